@@ -1,0 +1,81 @@
+#pragma once
+
+#include <complex>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fringekit/model/geometry.hpp"
+#include "fringekit/model/telescope.hpp"
+
+// Whatever a file holds, here uvw is antenna1 - antenna2 and a 1 Jy point gives exp(+2 pi i (ul + vm + w(n - 1))).
+
+namespace fringekit {
+
+enum class FloatWidth { single_precision, double_precision };
+
+/// Products of feeds, or Stokes parameters. With a feed angle of 0, x points north and y east.
+enum class Correlation { xx, xy, yx, yy, rr, rl, lr, ll, i, q, u, v };
+
+/// What is known of a set of visibilities before its rows are read.
+struct VisibilityHeader {
+  Telescope telescope;
+  std::optional<Direction> phase_centre;  ///< Empty for a drift scan.
+  EarthOrientation earth;
+  std::int64_t rows = 0;
+  std::vector<double> frequency_hz;
+  std::vector<double> channel_width_hz;
+  std::vector<Correlation> correlations;
+  FloatWidth precision = FloatWidth::single_precision;
+  std::string history;
+};
+
+struct VisibilityRow {
+  std::int32_t antenna1 = 0;  ///< An index into the telescope's antennas.
+  std::int32_t antenna2 = 0;
+  JulianDate time;  ///< The middle of the integration.
+  double integration_s = 0;
+  Vector3 uvw_m{};
+  ApparentCentre centre;  ///< What `uvw_m` was made from.
+};
+
+/// A rectangle of rows and channels.
+struct BlockRange {
+  std::int64_t first_row = 0;
+  std::int64_t rows = 0;
+  std::int64_t first_channel = 0;
+  std::int64_t channels = 0;
+};
+
+template <class Real>
+struct VisibilityBlock {
+  BlockRange range;
+  std::vector<VisibilityRow> rows;
+  std::vector<std::complex<Real>> vis;  ///< (row, channel, correlation).
+  std::vector<float> weight;            ///< The same shape; empty means all 1.
+  std::vector<std::uint8_t> flagged;    ///< The same shape; empty means none. A flagged sample may hold NaN.
+};
+
+/// Takes `begin`, then blocks that cover every row and channel once, then `finish`.
+/// One that is destroyed before `finish` leaves nothing behind.
+class VisibilitySink {
+ public:
+  virtual ~VisibilitySink() = default;
+  virtual void begin(const VisibilityHeader& header) = 0;
+  virtual void write(const VisibilityBlock<float>& block) = 0;
+  virtual void write(const VisibilityBlock<double>& block) = 0;
+  virtual void finish() = 0;
+};
+
+/// Gives any rectangle, any number of times, reusing the storage of what it fills.
+class VisibilitySource {
+ public:
+  virtual ~VisibilitySource() = default;
+  virtual const VisibilityHeader& header() const = 0;
+  virtual void read_rows(std::int64_t first_row, std::int64_t count, std::vector<VisibilityRow>& rows) = 0;
+  virtual void read(const BlockRange& range, VisibilityBlock<float>& block) = 0;
+  virtual void read(const BlockRange& range, VisibilityBlock<double>& block) = 0;
+};
+
+}  // namespace fringekit

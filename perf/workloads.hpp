@@ -1,0 +1,36 @@
+#pragma once
+
+// The arrays and skies of the benchmarks, defined by formula. Tables are flat, in C order.
+
+#include <complex>
+#include <cstdint>
+#include <vector>
+
+#include "fringekit/core/constants.hpp"
+
+namespace fringekit::perf {
+
+inline constexpr double latitude_rad = -26.8 * pi / 180;
+inline constexpr double declination_rad = -45.0 * pi / 180;
+
+/// (station, 3) equatorial offsets in metres, x to the local meridian: a dense core with long arms, shuffled.
+std::vector<double> spiral_array_xyz(std::int64_t stations, double radius_m);
+
+/// (station, 3) in metres, towards `declination_rad`.
+std::vector<double> station_uvw(const std::vector<double>& xyz, double hour_angle_rad);
+
+/// (row, 3) in metres, time by time from hour angle -2 h to +2 h.
+std::vector<double> imaging_uvw(std::int64_t stations, double radius_m, std::int64_t times);
+
+struct DiscSky {
+  std::vector<double> lmn;           ///< (source, 3)
+  std::vector<double> stokes;        ///< (source, 4), a power law in flux
+  std::vector<double> gaussian_abc;  ///< (source, 3), for widths of 5 to 60 arcseconds
+};
+
+DiscSky disc_sky(std::int64_t sources, double radius);
+
+/// Seeded normal deviates that are exact in single precision.
+std::vector<std::complex<double>> complex_noise(std::int64_t count, std::uint64_t seed);
+
+}  // namespace fringekit::perf

@@ -1,0 +1,18 @@
+fringekit_add_library(kernels)
+target_link_libraries(fringekit_kernels PUBLIC Kokkos::kokkos PRIVATE Kokkos::kokkoskernels)
+if(FRINGEKIT_DEFAULT_SPACE_ONLY)
+  target_compile_definitions(fringekit_kernels PUBLIC FRINGEKIT_DEFAULT_SPACE_ONLY)
+endif()
+# These let the host compiler vectorise loops with selects and square roots. None changes a result.
+if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+  target_compile_options(fringekit_kernels PRIVATE -fopenmp-simd -fno-math-errno -fno-trapping-math)
+endif()
+foreach(topic IN ITEMS core beam correlate predict random imaging)
+  add_subdirectory(${topic})
+endforeach()
+
+if(NOT FRINGEKIT_KERNELS_ONLY)
+  foreach(topic IN ITEMS model astro io pipeline cli)
+    add_subdirectory(${topic})
+  endforeach()
+endif()

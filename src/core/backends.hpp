@@ -1,0 +1,46 @@
+#pragma once
+
+#include "fringekit/core/views.hpp"
+
+// FRINGEKIT_FOR_EACH_SPACE(X, ...) expands X(..., Exec) once for each execution space that kernels are compiled for:
+// the default one, the default host one, and Serial, where those differ.
+
+#if !defined(FRINGEKIT_DEFAULT_SPACE_ONLY) && \
+    (defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP) || defined(KOKKOS_ENABLE_SYCL))
+#define FRINGEKIT_FOR_HOST_SPACE(X, ...) X(__VA_ARGS__, Kokkos::DefaultHostExecutionSpace)
+#else
+#define FRINGEKIT_FOR_HOST_SPACE(X, ...)
+#endif
+
+#if !defined(FRINGEKIT_DEFAULT_SPACE_ONLY) && defined(KOKKOS_ENABLE_SERIAL) && \
+    (defined(KOKKOS_ENABLE_OPENMP) || defined(KOKKOS_ENABLE_THREADS))
+#define FRINGEKIT_FOR_SERIAL_SPACE(X, ...) X(__VA_ARGS__, Kokkos::Serial)
+#else
+#define FRINGEKIT_FOR_SERIAL_SPACE(X, ...)
+#endif
+
+#define FRINGEKIT_FOR_EACH_SPACE(X, ...)        \
+  X(__VA_ARGS__, Kokkos::DefaultExecutionSpace) \
+  FRINGEKIT_FOR_HOST_SPACE(X, __VA_ARGS__) FRINGEKIT_FOR_SERIAL_SPACE(X, __VA_ARGS__)
+
+/// Expands X(Real, Exec) for both precisions in each of those spaces.
+#define FRINGEKIT_FOR_EACH_BACKEND(X) FRINGEKIT_FOR_EACH_SPACE(X, float) FRINGEKIT_FOR_EACH_SPACE(X, double)
+
+namespace fringekit::detail {
+
+/// Whether `Exec` is a few wide cores, where a team is one thread, rather than a GPU.
+template <class Exec>
+inline constexpr bool is_host = std::is_same_v<typename Exec::memory_space, Kokkos::HostSpace>;
+
+/// 64-bit indices, which Kokkos does not give a GPU by default.
+template <class Exec>
+using Range = Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>>;
+
+/// A plan's storage, allocated on `exec` and not cleared.
+template <class Data, class Exec, class... Extents>
+Array<Data, Exec> allocate(const Exec& exec, const std::string& label, Extents... extents) {
+  return Array<Data, Exec>(Kokkos::view_alloc(exec, Kokkos::WithoutInitializing, label),
+                           static_cast<std::size_t>(extents)...);
+}
+
+}  // namespace fringekit::detail

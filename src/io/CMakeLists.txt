@@ -1,0 +1,6 @@
+fringekit_add_library(io)
+target_sources(fringekit_io PRIVATE staged_file.cpp)
+target_link_libraries(fringekit_io PUBLIC fringekit::model PRIVATE fmt::fmt)
+foreach(family IN ITEMS text hdf5 image)
+  add_subdirectory(${family})
+endforeach()

@@ -18,7 +18,8 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 
 find_package(Kokkos REQUIRED)
-find_package(KokkosKernels REQUIRED)
+# Beside that Kokkos first: the system's copy is built on the system's Kokkos.
+find_package(KokkosKernels REQUIRED HINTS ${Kokkos_DIR}/..)
 include(cmake/DebianKokkos.cmake)
 message(STATUS "fringekit: Kokkos ${Kokkos_VERSION} with ${Kokkos_DEVICES}")
 if(NOT FRINGEKIT_KERNELS_ONLY)

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "fringekit/astro/geodetic.hpp"
+#include "fringekit/model/telescope.hpp"
+
+namespace fringekit {
+
+enum class OffsetAxes { east_north_up, earth_centred };
+
+struct LayoutOptions {
+  /// The origin of a table of offsets, and the telescope's centre. For ITRF positions the default is their middle.
+  std::optional<Geodetic> site;
+  /// For offsets whose header leaves the axes open.
+  std::optional<OffsetAxes> offset_axes;
+};
+
+/// Reads a table with one antenna a row: ITRF positions, or offsets from a site. The telescope is named after the file.
+/// Throws InputError, naming the line and column, for anything that is malformed or has more than one reading.
+Telescope read_layout(const std::filesystem::path& path, const LayoutOptions& options = {});
+
+}  // namespace fringekit

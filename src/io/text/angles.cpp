@@ -1,0 +1,95 @@
+#include "io/text/angles.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "fringekit/core/constants.hpp"
+#include "io/text/fields.hpp"
+
+namespace fringekit::detail {
+namespace {
+
+constexpr double degree = pi / 180;
+constexpr double hour = pi / 12;
+
+struct Coordinate {
+  const char* name;
+  const char* example;
+  double clock_unit_rad;  // Of the forms with colons or blanks.
+  double limit_deg;
+};
+
+constexpr Coordinate right_ascension{"right ascension", "19:39:25.03 or 294.854deg", hour, 360};
+constexpr Coordinate declination{"declination", "-63.42.45.6 or -63.713deg", degree, 90};
+
+std::optional<double> unsigned_number(std::string_view text, std::string_view allowed) {
+  if (text.empty() || text.find_first_not_of(allowed) != std::string_view::npos) return std::nullopt;
+  return parse_number(text);
+}
+
+/// In units of the first part, which ends at `first_mark`; the minutes end at `second_mark`.
+std::optional<double> sexagesimal(std::string_view text, char first_mark, char second_mark) {
+  const bool negative = text.starts_with('-');
+  if (negative || text.starts_with('+')) text.remove_prefix(1);
+  const std::size_t first = text.find(first_mark);
+  if (first == std::string_view::npos) return std::nullopt;
+  const std::string_view rest = trim(text.substr(first + 1));
+  const std::size_t second = rest.find(second_mark);
+  if (second == std::string_view::npos) return std::nullopt;
+  const auto whole = unsigned_number(text.substr(0, first), "0123456789");
+  const auto minutes = unsigned_number(rest.substr(0, second), "0123456789");
+  const auto seconds = unsigned_number(trim(rest.substr(second + 1), " s"), "0123456789.");
+  // Writers that round the seconds do give 60.
+  if (!whole || !minutes || !seconds || *minutes >= 60 || *seconds > 60) return std::nullopt;
+  const double size = *whole + *minutes / 60 + *seconds / 3600;
+  return negative ? -size : size;
+}
+
+double parse_angle(std::string_view text, double bare_unit_rad, const Coordinate& coordinate) {
+  const std::string lower = lower_case(text);
+  const std::string_view angle = lower;
+  const auto has = [&](char mark) { return angle.find(mark) != std::string_view::npos; };
+  double unit_rad = bare_unit_rad;
+  std::optional<double> value;
+  if (angle.ends_with("deg") || angle.ends_with("rad")) {
+    unit_rad = angle.ends_with("deg") ? degree : 1;
+    value = parse_number(trim(angle.substr(0, angle.size() - 3)));
+  } else if (has('h') || has('d')) {
+    unit_rad = has('h') ? coordinate.clock_unit_rad : degree;
+    value = sexagesimal(angle, has('h') && unit_rad == hour ? 'h' : 'd', 'm');
+  } else if (has(':') || has(' ')) {
+    unit_rad = coordinate.clock_unit_rad;
+    value = has(':') ? sexagesimal(angle, ':', ':') : sexagesimal(angle, ' ', ' ');
+  } else if (std::count(angle.begin(), angle.end(), '.') >= 2) {
+    unit_rad = degree;
+    value = sexagesimal(angle, '.', '.');
+  } else if (looks_numeric(angle)) {
+    value = parse_number(angle);
+  }
+  if (!value) {
+    throw BadText(fmt::format("{} is not a {}; expected a form such as {}, with minutes and seconds below 60",
+                              excerpt(text), coordinate.name, coordinate.example));
+  }
+  const double limit_rad = coordinate.limit_deg * degree;
+  // The margin lets a rounded pi / 2 stand for the pole.
+  if (std::abs(*value * unit_rad) > limit_rad * (1 + 1e-6)) {
+    throw BadText(fmt::format("the {} {} is beyond {} degrees{}", coordinate.name, excerpt(text), coordinate.limit_deg,
+                              unit_rad == 1 ? "; a bare number is in radians, so write 'deg' after degrees" : ""));
+  }
+  return std::clamp(*value * unit_rad, -limit_rad, limit_rad);
+}
+
+}  // namespace
+
+double parse_right_ascension(std::string_view text, double bare_unit_rad) {
+  return parse_angle(text, bare_unit_rad, right_ascension);
+}
+
+double parse_declination(std::string_view text, double bare_unit_rad) {
+  return parse_angle(text, bare_unit_rad, declination);
+}
+
+}  // namespace fringekit::detail

@@ -1,0 +1,161 @@
+#include "io/text/fields.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+namespace fringekit::detail {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+bool is_blank(char c) { return c == ' ' || c == '\t'; }
+bool is_separator(char c) { return c == ',' || c == ';' || c == '\t'; }
+
+/// Calls `visit` with the position of each character outside quotes and square brackets.
+/// An unclosed quote or bracket encloses nothing, and so is found when its field is parsed.
+template <class Visit>
+void for_each_outside(std::string_view line, const Visit& visit) {
+  const std::size_t last_bracket = line.rfind(']');
+  for (std::size_t k = 0; k < line.size(); ++k) {
+    const char c = line[k];
+    std::size_t close = npos;
+    if (c == '[' && last_bracket != npos && last_bracket > k) close = line.find(']', k);
+    // Elsewhere a quote is an apostrophe, or minutes or seconds of arc.
+    if ((c == '"' || c == '\'') &&
+        (k == 0 || is_blank(line[k - 1]) || is_separator(line[k - 1]) || line[k - 1] == '=')) {
+      close = line.find(c, k + 1);
+    }
+    if (close == npos) {
+      visit(k);
+    } else {
+      k = close;
+    }
+  }
+}
+
+std::string_view unquoted(std::string_view field) {
+  field = trim(field);
+  const bool quoted = field.size() >= 2 && field.front() == field.back() && (field[0] == '"' || field[0] == '\'');
+  return quoted ? trim(field.substr(1, field.size() - 2)) : field;
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text, std::string_view characters) {
+  const std::size_t first = text.find_first_not_of(characters);
+  return first == npos ? std::string_view{} : text.substr(first, text.find_last_not_of(characters) - first + 1);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) {
+    if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
+  }
+  return lower;
+}
+
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t longest = 60;
+  std::string shown(text.substr(0, longest));
+  std::replace_if(
+      shown.begin(), shown.end(), [](unsigned char c) { return c < ' ' || c == 127; }, ' ');
+  return fmt::format("'{}{}'", shown, text.size() > longest ? "..." : "");
+}
+
+std::optional<std::string_view> comment_of(std::string_view line) {
+  // A spreadsheet may have put the comment in quotes.
+  line = trim(line, " \t\"");
+  if (!line.starts_with('#')) return std::nullopt;
+  return trim(line, "# \t");
+}
+
+bool is_empty_row(std::string_view line) { return trim(line, " \t,;\"").empty(); }
+
+std::string_view without_comment(std::string_view line) {
+  if (line.find('#') == npos) return line;
+  std::size_t start = npos;
+  for_each_outside(line, [&](std::size_t k) {
+    if (start != npos || line[k] != '#' || k == 0) return;
+    // Not in a name such as A#1, nor a spreadsheet's #N/A, which would cut the row short unnoticed.
+    const bool apart = is_blank(line[k - 1]) || is_separator(line[k - 1]);
+    if (apart && (k + 1 == line.size() || line[k + 1] < 'A' || line[k + 1] > 'Z')) start = k;
+  });
+  return line.substr(0, start);
+}
+
+Separator separator_of(std::string_view line) {
+  line = trim(line);
+  bool semicolon = false;
+  bool comma = false;
+  bool tab = false;
+  bool padded_comma = false;
+  for_each_outside(line, [&](std::size_t k) {
+    semicolon = semicolon || line[k] == ';';
+    comma = comma || line[k] == ',';
+    tab = tab || line[k] == '\t';
+    padded_comma = padded_comma || (line[k] == ',' && k + 1 < line.size() && is_blank(line[k + 1]));
+  });
+  // Beside semicolons or tabs a comma is a decimal one, which must reach the number's parser and be refused.
+  if (semicolon) return Separator::semicolon;
+  if (tab && !padded_comma) return Separator::tab;
+  return comma ? Separator::comma : Separator::blanks;
+}
+
+Fields split(std::string_view line, Separator separator) {
+  const bool blanks = separator == Separator::blanks;
+  Fields fields;
+  fields.reserve(16);
+  std::size_t start = 0;
+  const auto end_field = [&](std::size_t end) {
+    if (!blanks || end > start) fields.push_back(unquoted(line.substr(start, end - start)));
+    start = end + 1;
+  };
+  for_each_outside(line, [&](std::size_t k) {
+    if (blanks ? is_blank(line[k]) : line[k] == static_cast<char>(separator)) end_field(k);
+  });
+  end_field(line.size());
+  return fields;
+}
+
+void drop_trailing_empty(Fields& fields) {
+  while (!fields.empty() && fields.back().empty()) fields.pop_back();
+}
+
+bool looks_numeric(std::string_view text) {
+  const std::size_t first = text.find_first_not_of("+-.");
+  return first != npos && text[first] >= '0' && text[first] <= '9';
+}
+
+double parse_number(std::string_view text) {
+  // from_chars takes no plus sign.
+  const std::string_view digits = text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text;
+  double value = 0;
+  const char* const end = digits.data() + digits.size();
+  const auto [stop, failure] = std::from_chars(digits.data(), end, value);
+  if (failure == std::errc{} && stop == end && std::isfinite(value)) return value;
+  if (text.empty()) throw BadText("is empty; expected a number");
+  const bool comma = looks_numeric(text) && text.find(',') != npos;
+  throw BadText(fmt::format("{} is not a finite number{}", excerpt(text),
+                            comma ? "; use a decimal point, and no comma inside a number" : ""));
+}
+
+std::vector<double> parse_list(std::string_view text) {
+  if (!text.starts_with('[')) return {parse_number(text)};
+  if (!text.ends_with(']')) throw BadText(fmt::format("{} does not end with ']'", excerpt(text)));
+  const std::string_view inside = trim(text.substr(1, text.size() - 2));
+  std::vector<double> values;
+  for (const std::string_view item : split(inside)) values.push_back(parse_number(item));
+  return values;
+}
+
+bool parse_boolean(std::string_view text) {
+  const std::string word = lower_case(text);
+  if (word == "true" || word == "t" || word == "yes" || word == "y" || word == "1") return true;
+  if (word == "false" || word == "f" || word == "no" || word == "n" || word == "0") return false;
+  throw BadText(fmt::format("{} is neither true nor false", excerpt(text)));
+}
+
+}  // namespace fringekit::detail

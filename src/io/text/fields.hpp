@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fringekit::detail {
+
+/// What is wrong with a piece of text. A reader catches it, and throws an InputError that says where.
+class BadText : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+using Fields = std::vector<std::string_view>;
+
+/// Two commas, semicolons or tabs enclose an empty field; a run of blanks is one separator.
+enum class Separator : char { comma = ',', semicolon = ';', tab = '\t', blanks = ' ' };
+
+std::string_view trim(std::string_view text, std::string_view characters = " \t");
+std::string lower_case(std::string_view text);
+
+/// In quotes, cut short and without control characters, for a message.
+std::string excerpt(std::string_view text);
+
+/// The text after the `#` of a line that is only a comment.
+std::optional<std::string_view> comment_of(std::string_view line);
+
+/// Whether a line holds nothing but separators and quotes, as a spreadsheet saves an empty row.
+bool is_empty_row(std::string_view line);
+
+/// `line` up to a `#` that starts a comment.
+std::string_view without_comment(std::string_view line);
+
+Separator separator_of(std::string_view line);
+
+/// The fields, without outer blanks and quotes. Nothing separates inside quotes or square brackets.
+Fields split(std::string_view line, Separator separator);
+inline Fields split(std::string_view line) { return split(line, separator_of(line)); }
+
+void drop_trailing_empty(Fields& fields);
+
+/// Whether `text` starts as a number does.
+bool looks_numeric(std::string_view text);
+
+// These throw BadText.
+
+/// A finite number.
+double parse_number(std::string_view text);
+/// `[a, b, ...]`, `[]` or one bare number.
+std::vector<double> parse_list(std::string_view text);
+bool parse_boolean(std::string_view text);
+
+}  // namespace fringekit::detail

@@ -1,0 +1,62 @@
+#include "io/text/text_file.hpp"
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "fringekit/core/error.hpp"
+
+namespace fringekit::detail {
+namespace {
+
+constexpr std::size_t max_line_bytes = 65536;
+constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
+}  // namespace
+
+std::ifstream open_input(const std::filesystem::path& path) {
+  std::error_code failure;
+  const auto status = std::filesystem::status(path, failure);
+  if (failure) throw InputError(fmt::format("{}: cannot be read: {}", path.string(), failure.message()));
+  if (!is_regular_file(status)) {
+    throw InputError(
+        fmt::format("{}: is {}; expected a plain file", path.string(), is_directory(status) ? "a folder" : "a stream"));
+  }
+  std::ifstream stream(path, std::ios::binary);
+  if (!stream) throw InputError(fmt::format("{}: cannot be read: {}", path.string(), std::strerror(errno)));
+  return stream;
+}
+
+TextFile::TextFile(const std::filesystem::path& path) : path_(path), stream_(open_input(path)) {}
+
+bool TextFile::next_line() {
+  constexpr int end = std::char_traits<char>::eof();
+  std::streambuf& bytes = *stream_.rdbuf();
+  if (bytes.sgetc() == end) return false;
+  line_.clear();
+  ++line_number_;
+  int byte = bytes.sbumpc();
+  for (; byte != end && byte != '\n' && byte != '\r'; byte = bytes.sbumpc()) {
+    if (byte == 0) fail("the file is binary or UTF-16; expected text saved as UTF-8");
+    if (line_.size() == max_line_bytes)
+      fail(fmt::format("the line is longer than the limit of {} bytes", max_line_bytes));
+    line_.push_back(static_cast<char>(byte));
+  }
+  if (byte == '\r' && bytes.sgetc() == '\n') bytes.sbumpc();
+  // On any line, because files get joined end to end.
+  if (line_.starts_with(byte_order_mark)) line_.erase(0, byte_order_mark.size());
+  return true;
+}
+
+std::string TextFile::where(std::int64_t line_number) const {
+  return fmt::format("{}, line {}", path_.string(), line_number);
+}
+
+void TextFile::fail(std::string_view problem) const { throw InputError(fmt::format("{}: {}", where(), problem)); }
+
+void TextFile::fail(std::size_t column, std::string_view column_name, std::string_view problem) const {
+  throw InputError(fmt::format("{}, column {} ({}): {}", where(), column + 1, column_name, problem));
+}
+
+}  // namespace fringekit::detail

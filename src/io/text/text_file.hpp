@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <fstream>
+#include <string>
+#include <string_view>
+
+namespace fringekit::detail {
+
+/// Throws InputError unless `path` is a plain file that can be read.
+std::ifstream open_input(const std::filesystem::path& path);
+
+/// The lines of a UTF-8 file, one at a time, with any line ending and without a byte-order mark.
+class TextFile {
+ public:
+  explicit TextFile(const std::filesystem::path& path);
+
+  /// Moves to the next line; false at the end. Throws InputError for binary data or a line past the limit.
+  bool next_line();
+  std::string_view line() const { return line_; }
+  std::int64_t line_number() const { return line_number_; }
+  const std::filesystem::path& path() const { return path_; }
+
+  /// "path, line N", to begin a message.
+  std::string where() const { return where(line_number_); }
+  std::string where(std::int64_t line_number) const;
+
+  /// Throws InputError about the present line.
+  [[noreturn]] void fail(std::string_view problem) const;
+
+  /// The same about one field, counted from 0.
+  [[noreturn]] void fail(std::size_t column, std::string_view column_name, std::string_view problem) const;
+
+ private:
+  std::filesystem::path path_;
+  std::ifstream stream_;
+  std::string line_;
+  std::int64_t line_number_ = 0;
+};
+
+}  // namespace fringekit::detail

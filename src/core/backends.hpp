@@ -32,6 +32,10 @@ namespace fringekit::detail {
 template <class Exec>
 inline constexpr bool is_host = std::is_same_v<typename Exec::memory_space, Kokkos::HostSpace>;
 
+/// Where a team's larger tables go: a CPU's level 0 is small, and its level 1 is the same memory.
+template <class Exec>
+inline constexpr int scratch_level = is_host<Exec> ? 1 : 0;
+
 /// 64-bit indices, which Kokkos does not give a GPU by default.
 template <class Exec>
 using Range = Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>>;

@@ -37,19 +37,19 @@ KOKKOS_FORCEINLINE_FUNCTION To bits_as(From value) {
   return result;
 }
 
-/// The level-0 scratch to ask for, so that `team_scratch<T>` can align it.
+/// The scratch to ask for, so that `team_scratch<T>` can align it.
 template <class T>
 constexpr std::size_t scratch_bytes() {
   return sizeof(T) + alignof(T);
 }
 
-/// A team's level-0 scratch as one `T`.
-template <class T, class Team>
+/// A team's scratch as one `T`.
+template <class T, int Level = 0, class Team>
 KOKKOS_FORCEINLINE_FUNCTION T& team_scratch(const Team& team) {
-  T* const scratch = static_cast<T*>(team.team_shmem().get_shmem_aligned(sizeof(T), alignof(T)));
+  T* const scratch = static_cast<T*>(team.team_scratch(Level).get_shmem_aligned(sizeof(T), alignof(T)));
 #ifdef __CUDA_ARCH__
   // Without this hint every access takes the slower generic route.
-  __builtin_assume(__isShared(scratch));
+  if constexpr (Level == 0) __builtin_assume(__isShared(scratch));
 #endif
   return *scratch;
 }
@@ -67,6 +67,56 @@ KOKKOS_FORCEINLINE_FUNCTION T load_constant(const T* address) {
   }
 #else
   return *address;
+#endif
+}
+
+/// Asks for memory that will be read soon.
+KOKKOS_FORCEINLINE_FUNCTION void prefetch([[maybe_unused]] const void* address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+#endif
+}
+
+/// 1 / x to an ulp or two, for x of ordinary size.
+template <class Real>
+KOKKOS_FORCEINLINE_FUNCTION Real reciprocal(Real x) {
+#ifdef __CUDA_ARCH__
+  Real estimate;
+  if constexpr (std::is_same_v<Real, float>) {
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(x));
+    return estimate;
+  } else {
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(estimate) : "d"(x));
+    const Real error = 1 - x * estimate;
+    return estimate + estimate * (error + error * error);
+  }
+#else
+  return 1 / x;
+#endif
+}
+
+/// 2^x to two ulps by a GPU's own instruction, with subnormal results taken as 0.
+KOKKOS_FORCEINLINE_FUNCTION float native_exp2(float x) {
+#ifdef __CUDA_ARCH__
+  float power;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x));
+  return power;
+#else
+  return Kokkos::exp2(x);
+#endif
+}
+
+/// |x| < limit, where a limit that is off by a millionth will do. It keeps a GPU's double-precision unit free.
+template <class Real>
+KOKKOS_FORCEINLINE_FUNCTION bool magnitude_below(Real x, Real limit) {
+#ifdef __CUDA_ARCH__
+  if constexpr (std::is_same_v<Real, double>) {
+    return fabsf(__int_as_float(__double2hiint(x))) < __int_as_float(__double2hiint(limit));
+  } else {
+    return fabsf(x) < limit;
+  }
+#else
+  return Kokkos::fabs(x) < limit;
 #endif
 }
 

@@ -1,0 +1,97 @@
+#include "correlate/algorithms.hpp"
+
+namespace fringekit::detail {
+namespace {
+
+constexpr int team_width = 256;
+
+/// Adds partial sums in double. Where there are many, 2^`group_bits` threads share each element.
+template <class Real, class Exec>
+struct AddParts {
+  using Scratch = Packed<double, 2>[team_width];
+
+  Pass<Real> pass;
+  PartCounts counts;
+  Destination<Real> destination;
+  int group_bits;
+
+  KOKKOS_FUNCTION Index pair_of(Index element) const { return pass.order == 1 ? element : element / 4; }
+
+  KOKKOS_FUNCTION int parts_of(Index element) const {
+    if (counts.within_tile == counts.between_tiles) return counts.within_tile;
+    const StationPair stations = baseline_stations(pair_of(element), pass.stations);
+    return stations.p / counts.tile == stations.q / counts.tile ? counts.within_tile : counts.between_tiles;
+  }
+
+  KOKKOS_FUNCTION bool is_filtered_out(Index element) const {
+    const double* const uvw = destination.filter_uvw_m;
+    if (uvw == nullptr) return false;
+    const auto [p, q] = baseline_stations(pair_of(element), pass.stations);
+    const double u = (uvw[3 * p] - uvw[3 * q]) * destination.inverse_wavelength_per_m;
+    const double v = (uvw[3 * p + 1] - uvw[3 * q + 1]) * destination.inverse_wavelength_per_m;
+    const double length = math::sqrt(u * u + v * v);
+    return length < destination.uv_min_wavelengths || length > destination.uv_max_wavelengths;
+  }
+
+  KOKKOS_FUNCTION void operator()(const typename Kokkos::TeamPolicy<Exec>::member_type& team) const {
+    Scratch& sums = team_scratch<Scratch>(team);
+    const Index elements = pass.pairs * pass.order * pass.order;
+    const int groups = 1 << group_bits;
+    const int width = team_width >> group_bits;
+    const Index first = static_cast<Index>(team.league_rank()) * width;
+
+    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, team_width), [&](int slot) {
+      const Index element = first + (slot & (width - 1));
+      if (element >= elements) return;
+      // An auto-correlation's YX is made from its XY, and the other convention is the conjugate transpose.
+      const int corner = pass.order == 2 ? static_cast<int>(element % 4) : 0;
+      const bool mirrored = destination.conjugate_first || (pass.autos && corner == 2);
+      const Index from = mirrored && (corner == 1 || corner == 2) ? element ^ 3 : element;
+      const int parts = parts_of(element);
+      double real = 0;
+      double imag = 0;
+      for (int part = slot / width; part < parts; part += groups) {
+        const Complex<Real> value = pass.parts[part * elements + from];
+        real += value.real();
+        imag += value.imag();
+      }
+      sums[slot] = {{real, pass.autos && corner % 3 == 0 ? 0 : mirrored ? -imag : imag}};
+    });
+    team.team_barrier();
+    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, width), [&](int slot) {
+      const Index element = first + slot;
+      if (element >= elements || is_filtered_out(element)) return;
+      double real = destination.vis[element].real();
+      double imag = destination.vis[element].imag();
+      for (int group = 0; group < groups; ++group) {
+        real += sums[group * width + slot].at[0];
+        imag += sums[group * width + slot].at[1];
+      }
+      destination.vis[element] = Complex<Real>(static_cast<Real>(real), static_cast<Real>(imag));
+    });
+  }
+};
+
+}  // namespace
+
+template <class Real, class Exec>
+void add_parts(const Exec& exec, const Pass<Real>& pass, const PartCounts& counts,
+               const Destination<Real>& destination) {
+  using Kernel = AddParts<Real, Exec>;
+  const Index elements = pass.pairs * pass.order * pass.order;
+  int group_bits = 0;
+  if constexpr (!is_host<Exec>) {
+    while (group_bits < 5 && 4 << group_bits < counts.between_tiles && 2 * elements << group_bits < exec.concurrency()) {
+      ++group_bits;
+    }
+  }
+  Kokkos::TeamPolicy<Exec> policy(exec, ceil_div(elements, team_width >> group_bits), is_host<Exec> ? 1 : team_width);
+  policy.set_scratch_size(0, Kokkos::PerTeam(scratch_bytes<typename Kernel::Scratch>()));
+  Kokkos::parallel_for("fringekit::Correlator::add_parts", policy, Kernel{pass, counts, destination, group_bits});
+}
+
+#define FRINGEKIT_INSTANTIATE(Real, Exec) \
+  template void add_parts(const Exec&, const Pass<Real>&, const PartCounts&, const Destination<Real>&);
+FRINGEKIT_FOR_EACH_BACKEND(FRINGEKIT_INSTANTIATE)
+
+}  // namespace fringekit::detail

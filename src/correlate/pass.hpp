@@ -1,0 +1,182 @@
+#pragma once
+
+// What the correlator's kernels share. A call is cut into passes over the sources. In a pass, an algorithm writes
+// partial sums for ranges of sources, and `add_parts` adds those to the visibilities in a fixed order.
+
+#include "core/backends.hpp"
+#include "core/intrinsics.hpp"
+#include "fringekit/core/launch.hpp"
+#include "fringekit/core/math.hpp"
+#include "fringekit/correlate/correlator.hpp"
+
+namespace fringekit::detail {
+
+/// A station's place relative to station 0, in wavelengths.
+struct alignas(16) StationRecord {
+  double uvw[3];
+  double sweep[3];  ///< How far uvw moves in one integration.
+};
+
+struct alignas(16) SourceRecord {
+  double offset[3];  ///< l, m, n - 1.
+  double axes[4];    ///< With (x, y) = axes (u, v), the envelope is 2^-(x^2 + y_sign y^2).
+  float y_sign;      ///< -1 only where rounding has left a thin ellipse slightly hyperbolic.
+  int careful;       ///< Whether the tiled kernels must take their slower, more exact form.
+};
+
+template <class Real>
+struct Pass {
+  const Complex<Real>* jones;  ///< At this pass's first source.
+  const Real* stokes;
+  const StationRecord* station_records;
+  const SourceRecord* source_records;
+  Complex<Real>* parts;  ///< (part, pair, element).
+  Index jones_stride;    ///< Sources in the whole call.
+  Index pairs;           ///< Baselines, or stations for auto-correlations.
+  double fractional_bandwidth;
+  int stations;
+  int sources;
+  int order;  ///< 1 for scalar terms and 2 for matrices.
+  int most_parts;
+  bool gaussian;
+  bool smeared;
+  bool autos;
+};
+
+/// How many partial sums an algorithm left for each pair. Pairs within one tile of stations may have fewer.
+struct PartCounts {
+  int between_tiles = 1;
+  int within_tile = 1;
+  int tile = 1;
+};
+
+/// In single precision, no more terms than this are added one after another before they join a partial sum.
+inline constexpr int longest_run = 256;
+
+struct StationPair {
+  int p;
+  int q;
+};
+
+/// The inverse of `baseline_index`.
+KOKKOS_INLINE_FUNCTION StationPair baseline_stations(Index baseline, Index stations) {
+  const Index from_end = baseline_count(stations) - 1 - baseline;
+  const auto rows_after = static_cast<Index>((math::sqrt(8 * static_cast<double>(from_end) + 1) - 1) / 2);
+  const Index p = stations - 2 - rows_after;
+  return {static_cast<int>(p), static_cast<int>(baseline - baseline_index(p, p + 1, stations) + p + 1)};
+}
+
+struct SourceRange {
+  int begin;
+  int end;
+};
+
+/// One of `parts` nearly equal ranges, each starting at a multiple of `grain`.
+KOKKOS_INLINE_FUNCTION SourceRange part_range(int sources, int part, int parts, int grain) {
+  const int grains = (sources + grain - 1) / grain;
+  return {grains * part / parts * grain, math::min(sources, grains * (part + 1) / parts * grain)};
+}
+
+/// `Order` x `Order` complex numbers by rows, as real and imaginary parts.
+template <class Real, int Order>
+struct Matrix {
+  static constexpr int size = 2 * Order * Order;
+  Real at[size] = {};
+
+  KOKKOS_FORCEINLINE_FUNCTION Real& operator[](int k) { return at[k]; }
+  KOKKOS_FORCEINLINE_FUNCTION const Real& operator[](int k) const { return at[k]; }
+
+  KOKKOS_FORCEINLINE_FUNCTION Matrix& operator+=(const Matrix& other) {
+    for (int k = 0; k < size; ++k) at[k] += other.at[k];
+    return *this;
+  }
+};
+
+template <int Order, class Real>
+KOKKOS_FORCEINLINE_FUNCTION const Complex<Real>* jones_address(const Pass<Real>& pass, int station, int source) {
+  return pass.jones + (station * pass.jones_stride + source) * (Order * Order);
+}
+
+template <int Order, class Real>
+KOKKOS_FORCEINLINE_FUNCTION Matrix<Real, Order> load_jones(const Pass<Real>& pass, int station, int source) {
+  const Complex<Real>* const address = jones_address<Order>(pass, station, source);
+  Matrix<Real, Order> jones;
+  for (int k = 0; k < Order * Order; ++k) {
+    const Complex<Real> element = address[k];
+    jones[2 * k] = element.real();
+    jones[2 * k + 1] = element.imag();
+  }
+  return jones;
+}
+
+/// B = [[xx, xy], [conj(xy), yy]], or xx = I alone for scalar terms.
+template <class Real, int Order>
+struct Brightness {
+  Real xx = 0;
+  Real yy = 0;
+  Real xy_real = 0;
+  Real xy_imag = 0;
+
+  KOKKOS_FORCEINLINE_FUNCTION static Brightness of(const Pass<Real>& pass, int source) {
+    const Real* const stokes = pass.stokes + 4 * source;
+    if constexpr (Order == 1) {
+      return {stokes[0]};
+    } else {
+      return {stokes[0] + stokes[1], stokes[0] - stokes[1], stokes[2], stokes[3]};
+    }
+  }
+
+  /// Replaces one row of J by that row of J B.
+  KOKKOS_FORCEINLINE_FUNCTION void apply_to_row(Real* row) const {
+    const Real a = row[0], b = row[1];
+    if constexpr (Order == 1) {
+      row[0] = a * xx;
+      row[1] = b * xx;
+    } else {
+      const Real c = row[2], d = row[3];
+      row[0] = a * xx + c * xy_real + d * xy_imag;
+      row[1] = b * xx + d * xy_real - c * xy_imag;
+      row[2] = c * yy + a * xy_real - b * xy_imag;
+      row[3] = d * yy + b * xy_real + a * xy_imag;
+    }
+  }
+
+  /// Replaces J by J B.
+  KOKKOS_FORCEINLINE_FUNCTION void apply(Real* jones) const {
+    for (int row = 0; row < Order; ++row) apply_to_row(jones + 2 * Order * row);
+  }
+};
+
+/// sum += factor left right^H, for anything indexed as a `Matrix` is.
+template <int Order, class Real, class Sum, class Left, class Right>
+KOKKOS_FORCEINLINE_FUNCTION void add_product(Sum&& sum, Real factor, const Left& left, const Right& right) {
+  FRINGEKIT_UNROLL
+  for (int i = 0; i < Order; ++i) {
+    FRINGEKIT_UNROLL
+    for (int k = 0; k < Order; ++k) {
+      const Real a = factor * left[2 * (Order * i + k)];
+      const Real b = factor * left[2 * (Order * i + k) + 1];
+      FRINGEKIT_UNROLL
+      for (int j = 0; j < Order; ++j) {
+        const Real c = right[2 * (Order * j + k)];
+        const Real d = right[2 * (Order * j + k) + 1];
+        const int element = 2 * (Order * i + j);
+        sum[element] = sum[element] + a * c + b * d;
+        sum[element + 1] = sum[element + 1] + b * c - a * d;
+      }
+    }
+  }
+}
+
+/// Starts a pair's partial sum with `sum`, or adds to it.
+template <int Order, class Real, class Sum>
+KOKKOS_FORCEINLINE_FUNCTION void store_part(const Pass<Real>& pass, int part, Index pair, const Sum& sum, bool first) {
+  Complex<Real>* const target = pass.parts + (part * pass.pairs + pair) * (Order * Order);
+  FRINGEKIT_UNROLL
+  for (int k = 0; k < Order * Order; ++k) {
+    const Complex<Real> value(sum[2 * k], sum[2 * k + 1]);
+    target[k] = first ? value : target[k] + value;
+  }
+}
+
+}  // namespace fringekit::detail

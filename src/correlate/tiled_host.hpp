@@ -1,0 +1,152 @@
+#pragma once
+
+// The tiled correlator on a CPU. A team is one thread. It lays a few sources' station terms out in scratch with
+// stations side by side, so that the loop over a row of baselines runs in vector lanes from the first-level cache.
+
+#include "correlate/station_terms.hpp"
+#include "correlate/tile_schedule.hpp"
+
+namespace fringekit::detail {
+
+template <class Terms, class Exec>
+class HostTileSum {
+  using Real = typename Terms::Real;
+  static constexpr int order = Terms::order;
+  static constexpr int tile = 64;
+  static constexpr int lanes = 32 / sizeof(Real);
+  static constexpr int chunk = order == 1 ? 8 : 4;
+  static constexpr int jones_size = Matrix<Real, order>::size;
+
+  /// One station's numbers among those of a tile.
+  template <class T>
+  struct Lane {
+    T* first;
+    T& operator[](int field) const { return first[field * tile]; }
+  };
+
+  struct alignas(64) Scratch {
+    Real sums[tile][jones_size * tile];
+    Real terms[2][chunk][Terms::size * tile];
+    double places[2][6][tile];
+  };
+
+  using Policy = Kokkos::TeamPolicy<Exec, Kokkos::Schedule<Kokkos::Dynamic>>;
+
+ public:
+  static PartCounts launch(const Exec& exec, const Pass<Real>& pass) {
+    const TileSchedule schedule(pass, {tile, chunk, host_teams, 0.6, 64});
+    Policy policy(exec, schedule.teams(), 1);
+    policy.set_scratch_size(scratch_level<Exec>, Kokkos::PerTeam(scratch_bytes<Scratch>())).set_chunk_size(1);
+    Kokkos::parallel_for("fringekit::Correlator::sum_by_tile", policy, HostTileSum(pass, schedule));
+    return schedule.counts();
+  }
+
+  void operator()(const typename Policy::member_type& team) const {
+    auto& scratch = team_scratch<Scratch, scratch_level<Exec>>(team);
+    const TileJob job = schedule_.job(team.league_rank());
+    const bool diagonal = job.first_p == job.first_q;
+    const int rows = std::min(tile, pass_.stations - job.first_p);
+    const int columns = std::min(tile, pass_.stations - job.first_q);
+    const int padded_columns = static_cast<int>(ceil_div(columns, lanes)) * lanes;
+    if constexpr (Terms::gaussian || Terms::smeared) {
+      copy_places(scratch.places[0], job.first_p);
+      copy_places(scratch.places[1], job.first_q);
+    }
+
+    const int run = is_single<Real> ? longest_run : pass_.sources;
+    for (int start = job.sources.begin; start < job.sources.end; start += run) {
+      const int end = std::min(start + run, job.sources.end);
+      for (int p = 0; p < rows; ++p) std::fill_n(scratch.sums[p], jones_size * tile, 0);
+      for (int first = start; first < end; first += chunk) {
+        const int count = std::min(chunk, end - first);
+        stage(scratch, 0, job.first_p, rows, first, count);
+        stage(scratch, 1, job.first_q, padded_columns, first, count);
+        for (int p = 0; p < rows; ++p) {
+          add_row(scratch, p, diagonal ? (p + 1) / lanes * lanes : 0, padded_columns, first, count);
+        }
+      }
+      for (int p = 0; p < rows; ++p) {
+        for (int q = diagonal ? p + 1 : 0; q < columns; ++q) {
+          store_part<order>(pass_, job.part, baseline_index(job.first_p + p, job.first_q + q, pass_.stations),
+                            Lane<Real>{scratch.sums[p] + q}, start == job.sources.begin);
+        }
+      }
+    }
+  }
+
+ private:
+  HostTileSum(const Pass<Real>& pass, const TileSchedule& schedule) : pass_(pass), schedule_(schedule) {}
+
+  /// Slots past the last station repeat it, and their sums are dropped.
+  int station_at(int index) const { return std::min(index, pass_.stations - 1); }
+
+  bool is_careful(int source) const { return Terms::has_careful_form && pass_.source_records[source].careful != 0; }
+
+  void copy_places(double (&places)[6][tile], int first_station) const {
+    for (int slot = 0; slot < tile; ++slot) {
+      const StationRecord& record = pass_.station_records[station_at(first_station + slot)];
+      for (int k = 0; k < 3; ++k) {
+        places[k][slot] = record.uvw[k];
+        places[3 + k][slot] = record.sweep[k];
+      }
+    }
+  }
+
+  void stage(Scratch& scratch, int side, int first_station, int slots, int first_source, int count) const {
+    for (int slot = 0; slot < slots; ++slot) {
+      const int station = station_at(first_station + slot);
+      for (int k = 0; k < count; ++k) {
+        auto jones = load_jones<order>(pass_, station, first_source + k);
+        if (side == 0) Brightness<Real, order>::of(pass_, first_source + k).apply(jones.at);
+        for (int field = 0; field < jones_size; ++field) scratch.terms[side][k][field * tile + slot] = jones[field];
+      }
+    }
+    if constexpr (Terms::gaussian || Terms::smeared) {
+      for (int k = 0; k < count; ++k) {
+        const auto set = is_careful(first_source + k) ? set_geometry<true> : set_geometry<false>;
+        set(scratch.terms[side][k], scratch.places[side][0], slots, pass_.source_records[first_source + k],
+            pass_.fractional_bandwidth);
+      }
+    }
+  }
+
+  template <bool Careful>
+  static void set_geometry(Real* __restrict terms, const double* __restrict places, int slots,
+                           const SourceRecord source, double fractional_bandwidth) {
+    for (int slot = 0; slot < slots; ++slot) {
+      const Lane<const double> at{places + slot};
+      Terms::template set_geometry<Careful>(Lane<Real>{terms + slot}, {{at[0], at[1], at[2]}, {at[3], at[4], at[5]}},
+                                            source, fractional_bandwidth);
+    }
+  }
+
+  void add_row(Scratch& scratch, int p, int first_q, int end_q, int first_source, int count) const {
+    for (int k = 0; k < count; ++k) {
+      const Real* const left = scratch.terms[0][k] + p;
+      if (is_careful(first_source + k)) {
+        add_source<Terms::has_careful_form>(scratch.sums[p], left, scratch.terms[1][k], first_q, end_q,
+                                            pass_.source_records[first_source + k].y_sign);
+      } else {
+        add_source<false>(scratch.sums[p], left, scratch.terms[1][k], first_q, end_q, 1);
+      }
+    }
+  }
+
+  template <bool Careful>
+  static void add_source(Real* __restrict sums, const Real* __restrict left_terms, const Real* __restrict right_terms,
+                         int first_q, int end_q, Real y_sign) {
+    const auto add_baseline = [&](int q) {
+      const Lane<const Real> left{left_terms};
+      const Lane<const Real> right{right_terms + q};
+      const Real factor = Terms::template factor<Careful>(left, right, y_sign, [](Real x) { return halvings(x); });
+      add_product<order>(Lane<Real>{sums + q}, factor, left, right);
+    };
+    FRINGEKIT_SIMD
+    for (int q = first_q; q < end_q; ++q) add_baseline(q);
+  }
+
+  Pass<Real> pass_;
+  TileSchedule schedule_;
+};
+
+}  // namespace fringekit::detail

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "fringekit/beam/cube.hpp"
+#include "fringekit/beam/gaussian.hpp"
+#include "fringekit/core/constants.hpp"
+#include "fringekit/core/error.hpp"
+#include "fringekit/core/launch.hpp"
+#include "fringekit/core/math.hpp"
+#include "fringekit/core/types.hpp"
+#include "fringekit/core/views.hpp"
+#include "fringekit/correlate/correlator.hpp"
+#include "fringekit/predict/antennas.hpp"
+#include "fringekit/predict/inputs.hpp"
+#include "fringekit/predict/rows.hpp"
+#include "fringekit/predict/terms.hpp"
+#include "fringekit/random/quantise.hpp"
+#include "fringekit/random/xorwow.hpp"

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "fringekit/pipeline/image.hpp"
+#include "fringekit/pipeline/runtime.hpp"
+#include "fringekit/pipeline/simulate.hpp"

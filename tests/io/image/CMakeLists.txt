@@ -1,0 +1,2 @@
+find_package(PNG REQUIRED)
+fringekit_add_test(image_file_tests HOST SOURCES image_test.cpp LIBRARIES fringekit::io PNG::PNG)

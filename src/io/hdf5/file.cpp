@@ -1,0 +1,284 @@
+#include "io/hdf5/file.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+
+#include "fringekit/core/error.hpp"
+
+namespace fringekit::detail::hdf5 {
+namespace {
+
+constexpr std::int64_t max_text_bytes = std::int64_t{1} << 28;
+
+std::vector<hsize_t> extents_of(const Shape& shape) { return {shape.begin(), shape.end()}; }
+
+Handle space_of(const Shape& shape) {
+  if (shape.empty()) return Handle(H5Screate(H5S_SCALAR));
+  return Handle(H5Screate_simple(static_cast<int>(shape.size()), extents_of(shape).data(), nullptr));
+}
+
+Handle complex_type(hid_t part) {
+  const std::size_t bytes = H5Tget_size(part);
+  Handle type(H5Tcreate(H5T_COMPOUND, 2 * bytes));
+  H5Tinsert(type, "r", 0, part);
+  H5Tinsert(type, "i", bytes, part);
+  return type;
+}
+
+Handle flag_type() {
+  Handle type(H5Tenum_create(H5T_NATIVE_INT8));
+  const std::int8_t no = 0;
+  const std::int8_t yes = 1;
+  H5Tenum_insert(type, "FALSE", &no);
+  H5Tenum_insert(type, "TRUE", &yes);
+  return type;
+}
+
+Handle type_of(Element element) {
+  switch (element) {
+    case Element::flag:
+      return flag_type();
+    case Element::int32:
+      return Handle(H5Tcopy(H5T_NATIVE_INT32));
+    case Element::int64:
+      return Handle(H5Tcopy(H5T_NATIVE_INT64));
+    case Element::float32:
+      return Handle(H5Tcopy(H5T_NATIVE_FLOAT));
+    case Element::float64:
+      return Handle(H5Tcopy(H5T_NATIVE_DOUBLE));
+    case Element::complex64:
+      return complex_type(H5T_NATIVE_FLOAT);
+    case Element::complex128:
+      return complex_type(H5T_NATIVE_DOUBLE);
+  }
+  return {};
+}
+
+H5T_class_t class_of(hid_t dataset) { return H5Tget_class(Handle(H5Dget_type(dataset))); }
+
+}  // namespace
+
+std::string shape_text(const Shape& shape) { return fmt::format("({})", fmt::join(shape, ", ")); }
+
+hid_t Place::check(hid_t result) const {
+  if (result >= 0) return result;
+  if (writing) throw Error(fmt::format("{}: cannot be written: {}", name, failure_cause()));
+  refuse("cannot be read: " + failure_cause());
+}
+
+void Place::refuse(const std::string& fault) const { throw InputError(fmt::format("{}: {}", name, fault)); }
+
+Dataset::Dataset(Handle handle, Place place) : handle_(std::move(handle)), place_(std::move(place)) {
+  const Access access;
+  const Handle space(place_.check(H5Dget_space(handle_)));
+  std::array<hsize_t, H5S_MAX_RANK> extents{};
+  const auto rank = place_.check(H5Sget_simple_extent_dims(space, extents.data(), nullptr));
+  shape_.assign(extents.begin(), extents.begin() + rank);
+  none_ = H5Sget_simple_extent_type(space) == H5S_NULL;
+  if (std::ranges::any_of(shape_, [](std::int64_t extent) { return extent < 0; })) refuse("has a damaged shape");
+  require_filters();
+}
+
+void Dataset::require_filters() const {
+  const Handle creation(place_.check(H5Dget_create_plist(handle_)));
+  for (int k = 0; k < H5Pget_nfilters(creation); ++k) {
+    const H5Z_filter_t filter = H5Pget_filter2(creation, k, nullptr, nullptr, nullptr, 0, nullptr, nullptr);
+    if (H5Zfilter_avail(filter) <= 0) {
+      refuse(fmt::format("needs HDF5 filter {}, which is not installed; set HDF5_PLUGIN_PATH to its folder", filter));
+    }
+  }
+}
+
+std::int64_t Dataset::size(std::int64_t limit) const {
+  double count = none_ ? 0 : 1;  // Cannot wrap round, and is exact below any limit.
+  for (const std::int64_t extent : shape_) count *= static_cast<double>(extent);
+  if (!(count <= static_cast<double>(limit))) {
+    refuse(fmt::format("has shape {}, past the limit of {} values", shape_text(shape_), limit));
+  }
+  return static_cast<std::int64_t>(count);
+}
+
+const Dataset& Dataset::require_shape(const Shape& expected) const {
+  if (shape_ != expected) refuse(fmt::format("has shape {}; expected {}", shape_text(shape_), shape_text(expected)));
+  return *this;
+}
+
+std::optional<std::size_t> Dataset::complex_part_bytes() const {
+  const Access access;
+  const Handle type(place_.check(H5Dget_type(handle_)));
+  if (H5Tget_class(type) != H5T_COMPOUND) return std::nullopt;
+  const int real = H5Tget_member_index(type, "r");
+  if (real < 0 || H5Tget_member_index(type, "i") < 0) return std::nullopt;
+  return H5Tget_size(Handle(H5Tget_member_type(type, real)));
+}
+
+std::optional<double> Dataset::constant() const {
+  const Access access;
+  const Handle creation(place_.check(H5Dget_create_plist(handle_)));
+  const bool held_elsewhere = H5Pget_layout(creation) == H5D_VIRTUAL || H5Pget_external_count(creation) > 0;
+  if (held_elsewhere || H5Dget_storage_size(handle_) > 0) return std::nullopt;
+  double value = 0;
+  place_.check(H5Pget_fill_value(creation, H5T_NATIVE_DOUBLE, &value));
+  return value;
+}
+
+Handle Dataset::select(const Slab& slab) const {
+  Handle space(place_.check(H5Dget_space(handle_)));
+  if (!shape_.empty()) {
+    place_.check(H5Sselect_hyperslab(space, H5S_SELECT_SET, extents_of(slab.start).data(), nullptr,
+                                     extents_of(slab.count).data(), nullptr));
+  }
+  return space;
+}
+
+void Dataset::read(const Slab& slab, Element element, void* values) const {
+  const Access access;
+  if (element == Element::complex64 || element == Element::complex128) {
+    // HDF5 itself would pass over a missing part without a word.
+    if (!complex_part_bytes()) refuse("is not complex; expected pairs named r and i");
+  } else if (const H5T_class_t kind = class_of(handle_); kind != H5T_INTEGER && kind != H5T_FLOAT && kind != H5T_ENUM) {
+    refuse("does not hold real numbers");
+  }
+  // Some writers store flags as integers, which HDF5 does not turn into an enumeration.
+  const Handle type = element == Element::flag ? Handle(H5Tcopy(H5T_NATIVE_INT8)) : type_of(element);
+  place_.check(H5Dread(handle_, type, space_of(slab.count), select(slab), H5P_DEFAULT, values));
+}
+
+std::vector<double> Dataset::finite_values() const {
+  std::vector<double> all = values<double>();
+  for (const double value : all) {
+    if (!std::isfinite(value)) refuse(fmt::format("holds {}; expected finite numbers", value));
+  }
+  return all;
+}
+
+double Dataset::number() const {
+  if (size() != 1) refuse(fmt::format("holds {} values; expected one", size()));
+  return finite_values().front();
+}
+
+std::vector<std::string> Dataset::texts() const {
+  const Access access;
+  const Handle type(place_.check(H5Dget_type(handle_)));
+  if (H5Tget_class(type) != H5T_STRING) refuse("does not hold text");
+  std::vector<std::string> all(size());
+  if (H5Tis_variable_str(type) > 0) {
+    std::vector<char*> pointers(all.size());
+    place_.check(H5Dread(handle_, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, pointers.data()));
+    for (std::size_t k = 0; k < all.size(); ++k) {
+      if (pointers[k] != nullptr) all[k] = pointers[k];
+      H5free_memory(pointers[k]);
+    }
+    return all;
+  }
+  const std::size_t width = H5Tget_size(type);
+  if (all.size() * width > max_text_bytes) refuse(fmt::format("is past the limit of {} bytes of text", max_text_bytes));
+  std::string packed(all.size() * width, '\0');
+  place_.check(H5Dread(handle_, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, packed.data()));
+  for (std::size_t k = 0; k < all.size(); ++k) all[k].assign(&packed[k * width], strnlen(&packed[k * width], width));
+  return all;
+}
+
+std::string Dataset::text() const {
+  if (size() != 1) refuse(fmt::format("holds {} values; expected one", size()));
+  return texts().front();
+}
+
+void Dataset::write(const Slab& slab, Element element, const void* values) {
+  const Access access;
+  place_.check(H5Dwrite(handle_, type_of(element), space_of(slab.count), select(slab), H5P_DEFAULT, values));
+}
+
+void Dataset::close() {
+  const Access access;
+  place_.check(handle_.close());
+}
+
+File File::open(const std::filesystem::path& path) {
+  const Access access;
+  File file;
+  file.place_ = {path.string(), false};
+  file.handle_ = Handle(file.place_.check(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT)));
+  return file;
+}
+
+File File::create(const std::filesystem::path& path, const std::string& name) {
+  const Access access;
+  File file;
+  file.place_ = {name, true};
+  file.handle_ = Handle(file.place_.check(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT)));
+  return file;
+}
+
+bool File::has(const std::string& name) const {
+  const Access access;
+  return H5Lexists(handle_, name.c_str(), H5P_DEFAULT) > 0;
+}
+
+std::vector<std::string> File::members(const std::string& group) const {
+  const Access access;
+  H5G_info_t info{};
+  place_.check(H5Gget_info_by_name(handle_, group.c_str(), &info, H5P_DEFAULT));
+  std::vector<std::string> names;
+  for (hsize_t k = 0; k < info.nlinks; ++k) {
+    std::array<char, 256> name{};
+    place_.check(H5Lget_name_by_idx(handle_, group.c_str(), H5_INDEX_NAME, H5_ITER_INC, k, name.data(), name.size(),
+                                    H5P_DEFAULT));
+    names.emplace_back(name.data());
+  }
+  return names;
+}
+
+Dataset File::dataset(const std::string& name) const {
+  const Access access;
+  if (!has(name)) refuse("has no dataset " + name);
+  const Place place{fmt::format("{}: {}", place_.name, name), false};
+  return {Handle(place.check(H5Dopen2(handle_, name.c_str(), H5P_DEFAULT))), place};
+}
+
+Handle File::add(const std::string& name, hid_t type, const Shape& shape, hid_t creation) {
+  const Handle links(H5Pcreate(H5P_LINK_CREATE));
+  H5Pset_create_intermediate_group(links, 1);
+  return Handle(place_.check(H5Dcreate2(handle_, name.c_str(), type, space_of(shape), links, creation, H5P_DEFAULT)));
+}
+
+Dataset File::add(const std::string& name, Element element, const Shape& shape, const Storage& storage) {
+  const Access access;
+  const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
+  if (!storage.chunk.empty()) {
+    place_.check(H5Pset_chunk(creation, static_cast<int>(storage.chunk.size()), extents_of(storage.chunk).data()));
+  }
+  const Handle type = type_of(element);
+  if (storage.fill && element == Element::flag) {
+    const std::int8_t flag = *storage.fill != 0 ? 1 : 0;
+    place_.check(H5Pset_fill_value(creation, type, &flag));
+  } else if (storage.fill) {
+    place_.check(H5Pset_fill_value(creation, H5T_NATIVE_DOUBLE, &*storage.fill));
+  }
+  return {add(name, type, shape, creation), place_};
+}
+
+void File::put_texts(const std::string& name, const Shape& shape, const std::vector<std::string>& texts) {
+  const Access access;
+  std::size_t width = 1;
+  for (const std::string& text : texts) width = std::max(width, text.size());
+  std::string packed(texts.size() * width, '\0');
+  for (std::size_t k = 0; k < texts.size(); ++k) texts[k].copy(&packed[k * width], width);
+  const Handle type(H5Tcopy(H5T_C_S1));
+  H5Tset_size(type, width);
+  H5Tset_strpad(type, H5T_STR_NULLPAD);
+  Handle added = add(name, type, shape, H5P_DEFAULT);
+  place_.check(H5Dwrite(added, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, packed.data()));
+  place_.check(added.close());
+}
+
+void File::close() {
+  const Access access;
+  place_.check(handle_.close());
+}
+
+}  // namespace fringekit::detail::hdf5

@@ -1,0 +1,251 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include "fringekit/core/error.hpp"
+#include "fringekit/io/uvh5.hpp"
+#include "io/hdf5/file.hpp"
+#include "io/hdf5/uvh5_header.hpp"
+#include "io/staged_file.hpp"
+
+namespace fringekit {
+namespace {
+
+using detail::hdf5::Dataset;
+using detail::hdf5::Element;
+using detail::hdf5::File;
+using detail::hdf5::Shape;
+
+// Samples are converted in pieces of this size, which stay in the processor's cache and fit in HDF5's.
+constexpr std::int64_t piece_bytes = 1 << 19;
+
+struct RowColumn {
+  const char* name;
+  Element element;
+  double (*of)(const VisibilityRow&);
+};
+
+constexpr std::array<RowColumn, 8> row_columns{{
+    {"Header/ant_1_array", Element::int32, [](const VisibilityRow& row) -> double { return row.antenna1; }},
+    {"Header/ant_2_array", Element::int32, [](const VisibilityRow& row) -> double { return row.antenna2; }},
+    {"Header/time_array", Element::float64, [](const VisibilityRow& row) { return row.time.day + row.time.fraction; }},
+    {"Header/integration_time", Element::float64, [](const VisibilityRow& row) { return row.integration_s; }},
+    {"Header/lst_array", Element::float64, [](const VisibilityRow& row) { return row.centre.lst_rad; }},
+    {"Header/phase_center_app_ra", Element::float64,
+     [](const VisibilityRow& row) { return row.centre.direction.ra_rad; }},
+    {"Header/phase_center_app_dec", Element::float64,
+     [](const VisibilityRow& row) { return row.centre.direction.dec_rad; }},
+    {"Header/phase_center_frame_pa", Element::float64,
+     [](const VisibilityRow& row) { return row.centre.frame_angle_rad; }},
+}};
+
+// Counts the distinct antennas, baselines and times, which UVH5 states.
+class RowCensus {
+ public:
+  explicit RowCensus(std::int64_t antennas = 0) : antenna_seen_(antennas), baseline_seen_(antennas * antennas) {}
+
+  void add(const VisibilityRow& row) {
+    const std::int64_t antennas = std::ssize(antenna_seen_);
+    if (std::min(row.antenna1, row.antenna2) < 0 || std::max(row.antenna1, row.antenna2) >= antennas) {
+      throw InputError(fmt::format("a row joins antennas {} and {}, but the telescope has {}", row.antenna1,
+                                   row.antenna2, antennas));
+    }
+    antenna_seen_[row.antenna1] = true;
+    antenna_seen_[row.antenna2] = true;
+    baseline_seen_[row.antenna1 * antennas + row.antenna2] = true;
+    const double time = row.time.day + row.time.fraction;
+    if (times_.empty() || times_.back() != time) times_.push_back(time);
+  }
+
+  void write(File& file) {
+    std::ranges::sort(times_);
+    file.put_number<std::int64_t>("Header/Ntimes", std::unique(times_.begin(), times_.end()) - times_.begin());
+    file.put_number<std::int64_t>("Header/Nants_data", std::count(antenna_seen_.begin(), antenna_seen_.end(), true));
+    file.put_number<std::int64_t>("Header/Nbls", std::count(baseline_seen_.begin(), baseline_seen_.end(), true));
+  }
+
+ private:
+  std::vector<bool> antenna_seen_;
+  std::vector<bool> baseline_seen_;
+  std::vector<double> times_;
+};
+
+// The longest chunk that suits and adds little to the file, which stores the last one along an axis whole.
+template <class Predicate>
+std::int64_t chunk_extent(std::int64_t longest, std::int64_t axis, Predicate suits) {
+  for (std::int64_t extent = std::min(longest, axis);; --extent) {
+    const std::int64_t padding = (extent - axis % extent) % extent;
+    if (32 * padding <= axis && suits(extent)) return extent;
+  }
+}
+
+class Uvh5Writer final : public VisibilitySink {
+ public:
+  Uvh5Writer(const std::filesystem::path& path, bool overwrite) : staged_(path, overwrite) {}
+
+  void begin(const VisibilityHeader& header) override {
+    require_stage(Stage::created, "begin");
+    if (header.rows < 1 || header.frequency_hz.empty() || header.correlations.empty()) {
+      throw InputError(fmt::format("{}: UVH5 needs at least one row, channel and correlation", name()));
+    }
+    if (header.channel_width_hz.size() != header.frequency_hz.size()) {
+      throw ShapeError(fmt::format("channel_width_hz has {} values; expected {}", header.channel_width_hz.size(),
+                                   header.frequency_hz.size()));
+    }
+    header_ = header;
+    require_room();
+    census_ = RowCensus(std::ssize(header.telescope.antennas));
+    file_ = File::create(staged_.path(), name());
+    detail::write_uvh5_header(file_, header);
+    file_.add("Header/phase_center_id_array", Element::int32, {header.rows}, {.chunk = {}, .fill = 0}).close();
+    uvw_ = file_.add("Header/uvw_array", Element::float64, {header.rows, 3});
+    for (const RowColumn& column : row_columns) {
+      columns_.push_back(file_.add(column.name, column.element, {header.rows}));
+    }
+    stage_ = Stage::begun;
+  }
+
+  void write(const VisibilityBlock<float>& block) override { write_block(block); }
+  void write(const VisibilityBlock<double>& block) override { write_block(block); }
+
+  void finish() override {
+    require_stage(Stage::begun, "finish");
+    stage_ = Stage::ended;
+    if (cells_written_ != header_.rows * channels()) {
+      throw Error(fmt::format("{}: the blocks held {} of the {} pairs of row and channel", name(), cells_written_,
+                              header_.rows * channels()));
+    }
+    census_.write(file_);
+    for (Dataset& column : columns_) column.close();
+    for (Dataset* dataset : {&uvw_, &vis_, &flags_, &weights_}) dataset->close();
+    file_.close();
+    staged_.commit();
+  }
+
+ private:
+  enum class Stage { created, begun, ended };
+
+  std::string name() const { return staged_.target().string(); }
+  std::int64_t channels() const { return std::ssize(header_.frequency_hz); }
+  std::int64_t correlations() const { return std::ssize(header_.correlations); }
+  bool is_double() const { return header_.precision == FloatWidth::double_precision; }
+  std::int64_t cell_bytes() const { return correlations() * (is_double() ? 16 : 8); }
+
+  void require_stage(Stage expected, const char* call) const {
+    if (stage_ != expected) throw Error(fmt::format("{}: {} was called out of turn", name(), call));
+  }
+
+  // A disk that is too small should be known before the work, not at its end.
+  void require_room() const {
+    constexpr std::int64_t row_bytes = 80;
+    const double needed =
+        static_cast<double>(header_.rows) * static_cast<double>(channels() * cell_bytes() + row_bytes);
+    const std::filesystem::space_info disk = std::filesystem::space(staged_.path());
+    // Some network and user-space file systems report no size at all.
+    if (disk.capacity > 0 && needed > static_cast<double>(disk.free)) {
+      throw InputError(fmt::format("{}: needs {:.1f} MiB, but its disk has only {:.1f} MiB free", name(),
+                                   needed / 0x1p20, static_cast<double>(disk.free) / 0x1p20));
+    }
+  }
+
+  // Blocks of whole rows are runs of a contiguous dataset. Narrower ones would be scattered, so they get chunks.
+  void add_sample_datasets(const BlockRange& first) {
+    const std::int64_t rows_that_fit = std::max<std::int64_t>(piece_bytes / (first.channels * cell_bytes()), 1);
+    piece_rows_ = chunk_extent(rows_that_fit, header_.rows, [](std::int64_t) { return true; });
+    Shape chunk;
+    if (first.channels < channels()) {
+      const auto tiles_block = [&](std::int64_t width) { return first.channels % width == 0; };
+      chunk = {piece_rows_, chunk_extent(first.channels, channels(), tiles_block), correlations()};
+    }
+    const Shape shape{header_.rows, channels(), correlations()};
+    vis_ = file_.add("Data/visdata", is_double() ? Element::complex128 : Element::complex64, shape, {chunk, {}});
+    flags_ = file_.add("Data/flags", Element::flag, shape, {chunk, 0});
+    weights_ = file_.add("Data/nsamples", Element::float32, shape, {chunk, 1});
+  }
+
+  void write_rows(std::int64_t first_row, std::span<const VisibilityRow> rows) {
+    constexpr std::size_t rows_at_once = piece_bytes / sizeof(VisibilityRow);
+    std::vector<double> values;
+    for (std::size_t done = 0; done < rows.size(); done += rows_at_once) {
+      const auto piece = rows.subspan(done, std::min(rows_at_once, rows.size() - done));
+      const std::int64_t first = first_row + static_cast<std::int64_t>(done);
+      values.clear();
+      for (const VisibilityRow& row : piece) {
+        census_.add(row);
+        for (const double metres : row.uvw_m) values.push_back(-metres);
+      }
+      uvw_.write({{first, 0}, {std::ssize(piece), 3}}, values.data());
+      for (std::size_t k = 0; k < columns_.size(); ++k) {
+        std::ranges::transform(piece, values.begin(), row_columns[k].of);
+        columns_[k].write({{first}, {std::ssize(piece)}}, values.data());
+      }
+    }
+  }
+
+  template <class Stored, class Given, class Convert>
+  void write_samples(Dataset& dataset, const BlockRange& range, const std::vector<Given>& samples, Convert convert) {
+    if (samples.empty()) return;
+    const std::int64_t row_size = range.channels * correlations();
+    std::vector<Stored> piece(std::min(piece_rows_, range.rows) * row_size);
+    for (std::int64_t done = 0; done < range.rows;) {
+      const std::int64_t row = range.first_row + done;
+      const std::int64_t rows = std::min(piece_rows_ - row % piece_rows_, range.rows - done);
+      const auto first = samples.begin() + done * row_size;
+      std::transform(first, first + rows * row_size, piece.begin(), convert);
+      dataset.write({{row, range.first_channel, 0}, {rows, range.channels, correlations()}}, piece.data());
+      done += rows;
+    }
+  }
+
+  template <class Stored, class Real>
+  void write_conjugates(const VisibilityBlock<Real>& block) {
+    write_samples<std::complex<Stored>>(vis_, block.range, block.vis, [](std::complex<Real> value) {
+      return std::complex<Stored>(static_cast<Stored>(value.real()), static_cast<Stored>(-value.imag()));
+    });
+  }
+
+  template <class Real>
+  void write_block(const VisibilityBlock<Real>& block) {
+    require_stage(Stage::begun, "write");
+    const BlockRange& range = block.range;
+    detail::require_within(range, header_);
+    const auto require_size = [](const char* member, std::int64_t size, std::int64_t expected) {
+      if (size != expected) {
+        throw ShapeError(fmt::format("a block's {} has {} values; expected {}", member, size, expected));
+      }
+    };
+    const std::int64_t samples = range.rows * range.channels * correlations();
+    require_size("rows", std::ssize(block.rows), range.rows);
+    require_size("vis", std::ssize(block.vis), samples);
+    if (!block.weight.empty()) require_size("weight", std::ssize(block.weight), samples);
+    if (!block.flagged.empty()) require_size("flagged", std::ssize(block.flagged), samples);
+    if (samples == 0) return;
+
+    if (piece_rows_ == 0) add_sample_datasets(range);
+    if (range.first_channel == 0) write_rows(range.first_row, block.rows);
+    is_double() ? write_conjugates<double>(block) : write_conjugates<float>(block);
+    write_samples<float>(weights_, range, block.weight, [](float weight) { return weight; });
+    write_samples<std::uint8_t>(flags_, range, block.flagged, [](std::uint8_t flag) { return flag != 0; });
+    cells_written_ += range.rows * range.channels;
+  }
+
+  detail::StagedFile staged_;
+  VisibilityHeader header_;
+  File file_;
+  Dataset vis_, flags_, weights_, uvw_;
+  std::vector<Dataset> columns_;
+  RowCensus census_;
+  Stage stage_ = Stage::created;
+  std::int64_t piece_rows_ = 0;
+  std::int64_t cells_written_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<VisibilitySink> create_uvh5(const std::filesystem::path& path, bool overwrite) {
+  return std::make_unique<Uvh5Writer>(path, overwrite);
+}
+
+}  // namespace fringekit

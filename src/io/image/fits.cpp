@@ -1,0 +1,131 @@
+#include "io/image/fits.hpp"
+
+#include <erfa.h>
+#include <fitsio.h>
+#include <fmt/format.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <sstream>
+
+#include "fringekit/astro/time.hpp"
+#include "fringekit/core/constants.hpp"
+#include "fringekit/core/error.hpp"
+
+namespace fringekit::detail {
+namespace {
+
+constexpr double degree = pi / 180;
+
+// A header may hold printable ASCII only.
+std::string printable(std::string text) {
+  for (char& letter : text) {
+    if (letter < ' ' || letter > '~') letter = letter == '\t' ? ' ' : '?';
+  }
+  return text;
+}
+
+// CFITSIO does nothing once `status` is set, so it is looked at only in the end.
+struct FitsFile {
+  fitsfile* handle = nullptr;
+  int status = 0;
+
+  void text(const std::string& key, const std::string& value, const char* comment = nullptr) {
+    fits_write_key_str(handle, key.c_str(), printable(value).c_str(), comment, &status);
+  }
+  void number(const std::string& key, double value, const char* comment = nullptr) {
+    constexpr int all_significant_digits = -17;
+    fits_write_key_dbl(handle, key.c_str(), value, all_significant_digits, comment, &status);
+  }
+  void axis(int index, const char* type, double pixel, double value, double step, const char* unit) {
+    const std::string suffix = std::to_string(index);
+    text("CTYPE" + suffix, type);
+    number("CRPIX" + suffix, pixel);
+    number("CRVAL" + suffix, value);
+    number("CDELT" + suffix, step);
+    text("CUNIT" + suffix, unit);
+  }
+};
+
+void write_coordinates(FitsFile& fits, const SkyImage& image) {
+  const auto centre_pixel = [](std::int64_t pixels) {
+    const std::int64_t from_zero = pixels / 2;
+    return static_cast<double>(from_zero + 1);
+  };
+  const double pixel_deg = image.pixel_rad / degree;
+  fits.axis(1, "RA---SIN", centre_pixel(image.width), eraAnp(image.centre.ra_rad) / degree, -pixel_deg, "deg");
+  fits.axis(2, "DEC--SIN", centre_pixel(image.height), image.centre.dec_rad / degree, pixel_deg, "deg");
+  fits.axis(3, "FREQ", 1, image.frequency_hz, image.bandwidth_hz > 0 ? image.bandwidth_hz : 1, "Hz");
+  fits.axis(4, "STOKES", 1, 1, 1, "");
+  fits.number("LONPOLE", 180, "The default would turn an image of the north pole");
+  fits.text("RADESYS", "ICRS");
+  fits.text("SPECSYS", "TOPOCENT");
+  fits.number("RESTFRQ", image.frequency_hz, "[Hz]");
+}
+
+// WCSLIB warns unless the date and the site are each given in both of their forms.
+void write_observation(FitsFile& fits, const SkyImage& image, const std::string& date) {
+  fits.text("TELESCOP", image.telescope);
+  fits.text("TIMESYS", "UTC");
+  fits.text("DATE-OBS", date);
+  fits.number("MJD-OBS", (image.start.day - 2400000.5) + image.start.fraction);
+
+  Vector3 site = image.telescope_itrf_m;
+  if (site == Vector3{}) return;
+  fits.number("OBSGEO-X", site[0], "[m]");
+  fits.number("OBSGEO-Y", site[1], "[m]");
+  fits.number("OBSGEO-Z", site[2], "[m]");
+  // FITS takes the IAU 1976 ellipsoid, which is 3 m larger than WGS84.
+  double longitude = 0;
+  double latitude = 0;
+  double height = 0;
+  eraGc2gde(6378140, 1 / 298.2577, site.data(), &longitude, &latitude, &height);
+  fits.number("OBSGEO-L", longitude / degree, "[deg]");
+  fits.number("OBSGEO-B", latitude / degree, "[deg]");
+  fits.number("OBSGEO-H", height, "[m]");
+}
+
+void write_history(FitsFile& fits, const std::vector<std::string>& history) {
+  for (const std::string& entry : history) {
+    std::istringstream lines(entry);
+    for (std::string line; std::getline(lines, line);) {
+      fits_write_history(fits.handle, printable(line).c_str(), &fits.status);
+    }
+  }
+}
+
+}  // namespace
+
+void write_fits(const StagedFile& file, const SkyImage& image) {
+  const std::string date = to_iso_8601(image.start, 6);
+  // CFITSIO makes only new files. As a "disk file" with an absolute path, nothing in the name is taken for its syntax.
+  std::filesystem::remove(file.path());
+  FitsFile fits;
+  errno = 0;
+  fits_create_diskfile(&fits.handle, std::filesystem::absolute(file.path()).c_str(), &fits.status);
+  if (fits.status == 0) {
+    std::array<LONGLONG, 4> extents{image.width, image.height, 1, 1};
+    const int type = image.precision == FloatWidth::double_precision ? DOUBLE_IMG : FLOAT_IMG;
+    fits_create_imgll(fits.handle, type, extents.size(), extents.data(), &fits.status);
+    fits.text("BUNIT", "Jy/beam");
+    fits.text("BTYPE", "Intensity");
+    fits.text("ORIGIN", "fringekit");
+    write_coordinates(fits, image);
+    write_observation(fits, image, date);
+    write_history(fits, image.history);
+    // CFITSIO converts in a buffer of its own; its signature merely lacks the const.
+    fits_write_img(fits.handle, TDOUBLE, 1, std::ssize(image.pixels), const_cast<double*>(image.pixels.data()),
+                   &fits.status);
+    fits_close_file(fits.handle, &fits.status);
+  }
+  if (fits.status == 0) return;
+  std::array<char, FLEN_STATUS> cause{};
+  fits_get_errstatus(fits.status, cause.data());
+  const bool system_failed =
+      errno != 0 && (fits.status == WRITE_ERROR || fits.status == SEEK_ERROR || fits.status == FILE_NOT_CLOSED);
+  throw Error(fmt::format("{}: cannot be written: {}", file.target().string(),
+                          system_failed ? std::strerror(errno) : cause.data()));
+}
+
+}  // namespace fringekit::detail

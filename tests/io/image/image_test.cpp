@@ -1,0 +1,150 @@
+#include "fringekit/io/image.hpp"
+
+#include <png.h>
+
+#include <bit>
+#include <cmath>
+
+#include "fringekit/core/constants.hpp"
+#include "io/image/graticule.hpp"
+#include "io/image/plot.hpp"
+#include "io/scratch.hpp"
+
+namespace fringekit::test {
+namespace {
+
+using detail::Colour;
+using testing::HasSubstr;
+
+constexpr double degree = pi / 180;
+constexpr Colour hottest{255, 252, 214};
+
+SkyImage blank_image(std::int64_t width, std::int64_t height) {
+  SkyImage image;
+  image.width = width;
+  image.height = height;
+  image.pixel_rad = degree / 1000;
+  image.centre = {-30 * degree, -45 * degree};
+  image.frequency_hz = 1.4e9;
+  image.bandwidth_hz = 1e7;
+  image.start = {2460370.5, 0.25};
+  image.pixels.resize(width * height);
+  return image;
+}
+
+// Reads FITS by the standard, without the library that wrote it.
+struct Fits {
+  explicit Fits(const std::filesystem::path& path) : bytes(bytes_of(path)) {}
+
+  std::size_t find(std::string key) const {
+    key.resize(8, ' ');
+    std::size_t card = 0;
+    while (bytes.compare(card, 8, key) != 0) card += 80;
+    return card;
+  }
+  std::string text(const std::string& key) const { return bytes.substr(find(key) + 8, 72); }
+  double number(const std::string& key) const { return std::stod(text(key).substr(2)); }
+  double pixel(std::size_t index) const {
+    const std::size_t width = number("BITPIX") == -64 ? 8 : 4;
+    const std::size_t first = (find("END") / 2880 + 1) * 2880 + index * width;
+    std::uint64_t bits = 0;
+    for (std::size_t k = 0; k < width; ++k) bits = bits << 8 | static_cast<unsigned char>(bytes.at(first + k));
+    return width == 8 ? std::bit_cast<double>(bits) : std::bit_cast<float>(static_cast<std::uint32_t>(bits));
+  }
+
+  std::string bytes;
+};
+
+struct ImageFiles : ScratchTest {
+  // CFITSIO would take the brackets for an extension's name.
+  const std::filesystem::path fits = folder / "a [1].fits";
+  const std::filesystem::path png = folder / "a.png";
+};
+
+TEST_F(ImageFiles, FitsHoldsThePixelsAndTheirCoordinates) {
+  SkyImage image = blank_image(6, 4);
+  image.pixels[7] = 0.1;
+  for (const FloatWidth precision : {FloatWidth::single_precision, FloatWidth::double_precision}) {
+    image.precision = precision;
+    ImageWriter(fits, std::nullopt, true).write(image);
+    const Fits file(fits);
+    EXPECT_EQ(file.pixel(7), precision == FloatWidth::double_precision ? 0.1 : 0.1F);
+    EXPECT_EQ(file.number("NAXIS1"), 6);
+    EXPECT_EQ(file.number("CRPIX1"), 4);
+    EXPECT_EQ(file.number("CRPIX2"), 3);
+    EXPECT_DOUBLE_EQ(file.number("CRVAL1"), 330);
+    EXPECT_DOUBLE_EQ(file.number("CDELT1"), -0.001);
+    EXPECT_EQ(file.number("MJD-OBS"), 60370.25);
+    EXPECT_THAT(file.text("DATE-OBS"), HasSubstr("2024-03-01T06:00:00"));
+  }
+}
+
+TEST_F(ImageFiles, TextInAHeaderStaysText) {
+  SkyImage image = blank_image(2, 2);
+  image.telescope = "O'Neil / ø\nEND";
+  image.history = {"first\nEND"};
+  ImageWriter(fits, png, false).write(image);
+  const Fits file(fits);
+  EXPECT_THAT(file.text("TELESCOP"), HasSubstr("'O''Neil / ???END'"));
+  EXPECT_EQ(file.find("END"), file.find("HISTORY") + 160);
+}
+
+TEST_F(ImageFiles, ThePictureKeepsOneBrightPixelInItsPlace) {
+  SkyImage image = blank_image(2048, 1024);
+  image.pixels[(1023 - 200) * 2048 + 600] = 3;
+  ImageWriter(fits, png, false).write(image);
+  png_image file{};
+  file.version = PNG_IMAGE_VERSION;
+  ASSERT_NE(png_image_begin_read_from_file(&file, png.c_str()), 0);
+  file.format = PNG_FORMAT_RGB;
+  std::vector<Colour> pixels(std::size_t{file.width} * file.height);
+  ASSERT_NE(png_image_finish_read(&file, nullptr, pixels.data(), 0, nullptr), 0);
+  const detail::Box area = detail::plot_area(image);
+  const auto at = [&](int x, int y) { return pixels.at((area.top + y) * file.width + area.left + x); };
+  EXPECT_EQ(at(300, 100), hottest);
+  EXPECT_LT(at(300, 102)[0], 64);
+  EXPECT_EQ(at(area.width + 30, 0), hottest) << "the top of the colour scale";
+}
+
+TEST_F(ImageFiles, BlankImagesPolesAndHorizonsAreDrawn) {
+  for (const double value : {0.0, -1.0, std::nan("")}) {
+    SkyImage image = blank_image(8, 1);
+    image.pixels.assign(8, value);
+    image.centre.dec_rad = value == 0 ? pi / 2 : 0;
+    image.pixel_rad = value < 0 ? 0.3 : 1e-10;
+    const detail::Box area = detail::plot_area(image);
+    const Colour expected = std::isnan(value) ? Colour{128, 128, 128} : Colour{4, 6, 22};
+    EXPECT_EQ(detail::plot_image(image).at(area.left + 3, area.top + 3), expected) << value;
+  }
+}
+
+TEST(Graticule, LabelsRoundValuesThroughZeroWithEastToTheLeft) {
+  SkyImage image = blank_image(1000, 1000);
+  image.centre = {0, 0};
+  const detail::Graticule graticule = detail::make_graticule(image, 1000, 1000);
+  const auto position = [](const std::vector<detail::Tick>& ticks, const std::string& label) {
+    for (const detail::Tick& tick : ticks) {
+      if (tick.label == label) return tick.position;
+    }
+    return -1;
+  };
+  EXPECT_EQ(position(graticule.ra_ticks, "0h01m"), 250);
+  EXPECT_EQ(position(graticule.ra_ticks, "23h59m"), 750);
+  EXPECT_EQ(position(graticule.dec_ticks, "+0°10′"), 332);
+  EXPECT_EQ(position(graticule.dec_ticks, "−0°20′"), 832);
+}
+
+TEST_F(ImageFiles, AFaultLeavesNothingBehind) {
+  EXPECT_THAT(refusal([&] { ImageWriter(fits, folder / "none" / "a.png", false); }), HasSubstr("cannot be written"));
+  EXPECT_THAT(refusal([&] { ImageWriter(fits, fits, false); }), HasSubstr("both"));
+  SkyImage image = blank_image(2, 2);
+  image.pixels.pop_back();
+  EXPECT_THAT(refusal<ShapeError>([&] { ImageWriter(fits, png, false).write(image); }), HasSubstr("has 3 values"));
+  EXPECT_EQ(files_in_folder(), 0);
+  std::ofstream(png) << "old";
+  EXPECT_THAT(refusal([&] { ImageWriter(fits, png, false); }), HasSubstr("a.png: already exists"));
+  EXPECT_EQ(bytes_of(png), "old");
+}
+
+}  // namespace
+}  // namespace fringekit::test

@@ -1,0 +1,67 @@
+# shellcheck shell=bash
+# What the scripts share. Sourcing it moves to the project's root.
+
+fail() {
+  echo "error: $*" >&2
+  exit 1
+}
+
+# Made absolute while the caller's folder is still the current one.
+for name in Kokkos_ROOT KokkosKernels_ROOT FRINGEKIT_PUBLIC_DATA FRINGEKIT_REFERENCE_DIR; do
+  [[ -n ${!name:-} ]] || continue
+  [[ -d ${!name} ]] || fail "$name is '${!name}', which is not a folder"
+  export "$name=$(realpath "${!name}")"
+done
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+
+build=build/default
+export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+
+install_packages() {
+  if [[ -n ${FRINGEKIT_NO_INSTALL:-} ]] || ! command -v apt-get >/dev/null; then
+    echo "Installing nothing. On Debian 12 this step needs: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || fail "there is no sudo; as root, run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  echo "Installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+install_build_packages() {
+  local packages=(
+    g++ cmake ninja-build pkgconf libfftw3-dev liberfa-dev libhdf5-dev liblzf-dev libcfitsio-dev libpng-dev
+    libfmt-dev libtomlplusplus-dev libcli11-dev nlohmann-json3-dev
+    libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev
+  )
+  [[ -n ${Kokkos_ROOT:-} ]] || packages+=(libtrilinos-kokkos-dev libtrilinos-kokkos-kernels-dev libopenblas-dev)
+  install_packages "${packages[@]}"
+}
+
+# Sets `python` to an interpreter that has the packages of the given requirements file.
+prepare_python() {
+  python=${FRINGEKIT_PYTHON:-$PWD/build/venv/bin/python}
+  [[ -z ${FRINGEKIT_PYTHON:-} ]] || return 0
+  install_packages python3-venv ca-certificates
+  "$python" -m pip --version &>/dev/null || python3 -m venv --clear build/venv
+  "$python" -m pip install --quiet --disable-pip-version-check --requirement "$1"
+}
+
+# Arguments go to CMake, which would keep the Kokkos and the compiler that it first found unless it starts afresh.
+configure() {
+  local choice="${Kokkos_ROOT:-}|${KokkosKernels_ROOT:-}|${CXX:-}" record=$build/toolchain.txt fresh=() found
+  [[ -f $record && $(<"$record") == "$choice" ]] || fresh=(--fresh)
+  rm -f "$record"
+  cmake --preset default "${fresh[@]}" "$@"
+  found=$(sed -n 's/^Kokkos_DIR:[A-Z]*=//p' "$build/CMakeCache.txt")
+  [[ $found == "${Kokkos_ROOT:-}"* ]] || fail "Kokkos_ROOT is '$Kokkos_ROOT', which holds no installed Kokkos"
+  echo "$choice" >"$record"
+}

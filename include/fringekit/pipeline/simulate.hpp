@@ -35,6 +35,7 @@ struct SimulationSummary {
 SimulationSummary check_simulation(const Simulation& simulation, const RunOptions& options = {});
 
 /// Streams XX, XY, YX and YY to `sink`, from `begin` to `finish`. Throws InputError before `begin` if it cannot run.
+/// The sink's `write` is called on another thread, one block at a time, while the next block is computed.
 SimulationSummary simulate(const Simulation& simulation, VisibilitySink& sink, const RunOptions& options = {});
 
 }  // namespace fringekit

@@ -1,0 +1,158 @@
+#include "pipeline/simulate/checks.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "fringekit/astro/axes.hpp"
+#include "fringekit/core/constants.hpp"
+#include "fringekit/core/error.hpp"
+#include "pipeline/simulate/message.hpp"
+#include "pipeline/simulate/scene.hpp"
+
+namespace fringekit::detail {
+namespace {
+
+constexpr std::int64_t most_antennas = 32'768;
+constexpr std::int64_t most_times = 1'000'000;
+constexpr std::int64_t most_channels = 1'000'000;
+constexpr double longest_observation_s = 1e9;
+constexpr double most_samples = 1e14;
+
+template <class... Parts>
+void require(bool holds, const Parts&... parts) {
+  if (!holds) throw InputError(message(parts...));
+}
+
+bool is_positive(double value) { return value > 0 && std::isfinite(value); }
+
+template <class Values>
+bool all_finite(const Values& values) {
+  return std::all_of(values.begin(), values.end(), [](double value) { return std::isfinite(value); });
+}
+
+bool is_on_sphere(const Direction& direction) {
+  return std::isfinite(direction.ra_rad) && std::abs(direction.dec_rad) <= pi / 2 * (1 + 1e-15);
+}
+
+void check_telescope(const Telescope& telescope, bool autocorrelations) {
+  const auto antennas = std::ssize(telescope.antennas);
+  require(antennas >= 1 && antennas <= most_antennas, "the telescope has ", antennas, " antennas; expected 1 to ",
+          most_antennas);
+  require(antennas > 1 || autocorrelations,
+          "the telescope has one antenna, and so no baseline; add another, or ask for autocorrelations");
+  const double radius_m = std::sqrt(dot(telescope.centre_itrf_m, telescope.centre_itrf_m));
+  require(radius_m > 6e6 && radius_m < 7e6, "the telescope's centre is ", radius_m,
+          " m from the Earth's; expected an ITRF position near the surface");
+  for (const Antenna& antenna : telescope.antennas) {
+    require(std::isfinite(dot(antenna.itrf_m, antenna.itrf_m)), "antenna '", antenna.name, "' has no finite position");
+  }
+}
+
+void check_observation(const Observation& observation) {
+  require(is_on_sphere(observation.phase_centre),
+          "the phase centre needs a finite right ascension, and a declination from -90 to 90 degrees");
+  require(observation.times >= 1 && observation.times <= most_times, "times is ", observation.times, "; expected 1 to ",
+          most_times);
+  require(observation.channels >= 1 && observation.channels <= most_channels, "channels is ", observation.channels,
+          "; expected 1 to ", most_channels);
+  require(is_positive(observation.integration_s), "integration_s is ", observation.integration_s,
+          "; expected a time above 0");
+  const double duration_s = static_cast<double>(observation.times) * observation.integration_s;
+  require(duration_s <= longest_observation_s, "times x integration_s is ", duration_s, " s; expected at most ",
+          longest_observation_s);
+  require(is_positive(observation.first_frequency_hz), "first_frequency_hz is ", observation.first_frequency_hz,
+          "; expected a frequency above 0");
+  require(is_positive(std::abs(observation.channel_width_hz)), "channel_width_hz is ", observation.channel_width_hz,
+          "; expected a finite width other than 0");
+  const double last_hz = channel_frequency_hz(observation, observation.channels - 1);
+  require(is_positive(last_hz), "channel_width_hz puts the last channel at ", last_hz,
+          " Hz; expected a frequency above 0");
+  const EarthOrientation& earth = observation.earth;
+  require(all_finite(std::array{observation.start.day, observation.start.fraction, earth.ut1_minus_utc_s,
+                                earth.polar_x_rad, earth.polar_y_rad}),
+          "the start and the Earth's orientation must be finite");
+}
+
+void check_source(const Source& source, const Observation& observation, double largest_jy) {
+  const auto require_of_source = [&](bool holds, const char* expected) {
+    require(holds, "source '", source.name, "' needs ", expected);
+  };
+  require_of_source(is_on_sphere(source.direction), "a finite right ascension, and a declination within 90 degrees");
+  require_of_source(all_finite(source.stokes_jy) && all_finite(source.spectral_terms),
+                    "finite fluxes and spectral terms");
+  require_of_source(source.spectral_terms.empty() || is_positive(source.reference_frequency_hz),
+                    "a reference frequency above 0");
+  const Ellipse& shape = source.shape;
+  require_of_source(shape.major_rad >= 0 && shape.minor_rad >= 0 &&
+                        all_finite(std::array{shape.major_rad, shape.minor_rad, shape.position_angle_rad}),
+                    "a finite position angle, and finite axes of 0 or more");
+
+  // A fitted spectrum runs away outside its band, and so first at one end of ours.
+  double brightest_jy = 0;
+  for (const double flux : source.stokes_jy) brightest_jy = std::max(brightest_jy, std::abs(flux));
+  for (const std::int64_t channel : {std::int64_t{0}, observation.channels - 1}) {
+    const double frequency_hz = channel_frequency_hz(observation, channel);
+    const double flux =
+        spectral_flux(spectral_model(source), brightest_jy, frequency_hz / source.reference_frequency_hz,
+                      source.spectral_terms.data(), std::ssize(source.spectral_terms));
+    require(std::abs(flux) <= largest_jy, "source '", source.name, "' reaches ", flux, " Jy at ", frequency_hz,
+            " Hz, which this precision cannot hold; check its flux and spectral terms");
+  }
+}
+
+void check_cube(const TabulatedBeam& cube) {
+  const auto& planes = cube.frequency_hz;
+  require(cube.correlations == 1 || cube.correlations == 2 || cube.correlations == 4, "the beam cube has ",
+          cube.correlations, " correlations; expected 1, 2 or 4");
+  require(cube.l_samples >= 2 && cube.m_samples >= 2 && planes.size() >= 2, "the beam cube is ", cube.l_samples, " x ",
+          cube.m_samples, " x ", planes.size(), "; expected 2 samples or more in l, m and frequency");
+  const double expected = static_cast<double>(cube.l_samples) * static_cast<double>(cube.m_samples) *
+                          static_cast<double>(planes.size()) * cube.correlations;
+  require(static_cast<double>(cube.values.size()) == expected, "the beam cube has ", cube.values.size(),
+          " values; its axes call for ", expected);
+  for (const auto& extent : {cube.l_extent, cube.m_extent}) {
+    require(is_positive(std::abs(extent[1] - extent[0])), "the beam cube's extents need finite, distinct ends");
+  }
+  require(planes[0] > 0 && all_finite(planes) &&
+              std::adjacent_find(planes.begin(), planes.end(), std::greater_equal<>()) == planes.end(),
+          "the beam cube's frequencies must be above 0 and increasing");
+  require(std::all_of(cube.values.begin(), cube.values.end(),
+                      [](const std::complex<double>& value) { return std::isfinite(std::norm(value)); }),
+          "the beam cube holds a value that is not finite");
+}
+
+}  // namespace
+
+double noise_sigma_jy(const Simulation& simulation) {
+  if (!simulation.noise) return 0;
+  const Observation& observation = simulation.observation;
+  return simulation.noise->sefd_jy / std::sqrt(2 * std::abs(observation.channel_width_hz) * observation.integration_s);
+}
+
+void check_inputs(const Simulation& simulation, FloatWidth precision) {
+  const Observation& observation = simulation.observation;
+  check_telescope(simulation.telescope, observation.autocorrelations);
+  check_observation(observation);
+  const double samples = 4 * static_cast<double>(rows_per_time(simulation)) * static_cast<double>(observation.times) *
+                         static_cast<double>(observation.channels);
+  require(samples <= most_samples, "the observation has ", samples,
+          " samples (rows x channels x correlations); expected at most ", most_samples);
+
+  const double largest_jy = precision == FloatWidth::single_precision ? std::numeric_limits<float>::max()
+                                                                      : std::numeric_limits<double>::max();
+  require(std::ssize(simulation.sky.sources) <= INT32_MAX, "the sky has more than ", INT32_MAX, " sources");
+  for (const Source& source : simulation.sky.sources) check_source(source, observation, largest_jy);
+
+  if (const auto* cube = std::get_if<TabulatedBeam>(&simulation.beam)) check_cube(*cube);
+  if (const auto* gaussian = std::get_if<GaussianBeam>(&simulation.beam)) {
+    require(gaussian->fwhm_rad > 0 && is_positive(gaussian->fwhm_rad * gaussian->reference_frequency_hz),
+            "the Gaussian beam needs a finite FWHM and reference frequency above 0");
+  }
+  if (simulation.noise) {
+    require(simulation.noise->sefd_jy >= 0 && noise_sigma_jy(simulation) < largest_jy / 10, "sefd_jy is ",
+            simulation.noise->sefd_jy, "; expected 0 or more, and noise that this precision can hold");
+  }
+}
+
+}  // namespace fringekit::detail

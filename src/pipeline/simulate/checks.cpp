@@ -18,6 +18,8 @@ constexpr std::int64_t most_times = 1'000'000;
 constexpr std::int64_t most_channels = 1'000'000;
 constexpr double longest_observation_s = 1e9;
 constexpr double most_samples = 1e14;
+constexpr double highest_frequency_hz = 1e15;
+constexpr double farthest_antenna_m = 1e9;
 
 template <class... Parts>
 void require(bool holds, const Parts&... parts) {
@@ -45,7 +47,9 @@ void check_telescope(const Telescope& telescope, bool autocorrelations) {
   require(radius_m > 6e6 && radius_m < 7e6, "the telescope's centre is ", radius_m,
           " m from the Earth's; expected an ITRF position near the surface");
   for (const Antenna& antenna : telescope.antennas) {
-    require(std::isfinite(dot(antenna.itrf_m, antenna.itrf_m)), "antenna '", antenna.name, "' has no finite position");
+    const double distance_m = std::sqrt(dot(antenna.itrf_m, antenna.itrf_m));
+    require(distance_m > 6e6 && distance_m < farthest_antenna_m, "antenna '", antenna.name, "' is ", distance_m,
+            " m from the Earth's centre; expected an ITRF position, not an offset");
   }
 }
 
@@ -68,6 +72,12 @@ void check_observation(const Observation& observation) {
   const double last_hz = channel_frequency_hz(observation, observation.channels - 1);
   require(is_positive(last_hz), "channel_width_hz puts the last channel at ", last_hz,
           " Hz; expected a frequency above 0");
+  const auto [lowest_hz, highest_hz] = std::minmax(observation.first_frequency_hz, last_hz);
+  require(std::abs(observation.channel_width_hz) <= 2 * lowest_hz, "a channel at ", lowest_hz, " Hz that is ",
+          std::abs(observation.channel_width_hz),
+          " Hz wide reaches below 0 Hz; first_frequency_hz and channel_width_hz are both in Hz");
+  require(highest_hz <= highest_frequency_hz, "the highest channel is at ", highest_hz, " Hz; expected at most ",
+          highest_frequency_hz);
   const EarthOrientation& earth = observation.earth;
   require(all_finite(std::array{observation.start.day, observation.start.fraction, earth.ut1_minus_utc_s,
                                 earth.polar_x_rad, earth.polar_y_rad}),
@@ -84,9 +94,9 @@ void check_source(const Source& source, const Observation& observation, double l
   require_of_source(source.spectral_terms.empty() || is_positive(source.reference_frequency_hz),
                     "a reference frequency above 0");
   const Ellipse& shape = source.shape;
-  require_of_source(shape.major_rad >= 0 && shape.minor_rad >= 0 &&
-                        all_finite(std::array{shape.major_rad, shape.minor_rad, shape.position_angle_rad}),
-                    "a finite position angle, and finite axes of 0 or more");
+  require_of_source(shape.major_rad >= 0 && shape.major_rad <= pi && shape.minor_rad >= 0 && shape.minor_rad <= pi &&
+                        std::isfinite(shape.position_angle_rad),
+                    "a finite position angle, and axes from 0 to 180 degrees");
 
   // A fitted spectrum runs away outside its band, and so first at one end of ours.
   double brightest_jy = 0;

@@ -19,18 +19,24 @@ constexpr Index preferred_block_bytes = 32 * mebibyte;
 /// A file takes part of a row more slowly than a whole one, so the band is split only past this.
 constexpr Index largest_block_bytes = 256 * mebibyte;
 
+/// Progress is reported, and a run can be stopped, between blocks. This many terms take a core a few seconds.
+constexpr Index preferred_block_terms = Index{1} << 30;
+
 /// What is staged on the host for the device is held twice.
 constexpr Index both_sides = 2;
 
 struct Costs {
   Index cube = 0;         ///< The interpolator.
   Index cube_upload = 0;  ///< Freed before anything else is allocated.
+  Index sky = 0;
+  Index sky_upload = 0;  ///< Freed before the rest is allocated.
   Index fixed = 0;
   Index per_time = 0;
   Index slice = 0;  ///< The visibilities of one time and one channel.
 
   Index peak(Index times, Index channels) const {
-    return cube + std::max(cube_upload, fixed + times * (per_time + both_sides * channels * slice));
+    const Index running = fixed + times * (per_time + both_sides * channels * slice);
+    return cube + sky + std::max({cube_upload, sky_upload, running});
   }
 };
 
@@ -49,8 +55,10 @@ Costs costs_of(const Simulation& simulation) {
     costs.cube = BeamInterpolator<Real>::scratch_bytes(cube_axes(*cube));
     costs.cube_upload = both_sides * std::ssize(cube->values) * 2 * real;
   }
+  costs.sky_upload = sources * per_source;
+  costs.sky = sources * (per_source + 3 * coordinate + index);  // On the device, and in the scene.
   costs.fixed = AntennaPredictor<Real>::scratch_bytes(shape, {simulation.observation.autocorrelations, {}}) +
-                both_sides * (sources * per_source + rows * 2 * index) + shape.antennas * Index{sizeof(Axes)} +
+                both_sides * rows * 2 * index + shape.antennas * Index{sizeof(Axes)} +
                 3 * simulation.observation.channels * coordinate;
   // A moment's antennas and risen sources are held a third time, in the moment itself.
   costs.per_time = Index{sizeof(Moment)} + (both_sides + 1) * (shape.antennas * 4 * coordinate + sources * index) +
@@ -75,13 +83,15 @@ BlockPlan plan_blocks(const Simulation& simulation, const RunOptions& options) {
   }
 
   const Observation& observation = simulation.observation;
-  const Index spare = options.max_memory_bytes - costs.cube - costs.fixed;
+  const Index spare = options.max_memory_bytes - costs.cube - costs.sky - costs.fixed;
   const Index channels = evened(observation.channels, std::min((spare - costs.per_time) / (both_sides * costs.slice),
                                                                largest_block_bytes / costs.slice));
   Index times = 1;
   if (channels == observation.channels) {
     const Index per_time = costs.per_time + both_sides * channels * costs.slice;
-    times = evened(observation.times, std::min(spare, both_sides * preferred_block_bytes) / per_time);
+    const Index sources = std::max<Index>(std::ssize(simulation.sky.sources), 1);
+    times = evened(observation.times, std::min(std::min(spare, both_sides * preferred_block_bytes) / per_time,
+                                               preferred_block_terms / sources / rows_per_time(simulation) / channels));
   }
   return {times, channels, costs.peak(times, channels)};
 }

@@ -73,8 +73,8 @@ void stream_blocks(const CheckedRun& run, VisibilitySink& sink, const RunOptions
       simulator.collect(block);
       done += block.range.rows * block.range.channels;
       writing = std::async(std::launch::async, [&sink, &block] { sink.write(block); });
-      if (options.progress)
-        options.progress(static_cast<double>(done) / static_cast<double>(whole.rows * whole.channels));
+      const double fraction = static_cast<double>(done) / static_cast<double>(whole.rows * whole.channels);
+      if (options.progress) options.progress(fraction);
     }
   }
   writing.get();

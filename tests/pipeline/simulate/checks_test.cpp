@@ -1,0 +1,137 @@
+#include <gmock/gmock.h>
+
+#include "pipeline/simulate/fixtures.hpp"
+#include "support/warnings.hpp"
+
+namespace fringekit::test {
+namespace {
+
+using testing::AllOf;
+using testing::Each;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::ThrowsMessage;
+
+class Checks : public testing::Test {
+ protected:
+  Checks() { reset(); }
+
+  void reset() {
+    simulation = small_observation();
+    simulation.sky.sources = {source_at(simulation.observation.phase_centre, 0.01, 0)};
+    simulation.beam = smooth_cube(4);
+    options = {};
+  }
+
+  /// Both entry points refuse the simulation as it now stands, before the sink hears of it. It is then reset.
+  void expect_refused(const char* words) {
+    Recording sink;
+    EXPECT_THAT([&] { check_simulation(simulation, options); }, ThrowsMessage<InputError>(HasSubstr(words)));
+    EXPECT_THROW(simulate(simulation, sink, options), InputError) << words;
+    EXPECT_FALSE(sink.begun);
+    reset();
+  }
+
+  template <class T>
+  void expect_refused(T& field, std::type_identity_t<T> value, const char* words) {
+    field = value;
+    expect_refused(words);
+  }
+
+  Source& source() { return simulation.sky.sources[0]; }
+  TabulatedBeam& cube() { return std::get<TabulatedBeam>(simulation.beam); }
+
+  const CapturedWarnings warnings;
+  const double nan = std::nan("");
+  Simulation simulation;
+  Observation& observation = simulation.observation;
+  RunOptions options;
+};
+
+TEST_F(Checks, AGoodRunIsSummarisedInSilence) {
+  simulation.sky.sources.push_back(source_at({0, 80 * degree}, 0, 0));
+  const SimulationSummary summary = check_simulation(simulation);
+  EXPECT_EQ(summary.rows, 21 * 3);
+  EXPECT_EQ(summary.channels, 4);
+  EXPECT_EQ(summary.sources_above_horizon, 1);
+  EXPECT_EQ(summary.output_bytes, 21 * 3 * 4 * 4 * 8);
+  EXPECT_THAT(warnings.lines(), IsEmpty());
+}
+
+TEST_F(Checks, RefuseABadObservation) {
+  expect_refused(observation.first_frequency_hz, 0, "first_frequency_hz is 0");
+  expect_refused(observation.first_frequency_hz, nan, "first_frequency_hz is nan");
+  expect_refused(observation.first_frequency_hz, 800, "both in Hz");
+  expect_refused(observation.first_frequency_hz, 1e300, "highest channel");
+  expect_refused(observation.channel_width_hz, 0, "channel_width_hz is 0");
+  expect_refused(observation.channel_width_hz, -3e8, "last channel");
+  expect_refused(observation.integration_s, -1, "integration_s is -1");
+  expect_refused(observation.integration_s, 1e12, "times x integration_s");
+  expect_refused(observation.times, 0, "times is 0");
+  expect_refused(observation.times, INT64_MAX, "times is");
+  expect_refused(observation.channels, -2, "channels is -2");
+  expect_refused(observation.channels, INT64_MAX, "channels is");
+  expect_refused(observation.phase_centre.dec_rad, 91 * degree, "declination");
+  expect_refused(observation.start.day, nan, "start");
+  observation.times = observation.channels = 1'000'000;
+  observation.autocorrelations = true;
+  expect_refused("samples");
+}
+
+TEST_F(Checks, RefuseABadTelescope) {
+  expect_refused(simulation.telescope.antennas, {}, "0 antennas");
+  expect_refused(simulation.telescope.antennas, {simulation.telescope.antennas[0]}, "one antenna");
+  expect_refused(simulation.telescope.centre_itrf_m, {}, "centre");
+  expect_refused(simulation.telescope.antennas[2].itrf_m[1], nan, "'2a'");
+  expect_refused(simulation.telescope.antennas[3].itrf_m, {10, 20, 0}, "not an offset");
+}
+
+TEST_F(Checks, RefuseABadSource) {
+  expect_refused(source().stokes_jy[2], nan, "source 'point' needs finite fluxes");
+  expect_refused(source().direction.ra_rad, nan, "right ascension");
+  expect_refused(source().spectral_terms, {-0.7}, "reference frequency");
+  expect_refused(source().shape.major_rad, -1, "axes");
+  expect_refused(source().shape.minor_rad, 1e200, "axes");
+  source().reference_frequency_hz = 1e8;
+  expect_refused(source().spectral_terms, {0, 0, 100}, "this precision cannot hold");
+}
+
+TEST_F(Checks, RefuseABadBeamOrNoise) {
+  expect_refused(cube().correlations, 3, "3 correlations");
+  expect_refused(cube().l_samples, 1, "2 samples or more");
+  expect_refused(cube().m_samples, 8, "its axes call for");
+  expect_refused(cube().l_extent, {0.1, 0.1}, "extents");
+  expect_refused(cube().frequency_hz[1], 7e8, "increasing");
+  expect_refused(cube().values[5], nan, "not finite");
+  expect_refused(simulation.beam, GaussianBeam{0, 1e9}, "FWHM");
+  expect_refused(simulation.noise, Noise{-1, 0}, "sefd_jy is -1");
+}
+
+TEST_F(Checks, RefuseTooLittleMemoryAndSayHowMuchIsNeeded) {
+  expect_refused(options.max_memory_bytes, mebibyte, "allow at least");
+  expect_refused(options.max_memory_bytes, -1, "allow at least");
+}
+
+TEST_F(Checks, WarnOfAnEmptySky) {
+  simulation.sky = {};
+  EXPECT_THAT(record(simulation, options).vis, Each(Sample()));
+  EXPECT_THAT(warnings.lines(), ElementsAre(AllOf(HasSubstr("the sky is empty"), HasSubstr("every visibility is 0"))));
+}
+
+TEST_F(Checks, WarnOfAFieldThatNeverRises) {
+  observation.phase_centre = source().direction = {0, 80 * degree};
+  EXPECT_THAT(record(simulation, options).vis, Each(Sample()));
+  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("no source is above the horizon"),
+                                            HasSubstr("phase centre is below the horizon at 3 of 3 times")));
+}
+
+TEST_F(Checks, CountTheSourcesOutsideTheCube) {
+  simulation.sky.sources.push_back(source_at(observation.phase_centre, 0.07, 0));
+  simulation.sky.sources.push_back(source_at(observation.phase_centre, 0, -0.2));
+  check_simulation(simulation);
+  EXPECT_THAT(warnings.lines(), ElementsAre(AllOf(HasSubstr("outside the beam cube"), HasSubstr("2 of 3"))));
+}
+
+}  // namespace
+}  // namespace fringekit::test

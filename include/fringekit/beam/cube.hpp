@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "fringekit/core/error.hpp"
 #include "fringekit/core/views.hpp"
 
 namespace fringekit {

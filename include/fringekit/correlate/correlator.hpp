@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "fringekit/core/constants.hpp"
+#include "fringekit/core/error.hpp"
 #include "fringekit/core/views.hpp"
 
 namespace fringekit {

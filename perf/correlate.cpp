@@ -46,7 +46,8 @@ Array<Complex<Real>*, Exec> device_noise(Index count) {
   Kokkos::parallel_for(
       "noise", states.size(), KOKKOS_LAMBDA(Index first) {
         RandomState state = states(first);
-        for (Index k = first * run; k < math::min(count, (first + 1) * run); ++k) noise(k) = draw_normal_pair<Real>(state);
+        for (Index k = first * run; k < math::min(count, (first + 1) * run); ++k)
+          noise(k) = draw_normal_pair<Real>(state);
       });
   return noise;
 }
@@ -117,7 +118,8 @@ template <class Real>
 void add_sweeps(Index order) {
   const auto sweep = [order](const std::string& axis, const Workload& work, Index value) {
     add<Real>("sweep/" + axis + "/" + kind_name(order) + "/" + precision_name<Real>() + "/" + sky_name(work) + "/" +
-                  std::to_string(value), work);
+                  std::to_string(value),
+              work);
   };
   for (const bool shaped : {false, true}) {
     for (const Index stations : {2, 5, 11, 12, 27, 33, 64, 65, 128, 197, 307, 512, 513, 1024, 2048}) {

@@ -24,7 +24,8 @@ BeamCubeAxes checked(BeamCubeAxes axes) {
   check_axis("m", axes.m_samples, axes.m_first, axes.m_last);
   check_axis("frequency", static_cast<Index>(planes.size()), planes.empty() ? 0 : planes.front(),
              planes.empty() ? 0 : planes.back());
-  if (!(planes.front() > 0) || std::adjacent_find(planes.begin(), planes.end(), [](double a, double b) { return !(a < b); }) != planes.end()) {
+  if (!(planes.front() > 0) ||
+      std::adjacent_find(planes.begin(), planes.end(), [](double a, double b) { return !(a < b); }) != planes.end()) {
     throw InputError("the beam cube's frequencies must be above 0 and strictly increasing");
   }
   if (axes.correlations < 1) throw ShapeError("the beam cube has no correlations; expected 1 or more");
@@ -73,7 +74,8 @@ void BeamInterpolator<Real, Exec>::set_cube(const BeamCube<const Real, Exec>& cu
 }
 
 template <Precision Real, ExecutionSpace Exec>
-void BeamInterpolator<Real, Exec>::sample(const Array<const double**, Exec>& source_lm, const BeamPointing<Exec>& pointing,
+void BeamInterpolator<Real, Exec>::sample(const Array<const double**, Exec>& source_lm,
+                                          const BeamPointing<Exec>& pointing,
                                           const BeamSamples<Real, Exec>& samples) const {
   using detail::any_extent;
   using detail::require_shape;
@@ -95,8 +97,8 @@ void BeamInterpolator<Real, Exec>::sample(const Array<const double**, Exec>& sou
   if (samples.size() == 0) return;
   with_block_of(axes_.correlations, [&](auto block) {
     using Cells = detail::BeamCells<Real, decltype(block)::value, Exec>;
-    detail::SampleCube<Cells, Exec>::launch(exec_, Cells(cells_.data(), axes_), axes_, plane_hz_.data(), source_lm, pointing,
-                                            samples.data());
+    detail::SampleCube<Cells, Exec>::launch(exec_, Cells(cells_.data(), axes_), axes_, plane_hz_.data(), source_lm,
+                                            pointing, samples.data());
   });
 }
 

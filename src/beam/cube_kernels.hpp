@@ -10,7 +10,7 @@
 #include "fringekit/core/math.hpp"
 
 #ifndef BEAM
-#define BEAM 8,4,32,8,32
+#define BEAM 8, 4, 32, 8, 32
 #endif
 #ifndef BEAMRES
 #define BEAMRES 2
@@ -31,7 +31,8 @@ Index cell_row_length(const BeamCubeAxes& axes) {
 
 template <class Exec>
 Index cell_numbers(const BeamCubeAxes& axes) {
-  return 3 * axes.l_samples * cell_row_length<Exec>(axes) * static_cast<Index>(axes.frequency_hz.size()) * axes.correlations;
+  return 3 * axes.l_samples * cell_row_length<Exec>(axes) * static_cast<Index>(axes.frequency_hz.size()) *
+         axes.correlations;
 }
 
 /// The cube with its moduli, as words that each hold the real parts, imaginary parts or moduli of a few correlations.
@@ -75,7 +76,8 @@ struct PackCube {
   static void launch(const Exec& exec, const Cells& cells, const Complex<Real>* cube) {
     const Index runs = ceil_div(Index{cells.l_samples} * cells.m_samples, side_by_side);
     Kokkos::parallel_for("fringekit::BeamInterpolator::pack",
-                         Range<Exec>(exec, 0, runs * side_by_side * cells.planes * cells.groups), PackCube{cells, cube});
+                         Range<Exec>(exec, 0, runs * side_by_side * cells.planes * cells.groups),
+                         PackCube{cells, cube});
   }
 
   KOKKOS_FUNCTION static Real modulus(Real real, Real imag) {
@@ -147,7 +149,7 @@ struct SampleCube {
   Index sources;
   Index antennas;
   Index channels;
-  Index aims;  // Times x antennas.
+  Index aims;    // Times x antennas.
   Index3 block;  // A team's channels, aims and sources.
   LaunchGrid grid;
   bool wide_stores;
@@ -179,23 +181,29 @@ struct SampleCube {
                             block,
                             grid,
                             reinterpret_cast<std::uintptr_t>(samples) % 16 == 0};
-    Kokkos::parallel_for("fringekit::BeamInterpolator::sample", Policy(exec, grid.size(), is_host<Exec> ? 1 : threads), kernel);
+    Kokkos::parallel_for("fringekit::BeamInterpolator::sample", Policy(exec, grid.size(), is_host<Exec> ? 1 : threads),
+                         kernel);
   }
 
   KOKKOS_FORCEINLINE_FUNCTION Aim aim_at(Index aim, Index channel) const {
     const Index offset = aim * channels + channel;
     Aim result{bracket_frequency(plane_hz, cells.planes, frequency_hz[channel]),
-               math::sincos(parallactic_angle_rad[aim]), {0, 0}, {1, 1}, offset};
+               math::sincos(parallactic_angle_rad[aim]),
+               {0, 0},
+               {1, 1},
+               offset};
     for (int k = 0; k < 2; ++k) {
       if (pointing_error != nullptr) result.error[k] = pointing_error[2 * offset + k];
-      if (antenna_scaling != nullptr) result.scaling[k] = antenna_scaling[2 * (aim % antennas * channels + channel) + k];
+      if (antenna_scaling != nullptr)
+        result.scaling[k] = antenna_scaling[2 * (aim % antennas * channels + channel) + k];
     }
     return result;
   }
 
   /// A coordinate that is NaN reads cell 0 with a weight of NaN.
   KOKKOS_FORCEINLINE_FUNCTION static Place locate(const Axis& axis, int samples_on_axis, double coordinate) {
-    const double position = math::min(math::max((coordinate - axis.first) * axis.cells_per_unit, 0.0), samples_on_axis - 1.0);
+    const double position =
+        math::min(math::max((coordinate - axis.first) * axis.cells_per_unit, 0.0), samples_on_axis - 1.0);
     const int lower = math::min(static_cast<int>(position > 0 ? position : 0), samples_on_axis - 2);
     return {lower, static_cast<Real>(position - lower)};
   }
@@ -222,8 +230,10 @@ struct SampleCube {
       for (int kind = 0; kind < 3; ++kind) {
         FRINGEKIT_UNROLL
         for (int corner = 0; corner < 8; ++corner) {
-          const Word* const row = &cells.at(cell + corner / 4 * cells.row_length, aim.plane.lower + corner % 2, group, kind);
-          const Word word = load_constant(row + (corner >> 1 & 1) * (is_host<Exec> ? cells.planes * cells.groups * 3 : 1));
+          const Word* const row =
+              &cells.at(cell + corner / 4 * cells.row_length, aim.plane.lower + corner % 2, group, kind);
+          const Word word =
+              load_constant(row + (corner >> 1 & 1) * (is_host<Exec> ? cells.planes * cells.groups * 3 : 1));
           FRINGEKIT_SIMD
           for (int k = 0; k < word_size; ++k) sums[kind].at[k] += weights[corner] * word.at[k];
         }
@@ -233,7 +243,8 @@ struct SampleCube {
   }
 
   /// Writes the modulus with the phase of the complex sum.
-  KOKKOS_FORCEINLINE_FUNCTION void store(Complex<Real>* target, const Word& real, const Word& imag, const Word& modulus) const {
+  KOKKOS_FORCEINLINE_FUNCTION void store(Complex<Real>* target, const Word& real, const Word& imag,
+                                         const Word& modulus) const {
     constexpr Real least = std::is_same_v<Real, float> ? 1e-30 : 1e-290;
     Real values[2 * word_size];
     bool ordinary = true;

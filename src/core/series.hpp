@@ -71,7 +71,7 @@ KOKKOS_FORCEINLINE_FUNCTION Real halvings(Real x) {
   using Bits = BitsOf<Real>;
   const Real shifted = x + rounder<Real>;
   const Real whole = bits_as<Real>(bits_as<Bits>(Real{1}) - (bits_as<Bits>(shifted) << fraction_bits<Real>));
-  const Real rest = power_series<HalvingSeries, is_single<Real> ? 7 : 12>(x - (shifted - rounder<Real>));
+  const Real rest = power_series < HalvingSeries, is_single<Real> ? 7 : 12 > (x - (shifted - rounder<Real>));
   return x > (is_single<Real> ? 80 : 800) ? 0 : whole * rest;
 }
 

@@ -81,7 +81,8 @@ void add_parts(const Exec& exec, const Pass<Real>& pass, const PartCounts& count
   const Index elements = pass.pairs * pass.order * pass.order;
   int group_bits = 0;
   if constexpr (!is_host<Exec>) {
-    while (group_bits < 5 && 4 << group_bits < counts.between_tiles && 2 * elements << group_bits < exec.concurrency()) {
+    while (group_bits < 5 && 4 << group_bits < counts.between_tiles &&
+           2 * elements << group_bits < exec.concurrency()) {
       ++group_bits;
     }
   }

@@ -39,6 +39,7 @@ struct Destination {
 };
 
 template <class Real, class Exec>
-void add_parts(const Exec& exec, const Pass<Real>& pass, const PartCounts& counts, const Destination<Real>& destination);
+void add_parts(const Exec& exec, const Pass<Real>& pass, const PartCounts& counts,
+               const Destination<Real>& destination);
 
 }  // namespace fringekit::detail

@@ -38,7 +38,8 @@ struct CorrelatorSizes {
   Index gemm_elements;
 
   CorrelatorSizes(JonesKind kind, Index station_count, const CorrelatorOptions& options)
-      : requested(options.algorithm == CorrelatorAlgorithm::automatic ? algorithm_from_environment() : options.algorithm),
+      : requested(options.algorithm == CorrelatorAlgorithm::automatic ? algorithm_from_environment()
+                                                                      : options.algorithm),
         order(kind == JonesKind::scalar ? 1 : 2),
         stations(static_cast<int>(station_count)) {
     if (station_count < 0 || station_count > most_stations) {
@@ -108,7 +109,8 @@ struct CorrelatorState {
 
   CorrelatorAlgorithm algorithm(const CorrelationGeometry<Exec>& geometry) const {
     const bool is_product = geometry.gaussian_abc.size() == 0 && !is_smeared(geometry);
-    if (sizes.requested == CorrelatorAlgorithm::automatic || (sizes.requested == CorrelatorAlgorithm::gemm && !is_product)) {
+    if (sizes.requested == CorrelatorAlgorithm::automatic ||
+        (sizes.requested == CorrelatorAlgorithm::gemm && !is_product)) {
       // With a handful of stations a tile is mostly empty.
       return sizes.stations < (is_host<Exec> ? 6 : 12) ? CorrelatorAlgorithm::warp : CorrelatorAlgorithm::tiled;
     }
@@ -119,7 +121,8 @@ struct CorrelatorState {
   void check_arrays(const Jones& jones, const Stokes<const Real, Exec>& stokes, const Vis& vis, Index offset,
                     Index pairs) const {
     if (Order != sizes.order) {
-      throw ShapeError(Order == 1 ? "jones is scalar; expected 2 x 2, as planned" : "jones is 2 x 2; expected scalar, as planned");
+      throw ShapeError(Order == 1 ? "jones is scalar; expected 2 x 2, as planned"
+                                  : "jones is 2 x 2; expected scalar, as planned");
     }
     if constexpr (Order == 1) {
       require_shape("jones", jones, {sizes.stations, any_extent});
@@ -185,12 +188,10 @@ struct CorrelatorState {
       warn(std::string("the gemm correlator does not apply to Gaussians or smearing; using ") +
            (chosen == CorrelatorAlgorithm::warp ? "warp" : "tiled"));
     }
-    const Destination<Real> destination{vis.data() + offset * Order * Order,
-                                        has_filter(geometry) ? geometry.station_uvw_m.data() : nullptr,
-                                        geometry.inverse_wavelength_per_m,
-                                        geometry.uv_min_wavelengths,
-                                        geometry.uv_max_wavelengths,
-                                        geometry.conjugate_first};
+    const Destination<Real> destination{
+        vis.data() + offset * Order * Order, has_filter(geometry) ? geometry.station_uvw_m.data() : nullptr,
+        geometry.inverse_wavelength_per_m,   geometry.uv_min_wavelengths,
+        geometry.uv_max_wavelengths,         geometry.conjugate_first};
     run_passes(jones.data(), stokes, baselines, destination, [&](Pass<Real>& pass, Index first) {
       pass.gaussian = geometry.gaussian_abc.size() > 0;
       pass.smeared = is_smeared(geometry);
@@ -207,10 +208,11 @@ struct CorrelatorState {
   void auto_correlate(const Jones& jones, const Stokes<const Real, Exec>& stokes, const Vis& vis, Index offset) {
     const Region region("fringekit::Correlator::auto_correlate");
     check_arrays<Order>(jones, stokes, vis, offset, sizes.stations);
-    run_passes(jones.data(), stokes, sizes.stations, {vis.data() + offset * Order * Order}, [&](Pass<Real>& pass, Index) {
-      pass.autos = true;
-      return sum_by_warp(exec, pass);
-    });
+    run_passes(jones.data(), stokes, sizes.stations, {vis.data() + offset * Order * Order},
+               [&](Pass<Real>& pass, Index) {
+                 pass.autos = true;
+                 return sum_by_warp(exec, pass);
+               });
   }
 };
 
@@ -242,25 +244,31 @@ CorrelatorAlgorithm Correlator<Real, Exec>::algorithm(const CorrelationGeometry<
 }
 
 template <Precision Real, ExecutionSpace Exec>
-void Correlator<Real, Exec>::cross_scalar(const ScalarJones<const Real, Exec>& jones, const Stokes<const Real, Exec>& stokes,
-                                          const CorrelationGeometry<Exec>& geometry, const ScalarVisibilities<Real, Exec>& vis, Index offset) {
+void Correlator<Real, Exec>::cross_scalar(const ScalarJones<const Real, Exec>& jones,
+                                          const Stokes<const Real, Exec>& stokes,
+                                          const CorrelationGeometry<Exec>& geometry,
+                                          const ScalarVisibilities<Real, Exec>& vis, Index offset) {
   state_->template cross_correlate<1>(jones, stokes, geometry, vis, offset);
 }
 
 template <Precision Real, ExecutionSpace Exec>
-void Correlator<Real, Exec>::cross_matrix(const MatrixJones<const Real, Exec>& jones, const Stokes<const Real, Exec>& stokes,
-                                          const CorrelationGeometry<Exec>& geometry, const MatrixVisibilities<Real, Exec>& vis, Index offset) {
+void Correlator<Real, Exec>::cross_matrix(const MatrixJones<const Real, Exec>& jones,
+                                          const Stokes<const Real, Exec>& stokes,
+                                          const CorrelationGeometry<Exec>& geometry,
+                                          const MatrixVisibilities<Real, Exec>& vis, Index offset) {
   state_->template cross_correlate<2>(jones, stokes, geometry, vis, offset);
 }
 
 template <Precision Real, ExecutionSpace Exec>
-void Correlator<Real, Exec>::auto_scalar(const ScalarJones<const Real, Exec>& jones, const Stokes<const Real, Exec>& stokes,
+void Correlator<Real, Exec>::auto_scalar(const ScalarJones<const Real, Exec>& jones,
+                                         const Stokes<const Real, Exec>& stokes,
                                          const ScalarVisibilities<Real, Exec>& vis, Index offset) {
   state_->template auto_correlate<1>(jones, stokes, vis, offset);
 }
 
 template <Precision Real, ExecutionSpace Exec>
-void Correlator<Real, Exec>::auto_matrix(const MatrixJones<const Real, Exec>& jones, const Stokes<const Real, Exec>& stokes,
+void Correlator<Real, Exec>::auto_matrix(const MatrixJones<const Real, Exec>& jones,
+                                         const Stokes<const Real, Exec>& stokes,
                                          const MatrixVisibilities<Real, Exec>& vis, Index offset) {
   state_->template auto_correlate<2>(jones, stokes, vis, offset);
 }

@@ -23,7 +23,8 @@ void multiply(const Exec& exec, const Pass<Real>& pass, Complex<Real>* scratch) 
     const Factor<Element, Exec> weighted(product.data() + product.size(), count * Order, rows);
     const Factor<Element, Exec> plain(weighted.data() + weighted.size(), count * Order, rows);
     Kokkos::parallel_for(
-        "fringekit::Correlator::gemm_pack", Range<Exec>(exec, 0, Index{pass.stations} * count), KOKKOS_LAMBDA(Index item) {
+        "fringekit::Correlator::gemm_pack", Range<Exec>(exec, 0, Index{pass.stations} * count),
+        KOKKOS_LAMBDA(Index item) {
           const auto station = static_cast<int>(item / count);
           const auto source = static_cast<int>(item % count);
           const auto jones = load_jones<Order>(pass, station, first + source);
@@ -31,7 +32,8 @@ void multiply(const Exec& exec, const Pass<Real>& pass, Complex<Real>* scratch) 
           Brightness<Real, Order>::of(pass, first + source).apply(bright.at);
           for (int k = 0; k < Order * Order; ++k) {
             plain(source * Order + k % Order, station * Order + k / Order) = Element(jones[2 * k], jones[2 * k + 1]);
-            weighted(source * Order + k % Order, station * Order + k / Order) = Element(bright[2 * k], bright[2 * k + 1]);
+            weighted(source * Order + k % Order, station * Order + k / Order) =
+                Element(bright[2 * k], bright[2 * k + 1]);
           }
         });
     KokkosBlas::gemm(exec, "C", "N", Element(1), plain, weighted, Element(first == 0 ? 0 : 1), product);
@@ -40,7 +42,8 @@ void multiply(const Exec& exec, const Pass<Real>& pass, Complex<Real>* scratch) 
       "fringekit::Correlator::gemm_unpack", Range<Exec>(exec, 0, pass.pairs), KOKKOS_LAMBDA(Index pair) {
         const StationPair stations = baseline_stations(pair, pass.stations);
         for (int k = 0; k < Order * Order; ++k) {
-          pass.parts[pair * Order * Order + k] = product(stations.q * Order + k % Order, stations.p * Order + k / Order);
+          pass.parts[pair * Order * Order + k] =
+              product(stations.q * Order + k % Order, stations.p * Order + k / Order);
         }
       });
 }
@@ -57,7 +60,8 @@ PartCounts sum_by_gemm(const Exec& exec, const Pass<Real>& pass, Complex<Real>* 
   return {};
 }
 
-#define FRINGEKIT_INSTANTIATE(Real, Exec) template PartCounts sum_by_gemm(const Exec&, const Pass<Real>&, Complex<Real>*);
+#define FRINGEKIT_INSTANTIATE(Real, Exec) \
+  template PartCounts sum_by_gemm(const Exec&, const Pass<Real>&, Complex<Real>*);
 FRINGEKIT_FOR_EACH_BACKEND(FRINGEKIT_INSTANTIATE)
 
 }  // namespace fringekit::detail

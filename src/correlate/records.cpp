@@ -62,7 +62,8 @@ struct PrepareRecords {
       for (int k = 0; k < 3; ++k) record.offset[k] = lmn[3 * index + k] - (k == 2 ? 1 : 0);
     }
     if (gaussian_abc != nullptr) set_axes(gaussian_abc + 3 * index, record);
-    const double smearing = math::max(longest_uvw * math::abs(fractional_bandwidth), longest_sweep) * length(record.offset);
+    const double smearing =
+        math::max(longest_uvw * math::abs(fractional_bandwidth), longest_sweep) * length(record.offset);
     const double envelope = longest_uvw * math::sqrt(record.axes[0] * record.axes[0] + record.axes[1] * record.axes[1]);
     record.careful = math::max(smearing, envelope) > largest_plain_argument || record.y_sign < 0 ? 1 : 0;
     return record;
@@ -113,11 +114,12 @@ void prepare_records(const Exec& exec, const CorrelationGeometry<Exec>& geometry
       largest_plain_argument<Real>,
       stations,
       sources};
-  const Kokkos::TeamPolicy<Exec> policy(exec, ceil_div(sources, sources_per_team), is_host<Exec> ? 1 : sources_per_team);
+  const Kokkos::TeamPolicy<Exec> policy(exec, ceil_div(sources, sources_per_team),
+                                        is_host<Exec> ? 1 : sources_per_team);
   Kokkos::parallel_for("fringekit::Correlator::prepare_records", policy, kernel);
 }
 
-#define FRINGEKIT_INSTANTIATE(Real, Exec)                                                                         \
+#define FRINGEKIT_INSTANTIATE(Real, Exec)                                                                             \
   template void prepare_records<Real>(const Exec&, const CorrelationGeometry<Exec>&, int, Index, int, StationRecord*, \
                                       SourceRecord*);
 FRINGEKIT_FOR_EACH_BACKEND(FRINGEKIT_INSTANTIATE)

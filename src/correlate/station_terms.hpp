@@ -46,7 +46,7 @@ struct StationTerms {
       const int field = smearing + 3 * kind;
       narrow(field, 2 + kind, t);
       // The sine must be that of the number the differences are taken from: t as rounded, or in full if careful.
-      const double whole_turns = (t / 2 + rounder<double>) - rounder<double>;
+      const double whole_turns = (t / 2 + rounder<double>)-rounder<double>;
       const auto angle = scaled_sincospi(static_cast<Real>(Careful && has_remainders ? t - 2 * whole_turns : t));
       terms[field + 1] = angle.sin;
       terms[field + 2] = angle.cos;
@@ -101,7 +101,7 @@ struct StationTerms {
     const int field = smearing + 3 * kind;
     const Real t = difference<Careful>(p, q, field, 2 + kind);
     const Real sine = p[field + 1] * q[field + 2] - p[field + 2] * q[field + 1];
-    const Real series = power_series<SincSeries, is_single<Real> ? 2 : 3>(t * t);
+    const Real series = power_series < SincSeries, is_single<Real> ? 2 : 3 > (t * t);
     const bool small = magnitude_below(t, static_cast<Real>(is_single<Real> ? 0x1p-5 : 0x1.cp-8));
     return {small ? series : sine, small ? 1 : t};
   }

@@ -69,13 +69,13 @@ struct Mma<float> {
           "r"(b.correction[0]), "r"(b.correction[1]));
     asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
         : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
-        : "r"(upper.leading[0]), "r"(lower.leading[0]), "r"(upper.leading[1]), "r"(lower.leading[1]),
-          "r"(b.leading[0]), "r"(b.leading[1]));
+        : "r"(upper.leading[0]), "r"(lower.leading[0]), "r"(upper.leading[1]), "r"(lower.leading[1]), "r"(b.leading[0]),
+          "r"(b.leading[1]));
   }
 };
 
 #ifndef TSHAPE
-#define TSHAPE 4,4,2,2,(sizeof(Real)==4?3:2)
+#define TSHAPE 4, 4, 2, 2, (sizeof(Real) == 4 ? 3 : 2)
 #endif
 #ifndef THREE
 #define THREE 0
@@ -213,7 +213,8 @@ class TensorSum {
     }
   }
 
-  /// Element 2 h + e of fragment (m, n) belongs to this lane's row of group 2 m + h, and to row 2 column + e of group n.
+  /// Element 2 h + e of fragment (m, n) belongs to this lane's row of group 2 m + h, and to row 2 column + e of group
+  /// n.
   __device__ __forceinline__ void store(const Sums& sums, int part, int first_p, int first_q, bool first_run) const {
     FRINGEKIT_UNROLL
     for (int block = 0; block < GroupsP / Order * (GroupsQ / Order) * 2; ++block) {
@@ -244,7 +245,8 @@ class TensorSum {
 
 template <class Real, class Exec>
 PartCounts sum_on_tensor_cores(const Exec& exec, const Pass<Real>& pass) {
-  return pass.order == 1 ? TensorSum<Real, 1, TSHAPE>::launch(exec, pass) : TensorSum<Real, 2, TSHAPE>::launch(exec, pass);
+  return pass.order == 1 ? TensorSum<Real, 1, TSHAPE>::launch(exec, pass)
+                         : TensorSum<Real, 2, TSHAPE>::launch(exec, pass);
 }
 
 template PartCounts sum_on_tensor_cores(const Kokkos::Cuda&, const Pass<float>&);

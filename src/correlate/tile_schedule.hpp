@@ -38,7 +38,8 @@ class TileSchedule {
       const int parts = std::clamp(static_cast<int>(waves * costs.resident_teams / whole_tiles), 1, most);
       const PartCounts counts{parts, std::max(1, static_cast<int>(parts * share)), costs.tile};
       const double longest = std::max(1.0 / parts, share / counts.within_tile) * sources_;
-      const double time = static_cast<double>(ceil_div(teams(counts), costs.resident_teams)) * (longest + costs.team_overhead);
+      const double time =
+          static_cast<double>(ceil_div(teams(counts), costs.resident_teams)) * (longest + costs.team_overhead);
       if (time < shortest) {
         shortest = time;
         counts_ = counts;
@@ -60,7 +61,8 @@ class TileSchedule {
     }
     const StationPair tile = baseline_stations(rank % off_diagonal, tiles_);
     const int part = rank / off_diagonal;
-    return {tile.p * counts_.tile, tile.q * counts_.tile, part, part_range(sources_, part, counts_.between_tiles, grain_)};
+    return {tile.p * counts_.tile, tile.q * counts_.tile, part,
+            part_range(sources_, part, counts_.between_tiles, grain_)};
   }
 
  private:

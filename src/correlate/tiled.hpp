@@ -13,9 +13,9 @@ constexpr auto device_tile_shape() {
   return TileShape<SHAPE>{};
 #else
   if constexpr (Terms::order == 1) {
-    return TileShape<64, 16, 16, is_single<typename Terms::Real> ? 2 : 1>{};
+    return TileShape < 64, 16, 16, is_single<typename Terms::Real> ? 2 : 1 > {};
   } else {
-    return TileShape<32, 16, 16, is_single<typename Terms::Real> ? 2 : 1>{};
+    return TileShape < 32, 16, 16, is_single<typename Terms::Real> ? 2 : 1 > {};
   }
 #endif
 }

@@ -81,8 +81,9 @@ PartCounts sum_by_warp(const Exec& exec, const Pass<Real>& pass) {
   const int lanes = is_host<Exec> ? 1 : std::min(64, Kokkos::TeamPolicy<Exec>::vector_length_max());
   const int warps = is_host<Exec> ? 1 : 4;
   const int wanted_jobs = is_host<Exec> ? host_teams : exec.concurrency() / lanes;
-  const auto parts = static_cast<int>(std::min(
-      {ceil_div(wanted_jobs, pass.pairs), ceil_div(pass.sources, is_host<Exec> ? 256 : 2 * lanes), Index{pass.most_parts}}));
+  const auto parts =
+      static_cast<int>(std::min({ceil_div(wanted_jobs, pass.pairs),
+                                 ceil_div(pass.sources, is_host<Exec> ? 256 : 2 * lanes), Index{pass.most_parts}}));
   const Kokkos::TeamPolicy<Exec> policy(exec, ceil_div(pass.pairs * parts, warps), warps, lanes);
   const char* const label = "fringekit::Correlator::sum_by_warp";
   if (pass.order == 1) {

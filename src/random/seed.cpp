@@ -108,7 +108,8 @@ void seed_random_states(const Exec& exec, const RandomStreams& streams, const Ra
     first.values[k] = first.values[k - 1];
     next[streams.first_sequence + k * step < step ? 1 : 0].apply(first.values[k].words);
   }
-  Kokkos::parallel_for("fringekit::seed_random_states::first", Range<Exec>(exec, 0, std::min<Index>(first_states, count)), first);
+  Kokkos::parallel_for("fringekit::seed_random_states::first",
+                       Range<Exec>(exec, 0, std::min<Index>(first_states, count)), first);
 
   // Short strides while there are too few states to fill the device, and then one to the end.
   constexpr Index widest = is_host<Exec> ? 4096 : 65536;
@@ -116,7 +117,11 @@ void seed_random_states(const Exec& exec, const RandomStreams& streams, const Ra
     end = stride < widest ? std::min(16 * stride, count) : count;
     const Index per_team = is_host<Exec> ? 64 : team_width;
     const StrideOn<Exec> kernel{
-        states.data(), stride, end, per_team, streams,
+        states.data(),
+        stride,
+        end,
+        per_team,
+        streams,
         {jump_over_sequences(stride * step, false), overflows ? jump_over_sequences(stride * step, true) : Jump{}},
         overflows};
     Kokkos::TeamPolicy<Exec> policy(exec, ceil_div(stride, per_team), is_host<Exec> ? 1 : team_width);

@@ -74,8 +74,9 @@ TYPED_TEST(BeamTest, TakesAnyNumberOfCorrelations) {
 }
 
 TYPED_TEST(BeamTest, TakesAnyShape) {
-  for (const BeamShape shape : {BeamShape{4, 2, 1, 1, 1, 1}, BeamShape{4, 300, 3, 1, 2, 1100}, BeamShape{2, 3, 70, 3, 23, 9},
-                                BeamShape{1, 3, 2000, 1, 1, 1}, BeamShape{4, 3, 2, 9, 65, 2}, BeamShape{4, 5, 333, 1, 3, 5}}) {
+  for (const BeamShape shape :
+       {BeamShape{4, 2, 1, 1, 1, 1}, BeamShape{4, 300, 3, 1, 2, 1100}, BeamShape{2, 3, 70, 3, 23, 9},
+        BeamShape{1, 3, 2000, 1, 1, 1}, BeamShape{4, 3, 2, 9, 65, 2}, BeamShape{4, 5, 333, 1, 3, 5}}) {
     this->expect_direct_samples(random_problem(shape));
   }
 }
@@ -115,7 +116,8 @@ TYPED_TEST(BeamTest, BadAxesAndShapesAreNamed) {
   EXPECT_THAT([&] { plan.sample(arrays.source_lm, arrays.pointing, arrays.samples); },
               ThrowsMessage<InputError>(HasSubstr("set_cube")));
   arrays.samples = typename TestFixture::Arrays(random_problem({4, 3, 6})).samples;
-  EXPECT_THAT([&] { arrays.interpolate(plan); }, ThrowsMessage<ShapeError>(HasSubstr("samples has shape (6, 2, 3, 4, 4)")));
+  EXPECT_THAT([&] { arrays.interpolate(plan); },
+              ThrowsMessage<ShapeError>(HasSubstr("samples has shape (6, 2, 3, 4, 4)")));
 }
 
 TEST(GaussianBeam, HalvesItsPowerAtHalfTheWidthWhichGoesAsWavelength) {

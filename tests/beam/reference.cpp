@@ -12,15 +12,16 @@ BeamProblem read_problem(const ReferenceFile& file) {
   const auto angles = file.shape("/in/parallactic_angle");
   Index correlations = 1;
   for (std::size_t axis = 3; axis < cube.size(); ++axis) correlations *= cube[axis];
-  return {{cube[0], cube[1], correlations, extents[0], extents[1], extents[2], extents[3], file.read("/in/beam_freq_map")},
-          angles[0],
-          angles[1],
-          file.read<std::complex<double>>("/in/beam"),
-          file.read("/in/lm"),
-          file.read("/in/frequency"),
-          file.read("/in/parallactic_angle"),
-          file.read("/in/pointing_error"),
-          file.read("/in/antenna_scaling")};
+  return {
+      {cube[0], cube[1], correlations, extents[0], extents[1], extents[2], extents[3], file.read("/in/beam_freq_map")},
+      angles[0],
+      angles[1],
+      file.read<std::complex<double>>("/in/beam"),
+      file.read("/in/lm"),
+      file.read("/in/frequency"),
+      file.read("/in/parallactic_angle"),
+      file.read("/in/pointing_error"),
+      file.read("/in/antenna_scaling")};
 }
 
 void check_planes(const ReferenceFile& file, const BeamProblem& problem) {
@@ -28,7 +29,8 @@ void check_planes(const ReferenceFile& file, const BeamProblem& problem) {
   const auto weight = file.read("/out/freq_weight");
   const auto scale = file.read("/out/freq_scale");
   for (Index channel = 0; channel < problem.channels(); ++channel) {
-    const auto got = bracket_frequency(problem.axes.frequency_hz.data(), problem.planes(), problem.frequency_hz[channel]);
+    const auto got =
+        bracket_frequency(problem.axes.frequency_hz.data(), problem.planes(), problem.frequency_hz[channel]);
     ASSERT_EQ(got.lower, plane[channel]);
     ASSERT_NEAR(got.lower_weight, weight[channel], 1e-13);
     ASSERT_NEAR(got.coordinate_scale, scale[channel], 1e-13);

@@ -23,7 +23,8 @@ static_assert(JonesView<MatrixJones<const float, Host>, Host> && JonesView<Scala
 static_assert(VisibilityView<Kokkos::View<Complex<float>* [2][2], Kokkos::LayoutRight, Kokkos::HostSpace>, Host>);
 static_assert(BeamCubeView<BeamCube<float, Host>, Host> && GridView<Grid<double, Host>, Host>);
 static_assert(!GridView<Kokkos::View<Complex<float>**, Kokkos::LayoutLeft, Kokkos::HostSpace>, Host>);
-static_assert(!JonesView<Array<float**, Host>, Host> && !VisibilityView<Grid<float, Host>, Host> && !GridView<int, Host>);
+static_assert(!JonesView<Array<float**, Host>, Host> && !VisibilityView<Grid<float, Host>, Host> &&
+              !GridView<int, Host>);
 
 constexpr int functions = 14;
 
@@ -65,9 +66,20 @@ TYPED_TEST(MathTest, MatchesLongDoubleToAFewUlps) {
   const auto got = evaluate<Real, typename TypeParam::Exec>(arguments);
   for (std::size_t k = 0; k < arguments.size(); ++k) {
     const long double x = arguments[k], half_turn = std::acos(-1.0L), angle = half_turn * std::fmod(x, 2.0L);
-    const long double expected[functions] = {
-        std::abs(x), std::floor(x), std::min(x, 1.0L), std::max(x, 1.0L), std::sqrt(std::abs(x)), 1 / std::sqrt(std::abs(x)),
-        std::sin(x), std::cos(x), std::sin(angle), std::cos(angle), x, std::sin(2 * angle), std::sin(angle) / half_turn, std::cos(angle)};
+    const long double expected[functions] = {std::abs(x),
+                                             std::floor(x),
+                                             std::min(x, 1.0L),
+                                             std::max(x, 1.0L),
+                                             std::sqrt(std::abs(x)),
+                                             1 / std::sqrt(std::abs(x)),
+                                             std::sin(x),
+                                             std::cos(x),
+                                             std::sin(angle),
+                                             std::cos(angle),
+                                             x,
+                                             std::sin(2 * angle),
+                                             std::sin(angle) / half_turn,
+                                             std::cos(angle)};
     for (int f = 0; f < functions; ++f) {
       const double limit = 2 * std::numeric_limits<Real>::epsilon() * std::max(1.0L, std::abs(expected[f]));
       ASSERT_NEAR(got[k * functions + f], expected[f], limit) << "function " << f << " of " << arguments[k];

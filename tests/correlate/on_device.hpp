@@ -19,10 +19,10 @@ class DeviceCorrelation {
   using Numbers = Array<Complex<Real>*, Exec>;
 
   DeviceCorrelation(const CorrelationProblem& problem, const Numbers& jones)
-      : geometry{rows(problem.station_uvw_m), rows(problem.station_xyz_m),      rows(problem.source_lmn),
-                 rows(problem.gaussian_abc),  problem.inverse_wavelength_per_m, problem.fractional_bandwidth,
-                 problem.integration_s,       problem.hour_angle_rad,           problem.declination_rad,
-                 problem.earth_rate_rad_per_s, problem.uv_min_wavelengths,      problem.uv_max_wavelengths,
+      : geometry{rows(problem.station_uvw_m),  rows(problem.station_xyz_m),      rows(problem.source_lmn),
+                 rows(problem.gaussian_abc),   problem.inverse_wavelength_per_m, problem.fractional_bandwidth,
+                 problem.integration_s,        problem.hour_angle_rad,           problem.declination_rad,
+                 problem.earth_rate_rad_per_s, problem.uv_min_wavelengths,       problem.uv_max_wavelengths,
                  problem.conjugate_first},
         jones_(jones),
         stokes_(to_device<Real**, Exec>(problem.stokes, problem.sources, 4)),
@@ -39,7 +39,8 @@ class DeviceCorrelation {
   }
 
   void auto_correlate(Correlator<Real, Exec>& plan, const Numbers& vis, Index offset = 0) const {
-    with_shapes(vis, [&](const auto& jones, const auto& shaped) { plan.auto_correlate(jones, stokes_, shaped, offset); });
+    with_shapes(vis,
+                [&](const auto& jones, const auto& shaped) { plan.auto_correlate(jones, stokes_, shaped, offset); });
   }
 
   CorrelationGeometry<Exec> geometry;

@@ -15,9 +15,8 @@ struct CorrelatorPath {
 
 /// Every way of summing that applies to `problem`.
 inline std::vector<CorrelatorPath> correlator_paths(const CorrelationProblem& problem) {
-  std::vector<CorrelatorPath> paths{{"automatic", {}},
-                                    {"warp", {CorrelatorAlgorithm::warp}},
-                                    {"tiled", {CorrelatorAlgorithm::tiled}}};
+  std::vector<CorrelatorPath> paths{
+      {"automatic", {}}, {"warp", {CorrelatorAlgorithm::warp}}, {"tiled", {CorrelatorAlgorithm::tiled}}};
   if (problem.gaussian_abc.empty() && problem.fractional_bandwidth == 0 && problem.integration_s == 0) {
     paths.push_back({"tiled without tensor cores", {CorrelatorAlgorithm::tiled, false}});
     paths.push_back({"gemm", {CorrelatorAlgorithm::gemm}});

@@ -41,7 +41,8 @@ TYPED_TEST_SUITE(RandomTest, Backends);
 TYPED_TEST(RandomTest, LargeArraysMatchJumpsByMatrix) {
   static const MatrixJumps jumps;
   constexpr std::uint64_t top = ~std::uint64_t{0};
-  const RandomStreams cases[] = {{1}, {top, 12345, 64, 1000003}, {2, top - 70000, 1, top}, {3, 5, top / 3 + 11}, {4, 9, 0}};
+  const RandomStreams cases[] = {
+      {1}, {top, 12345, 64, 1000003}, {2, top - 70000, 1, top}, {3, 5, top / 3 + 11}, {4, 9, 0}};
   for (const RandomStreams& streams : cases) {
     for (const Index count : {0, 1, 16, 17, 257, 4097, 65537, 200003}) {
       const auto states = to_host<RandomState>(seeded_states<typename TypeParam::Exec>(streams, count));

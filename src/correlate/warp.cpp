@@ -17,7 +17,7 @@ template <class Real>
 KOKKOS_FORCEINLINE_FUNCTION Real sinc_of_half_turns(double t) {
   const auto narrowed = static_cast<Real>(t);
   const bool small = math::abs(narrowed) < static_cast<Real>(1e-9);
-  return small ? 1 : scaled_sincospi(static_cast<Real>(t - 2 * Kokkos::rint(t / 2))).sin * reciprocal(narrowed);
+  return small ? 1 : scaled_sincospi(static_cast<Real>(t - 2 * Kokkos::nearbyint(t / 2))).sin * reciprocal(narrowed);
 }
 
 template <class Real, int Order, class Exec>

@@ -79,8 +79,8 @@ KOKKOS_FORCEINLINE_FUNCTION SinCos<Real> sincospi(Real x) {
   ::sincospi(x, &result.sin, &result.cos);
   return result;
 #else
-  const Real reduced = x - 2 * Kokkos::rint(x / 2);
-  const Real quarter_turns = Kokkos::rint(2 * reduced);
+  const Real reduced = x - 2 * Kokkos::nearbyint(x / 2);
+  const Real quarter_turns = Kokkos::nearbyint(2 * reduced);
   const auto [sine, cosine] = math::sincos(static_cast<Real>(pi) * (reduced - quarter_turns / 2));
   if (quarter_turns == 0) return {sine, cosine};
   if (quarter_turns == 1) return {cosine, -sine};
@@ -98,7 +98,7 @@ KOKKOS_FORCEINLINE_FUNCTION Complex<Real> make_complex(Real real, Real imag) {
 /// exp(2 pi i turns). Whole turns are taken off in double before the rest is narrowed to `Real`.
 template <class Real>
 KOKKOS_FORCEINLINE_FUNCTION Complex<Real> phasor(double turns) {
-  const auto [sine, cosine] = math::sincospi(static_cast<Real>(2 * (turns - Kokkos::rint(turns))));
+  const auto [sine, cosine] = math::sincospi(static_cast<Real>(2 * (turns - Kokkos::nearbyint(turns))));
   return {cosine, sine};
 }
 

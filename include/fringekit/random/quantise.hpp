@@ -44,7 +44,7 @@ KOKKOS_FORCEINLINE_FUNCTION QuantisedSample<Bits> quantise(const Complex<Real>& 
   const auto real = static_cast<float>(sample.real());
   const auto imag = static_cast<float>(sample.imag());
   const auto level = [](float x) {
-    return static_cast<std::int8_t>(Kokkos::rint(x > top ? top : x > -top ? x : -top));
+    return static_cast<std::int8_t>(Kokkos::nearbyint(x > top ? top : x > -top ? x : -top));
   };
   return {{level(real), level(imag)}, !(math::abs(real) <= top && math::abs(imag) <= top)};
 }

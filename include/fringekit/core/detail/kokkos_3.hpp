@@ -31,6 +31,7 @@ using std::hypot;
 using std::isfinite;
 using std::log;
 using std::log10;
+using std::nearbyint;
 using std::pow;
 using std::rint;
 using std::round;

@@ -1,0 +1,1 @@
+fringekit_add_test(pipeline_image_tests SOURCES make_image_test.cpp LIBRARIES fringekit::pipeline)

@@ -1,0 +1,86 @@
+// FFTW transforms one row at a time and Kokkos shares out the rows, so the instance's own threads do the work.
+
+#include <fftw3.h>
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+#include "fringekit/core/launch.hpp"
+#include "imaging/fft.hpp"
+
+namespace fringekit::detail {
+namespace {
+
+/// Of FFTW's calls, only those that run a plan are safe among threads.
+std::mutex planner_mutex;
+
+fftwf_complex* cells(Complex<float>* row) { return reinterpret_cast<fftwf_complex*>(row); }
+fftw_complex* cells(Complex<double>* row) { return reinterpret_cast<fftw_complex*>(row); }
+
+fftwf_plan plan_row(int size, fftwf_complex* row) {
+  return fftwf_plan_dft_1d(size, row, row, FFTW_FORWARD, FFTW_ESTIMATE);
+}
+fftw_plan plan_row(int size, fftw_complex* row) {
+  return fftw_plan_dft_1d(size, row, row, FFTW_FORWARD, FFTW_ESTIMATE);
+}
+
+void transform_row(fftwf_plan plan, fftwf_complex* row) { fftwf_execute_dft(plan, row, row); }
+void transform_row(fftw_plan plan, fftw_complex* row) { fftw_execute_dft(plan, row, row); }
+
+void destroy(fftwf_plan plan) { fftwf_destroy_plan(plan); }
+void destroy(fftw_plan plan) { fftw_destroy_plan(plan); }
+
+template <class Real, class Exec>
+void transpose(const Exec& exec, const Grid<Real, Exec>& grid) {
+  constexpr Index block = 16;
+  const auto size = static_cast<Index>(grid.extent(0));
+  const Kokkos::RangePolicy<Exec, Kokkos::Schedule<Kokkos::Dynamic>> bands(exec, 0, ceil_div(size, block));
+  Kokkos::parallel_for("fringekit::GridFft::transpose", bands, [&](Index band) {
+    for (Index left = 0; left <= band * block; left += block) {
+      for (Index row = band * block; row < std::min(size, (band + 1) * block); ++row) {
+        for (Index column = left; column < std::min(row, left + block); ++column) {
+          std::swap(grid(row, column), grid(column, row));
+        }
+      }
+    }
+  });
+}
+
+}  // namespace
+
+template <class Real, class Exec>
+struct GridFft<Real, Exec>::Plan {
+  std::conditional_t<std::is_same_v<Real, float>, fftwf_plan, fftw_plan> row;
+};
+
+template <class Real, class Exec>
+GridFft<Real, Exec>::GridFft(const Exec& exec, const Grid<Real, Exec>& grid)
+    : exec_(exec), grid_(grid), plan_(std::make_unique<Plan>()) {
+  // An even side gives every row the alignment of the first, as reusing its plan requires.
+  const std::lock_guard lock(planner_mutex);
+  plan_->row = plan_row(static_cast<int>(grid.extent(1)), cells(grid.data()));
+}
+
+template <class Real, class Exec>
+GridFft<Real, Exec>::~GridFft() {
+  const std::lock_guard lock(planner_mutex);
+  destroy(plan_->row);
+}
+
+template <class Real, class Exec>
+void GridFft<Real, Exec>::forward() {
+  for (int axis = 0; axis < 2; ++axis) {
+    Kokkos::parallel_for("fringekit::GridFft::rows", Range<Exec>(exec_, 0, grid_.extent(0)),
+                         [&](Index row) { transform_row(plan_->row, cells(&grid_(row, 0))); });
+    transpose<Real>(exec_, grid_);
+  }
+}
+
+#define FRINGEKIT_INSTANTIATE(Real, Exec) template class GridFft<Real, Exec>;
+FRINGEKIT_INSTANTIATE(float, Kokkos::DefaultHostExecutionSpace)
+FRINGEKIT_INSTANTIATE(double, Kokkos::DefaultHostExecutionSpace)
+FRINGEKIT_FOR_SERIAL_SPACE(FRINGEKIT_INSTANTIATE, float)
+FRINGEKIT_FOR_SERIAL_SPACE(FRINGEKIT_INSTANTIATE, double)
+
+}  // namespace fringekit::detail

@@ -1,0 +1,197 @@
+#pragma once
+
+// Sorts items by tile (count, scan, bucket sort) and cuts crowded tiles into pieces that workers take in turn.
+// What an item is and how tiles are numbered is up to the gridder.
+
+#include <algorithm>
+#include <cstdint>
+
+#include "core/backends.hpp"
+#include "core/intrinsics.hpp"
+#include "fringekit/core/launch.hpp"
+#include "fringekit/core/math.hpp"
+
+namespace fringekit::detail {
+
+/// The tile of an item that is to be left out.
+inline constexpr int no_tile = -1;
+
+/// The sorted slots [begin, end), all of one tile.
+struct TilePiece {
+  int tile;
+  int begin;
+  int end;
+};
+
+/// An item's tile, and its place among that tile's items.
+struct alignas(8) TileTicket {
+  int tile;
+  int rank;
+};
+
+struct TileTally {
+  int items;  ///< Those that have a tile.
+  int pieces;
+  int pieces_taken;
+};
+
+/// What kernels see of a sort.
+template <class Exec>
+struct SortedTiles {
+  Array<TileTicket*, Exec> tickets;  ///< (item).
+  Array<int*, Exec> starts;          ///< (tile): its count, and after the scan its first slot.
+  Array<TilePiece*, Exec> pieces;
+  Array<TileTally, Exec> tally;
+
+  KOKKOS_INLINE_FUNCTION bool has_slot(Index item) const { return tickets(item).tile != no_tile; }
+
+  KOKKOS_INLINE_FUNCTION int slot(Index item) const {
+    const TileTicket ticket = tickets(item);
+    return starts(ticket.tile) + ticket.rank;
+  }
+
+  /// Calls `body(piece)` on all of this thread's vector lanes, until no piece is left. Low tiles go first.
+  template <class Team, class Body>
+  KOKKOS_FORCEINLINE_FUNCTION void take_pieces(const Team& team, const Body& body) const {
+    const int count = tally().pieces;
+    while (true) {
+      int piece = 0;
+      Kokkos::single(
+          Kokkos::PerThread(team), [&](int& next) { next = Kokkos::atomic_fetch_add(&tally().pieces_taken, 1); },
+          piece);
+      if (piece >= count) return;
+      body(pieces(piece));
+    }
+  }
+};
+
+/// Gives each item its ticket. A team first counts in a small cache, so that a tile in the array's dense core costs
+/// one global atomic for each team instead of one for each item.
+template <class Exec, class TileOf>
+struct CountByTile {
+  static constexpr int items_per_team = 1024;
+  static constexpr int line_bits = 10;
+  static constexpr int lines = 1 << line_bits;
+
+  struct Cache {
+    int tile[lines];
+    int count[lines];
+    TileTicket tickets[items_per_team];
+  };
+
+  SortedTiles<Exec> sorted;
+  TileOf tile_of;
+  Index items;
+
+  KOKKOS_INLINE_FUNCTION static int line_of(int tile) {
+    return static_cast<int>(static_cast<std::uint32_t>(tile) * 0x9E3779B1U >> (32 - line_bits));
+  }
+
+  KOKKOS_INLINE_FUNCTION void operator()(const typename Kokkos::TeamPolicy<Exec>::member_type& team) const {
+    Cache& cache = team_scratch<Cache>(team);
+    const Index first = Index{team.league_rank()} * items_per_team;
+    const auto count = static_cast<int>(math::min(items - first, Index{items_per_team}));
+
+    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, int{lines}), [&](int line) {
+      cache.tile[line] = no_tile;
+      cache.count[line] = 0;
+    });
+    team.team_barrier();
+    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, count), [&](int k) {
+      TileTicket ticket{tile_of(first + k), 0};
+      if (ticket.tile != no_tile) {
+        const int line = line_of(ticket.tile);
+        const int owner = Kokkos::atomic_compare_exchange(&cache.tile[line], int{no_tile}, ticket.tile);
+        if (owner == no_tile || owner == ticket.tile) {
+          ticket.rank = Kokkos::atomic_fetch_add(&cache.count[line], 1);
+        } else {
+          ticket.rank = Kokkos::atomic_fetch_add(&sorted.starts(ticket.tile), 1);
+        }
+      }
+      cache.tickets[k] = ticket;
+    });
+    team.team_barrier();
+    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, int{lines}), [&](int line) {
+      if (cache.tile[line] == no_tile) return;
+      cache.count[line] = Kokkos::atomic_fetch_add(&sorted.starts(cache.tile[line]), cache.count[line]);
+    });
+    team.team_barrier();
+    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, count), [&](int k) {
+      TileTicket ticket = cache.tickets[k];
+      const int line = line_of(ticket.tile);
+      if (cache.tile[line] == ticket.tile) ticket.rank += cache.count[line];
+      sorted.tickets(first + k) = ticket;
+    });
+  }
+};
+
+/// Turns counts into first slots and lists the pieces, in one scan: items in the low half, pieces in the high.
+template <class Exec>
+struct ScanTiles {
+  using value_type = std::uint64_t;
+
+  SortedTiles<Exec> sorted;
+  int piece_items;
+
+  KOKKOS_INLINE_FUNCTION void operator()(Index tile, std::uint64_t& before, bool is_final) const {
+    const int count = sorted.starts(tile);
+    const int pieces = count == 0 ? 0 : (count - 1) / piece_items + 1;
+    if (is_final) {
+      const auto start = static_cast<int>(before & 0xFFFFFFFFU);
+      const auto first_piece = static_cast<int>(before >> 32);
+      if (count > 0) sorted.starts(tile) = start;
+      for (int k = 0; k < pieces; ++k) {
+        sorted.pieces(first_piece + k) = {static_cast<int>(tile), start + k * piece_items,
+                                          start + math::min((k + 1) * piece_items, count)};
+      }
+      if (tile + 1 == static_cast<Index>(sorted.starts.extent(0))) {
+        sorted.tally() = {start + count, first_piece + pieces, 0};
+      }
+    }
+    before += static_cast<std::uint64_t>(pieces) << 32 | static_cast<std::uint64_t>(count);
+  }
+};
+
+template <class Exec>
+class TileIndex {
+ public:
+  static constexpr Index max_items = Index{1} << 30;
+  static constexpr Index max_tiles = INT32_MAX;
+  static constexpr int min_piece_items = 32;
+
+  /// For up to `items` items at a time, in tiles 0 to `tiles` - 1.
+  TileIndex(const Exec& exec, Index tiles, Index items)
+      : exec_(exec),
+        sorted_{allocate<TileTicket*>(exec, "fringekit::TileIndex::tickets", items),
+                allocate<int*>(exec, "fringekit::TileIndex::starts", tiles),
+                allocate<TilePiece*>(exec, "fringekit::TileIndex::pieces", most_pieces(tiles, items)),
+                allocate<TileTally>(exec, "fringekit::TileIndex::tally")} {}
+
+  static Index bytes(Index tiles, Index items) {
+    return items * Index{sizeof(TileTicket)} + tiles * Index{sizeof(int)} +
+           most_pieces(tiles, items) * Index{sizeof(TilePiece)} + Index{sizeof(TileTally)};
+  }
+
+  /// Queues the sort of items 0 to `items` - 1 by `tile_of(item)`, into pieces of at most `piece_items`, which is
+  /// raised to `min_piece_items`. The caller then moves each item's data to its slot.
+  template <class TileOf>
+  const SortedTiles<Exec>& sort(Index items, const TileOf& tile_of, int piece_items) {
+    using Count = CountByTile<Exec, TileOf>;
+    Kokkos::deep_copy(exec_, sorted_.starts, 0);
+    Kokkos::TeamPolicy<Exec> teams(exec_, static_cast<int>(ceil_div(items, Count::items_per_team)),
+                                   is_host<Exec> ? 1 : 256);
+    teams.set_scratch_size(0, Kokkos::PerTeam(scratch_bytes<typename Count::Cache>()));
+    Kokkos::parallel_for("fringekit::TileIndex::count", teams, Count{sorted_, tile_of, items});
+    Kokkos::parallel_scan("fringekit::TileIndex::scan", Range<Exec>(exec_, 0, sorted_.starts.extent(0)),
+                          ScanTiles<Exec>{sorted_, std::max(piece_items, min_piece_items)});
+    return sorted_;
+  }
+
+ private:
+  static Index most_pieces(Index tiles, Index items) { return std::min(tiles, items) + items / min_piece_items; }
+
+  Exec exec_;
+  SortedTiles<Exec> sorted_;
+};
+
+}  // namespace fringekit::detail

@@ -1,0 +1,16 @@
+# Each example checks its own result, and so is a test too.
+function(fringekit_add_example name)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  fringekit_warnings(${name})
+  add_test(NAME example_${name} COMMAND ${name})
+endfunction()
+
+foreach(name IN ITEMS 01_correlate 02_predict_rows 03_predict_array 04_beam_cube 05_random_states 06_dirty_image)
+  fringekit_add_example(${name} fringekit::kernels)
+endforeach()
+if(NOT FRINGEKIT_KERNELS_ONLY)
+  fringekit_add_example(07_simulate fringekit::pipeline)
+  fringekit_add_example(08_files fringekit::pipeline fringekit::io)
+endif()

@@ -12,8 +12,12 @@
 
 namespace fringekit::detail {
 
+std::filesystem::path staged_path(const std::filesystem::path& target) {
+  return fmt::format("{}.{}.partial", target.string(), getpid());
+}
+
 StagedFile::StagedFile(std::filesystem::path target, bool overwrite)
-    : target_(std::move(target)), staged_(fmt::format("{}.{}.partial", target_.string(), getpid())) {
+    : target_(std::move(target)), staged_(staged_path(target_)) {
   std::error_code unreadable;
   const auto status = std::filesystem::status(target_, unreadable);
   if (exists(status) && !is_regular_file(status)) {

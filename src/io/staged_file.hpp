@@ -4,6 +4,9 @@
 
 namespace fringekit::detail {
 
+/// Where this process keeps `target` until it is whole.
+std::filesystem::path staged_path(const std::filesystem::path& target);
+
 /// An output that is written under another name and appears only when it is whole.
 class StagedFile {
  public:

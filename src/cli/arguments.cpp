@@ -1,0 +1,117 @@
+#include <fmt/format.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "cli/commands.hpp"
+#include "cli/quantities.hpp"
+#include "cli/suggestion.hpp"
+#include "fringekit/core/error.hpp"
+#include "fringekit/pipeline/runtime.hpp"
+
+namespace fringekit::cli {
+namespace {
+
+template <class Text>
+CLI::Option* add_text(CLI::App& app, const char* name, const char* placeholder, Text& text, const std::string& help) {
+  return app
+      .add_option_function<std::string>(
+          name, [&text](const std::string& typed) { text = typed; }, help)
+      ->type_name(placeholder);
+}
+
+void add_run_flags(CLI::App& app, RunFlags& flags) {
+  add_text(app, "--precision", "single|double", flags.precision, "Of the arithmetic and the output (default: single)");
+  add_text(app, "--max-memory", "SIZE", flags.max_memory,
+           fmt::format("Bound on the working memory (default: {})", format_bytes(RunOptions{}.max_memory_bytes)));
+  app.add_flag("--overwrite", flags.overwrite, "Replace an existing output");
+}
+
+CLI::App* add_simulate(CLI::App& program, SimulateCommand& command) {
+  CLI::App& app = *program.add_subcommand("simulate", "Simulate the observation that a TOML file describes");
+  add_text(app, "config", "FILE.toml", command.configuration, "The configuration")->required();
+  add_text(app, "--output", "FILE.uvh5", command.output, "The visibilities (default: named after the configuration)");
+  app.add_option("--set", command.assignments, "Replace a key, as in observation.times=10; may be repeated")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
+  app.add_flag("--dry-run", command.dry_run, "Check every input and describe the run, but compute nothing");
+  add_run_flags(app, command.flags);
+  return &app;
+}
+
+CLI::App* add_image(CLI::App& program, ImageCommand& command) {
+  CLI::App& app = *program.add_subcommand("image", "Make a Stokes I dirty image");
+  add_text(app, "vis", "FILE.uvh5", command.visibilities, "The visibilities")->required();
+  add_text(app, "--size", "PIXELS", command.size, "Pixels on a side; even")->required();
+  add_text(app, "--scale", "ANGLE", command.scale, "The size of a pixel, as in 2arcsec")->required();
+  add_text(app, "--output", "FILE.fits", command.output, "The image")->required();
+  add_text(app, "--png", "FILE.png", command.png, "Also draw it, with axes and a colour scale");
+  add_text(app, "--weight", "natural", command.weight, "The weighting (default: natural)");
+  add_run_flags(app, command.flags);
+  return &app;
+}
+
+CLI::App* add_info(CLI::App& program, InfoCommand& command) {
+  CLI::App& app = *program.add_subcommand("info", "Describe a sky, a layout, a beam cube or visibilities");
+  add_text(app, "path", "FILE", command.path, "The file; its kind is told from its content")->required();
+  app.add_flag("--json", command.json, "Print one JSON object");
+  return &app;
+}
+
+std::string version_text() {
+  const BuildInfo build = build_info();
+  return fmt::format("fringekit {}\nKokkos {}, back end {}\n{}\n", build.version, build.kokkos_version, build.backend,
+                     build.options);
+}
+
+/// A mistyped flag is named before the missing one that it was meant to be.
+[[noreturn]] void refuse(CLI::App& program, const CLI::ParseError& error) {
+  const std::vector<CLI::App*> chosen = program.get_subcommands();
+  CLI::App& app = chosen.empty() ? program : *chosen.front();
+  std::string problem = error.what();
+  if (const std::vector<std::string> extras = program.remaining(true); !extras.empty()) {
+    std::vector<std::string> known;
+    for (const CLI::Option* option : app.get_options()) {
+      for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+    }
+    for (const CLI::App* command : app.get_subcommands({})) known.push_back(command->get_name());
+    const std::string word = extras.front().substr(0, extras.front().find('='));
+    problem = fmt::format("unexpected argument '{}'", extras.front());
+    if (const auto meant = nearest(word, known); meant && *meant != word) {
+      throw InputError(fmt::format("{}; did you mean '{}'?", problem, *meant));
+    }
+  } else if (chosen.empty()) {
+    problem = "expected a command: simulate, image or info";
+  }
+  throw InputError(fmt::format("{}; see 'fringekit {}--help'", problem, chosen.empty() ? "" : app.get_name() + " "));
+}
+
+}  // namespace
+
+Command parse_arguments(int count, const char* const* arguments) {
+  CLI::App program("Simulates and images radio-interferometer data.", "fringekit");
+  program.set_version_flag("--version", "", "Print the version, the Kokkos back end and the build's options");
+  program.require_subcommand(1);
+  program.get_formatter()->column_width(32);
+  SimulateCommand simulate;
+  ImageCommand image;
+  InfoCommand info;
+  const CLI::App* const simulate_app = add_simulate(program, simulate);
+  const CLI::App* const image_app = add_image(program, image);
+  add_info(program, info);
+  try {
+    program.parse(count, arguments);
+  } catch (const CLI::CallForHelp&) {
+    return PrintCommand{program.help()};
+  } catch (const CLI::CallForVersion&) {
+    return PrintCommand{version_text()};
+  } catch (const CLI::ParseError& error) {
+    refuse(program, error);
+  }
+  if (simulate_app->parsed()) return simulate;
+  if (image_app->parsed()) return image;
+  return info;
+}
+
+}  // namespace fringekit::cli

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+// What the command line asks for, with values as they were typed.
+
+namespace fringekit::cli {
+
+struct RunFlags {
+  std::optional<std::string> precision;
+  std::optional<std::string> max_memory;
+  bool overwrite = false;
+};
+
+struct SimulateCommand {
+  std::string configuration;
+  std::optional<std::string> output;
+  std::vector<std::string> assignments;  ///< KEY=VALUE.
+  bool dry_run = false;
+  RunFlags flags;
+};
+
+struct ImageCommand {
+  std::string visibilities;
+  std::string size;
+  std::string scale;
+  std::string output;
+  std::optional<std::string> png;
+  std::string weight = "natural";
+  RunFlags flags;
+};
+
+struct InfoCommand {
+  std::string path;
+  bool json = false;
+};
+
+/// The help or the version.
+struct PrintCommand {
+  std::string text;
+};
+
+using Command = std::variant<PrintCommand, SimulateCommand, ImageCommand, InfoCommand>;
+
+/// Throws InputError.
+Command parse_arguments(int count, const char* const* arguments);
+
+void run(const SimulateCommand& command);
+void run(const ImageCommand& command);
+void run(const InfoCommand& command);
+
+}  // namespace fringekit::cli

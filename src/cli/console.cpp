@@ -1,0 +1,60 @@
+#include "cli/console.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <set>
+#include <utility>
+
+#include "cli/quantities.hpp"
+#include "fringekit/core/error.hpp"
+
+namespace fringekit::cli {
+namespace {
+
+constexpr const char* erase_line = "\r\033[K";
+constexpr int bar_width = 30;
+constexpr double redraw_s = 0.1;
+constexpr double shortest_log_gap_s = 10;
+constexpr double longest_log_gap_s = 600;
+
+bool is_terminal() { return isatty(STDERR_FILENO) == 1; }
+
+}  // namespace
+
+void say(const std::string& message) {
+  std::fprintf(stderr, "%sfringekit: %s\n", is_terminal() ? erase_line : "", message.c_str());
+}
+
+void say_each_warning_once() {
+  set_warning_handler([said = std::set<std::string>()](const std::string& message) mutable {
+    if (said.insert(message).second) say("warning: " + message);
+  });
+}
+
+ProgressText::ProgressText(std::string activity, bool terminal)
+    : activity_(std::move(activity)), terminal_(terminal), next_s_(terminal ? 0 : shortest_log_gap_s) {}
+
+std::optional<std::string> ProgressText::at(double fraction, double elapsed_s) {
+  if (elapsed_s < next_s_) return std::nullopt;
+  next_s_ = elapsed_s + (terminal_ ? redraw_s : std::clamp(elapsed_s / 2, shortest_log_gap_s, longest_log_gap_s));
+  fraction = std::clamp(fraction, 0.0, 1.0);
+  std::string state = fmt::format("{}%", static_cast<int>(100 * fraction));
+  if (fraction > 0) state += fmt::format(", {} left", format_duration(elapsed_s * (1 - fraction) / fraction));
+  if (!terminal_) return fmt::format("fringekit: {}: {}\n", activity_, state);
+  const std::string done(static_cast<std::size_t>(fraction * bar_width), '#');
+  return fmt::format("{}{} [{:.<{}}] {}", erase_line, activity_, done, bar_width, state);
+}
+
+std::function<void(double)> show_progress(const std::string& activity) {
+  std::function<void(double)> show = [text = ProgressText(activity, is_terminal()),
+                                      watch = Stopwatch()](double fraction) mutable {
+    if (const auto shown = text.at(fraction, watch.seconds())) std::fputs(shown->c_str(), stderr);
+  };
+  show(0);
+  return show;
+}
+
+}  // namespace fringekit::cli

@@ -1,0 +1,239 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "cli/commands.hpp"
+#include "cli/quantities.hpp"
+#include "fringekit/astro/time.hpp"
+#include "fringekit/core/error.hpp"
+#include "fringekit/io/beam.hpp"
+#include "fringekit/io/layout.hpp"
+#include "fringekit/io/sky.hpp"
+#include "fringekit/io/uvh5.hpp"
+#include "io/file_kind.hpp"
+#include "io/text/layout_table.hpp"
+
+namespace fringekit::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// The least and the greatest of some values.
+class Span {
+ public:
+  Span() = default;
+  explicit Span(const std::vector<double>& values) {
+    for (const double value : values) add(value);
+  }
+
+  void add(double value) {
+    least_ = std::min(least_, value);
+    most_ = std::max(most_, value);
+  }
+
+  /// Null if there were none.
+  Json json() const { return least_ <= most_ ? Json::array({least_, most_}) : Json(); }
+
+ private:
+  double least_ = HUGE_VAL;
+  double most_ = -HUGE_VAL;
+};
+
+double ra_deg(const Direction& direction) { return direction.ra_rad / degree + (direction.ra_rad < 0 ? 360 : 0); }
+
+Json describe_sky(const std::filesystem::path& path) {
+  const Sky sky = read_sky(path);
+  std::int64_t gaussians = 0;
+  std::int64_t from_source = 0;
+  std::int64_t polarised = 0;
+  double total_jy = 0;
+  Span reference_hz;
+  const Source* brightest = nullptr;
+  for (const Source& source : sky.sources) {
+    const auto [i, q, u, v] = source.stokes_jy;
+    gaussians += source.shape.major_rad > 0;
+    from_source += source.shape.major_rad > 0 && source.shape.north_at_source;
+    polarised += q != 0 || u != 0 || v != 0;
+    total_jy += i;
+    if (source.reference_frequency_hz > 0) reference_hz.add(source.reference_frequency_hz);
+    if (brightest == nullptr || i > brightest->stokes_jy[0]) brightest = &source;
+  }
+  Json info;
+  info["kind"] = "sky";
+  info["sources"] = sky.sources.size();
+  info["gaussians"] = gaussians;
+  info["polarised"] = polarised;
+  if (gaussians > 0) {
+    info["position_angle_from"] = from_source == 0 ? "phase_centre" : from_source == gaussians ? "source" : "mixed";
+  }
+  info["reference_frequency_hz"] = reference_hz.json();
+  info["total_flux_jy"] = total_jy;
+  if (brightest != nullptr) {
+    info["brightest_name"] = brightest->name;
+    info["brightest_flux_jy"] = brightest->stokes_jy[0];
+    info["brightest_ra_deg"] = ra_deg(brightest->direction);
+    info["brightest_dec_deg"] = brightest->direction.dec_rad / degree;
+  }
+  return info;
+}
+
+void add_site(Json& info, const Telescope& telescope) {
+  const Geodetic site = to_geodetic(telescope.centre_itrf_m);
+  info["longitude_deg"] = site.longitude_rad / degree;
+  info["latitude_deg"] = site.latitude_rad / degree;
+  info["height_m"] = site.height_m;
+}
+
+double distance(const Vector3& a, const Vector3& b) {
+  const Vector3 offset{a[0] - b[0], a[1] - b[1], a[2] - b[2]};
+  return std::sqrt(dot(offset, offset));
+}
+
+detail::LayoutTable read_as_layout(const std::filesystem::path& path) {
+  try {
+    return detail::read_layout_table(path);
+  } catch (const InputError& error) {
+    throw InputError(
+        fmt::format("{} (it was read as a layout, being neither HDF5 nor a sky with a Format line)", error.what()));
+  }
+}
+
+Json describe_layout(const std::filesystem::path& path) {
+  const detail::LayoutTable table = read_as_layout(path);
+  Span baseline_m;
+  Span diameter_m;
+  for (auto first = table.antennas.begin(); first != table.antennas.end(); ++first) {
+    if (first->diameter_m > 0) diameter_m.add(first->diameter_m);
+    for (auto second = table.antennas.begin(); second != first; ++second) {
+      baseline_m.add(distance(first->itrf_m, second->itrf_m));
+    }
+  }
+  const bool itrf = table.frame == detail::LayoutFrame::itrf;
+  Json info;
+  info["kind"] = "telescope";
+  info["antennas"] = table.antennas.size();
+  info["positions"] = itrf ? "itrf" : "offsets";
+  info["baseline_m"] = baseline_m.json();
+  info["diameter_m"] = diameter_m.json();
+  if (itrf) add_site(info, read_layout(path));
+  return info;
+}
+
+Json describe_beam(const std::filesystem::path& path) {
+  const TabulatedBeam beam = read_beam_cube(path);
+  double peak = 0;
+  for (const std::complex<double>& value : beam.values) peak = std::max(peak, std::abs(value));
+  Json info;
+  info["kind"] = "beam";
+  info["l_samples"] = beam.l_samples;
+  info["m_samples"] = beam.m_samples;
+  info["planes"] = beam.frequency_hz.size();
+  info["correlations"] = beam.correlations;
+  info["l_extent"] = beam.l_extent;
+  info["m_extent"] = beam.m_extent;
+  info["frequency_hz"] = Span(beam.frequency_hz).json();
+  info["peak_amplitude"] = peak;
+  return info;
+}
+
+void add_row_summary(Json& info, VisibilitySource& source) {
+  constexpr std::int64_t block_rows = 1 << 16;
+  const VisibilityHeader& header = source.header();
+  std::set<std::pair<double, double>> times;
+  std::int64_t autocorrelations = 0;
+  Span integration_s;
+  Span baseline_m;
+  double widest_m = 0;
+  std::vector<VisibilityRow> rows;
+  for (std::int64_t first = 0; first < header.rows; first += block_rows) {
+    source.read_rows(first, std::min(block_rows, header.rows - first), rows);
+    for (const VisibilityRow& row : rows) {
+      times.emplace(row.time.day, row.time.fraction);
+      integration_s.add(row.integration_s);
+      autocorrelations += row.antenna1 == row.antenna2;
+      if (row.antenna1 == row.antenna2) continue;
+      baseline_m.add(distance(row.uvw_m, {}));
+      widest_m = std::max({widest_m, std::abs(row.uvw_m[0]), std::abs(row.uvw_m[1])});
+    }
+  }
+  info["autocorrelation_rows"] = autocorrelations;
+  info["times"] = times.size();
+  if (times.empty()) return;
+  info["first_time_utc"] = to_iso_8601({times.begin()->first, times.begin()->second});
+  info["last_time_utc"] = to_iso_8601({times.rbegin()->first, times.rbegin()->second});
+  info["integration_s"] = integration_s.json();
+  info["baseline_m"] = baseline_m.json();
+  if (widest_m > 0 && !header.frequency_hz.empty()) {
+    info["nyquist_scale_arcsec"] =
+        light_speed_m_per_s / std::ranges::max(header.frequency_hz) / (2 * widest_m) / arcsecond;
+  }
+}
+
+Json describe_visibilities(const std::filesystem::path& path) {
+  constexpr std::array correlation_names{"XX", "XY", "YX", "YY", "RR", "RL", "LR", "LL", "I", "Q", "U", "V"};
+  const auto source = open_uvh5(path);
+  const VisibilityHeader& header = source->header();
+  Json info;
+  info["kind"] = "visibilities";
+  info["rows"] = header.rows;
+  info["channels"] = header.frequency_hz.size();
+  info["correlations"] = header.correlations.size();
+  for (const Correlation correlation : header.correlations) {
+    info["correlation_names"].push_back(correlation_names.at(static_cast<std::size_t>(correlation)));
+  }
+  info["precision"] = precision_name(header.precision);
+  info["telescope"] = header.telescope.name;
+  info["antennas"] = header.telescope.antennas.size();
+  add_site(info, header.telescope);
+  info["tracking"] = header.phase_centre.has_value();
+  if (header.phase_centre) {
+    info["ra_deg"] = ra_deg(*header.phase_centre);
+    info["dec_deg"] = header.phase_centre->dec_rad / degree;
+  }
+  info["frequency_hz"] = Span(header.frequency_hz).json();
+  add_row_summary(info, *source);
+  return info;
+}
+
+Json describe(const std::filesystem::path& path) {
+  if (path.extension() == ".toml") {
+    throw InputError(
+        fmt::format("{0}: is a configuration; check it with 'fringekit simulate {0} --dry-run'", path.string()));
+  }
+  switch (detail::file_kind(path)) {
+    case detail::FileKind::sky:
+      return describe_sky(path);
+    case detail::FileKind::beam:
+      return describe_beam(path);
+    case detail::FileKind::visibilities:
+      return describe_visibilities(path);
+    case detail::FileKind::other:
+      break;
+  }
+  return describe_layout(path);
+}
+
+std::string plain_text(const Json& value) {
+  if (value.is_string()) return value.get<std::string>();
+  if (value.is_number_float()) return fmt::format("{:.10g}", value.get<double>());
+  if (!value.is_array()) return value.dump();
+  std::vector<std::string> items;
+  for (const Json& item : value) items.push_back(plain_text(item));
+  if (!value.front().is_number()) return fmt::format("{}", fmt::join(items, " "));
+  return items[0] == items[1] ? items[0] : items[0] + " to " + items[1];
+}
+
+}  // namespace
+
+void run(const InfoCommand& command) {
+  const Json info = describe(command.path);
+  if (command.json) return fmt::print("{}\n", info.dump(2, ' ', false, Json::error_handler_t::replace));
+  for (const auto& item : info.items()) {
+    if (!item.value().is_null()) fmt::print("{:<24}{}\n", item.key(), plain_text(item.value()));
+  }
+}
+
+}  // namespace fringekit::cli

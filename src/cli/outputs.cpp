@@ -1,0 +1,72 @@
+#include "cli/outputs.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <string>
+
+#include "cli/quantities.hpp"
+#include "fringekit/core/error.hpp"
+#include "io/staged_file.hpp"
+#include "io/text/fields.hpp"
+
+namespace fringekit::cli {
+namespace {
+
+/// A list that only grows and is never freed, so that a signal handler may walk it at any moment.
+struct Unfinished {
+  std::string path;
+  const Unfinished* next;
+};
+
+std::atomic<const Unfinished*> unfinished = nullptr;
+
+// Acts at once, because the end of the block may be minutes away.
+void remove_unfinished_and_end(int signal) {
+  for (const Unfinished* file = unfinished; file != nullptr; file = file->next) unlink(file->path.c_str());
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+void remove_on_signal(const std::filesystem::path& path) {
+  unfinished = new Unfinished{path.string(), unfinished};
+  // Kokkos aborts where it finds no device.
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGXCPU, SIGABRT}) {
+    // What nohup ignores stays ignored.
+    if (std::signal(signal, remove_unfinished_and_end) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+  // Passing the limit on a file's size is then an ordinary failure to write.
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+}  // namespace
+
+void claim_output(const std::filesystem::path& output, std::string_view ending,
+                  const std::vector<std::filesystem::path>& inputs) {
+  for (const std::filesystem::path& input : inputs) {
+    std::error_code missing;
+    if (std::filesystem::equivalent(output, input, missing)) {
+      throw InputError(
+          fmt::format("{}: would replace the input {}; choose another output", output.string(), input.string()));
+    }
+  }
+  if (!detail::lower_case(output.string()).ends_with(ending)) {
+    throw InputError(
+        fmt::format("the output '{}' must end in {}, the format that is written", output.string(), ending));
+  }
+  remove_on_signal(detail::staged_path(output));
+}
+
+void require_room(const std::filesystem::path& output, std::int64_t bytes) {
+  std::error_code unknown;
+  const auto disk = std::filesystem::space(std::filesystem::absolute(output).parent_path(), unknown);
+  // Some network file systems report a capacity of 0.
+  if (!unknown && disk.capacity > 0 && disk.available < static_cast<std::uintmax_t>(bytes)) {
+    throw InputError(fmt::format("{}: needs {} or more, but its disk has {} free", output.string(), format_bytes(bytes),
+                                 format_bytes(static_cast<std::int64_t>(disk.available))));
+  }
+}
+
+}  // namespace fringekit::cli

@@ -1,0 +1,110 @@
+#include "cli/quantities.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <cmath>
+#include <initializer_list>
+
+#include "fringekit/core/error.hpp"
+#include "io/text/fields.hpp"
+
+namespace fringekit::cli {
+namespace {
+
+struct Unit {
+  std::string_view name;
+  double size;
+};
+
+/// NaN unless `text` is a number and then one of `units`.
+double in_units(std::string_view text, std::initializer_list<Unit> units) {
+  const std::string lower = detail::lower_case(detail::trim(text));
+  double number = 0;
+  const auto [rest, failure] = std::from_chars(lower.data(), lower.data() + lower.size(), number);
+  for (const Unit& unit : units) {
+    if (failure == std::errc{} && detail::trim(rest) == unit.name) return number * unit.size;
+  }
+  return std::nan("");
+}
+
+[[noreturn]] void refuse(std::string_view flag, std::string_view text, std::string_view expected) {
+  throw InputError(fmt::format("{} is {}; expected {}", flag, detail::excerpt(text), expected));
+}
+
+FloatWidth parse_precision(std::string_view text) {
+  for (const FloatWidth precision : {FloatWidth::single_precision, FloatWidth::double_precision}) {
+    if (detail::lower_case(text) == precision_name(precision)) return precision;
+  }
+  refuse("--precision", text, "single or double");
+}
+
+}  // namespace
+
+double parse_angle(std::string_view flag, std::string_view text) {
+  const double angle_rad = in_units(text, {{"mas", arcsecond / 1000},
+                                           {"arcsec", arcsecond},
+                                           {"asec", arcsecond},
+                                           {"arcmin", 60 * arcsecond},
+                                           {"amin", 60 * arcsecond},
+                                           {"deg", degree},
+                                           {"rad", 1}});
+  if (!(angle_rad > 0 && std::isfinite(angle_rad))) {
+    refuse(flag, text, "an angle above 0 with its unit (mas, arcsec, arcmin, deg or rad), such as 2arcsec");
+  }
+  return angle_rad;
+}
+
+std::int64_t parse_bytes(std::string_view flag, std::string_view text) {
+  const double bytes = in_units(text, {{"", 1},
+                                       {"b", 1},
+                                       {"kb", 1e3},
+                                       {"mb", 1e6},
+                                       {"gb", 1e9},
+                                       {"tb", 1e12},
+                                       {"kib", 0x1p10},
+                                       {"mib", 0x1p20},
+                                       {"gib", 0x1p30},
+                                       {"tib", 0x1p40},
+                                       {"k", 0x1p10},
+                                       {"m", 0x1p20},
+                                       {"g", 0x1p30},
+                                       {"t", 0x1p40}});
+  if (!(bytes >= 1 && bytes <= 0x1p50)) refuse(flag, text, "a size from 1B to 1024TiB, such as 2GiB or 500MB");
+  return static_cast<std::int64_t>(bytes);
+}
+
+RunOptions parse_run_flags(const RunFlags& flags, FloatWidth precision) {
+  RunOptions options;
+  options.precision = flags.precision ? parse_precision(*flags.precision) : precision;
+  if (flags.max_memory) options.max_memory_bytes = parse_bytes("--max-memory", *flags.max_memory);
+  return options;
+}
+
+const char* precision_name(FloatWidth precision) {
+  return precision == FloatWidth::single_precision ? "single" : "double";
+}
+
+std::string format_bytes(std::int64_t bytes) {
+  auto size = static_cast<double>(bytes);
+  const char* unit = "B";
+  for (const char* larger : {"KiB", "MiB", "GiB", "TiB", "PiB"}) {
+    if (size < 999.5) break;
+    size /= 1024;
+    unit = larger;
+  }
+  return fmt::format("{:.3g} {}", size, unit);
+}
+
+std::string format_duration(double seconds) {
+  if (seconds < 9.95) return fmt::format("{:.1f} s", seconds);
+  if (seconds < 120) return fmt::format("{:.0f} s", seconds);
+  if (seconds < 7200) return fmt::format("{:.0f} min", seconds / 60);
+  return fmt::format("{:.1f} h", seconds / 3600);
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+}  // namespace fringekit::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "cli/commands.hpp"
+#include "fringekit/core/constants.hpp"
+#include "fringekit/pipeline/runtime.hpp"
+
+// Values as people type and read them. A parser throws an InputError that names `flag`.
+
+namespace fringekit::cli {
+
+inline constexpr double degree = pi / 180;
+inline constexpr double arcsecond = degree / 3600;
+
+/// In radians, from a positive number and its unit, such as 2arcsec.
+double parse_angle(std::string_view flag, std::string_view text);
+
+/// Such as 2GiB or 500MB. A single letter is a power of 1024, and a bare number is bytes.
+std::int64_t parse_bytes(std::string_view flag, std::string_view text);
+
+/// Where a flag is absent, `precision` and the library's memory limit apply.
+RunOptions parse_run_flags(const RunFlags& flags, FloatWidth precision);
+
+const char* precision_name(FloatWidth precision);
+std::string format_bytes(std::int64_t bytes);
+std::string format_duration(double seconds);
+
+/// "1 row", "2 rows".
+std::string counted(std::int64_t count, std::string_view noun);
+
+}  // namespace fringekit::cli

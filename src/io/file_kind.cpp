@@ -1,0 +1,28 @@
+#include "io/file_kind.hpp"
+
+#include <fmt/format.h>
+
+#include <string>
+
+#include "fringekit/core/error.hpp"
+#include "io/hdf5/file.hpp"
+#include "io/text/sky_formats.hpp"
+#include "io/text/text_file.hpp"
+
+namespace fringekit::detail {
+
+FileKind file_kind(const std::filesystem::path& path) {
+  std::string start(9, '\0');
+  open_input(path).read(start.data(), std::ssize(start));
+  if (start == "SIMPLE  =") {
+    throw InputError(
+        fmt::format("{}: is FITS; expected a component list, a layout, an HDF5 beam cube or UVH5", path.string()));
+  }
+  if (!start.starts_with("\x89HDF")) return is_sky(path) ? FileKind::sky : FileKind::other;
+  const hdf5::File file = hdf5::File::open(path);
+  if (file.has("Data/visdata")) return FileKind::visibilities;
+  if (file.has("beam") || file.has("in/beam")) return FileKind::beam;
+  file.refuse("is HDF5, but has neither the Data/visdata of UVH5 nor the dataset 'beam' of a beam cube");
+}
+
+}  // namespace fringekit::detail

@@ -61,6 +61,7 @@ std::optional<Value> value_of(const toml::node& node) {
 }
 
 std::string spelling(const toml::node& node) {
+  // toml++ would print 0.1 with 17 digits.
   if (const auto* number = node.as_floating_point()) return fmt::format("{}", number->get());
   std::ostringstream text;
   text << toml::toml_formatter(node, toml::format_flags::allow_unicode_strings);

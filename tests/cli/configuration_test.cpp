@@ -1,0 +1,163 @@
+#include "cli/configuration.hpp"
+
+#include "cli/fixture.hpp"
+#include "fringekit/astro/geodetic.hpp"
+#include "fringekit/astro/time.hpp"
+
+namespace fringekit::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+class ConfigurationFile : public ObservationTest {
+ protected:
+  cli::Configuration read(const std::string& text, const std::vector<std::string>& assignments = {}) const {
+    return cli::read_configuration(write("run.toml", text), assignments);
+  }
+  Simulation with(const std::vector<std::string>& assignments) const { return read(clean, assignments).simulation; }
+
+  const std::string clean = small_configuration;
+};
+
+TEST_F(ConfigurationFile, ReadsTheRequiredKeysAndDefaultsTheRest) {
+  const auto [simulation, precision, inputs] = read(clean);
+  const Observation& observation = simulation.observation;
+  EXPECT_DOUBLE_EQ(observation.phase_centre.ra_rad, 150 * degree);
+  EXPECT_DOUBLE_EQ(observation.phase_centre.dec_rad, -45 * degree);
+  EXPECT_EQ(observation.start.day, 2460370.5);
+  EXPECT_DOUBLE_EQ(observation.start.fraction, 20.0 / 24);
+  EXPECT_EQ(std::pair(observation.times, observation.integration_s), std::pair(5L, 600.0));
+  EXPECT_THAT(channel_frequencies_hz(observation), ElementsAre(1.000e9, 1.001e9, 1.002e9));
+  EXPECT_TRUE(observation.smearing);
+  EXPECT_FALSE(observation.autocorrelations);
+  EXPECT_EQ(simulation.telescope.centre_itrf_m, to_itrf({21 * degree, -31 * degree, 1000}));
+  EXPECT_TRUE(std::holds_alternative<NoBeam>(simulation.beam));
+  EXPECT_FALSE(simulation.noise);
+  EXPECT_EQ(precision, FloatWidth::single_precision);
+  EXPECT_THAT(inputs, ElementsAre(folder / "run.toml", folder / "dishes.txt", folder / "field.txt"));
+  EXPECT_THAT(warnings.lines(), IsEmpty());
+}
+
+TEST_F(ConfigurationFile, ReadsTheOptionalKeys) {
+  const auto [simulation, precision, inputs] = read(clean + R"(smearing = false
+autocorrelations = true
+ut1_minus_utc_s = -0.25
+polar_x_arcsec = 0.1
+polar_y_arcsec = 0.3
+[beam]
+type = "Gaussian"
+fwhm_deg = 1.8
+reference_frequency_hz = 8e8
+[noise]
+sefd_jy = 450
+seed = 9007199254740993
+[run]
+precision = "double")");
+  const Observation& observation = simulation.observation;
+  EXPECT_FALSE(observation.smearing);
+  EXPECT_TRUE(observation.autocorrelations);
+  EXPECT_EQ(observation.earth.ut1_minus_utc_s, -0.25);
+  EXPECT_DOUBLE_EQ(observation.earth.polar_x_rad, 0.1 * arcsecond);
+  EXPECT_DOUBLE_EQ(observation.earth.polar_y_rad, 0.3 * arcsecond);
+  EXPECT_DOUBLE_EQ(std::get<GaussianBeam>(simulation.beam).fwhm_rad, 1.8 * degree);
+  EXPECT_EQ(std::get<GaussianBeam>(simulation.beam).reference_frequency_hz, 8e8);
+  EXPECT_EQ(simulation.noise.value_or(Noise{}).sefd_jy, 450);
+  EXPECT_EQ(simulation.noise.value_or(Noise{}).seed, 9007199254740993U);
+  EXPECT_EQ(precision, FloatWidth::double_precision);
+}
+
+TEST_F(ConfigurationFile, ReadsABeamCubeAndWarnsOfAnotherTypesKey) {
+  const cli::Configuration configuration =
+      read(clean + "[beam]\nfwhm_deg = 1\n", {"beam.type=cube", "beam.file=" FRINGEKIT_BEAM_CUBE});
+  EXPECT_EQ(std::get<TabulatedBeam>(configuration.simulation.beam).correlations, 4);
+  EXPECT_THAT(configuration.inputs, testing::Contains(FRINGEKIT_BEAM_CUBE));
+  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("line 20: beam.fwhm_deg is ignored")));
+}
+
+TEST_F(ConfigurationFile, JoinsSkiesAndOverridesTheirPositionAngles) {
+  write("more/blob.txt", "Format = Name, Ra, Dec, I, MajorAxis, MinorAxis\nblob, 0, 0, 1, 60, 10\n");
+  const std::string both = R"(sky.files=["field.txt", "more/blob.txt"])";
+  EXPECT_EQ(with({both}).sky.sources.at(0).name, "centre");
+  EXPECT_FALSE(with({both}).sky.sources.at(1).shape.north_at_source);
+  EXPECT_TRUE(with({both, "sky.position_angle_from=source"}).sky.sources.at(1).shape.north_at_source);
+  EXPECT_THAT(warnings.lines(), IsEmpty());
+  EXPECT_EQ(with({R"(sky.files=["field.txt", "./field.txt"])"}).sky.sources.size(), 2U);
+  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("is listed again")));
+}
+
+TEST_F(ConfigurationFile, PassesOnTheAxesOfOffsets) {
+  const Telescope telescope = with({"telescope.offset_axes=earth_centred"}).telescope;
+  EXPECT_NEAR(telescope.antennas.at(1).itrf_m[0] - telescope.centre_itrf_m[0], 300, 1e-6);
+}
+
+TEST_F(ConfigurationFile, TakesAStartInAnyZone) {
+  for (const std::string start : {"2024-03-01T00:30:00.25Z", "2024-03-01 00:30:00.25", "'2024-03-01T00:30:00.25Z'",
+                                  "2024-02-29T19:00:00.25-05:30", "2024-03-01T02:30:00.25+02:00"}) {
+    EXPECT_EQ(to_iso_8601(with({"observation.start=" + start}).observation.start), "2024-03-01T00:30:00.250") << start;
+  }
+}
+
+TEST_F(ConfigurationFile, TakesTheLastAssignmentAndRecordsItAsToml) {
+  const Simulation simulation = with({"observation.times=7", "observation.times = 1e2", "observation.smearing=False"});
+  EXPECT_EQ(simulation.observation.times, 100);
+  EXPECT_FALSE(simulation.observation.smearing);
+  const Simulation again = read(simulation.history).simulation;
+  EXPECT_EQ(again.observation.times, 100);
+  EXPECT_EQ(again.history, simulation.history);
+}
+
+TEST_F(ConfigurationFile, ReadsAnUntidyFileAsTheCleanOne) {
+  const std::string expected = read(clean).simulation.history;
+  for (const std::string& text : {replaced(clean, "\n", "\r\n"), replaced(clean, "\n", "\r"), "\xEF\xBB\xBF" + clean,
+                                  replaced(clean, " = ", "\t=\t"), replaced(clean, "\n", " # note\n\n  ")}) {
+    EXPECT_EQ(read(text).simulation.history, expected) << text;
+  }
+}
+
+TEST_F(ConfigurationFile, NamesTheLineOfAFaultAndWhatWasExpected) {
+  for (const auto& [good, bad, message] : std::vector<std::array<std::string, 3>>{
+           {"times =", "tmies =", "15: unknown key 'observation.tmies'; did you mean 'observation.times'?"},
+           {"ra_deg", "RA", "11: unknown key 'observation.RA'; did you mean 'observation.ra_deg'?"},
+           {"channels =", "seed =", "18: unknown key 'observation.seed'; did you mean 'noise.seed'?"},
+           {"files", "zzz", "8: unknown key 'sky.zzz'; [sky] takes files, position_angle_from"},
+           {"[sky]", "[Skies]", "7: unknown table 'Skies'; did you mean 'sky'?"},
+           {"[sky]", "[[sky]]", "7: sky is given a value; expected one table"},
+           {"[telescope]", "My run", "1: 'My run' is not valid TOML"},
+           {"600.0", "600,0", "14: 'integration_s = 600,0' is not valid TOML"},
+           {"times = 5", "", "10: observation.times is missing; expected a whole number"},
+           {"height_m = 1000", "", "1: telescope.height_m is missing"},
+           {"times = 5", "times = 2.5", "15: observation.times is 2.5; expected a whole number from 1 to 1000000"},
+           {"times = 5", "times = 0", "15: observation.times is 0; expected"},
+           {"-45.0", "-95.0", "12: observation.dec_deg is -95; expected degrees from -90 to 90"},
+           {"150.0", "nan", "11: observation.ra_deg is nan; expected degrees"},
+           {"150.0", "'10:00:00'", R"(11: observation.ra_deg is "10:00:00"; expected degrees)"},
+           {"1.0e9", "0", "16: observation.first_frequency_hz is 0; expected a frequency in Hz, above 0"},
+           {"1.0e6", "-6e8", "17: observation.channel_width_hz is -600000000; expected a width other than 0 that"},
+           {"2024-03-01T20:00:00Z", "'01/03/2024'", R"(13: observation.start is "01/03/2024"; expected a date and)"},
+           {"03-01T", "02-30T", "13: 'start = 2024-02-30T20:00:00Z' is not valid TOML"},
+           {R"(["field.txt"])", "[1]", "8: sky.files is [ 1 ]; expected a list"},
+           {"dishes.txt", "absent.txt", "2: telescope.layout: "},
+           {"channels = 3", "channels = 3\n[noise]", "19: noise.sefd_jy is missing"},
+           {"channels = 3", "channels = 3\n[beam]\ntype = 'airy'", R"(20: beam.type is "airy"; expected "none" or)"}}) {
+    const std::string text = replaced(clean, good, bad);
+    EXPECT_THAT(refusal([&] { read(text); }), HasSubstr("run.toml, line " + message));
+  }
+  EXPECT_THAT(refusal([&] { read(""); }), HasSubstr("run.toml: observation.ra_deg is missing"));
+}
+
+TEST_F(ConfigurationFile, NamesAFaultyAssignment) {
+  for (const auto& [assignment, message] :
+       Refusals{{"observation.times", "--set is 'observation.times'; expected KEY=VALUE"},
+                {"times=3", "--set: unknown key 'times'; did you mean 'observation.times'?"},
+                {"observation.times=many", R"(--set: observation.times is "many"; expected a whole number)"},
+                {"observation.smearing=2", "--set: observation.smearing is 2; expected true or false"},
+                {"sky.files=[field.txt]", "each name in a list needs quotes"},
+                {"noise.seed=1", "--set: noise.sefd_jy is missing"}}) {
+    EXPECT_THAT(refusal([&, &typed = assignment] { with({typed}); }), HasSubstr(message));
+  }
+}
+
+}  // namespace
+}  // namespace fringekit::test

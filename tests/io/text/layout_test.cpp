@@ -1,0 +1,190 @@
+#include "fringekit/io/layout.hpp"
+
+#include <cmath>
+
+#include "io/text/fixture.hpp"
+
+namespace fringekit::test {
+namespace {
+
+using testing::DoubleNear;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Pointwise;
+
+/// Here east, north and up are the ITRF's y, z and x.
+constexpr Geodetic null_island{0, 0, 0};
+constexpr double equator_radius_m = 6378137;
+
+class LayoutFile : public TextTest {
+ protected:
+  Telescope read(const std::string& text, const LayoutOptions& options = {}) const {
+    return read_layout(write("array.itrf.txt", text), options);
+  }
+  Telescope read_offsets(const std::string& text, std::optional<OffsetAxes> axes = {}) const {
+    return read(text, {null_island, axes});
+  }
+};
+
+auto is_at(double east_m, double north_m, double up_m) {
+  return Pointwise(DoubleNear(1e-8), Vector3{equator_radius_m + up_m, east_m, north_m});
+}
+
+auto values_of(const Telescope& telescope) {
+  std::vector<std::tuple<std::string, Vector3, double, Mount>> values;
+  values.reserve(telescope.antennas.size());
+  for (const Antenna& a : telescope.antennas) values.emplace_back(a.name, a.itrf_m, a.diameter_m, a.mount);
+  return values;
+}
+
+TEST_F(LayoutFile, ReadsItrfRows) {
+  const Telescope telescope = read(
+      "6378147 -100 0 13.5 A ALT-AZ\n"
+      "6378147\t100\t0\t25\tB\tequatorial\n"
+      "6.378147e+06  0  0  31  C  X-Y\n");
+  EXPECT_EQ(telescope.name, "array");
+  EXPECT_THAT(values_of(telescope), ElementsAre(std::tuple("A", Vector3{6378147, -100, 0}, 13.5, Mount::alt_azimuth),
+                                                std::tuple("B", Vector3{6378147, 100, 0}, 25, Mount::equatorial),
+                                                std::tuple("C", Vector3{6378147, 0, 0}, 31, Mount::fixed)));
+  EXPECT_THAT(telescope.centre_itrf_m, Pointwise(DoubleNear(1e-3), Vector3{6378147, 0, 0}));
+  EXPECT_THAT(warnings.lines(), IsEmpty());
+}
+
+TEST_F(LayoutFile, PlacesEastNorthAndUpAtTheSite) {
+  for (const char* text : {"10 20 0.5\n", "10,20,0.5\n", "a 10 20 0.5\n", "# east north up\n10 20 0.5\n",
+                           "Name\tNumber\tBeamID\tE\tN\tU\n\nT\t0\t0\t10\t20\t0.5\n",
+                           "Up (m), North (m), East (m)\n0.5, 20, 10\n", "# north_m east_m up_m\n20 10 0.5\n"}) {
+    const Telescope telescope = read_offsets(text);
+    ASSERT_EQ(telescope.antennas.size(), 1U) << text;
+    EXPECT_THAT(telescope.antennas[0].itrf_m, is_at(10, 20, 0.5)) << text;
+    EXPECT_THAT(telescope.centre_itrf_m, is_at(0, 0, 0));
+  }
+  EXPECT_THAT(read_offsets("10 20\n").antennas.at(0).itrf_m, is_at(10, 20, 0));
+  EXPECT_THAT(warnings.lines(), IsEmpty());
+}
+
+TEST_F(LayoutFile, TakesXyzOffsetsAlongTheAxesThatMakeTheArrayLevel) {
+  const std::string earth_centred = "x,y,z\n0,0,0\n1,100,0\n0,0,200\n";
+  EXPECT_THAT(read_offsets(earth_centred).antennas.at(1).itrf_m, is_at(100, 0, 1));
+  EXPECT_THAT(read_offsets("x,y,z\n0,0,0\n100,0,1\n0,200,0\n").antennas.at(1).itrf_m, is_at(100, 0, 1));
+  EXPECT_THAT(read_offsets(earth_centred, OffsetAxes::east_north_up).antennas.at(1).itrf_m, is_at(1, 100, 0));
+  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("along Earth-centred axes"), HasSubstr("as east, north and up")));
+}
+
+TEST_F(LayoutFile, WarnsOfAFlatArrayThatLeavesTheGroundAndOfASharedPlace) {
+  EXPECT_EQ(read_offsets("0 0\n700000 0\n0 0\n").antennas.size(), 3U);
+  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("line 2: the antenna is at a height of 38 km"),
+                                            HasSubstr("line 3: the antenna is in the same place as that on line 1")));
+}
+
+TEST_F(LayoutFile, RefusesWhatItWouldMisread) {
+  for (const auto& [text, message] :
+       Refusals{{"# nothing\n", "has no antennas"},
+                {"0 0 0\n1 2 x\n", "line 2, column 3 (z or up): 'x' is not a finite number"},
+                {"0 0 0\n1 nan 0\n", "line 2, column 2 (y or north): 'nan' is not a finite number"},
+                {"0;0;0\n1,5;2;0\n", "line 2, column 1 (x or east): '1,5' is not a finite number; use a decimal point"},
+                {"0 0 0\n1 2\n", "line 2: the row has 2 fields; expected 3, as on line 1"},
+                {"east north up\n1 2 3 4\n", "line 2: the row has 4 fields; expected 3, as in the header on line 1"},
+                {"0 0 0 12 A\n5 0 0 12 A\n", "line 2: the name 'A' is also on line 1"},
+                {"0 0 0 12 A wobbly\n", "column 6 (mount): 'wobbly' is not a mount"},
+                {"0 0 0 -12\n", "column 4 (diameter): '-12' is not from 0 to 1000 m"},
+                {"6378137 0 0\n10 0 0\n", "line 2: this row and line 1 mix an ITRF position with an offset"},
+                {"5000000 0 0\n", "line 1: the position is 5000 km from the origin"},
+                {"1 10 0 0\n2 30 5 0\n3 70 9 0\n", "the first column counts the rows"},
+                {"name lon lat\nA 21.4 -30.7\n", "longitude and latitude are not supported"},
+                {"east_km north_km\n1 2\n", "line 1: is neither an antenna's row nor a header"},
+                {"0 0 0\n1 100 0\n0 0 200\n", "level only if its offsets are along Earth-centred axes"},
+                {"x y z\n0 0 0\n0 100 0\n", "may be east, north and up or lie along Earth-centred axes"},
+                {"0 6378137 0\n", "more than 1000 km from the given site"}}) {
+    EXPECT_THAT(refusal([&, &file = text] { read_offsets(file); }), HasSubstr(message));
+  }
+  EXPECT_THAT(refusal([&] { read("0 0 0\n"); }), HasSubstr("needs a site"));
+  EXPECT_THAT(refusal([&] { read("0 0 0\n", {Geodetic{21, -30, 0}, {}}); }), HasSubstr("not on the Earth's surface"));
+  EXPECT_THAT(refusal([&] { read_offsets("e n\n0 0\n", OffsetAxes::earth_centred); }), HasSubstr("cannot be Earth-"));
+}
+
+TEST_F(LayoutFile, TakesAntennasUpToItsLimit) {
+  std::string text;
+  for (int k = 0; k < 65536; ++k) text += std::to_string(k % 256 * 10) + " " + std::to_string(k / 256 * 10) + "\n";
+  EXPECT_EQ(read_offsets(text).antennas.size(), 65536U);
+  EXPECT_THAT(refusal([&] { read_offsets(text + "1 1\n"); }), HasSubstr("line 65537: more than the limit"));
+}
+
+TEST_F(LayoutFile, ReadsAnUntidyFileAsTheCleanOne) {
+  for (const std::string clean : {"6378147.5,-100,0,13.5,A,ALT-AZ\n6378147,100,2e1,25,B,X-Y\n",
+                                  "name,east,north,up,diameter\nA,-10.5,20,0,12\nB,30,-4e2,1,12\n"}) {
+    const auto expected = values_of(read_offsets(clean));
+    ASSERT_EQ(expected.size(), 2U);
+    for (const std::string& text : untidy_forms(clean)) {
+      SCOPED_TRACE(text);
+      EXPECT_EQ(values_of(read_offsets(text)), expected);
+    }
+  }
+}
+
+using PublicArrays = PublicDataTest;
+
+constexpr Geodetic hera{21.4283 * degree, -30.7215 * degree, 1052};
+
+double steepest_height_m(const Telescope& telescope) {
+  const double centre_m = to_geodetic(telescope.centre_itrf_m).height_m;
+  double most_m = 0;
+  for (const Antenna& a : telescope.antennas)
+    most_m = std::max(most_m, std::abs(to_geodetic(a.itrf_m).height_m - centre_m));
+  return most_m;
+}
+
+TEST_F(PublicArrays, ItrfTablesStandAtTheirObservatories) {
+  for (const auto& [name, antennas, longitude_deg, latitude_deg, mount] :
+       {std::tuple{"meerkat", 64, 21.44, -30.71, Mount::alt_azimuth},
+        {"vlaa", 27, -107.62, 34.08, Mount::alt_azimuth},
+        {"lofar_nl", 57, 6.87, 52.91, Mount::fixed},
+        {"skamid197", 197, 21.44, -30.71, Mount::alt_azimuth}}) {
+    SCOPED_TRACE(name);
+    const Telescope telescope = read_layout(root / "arrays" / (std::string(name) + ".itrf.txt"));
+    EXPECT_EQ(telescope.name, name);
+    EXPECT_EQ(std::ssize(telescope.antennas), antennas);
+    EXPECT_EQ(telescope.antennas.back().mount, mount);
+    EXPECT_NEAR(to_geodetic(telescope.centre_itrf_m).longitude_rad / degree, longitude_deg, 0.1);
+    EXPECT_NEAR(to_geodetic(telescope.centre_itrf_m).latitude_rad / degree, latitude_deg, 0.1);
+  }
+  EXPECT_THAT(warnings.lines(), IsEmpty());
+}
+
+TEST_F(PublicArrays, CsvTablesNeedASiteAndAreLevelThere) {
+  for (const auto& [name, antennas, site] : {std::tuple{"hera_ant_pos.csv", 350, hera},
+                                             {"antenna_layout_hera_phase1.csv", 39, hera},
+                                             {"mwa_128T_layout.csv", 128, {116.671 * degree, -26.703 * degree, 378}}}) {
+    SCOPED_TRACE(name);
+    const std::filesystem::path path = root / "arrays" / name;
+    EXPECT_THAT(refusal([&] { read_layout(path); }), HasSubstr("needs a site"));
+    const Telescope telescope = read_layout(path, {site, {}});
+    EXPECT_EQ(std::ssize(telescope.antennas), antennas);
+    EXPECT_LT(steepest_height_m(telescope), 20);
+  }
+  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("hera_ant_pos.csv: x, y and z are taken along Earth-centred")));
+}
+
+TEST_F(PublicArrays, TheLayoutOfEveryOskarFolderIsRead) {
+  for (const auto& [name, antennas] : {std::pair{"meerkat", 64},
+                                       {"SKA-LOW-AA4.ska-ost-array-config-2.3.1", 512},
+                                       {"SKA-LOW-AAstar.ska-ost-array-config-2.3.1", 307},
+                                       {"SKA-MID-AA4.ska-ost-array-config-2.3.1", 197},
+                                       {"mwa.phase1", 128},
+                                       {"lofar", 134},
+                                       {"vla.c", 27},
+                                       {"skalowmini", 30},
+                                       {"oskar-example", 30}}) {
+    const std::filesystem::path folder = root / "arrays" / (std::string(name) + ".tm");
+    double longitude_deg = 0;
+    double latitude_deg = 0;
+    std::ifstream(folder / "position.txt") >> longitude_deg >> latitude_deg;
+    const Geodetic site{longitude_deg * degree, latitude_deg * degree, 0};
+    EXPECT_EQ(std::ssize(read_layout(folder / "layout.txt", {site, {}}).antennas), antennas) << name;
+  }
+  EXPECT_THAT(warnings.lines(), testing::Contains(testing::AllOf(HasSubstr("lofar.tm"), HasSubstr("height of 38 km"))));
+}
+
+}  // namespace
+}  // namespace fringekit::test

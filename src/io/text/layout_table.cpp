@@ -68,6 +68,7 @@ struct Columns {
 };
 
 Columns named_columns(std::string_view line, std::int64_t line_number) {
+  line = without_comment(line);
   // As in "Columns: east north up".
   line = line.substr(line.find(':') + 1);
   const Separator separator = separator_of(line);

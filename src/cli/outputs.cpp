@@ -59,13 +59,13 @@ void claim_output(const std::filesystem::path& output, std::string_view ending,
   remove_on_signal(detail::staged_path(output));
 }
 
-void require_room(const std::filesystem::path& output, std::int64_t bytes) {
+void require_room(const std::filesystem::path& output, double bytes) {
   std::error_code unknown;
   const auto disk = std::filesystem::space(std::filesystem::absolute(output).parent_path(), unknown);
   // Some network file systems report a capacity of 0.
-  if (!unknown && disk.capacity > 0 && disk.available < static_cast<std::uintmax_t>(bytes)) {
+  if (!unknown && disk.capacity > 0 && static_cast<double>(disk.available) < bytes) {
     throw InputError(fmt::format("{}: needs {} or more, but its disk has {} free", output.string(), format_bytes(bytes),
-                                 format_bytes(static_cast<std::int64_t>(disk.available))));
+                                 format_bytes(static_cast<double>(disk.available))));
   }
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <string_view>
 #include <vector>
@@ -13,6 +12,6 @@ void claim_output(const std::filesystem::path& output, std::string_view ending,
                   const std::vector<std::filesystem::path>& inputs);
 
 /// Throws InputError if the disk of `output` has less room.
-void require_room(const std::filesystem::path& output, std::int64_t bytes);
+void require_room(const std::filesystem::path& output, double bytes);
 
 }  // namespace fringekit::cli

@@ -85,8 +85,8 @@ const char* precision_name(FloatWidth precision) {
   return precision == FloatWidth::single_precision ? "single" : "double";
 }
 
-std::string format_bytes(std::int64_t bytes) {
-  auto size = static_cast<double>(bytes);
+std::string format_bytes(double bytes) {
+  double size = bytes;
   const char* unit = "B";
   for (const char* larger : {"KiB", "MiB", "GiB", "TiB", "PiB"}) {
     if (size < 999.5) break;

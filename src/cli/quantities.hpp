@@ -25,7 +25,7 @@ std::int64_t parse_bytes(std::string_view flag, std::string_view text);
 RunOptions parse_run_flags(const RunFlags& flags, FloatWidth precision);
 
 const char* precision_name(FloatWidth precision);
-std::string format_bytes(std::int64_t bytes);
+std::string format_bytes(double bytes);
 std::string format_duration(double seconds);
 
 /// "1 row", "2 rows".

@@ -13,6 +13,14 @@
 namespace fringekit::cli {
 namespace {
 
+/// Known at once, whereas the summary waits for a survey of the sky at every time.
+double visibility_bytes(const Simulation& simulation, FloatWidth precision) {
+  const Observation& observation = simulation.observation;
+  const auto antennas = static_cast<double>(simulation.telescope.antennas.size());
+  const double rows = antennas * (antennas + (observation.autocorrelations ? 1 : -1)) / 2 * observation.times;
+  return rows * observation.channels * 4 * (precision == FloatWidth::single_precision ? 8 : 16);
+}
+
 void print_plan(const Simulation& simulation, const SimulationSummary& summary, const RunOptions& options,
                 const std::filesystem::path& output) {
   const Observation& observation = simulation.observation;
@@ -42,8 +50,8 @@ void run(const SimulateCommand& command) {
   const auto sink = create_uvh5(output, command.flags.overwrite);
 
   Simulation& simulation = configuration.simulation;
+  require_room(output, visibility_bytes(simulation, options.precision));
   const SimulationSummary summary = check_simulation(simulation, options);
-  require_room(output, summary.output_bytes);
   if (command.dry_run) return print_plan(simulation, summary, options, output);
 
   const BuildInfo build = build_info();

@@ -158,7 +158,7 @@ TEST_F(Program, ImagesWhatItSimulated) {
   const std::string command = "image run.uvh5 --size 64 --output a.fits ";
   const std::string err = succeed(command + "--scale 15arcsec --png a.png --weight natural").err;
   EXPECT_NEAR(std::stod(err.substr(err.find("peak ") + 5)), 2, 0.1);
-  EXPECT_THAT(bytes_of(folder / "a.fits"), AllOf(HasSubstr("BITPIX  =                  -32"), HasSubstr("4.1666")));
+  EXPECT_THAT(bytes_of(folder / "a.fits"), AllOf(HasSubstr("BITPIX  =                  -32"), HasSubstr("-0.0041666")));
   EXPECT_THAT(bytes_of(folder / "a.png"), StartsWith("\x89PNG"));
 
   EXPECT_THAT(succeed(command + "--scale 2arcmin --precision double --overwrite").err, HasSubstr("off the uv grid"));

@@ -300,7 +300,9 @@ void write_uvh5_header(File& file, const VisibilityHeader& header) {
 
   file.put_number<std::int64_t>("Header/Nfreqs", std::ssize(header.frequency_hz));
   file.put_list("Header/freq_array", header.frequency_hz);
-  file.put_list("Header/channel_width", header.channel_width_hz);
+  std::vector<double> widths = header.channel_width_hz;
+  for (double& width : widths) width = std::abs(width);
+  file.put_list("Header/channel_width", widths);
   file.put_number("Header/Nspws", std::int64_t{1});
   file.put_list("Header/spw_array", std::vector<std::int64_t>{0});
   file.put_list("Header/flex_spw_id_array", std::vector<std::int64_t>(header.frequency_hz.size()));

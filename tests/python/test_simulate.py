@@ -34,7 +34,8 @@ def test_visibilities_are_the_direct_sum_over_the_stored_uvw(fringekit, array, p
         assert file["Data/visdata"].dtype == dtype
 
     rebuilt = data.copy(metadata_only=True)
-    rebuilt.set_uvws_from_antenna_positions(update_vis=False)
+    with pytest.warns(UserWarning, match="Recalculating uvw_array"):
+        rebuilt.set_uvws_from_antenna_positions(update_vis=False)
     assert np.abs(rebuilt.uvw_array - data.uvw_array).max() < 1e-6
 
 

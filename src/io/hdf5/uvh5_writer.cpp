@@ -152,10 +152,13 @@ class Uvh5Writer final : public VisibilitySink {
 
   // Blocks of whole rows are runs of a contiguous dataset. Narrower ones would be scattered, so they get chunks.
   void add_sample_datasets(const BlockRange& first) {
-    const std::int64_t rows_that_fit = std::max<std::int64_t>(piece_bytes / (first.channels * cell_bytes()), 1);
-    piece_rows_ = chunk_extent(rows_that_fit, header_.rows, [](std::int64_t) { return true; });
+    const bool narrow = first.channels < channels();
+    std::int64_t longest = std::max<std::int64_t>(piece_bytes / (first.channels * cell_bytes()), 1);
+    // A chunk that is much longer than a block would be read and written again for each.
+    if (narrow) longest = std::min(longest, std::max<std::int64_t>(first.rows, 64));
+    piece_rows_ = chunk_extent(longest, header_.rows, [](std::int64_t) { return true; });
     Shape chunk;
-    if (first.channels < channels()) {
+    if (narrow) {
       const auto tiles_block = [&](std::int64_t width) { return first.channels % width == 0; };
       chunk = {piece_rows_, chunk_extent(first.channels, channels(), tiles_block), correlations()};
     }

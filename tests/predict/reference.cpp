@@ -40,7 +40,10 @@ void append(Samples& samples, const Complex<Real>& value) {
 
 template <class Real>
 void append(Samples& samples, const Matrix2<Real>& value) {
-  for (const Complex<Real>& element : {value.xx, value.xy, value.yx, value.yy}) append(samples, element);
+  append(samples, value.xx);
+  append(samples, value.xy);
+  append(samples, value.yx);
+  append(samples, value.yy);
 }
 
 /// (source, channel, stokes).

@@ -9,6 +9,7 @@
 #include "cli/suggestion.hpp"
 #include "fringekit/core/error.hpp"
 #include "fringekit/pipeline/runtime.hpp"
+#include "io/text/fields.hpp"
 
 namespace fringekit::cli {
 namespace {
@@ -65,20 +66,30 @@ std::string version_text() {
                      build.options);
 }
 
+/// The flag or command of `app` that `typed` resembles.
+std::optional<std::string> meant_by(const std::string& typed, CLI::App& app) {
+  const bool flag = typed.starts_with('-');
+  std::vector<std::string> known;
+  if (flag) {
+    for (const CLI::Option* option : app.get_options()) {
+      known.insert(known.end(), option->get_lnames().begin(), option->get_lnames().end());
+    }
+  } else {
+    for (const CLI::App* command : app.get_subcommands({})) known.push_back(command->get_name());
+  }
+  const auto meant = nearest(detail::trim(typed.substr(0, typed.find('=')), "-"), known);
+  if (!meant) return std::nullopt;
+  return (flag ? "--" : "") + *meant;
+}
+
 /// A mistyped flag is named before the missing one that it was meant to be.
 [[noreturn]] void refuse(CLI::App& program, const CLI::ParseError& error) {
   const std::vector<CLI::App*> chosen = program.get_subcommands();
   CLI::App& app = chosen.empty() ? program : *chosen.front();
   std::string problem = error.what();
   if (const std::vector<std::string> extras = program.remaining(true); !extras.empty()) {
-    std::vector<std::string> known;
-    for (const CLI::Option* option : app.get_options()) {
-      for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
-    }
-    for (const CLI::App* command : app.get_subcommands({})) known.push_back(command->get_name());
-    const std::string word = extras.front().substr(0, extras.front().find('='));
     problem = fmt::format("unexpected argument '{}'", extras.front());
-    if (const auto meant = nearest(word, known); meant && *meant != word) {
+    if (const auto meant = meant_by(extras.front(), app)) {
       throw InputError(fmt::format("{}; did you mean '{}'?", problem, *meant));
     }
   } else if (chosen.empty()) {

@@ -40,6 +40,12 @@ ImageSettings parse_settings(const ImageCommand& command) {
   return settings;
 }
 
+/// `make_image` refuses these too, but only once Kokkos has started, and without the file's name.
+void require_imageable(const std::string& path, const VisibilityHeader& header) {
+  if (header.rows == 0 || header.frequency_hz.empty()) throw InputError(path + ": holds no visibilities");
+  if (!header.phase_centre) throw InputError(path + ": is a drift scan; phase it to a fixed centre to image it");
+}
+
 void warn_of_dropped_samples(const ImageResult& result) {
   if (result.samples_off_grid == 0) return;
   detail::warn(fmt::format("{} of {} samples are off the uv grid and were dropped; a smaller --scale keeps them",
@@ -55,6 +61,7 @@ void run(const ImageCommand& command) {
   claim_output(command.output, ".fits", {command.visibilities});
   if (command.png) claim_output(*command.png, ".png", {command.visibilities});
   const auto source = open_uvh5(command.visibilities);
+  require_imageable(command.visibilities, source->header());
   ImageWriter writer(command.output, command.png, command.flags.overwrite);
 
   const BuildInfo build = build_info();

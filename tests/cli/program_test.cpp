@@ -59,6 +59,7 @@ TEST_F(Program, PrintsItsVersionAndHelp) {
 TEST_F(Program, NamesAMistypedCommandOrFlag) {
   expect_refused("", {{"", "expected a command"},
                       {"simulte run.toml", "did you mean 'simulate'?"},
+                      {"simulate run.toml --resume", "unexpected argument '--resume'; see"},
                       {"simulate", "config is required"},
                       {"simulate run.toml --dryrun", "did you mean '--dry-run'?"},
                       {"image v.uvh5 --size 8 --scale 1deg --ouptut=a.fits", "did you mean '--output'?"},

@@ -93,9 +93,11 @@ void ComponentColumns::add(std::string_view declaration) {
   Column column{std::string(trim(declaration.substr(0, equals))), "", unknown};
   if (equals != std::string_view::npos) column.default_text = trim(declaration.substr(equals + 1), " \t'");
   const std::string word = lower_case(column.name);
+  std::string joined = word;
+  std::erase_if(joined, [](char c) { return c == ' ' || c == '_' || c == '-'; });
   for (const Spellings& known : spellings) {
     const bool oskar_only = is_one_of(word, known.oskar_only);
-    if (oskar_only || is_one_of(word, known.makesourcedb)) column.quantity = known.quantity;
+    if (oskar_only || is_one_of(joined, known.makesourcedb)) column.quantity = known.quantity;
     has_oskar_name_ = has_oskar_name_ || oskar_only;
   }
   index_[static_cast<std::size_t>(column.quantity)] = columns_.size();

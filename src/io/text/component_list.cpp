@@ -205,8 +205,7 @@ void check_format_line(const TextFile& file, const ComponentColumns& columns) {
 }
 
 void skip_title(const TextFile& file) {
-  const Fields fields = split(file.line());
-  if (std::count_if(fields.begin(), fields.end(), looks_numeric) >= 3) file.fail("a row comes before the format line");
+  if (count_numbers(file.line()) >= 3) file.fail("a row comes before the format line");
   warn(fmt::format("{}: {} is taken for a title; start it with # to say so", file.where(), excerpt(file.line())));
 }
 

@@ -69,6 +69,10 @@ std::optional<std::string_view> comment_of(std::string_view line) {
   // A spreadsheet may have put the comment in quotes.
   line = trim(line, " \t\"");
   if (!line.starts_with('#')) return std::nullopt;
+  // A row whose first formula failed must not vanish.
+  for (const char* failure : {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}) {
+    if (line.starts_with(failure)) return std::nullopt;
+  }
   return trim(line, "# \t");
 }
 
@@ -127,6 +131,13 @@ void drop_trailing_empty(Fields& fields) {
 bool looks_numeric(std::string_view text) {
   const std::size_t first = text.find_first_not_of("+-.");
   return first != npos && text[first] >= '0' && text[first] <= '9';
+}
+
+std::ptrdiff_t count_numbers(std::string_view line) {
+  std::string words(line);
+  std::replace_if(words.begin(), words.end(), is_separator, ' ');
+  const Fields fields = split(words, Separator::blanks);
+  return std::count_if(fields.begin(), fields.end(), looks_numeric);
 }
 
 double parse_number(std::string_view text) {

@@ -45,6 +45,9 @@ void drop_trailing_empty(Fields& fields);
 /// Whether `text` starts as a number does.
 bool looks_numeric(std::string_view text);
 
+/// The words that look numeric, whatever separates them.
+std::ptrdiff_t count_numbers(std::string_view line);
+
 // These throw BadText.
 
 /// A finite number.

@@ -130,6 +130,17 @@ std::string parse_name(std::string_view text) {
   return std::string(text);
 }
 
+/// Rather than a number, or a number that is missing or damaged.
+bool looks_like_name(std::string_view text) {
+  const std::string word = lower_case(text);
+  return !word.empty() && word[0] >= 'a' && word[0] <= 'z' && word != "nan" && word != "inf" && word != "n/a";
+}
+
+bool names_a_summary(std::string_view name) {
+  const std::string word = lower_case(name);
+  return word == "total" || word == "sum" || word == "mean" || word == "average";
+}
+
 class LayoutReader {
  public:
   explicit LayoutReader(const std::filesystem::path& path) : file_(path) {}
@@ -161,7 +172,9 @@ class LayoutReader {
       if (is_empty_row(file_.line())) continue;
       const auto comment = comment_of(file_.line());
       const Fields fields = split_row(file_.line(), 0);
-      if (!comment && std::count_if(fields.begin(), fields.end(), looks_numeric) >= 2) return;
+      const bool row = std::count_if(fields.begin(), fields.end(), looks_numeric) >= 2 ||
+                       (looks_numeric(trim(file_.line())) && count_numbers(file_.line()) >= 3);
+      if (!comment && row) return;
       Columns columns = named_columns(comment.value_or(file_.line()), file_.line_number());
       // Prose may mention x, y and z, but seldom starts with a column's name.
       const bool prose = comment && (columns.roles.empty() || columns.roles[0] == Role::unknown);
@@ -187,7 +200,7 @@ class LayoutReader {
   void choose_columns() {
     if (columns_.header_line != 0) return;
     const Fields first_row = split_row(file_.line(), 6);
-    const bool name_first = !first_row.empty() && !looks_numeric(first_row[0]);
+    const bool name_first = !first_row.empty() && looks_like_name(first_row[0]);
     if (!commented_header_) {
       if (geodetic_line_ != 0)
         fail(geodetic_line_, "rows of longitude and latitude are not supported; expected x y z or east north up");
@@ -273,6 +286,16 @@ class LayoutReader {
     return LayoutFrame::itrf;
   }
 
+  void check_name(const std::string& name) const {
+    if (names_a_summary(name)) file_.fail(fmt::format("{} sums up the table; remove the row", excerpt(name)));
+    const bool only_guessed = columns_.header_line == 0 && columns_.roles[0] == Role::name && !table_.antennas.empty();
+    if (only_guessed && name.find_first_not_of("+-.0123456789eE") == std::string::npos && looks_numeric(name)) {
+      file_.fail(
+          fmt::format("starts with a number, but line {} with {}; mend one, or add a header that names the columns",
+                      table_.lines[0], excerpt(table_.antennas[0].name)));
+    }
+  }
+
   void add_row() {
     if (table_.antennas.size() == max_antennas)
       file_.fail(fmt::format("more than the limit of {} antennas", max_antennas));
@@ -284,6 +307,7 @@ class LayoutReader {
     if (frame != table_.frame) {
       file_.fail(fmt::format("this row and line {} mix an ITRF position with an offset", table_.lines[0]));
     }
+    check_name(antenna.name);
     const auto [earlier, is_new] = line_of_name_.emplace(antenna.name, file_.line_number());
     if (!is_new) file_.fail(fmt::format("the name {} is also on line {}", excerpt(antenna.name), earlier->second));
     table_.antennas.push_back(std::move(antenna));

@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <cstring>
+#include <utility>
 
 #include "fringekit/core/error.hpp"
 
@@ -12,6 +13,15 @@ namespace {
 
 constexpr std::size_t max_line_bytes = 65536;
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
+/// Text that was copied from a paper or a web page has no-break spaces and typeset minus signs.
+void use_plain_characters(std::string& line) {
+  for (const auto& [typeset, plain] : {std::pair<std::string_view, char>{"\u00A0", ' '}, {"\u2212", '-'}}) {
+    for (std::size_t at = line.find(typeset); at != std::string::npos; at = line.find(typeset, at)) {
+      line.replace(at, typeset.size(), 1, plain);
+    }
+  }
+}
 
 }  // namespace
 
@@ -46,6 +56,7 @@ bool TextFile::next_line() {
   if (byte == '\r' && bytes.sgetc() == '\n') bytes.sbumpc();
   // On any line, because files get joined end to end.
   if (line_.starts_with(byte_order_mark)) line_.erase(0, byte_order_mark.size());
+  use_plain_characters(line_);
   return true;
 }
 

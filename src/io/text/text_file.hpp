@@ -12,6 +12,7 @@ namespace fringekit::detail {
 std::ifstream open_input(const std::filesystem::path& path);
 
 /// The lines of a UTF-8 file, one at a time, with any line ending and without a byte-order mark.
+/// A no-break space is given as a blank, and a typeset minus sign as a hyphen.
 class TextFile {
  public:
   explicit TextFile(const std::filesystem::path& path);

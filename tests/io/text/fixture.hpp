@@ -69,10 +69,11 @@ inline std::vector<std::string> untidy_forms(const std::string& clean) {
           replaced(clean, "\n", ",,\n"),
           replaced(clean, "\n", "  # checked\n"),
           "# More information, in x and y, is elsewhere\n" + clean,
-          "Survey of March\n\n" + clean,
+          "Survey of March 2024\n\n" + clean,
           outside_brackets(" ,  "),
           outside_brackets(";"),
           outside_brackets("\t"),
+          replaced(outside_brackets(",\u00A0"), "\u00A0-", "\u2212"),
           quoted};
 }
 

@@ -101,6 +101,12 @@ TEST_F(SkyFile, WarnsOnceOfAnUnknownColumnAndNeverOfAComment) {
   EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("line 2: unknown columns are ignored: 'Colour'")));
 }
 
+TEST_F(SkyFile, KnowsAColumnWhoseWordsAreApart) {
+  const Source source = only_source("Format = RA, DEC, I, Spectral Index, Reference-Frequency\n0, 0, 1, -0.7, 1e8\n");
+  EXPECT_THAT(source.spectral_terms, ElementsAre(-0.7));
+  EXPECT_EQ(source.reference_frequency_hz, 1e8);
+}
+
 TEST_F(SkyFile, TakesTheSkaColumnsForAShape) {
   const Source source =
       only_source("# (ra_deg,dec_deg,a_arcsec,b_arcsec,pa_deg,i_pol_jy) = format\n22.5,-2.5,200,20,2,7\n");
@@ -150,6 +156,7 @@ TEST_F(SkyFile, RefusesWhatItWouldMisread) {
        Refusals{{"", "is not a sky in a known format"},
                 {"20 -30 1 0 0 0 1e8 -0.7 0 0\n", "is not a sky in a known format"},
                 {"1, 1, 1\nFormat = Ra, Dec, I\n", "line 1: a row comes before the format line"},
+                {"Format = Ra, Dec, I\n#N/A, 0, 1\n", "line 2, column 1 (Ra)"},
                 {"Format = Ra, Dec\n", "line 1: the format line must name a column I"},
                 {"Format = Ra, Dec, I, StokesI\n", "columns 3 (I) and 4 (StokesI) hold the same thing"},
                 {"Format = Ra, Dec, I\n0, 0, 1, 5\n", "line 2: the row has 4 fields"},

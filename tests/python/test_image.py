@@ -42,7 +42,7 @@ def test_the_image_is_the_direct_sum(fringekit, precision, bits):
         assert len(picture.getcolors(1 << 24)) > 200
 
 
-def test_a_file_that_pyuvdata_wrote_with_weights_flags_and_rows_in_any_order(fringekit):
+def test_a_file_that_pyuvdata_wrote_with_windows_weights_flags_and_rows_in_any_order(fringekit):
     fringekit.configure(FIELD)
     data = read_strictly(fringekit.simulate())
     random = np.random.default_rng(3)
@@ -53,7 +53,8 @@ def test_a_file_that_pyuvdata_wrote_with_weights_flags_and_rows_in_any_order(fri
     data.nsample_array[:] = random.uniform(0.1, 3, (data.Nblts, data.Nfreqs, 1))
     data.flag_array[:] = random.random((data.Nblts, data.Nfreqs, 1)) < 0.3
     data.data_array[data.flag_array] = np.nan
-    data.write_uvh5(fringekit.folder / "peer.uvh5", data_compression="lzf")
+    data.Nspws, data.spw_array, data.flex_spw_id_array = 2, np.array([0, 1]), np.array([0, 0, 1])
+    data.write_uvh5(fringekit.folder / "peer.uvh5", data_compression="lzf", nsample_compression="gzip")
     assert error_against_direct_sum(fringekit.image("peer.uvh5"), data) < 0.01
 
 

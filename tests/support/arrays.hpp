@@ -14,7 +14,7 @@ namespace fringekit::test {
 template <class Data, class Exec, class Value, class... Extents>
 Array<Data, Exec> to_device(const std::vector<Value>& values, Extents... extents) {
   using Element = typename Array<Data, Exec>::value_type;
-  const Array<Data, Exec> device("test data", static_cast<std::size_t>(extents)...);
+  Array<Data, Exec> device("test data", static_cast<std::size_t>(extents)...);
   if (device.size() != values.size()) throw std::logic_error("to_device: the extents do not fit the values");
   const auto host = Kokkos::create_mirror_view(device);
   for (std::size_t k = 0; k < values.size(); ++k) {

@@ -157,10 +157,10 @@ class Settings::Entries {
   }
 
   fs::path existing_path(const std::string& key, const toml::node& node, std::string_view expected) const {
-    const fs::path written = node.value_or(std::string());
+    fs::path written = node.value_or(std::string());
     if (written.empty()) refuse(key, expected);
     const std::string& where = by_key_.at(key).where;
-    const fs::path beside = file_.parent_path() / written;
+    fs::path beside = file_.parent_path() / written;
     std::error_code failure;
     if (where == command_line && fs::exists(written, failure)) {
       if (!fs::exists(beside, failure) || fs::equivalent(written, beside, failure)) return written;

@@ -147,7 +147,8 @@ TEST_F(SkyFile, NamesTheLineAndColumnOfABadField) {
            {"a,POINT,0,0,1,[1],maybe", "column 7 (LogarithmicSI): 'maybe' is neither true nor false"},
            {"a,POINT,0,0,1,[1],true,0", "column 6 (SpectralIndex): needs a ReferenceFrequency above 0"},
            {"a,GAUSSIAN,0,0,1,[],true,,-5,1,0", "column 9 (MajorAxis): '-5' is negative"}}) {
-    EXPECT_THAT(refusal([&] { read(wsclean_format + ("\n" + row)); }), HasSubstr("sky.txt, line 3, " + message));
+    EXPECT_THAT(refusal([&, &bad = row] { read(wsclean_format + ("\n" + bad)); }),
+                HasSubstr("sky.txt, line 3, " + message));
   }
 }
 

@@ -8,6 +8,9 @@
 
 namespace fringekit::detail {
 
+/// How far ahead entries are prefetched.
+inline constexpr int spare_entries = 8;
+
 template <class Real, class Exec>
 struct ConvolveTiles {
   using Team = typename Kokkos::TeamPolicy<Exec>::member_type;
@@ -25,7 +28,7 @@ struct ConvolveTiles {
   };
 
   SortedTiles<Exec> sorted;
-  Array<const WEntry<Real>*, Exec> entries;  ///< With one to spare at the end.
+  Array<const WEntry<Real>*, Exec> entries;  ///< With `spare_entries` more at the end.
   Array<const Tiling*, Exec> groups;
   Array<const Complex<Real>*, Exec> table;
   Grid<Real, Exec> grid;
@@ -89,24 +92,23 @@ struct ConvolveTiles {
   KOKKOS_FORCEINLINE_FUNCTION void sum_in_registers(const TilePiece& piece, const Patch& patch, int lane) const {
     const int column = lane % patch_columns, row = lane / patch_columns;
     Complex<Real> sums[Cells] = {};
-    const WEntry<Real>* next = &entries(piece.begin);
-    WEntry<Real> ahead = load_constant(next);
     FRINGEKIT_NO_UNROLL
-    for (int left = piece.end - piece.begin; left > 0; --left) {
-      const WEntry<Real> entry = ahead;
-      ahead = load_constant(++next);
+    for (int slot = piece.begin; slot < piece.end; ++slot) {
+      const WEntry<Real> entry = load_constant(&entries(slot));
+      prefetch(&entries(slot) + spare_entries);
       const int k = patch.left + column - entry.column(), j = patch.top + row - entry.row();
       const auto width = static_cast<unsigned>(entry.width());
       const unsigned height = static_cast<unsigned>(k) < width ? width : 0;
-      const int row_step = entry.row_step();
-      const Complex<Real>* const first = table.data() + entry.first_value + (j * row_step + k * entry.column_step());
+      // 32-bit places take a third of the instructions of 64-bit ones. Only those that are not read wrap round.
+      const auto row_step = static_cast<std::uint32_t>(entry.row_step());
+      const std::uint32_t first = entry.first_value + j * row_step + k * entry.column_step();
 
       // All loads go out before the first is needed.
       Complex<Real> kernel[Cells] = {};
       FRINGEKIT_UNROLL
       for (int cell = 0; cell < Cells; ++cell) {
         if (static_cast<unsigned>(j + cell * lane_rows) < height) {
-          kernel[cell] = load_constant(first + Index{row_step} * (cell * lane_rows));
+          kernel[cell] = load_constant(table.data() + (first + row_step * (cell * lane_rows)));
         }
       }
       const Complex<Real> turned = entry.turned();

@@ -116,7 +116,7 @@ WGridderState<Real, Exec>::WGridderState(const Exec& instance, const WTable<Real
       groups(upload(exec, "fringekit::WGridder::groups", tilings.groups)),
       plane_tilings(upload(exec, "fringekit::WGridder::plane_tilings", tilings.by_plane)),
       index(exec, tilings.tiles, batch),
-      entries(allocate<WEntry<Real>*>(exec, "fringekit::WGridder::entries", batch + 1)),
+      entries(allocate<WEntry<Real>*>(exec, "fringekit::WGridder::entries", batch + spare_entries)),
       batch_norm(allocate<double>(exec, "fringekit::WGridder::batch_norm")),
       totals(allocate<GridTotals>(exec, "fringekit::WGridder::totals")) {
   Kokkos::deep_copy(exec, totals, GridTotals{});
@@ -163,7 +163,8 @@ template <Precision Real, ExecutionSpace Exec>
 Index WGridder<Real, Exec>::scratch_bytes(const WGridShape& shape, const WGridderOptions& options) {
   detail::require_gridder_arguments(shape, options);
   return detail::TileIndex<Exec>::bytes(detail::most_tiles<Exec>(shape.size), options.batch) +
-         (options.batch + 1) * Index{sizeof(detail::WEntry<Real>)} + Index{sizeof(double) + sizeof(GridTotals)};
+         (options.batch + detail::spare_entries) * Index{sizeof(detail::WEntry<Real>)} +
+         Index{sizeof(double) + sizeof(GridTotals)};
 }
 
 template <Precision Real, ExecutionSpace Exec>

@@ -39,7 +39,7 @@ struct TileTally {
 template <class Exec>
 struct SortedTiles {
   Array<TileTicket*, Exec> tickets;  ///< (item).
-  Array<int*, Exec> starts;          ///< (tile): its count, and after the scan its first slot.
+  Array<int*, Exec> starts;          ///< (tile + 1): its count, and after the scan its first slot.
   Array<TilePiece*, Exec> pieces;
   Array<TileTally, Exec> tally;
 
@@ -125,30 +125,37 @@ struct CountByTile {
   }
 };
 
-/// Turns counts into first slots and lists the pieces, in one scan: items in the low half, pieces in the high.
-template <class Exec>
-struct ScanTiles {
-  using value_type = std::uint64_t;
+// Two scans of 32 bits rather than one of 64, in which Kokkos 4.7's CUDA threads race to write the same word.
 
+/// Turns counts into first slots.
+template <class Exec>
+struct ScanCounts {
+  Array<int*, Exec> starts;
+
+  KOKKOS_INLINE_FUNCTION void operator()(Index tile, int& before, bool is_final) const {
+    const int count = starts(tile);
+    if (is_final) starts(tile) = before;
+    before += count;
+  }
+};
+
+/// Cuts each tile's slots into pieces.
+template <class Exec>
+struct ListPieces {
   SortedTiles<Exec> sorted;
   int piece_items;
 
-  KOKKOS_INLINE_FUNCTION void operator()(Index tile, std::uint64_t& before, bool is_final) const {
-    const int count = sorted.starts(tile);
-    const int pieces = count == 0 ? 0 : (count - 1) / piece_items + 1;
+  KOKKOS_INLINE_FUNCTION void operator()(Index tile, int& before, bool is_final) const {
+    const int begin = sorted.starts(tile), end = sorted.starts(tile + 1);
+    const int pieces = end == begin ? 0 : (end - begin - 1) / piece_items + 1;
     if (is_final) {
-      const auto start = static_cast<int>(before & 0xFFFFFFFFU);
-      const auto first_piece = static_cast<int>(before >> 32);
-      if (count > 0) sorted.starts(tile) = start;
       for (int k = 0; k < pieces; ++k) {
-        sorted.pieces(first_piece + k) = {static_cast<int>(tile), start + k * piece_items,
-                                          start + math::min((k + 1) * piece_items, count)};
+        const int first = begin + k * piece_items;
+        sorted.pieces(before + k) = {static_cast<int>(tile), first, math::min(first + piece_items, end)};
       }
-      if (tile + 1 == static_cast<Index>(sorted.starts.extent(0))) {
-        sorted.tally() = {start + count, first_piece + pieces, 0};
-      }
+      if (tile + 2 == static_cast<Index>(sorted.starts.extent(0))) sorted.tally() = {end, before + pieces, 0};
     }
-    before += static_cast<std::uint64_t>(pieces) << 32 | static_cast<std::uint64_t>(count);
+    before += pieces;
   }
 };
 
@@ -156,19 +163,18 @@ template <class Exec>
 class TileIndex {
  public:
   static constexpr Index max_items = Index{1} << 30;
-  static constexpr Index max_tiles = INT32_MAX;
   static constexpr int min_piece_items = 32;
 
-  /// For up to `items` items at a time, in tiles 0 to `tiles` - 1.
+  /// For up to `items` items at a time, in tiles 0 to `tiles` - 1. There are 1 to 2^31 - 1 tiles.
   TileIndex(const Exec& exec, Index tiles, Index items)
       : exec_(exec),
         sorted_{allocate<TileTicket*>(exec, "fringekit::TileIndex::tickets", items),
-                allocate<int*>(exec, "fringekit::TileIndex::starts", tiles),
+                allocate<int*>(exec, "fringekit::TileIndex::starts", tiles + 1),
                 allocate<TilePiece*>(exec, "fringekit::TileIndex::pieces", most_pieces(tiles, items)),
                 allocate<TileTally>(exec, "fringekit::TileIndex::tally")} {}
 
   static Index bytes(Index tiles, Index items) {
-    return items * Index{sizeof(TileTicket)} + tiles * Index{sizeof(int)} +
+    return items * Index{sizeof(TileTicket)} + (tiles + 1) * Index{sizeof(int)} +
            most_pieces(tiles, items) * Index{sizeof(TilePiece)} + Index{sizeof(TileTally)};
   }
 
@@ -182,8 +188,11 @@ class TileIndex {
                                    is_host<Exec> ? 1 : 256);
     teams.set_scratch_size(0, Kokkos::PerTeam(scratch_bytes<typename Count::Cache>()));
     Kokkos::parallel_for("fringekit::TileIndex::count", teams, Count{sorted_, tile_of, items});
-    Kokkos::parallel_scan("fringekit::TileIndex::scan", Range<Exec>(exec_, 0, sorted_.starts.extent(0)),
-                          ScanTiles<Exec>{sorted_, std::max(piece_items, min_piece_items)});
+    const auto tiles = static_cast<Index>(sorted_.starts.extent(0)) - 1;
+    Kokkos::parallel_scan("fringekit::TileIndex::scan", Range<Exec>(exec_, 0, tiles + 1),
+                          ScanCounts<Exec>{sorted_.starts});
+    Kokkos::parallel_scan("fringekit::TileIndex::list_pieces", Range<Exec>(exec_, 0, tiles),
+                          ListPieces<Exec>{sorted_, std::max(piece_items, min_piece_items)});
     return sorted_;
   }
 

@@ -10,7 +10,7 @@
 namespace fringekit {
 namespace {
 
-constexpr Index max_image_size = 100'000;
+constexpr Index max_image_size = 65'536;
 constexpr Index max_planes = 1'000'000;
 constexpr int max_oversample = 1024;
 

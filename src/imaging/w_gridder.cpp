@@ -12,7 +12,7 @@ namespace detail {
 namespace {
 
 /// Keeps the tiles of all groups within 32 bits.
-constexpr Index max_grid_size = 125'000;
+constexpr Index max_grid_size = 80'000;
 
 /// Writes each visibility's entry to its slot, and sums the norm.
 template <class Real, class Exec>
@@ -75,7 +75,7 @@ void add_batch(WGridderState<Real, Exec>& state, const Coordinates<Exec>& uvw,
                           state.batch_norm);
 
   const Convolve convolve{sorted, state.entries, state.groups, state.table.values, grid, workers == 1};
-  using Bounds = Kokkos::LaunchBounds<team_size * Convolve::lanes, std::is_same_v<Real, float> ? 8 : 5>;
+  using Bounds = Kokkos::LaunchBounds<team_size * Convolve::lanes, std::is_same_v<Real, float> ? 8 : 6>;
   Kokkos::parallel_for("fringekit::WGridder::convolve",
                        Kokkos::TeamPolicy<Exec, Bounds>(exec, workers / team_size, team_size, lanes), convolve);
 

@@ -46,7 +46,7 @@ Tiling tiling_for(int support, Index grid_size) {
   int columns = std::clamp(support, 32, 64), rows = columns;
   if (!is_host<Exec>) {
     columns = fill_up(support <= 6 ? 4 : support <= 12 ? 8 : std::clamp(support / 2, 16, 64), patch_columns);
-    rows = fill_up(support <= 12 ? 6 : std::clamp(support / 2, 16, 64), patch_row_step);
+    rows = fill_up(support <= 12 ? 4 : std::clamp(support / 2, 16, 64), patch_row_step);
   }
   return {0, static_cast<int>(ceil_div(grid_size, columns)), static_cast<std::int16_t>(columns),
           static_cast<std::int16_t>(rows), support};

@@ -174,6 +174,12 @@ TYPED_TEST(Gridder, HoldsTheScratchItStatesAndAllocatesNoMore) {
   EXPECT_EQ(allocations.peak_bytes(), held);
 }
 
+TEST(GridderScratch, NumbersTheLargestGridsTilesIn32Bits) {
+  const auto bytes_of_a_count = static_cast<Index>(sizeof(int));
+  EXPECT_LT(WGridder<float>::scratch_bytes(unit_cells(w_grid_size({65'536, 1e-6})), {1}) / bytes_of_a_count, INT32_MAX);
+  EXPECT_THROW(WGridder<float>::scratch_bytes(unit_cells(80'001)), InputError);
+}
+
 TEST(GridderArguments, AreRefusedByName) {
   using Exec = Kokkos::DefaultExecutionSpace;
   const Exec exec;

@@ -13,7 +13,7 @@ struct WGridShape {
 };
 
 struct WGridderOptions {
-  Index batch = Index{1} << 22;  ///< Visibilities that are sorted at once. The scratch grows with it.
+  Index batch = Index{1} << 24;  ///< Visibilities that are sorted at once. More are faster, and take more scratch.
 };
 
 struct GridTotals {

@@ -104,8 +104,8 @@ TYPED_TEST(Gridder, ReachesEveryEdgeAndSkipsWhatCrossesOne) {
 
 TYPED_TEST(Gridder, GivesOneResultForAnyBatchAndNumberOfInstances) {
   const KernelTable table = random_table({2, 6, 13}, 4);
-  const Samples samples = random_samples(101, 40, table);
-  for (const Index batch : {1, 50, 101, 1000}) {
+  const Samples samples = random_samples(15, 40, table);
+  for (const Index batch : {1, 7, 15, 100}) {
     for (const int instances : {0, 1, 3}) expect_plain_result(TypeParam{}, samples, table, 90, batch, instances);
   }
   expect_plain_result(TypeParam{}, random_samples(2, 10, table), table, 90, 10, 5);

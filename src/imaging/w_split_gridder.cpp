@@ -9,7 +9,7 @@ namespace {
 
 template <class T, class Exec>
 Array<T*, Exec> copy_to(const Exec& exec, const Array<T*, Exec>& original) {
-  const auto copy = allocate<T*>(exec, original.label(), original.size());
+  auto copy = allocate<T*>(exec, original.label(), original.size());
   Kokkos::deep_copy(exec, copy, original);
   return copy;
 }

@@ -37,7 +37,7 @@ KOKKOS_INLINE_FUNCTION constexpr Index offset_count(int oversample) { return ove
 /// A copy of `values` in the memory of `exec`, for which it waits.
 template <class T, class Exec>
 Array<T*, Exec> upload(const Exec& exec, const std::string& label, const std::vector<T>& values) {
-  const auto copy = allocate<T*>(exec, label, values.size());
+  auto copy = allocate<T*>(exec, label, values.size());
   Kokkos::deep_copy(exec, copy,
                     Kokkos::View<const T*, Kokkos::LayoutRight, Kokkos::HostSpace>(values.data(), values.size()));
   exec.fence();

@@ -4,7 +4,7 @@
 // and channel and walks through sources. Its neighbours are other antennas, which land on the same few cells.
 
 #include "core/backends.hpp"
-#include "core/intrinsics.hpp"
+#include "core/series.hpp"
 #include "fringekit/beam/cube.hpp"
 #include "fringekit/core/launch.hpp"
 #include "fringekit/core/math.hpp"
@@ -12,13 +12,19 @@
 #ifndef BEAM
 #define BEAM 8, 4, 32, 8, 32
 #endif
+#ifndef KINDS
+#define KINDS 2
+#endif
+#ifndef WORD
+#define WORD 16
+#endif
 #ifndef BEAMRES
-#define BEAMRES 2
+#define BEAMRES 3
 #endif
 
 namespace fringekit::detail {
 
-inline constexpr int beam_tuning[5] = {BEAM};
+inline int beam_tuning[5] = {BEAM};
 
 /// Keeps the index of a cell within its plane to 32 bits.
 inline constexpr Index most_beam_samples = 32768;
@@ -26,12 +32,16 @@ inline constexpr Index most_beam_samples = 32768;
 /// On a GPU, rows of 3 modulo 8 words put the cells of a 3 x 3 neighbourhood in different banks.
 template <class Exec>
 Index cell_row_length(const BeamCubeAxes& axes) {
-  return is_host<Exec> ? axes.m_samples : (axes.m_samples + 4) / 8 * 8 + 3;
+  return is_host<Exec> ? axes.m_samples : (WORD == 16 ? (axes.m_samples + 4) / 8 * 8 + 3 : (axes.m_samples + 11) / 16 * 16 + 4);
 }
+
+/// A CPU stores moduli beside real and imaginary parts. A GPU works them out faster than it could load them.
+template <class Exec>
+inline constexpr int cell_kinds = is_host<Exec> ? 3 : KINDS;
 
 template <class Exec>
 Index cell_numbers(const BeamCubeAxes& axes) {
-  return 3 * axes.l_samples * cell_row_length<Exec>(axes) * static_cast<Index>(axes.frequency_hz.size()) *
+  return cell_kinds<Exec> * axes.l_samples * cell_row_length<Exec>(axes) * static_cast<Index>(axes.frequency_hz.size()) *
          axes.correlations;
 }
 
@@ -41,7 +51,8 @@ template <class RealType, int Block, class Exec>
 struct BeamCells {
   using Real = RealType;
   static constexpr int block = Block;
-  static constexpr int word_size = is_host<Exec> ? Block : math::min<int>(Block, 16 / sizeof(Real));
+  static constexpr int word_size = is_host<Exec> ? Block : math::min<int>(Block, WORD / sizeof(Real));
+  static constexpr int kinds = cell_kinds<Exec>;
   using Word = Packed<Real, word_size>;
 
   Word* words;
@@ -50,6 +61,12 @@ struct BeamCells {
   int l_samples;
   int m_samples;
   int row_length;
+  Index l_stride = offset(row_length, 0, 0, 0);
+  Index plane_stride = offset(0, 1, 0, 0);
+  Index image_size = offset(0, 0, 0, 1);
+
+  KOKKOS_FORCEINLINE_FUNCTION Index m_stride() const { return offset(1, 0, 0, 0); }
+  KOKKOS_FORCEINLINE_FUNCTION Index kind_stride() const { return is_host<Exec> ? 1 : image_size; }
 
   BeamCells(Real* storage, const BeamCubeAxes& axes)
       : words(reinterpret_cast<Word*>(storage)),
@@ -59,9 +76,13 @@ struct BeamCells {
         m_samples(static_cast<int>(axes.m_samples)),
         row_length(static_cast<int>(cell_row_length<Exec>(axes))) {}
 
+  KOKKOS_FORCEINLINE_FUNCTION Index offset(Index cell, Index plane, Index group, int kind) const {
+    const Index layer = (plane * groups + group) * kinds + kind;
+    return is_host<Exec> ? cell * (planes * groups * kinds) + layer : layer * (l_samples * row_length) + cell;
+  }
+
   KOKKOS_FORCEINLINE_FUNCTION Word& at(Index cell, Index plane, Index group, int kind) const {
-    const Index layer = (plane * groups + group) * 3 + kind;
-    return words[is_host<Exec> ? cell * (planes * groups * 3) + layer : layer * (l_samples * row_length) + cell];
+    return words[offset(cell, plane, group, kind)];
   }
 };
 
@@ -103,7 +124,7 @@ struct PackCube {
       parts[2].at[k] = modulus(value.real(), value.imag());
     }
     const int cell = sample / cells.m_samples * cells.row_length + sample % cells.m_samples;
-    for (int kind = 0; kind < 3; ++kind) cells.at(cell, 0, layer, kind) = parts[kind];
+    for (int kind = 0; kind < Cells::kinds; ++kind) cells.at(cell, 0, layer, kind) = parts[kind];
   }
 };
 
@@ -133,6 +154,7 @@ struct SampleCube {
     double error[2];
     double scaling[2];
     Index offset;  // Among one source's samples.
+    const Word* cells;  // Of the lower plane.
   };
 
   Cells cells;
@@ -153,6 +175,7 @@ struct SampleCube {
   Index3 block;  // A team's channels, aims and sources.
   LaunchGrid grid;
   bool wide_stores;
+  int run = beam_tuning[0];
 
   static void launch(const Exec& exec, const Cells& cells, const BeamCubeAxes& axes, const double* plane_hz,
                      const Array<const double**, Exec>& source_lm, const BeamPointing<Exec>& pointing,
@@ -191,7 +214,8 @@ struct SampleCube {
                math::sincos(parallactic_angle_rad[aim]),
                {0, 0},
                {1, 1},
-               offset};
+               offset, nullptr};
+    result.cells = &cells.at(0, result.plane.lower, 0, 0);
     for (int k = 0; k < 2; ++k) {
       if (pointing_error != nullptr) result.error[k] = pointing_error[2 * offset + k];
       if (antenna_scaling != nullptr)
@@ -225,44 +249,52 @@ struct SampleCube {
     Complex<Real>* const target = samples + (source * aims * channels + aim.offset) * (cells.groups * word_size);
     FRINGEKIT_NO_UNROLL
     for (Index group = 0; group < cells.groups; ++group) {
-      Word sums[3] = {};
-      FRINGEKIT_UNROLL
-      for (int kind = 0; kind < 3; ++kind) {
-        FRINGEKIT_UNROLL
-        for (int corner = 0; corner < 8; ++corner) {
-          const Word* const row =
-              &cells.at(cell + corner / 4 * cells.row_length, aim.plane.lower + corner % 2, group, kind);
-          const Word word =
-              load_constant(row + (corner >> 1 & 1) * (is_host<Exec> ? cells.planes * cells.groups * 3 : 1));
-          FRINGEKIT_SIMD
-          for (int k = 0; k < word_size; ++k) sums[kind].at[k] += weights[corner] * word.at[k];
-        }
-      }
-      store(target + group * word_size, sums[0], sums[1], sums[2]);
+      const Word* const first = aim.cells + cell * cells.m_stride() + group * Cells::kinds * cells.kind_stride();
+      Real values[2 * word_size];
+      if (!interpolate<false>(values, first, weights)) interpolate<true>(values, first, weights);
+      store(target + group * word_size, values);
     }
   }
 
-  /// Writes the modulus with the phase of the complex sum.
-  KOKKOS_FORCEINLINE_FUNCTION void store(Complex<Real>* target, const Word& real, const Word& imag,
-                                         const Word& modulus) const {
-    constexpr Real least = std::is_same_v<Real, float> ? 1e-30 : 1e-290;
-    Real values[2 * word_size];
-    bool ordinary = true;
-    for (int k = 0; k < word_size; ++k) {
-      const Real square = real.at[k] * real.at[k] + imag.at[k] * imag.at[k];
-      const Real scale = modulus.at[k] * math::rsqrt(square);
-      ordinary &= square > least && square < 1 / least;
-      values[2 * k] = scale * real.at[k];
-      values[2 * k + 1] = scale * imag.at[k];
-    }
-    if (!ordinary) {
-      FRINGEKIT_UNROLL
+  /// Gives the modulus the phase of the complex sum. The quick form squares numbers, and fails if that leaves the range.
+  template <bool Careful>
+  KOKKOS_FORCEINLINE_FUNCTION bool interpolate(Real (&values)[2 * word_size], const Word* first, const Real (&weights)[8]) const {
+    Word real{}, imag{}, modulus{};
+    FRINGEKIT_UNROLL
+    for (int corner = 0; corner < 8; ++corner) {
+      const Word* const words = first + corner / 4 * cells.l_stride + corner % 2 * cells.plane_stride + corner / 2 % 2 * cells.m_stride();
+      const Index kind = cells.kind_stride();
+      const Word a = load_constant(words), b = load_constant(words + kind), c = load_constant(words + (Cells::kinds - 1) * kind);
+      FRINGEKIT_SIMD
       for (int k = 0; k < word_size; ++k) {
-        const Real length = Kokkos::hypot(real.at[k], imag.at[k]);
-        values[2 * k] = length == 0 ? 0 : modulus.at[k] * (real.at[k] / length);
-        values[2 * k + 1] = length == 0 ? 0 : modulus.at[k] * (imag.at[k] / length);
+        real.at[k] += weights[corner] * a.at[k];
+        imag.at[k] += weights[corner] * b.at[k];
+        modulus.at[k] += weights[corner] * (Cells::kinds == 3 ? c.at[k] : length<Careful>(a.at[k], b.at[k]));
       }
     }
+    constexpr Real least = is_single<Real> ? 1e-22 : 1e-260;
+    bool ordinary = true;
+    FRINGEKIT_UNROLL
+    for (int k = 0; k < word_size; ++k) {
+      const Real square = real.at[k] * real.at[k] + imag.at[k] * imag.at[k];
+      const Real norm = Careful ? length<true>(real.at[k], imag.at[k]) : 1;
+      const Real scale = modulus.at[k] * quick_rsqrt(math::max(square, least));
+      const bool zero = math::abs(real.at[k]) + math::abs(imag.at[k]) == 0;
+      ordinary &= (zero | (square > least)) & (square + modulus.at[k] < 1 / least);
+      const auto part = [&](Real sum) { return Careful && !zero ? modulus.at[k] * (sum / norm) : Careful ? 0 : scale * sum; };
+      values[2 * k] = part(real.at[k]);
+      values[2 * k + 1] = part(imag.at[k]);
+    }
+    return ordinary;
+  }
+
+  template <bool Careful>
+  KOKKOS_FORCEINLINE_FUNCTION static Real length(Real real, Real imag) {
+    constexpr Real above_zero = is_single<Real> ? 1e-37 : 1e-300;
+    return Careful ? Kokkos::hypot(real, imag) : quick_sqrt(real * real + (imag * imag + above_zero));
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void store(Complex<Real>* target, const Real (&values)[2 * word_size]) const {
     if constexpr (!is_host<Exec> && sizeof(Word) == 16) {
       if (wide_stores) {
         Word halves[2];
@@ -293,8 +325,6 @@ struct SampleCube {
       }
     } else {
       const int thread = team.team_rank();
-      constexpr int tuning[5] = {BEAM};
-      constexpr int run = tuning[0];
       const int width = static_cast<int>(block.x);
       const Index aim = at.y * block.y + thread % run + thread / (run * width) * run;
       const Index channel = at.x * block.x + thread / run % width;

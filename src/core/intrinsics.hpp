@@ -9,9 +9,11 @@
 
 #ifdef __CUDA_ARCH__
 #define FRINGEKIT_UNROLL _Pragma("unroll")
+#define FRINGEKIT_UNROLL_BY_8 _Pragma("unroll 8")
 #define FRINGEKIT_NO_UNROLL _Pragma("unroll 1")
 #else
 #define FRINGEKIT_UNROLL
+#define FRINGEKIT_UNROLL_BY_8
 #define FRINGEKIT_NO_UNROLL
 #endif
 
@@ -30,10 +32,10 @@ struct alignas(N * sizeof(T)) Packed {
 };
 
 template <class To, class From>
-KOKKOS_FORCEINLINE_FUNCTION To bits_as(From value) {
+KOKKOS_FORCEINLINE_FUNCTION To bits_as(const From& value) {
   static_assert(sizeof(To) == sizeof(From));
   To result;
-  memcpy(&result, &value, sizeof result);
+  memcpy(static_cast<void*>(&result), &value, sizeof result);
   return result;
 }
 
@@ -58,8 +60,10 @@ KOKKOS_FORCEINLINE_FUNCTION T& team_scratch(const Team& team) {
 template <class T>
 KOKKOS_FORCEINLINE_FUNCTION T load_constant(const T* address) {
 #ifdef __CUDA_ARCH__
-  if constexpr (alignof(T) == 16 && sizeof(T) == 16) {
-    return bits_as<T>(__ldg(reinterpret_cast<const int4*>(address)));
+  if constexpr (alignof(T) == 16) {
+    int4 words[sizeof(T) / 16];
+    for (int k = 0; k < static_cast<int>(sizeof(T)) / 16; ++k) words[k] = __ldg(reinterpret_cast<const int4*>(address) + k);
+    return bits_as<T>(words);
   } else if constexpr (alignof(T) == 8 && sizeof(T) == 8) {
     return bits_as<T>(__ldg(reinterpret_cast<const int2*>(address)));
   } else {
@@ -106,17 +110,40 @@ KOKKOS_FORCEINLINE_FUNCTION float native_exp2(float x) {
 #endif
 }
 
-/// |x| < limit, where a limit that is off by a millionth will do. It keeps a GPU's double-precision unit free.
+/// 1 / sqrt(x) to two ulps, for x of ordinary size.
 template <class Real>
-KOKKOS_FORCEINLINE_FUNCTION bool magnitude_below(Real x, Real limit) {
+KOKKOS_FORCEINLINE_FUNCTION Real quick_rsqrt(Real x) {
 #ifdef __CUDA_ARCH__
-  if constexpr (std::is_same_v<Real, double>) {
-    return fabsf(__int_as_float(__double2hiint(x))) < __int_as_float(__double2hiint(limit));
+  Real estimate;
+  if constexpr (std::is_same_v<Real, float>) {
+    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(x));
+    return estimate;
   } else {
-    return fabsf(x) < limit;
+    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(estimate) : "d"(x));
+    const Real error = 1 - x * estimate * estimate;
+    return estimate + estimate * error * (0.5 + 0.375 * error);
   }
 #else
-  return Kokkos::fabs(x) < limit;
+  return 1 / Kokkos::sqrt(x);
+#endif
+}
+
+/// sqrt(x) to two ulps, for x of ordinary size.
+template <class Real>
+KOKKOS_FORCEINLINE_FUNCTION Real quick_sqrt(Real x) {
+#ifdef __CUDA_ARCH__
+  Real estimate;
+  if constexpr (std::is_same_v<Real, float>) {
+    asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(x));
+    return estimate;
+  } else {
+    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(estimate) : "d"(x));
+    const Real root = x * estimate;
+    const Real error = 1 - root * estimate;
+    return root + root * error * (0.5 + 0.375 * error);
+  }
+#else
+  return Kokkos::sqrt(x);
 #endif
 }
 

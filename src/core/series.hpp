@@ -22,20 +22,27 @@ inline constexpr int fraction_bits = is_single<Real> ? 23 : 52;
 template <class Real>
 inline constexpr Real rounder = static_cast<Real>(3 * (std::uint64_t{1} << (fraction_bits<Real> - 1)));
 
+/// The polynomial whose k-th coefficient is `coefficient(std::integral_constant<int, k>{})`.
+template <int Degree, int K = 0, class Real, class Coefficient>
+KOKKOS_FORCEINLINE_FUNCTION Real horner(Real x, const Coefficient& coefficient) {
+  if constexpr (K == Degree) {
+    return coefficient(std::integral_constant<int, K>{});
+  } else {
+    return horner<Degree, K + 1>(x, coefficient) * x + coefficient(std::integral_constant<int, K>{});
+  }
+}
+
+template <class Ratio, int K>
+inline constexpr double series_coefficient = series_coefficient<Ratio, K - 1> * Ratio::after(K - 1);
+
+template <class Ratio>
+inline constexpr double series_coefficient<Ratio, 0> = 1;
+
 /// Sums `Terms` terms of a power series in x, whose first coefficient is 1 and whose next is `Ratio::after(k)` times
 /// the k-th.
-template <class Ratio, int Terms, int K = 0, class Real>
+template <class Ratio, int Terms, class Real>
 KOKKOS_FORCEINLINE_FUNCTION Real power_series(Real x) {
-  constexpr double coefficient = [] {
-    double product = 1;
-    for (int k = 0; k < K; ++k) product *= Ratio::after(k);
-    return product;
-  }();
-  if constexpr (K + 1 == Terms) {
-    return static_cast<Real>(coefficient);
-  } else {
-    return power_series<Ratio, Terms, K + 1>(x) * x + static_cast<Real>(coefficient);
-  }
+  return horner<Terms - 1>(x, [](auto k) { return static_cast<Real>(series_coefficient<Ratio, decltype(k)::value>); });
 }
 
 /// sin(pi t) / (pi t), in powers of t^2.
@@ -75,21 +82,26 @@ KOKKOS_FORCEINLINE_FUNCTION Real halvings(Real x) {
   return x > (is_single<Real> ? 80 : 800) ? 0 : whole * rest;
 }
 
-/// Halves the work of `halvings` in double, where a look-up is cheap.
+/// Halves the work of `halvings` in double where a look-up is cheap, to 4e-14 for 0 <= x < 2^25. Results stop at 2^-800.
 struct HalvingTable {
-  static constexpr int bits = 5;
+  static constexpr int bits = 6;
   static constexpr int size = 1 << bits;
-  double entries[size];
+  static constexpr int to_exponent = 20 - bits;
 
-  KOKKOS_FORCEINLINE_FUNCTION void fill(int k) { entries[k] = halvings(static_cast<double>(k) / size); }
+  /// Entry k has k added below its exponent, where the look-up takes it off again with the whole part of x.
+  std::uint64_t entries[size];
+
+  KOKKOS_FORCEINLINE_FUNCTION void fill(int k) {
+    entries[k] = bits_as<std::uint64_t>(halvings(static_cast<double>(k) / size)) + (std::uint64_t{1} * k << (32 + to_exponent));
+  }
 
   KOKKOS_FORCEINLINE_FUNCTION double operator()(double x) const {
     constexpr double fine_rounder = rounder<double> / size;
     const double shifted = x + fine_rounder;
-    const auto steps = static_cast<std::uint32_t>(bits_as<std::uint64_t>(shifted));
-    const std::uint64_t exponent = std::uint64_t{(steps >> bits) << 20} << 32;
-    const auto whole = bits_as<double>(bits_as<std::uint64_t>(entries[steps % size]) - exponent);
-    return (magnitude_below(x, 800.0) ? whole : 0) * power_series<HalvingSeries, 6>(x - (shifted - fine_rounder));
+    const auto steps = math::min(static_cast<std::uint32_t>(bits_as<std::uint64_t>(shifted)), std::uint32_t{800} * size);
+    auto words = bits_as<Packed<std::uint32_t, 2>>(entries[steps % size]);
+    words.at[1] -= steps << to_exponent;
+    return bits_as<double>(words) * power_series<HalvingSeries, 5>(x - (shifted - fine_rounder));
   }
 };
 

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "correlate/algorithms.hpp"
 
 namespace fringekit::detail {
@@ -18,9 +20,12 @@ struct AddParts {
   KOKKOS_FUNCTION Index pair_of(Index element) const { return pass.order == 1 ? element : element / 4; }
 
   KOKKOS_FUNCTION int parts_of(Index element) const {
-    if (counts.within_tile == counts.between_tiles) return counts.within_tile;
+    if (counts.tile == 0 || pass.stations <= counts.tile) return counts.of_kind[on_diagonal | in_last_column];
     const StationPair stations = baseline_stations(pair_of(element), pass.stations);
-    return stations.p / counts.tile == stations.q / counts.tile ? counts.within_tile : counts.between_tiles;
+    const int column = stations.q / counts.tile;
+    const bool diagonal = stations.p / counts.tile == column;
+    if (column < (pass.stations - 1) / counts.tile) return diagonal ? counts.of_kind[on_diagonal] : counts.of_kind[0];
+    return diagonal ? counts.of_kind[on_diagonal | in_last_column] : counts.of_kind[in_last_column];
   }
 
   KOKKOS_FUNCTION bool is_filtered_out(Index element) const {
@@ -50,6 +55,7 @@ struct AddParts {
       const int parts = parts_of(element);
       double real = 0;
       double imag = 0;
+      FRINGEKIT_UNROLL_BY_8
       for (int part = slot / width; part < parts; part += groups) {
         const Complex<Real> value = pass.parts[part * elements + from];
         real += value.real();
@@ -81,7 +87,8 @@ void add_parts(const Exec& exec, const Pass<Real>& pass, const PartCounts& count
   const Index elements = pass.pairs * pass.order * pass.order;
   int group_bits = 0;
   if constexpr (!is_host<Exec>) {
-    while (group_bits < 5 && 4 << group_bits < counts.between_tiles &&
+    const int most_parts = *std::max_element(counts.of_kind, counts.of_kind + tile_kinds);
+    while (group_bits < 5 && 4 << group_bits < most_parts &&
            2 * elements << group_bits < exec.concurrency()) {
       ++group_bits;
     }

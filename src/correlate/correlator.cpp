@@ -170,7 +170,9 @@ struct CorrelatorState {
     if constexpr (has_tensor_cores<Exec>) {
       const auto load_bytes = std::min<std::size_t>(16, Order * sizeof(Complex<Real>));
       const bool aligned = reinterpret_cast<std::uintptr_t>(pass.jones) % load_bytes == 0;
-      if (tensor_cores && aligned && !pass.gaussian && !pass.smeared) return sum_on_tensor_cores(exec, pass);
+      const bool shaped = pass.gaussian || pass.smeared;
+      if (tensor_cores && !shaped && aligned) return sum_on_tensor_cores(exec, pass);
+      if (tensor_cores && shaped && Order == 2) return sum_by_tile_on_tensor_cores(exec, pass);
     }
     return sum_by_tile<Order>(exec, pass);
   }

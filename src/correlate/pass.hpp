@@ -4,7 +4,7 @@
 // partial sums for ranges of sources, and `add_parts` adds those to the visibilities in a fixed order.
 
 #include "core/backends.hpp"
-#include "core/intrinsics.hpp"
+#include "core/series.hpp"
 #include "fringekit/core/launch.hpp"
 #include "fringekit/core/math.hpp"
 #include "fringekit/correlate/correlator.hpp"
@@ -17,11 +17,17 @@ struct alignas(16) StationRecord {
   double sweep[3];  ///< How far uvw moves in one integration.
 };
 
+/// The formulae that one source needs in the tiled kernels, given the array. Above 0 are the quick ones, and with
+/// smearing the number is the degree of the sinc's polynomial. The rest hold for arguments of any size.
+using SourceForm = int;
+inline constexpr SourceForm general_form = 0;
+/// Rounding can leave a thin ellipse slightly hyperbolic. Then y^2 is subtracted.
+inline constexpr SourceForm hyperbolic_form = -1;
+
 struct alignas(16) SourceRecord {
   double offset[3];  ///< l, m, n - 1.
-  double axes[4];    ///< With (x, y) = axes (u, v), the envelope is 2^-(x^2 + y_sign y^2).
-  float y_sign;      ///< -1 only where rounding has left a thin ellipse slightly hyperbolic.
-  int careful;       ///< Whether the tiled kernels must take their slower, more exact form.
+  double axes[4];    ///< With (x, y) = axes (u, v), the envelope is 2^-(x^2 + y^2).
+  SourceForm form;
 };
 
 template <class Real>
@@ -43,11 +49,13 @@ struct Pass {
   bool autos;
 };
 
-/// How many partial sums an algorithm left for each pair. Pairs within one tile of stations may have fewer.
+/// Tiles of stations differ in their work by being on the diagonal, or in the last column, or both.
+inline constexpr int on_diagonal = 1, in_last_column = 2, tile_kinds = 4;
+
+/// How many partial sums an algorithm left for each pair, by the kind of its tile.
 struct PartCounts {
-  int between_tiles = 1;
-  int within_tile = 1;
-  int tile = 1;
+  int of_kind[tile_kinds] = {1, 1, 1, 1};
+  int tile = 0;  ///< Stations on a side, or 0 if there are no tiles and the counts are equal.
 };
 
 /// In single precision, no more terms than this are added one after another before they join a partial sum.

@@ -1,12 +1,37 @@
+// Works out each station's place, and for each source how large its arguments get, which picks its formulae.
+
 #include "correlate/algorithms.hpp"
 #include "correlate/station_terms.hpp"
 
 namespace fringekit::detail {
+
+/// For one source, the largest over the stations of each smearing argument and of its negative, and of u^2 + v^2.
+/// All are zero at station 0.
+struct Extremes {
+  float most[5] = {};
+
+  KOKKOS_FORCEINLINE_FUNCTION Extremes& operator+=(const Extremes& other) {
+    for (int k = 0; k < 5; ++k) most[k] = math::max(most[k], other.most[k]);
+    return *this;
+  }
+};
+
+}  // namespace fringekit::detail
+
+template <>
+struct Kokkos::reduction_identity<fringekit::detail::Extremes> {
+  KOKKOS_FORCEINLINE_FUNCTION static fringekit::detail::Extremes sum() { return {}; }
+};
+
+namespace fringekit::detail {
 namespace {
 
-constexpr int sources_per_team = 256;
+/// Past this, rounding a station's envelope coordinate to float could move a factor by 1.4e-6, and in double the
+/// exponent could leave the range of `HalvingTable`.
+template <class Real>
+constexpr double largest_plain_envelope = is_single<Real> ? 32 : 1000;
 
-template <class Exec>
+template <class Real, class Exec>
 struct PrepareRecords {
   const double* uvw_m;  // Each of these four is null if it is not needed.
   const double* xyz_m;
@@ -16,25 +41,16 @@ struct PrepareRecords {
   SourceRecord* source_records;
   double inverse_wavelength_per_m;
   double fractional_bandwidth;
-  double turn_per_m;
-  math::SinCos<double> hour_angle;
-  math::SinCos<double> declination;
-  double largest_plain_argument;
+  double sweep_per_m[2][3];  // Of a station's x and y.
   int stations;
   int sources;
 
   KOKKOS_FUNCTION StationRecord station(int index) const {
     StationRecord record{};
-    if (uvw_m != nullptr) {
-      for (int k = 0; k < 3; ++k) record.uvw[k] = (uvw_m[3 * index + k] - uvw_m[k]) * inverse_wavelength_per_m;
-    }
-    if (xyz_m != nullptr) {
-      const double x = (xyz_m[3 * index] - xyz_m[0]) * turn_per_m;
-      const double y = (xyz_m[3 * index + 1] - xyz_m[1]) * turn_per_m;
-      const double east = x * hour_angle.sin + y * hour_angle.cos;
-      record.sweep[0] = x * hour_angle.cos - y * hour_angle.sin;
-      record.sweep[1] = east * declination.sin;
-      record.sweep[2] = -east * declination.cos;
+    for (int k = 0; k < 3; ++k) {
+      if (uvw_m != nullptr) record.uvw[k] = (uvw_m[3 * index + k] - uvw_m[k]) * inverse_wavelength_per_m;
+      if (xyz_m == nullptr) continue;
+      for (int axis = 0; axis < 2; ++axis) record.sweep[k] += (xyz_m[3 * index + axis] - xyz_m[axis]) * sweep_per_m[axis][k];
     }
     return record;
   }
@@ -53,41 +69,47 @@ struct PrepareRecords {
     record.axes[1] = swapped ? root : mixed;
     record.axes[2] = swapped ? across : 0;
     record.axes[3] = swapped ? 0 : across;
-    record.y_sign = rest < 0 ? -1 : 1;
+    if (rest < 0) record.form = hyperbolic_form;
   }
 
-  KOKKOS_FUNCTION SourceRecord source(int index, double longest_uvw, double longest_sweep) const {
-    SourceRecord record{{}, {}, 1, 0};
-    if (lmn != nullptr) {
-      for (int k = 0; k < 3; ++k) record.offset[k] = lmn[3 * index + k] - (k == 2 ? 1 : 0);
-    }
-    if (gaussian_abc != nullptr) set_axes(gaussian_abc + 3 * index, record);
-    const double smearing =
-        math::max(longest_uvw * math::abs(fractional_bandwidth), longest_sweep) * length(record.offset);
-    const double envelope = longest_uvw * math::sqrt(record.axes[0] * record.axes[0] + record.axes[1] * record.axes[1]);
-    record.careful = math::max(smearing, envelope) > largest_plain_argument || record.y_sign < 0 ? 1 : 0;
-    return record;
+  template <class Team>
+  KOKKOS_FORCEINLINE_FUNCTION Extremes extremes(const Team& team, const double (&offset)[3]) const {
+    constexpr int group = 8;  // Stations whose loads are under way together.
+    // An array that is not needed gives way to the other, and what comes of that counts for nothing.
+    const double* const uvw = uvw_m != nullptr ? uvw_m : xyz_m;
+    const double* const xyz = xyz_m != nullptr ? xyz_m : uvw_m;
+    const double sweep[2] = {dot(sweep_per_m[0], offset), dot(sweep_per_m[1], offset)};
+    const auto add_group = [&](int first, Extremes& so_far) {
+      FRINGEKIT_UNROLL
+      for (int k = 0; k < group; ++k) {
+        const int at = 3 * math::min(first * group + k, stations - 1);
+        const double place[3] = {uvw[at] - uvw[0], uvw[at + 1] - uvw[1], uvw[at + 2] - uvw[2]};
+        const auto delay = static_cast<float>(dot(place, offset));
+        const auto turns = static_cast<float>((xyz[at] - xyz[0]) * sweep[0] + (xyz[at + 1] - xyz[1]) * sweep[1]);
+        so_far += {{delay, -delay, turns, -turns, static_cast<float>(place[0] * place[0] + place[1] * place[1])}};
+      }
+    };
+    Extremes found;
+    Kokkos::parallel_reduce(Kokkos::ThreadVectorRange(team, (stations + group - 1) / group), add_group, found);
+    return found;
   }
-
-  KOKKOS_FUNCTION static double length(const double (&vector)[3]) { return math::sqrt(dot(vector, vector)); }
 
   KOKKOS_FUNCTION void operator()(const typename Kokkos::TeamPolicy<Exec>::member_type& team) const {
-    // Every team finds the array's size for itself, which is quicker than a launch of its own.
-    const auto all_stations = Kokkos::TeamThreadRange(team, stations);
-    double longest_uvw = 0;
-    double longest_sweep = 0;
-    Kokkos::parallel_reduce(
-        all_stations, [&](int k, double& most) { most = math::max(most, length(station(k).uvw)); },
-        Kokkos::Max<double>(longest_uvw));
-    Kokkos::parallel_reduce(
-        all_stations, [&](int k, double& most) { most = math::max(most, length(station(k).sweep)); },
-        Kokkos::Max<double>(longest_sweep));
-    if (team.league_rank() == 0) {
-      Kokkos::parallel_for(all_stations, [&](int k) { station_records[k] = station(k); });
+    const int index = team.league_rank() * team.team_size() + team.team_rank();
+    if (index < stations) Kokkos::single(Kokkos::PerThread(team), [&] { station_records[index] = station(index); });
+    if (index >= sources) return;
+    SourceRecord record{};
+    for (int k = 0; lmn != nullptr && k < 3; ++k) record.offset[k] = lmn[3 * index + k] - (k == 2 ? 1 : 0);
+    if (gaussian_abc != nullptr) set_axes(gaussian_abc + 3 * index, record);
+
+    const Extremes found = extremes(team, record.offset);
+    const double bandwidth = (found.most[0] + found.most[1]) * math::abs(fractional_bandwidth) * inverse_wavelength_per_m;
+    const double time = found.most[2] + found.most[3];
+    const double widths = math::sqrt(found.most[4]) * inverse_wavelength_per_m * (math::abs(record.axes[0]) + math::abs(record.axes[1]));
+    if (record.form != hyperbolic_form && widths <= largest_plain_envelope<Real>) {
+      record.form = sinc_degree<Real>(math::max(bandwidth, time), SincDegrees<Real>{});
     }
-    const int first = team.league_rank() * sources_per_team;
-    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, first, math::min(first + sources_per_team, sources)),
-                         [&](int k) { source_records[k] = source(k, longest_uvw, longest_sweep); });
+    Kokkos::single(Kokkos::PerThread(team), [&] { source_records[index] = record; });
   }
 };
 
@@ -99,23 +121,23 @@ void prepare_records(const Exec& exec, const CorrelationGeometry<Exec>& geometry
   const bool gaussian = geometry.gaussian_abc.size() > 0;
   const bool bandwidth = geometry.fractional_bandwidth != 0;
   const bool time = geometry.integration_s != 0;
-  const PrepareRecords<Exec> kernel{
-      gaussian || bandwidth ? geometry.station_uvw_m.data() : nullptr,
-      time ? geometry.station_xyz_m.data() : nullptr,
-      bandwidth || time ? geometry.source_lmn.data() + 3 * first_source : nullptr,
-      gaussian ? geometry.gaussian_abc.data() + 3 * first_source : nullptr,
-      station_records,
-      source_records,
-      geometry.inverse_wavelength_per_m,
-      geometry.fractional_bandwidth,
-      geometry.earth_rate_rad_per_s * geometry.integration_s * geometry.inverse_wavelength_per_m,
-      math::sincos(geometry.hour_angle_rad),
-      math::sincos(geometry.declination_rad),
-      largest_plain_argument<Real>,
-      stations,
-      sources};
-  const Kokkos::TeamPolicy<Exec> policy(exec, ceil_div(sources, sources_per_team),
-                                        is_host<Exec> ? 1 : sources_per_team);
+  const double turn = geometry.earth_rate_rad_per_s * geometry.integration_s * geometry.inverse_wavelength_per_m;
+  const auto [sin_h, cos_h] = math::sincos(geometry.hour_angle_rad);
+  const auto [sin_d, cos_d] = math::sincos(geometry.declination_rad);
+  const PrepareRecords<Real, Exec> kernel{gaussian || bandwidth ? geometry.station_uvw_m.data() : nullptr,
+                                    time ? geometry.station_xyz_m.data() : nullptr,
+                                    bandwidth || time ? geometry.source_lmn.data() + 3 * first_source : nullptr,
+                                    gaussian ? geometry.gaussian_abc.data() + 3 * first_source : nullptr,
+                                    station_records,
+                                    source_records,
+                                    geometry.inverse_wavelength_per_m,
+                                    geometry.fractional_bandwidth,
+                                    {{turn * cos_h, turn * sin_h * sin_d, -turn * sin_h * cos_d},
+                                     {-turn * sin_h, turn * cos_h * sin_d, -turn * cos_h * cos_d}},
+                                    stations,
+                                    sources};
+  const int threads = is_host<Exec> ? 1 : 32, lanes = is_host<Exec> ? 1 : 4;
+  const Kokkos::TeamPolicy<Exec> policy(exec, ceil_div(std::max(sources, stations), threads), threads, lanes);
   Kokkos::parallel_for("fringekit::Correlator::prepare_records", policy, kernel);
 }
 

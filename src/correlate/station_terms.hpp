@@ -1,22 +1,24 @@
 #pragma once
 
 // The envelope and both smearing factors depend on differences of per-station numbers. So the tiled kernels work
-// those out once for each station and source, with their sines and cosines, and a baseline then costs a few
-// multiplications and one reciprocal, however many turns the smearing makes.
+// those out once for each station and source, and a baseline then costs two short polynomials and a power of 2.
 
-#include "core/series.hpp"
 #include "correlate/pass.hpp"
+#include "correlate/sinc_polynomials.hpp"
 
 namespace fringekit::detail {
-
-/// Rounding a per-station argument this large moves a factor by up to 3e-6 in float. Past it the source is marked
-/// careful, and what rounding took off is carried along.
-template <class Real>
-inline constexpr double largest_plain_argument = is_single<Real> ? 32 : 1e300;
 
 KOKKOS_FORCEINLINE_FUNCTION double dot(const double (&a)[3], const double (&b)[3]) {
   return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
+
+/// One station's numbers among those of a tile, where each field has a line of its own.
+template <class T, int Line>
+struct Strided {
+  T* first;
+
+  KOKKOS_FORCEINLINE_FUNCTION T& operator[](int field) const { return first[field * Line]; }
+};
 
 /// The layout and arithmetic of one station's numbers for one source. They start with its Jones term.
 template <class RealType, int Order, bool Gaussian, bool Smeared>
@@ -25,95 +27,92 @@ struct StationTerms {
   static constexpr int order = Order;
   static constexpr bool gaussian = Gaussian;
   static constexpr bool smeared = Smeared;
-  static constexpr bool has_remainders = is_single<Real> && (Gaussian || Smeared);
-  static constexpr bool has_careful_form = has_remainders || Gaussian;
+  static constexpr bool shaped = Gaussian || Smeared;
 
-  static constexpr int envelope = Matrix<Real, Order>::size;      // x, y
-  static constexpr int smearing = envelope + (Gaussian ? 2 : 0);  // t, sin(pi t) / pi, cos(pi t); for each kind
-  static constexpr int plain_size = smearing + (Smeared ? 6 : 0);
-  static constexpr int remainders = (plain_size + 3) / 4 * 4;  // Of x, y and both t.
-  static constexpr int size = has_remainders ? remainders + 4 : plain_size;
+  static constexpr int envelope = Matrix<Real, Order>::size;      // x and y.
+  static constexpr int smearing = envelope + (Gaussian ? 2 : 0);  // t for bandwidth and for time.
+  static constexpr int plain_size = smearing + (Smeared ? 2 : 0);
+  /// In float, what rounding took off each of those follows this far on, for sources whose numbers are large.
+  static constexpr int to_remainder = is_single<Real> ? plain_size - envelope : 0;
+  static constexpr int size = plain_size + to_remainder;
 
-  /// Sets all but the Jones term.
-  template <bool Careful, class Terms>
+  KOKKOS_FORCEINLINE_FUNCTION static bool needs_remainders(SourceForm form) {
+    return to_remainder > 0 && form <= general_form;
+  }
+
+  /// Sets all but the Jones term, or else the remainders.
+  template <bool Remainders, class Terms>
   KOKKOS_FORCEINLINE_FUNCTION static void set_geometry(Terms&& terms, const StationRecord& station,
                                                        const SourceRecord& source, double fractional_bandwidth) {
-    const auto narrow = [&](int field, int remainder, double value) {
-      terms[field] = static_cast<Real>(value);
-      if constexpr (Careful && has_remainders) terms[remainders + remainder] = static_cast<Real>(value - terms[field]);
-    };
-    const auto set_smearing = [&](int kind, double t) {
-      const int field = smearing + 3 * kind;
-      narrow(field, 2 + kind, t);
-      // The sine must be that of the number the differences are taken from: t as rounded, or in full if careful.
-      const double whole_turns = (t / 2 + rounder<double>)-rounder<double>;
-      const auto angle = scaled_sincospi(static_cast<Real>(Careful && has_remainders ? t - 2 * whole_turns : t));
-      terms[field + 1] = angle.sin;
-      terms[field + 2] = angle.cos;
+    const auto narrow = [&](int field, double value) {
+      terms[field + (Remainders ? to_remainder : 0)] = static_cast<Real>(Remainders ? value - static_cast<Real>(value) : value);
     };
     if constexpr (Gaussian) {
-      narrow(envelope, 0, source.axes[0] * station.uvw[0] + source.axes[1] * station.uvw[1]);
-      narrow(envelope + 1, 1, source.axes[2] * station.uvw[0] + source.axes[3] * station.uvw[1]);
+      narrow(envelope, source.axes[0] * station.uvw[0] + source.axes[1] * station.uvw[1]);
+      narrow(envelope + 1, source.axes[2] * station.uvw[0] + source.axes[3] * station.uvw[1]);
     }
     if constexpr (Smeared) {
-      set_smearing(0, fractional_bandwidth * dot(station.uvw, source.offset));
-      set_smearing(1, dot(station.sweep, source.offset));
+      narrow(smearing, fractional_bandwidth * dot(station.uvw, source.offset));
+      narrow(smearing + 1, dot(station.sweep, source.offset));
     }
   }
 
-  /// The product of the envelope and the smearing factors. `halve(x)` gives 2^-x.
-  template <bool Careful, class P, class Q, class Halve>
-  KOKKOS_FORCEINLINE_FUNCTION static Real factor(const P& p, const Q& q, [[maybe_unused]] Real y_sign,
-                                                 [[maybe_unused]] const Halve& halve) {
-    Real product = 1;
-    if constexpr (Smeared) {
-      const Ratio bandwidth = sinc<Careful>(p, q, 0);
-      const Ratio time = sinc<Careful>(p, q, 1);
-      product = bandwidth.above * time.above * reciprocal(bandwidth.below * time.below);
+  /// Calls `use(factor)`, where factor(k) is the envelope times both smearing factors for baseline k of a block.
+  /// `differences(field)` gives a function from k to that field of the first station less that of the second, and
+  /// `halve(x)` gives 2^-x for a quick form.
+  template <class Differences, class Halve, class Use>
+  KOKKOS_FORCEINLINE_FUNCTION static void with_factor(SourceForm form, const Differences& differences,
+                                                      const Halve& halve, const Use& use) {
+    const auto quick = [&](auto degree) {
+      use(factor_from(
+          differences, [&](Real x, Real y) { return halve(x * x + y * y); },
+          [](Real t) { return near_sinc<decltype(degree)::value>(t); }));
+    };
+    if (shaped && form <= general_form) {
+      const auto exact_differences = [&](int field) {
+        return [rounded = differences(field), rest = differences(field + to_remainder)](int k) {
+          return to_remainder > 0 ? rounded(k) + rest(k) : rounded(k);
+        };
+      };
+      const Real y_sign = form == hyperbolic_form ? -1 : 1;
+      use(factor_from(
+          exact_differences, [=](Real x, Real y) { return halvings(x * x + y_sign * y * y); },
+          [](Real t) { return far_sinc(t); }));
+    } else if constexpr (Smeared) {
+      with_degree(form, SincDegrees<Real>{}, quick);
+    } else {
+      quick(std::integral_constant<int, 1>{});
     }
-    if constexpr (Gaussian) {
-      const Real x = difference<Careful>(p, q, envelope, 0);
-      const Real y = difference<Careful>(p, q, envelope + 1, 1);
-      product *= halve(x * x + (Careful ? y_sign * y : y) * y);
-    }
-    return product;
   }
 
  private:
-  struct Ratio {
-    Real above;
-    Real below;
-  };
-
-  template <bool Careful, class P, class Q>
-  KOKKOS_FORCEINLINE_FUNCTION static Real difference(const P& p, const Q& q, int field, int remainder) {
-    if constexpr (Careful && has_remainders) {
-      return (p[field] - q[field]) + (p[remainders + remainder] - q[remainders + remainder]);
-    } else {
-      return p[field] - q[field];
-    }
+  template <class Differences, class Envelope, class Sinc>
+  KOKKOS_FORCEINLINE_FUNCTION static auto factor_from(const Differences& differences, const Envelope& envelope_at,
+                                                      const Sinc& sinc) {
+    // A field that these terms lack is never read.
+    constexpr int axes = Gaussian ? envelope : 0, arguments = Smeared ? smearing : 0;
+    return [envelope_at, sinc, x = differences(axes), y = differences(axes + 1), bandwidth = differences(arguments),
+            time = differences(arguments + 1)](int k) {
+      return (Gaussian ? envelope_at(x(k), y(k)) : 1) * (Smeared ? sinc(bandwidth(k)) * sinc(time(k)) : 1);
+    };
   }
 
-  /// Near zero the sine's rounding error would be divided by a small number, so a series takes over where the two
-  /// errors meet: at 1e-6 in float and 2e-14 in double.
-  template <bool Careful, class P, class Q>
-  KOKKOS_FORCEINLINE_FUNCTION static Ratio sinc(const P& p, const Q& q, int kind) {
-    const int field = smearing + 3 * kind;
-    const Real t = difference<Careful>(p, q, field, 2 + kind);
-    const Real sine = p[field + 1] * q[field + 2] - p[field + 2] * q[field + 1];
-    const Real series = power_series < SincSeries, is_single<Real> ? 2 : 3 > (t * t);
-    const bool small = magnitude_below(t, static_cast<Real>(is_single<Real> ? 0x1p-5 : 0x1.cp-8));
-    return {small ? series : sine, small ? 1 : t};
+  template <int First, int... Rest, class Body>
+  KOKKOS_FORCEINLINE_FUNCTION static void with_degree(int degree, std::integer_sequence<int, First, Rest...> /*choices*/,
+                                                      const Body& body) {
+    if constexpr (sizeof...(Rest) > 0) {
+      if (degree != First) return with_degree(degree, std::integer_sequence<int, Rest...>{}, body);
+    }
+    body(std::integral_constant<int, First>{});
   }
 };
 
-/// Calls `launch(StationTerms<...>{})` with the terms that `pass` needs.
+/// Calls `launch(StationTerms<...>{})` with the terms that a pass with Gaussians or smearing needs.
 template <int Order, class Real, class Launch>
-PartCounts with_station_terms(const Pass<Real>& pass, const Launch& launch) {
-  if (pass.gaussian && pass.smeared) return launch(StationTerms<Real, Order, true, true>{});
-  if (pass.gaussian) return launch(StationTerms<Real, Order, true, false>{});
-  if (pass.smeared) return launch(StationTerms<Real, Order, false, true>{});
-  return launch(StationTerms<Real, Order, false, false>{});
+PartCounts with_shaped_terms(const Pass<Real>& pass, const Launch& launch) {
+  if (!pass.smeared) return launch(StationTerms<Real, Order, true, false>{});
+  if (!pass.gaussian) return launch(StationTerms<Real, Order, false, true>{});
+  return launch(StationTerms<Real, Order, true, true>{});
 }
 
 }  // namespace fringekit::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-// The seam to a vendor's matrix units, which sum points without smearing.
+// The seam to a vendor's matrix units.
 
 #include "correlate/pass.hpp"
 
@@ -15,7 +15,12 @@ template <>
 inline constexpr bool has_tensor_cores<Kokkos::Cuda> = true;
 #endif
 
+/// For points without smearing.
 template <class Real, class Exec>
 PartCounts sum_on_tensor_cores(const Exec& exec, const Pass<Real>& pass);
+
+/// For 2 x 2 terms with Gaussians or smearing.
+template <class Real, class Exec>
+PartCounts sum_by_tile_on_tensor_cores(const Exec& exec, const Pass<Real>& pass);
 
 }  // namespace fringekit::detail

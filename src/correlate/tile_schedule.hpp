@@ -19,27 +19,36 @@ struct TileJob {
 class TileSchedule {
  public:
   struct Costs {
-    int tile;               ///< Stations on a side.
-    int grain;              ///< Sources taken at a time.
-    int resident_teams;     ///< That run at once.
-    double diagonal_share;  ///< The work of a tile on the diagonal, over that of a whole one.
-    int team_overhead;      ///< Starting a team and adding its part, in sources.
+    int tile;            ///< Stations on a side.
+    int grain;           ///< Sources taken at a time.
+    int resident_teams;  ///< That run at once.
+    int team_overhead;   ///< Starting a team and adding its part, in sources.
   };
 
-  template <class Real>
-  TileSchedule(const Pass<Real>& pass, const Costs& costs)
-      : sources_(pass.sources), grain_(costs.grain), tiles_(static_cast<int>(ceil_div(pass.stations, costs.tile))) {
-    const int most = std::min<int>(pass.most_parts, ceil_div(sources_, std::max(grain_, costs.team_overhead)));
-    const double share = tiles_ == 1 ? 1 : costs.diagonal_share;
-    const double whole_tiles = static_cast<double>(baseline_count(tiles_)) + share * tiles_;
-    const auto first_waves = static_cast<int>(whole_tiles / costs.resident_teams) + 1;
+  /// `share(diagonal, columns)` is the work of a tile with that many stations q, over that of a whole one.
+  template <class Real, class Share>
+  TileSchedule(const Pass<Real>& pass, const Costs& costs, const Share& share)
+      : sources_(pass.sources), grain_(costs.grain), last_(static_cast<int>((pass.stations - 1) / costs.tile)) {
+    double shares[tile_kinds];
+    double total = 0;
+    for (int kind = 0; kind < tile_kinds; ++kind) {
+      const int columns = (kind & in_last_column) != 0 ? pass.stations - last_ * costs.tile : costs.tile;
+      shares[kind] = tiles_of(kind) > 0 ? share((kind & on_diagonal) != 0, columns) : 0;
+      total += shares[kind] * tiles_of(kind);
+    }
+    const auto first_waves = static_cast<int>(total / costs.resident_teams) + 1;
     double shortest = std::numeric_limits<double>::infinity();
     for (int waves = first_waves; waves <= 8 * first_waves; waves += first_waves) {
-      const int parts = std::clamp(static_cast<int>(waves * costs.resident_teams / whole_tiles), 1, most);
-      const PartCounts counts{parts, std::max(1, static_cast<int>(parts * share)), costs.tile};
-      const double longest = std::max(1.0 / parts, share / counts.within_tile) * sources_;
-      const double time =
-          static_cast<double>(ceil_div(teams(counts), costs.resident_teams)) * (longest + costs.team_overhead);
+      PartCounts counts{{}, costs.tile};
+      double longest = 0;
+      for (int kind = 0; kind < tile_kinds; ++kind) {
+        const int most = std::min<int>(pass.most_parts, ceil_div(sources_, std::max(grain_, costs.team_overhead)));
+        counts.of_kind[kind] = std::clamp(static_cast<int>(shares[kind] / total * waves * costs.resident_teams), 1, most);
+        longest = std::max(longest, shares[kind] * sources_ / counts.of_kind[kind]);
+      }
+      // The shares are estimates, so the last wave ends raggedly.
+      const auto rounds = static_cast<double>(ceil_div(teams(counts), costs.resident_teams));
+      const double time = rounds * (longest + costs.team_overhead) + 0.1 * longest;
       if (time < shortest) {
         shortest = time;
         counts_ = counts;
@@ -52,27 +61,34 @@ class TileSchedule {
 
   /// Teams that are neighbours in rank read the same sources, which keeps those in the cache.
   KOKKOS_FUNCTION TileJob job(int rank) const {
-    const auto off_diagonal = static_cast<int>(baseline_count(tiles_));
-    const int diagonal_rank = rank - off_diagonal * counts_.between_tiles;
-    if (diagonal_rank >= 0) {
-      const int first = diagonal_rank % tiles_ * counts_.tile;
-      const int part = diagonal_rank / tiles_;
-      return {first, first, part, part_range(sources_, part, counts_.within_tile, grain_)};
+    int kind = 0, parts = counts_.of_kind[0];
+    FRINGEKIT_UNROLL
+    for (int next = 1; next < tile_kinds; ++next) {
+      if (kind + 1 < next || rank < tiles_of(kind) * parts) continue;
+      rank -= tiles_of(kind) * parts;
+      kind = next;
+      parts = counts_.of_kind[next];
     }
-    const StationPair tile = baseline_stations(rank % off_diagonal, tiles_);
-    const int part = rank / off_diagonal;
-    return {tile.p * counts_.tile, tile.q * counts_.tile, part,
-            part_range(sources_, part, counts_.between_tiles, grain_)};
+    const int index = rank % tiles_of(kind), part = rank / tiles_of(kind);
+    StationPair tile{kind == tile_kinds - 1 ? last_ : index, kind == on_diagonal ? index : last_};
+    if (kind == 0) tile = baseline_stations(index, last_);
+    return {tile.p * counts_.tile, tile.q * counts_.tile, part, part_range(sources_, part, parts, grain_)};
   }
 
  private:
+  KOKKOS_FUNCTION int tiles_of(int kind) const {
+    return kind == 0 ? last_ * (last_ - 1) / 2 : kind == tile_kinds - 1 ? 1 : last_;
+  }
+
   int teams(const PartCounts& counts) const {
-    return static_cast<int>(baseline_count(tiles_)) * counts.between_tiles + tiles_ * counts.within_tile;
+    int sum = 0;
+    for (int kind = 0; kind < tile_kinds; ++kind) sum += tiles_of(kind) * counts.of_kind[kind];
+    return sum;
   }
 
   int sources_;
   int grain_;
-  int tiles_;
+  int last_;  // The index of the last tile on a side.
   PartCounts counts_;
 };
 

@@ -7,29 +7,22 @@
 namespace fringekit::detail {
 
 /// The largest blocks of baselines that a thread's registers hold; chosen on an H100.
-template <class Terms>
-constexpr auto device_tile_shape() {
-#ifdef SHAPE
-  return TileShape<SHAPE>{};
-#else
-  if constexpr (Terms::order == 1) {
-    return TileShape < 64, 16, 16, is_single<typename Terms::Real> ? 2 : 1 > {};
-  } else {
-    return TileShape < 32, 16, 16, is_single<typename Terms::Real> ? 2 : 1 > {};
-  }
-#endif
-}
+template <class Real, int Order>
+using DeviceTileShape =
+    std::conditional_t<Order == 1, std::conditional_t<is_single<Real>, TileShape<64, 16, 16, 8, 2>, TileShape<32, 8, 8, 8, 4>>,
+                       std::conditional_t<is_single<Real>, TileShape<32, 16, 8, 8, 3>, TileShape<32, 16, 8, 4, 2>>>;
 
 template <int Order, class Real, class Exec>
 PartCounts sum_by_tile(const Exec& exec, const Pass<Real>& pass) {
-  return with_station_terms<Order>(pass, [&](auto terms) {
-    using Terms = decltype(terms);
+  const auto launch = [&](auto terms) {
     if constexpr (is_host<Exec>) {
-      return HostTileSum<Terms, Exec>::launch(exec, pass);
+      return HostTileSum<decltype(terms), Exec>::launch(exec, pass);
     } else {
-      return DeviceTileSum<Terms, decltype(device_tile_shape<Terms>()), Exec>::launch(exec, pass);
+      return DeviceTileSum<decltype(terms), DeviceTileShape<Real, Order>, PlainProducts, Exec>::launch(exec, pass);
     }
-  });
+  };
+  if (pass.gaussian || pass.smeared) return with_shaped_terms<Order>(pass, launch);
+  return launch(StationTerms<Real, Order, false, false>{});
 }
 
 #define FRINGEKIT_INSTANTIATE_TILED(Order, Real, Exec) \

@@ -13,16 +13,12 @@ class HostTileSum {
   using Real = typename Terms::Real;
   static constexpr int order = Terms::order;
   static constexpr int tile = 64;
-  static constexpr int lanes = 32 / sizeof(Real);
+  static constexpr int lanes = 8;
   static constexpr int chunk = order == 1 ? 8 : 4;
   static constexpr int jones_size = Matrix<Real, order>::size;
 
-  /// One station's numbers among those of a tile.
   template <class T>
-  struct Lane {
-    T* first;
-    T& operator[](int field) const { return first[field * tile]; }
-  };
+  using Lane = Strided<T, tile>;
 
   struct alignas(64) Scratch {
     Real sums[tile][jones_size * tile];
@@ -34,7 +30,10 @@ class HostTileSum {
 
  public:
   static PartCounts launch(const Exec& exec, const Pass<Real>& pass) {
-    const TileSchedule schedule(pass, {tile, chunk, host_teams, 0.6, 64});
+    const TileSchedule schedule(pass, {tile, chunk, host_teams, 64}, [](bool diagonal, int columns) {
+      const double width = static_cast<double>(ceil_div(columns, lanes) * lanes) / tile;
+      return 0.1 + 0.9 * width * (diagonal ? (width + 0.125) / 2 : 1);
+    });
     Policy policy(exec, schedule.teams(), 1);
     policy.set_scratch_size(scratch_level<Exec>, Kokkos::PerTeam(scratch_bytes<Scratch>())).set_chunk_size(1);
     Kokkos::parallel_for("fringekit::Correlator::sum_by_tile", policy, HostTileSum(pass, schedule));
@@ -48,7 +47,7 @@ class HostTileSum {
     const int rows = std::min(tile, pass_.stations - job.first_p);
     const int columns = std::min(tile, pass_.stations - job.first_q);
     const int padded_columns = static_cast<int>(ceil_div(columns, lanes)) * lanes;
-    if constexpr (Terms::gaussian || Terms::smeared) {
+    if constexpr (Terms::shaped) {
       copy_places(scratch.places[0], job.first_p);
       copy_places(scratch.places[1], job.first_q);
     }
@@ -62,7 +61,10 @@ class HostTileSum {
         stage(scratch, 0, job.first_p, rows, first, count);
         stage(scratch, 1, job.first_q, padded_columns, first, count);
         for (int p = 0; p < rows; ++p) {
-          add_row(scratch, p, diagonal ? (p + 1) / lanes * lanes : 0, padded_columns, first, count);
+          for (int k = 0; k < count; ++k) {
+            add_row(scratch.sums[p], scratch.terms[0][k] + p, scratch.terms[1][k], diagonal ? (p + 1) / lanes * lanes : 0,
+                    padded_columns, Terms::shaped ? pass_.source_records[first + k].form : 1);
+          }
         }
       }
       for (int p = 0; p < rows; ++p) {
@@ -79,8 +81,6 @@ class HostTileSum {
 
   /// Slots past the last station repeat it, and their sums are dropped.
   int station_at(int index) const { return std::min(index, pass_.stations - 1); }
-
-  bool is_careful(int source) const { return Terms::has_careful_form && pass_.source_records[source].careful != 0; }
 
   void copy_places(double (&places)[6][tile], int first_station) const {
     for (int slot = 0; slot < tile; ++slot) {
@@ -101,48 +101,40 @@ class HostTileSum {
         for (int field = 0; field < jones_size; ++field) scratch.terms[side][k][field * tile + slot] = jones[field];
       }
     }
-    if constexpr (Terms::gaussian || Terms::smeared) {
+    if constexpr (Terms::shaped) {
       for (int k = 0; k < count; ++k) {
-        const auto set = is_careful(first_source + k) ? set_geometry<true> : set_geometry<false>;
-        set(scratch.terms[side][k], scratch.places[side][0], slots, pass_.source_records[first_source + k],
-            pass_.fractional_bandwidth);
+        const SourceRecord& source = pass_.source_records[first_source + k];
+        Real* const terms = scratch.terms[side][k];
+        set_geometry<false>(terms, scratch.places[side][0], slots, source, pass_.fractional_bandwidth);
+        if (Terms::needs_remainders(source.form)) {
+          set_geometry<true>(terms, scratch.places[side][0], slots, source, pass_.fractional_bandwidth);
+        }
       }
     }
   }
 
-  template <bool Careful>
+  template <bool Remainders>
   static void set_geometry(Real* __restrict terms, const double* __restrict places, int slots,
                            const SourceRecord source, double fractional_bandwidth) {
     for (int slot = 0; slot < slots; ++slot) {
       const Lane<const double> at{places + slot};
-      Terms::template set_geometry<Careful>(Lane<Real>{terms + slot}, {{at[0], at[1], at[2]}, {at[3], at[4], at[5]}},
+      Terms::template set_geometry<Remainders>(Lane<Real>{terms + slot}, {{at[0], at[1], at[2]}, {at[3], at[4], at[5]}},
                                             source, fractional_bandwidth);
     }
   }
 
-  void add_row(Scratch& scratch, int p, int first_q, int end_q, int first_source, int count) const {
-    for (int k = 0; k < count; ++k) {
-      const Real* const left = scratch.terms[0][k] + p;
-      if (is_careful(first_source + k)) {
-        add_source<Terms::has_careful_form>(scratch.sums[p], left, scratch.terms[1][k], first_q, end_q,
-                                            pass_.source_records[first_source + k].y_sign);
-      } else {
-        add_source<false>(scratch.sums[p], left, scratch.terms[1][k], first_q, end_q, 1);
-      }
-    }
-  }
-
-  template <bool Careful>
-  static void add_source(Real* __restrict sums, const Real* __restrict left_terms, const Real* __restrict right_terms,
-                         int first_q, int end_q, Real y_sign) {
-    const auto add_baseline = [&](int q) {
-      const Lane<const Real> left{left_terms};
-      const Lane<const Real> right{right_terms + q};
-      const Real factor = Terms::template factor<Careful>(left, right, y_sign, [](Real x) { return halvings(x); });
-      add_product<order>(Lane<Real>{sums + q}, factor, left, right);
+  [[gnu::flatten]] static void add_row(Real* __restrict sums, const Real* __restrict left, const Real* __restrict right,
+                                       int first_q, int end_q, SourceForm form) {
+    const auto differences = [=](int field) {
+      return [p = left[field * tile], others = right + field * tile](int q) { return p - others[q]; };
     };
-    FRINGEKIT_SIMD
-    for (int q = first_q; q < end_q; ++q) add_baseline(q);
+    Terms::with_factor(form, differences, [](Real x) { return halvings(x); }, [=](const auto& factor) {
+      const auto add_baseline = [&](int q) {
+        add_product<order>(Lane<Real>{sums + q}, factor(q), Lane<const Real>{left}, Lane<const Real>{right + q});
+      };
+      FRINGEKIT_SIMD
+      for (int q = first_q; q < end_q; ++q) add_baseline(q);
+    });
   }
 
   Pass<Real> pass_;

@@ -13,13 +13,6 @@ struct Kokkos::reduction_identity<fringekit::detail::Matrix<Real, Order>> {
 namespace fringekit::detail {
 namespace {
 
-template <class Real>
-KOKKOS_FORCEINLINE_FUNCTION Real sinc_of_half_turns(double t) {
-  const auto narrowed = static_cast<Real>(t);
-  const bool small = math::abs(narrowed) < static_cast<Real>(1e-9);
-  return small ? 1 : scaled_sincospi(static_cast<Real>(t - 2 * Kokkos::nearbyint(t / 2))).sin * reciprocal(narrowed);
-}
-
 template <class Real, int Order, class Exec>
 struct WarpSum {
   using Sum = Matrix<Real, Order>;
@@ -31,13 +24,13 @@ struct WarpSum {
   KOKKOS_FUNCTION Real factor(const StationRecord& baseline, const SourceRecord& source) const {
     Real product = 1;
     if (pass.smeared) {
-      product = sinc_of_half_turns<Real>(pass.fractional_bandwidth * dot(baseline.uvw, source.offset)) *
-                sinc_of_half_turns<Real>(dot(baseline.sweep, source.offset));
+      product = far_sinc(static_cast<Real>(pass.fractional_bandwidth * dot(baseline.uvw, source.offset))) *
+                far_sinc(static_cast<Real>(dot(baseline.sweep, source.offset)));
     }
     if (pass.gaussian) {
       const double x = source.axes[0] * baseline.uvw[0] + source.axes[1] * baseline.uvw[1];
       const double y = source.axes[2] * baseline.uvw[0] + source.axes[3] * baseline.uvw[1];
-      product *= halvings(static_cast<Real>(x * x + source.y_sign * y * y));
+      product *= halvings(static_cast<Real>(x * x + (source.form == hyperbolic_form ? -y : y) * y));
     }
     return product;
   }
@@ -91,7 +84,7 @@ PartCounts sum_by_warp(const Exec& exec, const Pass<Real>& pass) {
   } else {
     Kokkos::parallel_for(label, policy, WarpSum<Real, 2, Exec>{pass, parts, lanes});
   }
-  return {parts, parts, 1};
+  return {{parts, parts, parts, parts}};
 }
 
 #define FRINGEKIT_INSTANTIATE(Real, Exec) template PartCounts sum_by_warp(const Exec&, const Pass<Real>&);

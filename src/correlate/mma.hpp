@@ -1,0 +1,84 @@
+#pragma once
+
+// NVIDIA's warp-wide matrix products at full accuracy. A is 16 x 4N and B is 4N x 8, for N of 1 or 2. Lane 4g + t gives
+// columns t + 4n of A's rows g and g + 8, and those rows of B's column g. It gets columns 2t and 2t + 1 of those rows.
+
+#include "core/intrinsics.hpp"
+
+namespace fringekit::detail {
+
+template <class Real>
+struct MmaOperand;
+
+template <>
+struct MmaOperand<double> {
+  double value;
+
+  __device__ static MmaOperand left(double value) { return {value}; }
+  __device__ static MmaOperand right(double value) { return {value}; }
+};
+
+/// A float is its leading 11 bits, which TF32 holds, and a rest: a b = lead(a) lead(b) + lead(a) rest(b) + rest(a) b.
+/// A TF32 product takes the first term and a bfloat16 product the others. Each keeps float's range.
+template <>
+struct MmaOperand<float> {
+  unsigned leading;
+  unsigned correction;
+
+  __device__ static MmaOperand left(float value) { return pack(value, lead(value), value - lead(value)); }
+  __device__ static MmaOperand right(float value) { return pack(value, value - lead(value), value); }
+
+ private:
+  __device__ static float lead(float value) { return __uint_as_float(__float_as_uint(value) & 0xFFFFE000U); }
+
+  __device__ static MmaOperand pack(float value, float first, float second) {
+    MmaOperand operand{__float_as_uint(lead(value)), 0};
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(operand.correction) : "f"(first), "f"(second));
+    return operand;
+  }
+};
+
+template <class Real, int N>
+struct MmaOperands {
+  MmaOperand<Real> at[N];
+};
+
+/// sum += A B, where `upper` and `lower` are A's rows g and g + 8.
+template <int N>
+__device__ void add_mma(double (&sum)[4], const MmaOperands<double, N>& upper, const MmaOperands<double, N>& lower,
+                        const MmaOperands<double, N>& b) {
+  if constexpr (N == 1) {
+    asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
+        : "+d"(sum[0]), "+d"(sum[1]), "+d"(sum[2]), "+d"(sum[3])
+        : "d"(upper.at[0].value), "d"(lower.at[0].value), "d"(b.at[0].value));
+  } else {
+    asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+        : "+d"(sum[0]), "+d"(sum[1]), "+d"(sum[2]), "+d"(sum[3])
+        : "d"(upper.at[0].value), "d"(lower.at[0].value), "d"(upper.at[1].value), "d"(lower.at[1].value),
+          "d"(b.at[0].value), "d"(b.at[1].value));
+  }
+}
+
+template <int N>
+__device__ void add_mma(float (&sum)[4], const MmaOperands<float, N>& upper, const MmaOperands<float, N>& lower,
+                        const MmaOperands<float, N>& b) {
+  if constexpr (N == 1) {
+    asm("mma.sync.aligned.m16n8k8.row.col.f32.bf16.bf16.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
+        : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+        : "r"(upper.at[0].correction), "r"(lower.at[0].correction), "r"(b.at[0].correction));
+    asm("mma.sync.aligned.m16n8k4.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
+        : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+        : "r"(upper.at[0].leading), "r"(lower.at[0].leading), "r"(b.at[0].leading));
+  } else {
+    asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+        : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+        : "r"(upper.at[0].correction), "r"(lower.at[0].correction), "r"(upper.at[1].correction),
+          "r"(lower.at[1].correction), "r"(b.at[0].correction), "r"(b.at[1].correction));
+    asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+        : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+        : "r"(upper.at[0].leading), "r"(lower.at[0].leading), "r"(upper.at[1].leading), "r"(lower.at[1].leading),
+          "r"(b.at[0].leading), "r"(b.at[1].leading));
+  }
+}
+
+}  // namespace fringekit::detail

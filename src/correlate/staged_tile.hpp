@@ -1,0 +1,106 @@
+#pragma once
+
+// How a GPU team shares a square tile of stations. Each thread has a block of baselines whose stations are a team's
+// width apart, so on the diagonal and at the array's end all threads leave out the same ones.
+
+#include "correlate/station_terms.hpp"
+
+namespace fringekit::detail {
+
+/// `ThreadsP` x `ThreadsQ` threads share `Tile` x `Tile` baselines and take `Chunk` sources at a time. `Resident` teams
+/// must fit one multiprocessor.
+template <int Tile, int ThreadsP, int ThreadsQ, int Chunk, int Resident, bool Fused = false>
+struct TileShape {
+  static constexpr int tile = Tile;
+  static constexpr int threads_p = ThreadsP;
+  static constexpr int threads_q = ThreadsQ;
+  static constexpr int threads = ThreadsP * ThreadsQ;
+  static constexpr int rows = Tile / ThreadsP;
+  static constexpr int columns = Tile / ThreadsQ;
+  static constexpr int chunk = Chunk;
+  static constexpr int resident = Resident;
+  static constexpr bool fused = Fused;
+
+  /// Runs of 32 threads are 8 x 4, as a matrix unit's results are.
+  KOKKOS_FUNCTION static constexpr StationPair place(int thread) {
+    return {thread / (8 * ThreadsQ) * 8 + thread / 4 % 8, thread / 32 % (ThreadsQ / 4) * 4 + thread % 4};
+  }
+
+  /// Whether any thread has p < q there.
+  KOKKOS_FUNCTION static constexpr bool reaches_above_diagonal(int row, int column) {
+    return row * ThreadsP < (column + 1) * ThreadsQ;
+  }
+};
+
+template <class Real, int Count>
+struct Values {
+  Real at[Count];
+};
+
+/// One side of a tile, laid out so that the widest load brings a thread several of its stations.
+template <class Real, int Threads, int Count>
+struct TileSide {
+  static constexpr int word_size = math::min<int>(16 / sizeof(Real), Count);
+  using Word = Packed<Real, word_size>;
+
+  KOKKOS_FUNCTION static constexpr int station_at(int position) {
+    const int nth = position / (Threads * word_size) * word_size + position % word_size;
+    return nth * Threads + position / word_size % Threads;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION static Values<Real, Count> load(const Real* line, int thread) {
+    Values<Real, Count> values;
+    FRINGEKIT_UNROLL
+    for (int word = 0; word < Count / word_size; ++word) {
+      const Word packed = reinterpret_cast<const Word*>(line)[word * Threads + thread];
+      for (int k = 0; k < word_size; ++k) values.at[word * word_size + k] = packed.at[k];
+    }
+    return values;
+  }
+};
+
+/// One source's station terms in scratch: for each field the stations p, with the brightness applied, and then q.
+/// The padding puts the fields, and the sources that neighbouring threads write, in different banks.
+template <class Terms, class Shape>
+struct alignas(16) StagedSource {
+  using Real = typename Terms::Real;
+  using Left = TileSide<Real, Shape::threads_p, Shape::rows>;
+  using Right = TileSide<Real, Shape::threads_q, Shape::columns>;
+  static constexpr int line = 2 * Shape::tile + 32 / sizeof(Real);
+
+  Real fields[Terms::size][line];
+  SourceForm form;
+  char padding[(128 / Shape::chunk + 128 - (sizeof(fields) + sizeof(form)) % 128) % 128];
+};
+
+/// One thread's baselines in the first `Columns` columns, for one source.
+template <class Terms, class Shape, bool Diagonal, int Columns>
+struct ThreadBlock {
+  using Real = typename Terms::Real;
+  using Staged = StagedSource<Terms, Shape>;
+  static constexpr int rows = Shape::rows;
+  static constexpr int size = Shape::rows * Shape::columns;
+
+  const Staged& staged;
+  StationPair place;
+
+  template <class Body>
+  KOKKOS_FORCEINLINE_FUNCTION static void each(const Body& body) {
+    FRINGEKIT_UNROLL
+    for (int k = 0; k < rows * Columns; ++k) {
+      if (!Diagonal || Shape::reaches_above_diagonal(k % rows, k / rows)) body(k);
+    }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION auto left(int field) const { return Staged::Left::load(staged.fields[field], place.p); }
+
+  KOKKOS_FORCEINLINE_FUNCTION auto right(int field, int thread_q) const {
+    return Staged::Right::load(staged.fields[field] + Shape::tile, thread_q);
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION auto differences(int field) const {
+    return [p = left(field), q = right(field, place.q)](int k) { return p.at[k % rows] - q.at[k / rows]; };
+  }
+};
+
+}  // namespace fringekit::detail

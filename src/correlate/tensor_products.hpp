@@ -1,0 +1,47 @@
+#pragma once
+
+// One source's 2 x 2 products for 8 x 4 baselines are two small real matrix products, one for each column of the result.
+// The matrix units do those, and a thread is left with 8 of its 40 multiplications: those by its baseline's factor.
+
+#include "correlate/mma.hpp"
+#include "correlate/pass.hpp"
+
+namespace fringekit::detail {
+
+struct TensorProducts {
+  template <class Real, class Factor, class Block>
+  __device__ __forceinline__ static void add(Matrix<Real, 2> (&sums)[Block::size], const Factor& factor,
+                                             const Block& block, int thread) {
+    constexpr int rows = Block::rows, columns = Block::size / Block::rows;
+    // B's columns are the real and imaginary parts for four stations q. For the latter, c + id becomes -d + ic.
+    const int number = thread % 4, imaginary = thread / 4 % 2;
+    const int thread_q = block.place.q - number + thread / 8 % 4;
+    const bool negated = imaginary > number % 2;
+    MmaOperands<Real, 1> a[rows][2], b[columns][2];
+    FRINGEKIT_UNROLL
+    for (int feed = 0; feed < 2; ++feed) {
+      const auto p = block.left(4 * feed + number);
+      const auto q = block.right(4 * feed + (number ^ imaginary), thread_q);
+      for (int k = 0; k < rows; ++k) a[k][feed] = {{MmaOperand<Real>::left(p.at[k])}};
+      for (int k = 0; k < columns; ++k) b[k][feed] = {{MmaOperand<Real>::right(negated_if(negated, q.at[k]))}};
+    }
+    block.each([&](int k) {
+      const Real weight = factor(k);
+      FRINGEKIT_UNROLL
+      for (int feed = 0; feed < 2; ++feed) {
+        Real product[4] = {};
+        add_mma(product, a[k % rows][0], a[k % rows][1], b[k / rows][feed]);
+        for (int n = 0; n < 4; ++n) sums[k][n / 2 * 4 + 2 * feed + n % 2] += weight * product[n];
+      }
+    });
+  }
+
+ private:
+  __device__ static float negated_if(bool negated, float x) { return x * (negated ? -1.0F : 1.0F); }
+
+  __device__ static double negated_if(bool negated, double x) {
+    return __hiloint2double(__double2hiint(x) ^ (negated ? INT32_MIN : 0), __double2loint(x));
+  }
+};
+
+}  // namespace fringekit::detail

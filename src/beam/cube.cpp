@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "beam/cube_kernels.hpp"
+#include "beam/sample_cube.hpp"
 #include "fringekit/core/detail/checks.hpp"
 
 namespace fringekit {

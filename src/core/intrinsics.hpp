@@ -17,6 +17,9 @@
 #define FRINGEKIT_NO_UNROLL
 #endif
 
+/// For a lambda whose captures must stay in registers.
+#define FRINGEKIT_INLINED __attribute__((always_inline))
+
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
 #define FRINGEKIT_SIMD
 #else
@@ -32,7 +35,7 @@ struct alignas(N * sizeof(T)) Packed {
 };
 
 template <class To, class From>
-KOKKOS_FORCEINLINE_FUNCTION To bits_as(const From& value) {
+KOKKOS_FORCEINLINE_FUNCTION To bits_as(From value) {
   static_assert(sizeof(To) == sizeof(From));
   To result;
   memcpy(static_cast<void*>(&result), &value, sizeof result);
@@ -61,8 +64,11 @@ template <class T>
 KOKKOS_FORCEINLINE_FUNCTION T load_constant(const T* address) {
 #ifdef __CUDA_ARCH__
   if constexpr (alignof(T) == 16) {
-    int4 words[sizeof(T) / 16];
-    for (int k = 0; k < static_cast<int>(sizeof(T)) / 16; ++k) words[k] = __ldg(reinterpret_cast<const int4*>(address) + k);
+    constexpr int count = sizeof(T) / sizeof(int4);
+    struct {
+      int4 at[count];
+    } words;
+    for (int k = 0; k < count; ++k) words.at[k] = __ldg(reinterpret_cast<const int4*>(address) + k);
     return bits_as<T>(words);
   } else if constexpr (alignof(T) == 8 && sizeof(T) == 8) {
     return bits_as<T>(__ldg(reinterpret_cast<const int2*>(address)));
@@ -78,6 +84,16 @@ KOKKOS_FORCEINLINE_FUNCTION T load_constant(const T* address) {
 KOKKOS_FORCEINLINE_FUNCTION void prefetch([[maybe_unused]] const void* address) {
 #ifdef __CUDA_ARCH__
   asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+#endif
+}
+
+/// a b + c. Spelt out for a GPU, whose compiler would otherwise move the additions that branches share out of them.
+template <class Real>
+KOKKOS_FORCEINLINE_FUNCTION Real multiply_add(Real a, Real b, Real c) {
+#ifdef __CUDA_ARCH__
+  return ::fma(a, b, c);
+#else
+  return a * b + c;
 #endif
 }
 

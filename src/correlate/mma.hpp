@@ -14,6 +14,7 @@ template <>
 struct MmaOperand<double> {
   double value;
 
+  template <bool Rounded = false>
   __device__ static MmaOperand left(double value) { return {value}; }
   __device__ static MmaOperand right(double value) { return {value}; }
 };
@@ -25,14 +26,23 @@ struct MmaOperand<float> {
   unsigned leading;
   unsigned correction;
 
-  __device__ static MmaOperand left(float value) { return pack(value, lead(value), value - lead(value)); }
-  __device__ static MmaOperand right(float value) { return pack(value, value - lead(value), value); }
+  /// Rounding the lead takes an instruction, but frees the operand from the register that its value was loaded to.
+  template <bool Rounded = false>
+  __device__ static MmaOperand left(float value) {
+    const float first = lead(__float_as_uint(value) + (Rounded ? 0x1000 : 0));
+    return pack(first, first, value - first);
+  }
+
+  __device__ static MmaOperand right(float value) {
+    const float first = lead(__float_as_uint(value));
+    return pack(first, value - first, value);
+  }
 
  private:
-  __device__ static float lead(float value) { return __uint_as_float(__float_as_uint(value) & 0xFFFFE000U); }
+  __device__ static float lead(unsigned bits) { return __uint_as_float(bits & 0xFFFFE000U); }
 
-  __device__ static MmaOperand pack(float value, float first, float second) {
-    MmaOperand operand{__float_as_uint(lead(value)), 0};
+  __device__ static MmaOperand pack(float leading, float first, float second) {
+    MmaOperand operand{__float_as_uint(leading), 0};
     asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(operand.correction) : "f"(first), "f"(second));
     return operand;
   }

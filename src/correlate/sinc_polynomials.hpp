@@ -14,8 +14,8 @@ inline constexpr double sinc_tolerance = is_single<Real> ? 2e-7 : 6e-14;
 
 /// Beyond the last it is about as quick to take whole turns off t first.
 template <class Real>
-using SincDegrees = std::conditional_t<is_single<Real>, std::integer_sequence<int, 1, 2, 3, 4, 5, 6, 8>,
-                                       std::integer_sequence<int, 3, 4, 5, 6, 8, 9, 10, 12, 15>>;
+using SincDegrees = std::conditional_t<is_single<Real>, std::integer_sequence<int, 2, 3, 4, 5, 6, 8>,
+                                       std::integer_sequence<int, 4, 5, 6, 8, 9, 10, 12, 15>>;
 
 template <int Degree>
 struct SincFit {

@@ -1,7 +1,7 @@
 #pragma once
 
 // How a GPU team shares a square tile of stations. Each thread has a block of baselines whose stations are a team's
-// width apart, so on the diagonal and at the array's end all threads leave out the same ones.
+// width apart, so on the diagonal all threads leave out the same ones.
 
 #include "correlate/station_terms.hpp"
 
@@ -73,8 +73,8 @@ struct alignas(16) StagedSource {
   char padding[(128 / Shape::chunk + 128 - (sizeof(fields) + sizeof(form)) % 128) % 128];
 };
 
-/// One thread's baselines in the first `Columns` columns, for one source.
-template <class Terms, class Shape, bool Diagonal, int Columns>
+/// One thread's baselines for one source.
+template <class Terms, class Shape, bool Diagonal>
 struct ThreadBlock {
   using Real = typename Terms::Real;
   using Staged = StagedSource<Terms, Shape>;
@@ -87,7 +87,7 @@ struct ThreadBlock {
   template <class Body>
   KOKKOS_FORCEINLINE_FUNCTION static void each(const Body& body) {
     FRINGEKIT_UNROLL
-    for (int k = 0; k < rows * Columns; ++k) {
+    for (int k = 0; k < size; ++k) {
       if (!Diagonal || Shape::reaches_above_diagonal(k % rows, k / rows)) body(k);
     }
   }

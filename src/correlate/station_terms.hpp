@@ -63,7 +63,7 @@ struct StationTerms {
   template <class Differences, class Halve, class Use>
   KOKKOS_FORCEINLINE_FUNCTION static void with_factor(SourceForm form, const Differences& differences,
                                                       const Halve& halve, const Use& use) {
-    const auto quick = [&](auto degree) {
+    const auto quick = [&](auto degree) FRINGEKIT_INLINED {
       use(factor_from(
           differences, [&](Real x, Real y) { return halve(x * x + y * y); },
           [](Real t) { return near_sinc<decltype(degree)::value>(t); }));

@@ -41,6 +41,12 @@ class TensorSum {
   /// Two complex values, as real and imaginary parts.
   using Row = Packed<Real, 4>;
 
+  /// This lane's stations' Jones terms. Stations past the last repeat it, and their sums are dropped.
+  struct Stations {
+    const Complex<Real>* left[GroupsP / Order];
+    const Complex<Real>* right[GroupsQ / Order];
+  };
+
   struct Step {
     Row left[GroupsP];
     Row right[GroupsQ];
@@ -54,7 +60,7 @@ class TensorSum {
 
  public:
   static PartCounts launch(const Kokkos::Cuda& exec, const Pass<Real>& pass) {
-    const TileSchedule schedule(pass, {tile, step, multiprocessors(exec) * Resident, 64 / Order}, [](bool, int) { return 1.0; });
+    const TileSchedule schedule(pass, {tile, step, multiprocessors(exec) * Resident, 128 / Order}, [](bool, int) { return 1.0; });
     Kokkos::parallel_for("fringekit::Correlator::sum_on_tensor_cores",
                          Policy(exec, schedule.teams(), WarpsP * WarpsQ, warp_lanes), TensorSum(pass, schedule));
     return schedule.counts();
@@ -68,16 +74,29 @@ class TensorSum {
     const int first_q = job.first_q + warp % WarpsQ * stations_q;
     if (first_p >= first_q + stations_q || first_q >= pass_.stations) return;
 
+    Stations stations;
+    const auto jones_of = [&](int first, int k) {
+      const Complex<Real>* address = jones_address<Order>(pass_, math::min(first + 8 * k + lane_row(), pass_.stations - 1), 0);
+      if (PIPE == 2 || !is_single<Real>) asm("" : "+l"(address));  // Keeps it in registers, where the compiler would work it out again in each step.
+      return address;
+    };
+    for (int k = 0; k < GroupsP / Order; ++k) stations.left[k] = jones_of(first_p, k);
+    for (int k = 0; k < GroupsQ / Order; ++k) stations.right[k] = jones_of(first_q, k);
+
     // Each step is summed apart and then added, so a run may hold as many steps as other kernels' hold terms.
     const int run = is_single<Real> ? longest_run * step : pass_.sources;
     for (int start = job.sources.begin; start < job.sources.end; start += run) {
       const int end = math::min(start + run, job.sources.end);
       Sums sums;
-      Step next = load_step(first_p, first_q, start, end);
-      FRINGEKIT_NO_UNROLL
+      Step next = load_step(stations, start, end);
+#if PIPE == 2
+#pragma unroll 2
+#else
+#pragma unroll 1
+#endif
       for (int first = start; first < end; first += step) {
-        const Step current = PIPE ? next : load_step(first_p, first_q, first, end);
-        if (PIPE) next = load_step(first_p, first_q, first + step, end);
+        const Step current = PIPE ? next : load_step(stations, first, end);
+        if (PIPE) next = load_step(stations, first + step, end);
         add_step(sums, current);
       }
       store(sums, job.part, first_p, first_q, start == job.sources.begin);
@@ -93,23 +112,21 @@ class TensorSum {
   __device__ static int lane_row() { return threadIdx.x / 4; }
   __device__ static int lane_column() { return threadIdx.x % 4; }
 
-  /// Stations past the last repeat it, and their sums are dropped.
-  __device__ __forceinline__ Row load(int first_station, int group, const int (&sources)[2], int ahead) const {
-    const int station = math::min(first_station + 8 * (group / Order) + lane_row(), pass_.stations - 1);
-    const Complex<Real>* const first = jones_address<Order>(pass_, station, sources[0]) + group % Order * 2;
+  __device__ __forceinline__ static Row load(const Complex<Real>* const* stations, int group, const int (&sources)[2], int ahead) {
+    const Complex<Real>* const first = stations[group / Order] + sources[0] * Order * Order + group % Order * 2;
     if (AHEAD > 0 && group % Order == 0) prefetch(first + ahead * Order * Order);
     if constexpr (Order == 2 && is_single<Real>) {
       return load_constant(reinterpret_cast<const Row*>(first));
     } else {
       using Value = Packed<Real, 2>;
       const Value a = load_constant(reinterpret_cast<const Value*>(first));
-      const Value b = load_constant(reinterpret_cast<const Value*>(first + (Order == 2 ? 1 : sources[1] - sources[0])));
+      const Value b = load_constant(reinterpret_cast<const Value*>(Order == 2 ? first + 1 : stations[group] + sources[1]));
       return {{a.at[0], a.at[1], b.at[0], b.at[1]}};
     }
   }
 
   /// Sources past the end repeat the last, without its brightness.
-  __device__ __forceinline__ Step load_step(int first_p, int first_q, int first_source, int end) const {
+  __device__ __forceinline__ Step load_step(const Stations& stations, int first_source, int end) const {
     Step terms;
     int sources[2];
     for (int k = 0; k < 2 / Order; ++k) {
@@ -119,9 +136,9 @@ class TensorSum {
     }
     const int ahead = math::min(AHEAD * step, end - 1 - sources[0]);
     FRINGEKIT_UNROLL
-    for (int group = 0; group < GroupsP; ++group) terms.left[group] = load(first_p, group, sources, ahead);
+    for (int group = 0; group < GroupsP; ++group) terms.left[group] = load(stations.left, group, sources, ahead);
     FRINGEKIT_UNROLL
-    for (int group = 0; group < GroupsQ; ++group) terms.right[group] = load(first_q, group, sources, ahead);
+    for (int group = 0; group < GroupsQ; ++group) terms.right[group] = load(stations.right, group, sources, ahead);
     return terms;
   }
 
@@ -201,6 +218,9 @@ class TensorSum {
 
 template <class Real, class Exec>
 PartCounts sum_on_tensor_cores(const Exec& exec, const Pass<Real>& pass) {
+  #ifdef ONLY_REAL
+  if constexpr (!std::is_same_v<Real, ONLY_REAL>) return {}; else
+#endif
   return pass.order == 1 ? TensorSum<Real, 1, TSHAPE>::launch(exec, pass)
                          : TensorSum<Real, 2, TSHAPE>::launch(exec, pass);
 }

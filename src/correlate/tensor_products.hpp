@@ -22,7 +22,7 @@ struct TensorProducts {
     for (int feed = 0; feed < 2; ++feed) {
       const auto p = block.left(4 * feed + number);
       const auto q = block.right(4 * feed + (number ^ imaginary), thread_q);
-      for (int k = 0; k < rows; ++k) a[k][feed] = {{MmaOperand<Real>::left(p.at[k])}};
+      for (int k = 0; k < rows; ++k) a[k][feed] = {{MmaOperand<Real>::template left<true>(p.at[k])}};
       for (int k = 0; k < columns; ++k) b[k][feed] = {{MmaOperand<Real>::right(negated_if(negated, q.at[k]))}};
     }
     block.each([&](int k) {
@@ -31,7 +31,10 @@ struct TensorProducts {
       for (int feed = 0; feed < 2; ++feed) {
         Real product[4] = {};
         add_mma(product, a[k % rows][0], a[k % rows][1], b[k / rows][feed]);
-        for (int n = 0; n < 4; ++n) sums[k][n / 2 * 4 + 2 * feed + n % 2] += weight * product[n];
+        for (int n = 0; n < 4; ++n) {
+          Real& sum = sums[k][n / 2 * 4 + 2 * feed + n % 2];
+          sum = multiply_add(weight, product[n], sum);
+        }
       }
     });
   }

@@ -38,8 +38,6 @@ class DeviceTileSum {
   /// A thread stages one source for this many stations on each side.
   static constexpr int slots = tile * chunk / Shape::threads;
   static_assert(slots > 0);
-  /// A tile at the array's end is summed in this many widths.
-  static constexpr int widths = 2;
 
   struct Scratch {
     Staged sources[chunk];
@@ -47,16 +45,11 @@ class DeviceTileSum {
   };
   static_assert(sizeof(Scratch) < 47 * 1024, "Kokkos gives a team no more");
 
-  KOKKOS_FUNCTION static constexpr int columns_for(int stations) {
-    constexpr int step = Shape::columns / widths;
-    return math::min(Shape::columns, ((stations - 1) / (step * Shape::threads_q) + 1) * step);
-  }
-
-  static double share(bool diagonal, int stations) {
+  static double share(bool diagonal, int /*columns*/) {
     constexpr int size = Shape::rows * Shape::columns;
     constexpr double staging = 0.15;
     int blocks = 0;
-    for (int k = 0; k < Shape::rows * columns_for(stations); ++k) {
+    for (int k = 0; k < size; ++k) {
       blocks += !diagonal || Shape::reaches_above_diagonal(k % Shape::rows, k / Shape::rows) ? 1 : 0;
     }
     return staging + (1 - staging) * blocks / size;
@@ -84,11 +77,11 @@ class DeviceTileSum {
       Sums sums;
       for (int first = start; first < end; first += chunk) {
         stage(team, scratch.sources[thread % chunk], job, math::min(first + thread % chunk, end - 1));
-        const int count = math::min(chunk, end - first), columns = columns_for(pass_.stations - job.first_q);
+        const int count = math::min(chunk, end - first);
         if (job.first_p == job.first_q) {
-          add_sources<true>(sums, scratch, count, columns, thread);
+          add_sources<true>(sums, scratch, count, thread);
         } else {
-          add_sources<false>(sums, scratch, count, columns, thread);
+          add_sources<false>(sums, scratch, count, thread);
         }
       }
       store(sums, job, Shape::place(thread), start == job.sources.begin);
@@ -102,7 +95,7 @@ class DeviceTileSum {
   KOKKOS_FORCEINLINE_FUNCTION void stage(const typename Policy::member_type& team, Staged& staged, const TileJob& job,
                                          int source) const {
     const auto position = [&](int slot) { return team.team_rank() / chunk + slot * (tile / slots); };
-    const auto station = [&](int slot) {
+    const auto station = [&](int slot) FRINGEKIT_INLINED {
       return math::min(slot < slots ? job.first_p + Staged::Left::station_at(position(slot))
                                     : job.first_q + Staged::Right::station_at(position(slot - slots)),
                        pass_.stations - 1);
@@ -116,7 +109,7 @@ class DeviceTileSum {
       const Sum jones = load_jones<Terms::order>(pass_, station(slot), source);
       for (int field = 0; field < Sum::size; ++field) values[slot][field] = jones[field];
     }
-    const auto set_geometry = [&](auto remainders, auto&& terms, int slot) {
+    const auto set_geometry = [&](auto remainders, auto&& terms, int slot) FRINGEKIT_INLINED {
       Terms::template set_geometry<decltype(remainders)::value>(terms, load_constant(pass_.station_records + station(slot)), record, pass_.fractional_bandwidth);
     };
     FRINGEKIT_UNROLL
@@ -140,12 +133,9 @@ class DeviceTileSum {
     team.team_barrier();
   }
 
-  template <bool Diagonal, int Columns = Shape::columns>
-  KOKKOS_FORCEINLINE_FUNCTION static void add_sources(Sums& sums, const Scratch& scratch, int count, int columns,
+  template <bool Diagonal>
+  KOKKOS_FORCEINLINE_FUNCTION static void add_sources(Sums& sums, const Scratch& scratch, int count,
                                                       int thread) {
-    if constexpr (Columns > columns_for(1)) {
-      if (columns < Columns) return add_sources<Diagonal, Columns - columns_for(1)>(sums, scratch, count, columns, thread);
-    }
     const auto halve = [&](Real x) {
       if constexpr (is_single<Real>) {
         return native_exp2(-x);
@@ -158,13 +148,13 @@ class DeviceTileSum {
     for (int source = 0; source < count; ++source) {
       const SourceForm form = next_form;
       next_form = scratch.sources[(source + 1) % chunk].form;
-      const ThreadBlock<Terms, Shape, Diagonal, Columns> block{scratch.sources[source], Shape::place(thread)};
+      const ThreadBlock<Terms, Shape, Diagonal> block{scratch.sources[source], Shape::place(thread)};
       const auto differences = [&](int field) { return block.differences(field); };
       if constexpr (Shape::fused || !Terms::smeared) {
-        Terms::with_factor(form, differences, halve, [&](const auto& factor) { Products::add(sums, factor, block, thread); });
+        Terms::with_factor(form, differences, halve, [&](const auto& factor) FRINGEKIT_INLINED { Products::add(sums, factor, block, thread); });
       } else {
         Real factors[Shape::rows * Shape::columns];
-        Terms::with_factor(form, differences, halve, [&](const auto& factor) { block.each([&](int k) { factors[k] = factor(k); }); });
+        Terms::with_factor(form, differences, halve, [&](const auto& factor) FRINGEKIT_INLINED { block.each([&](int k) { factors[k] = factor(k); }); });
         Products::add(sums, [&](int k) { return factors[k]; }, block, thread);
       }
     }

@@ -6,13 +6,7 @@
 
 #include "beam/cells.hpp"
 
-#ifndef BEAMRES
-#define BEAMRES 3
-#endif
-
 namespace fringekit::detail {
-
-inline int beam_tuning[5] = {0, 0, 0, 4, 64};
 
 template <class Cells, class Exec>
 class SampleCube {
@@ -20,7 +14,9 @@ class SampleCube {
   using Word = typename Cells::Word;
   static constexpr int word_size = Cells::word_size;
   static constexpr int threads = 256;
-  using Policy = Kokkos::TeamPolicy<Exec, Kokkos::LaunchBounds<threads, BEAMRES>>;
+  static constexpr int channels_side_by_side = is_single<Real> ? 4 : 2;
+  static constexpr int sources_per_thread = 64;
+  using Policy = Kokkos::TeamPolicy<Exec, Kokkos::LaunchBounds<threads, is_single<Real> ? 4 : 3>>;
   using Values = Real[2 * word_size];
 
  public:
@@ -108,10 +104,10 @@ class SampleCube {
     const auto widen = [this](Index& side, Index wanted) {
       while (side < wanted && block_.x * block_.y < threads) side *= 2;
     };
-    widen(block_.x, std::min<Index>(channels_, beam_tuning[3]));
+    widen(block_.x, math::min<Index>(channels_, channels_side_by_side));
     widen(block_.y, aims_);
     widen(block_.x, channels_);
-    block_.z = beam_tuning[4] * threads / (block_.x * block_.y);
+    block_.z = sources_per_thread * threads / (block_.x * block_.y);
     grid_ = launch_grid({channels_, aims_, sources_}, block_);
   }
 

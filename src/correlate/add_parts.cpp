@@ -17,25 +17,44 @@ struct AddParts {
   Destination<Real> destination;
   int group_bits;
 
-  KOKKOS_FUNCTION Index pair_of(Index element) const { return pass.order == 1 ? element : element / 4; }
+  /// The pair of ranks that an element of the parts belongs to, and its place in a matrix.
+  struct Element {
+    StationPair ranks;
+    int corner;
+  };
 
-  KOKKOS_FUNCTION int parts_of(Index element) const {
-    if (counts.tile == 0 || pass.stations <= counts.tile) return counts.of_kind[on_diagonal | in_last_column];
-    const StationPair stations = baseline_stations(pair_of(element), pass.stations);
-    const int column = stations.q / counts.tile;
-    const bool diagonal = stations.p / counts.tile == column;
-    if (column < (pass.stations - 1) / counts.tile) return diagonal ? counts.of_kind[on_diagonal] : counts.of_kind[0];
+  KOKKOS_FUNCTION Element element_at(Index element) const {
+    const Index pair = pass.order == 1 ? element : element / 4;
+    return {pass.autos ? StationPair{static_cast<int>(pair), static_cast<int>(pair)} : baseline_stations(pair, pass.stations),
+            pass.order == 1 ? 0 : static_cast<int>(element % 4)};
+  }
+
+  KOKKOS_FUNCTION int parts_of(const StationPair& ranks) const {
+    if (counts.tile == 0) return counts.of_kind[0];
+    const int column = ranks.q / counts.tile * counts.tile;
+    const bool diagonal = ranks.p >= column;
+    if (column + counts.tile < pass.stations) return diagonal ? counts.of_kind[on_diagonal] : counts.of_kind[0];
     return diagonal ? counts.of_kind[on_diagonal | in_last_column] : counts.of_kind[in_last_column];
   }
 
-  KOKKOS_FUNCTION bool is_filtered_out(Index element) const {
+  KOKKOS_FUNCTION bool is_filtered_out(int p, int q) const {
     const double* const uvw = destination.filter_uvw_m;
     if (uvw == nullptr) return false;
-    const auto [p, q] = baseline_stations(pair_of(element), pass.stations);
     const double u = (uvw[3 * p] - uvw[3 * q]) * destination.inverse_wavelength_per_m;
     const double v = (uvw[3 * p + 1] - uvw[3 * q + 1]) * destination.inverse_wavelength_per_m;
     const double length = math::sqrt(u * u + v * v);
     return length < destination.uv_min_wavelengths || length > destination.uv_max_wavelengths;
+  }
+
+  /// The other order of the stations, like the other convention, gives the conjugate transpose.
+  KOKKOS_FUNCTION void add_to_visibility(const Element& element, double real, double imag) const {
+    const int a = pass.station_of_rank(element.ranks.p), b = pass.station_of_rank(element.ranks.q);
+    if (is_filtered_out(a, b)) return;
+    const bool mirrored = destination.conjugate_first != (a > b);
+    const int corner = mirrored && element.corner % 3 != 0 ? 3 - element.corner : element.corner;
+    const Index pair = pass.autos ? a : baseline_index(math::min(a, b), math::max(a, b), pass.stations);
+    Complex<Real>& target = destination.vis[pair * pass.order * pass.order + corner];
+    target = Complex<Real>(static_cast<Real>(target.real() + real), static_cast<Real>(target.imag() + (mirrored ? -imag : imag)));
   }
 
   KOKKOS_FUNCTION void operator()(const typename Kokkos::TeamPolicy<Exec>::member_type& team) const {
@@ -48,11 +67,11 @@ struct AddParts {
     Kokkos::parallel_for(Kokkos::TeamThreadRange(team, team_width), [&](int slot) {
       const Index element = first + (slot & (width - 1));
       if (element >= elements) return;
-      // An auto-correlation's YX is made from its XY, and the other convention is the conjugate transpose.
-      const int corner = pass.order == 2 ? static_cast<int>(element % 4) : 0;
-      const bool mirrored = destination.conjugate_first || (pass.autos && corner == 2);
-      const Index from = mirrored && (corner == 1 || corner == 2) ? element ^ 3 : element;
-      const int parts = parts_of(element);
+      const Element at = element_at(element);
+      // An auto-correlation's YX is made from its XY.
+      const bool from_xy = pass.autos && at.corner == 2;
+      const Index from = from_xy ? element - 1 : element;
+      const int parts = parts_of(at.ranks);
       double real = 0;
       double imag = 0;
       FRINGEKIT_UNROLL_BY_8
@@ -61,19 +80,19 @@ struct AddParts {
         real += value.real();
         imag += value.imag();
       }
-      sums[slot] = {{real, pass.autos && corner % 3 == 0 ? 0 : mirrored ? -imag : imag}};
+      sums[slot] = {{real, pass.autos && at.corner % 3 == 0 ? 0 : from_xy ? -imag : imag}};
     });
     team.team_barrier();
     Kokkos::parallel_for(Kokkos::TeamThreadRange(team, width), [&](int slot) {
       const Index element = first + slot;
-      if (element >= elements || is_filtered_out(element)) return;
-      double real = destination.vis[element].real();
-      double imag = destination.vis[element].imag();
+      if (element >= elements) return;
+      double real = 0;
+      double imag = 0;
       for (int group = 0; group < groups; ++group) {
         real += sums[group * width + slot].at[0];
         imag += sums[group * width + slot].at[1];
       }
-      destination.vis[element] = Complex<Real>(static_cast<Real>(real), static_cast<Real>(imag));
+      add_to_visibility(element_at(element), real, imag);
     });
   }
 };

@@ -7,9 +7,9 @@
 namespace fringekit::detail {
 
 /// Fills the records of all stations, and of `sources` sources from `first_source`.
-template <class Real, class Exec>
+template <class Exec>
 void prepare_records(const Exec& exec, const CorrelationGeometry<Exec>& geometry, int stations, Index first_source,
-                     int sources, StationRecord* station_records, SourceRecord* source_records);
+                     int sources, const Records& records);
 
 /// Also sums auto-correlations.
 template <class Real, class Exec>

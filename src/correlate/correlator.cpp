@@ -96,6 +96,7 @@ struct CorrelatorState {
   Array<Complex<Real>*, Exec> parts;
   Array<Complex<Real>*, Exec> gemm_factors;
   Array<StationRecord*, Exec> station_records;
+  Array<RankedStation*, Exec> ranks;
   Array<SourceRecord*, Exec> source_records;
 
   CorrelatorState(const Exec& instance, JonesKind kind, Index stations, const CorrelatorOptions& options)
@@ -105,6 +106,7 @@ struct CorrelatorState {
         parts(allocate<Complex<Real>*>(exec, "fringekit::Correlator::parts", sizes.most_parts * sizes.part_elements)),
         gemm_factors(allocate<Complex<Real>*>(exec, "fringekit::Correlator::gemm_factors", sizes.gemm_elements)),
         station_records(allocate<StationRecord*>(exec, "fringekit::Correlator::station_records", stations)),
+        ranks(allocate<RankedStation*>(exec, "fringekit::Correlator::ranks", stations)),
         source_records(allocate<SourceRecord*>(exec, "fringekit::Correlator::source_records", sizes.pass_sources)) {}
 
   CorrelatorAlgorithm algorithm(const CorrelationGeometry<Exec>& geometry) const {
@@ -149,8 +151,7 @@ struct CorrelatorState {
       Pass<Real> pass{};
       pass.jones = jones + first * sizes.order * sizes.order;
       pass.stokes = stokes.data() + 4 * first;
-      pass.station_records = station_records.data();
-      pass.source_records = source_records.data();
+      pass.records = {station_records.data(), ranks.data(), source_records.data()};
       pass.parts = parts.data();
       pass.jones_stride = sources;
       pass.pairs = pairs;
@@ -170,9 +171,8 @@ struct CorrelatorState {
     if constexpr (has_tensor_cores<Exec>) {
       const auto load_bytes = std::min<std::size_t>(16, Order * sizeof(Complex<Real>));
       const bool aligned = reinterpret_cast<std::uintptr_t>(pass.jones) % load_bytes == 0;
-      const bool shaped = pass.gaussian || pass.smeared;
-      if (tensor_cores && !shaped && aligned) return sum_on_tensor_cores(exec, pass);
-      if (tensor_cores && shaped && Order == 2) return sum_by_tile_on_tensor_cores(exec, pass);
+      if (tensor_cores && !pass.shaped() && aligned) return sum_on_tensor_cores(exec, pass);
+      if (tensor_cores && pass.shaped() && Order == 2) return sum_by_tile_on_tensor_cores(exec, pass);
     }
     return sum_by_tile<Order>(exec, pass);
   }
@@ -198,10 +198,7 @@ struct CorrelatorState {
       pass.gaussian = geometry.gaussian_abc.size() > 0;
       pass.smeared = is_smeared(geometry);
       pass.fractional_bandwidth = geometry.fractional_bandwidth;
-      if (pass.gaussian || pass.smeared) {
-        prepare_records<Real>(exec, geometry, pass.stations, first, pass.sources, station_records.data(),
-                              source_records.data());
-      }
+      if (pass.shaped()) prepare_records(exec, geometry, pass.stations, first, pass.sources, pass.records);
       return sum_pass<Order>(chosen, pass);
     });
   }
@@ -237,7 +234,7 @@ template <Precision Real, ExecutionSpace Exec>
 Index Correlator<Real, Exec>::scratch_bytes(JonesKind kind, Index stations, const CorrelatorOptions& options) {
   const detail::CorrelatorSizes sizes(kind, stations, options);
   return (sizes.most_parts * sizes.part_elements + sizes.gemm_elements) * sizeof(Complex<Real>) +
-         stations * sizeof(detail::StationRecord) + sizes.pass_sources * sizeof(detail::SourceRecord);
+         stations * (sizeof(detail::StationRecord) + sizeof(detail::RankedStation)) + sizes.pass_sources * sizeof(detail::SourceRecord);
 }
 
 template <Precision Real, ExecutionSpace Exec>

@@ -17,6 +17,7 @@ struct MmaOperand<double> {
   template <bool Rounded = false>
   __device__ static MmaOperand left(double value) { return {value}; }
   __device__ static MmaOperand right(double value) { return {value}; }
+  __device__ MmaOperand operator-() const { return {-value}; }
 };
 
 /// A float is its leading 11 bits, which TF32 holds, and a rest: a b = lead(a) lead(b) + lead(a) rest(b) + rest(a) b.
@@ -37,6 +38,8 @@ struct MmaOperand<float> {
     const float first = lead(__float_as_uint(value));
     return pack(first, value - first, value);
   }
+
+  __device__ MmaOperand operator-() const { return {leading ^ 0x80000000U, correction ^ 0x80008000U}; }
 
  private:
   __device__ static float lead(unsigned bits) { return __uint_as_float(bits & 0xFFFFE000U); }

@@ -11,31 +11,51 @@
 
 namespace fringekit::detail {
 
-/// A station's place relative to station 0, in wavelengths.
+/// A station's place relative to the array's middle, in wavelengths.
 struct alignas(16) StationRecord {
   double uvw[3];
   double sweep[3];  ///< How far uvw moves in one integration.
 };
 
-/// The formulae that one source needs in the tiled kernels, given the array. Above 0 are the quick ones, and with
-/// smearing the number is the degree of the sinc's polynomial. The rest hold for arguments of any size.
-using SourceForm = int;
-inline constexpr SourceForm general_form = 0;
-/// Rounding can leave a thin ellipse slightly hyperbolic. Then y^2 is subtracted.
-inline constexpr SourceForm hyperbolic_form = -1;
+/// Bounds on the lengths of some stations' uvw, and of the vectors that give their smearing arguments.
+struct Reach {
+  float uvw;
+  float smearing;
+};
+
+struct RankedStation {
+  int index;
+  Reach reach;  ///< Of this station and all that rank before it.
+};
 
 struct alignas(16) SourceRecord {
   double offset[3];  ///< l, m, n - 1.
   double axes[4];    ///< With (x, y) = axes (u, v), the envelope is 2^-(x^2 + y^2).
-  SourceForm form;
+  float distance;    ///< The length of `offset`.
+  float size;        ///< The most that x changes in a wavelength, or -1 if hyperbolic.
+
+  /// Rounding can leave a thin ellipse slightly so. Then y^2 is subtracted.
+  KOKKOS_FORCEINLINE_FUNCTION bool hyperbolic() const { return size < 0; }
+};
+
+/// For Gaussians and smearing. Stations are then summed in the order of their ranks, and `add_parts` undoes that.
+struct Records {
+  StationRecord* stations;
+  RankedStation* ranks;
+  SourceRecord* sources;
+};
+
+/// The start of a reduction by `+=`.
+template <class T>
+struct StartsEmpty {
+  KOKKOS_FORCEINLINE_FUNCTION static T sum() { return {}; }
 };
 
 template <class Real>
 struct Pass {
   const Complex<Real>* jones;  ///< At this pass's first source.
   const Real* stokes;
-  const StationRecord* station_records;
-  const SourceRecord* source_records;
+  Records records;
   Complex<Real>* parts;  ///< (part, pair, element).
   Index jones_stride;    ///< Sources in the whole call.
   Index pairs;           ///< Baselines, or stations for auto-correlations.
@@ -47,6 +67,9 @@ struct Pass {
   bool gaussian;
   bool smeared;
   bool autos;
+
+  KOKKOS_FORCEINLINE_FUNCTION bool shaped() const { return gaussian || smeared; }
+  KOKKOS_FORCEINLINE_FUNCTION int station_of_rank(int rank) const { return shaped() ? records.ranks[rank].index : rank; }
 };
 
 /// Tiles of stations differ in their work by being on the diagonal, or in the last column, or both.

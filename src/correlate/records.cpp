@@ -1,17 +1,28 @@
-// Works out each station's place, and for each source how large its arguments get, which picks its formulae.
+// Ranks the stations by their distance from the array's middle, so that the tiles of a dense core hold only short
+// baselines and get short formulae. Also puts each source's shape in the form that the sums take.
 
 #include "correlate/algorithms.hpp"
 #include "correlate/station_terms.hpp"
 
 namespace fringekit::detail {
 
-/// For one source, the largest over the stations of each smearing argument and of its negative, and of u^2 + v^2.
-/// All are zero at station 0.
-struct Extremes {
-  float most[5] = {};
+struct PlaceSums {
+  double at[2][3] = {};
 
-  KOKKOS_FORCEINLINE_FUNCTION Extremes& operator+=(const Extremes& other) {
-    for (int k = 0; k < 5; ++k) most[k] = math::max(most[k], other.most[k]);
+  KOKKOS_FORCEINLINE_FUNCTION PlaceSums& operator+=(const PlaceSums& other) {
+    for (int k = 0; k < 6; ++k) at[k / 3][k % 3] += other.at[k / 3][k % 3];
+    return *this;
+  }
+};
+
+/// The count of some stations, and the largest squares of their uvw and their sweep.
+struct StationTally {
+  int count = 0;
+  float squares[2] = {};
+
+  KOKKOS_FORCEINLINE_FUNCTION StationTally& operator+=(const StationTally& other) {
+    count += other.count;
+    for (int k = 0; k < 2; ++k) squares[k] = math::max(squares[k], other.squares[k]);
     return *this;
   }
 };
@@ -19,44 +30,83 @@ struct Extremes {
 }  // namespace fringekit::detail
 
 template <>
-struct Kokkos::reduction_identity<fringekit::detail::Extremes> {
-  KOKKOS_FORCEINLINE_FUNCTION static fringekit::detail::Extremes sum() { return {}; }
-};
+struct Kokkos::reduction_identity<fringekit::detail::PlaceSums> : fringekit::detail::StartsEmpty<fringekit::detail::PlaceSums> {};
+
+template <>
+struct Kokkos::reduction_identity<fringekit::detail::StationTally> : fringekit::detail::StartsEmpty<fringekit::detail::StationTally> {};
 
 namespace fringekit::detail {
 namespace {
 
-/// Past this, rounding a station's envelope coordinate to float could move a factor by 1.4e-6, and in double the
-/// exponent could leave the range of `HalvingTable`.
-template <class Real>
-constexpr double largest_plain_envelope = is_single<Real> ? 32 : 1000;
+constexpr int sources_per_job = 32;
 
-template <class Real, class Exec>
+template <class Exec>
 struct PrepareRecords {
-  const double* uvw_m;  // Each of these four is null if it is not needed.
+  using Team = typename Kokkos::TeamPolicy<Exec>::member_type;
+
+  const double* uvw_m;  // An array that is not needed is replaced by the other, with a scale of 0.
   const double* xyz_m;
-  const double* lmn;
+  const double* lmn;  // Null if it is not needed, as is the next.
   const double* gaussian_abc;
-  StationRecord* station_records;
-  SourceRecord* source_records;
-  double inverse_wavelength_per_m;
+  Records records;
+  double wavelengths_per_m;
   double fractional_bandwidth;
   double sweep_per_m[2][3];  // Of a station's x and y.
   int stations;
   int sources;
 
-  KOKKOS_FUNCTION StationRecord station(int index) const {
+  KOKKOS_FORCEINLINE_FUNCTION StationRecord station(int index, const PlaceSums& middle) const {
+    const double x = xyz_m[3 * index] - middle.at[1][0], y = xyz_m[3 * index + 1] - middle.at[1][1];
     StationRecord record{};
     for (int k = 0; k < 3; ++k) {
-      if (uvw_m != nullptr) record.uvw[k] = (uvw_m[3 * index + k] - uvw_m[k]) * inverse_wavelength_per_m;
-      if (xyz_m == nullptr) continue;
-      for (int axis = 0; axis < 2; ++axis) record.sweep[k] += (xyz_m[3 * index + axis] - xyz_m[axis]) * sweep_per_m[axis][k];
+      record.uvw[k] = (uvw_m[3 * index + k] - middle.at[0][k]) * wavelengths_per_m;
+      record.sweep[k] = x * sweep_per_m[0][k] + y * sweep_per_m[1][k];
     }
     return record;
   }
 
+  /// It has no product that a compiler could fuse in one place and not another, so every thread finds the same ranks.
+  KOKKOS_FORCEINLINE_FUNCTION double distance(int index, const PlaceSums& middle) const {
+    double sum = 0;
+    for (int k = 0; k < 3; ++k) sum += math::abs(uvw_m[3 * index + k] - middle.at[0][k]);
+    return Kokkos::isfinite(sum) ? sum : 0;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void rank_station(const Team& team, int own) const {
+    const auto all = Kokkos::ThreadVectorRange(team, stations);
+    PlaceSums middle;
+    Kokkos::parallel_reduce(
+        all,
+        [&](int index, PlaceSums& sums) {
+          for (int k = 0; k < 6; ++k) {
+            const double value = (k < 3 ? uvw_m : xyz_m)[3 * index + k % 3];
+            sums.at[k / 3][k % 3] += Kokkos::isfinite(value) ? value : 0;
+          }
+        },
+        middle);
+    for (int k = 0; k < 6; ++k) middle.at[k / 3][k % 3] /= stations;
+
+    const double own_distance = distance(own, middle);
+    StationTally nearer;
+    Kokkos::parallel_reduce(
+        all,
+        [&](int index, StationTally& tally) {
+          const double other = distance(index, middle);
+          const StationRecord record = station(index, middle);
+          if (other > own_distance || (other == own_distance && index > own)) return;
+          tally += {1, {static_cast<float>(dot(record.uvw, record.uvw)), static_cast<float>(dot(record.sweep, record.sweep))}};
+        },
+        nearer);
+    Kokkos::single(Kokkos::PerThread(team), [&] {
+      const float uvw = math::sqrt(nearer.squares[0]);
+      const float smearing = math::max(uvw * static_cast<float>(math::abs(fractional_bandwidth)), math::sqrt(nearer.squares[1]));
+      records.stations[nearer.count - 1] = station(own, middle);
+      records.ranks[nearer.count - 1] = {own, {uvw, smearing}};
+    });
+  }
+
   /// Completes the square of a u^2 + 2 b u v + c v^2 about the larger of a and c.
-  KOKKOS_FUNCTION static void set_axes(const double* abc, SourceRecord& record) {
+  KOKKOS_FORCEINLINE_FUNCTION static void set_axes(const double* abc, SourceRecord& record) {
     constexpr double log2_e = 1.4426950408889634;
     const bool swapped = abc[2] > abc[0];
     const double larger = log2_e * abc[swapped ? 2 : 0];
@@ -69,81 +119,56 @@ struct PrepareRecords {
     record.axes[1] = swapped ? root : mixed;
     record.axes[2] = swapped ? across : 0;
     record.axes[3] = swapped ? 0 : across;
-    if (rest < 0) record.form = hyperbolic_form;
+    record.size = rest < 0 ? -1 : math::sqrt(static_cast<float>(larger + mixed * mixed));
   }
 
-  template <class Team>
-  KOKKOS_FORCEINLINE_FUNCTION Extremes extremes(const Team& team, const double (&offset)[3]) const {
-    constexpr int group = 8;  // Stations whose loads are under way together.
-    // An array that is not needed gives way to the other, and what comes of that counts for nothing.
-    const double* const uvw = uvw_m != nullptr ? uvw_m : xyz_m;
-    const double* const xyz = xyz_m != nullptr ? xyz_m : uvw_m;
-    const double sweep[2] = {dot(sweep_per_m[0], offset), dot(sweep_per_m[1], offset)};
-    const auto add_group = [&](int first, Extremes& so_far) {
-      FRINGEKIT_UNROLL
-      for (int k = 0; k < group; ++k) {
-        const int at = 3 * math::min(first * group + k, stations - 1);
-        const double place[3] = {uvw[at] - uvw[0], uvw[at + 1] - uvw[1], uvw[at + 2] - uvw[2]};
-        const auto delay = static_cast<float>(dot(place, offset));
-        const auto turns = static_cast<float>((xyz[at] - xyz[0]) * sweep[0] + (xyz[at + 1] - xyz[1]) * sweep[1]);
-        so_far += {{delay, -delay, turns, -turns, static_cast<float>(place[0] * place[0] + place[1] * place[1])}};
-      }
-    };
-    Extremes found;
-    Kokkos::parallel_reduce(Kokkos::ThreadVectorRange(team, (stations + group - 1) / group), add_group, found);
-    return found;
-  }
-
-  KOKKOS_FUNCTION void operator()(const typename Kokkos::TeamPolicy<Exec>::member_type& team) const {
-    const int index = team.league_rank() * team.team_size() + team.team_rank();
-    if (index < stations) Kokkos::single(Kokkos::PerThread(team), [&] { station_records[index] = station(index); });
-    if (index >= sources) return;
+  KOKKOS_FORCEINLINE_FUNCTION void prepare_source(int index) const {
     SourceRecord record{};
     for (int k = 0; lmn != nullptr && k < 3; ++k) record.offset[k] = lmn[3 * index + k] - (k == 2 ? 1 : 0);
+    record.distance = math::sqrt(static_cast<float>(dot(record.offset, record.offset)));
     if (gaussian_abc != nullptr) set_axes(gaussian_abc + 3 * index, record);
+    records.sources[index] = record;
+  }
 
-    const Extremes found = extremes(team, record.offset);
-    const double bandwidth = (found.most[0] + found.most[1]) * math::abs(fractional_bandwidth) * inverse_wavelength_per_m;
-    const double time = found.most[2] + found.most[3];
-    const double widths = math::sqrt(found.most[4]) * inverse_wavelength_per_m * (math::abs(record.axes[0]) + math::abs(record.axes[1]));
-    if (record.form != hyperbolic_form && widths <= largest_plain_envelope<Real>) {
-      record.form = sinc_degree<Real>(math::max(bandwidth, time), SincDegrees<Real>{});
-    }
-    Kokkos::single(Kokkos::PerThread(team), [&] { source_records[index] = record; });
+  /// A thread's lanes share one station, or take a source each.
+  KOKKOS_FUNCTION void operator()(const Team& team) const {
+    const int job = team.league_rank() * team.team_size() + team.team_rank();
+    if (job < stations) return rank_station(team, job);
+    const int first = math::min((job - stations) * sources_per_job, sources);
+    Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, first, math::min(first + sources_per_job, sources)),
+                         [&](int index) { prepare_source(index); });
   }
 };
 
 }  // namespace
 
-template <class Real, class Exec>
+template <class Exec>
 void prepare_records(const Exec& exec, const CorrelationGeometry<Exec>& geometry, int stations, Index first_source,
-                     int sources, StationRecord* station_records, SourceRecord* source_records) {
+                     int sources, const Records& records) {
   const bool gaussian = geometry.gaussian_abc.size() > 0;
   const bool bandwidth = geometry.fractional_bandwidth != 0;
   const bool time = geometry.integration_s != 0;
   const double turn = geometry.earth_rate_rad_per_s * geometry.integration_s * geometry.inverse_wavelength_per_m;
   const auto [sin_h, cos_h] = math::sincos(geometry.hour_angle_rad);
   const auto [sin_d, cos_d] = math::sincos(geometry.declination_rad);
-  const PrepareRecords<Real, Exec> kernel{gaussian || bandwidth ? geometry.station_uvw_m.data() : nullptr,
-                                    time ? geometry.station_xyz_m.data() : nullptr,
-                                    bandwidth || time ? geometry.source_lmn.data() + 3 * first_source : nullptr,
-                                    gaussian ? geometry.gaussian_abc.data() + 3 * first_source : nullptr,
-                                    station_records,
-                                    source_records,
-                                    geometry.inverse_wavelength_per_m,
-                                    geometry.fractional_bandwidth,
-                                    {{turn * cos_h, turn * sin_h * sin_d, -turn * sin_h * cos_d},
-                                     {-turn * sin_h, turn * cos_h * sin_d, -turn * cos_h * cos_d}},
-                                    stations,
-                                    sources};
-  const int threads = is_host<Exec> ? 1 : 32, lanes = is_host<Exec> ? 1 : 4;
-  const Kokkos::TeamPolicy<Exec> policy(exec, ceil_div(std::max(sources, stations), threads), threads, lanes);
+  const int threads = is_host<Exec> ? 1 : 4, lanes = is_host<Exec> ? 1 : 32;
+  const PrepareRecords<Exec> kernel{
+      (gaussian || bandwidth ? geometry.station_uvw_m : geometry.station_xyz_m).data(),
+      (time ? geometry.station_xyz_m : geometry.station_uvw_m).data(),
+      bandwidth || time ? geometry.source_lmn.data() + 3 * first_source : nullptr,
+      gaussian ? geometry.gaussian_abc.data() + 3 * first_source : nullptr,
+      records,
+      gaussian || bandwidth ? geometry.inverse_wavelength_per_m : 0,
+      geometry.fractional_bandwidth,
+      {{turn * cos_h, turn * sin_h * sin_d, -turn * sin_h * cos_d}, {-turn * sin_h, turn * cos_h * sin_d, -turn * cos_h * cos_d}},
+      stations,
+      sources};
+  const Kokkos::TeamPolicy<Exec> policy(exec, ceil_div(stations + ceil_div(sources, sources_per_job), threads), threads, lanes);
   Kokkos::parallel_for("fringekit::Correlator::prepare_records", policy, kernel);
 }
 
-#define FRINGEKIT_INSTANTIATE(Real, Exec)                                                                             \
-  template void prepare_records<Real>(const Exec&, const CorrelationGeometry<Exec>&, int, Index, int, StationRecord*, \
-                                      SourceRecord*);
-FRINGEKIT_FOR_EACH_BACKEND(FRINGEKIT_INSTANTIATE)
+#define FRINGEKIT_INSTANTIATE(unused, Exec) \
+  template void prepare_records(const Exec&, const CorrelationGeometry<Exec>&, int, Index, int, const Records&);
+FRINGEKIT_FOR_EACH_SPACE(FRINGEKIT_INSTANTIATE, void)
 
 }  // namespace fringekit::detail

@@ -14,8 +14,8 @@ inline constexpr double sinc_tolerance = is_single<Real> ? 2e-7 : 6e-14;
 
 /// Beyond the last it is about as quick to take whole turns off t first.
 template <class Real>
-using SincDegrees = std::conditional_t<is_single<Real>, std::integer_sequence<int, 2, 3, 4, 5, 6, 8>,
-                                       std::integer_sequence<int, 4, 5, 6, 8, 9, 10, 12, 15>>;
+using SincDegrees = std::conditional_t<is_single<Real>, std::integer_sequence<int, 1, 2, 3, 4, 5, 6, 8>,
+                                       std::integer_sequence<int, 3, 4, 5, 6, 7, 8, 10, 13>>;
 
 template <int Degree>
 struct SincFit {
@@ -95,9 +95,9 @@ KOKKOS_FORCEINLINE_FUNCTION Real far_sinc(Real t) {
 
 /// The least of the degrees that reaches `half_turns`, or 0 if none does.
 template <class Real, int... Degrees>
-KOKKOS_FORCEINLINE_FUNCTION int sinc_degree(double half_turns, std::integer_sequence<int, Degrees...> /*choices*/) {
+KOKKOS_FORCEINLINE_FUNCTION int sinc_degree(float half_turns, std::integer_sequence<int, Degrees...> /*choices*/) {
   int degree = 0;
-  ((degree = degree == 0 && half_turns <= sinc_reach<Real, Degrees> ? Degrees : degree), ...);
+  ((degree = degree == 0 && half_turns <= static_cast<float>(sinc_reach<Real, Degrees>) ? Degrees : degree), ...);
   return degree;
 }
 

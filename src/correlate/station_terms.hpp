@@ -20,6 +20,19 @@ struct Strided {
   KOKKOS_FORCEINLINE_FUNCTION T& operator[](int field) const { return first[field * Line]; }
 };
 
+/// The formulae that one source needs in one tile. Above 0 are the quick ones, and with smearing the number is the
+/// degree of the sinc's polynomial. The other two hold for arguments of any size.
+using SourceForm = int;
+inline constexpr SourceForm general_form = 0, hyperbolic_form = -1;
+
+/// Bounds the differences between the stations of two tiles, and the stations themselves.
+template <class Real>
+KOKKOS_FORCEINLINE_FUNCTION Reach tile_reach(const Pass<Real>& pass, int first_p, int first_q, int tile) {
+  const Reach p = pass.records.ranks[math::min(first_p + tile, pass.stations) - 1].reach;
+  const Reach q = pass.records.ranks[math::min(first_q + tile, pass.stations) - 1].reach;
+  return {q.uvw, p.smearing + q.smearing};
+}
+
 /// The layout and arithmetic of one station's numbers for one source. They start with its Jones term.
 template <class RealType, int Order, bool Gaussian, bool Smeared>
 struct StationTerms {
@@ -35,6 +48,14 @@ struct StationTerms {
   /// In float, what rounding took off each of those follows this far on, for sources whose numbers are large.
   static constexpr int to_remainder = is_single<Real> ? plain_size - envelope : 0;
   static constexpr int size = plain_size + to_remainder;
+
+  KOKKOS_FORCEINLINE_FUNCTION static SourceForm form_of(const SourceRecord& source, const Reach& reach) {
+    // Past this, rounding x to float could move a factor by 1.4e-6, and in double x^2 could outgrow `HalvingTable`.
+    constexpr float most_widths = is_single<Real> ? 32 : 1000;
+    if (Gaussian && source.hyperbolic()) return hyperbolic_form;
+    if (Gaussian && !(source.size * reach.uvw <= most_widths)) return general_form;
+    return Smeared ? sinc_degree<Real>(source.distance * reach.smearing, SincDegrees<Real>{}) : 1;
+  }
 
   KOKKOS_FORCEINLINE_FUNCTION static bool needs_remainders(SourceForm form) {
     return to_remainder > 0 && form <= general_form;

@@ -56,6 +56,14 @@ class TensorSum {
   struct Sums {
     Real real[GroupsP / 2][GroupsQ][4] = {};
     Real imag[GroupsP / 2][GroupsQ][4] = {};
+
+    __device__ void operator+=(const Sums& other) {
+      FRINGEKIT_UNROLL
+      for (int k = 0; k < 2 * GroupsP * GroupsQ; ++k) {
+        real[k / 4 / GroupsQ][k / 4 % GroupsQ][k % 4] += other.real[k / 4 / GroupsQ][k / 4 % GroupsQ][k % 4];
+        imag[k / 4 / GroupsQ][k / 4 % GroupsQ][k % 4] += other.imag[k / 4 / GroupsQ][k / 4 % GroupsQ][k % 4];
+      }
+    }
   };
 
  public:
@@ -77,7 +85,7 @@ class TensorSum {
     Stations stations;
     const auto jones_of = [&](int first, int k) {
       const Complex<Real>* address = jones_address<Order>(pass_, math::min(first + 8 * k + lane_row(), pass_.stations - 1), 0);
-      if (PIPE == 2 || !is_single<Real>) asm("" : "+l"(address));  // Keeps it in registers, where the compiler would work it out again in each step.
+      if (Order == 2) asm("" : "+l"(address));  // Keeps it in registers, where the compiler would work it out again in each step.
       return address;
     };
     for (int k = 0; k < GroupsP / Order; ++k) stations.left[k] = jones_of(first_p, k);
@@ -88,16 +96,18 @@ class TensorSum {
     for (int start = job.sources.begin; start < job.sources.end; start += run) {
       const int end = math::min(start + run, job.sources.end);
       Sums sums;
+      // The units round their sums towards zero, which over many steps would shrink a result in float.
+      const int stretch = is_single<Real> && !THREE ? 8 * step : run;
       Step next = load_step(stations, start, end);
-#if PIPE == 2
-#pragma unroll 2
-#else
-#pragma unroll 1
-#endif
-      for (int first = start; first < end; first += step) {
-        const Step current = PIPE ? next : load_step(stations, first, end);
-        if (PIPE) next = load_step(stations, first + step, end);
-        add_step(sums, current);
+      for (int begin = start; begin < end; begin += stretch) {
+        Sums part;
+        FRINGEKIT_NO_UNROLL
+        for (int first = begin; first < math::min(begin + stretch, end); first += step) {
+          const Step current = PIPE ? next : load_step(stations, first, end);
+          if (PIPE) next = load_step(stations, first + step, end);
+          add_step(is_single<Real> && !THREE ? part : sums, current);
+        }
+        if (is_single<Real> && !THREE) sums += part;
       }
       store(sums, job.part, first_p, first_q, start == job.sources.begin);
     }
@@ -157,10 +167,10 @@ class TensorSum {
       const Real* const row = terms.right[n].at;
       const Operand c = right(row[0], row[2]);
       const Operand d = THREE ? right(row[1] - row[0], row[3] - row[2]) : right(row[1], row[3]);
-      const Operand e = THREE ? right(-row[0] - row[1], -row[2] - row[3]) : right(-row[1], -row[3]);
+      const Operand e = THREE ? right(-row[0] - row[1], -row[2] - row[3]) : Operand{{-d.at[0], -d.at[1]}};
       FRINGEKIT_UNROLL
       for (int m = 0; m < GroupsP / 2; ++m) {
-        if (THREE || is_single<Real>) {
+        if (THREE) {
           // The units round their sums towards zero, which over many steps would shrink the result.
           Real real[4] = {}, imag[4] = {};
           if (THREE) {

@@ -21,7 +21,7 @@ PartCounts sum_by_tile(const Exec& exec, const Pass<Real>& pass) {
       return DeviceTileSum<decltype(terms), DeviceTileShape<Real, Order>, PlainProducts, Exec>::launch(exec, pass);
     }
   };
-  if (pass.gaussian || pass.smeared) return with_shaped_terms<Order>(pass, launch);
+  if (pass.shaped()) return with_shaped_terms<Order>(pass, launch);
   return launch(StationTerms<Real, Order, false, false>{});
 }
 

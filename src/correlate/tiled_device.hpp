@@ -6,6 +6,11 @@
 #include "correlate/staged_tile.hpp"
 #include "correlate/tile_schedule.hpp"
 
+#ifdef XX
+#define COPIES 16
+#else
+#define COPIES 1
+#endif
 namespace fringekit::detail {
 
 /// Each thread multiplies its own baselines' Jones terms.
@@ -39,9 +44,14 @@ class DeviceTileSum {
   static constexpr int slots = tile * chunk / Shape::threads;
   static_assert(slots > 0);
 
+  struct OwnStations {
+    int stations[2 * slots];
+    Reach reach;
+  };
+
   struct Scratch {
     Staged sources[chunk];
-    HalvingTable halve;
+    HalvingTable<Terms::gaussian && !is_single<Real> ? COPIES : 1> halve;
   };
   static_assert(sizeof(Scratch) < 47 * 1024, "Kokkos gives a team no more");
 
@@ -68,15 +78,22 @@ class DeviceTileSum {
     Scratch& scratch = team_scratch<Scratch>(team);
     const TileJob job = schedule_.job(team.league_rank());
     const int thread = team.team_rank();
-    static_assert(Shape::threads >= HalvingTable::size);
-    if (Terms::gaussian && !is_single<Real> && thread < HalvingTable::size) scratch.halve.fill(thread);
+    static_assert(Shape::threads >= halving_steps);
+    if (Terms::gaussian && !is_single<Real> && thread < halving_steps) scratch.halve.fill(thread);
+
+    OwnStations own{};
+    for (int slot = 0; slot < 2 * slots; ++slot) {
+      const int rank = rank_at(job, thread, slot);
+      own.stations[slot] = Terms::shaped ? pass_.records.ranks[rank].index : rank;
+    }
+    if constexpr (Terms::shaped) own.reach = tile_reach(pass_, job.first_p, job.first_q, tile);
 
     const int run = is_single<Real> ? longest_run : pass_.sources;
     for (int start = job.sources.begin; start < job.sources.end; start += run) {
       const int end = math::min(start + run, job.sources.end);
       Sums sums;
       for (int first = start; first < end; first += chunk) {
-        stage(team, scratch.sources[thread % chunk], job, math::min(first + thread % chunk, end - 1));
+        stage(team, scratch.sources[thread % chunk], job, own, math::min(first + thread % chunk, end - 1));
         const int count = math::min(chunk, end - first);
         if (job.first_p == job.first_q) {
           add_sources<true>(sums, scratch, count, thread);
@@ -91,26 +108,33 @@ class DeviceTileSum {
  private:
   DeviceTileSum(const Pass<Real>& pass, const TileSchedule& schedule) : pass_(pass), schedule_(schedule) {}
 
-  /// Places past the last station repeat it, and their sums are dropped. The loads are under way during the barrier.
+  KOKKOS_FORCEINLINE_FUNCTION static int position(int thread, int slot) { return thread / chunk + slot * (tile / slots); }
+
+  /// Places past the last station repeat it, and their sums are dropped.
+  KOKKOS_FORCEINLINE_FUNCTION int rank_at(const TileJob& job, int thread, int slot) const {
+    return math::min(slot < slots ? job.first_p + Staged::Left::station_at(position(thread, slot))
+                                  : job.first_q + Staged::Right::station_at(position(thread, slot - slots)),
+                     pass_.stations - 1);
+  }
+
+  /// The loads are under way during the barrier.
   KOKKOS_FORCEINLINE_FUNCTION void stage(const typename Policy::member_type& team, Staged& staged, const TileJob& job,
-                                         int source) const {
-    const auto position = [&](int slot) { return team.team_rank() / chunk + slot * (tile / slots); };
-    const auto station = [&](int slot) FRINGEKIT_INLINED {
-      return math::min(slot < slots ? job.first_p + Staged::Left::station_at(position(slot))
-                                    : job.first_q + Staged::Right::station_at(position(slot - slots)),
-                       pass_.stations - 1);
-    };
+ const OwnStations& own, int source) const {
+    const int thread = team.team_rank();
     SourceRecord record{};
-    if constexpr (Terms::shaped) record = load_constant(pass_.source_records + source);
+    if constexpr (Terms::shaped) record = load_constant(pass_.records.sources + source);
     const auto brightness = Brightness<Real, Terms::order>::of(pass_, source);
     Real values[2 * slots][Terms::plain_size];
     FRINGEKIT_UNROLL
     for (int slot = 0; slot < 2 * slots; ++slot) {
-      const Sum jones = load_jones<Terms::order>(pass_, station(slot), source);
+      const Sum jones = load_jones<Terms::order>(pass_, own.stations[slot], source);
+#ifdef YY
+      if (source + chunk < job.sources.end) prefetch(jones_address<Terms::order>(pass_, own.stations[slot], source + chunk));
+#endif
       for (int field = 0; field < Sum::size; ++field) values[slot][field] = jones[field];
     }
     const auto set_geometry = [&](auto remainders, auto&& terms, int slot) FRINGEKIT_INLINED {
-      Terms::template set_geometry<decltype(remainders)::value>(terms, load_constant(pass_.station_records + station(slot)), record, pass_.fractional_bandwidth);
+      Terms::template set_geometry<decltype(remainders)::value>(terms, load_constant(pass_.records.stations + rank_at(job, thread, slot)), record, pass_.fractional_bandwidth);
     };
     FRINGEKIT_UNROLL
     for (int slot = 0; slot < 2 * slots; ++slot) {
@@ -118,16 +142,17 @@ class DeviceTileSum {
     }
 
     team.team_barrier();
-    if (team.team_rank() < chunk) staged.form = record.form;
+    const SourceForm form = Terms::form_of(record, own.reach);
+    if (thread < chunk) staged.form = form;
     FRINGEKIT_UNROLL
     for (int slot = 0; slot < 2 * slots; ++slot) {
       if (slot < slots) brightness.apply(values[slot]);
-      for (int field = 0; field < Terms::plain_size; ++field) staged.fields[field][position(slot)] = values[slot][field];
+      for (int field = 0; field < Terms::plain_size; ++field) staged.fields[field][position(thread, slot)] = values[slot][field];
     }
-    if (Terms::needs_remainders(record.form)) {
+    if (Terms::needs_remainders(form)) {
       FRINGEKIT_NO_UNROLL
       for (int slot = 0; slot < 2 * slots; ++slot) {
-        set_geometry(std::true_type{}, Strided<Real, Staged::line>{&staged.fields[0][position(slot)]}, slot);
+        set_geometry(std::true_type{}, Strided<Real, Staged::line>{&staged.fields[0][position(thread, slot)]}, slot);
       }
     }
     team.team_barrier();
@@ -140,7 +165,7 @@ class DeviceTileSum {
       if constexpr (is_single<Real>) {
         return native_exp2(-x);
       } else {
-        return scratch.halve(x);
+        return scratch.halve(x, thread);
       }
     };
     SourceForm next_form = scratch.sources[0].form;

@@ -24,6 +24,7 @@ class HostTileSum {
     Real sums[tile][jones_size * tile];
     Real terms[2][chunk][Terms::size * tile];
     double places[2][6][tile];
+    SourceForm forms[chunk];
   };
 
   using Policy = Kokkos::TeamPolicy<Exec, Kokkos::Schedule<Kokkos::Dynamic>>;
@@ -47,7 +48,9 @@ class HostTileSum {
     const int rows = std::min(tile, pass_.stations - job.first_p);
     const int columns = std::min(tile, pass_.stations - job.first_q);
     const int padded_columns = static_cast<int>(ceil_div(columns, lanes)) * lanes;
+    Reach reach{};
     if constexpr (Terms::shaped) {
+      reach = tile_reach(pass_, job.first_p, job.first_q, tile);
       copy_places(scratch.places[0], job.first_p);
       copy_places(scratch.places[1], job.first_q);
     }
@@ -58,12 +61,13 @@ class HostTileSum {
       for (int p = 0; p < rows; ++p) std::fill_n(scratch.sums[p], jones_size * tile, 0);
       for (int first = start; first < end; first += chunk) {
         const int count = std::min(chunk, end - first);
+        for (int k = 0; k < count; ++k) scratch.forms[k] = Terms::shaped ? Terms::form_of(pass_.records.sources[first + k], reach) : 1;
         stage(scratch, 0, job.first_p, rows, first, count);
         stage(scratch, 1, job.first_q, padded_columns, first, count);
         for (int p = 0; p < rows; ++p) {
           for (int k = 0; k < count; ++k) {
             add_row(scratch.sums[p], scratch.terms[0][k] + p, scratch.terms[1][k], diagonal ? (p + 1) / lanes * lanes : 0,
-                    padded_columns, Terms::shaped ? pass_.source_records[first + k].form : 1);
+                    padded_columns, scratch.forms[k]);
           }
         }
       }
@@ -80,11 +84,11 @@ class HostTileSum {
   HostTileSum(const Pass<Real>& pass, const TileSchedule& schedule) : pass_(pass), schedule_(schedule) {}
 
   /// Slots past the last station repeat it, and their sums are dropped.
-  int station_at(int index) const { return std::min(index, pass_.stations - 1); }
+  int rank_at(int index) const { return std::min(index, pass_.stations - 1); }
 
   void copy_places(double (&places)[6][tile], int first_station) const {
     for (int slot = 0; slot < tile; ++slot) {
-      const StationRecord& record = pass_.station_records[station_at(first_station + slot)];
+      const StationRecord& record = pass_.records.stations[rank_at(first_station + slot)];
       for (int k = 0; k < 3; ++k) {
         places[k][slot] = record.uvw[k];
         places[3 + k][slot] = record.sweep[k];
@@ -94,7 +98,7 @@ class HostTileSum {
 
   void stage(Scratch& scratch, int side, int first_station, int slots, int first_source, int count) const {
     for (int slot = 0; slot < slots; ++slot) {
-      const int station = station_at(first_station + slot);
+      const int station = pass_.station_of_rank(rank_at(first_station + slot));
       for (int k = 0; k < count; ++k) {
         auto jones = load_jones<order>(pass_, station, first_source + k);
         if (side == 0) Brightness<Real, order>::of(pass_, first_source + k).apply(jones.at);
@@ -103,10 +107,10 @@ class HostTileSum {
     }
     if constexpr (Terms::shaped) {
       for (int k = 0; k < count; ++k) {
-        const SourceRecord& source = pass_.source_records[first_source + k];
+        const SourceRecord& source = pass_.records.sources[first_source + k];
         Real* const terms = scratch.terms[side][k];
         set_geometry<false>(terms, scratch.places[side][0], slots, source, pass_.fractional_bandwidth);
-        if (Terms::needs_remainders(source.form)) {
+        if (Terms::needs_remainders(scratch.forms[k])) {
           set_geometry<true>(terms, scratch.places[side][0], slots, source, pass_.fractional_bandwidth);
         }
       }

@@ -6,9 +6,7 @@
 #include "correlate/tile_schedule.hpp"
 
 template <class Real, int Order>
-struct Kokkos::reduction_identity<fringekit::detail::Matrix<Real, Order>> {
-  KOKKOS_FORCEINLINE_FUNCTION static fringekit::detail::Matrix<Real, Order> sum() { return {}; }
-};
+struct Kokkos::reduction_identity<fringekit::detail::Matrix<Real, Order>> : fringekit::detail::StartsEmpty<fringekit::detail::Matrix<Real, Order>> {};
 
 namespace fringekit::detail {
 namespace {
@@ -30,7 +28,7 @@ struct WarpSum {
     if (pass.gaussian) {
       const double x = source.axes[0] * baseline.uvw[0] + source.axes[1] * baseline.uvw[1];
       const double y = source.axes[2] * baseline.uvw[0] + source.axes[3] * baseline.uvw[1];
-      product *= halvings(static_cast<Real>(x * x + (source.form == hyperbolic_form ? -y : y) * y));
+      product *= halvings(static_cast<Real>(x * x + (source.hyperbolic() ? -y : y) * y));
     }
     return product;
   }
@@ -42,17 +40,18 @@ struct WarpSum {
     const auto part = static_cast<int>(job / pass.pairs);
     const StationPair stations = pass.autos ? StationPair{static_cast<int>(pair), static_cast<int>(pair)}
                                             : baseline_stations(pair, pass.stations);
-    const bool shaped = pass.gaussian || pass.smeared;
+    const bool shaped = pass.shaped();
+    const int p = pass.station_of_rank(stations.p), q = pass.station_of_rank(stations.q);
     StationRecord baseline{};
     for (int k = 0; shaped && k < 3; ++k) {
-      baseline.uvw[k] = pass.station_records[stations.p].uvw[k] - pass.station_records[stations.q].uvw[k];
-      baseline.sweep[k] = pass.station_records[stations.p].sweep[k] - pass.station_records[stations.q].sweep[k];
+      baseline.uvw[k] = pass.records.stations[stations.p].uvw[k] - pass.records.stations[stations.q].uvw[k];
+      baseline.sweep[k] = pass.records.stations[stations.p].sweep[k] - pass.records.stations[stations.q].sweep[k];
     }
     const auto add_source = [&](int source, Sum& sum) {
-      Sum left = load_jones<Order>(pass, stations.p, source);
+      Sum left = load_jones<Order>(pass, p, source);
       Brightness<Real, Order>::of(pass, source).apply(left.at);
-      add_product<Order>(sum, shaped ? factor(baseline, pass.source_records[source]) : 1, left,
-                         load_jones<Order>(pass, stations.q, source));
+      add_product<Order>(sum, shaped ? factor(baseline, pass.records.sources[source]) : 1, left,
+                         load_jones<Order>(pass, q, source));
     };
 
     const SourceRange range = part_range(pass.sources, part, parts, lanes);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <string>
 
 #include "fringekit/astro/axes.hpp"
 #include "fringekit/core/constants.hpp"
@@ -20,6 +21,7 @@ constexpr double longest_observation_s = 1e9;
 constexpr double most_samples = 1e14;
 constexpr double highest_frequency_hz = 1e15;
 constexpr double farthest_antenna_m = 1e9;
+constexpr double farthest_reference_ratio = 1e3;
 
 template <class... Parts>
 void require(bool holds, const Parts&... parts) {
@@ -111,7 +113,7 @@ void check_source(const Source& source, const Observation& observation, double l
   }
 }
 
-void check_cube(const TabulatedBeam& cube) {
+void check_cube(const TabulatedBeam& cube, double largest_jy) {
   const auto& planes = cube.frequency_hz;
   require(cube.correlations == 1 || cube.correlations == 2 || cube.correlations == 4, "the beam cube has ",
           cube.correlations, " correlations; expected 1, 2 or 4");
@@ -128,8 +130,40 @@ void check_cube(const TabulatedBeam& cube) {
               std::adjacent_find(planes.begin(), planes.end(), std::greater_equal<>()) == planes.end(),
           "the beam cube's frequencies must be above 0 and increasing");
   require(std::all_of(cube.values.begin(), cube.values.end(),
-                      [](const std::complex<double>& value) { return std::isfinite(std::norm(value)); }),
-          "the beam cube holds a value that is not finite");
+                      [&](const std::complex<double>& value) { return std::norm(value) <= largest_jy; }),
+          "the beam cube holds a value that is not finite, or whose power this precision cannot hold");
+}
+
+/// Degrees for direction cosines, or MHz for Hz, pass every check and give plausible visibilities.
+void warn_of_unlikely_units(const Simulation& simulation) {
+  const Observation& observation = simulation.observation;
+  const double last_hz = channel_frequency_hz(observation, observation.channels - 1);
+  const double lowest_hz = std::min(observation.first_frequency_hz, last_hz);
+  const double highest_hz = std::max(observation.first_frequency_hz, last_hz);
+  const std::string band = message("the band (", lowest_hz, " to ", highest_hz, " Hz)");
+
+  const auto is_far = [&](const Source& source) {
+    return !source.spectral_terms.empty() && (source.reference_frequency_hz < lowest_hz / farthest_reference_ratio ||
+                                              source.reference_frequency_hz > highest_hz * farthest_reference_ratio);
+  };
+  const auto& sources = simulation.sky.sources;
+  if (const auto far = std::find_if(sources.begin(), sources.end(), is_far); far != sources.end()) {
+    warn(message("source '", far->name, "' has its reference frequency at ", far->reference_frequency_hz,
+                 " Hz, far from ", band,
+                 "; check that both are in Hz (such sources: ", std::count_if(far, sources.end(), is_far), ")"));
+  }
+
+  const auto* const cube = std::get_if<TabulatedBeam>(&simulation.beam);
+  if (cube == nullptr) return;
+  if (highest_hz < cube->frequency_hz.front() || lowest_hz > cube->frequency_hz.back()) {
+    warn(message("the beam cube's planes (", cube->frequency_hz.front(), " to ", cube->frequency_hz.back(),
+                 " Hz) lie outside ", band, ", so the nearest is scaled; check that both are in Hz"));
+  }
+  const double reach = std::max({std::abs(cube->l_extent[0]), std::abs(cube->l_extent[1]), std::abs(cube->m_extent[0]),
+                                 std::abs(cube->m_extent[1])});
+  if (reach > 1) {
+    warn(message("the beam cube's extents reach ", reach, "; they are read as direction cosines, not degrees"));
+  }
 }
 
 }  // namespace
@@ -154,7 +188,7 @@ void check_inputs(const Simulation& simulation, FloatWidth precision) {
   require(std::ssize(simulation.sky.sources) <= INT32_MAX, "the sky has more than ", INT32_MAX, " sources");
   for (const Source& source : simulation.sky.sources) check_source(source, observation, largest_jy);
 
-  if (const auto* cube = std::get_if<TabulatedBeam>(&simulation.beam)) check_cube(*cube);
+  if (const auto* cube = std::get_if<TabulatedBeam>(&simulation.beam)) check_cube(*cube, largest_jy);
   if (const auto* gaussian = std::get_if<GaussianBeam>(&simulation.beam)) {
     require(gaussian->fwhm_rad > 0 && is_positive(gaussian->fwhm_rad * gaussian->reference_frequency_hz),
             "the Gaussian beam needs a finite FWHM and reference frequency above 0");
@@ -163,6 +197,7 @@ void check_inputs(const Simulation& simulation, FloatWidth precision) {
     require(simulation.noise->sefd_jy >= 0 && noise_sigma_jy(simulation) < largest_jy / 10, "sefd_jy is ",
             simulation.noise->sefd_jy, "; expected 0 or more, and noise that this precision can hold");
   }
+  warn_of_unlikely_units(simulation);
 }
 
 }  // namespace fringekit::detail

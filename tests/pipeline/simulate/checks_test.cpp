@@ -104,6 +104,7 @@ TEST_F(Checks, RefuseABadBeamOrNoise) {
   expect_refused(cube().l_extent, {0.1, 0.1}, "extents");
   expect_refused(cube().frequency_hz[1], 7e8, "increasing");
   expect_refused(cube().values[5], nan, "not finite");
+  expect_refused(cube().values[5], 1e20, "this precision cannot hold");
   expect_refused(simulation.beam, GaussianBeam{0, 1e9}, "FWHM");
   expect_refused(simulation.noise, Noise{-1, 0}, "sefd_jy is -1");
 }
@@ -131,6 +132,30 @@ TEST_F(Checks, CountTheSourcesOutsideTheCube) {
   simulation.sky.sources.push_back(source_at(observation.phase_centre, 0, -0.2));
   check_simulation(simulation);
   EXPECT_THAT(warnings.lines(), ElementsAre(AllOf(HasSubstr("outside the beam cube"), HasSubstr("2 of 3"))));
+}
+
+TEST_F(Checks, WarnOfACubeInDegrees) {
+  cube().m_extent = {0.9, -3};
+  check_simulation(simulation);
+  EXPECT_THAT(warnings.lines(), ElementsAre(AllOf(HasSubstr("extents reach 3;"), HasSubstr("not degrees"))));
+}
+
+TEST_F(Checks, WarnOfACubeInMegahertz) {
+  source().direction = observation.phase_centre;
+  for (double& plane : cube().frequency_hz) plane /= 1e6;
+  check_simulation(simulation);
+  EXPECT_THAT(warnings.lines(), testing::Contains(HasSubstr("Hz) lie outside the band")));
+}
+
+TEST_F(Checks, WarnOfAReferenceFrequencyInMegahertz) {
+  source().spectral_terms = {-0.7};
+  simulation.sky.sources.resize(4, source());
+  simulation.sky.sources[0].reference_frequency_hz = 5e7;
+  simulation.sky.sources[1].reference_frequency_hz = 1400;
+  simulation.sky.sources[2].reference_frequency_hz = 1.4e15;
+  simulation.sky.sources[3].spectral_terms.clear();
+  check_simulation(simulation);
+  EXPECT_THAT(warnings.lines(), ElementsAre(AllOf(HasSubstr("at 1400 Hz"), HasSubstr("such sources: 2"))));
 }
 
 }  // namespace

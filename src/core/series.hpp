@@ -82,31 +82,29 @@ KOKKOS_FORCEINLINE_FUNCTION Real halvings(Real x) {
   return x > (is_single<Real> ? 80 : 800) ? 0 : whole * rest;
 }
 
-inline constexpr int halving_bits = 6, halving_steps = 1 << halving_bits;
-
-/// Halves the work of `halvings` in double where a look-up is cheap, to 4e-14 for 0 <= x < 2^25. Results stop at 2^-800.
-/// Threads that read different copies never meet in a bank.
-template <int Copies>
+/// Halves the work of `halvings` in double where a look-up is cheap, to 2e-14 for 0 <= x < 2^22. Results stop at 2^-800.
 struct HalvingTable {
-  static constexpr int to_exponent = 20 - halving_bits;
+  static constexpr int bits = 9;
+  static constexpr int size = 1 << bits;
+  static constexpr int to_exponent = 20 - bits;
   using Words = Packed<std::uint32_t, 2>;
 
   /// Entry k has k added below its exponent, where the look-up takes it off again with the whole part of x.
-  double entries[halving_steps][Copies];
+  double entries[size];
 
   KOKKOS_FORCEINLINE_FUNCTION void fill(int k) {
-    auto words = bits_as<Words>(halvings(static_cast<double>(k) / halving_steps));
+    auto words = bits_as<Words>(halvings(static_cast<double>(k) / size));
     words.at[1] += k << to_exponent;
-    for (int copy = 0; copy < Copies; ++copy) entries[k][(k + copy) % Copies] = bits_as<double>(words);
+    entries[k] = bits_as<double>(words);
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION double operator()(double x, unsigned thread) const {
-    constexpr double fine_rounder = rounder<double> / halving_steps;
+  KOKKOS_FORCEINLINE_FUNCTION double operator()(double x) const {
+    constexpr double fine_rounder = rounder<double> / size;
     const double shifted = x + fine_rounder;
-    const auto steps = math::min(static_cast<std::uint32_t>(bits_as<std::uint64_t>(shifted)), 800U * halving_steps);
-    auto words = bits_as<Words>(entries[steps % halving_steps][thread % Copies]);
+    const auto steps = math::min(static_cast<std::uint32_t>(bits_as<std::uint64_t>(shifted)), 800U * size);
+    auto words = bits_as<Words>(entries[steps % size]);
     words.at[1] -= steps << to_exponent;
-    return bits_as<double>(words) * power_series<HalvingSeries, 5>(x - (shifted - fine_rounder));
+    return bits_as<double>(words) * power_series<HalvingSeries, 4>(x - (shifted - fine_rounder));
   }
 };
 

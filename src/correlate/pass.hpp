@@ -148,8 +148,9 @@ struct Brightness {
   Real xy_real = 0;
   Real xy_imag = 0;
 
-  KOKKOS_FORCEINLINE_FUNCTION static Brightness of(const Pass<Real>& pass, int source) {
-    const Real* const stokes = pass.stokes + 4 * source;
+  KOKKOS_FORCEINLINE_FUNCTION static Brightness of(const Pass<Real>& pass, int source) { return of(pass.stokes + 4 * source); }
+
+  KOKKOS_FORCEINLINE_FUNCTION static Brightness of(const Real* stokes) {
     if constexpr (Order == 1) {
       return {stokes[0]};
     } else {

@@ -9,7 +9,7 @@ namespace fringekit::detail {
 
 /// `ThreadsP` x `ThreadsQ` threads share `Tile` x `Tile` baselines and take `Chunk` sources at a time. `Resident` teams
 /// must fit one multiprocessor.
-template <int Tile, int ThreadsP, int ThreadsQ, int Chunk, int Resident, bool Fused = false>
+template <int Tile, int ThreadsP, int ThreadsQ, int Chunk, int Resident>
 struct TileShape {
   static constexpr int tile = Tile;
   static constexpr int threads_p = ThreadsP;
@@ -19,7 +19,6 @@ struct TileShape {
   static constexpr int columns = Tile / ThreadsQ;
   static constexpr int chunk = Chunk;
   static constexpr int resident = Resident;
-  static constexpr bool fused = Fused;
 
   /// Runs of 32 threads are 8 x 4, as a matrix unit's results are.
   KOKKOS_FUNCTION static constexpr StationPair place(int thread) {

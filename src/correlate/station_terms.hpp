@@ -51,7 +51,7 @@ struct StationTerms {
 
   KOKKOS_FORCEINLINE_FUNCTION static SourceForm form_of(const SourceRecord& source, const Reach& reach) {
     // Past this, rounding x to float could move a factor by 1.4e-6, and in double x^2 could outgrow `HalvingTable`.
-    constexpr float most_widths = is_single<Real> ? 32 : 1000;
+    constexpr float most_widths = is_single<Real> ? 32 : 500;
     if (Gaussian && source.hyperbolic()) return hyperbolic_form;
     if (Gaussian && !(source.size * reach.uvw <= most_widths)) return general_form;
     return Smeared ? sinc_degree<Real>(source.distance * reach.smearing, SincDegrees<Real>{}) : 1;
@@ -78,44 +78,54 @@ struct StationTerms {
     }
   }
 
-  /// Calls `use(factor)`, where factor(k) is the envelope times both smearing factors for baseline k of a block.
-  /// `differences(field)` gives a function from k to that field of the first station less that of the second, and
-  /// `halve(x)` gives 2^-x for a quick form.
-  template <class Differences, class Halve, class Use>
-  KOKKOS_FORCEINLINE_FUNCTION static void with_factor(SourceForm form, const Differences& differences,
-                                                      const Halve& halve, const Use& use) {
-    const auto quick = [&](auto degree) FRINGEKIT_INLINED {
-      use(factor_from(
-          differences, [&](Real x, Real y) { return halve(x * x + y * y); },
-          [](Real t) { return near_sinc<decltype(degree)::value>(t); }));
-    };
-    if (shaped && form <= general_form) {
-      const auto exact_differences = [&](int field) {
-        return [rounded = differences(field), rest = differences(field + to_remainder)](int k) {
-          return to_remainder > 0 ? rounded(k) + rest(k) : rounded(k);
-        };
+  /// Calls `use(factor)`, where factor(k) is the envelope times both smearing factors for baseline k of `block`.
+  /// `block.each(f)` calls f(k) for each of its baselines, and `block.differences(field)` gives a function from k to that
+  /// field of the first station less that of the second. `halve(x)` gives 2^-x for a quick form.
+  template <class Block, class Halve, class Use>
+  KOKKOS_FORCEINLINE_FUNCTION static void with_factor(SourceForm form, const Block& block, const Halve& halve, const Use& use) {
+    if constexpr (Smeared) {
+      // Each degree has code of its own, so only the sincs go there: more would not fit the instruction cache.
+      Real factors[Block::size];
+      with_envelope(form, block, halve, [&](const auto& envelope_of) FRINGEKIT_INLINED {
+        block.each([&](int k) { factors[k] = envelope_of(k); });
+      });
+      const auto smear = [&](const auto& bandwidth, const auto& time, const auto& sinc) FRINGEKIT_INLINED {
+        block.each([&](int k) { factors[k] *= sinc(bandwidth(k)) * sinc(time(k)); });
       };
-      const Real y_sign = form == hyperbolic_form ? -1 : 1;
-      use(factor_from(
-          exact_differences, [=](Real x, Real y) { return halvings(x * x + y_sign * y * y); },
-          [](Real t) { return far_sinc(t); }));
-    } else if constexpr (Smeared) {
-      with_degree(form, SincDegrees<Real>{}, quick);
+      if (form <= general_form) {
+        smear(exact_differences(block, smearing), exact_differences(block, smearing + 1), [](Real t) { return far_sinc(t); });
+      } else {
+        const auto bandwidth = block.differences(smearing), time = block.differences(smearing + 1);
+        with_degree(form, SincDegrees<Real>{}, [&](auto degree) FRINGEKIT_INLINED {
+          smear(bandwidth, time, [](Real t) { return near_sinc<decltype(degree)::value>(t); });
+        });
+      }
+      use([&](int k) { return factors[k]; });
     } else {
-      quick(std::integral_constant<int, 1>{});
+      with_envelope(form, block, halve, use);
     }
   }
 
  private:
-  template <class Differences, class Envelope, class Sinc>
-  KOKKOS_FORCEINLINE_FUNCTION static auto factor_from(const Differences& differences, const Envelope& envelope_at,
-                                                      const Sinc& sinc) {
-    // A field that these terms lack is never read.
-    constexpr int axes = Gaussian ? envelope : 0, arguments = Smeared ? smearing : 0;
-    return [envelope_at, sinc, x = differences(axes), y = differences(axes + 1), bandwidth = differences(arguments),
-            time = differences(arguments + 1)](int k) {
-      return (Gaussian ? envelope_at(x(k), y(k)) : 1) * (Smeared ? sinc(bandwidth(k)) * sinc(time(k)) : 1);
+  template <class Block>
+  KOKKOS_FORCEINLINE_FUNCTION static auto exact_differences(const Block& block, int field) {
+    return [rounded = block.differences(field), rest = block.differences(field + to_remainder)](int k) {
+      return to_remainder > 0 ? rounded(k) + rest(k) : rounded(k);
     };
+  }
+
+  template <class Block, class Halve, class Use>
+  KOKKOS_FORCEINLINE_FUNCTION static void with_envelope(SourceForm form, const Block& block, const Halve& halve, const Use& use) {
+    if constexpr (!Gaussian) {
+      use([](int) { return Real{1}; });
+    } else if (form <= general_form) {
+      const auto x = exact_differences(block, envelope), y = exact_differences(block, envelope + 1);
+      const Real y_sign = form == hyperbolic_form ? -1 : 1;
+      use([&](int k) { return halvings(x(k) * x(k) + y_sign * y(k) * y(k)); });
+    } else {
+      const auto x = block.differences(envelope), y = block.differences(envelope + 1);
+      use([&](int k) { return halve(x(k) * x(k) + y(k) * y(k)); });
+    }
   }
 
   template <int First, int... Rest, class Body>

@@ -1,6 +1,7 @@
-// Points without smearing are the Hermitian product (J B) J^H. Each warp sums a block of it with mma instructions,
-// reading Jones terms straight into the fragments; a team's warps share stations through the first-level cache.
-// A lane holds two values of k in each of its rows: both columns of one source's matrix, or two sources' scalars.
+// Points without smearing are the Hermitian product (J B) J^H. A team of 2 x 2 warps sums a tile of it on the matrix
+// units. Rows come in groups of 8, one to each quad of lanes: 8 stations' scalars, or one row of their matrices. In a
+// step a lane holds two values of each of its rows: both columns of one source's matrix, or two sources' scalars.
+// Those are copied to scratch some steps ahead, already in the order of the lanes.
 
 #include "correlate/tensor_cores.hpp"
 
@@ -9,214 +10,181 @@
 #include "correlate/mma.hpp"
 #include "correlate/tile_schedule.hpp"
 
+#ifndef TSHAPE
+#define TSHAPE (is_single<Real> ? 3 : 2)
+#define THREE (is_single<Real> ? 4 : 2)
+#define AHEAD 8
+#endif
+
 namespace fringekit::detail {
 namespace {
 
-constexpr int warp_lanes = 32;
+/// Starts a copy to scratch, of zeros unless it is `wanted`.
+template <class T>
+__device__ void start_copy(T& target, const void* source, bool wanted) {
+  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(&target));
+  const int bytes = wanted ? sizeof(T) : 0;
+  asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(address), "l"(source), "n"(sizeof(T)), "r"(bytes));
+}
 
-#ifndef TSHAPE
-#define TSHAPE 4, 4, 2, 2, (sizeof(Real) == 4 ? 3 : 2)
-#endif
-#ifndef THREE
-#define THREE 0
-#endif
-#ifndef PIPE
-#define PIPE 0
-#endif
-#ifndef AHEAD
-#define AHEAD 2
-#endif
+__device__ void end_batch_of_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 
-/// Rows come in groups of 8, one to each quarter of the lanes: 8 stations' scalars, or one row of their matrices.
-template <class Real, int Order, int GroupsP, int GroupsQ, int WarpsP, int WarpsQ, int Resident>
+template <int Pending>
+__device__ void await_copies() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+}
+
+template <class Real, int Order>
 class TensorSum {
-  using Operand = MmaOperands<Real, 2>;
+  static constexpr int lanes = 32;
+  static constexpr int warps = 4;
+  static constexpr int groups = 4;  // On a side of a warp's block.
+  static constexpr int block = 8 * groups / Order;
   static constexpr int step = 8 / Order;
-  static constexpr int stations_p = 8 * GroupsP / Order;
-  static constexpr int stations_q = 8 * GroupsQ / Order;
-  static constexpr int tile = WarpsP * stations_p;
-  static_assert(tile == WarpsQ * stations_q);
-  using Policy = Kokkos::TeamPolicy<Kokkos::Cuda, Kokkos::LaunchBounds<warp_lanes * WarpsP * WarpsQ, Resident>>;
+  static constexpr int stages = THREE;
+  static constexpr int resident = TSHAPE;
+  using Policy = Kokkos::TeamPolicy<Kokkos::Cuda, Kokkos::LaunchBounds<lanes * warps, resident>>;
+  using Operand = MmaOperands<Real, 2>;
 
-  /// Two complex values, as real and imaginary parts.
-  using Row = Packed<Real, 4>;
+  /// A lane's two complex values move as one piece if they are adjacent and fit 16 bytes.
+  static constexpr int pieces = Order == 2 && is_single<Real> ? 1 : 2;
+  using Piece = Packed<Real, 4 / pieces>;
+  using Block = Piece[groups][pieces][lanes];
 
-  /// This lane's stations' Jones terms. Stations past the last repeat it, and their sums are dropped.
-  struct Stations {
-    const Complex<Real>* left[GroupsP / Order];
-    const Complex<Real>* right[GroupsQ / Order];
+  struct Stage {
+    Block blocks[warps];  // Two of stations p, and two of q. Each warp copies one.
+    Packed<Real, 4> stokes[step];
   };
 
-  struct Step {
-    Row left[GroupsP];
-    Row right[GroupsQ];
-    Brightness<Real, Order> brightness[2 / Order];
-  };
-
+  /// Real and imaginary parts of the 16 x 8 results.
   struct Sums {
-    Real real[GroupsP / 2][GroupsQ][4] = {};
-    Real imag[GroupsP / 2][GroupsQ][4] = {};
+    Real at[groups / 2][groups][2][4] = {};
 
     __device__ void operator+=(const Sums& other) {
       FRINGEKIT_UNROLL
-      for (int k = 0; k < 2 * GroupsP * GroupsQ; ++k) {
-        real[k / 4 / GroupsQ][k / 4 % GroupsQ][k % 4] += other.real[k / 4 / GroupsQ][k / 4 % GroupsQ][k % 4];
-        imag[k / 4 / GroupsQ][k / 4 % GroupsQ][k % 4] += other.imag[k / 4 / GroupsQ][k / 4 % GroupsQ][k % 4];
+      for (int k = 0; k < groups / 2 * groups * 8; ++k) {
+        at[k / 8 / groups][k / 8 % groups][k / 4 % 2][k % 4] += other.at[k / 8 / groups][k / 8 % groups][k / 4 % 2][k % 4];
       }
     }
   };
 
+  using Stations = const Complex<Real>* [groups / Order];
+
  public:
   static PartCounts launch(const Kokkos::Cuda& exec, const Pass<Real>& pass) {
-    const TileSchedule schedule(pass, {tile, step, multiprocessors(exec) * Resident, 128 / Order}, [](bool, int) { return 1.0; });
-    Kokkos::parallel_for("fringekit::Correlator::sum_on_tensor_cores",
-                         Policy(exec, schedule.teams(), WarpsP * WarpsQ, warp_lanes), TensorSum(pass, schedule));
+    const TileSchedule schedule(pass, {2 * block, step, multiprocessors(exec) * resident, 64 / Order},
+                                [](bool /*diagonal*/, int /*columns*/) { return 1.0; });
+    Policy policy(exec, schedule.teams(), lanes * warps);
+    policy.set_scratch_size(0, Kokkos::PerTeam(scratch_bytes<Stage[stages]>()));
+    Kokkos::parallel_for("fringekit::Correlator::sum_on_tensor_cores", policy, TensorSum(pass, schedule));
     return schedule.counts();
   }
 
   __device__ __forceinline__ void operator()(const typename Policy::member_type& team) const {
+    auto& ring = team_scratch<Stage[stages]>(team);
     const TileJob job = schedule_.job(team.league_rank());
+    const int lane = team.team_rank() % lanes;
     // Turning the warps with the team spreads the idle ones over the multiprocessor's four units.
-    const int warp = (team.team_rank() + job.part) % (WarpsP * WarpsQ);
-    const int first_p = job.first_p + warp / WarpsQ * stations_p;
-    const int first_q = job.first_q + warp % WarpsQ * stations_q;
-    if (first_p >= first_q + stations_q || first_q >= pass_.stations) return;
+    const int warp = (team.team_rank() / lanes + job.part) % warps;
+    const int first_p = job.first_p + warp / 2 * block, first_q = job.first_q + warp % 2 * block;
+    const bool idle = first_p > first_q || first_q >= pass_.stations;
 
+    // Places past the last station repeat it, and their sums are dropped.
     Stations stations;
-    const auto jones_of = [&](int first, int k) {
-      const Complex<Real>* address = jones_address<Order>(pass_, math::min(first + 8 * k + lane_row(), pass_.stations - 1), 0);
-      if (Order == 2) asm("" : "+l"(address));  // Keeps it in registers, where the compiler would work it out again in each step.
-      return address;
-    };
-    for (int k = 0; k < GroupsP / Order; ++k) stations.left[k] = jones_of(first_p, k);
-    for (int k = 0; k < GroupsQ / Order; ++k) stations.right[k] = jones_of(first_q, k);
-
-    // Each step is summed apart and then added, so a run may hold as many steps as other kernels' hold terms.
-    const int run = is_single<Real> ? longest_run * step : pass_.sources;
-    for (int start = job.sources.begin; start < job.sources.end; start += run) {
-      const int end = math::min(start + run, job.sources.end);
-      Sums sums;
-      // The units round their sums towards zero, which over many steps would shrink a result in float.
-      const int stretch = is_single<Real> && !THREE ? 8 * step : run;
-      Step next = load_step(stations, start, end);
-      for (int begin = start; begin < end; begin += stretch) {
-        Sums part;
-        FRINGEKIT_NO_UNROLL
-        for (int first = begin; first < math::min(begin + stretch, end); first += step) {
-          const Step current = PIPE ? next : load_step(stations, first, end);
-          if (PIPE) next = load_step(stations, first + step, end);
-          add_step(is_single<Real> && !THREE ? part : sums, current);
-        }
-        if (is_single<Real> && !THREE) sums += part;
-      }
-      store(sums, job.part, first_p, first_q, start == job.sources.begin);
+    for (int k = 0; k < groups / Order; ++k) {
+      const int station = (warp < 2 ? job.first_p : job.first_q) + warp % 2 * block + 8 * k + lane / 4;
+      stations[k] = jones_address<Order>(pass_, math::min(station, pass_.stations - 1), 0);
     }
+    const auto stage_at = [&](unsigned source) -> Stage& { return ring[source / step % stages]; };
+    const auto fetch = [&](int first) { start_copies(stage_at(first), stations, first, job.sources.end, warp, lane); };
+    for (int ahead = 0; ahead + 1 < stages; ++ahead) fetch(job.sources.begin + ahead * step);
+
+    // The units round their sums towards zero, which in float would shrink the result over more than a few steps.
+    const int stretch = is_single<Real> ? AHEAD * step : pass_.sources;
+    Sums total;
+    for (int begin = job.sources.begin; begin < job.sources.end; begin += stretch) {
+      Sums sums;
+      FRINGEKIT_NO_UNROLL
+      for (int first = begin; first < math::min(begin + stretch, job.sources.end); first += step) {
+        await_copies<stages - 2>();
+        team.team_barrier();
+        fetch(first + (stages - 1) * step);
+        if (!idle) add_step(is_single<Real> ? sums : total, stage_at(first), warp, lane);
+      }
+      if (is_single<Real>) total += sums;
+    }
+    await_copies<0>();
+    store(total, job.part, first_p + lane / 4, first_q + 2 * (lane % 4));
   }
 
  private:
   TensorSum(const Pass<Real>& pass, const TileSchedule& schedule) : pass_(pass), schedule_(schedule) {}
 
-  __device__ static Operand left(Real a, Real b) { return {{MmaOperand<Real>::left(a), MmaOperand<Real>::left(b)}}; }
-  __device__ static Operand right(Real a, Real b) { return {{MmaOperand<Real>::right(a), MmaOperand<Real>::right(b)}}; }
-
-  __device__ static int lane_row() { return threadIdx.x / 4; }
-  __device__ static int lane_column() { return threadIdx.x % 4; }
-
-  __device__ __forceinline__ static Row load(const Complex<Real>* const* stations, int group, const int (&sources)[2], int ahead) {
-    const Complex<Real>* const first = stations[group / Order] + sources[0] * Order * Order + group % Order * 2;
-    if (AHEAD > 0 && group % Order == 0) prefetch(first + ahead * Order * Order);
-    if constexpr (Order == 2 && is_single<Real>) {
-      return load_constant(reinterpret_cast<const Row*>(first));
-    } else {
-      using Value = Packed<Real, 2>;
-      const Value a = load_constant(reinterpret_cast<const Value*>(first));
-      const Value b = load_constant(reinterpret_cast<const Value*>(Order == 2 ? first + 1 : stations[group] + sources[1]));
-      return {{a.at[0], a.at[1], b.at[0], b.at[1]}};
-    }
-  }
-
-  /// Sources past the end repeat the last, without its brightness.
-  __device__ __forceinline__ Step load_step(const Stations& stations, int first_source, int end) const {
-    Step terms;
-    int sources[2];
-    for (int k = 0; k < 2 / Order; ++k) {
-      const int source = first_source + lane_column() + 4 * k;
-      sources[k] = math::min(source, end - 1);
-      if (source < end) terms.brightness[k] = Brightness<Real, Order>::of(pass_, source);
-    }
-    const int ahead = math::min(AHEAD * step, end - 1 - sources[0]);
+  __device__ __forceinline__ void start_copies(Stage& stage, const Stations& stations, int first, int end, int warp,
+                                               int lane) const {
     FRINGEKIT_UNROLL
-    for (int group = 0; group < GroupsP; ++group) terms.left[group] = load(stations.left, group, sources, ahead);
-    FRINGEKIT_UNROLL
-    for (int group = 0; group < GroupsQ; ++group) terms.right[group] = load(stations.right, group, sources, ahead);
-    return terms;
-  }
-
-  __device__ __forceinline__ static void add_step(Sums& sums, Step terms) {
-    Operand a[GroupsP], b[GroupsP], third[GroupsP];
-    FRINGEKIT_UNROLL
-    for (int group = 0; group < GroupsP; ++group) {
-      Real* const row = terms.left[group].at;
-      for (int k = 0; k < 2 / Order; ++k) terms.brightness[k].apply_to_row(row + 2 * k);
-      a[group] = left(row[0], row[2]);
-      b[group] = left(row[1], row[3]);
-      if (THREE) third[group] = left(row[0] + row[1], row[2] + row[3]);
-    }
-    FRINGEKIT_UNROLL
-    for (int n = 0; n < GroupsQ; ++n) {
-      const Real* const row = terms.right[n].at;
-      const Operand c = right(row[0], row[2]);
-      const Operand d = THREE ? right(row[1] - row[0], row[3] - row[2]) : right(row[1], row[3]);
-      const Operand e = THREE ? right(-row[0] - row[1], -row[2] - row[3]) : Operand{{-d.at[0], -d.at[1]}};
+    for (int piece = 0; piece < pieces; ++piece) {
+      const int source = first + lane % 4 + (Order == 1 ? 4 * piece : 0);
       FRINGEKIT_UNROLL
-      for (int m = 0; m < GroupsP / 2; ++m) {
-        if (THREE) {
-          // The units round their sums towards zero, which over many steps would shrink the result.
-          Real real[4] = {}, imag[4] = {};
-          if (THREE) {
-            add_mma(real, third[2 * m], third[2 * m + 1], c);
-            for (int k = 0; k < 4; ++k) imag[k] = real[k];
-          } else {
-            add_mma(real, a[2 * m], a[2 * m + 1], c);
-            add_mma(imag, b[2 * m], b[2 * m + 1], c);
-          }
-          add_mma(real, b[2 * m], b[2 * m + 1], d);
-          add_mma(imag, a[2 * m], a[2 * m + 1], e);
-          for (int k = 0; k < 4; ++k) {
-            sums.real[m][n][k] += real[k];
-            sums.imag[m][n][k] += imag[k];
-          }
-        } else {
-          add_mma(sums.real[m][n], a[2 * m], a[2 * m + 1], c);
-          add_mma(sums.imag[m][n], b[2 * m], b[2 * m + 1], c);
-          add_mma(sums.real[m][n], b[2 * m], b[2 * m + 1], d);
-          add_mma(sums.imag[m][n], a[2 * m], a[2 * m + 1], e);
-        }
+      for (int group = 0; group < groups; ++group) {
+        const Complex<Real>* const jones = stations[group / Order] + math::min(source, end - 1) * Order * Order;
+        start_copy(stage.blocks[warp][group][piece][lane], jones + (Order == 1 ? 0 : 2 * (group % 2) + piece), source < end);
+      }
+    }
+    if (const int source = first + lane / 4; warp == 2 && lane < 4 * step) {
+      start_copy(stage.stokes[lane / 4].at[lane % 4], pass_.stokes + 4 * math::min(source, end - 1) + lane % 4, source < end);
+    }
+    end_batch_of_copies();
+  }
+
+  __device__ __forceinline__ static void load_row(Real (&row)[4], const Block& block, int group, int lane) {
+    for (int piece = 0; piece < pieces; ++piece) {
+      const Piece values = block[group][piece][lane];
+      for (int k = 0; k < 4 / pieces; ++k) row[2 * piece + k] = values.at[k];
+    }
+  }
+
+  /// (a + ib) (c - id) = a c + b d + i (b c - a d).
+  __device__ __forceinline__ static void add_step(Sums& sums, const Stage& stage, int warp, int lane) {
+    using Part = MmaOperand<Real>;
+    Operand a[groups], b[groups];
+    Real row[4];
+    FRINGEKIT_UNROLL
+    for (int group = 0; group < groups; ++group) {
+      load_row(row, stage.blocks[warp / 2], group, lane);
+      for (int k = 0; k < 2 / Order; ++k) Brightness<Real, Order>::of(stage.stokes[lane % 4 + 4 * k].at).apply_to_row(row + 2 * k);
+      a[group] = {{Part::left(row[0]), Part::left(row[2])}};
+      b[group] = {{Part::left(row[1]), Part::left(row[3])}};
+    }
+    FRINGEKIT_UNROLL
+    for (int n = 0; n < groups; ++n) {
+      load_row(row, stage.blocks[2 + warp % 2], n, lane);
+      const Operand c{{Part::right(row[0]), Part::right(row[2])}}, d{{Part::right(row[1]), Part::right(row[3])}};
+      FRINGEKIT_UNROLL
+      for (int m = 0; m < groups / 2; ++m) {
+        auto& [real, imag] = sums.at[m][n];
+        add_mma(real, a[2 * m], a[2 * m + 1], c);
+        add_mma(imag, b[2 * m], b[2 * m + 1], c);
+        add_mma(real, b[2 * m], b[2 * m + 1], d);
+        add_mma(imag, a[2 * m], a[2 * m + 1], Operand{{-d.at[0], -d.at[1]}});
       }
     }
   }
 
-  /// Element 2 h + e of fragment (m, n) belongs to this lane's row of group 2 m + h, and to row 2 column + e of group
-  /// n.
-  __device__ __forceinline__ void store(const Sums& sums, int part, int first_p, int first_q, bool first_run) const {
+  /// Element 2 h + e of result (m, n) belongs to this lane's row of group 2 m + h, and to its e-th row of group n.
+  __device__ __forceinline__ void store(const Sums& sums, int part, int first_p, int first_q) const {
+    constexpr int side = groups / Order;
     FRINGEKIT_UNROLL
-    for (int block = 0; block < GroupsP / Order * (GroupsQ / Order) * 2; ++block) {
-      const int e = block % 2;
-      const int block_q = block / 2 % (GroupsQ / Order);
-      const int block_p = block / 2 / (GroupsQ / Order);
-      const int p = first_p + 8 * block_p + lane_row();
-      const int q = first_q + 8 * block_q + 2 * lane_column() + e;
+    for (int baseline = 0; baseline < side * side * 2; ++baseline) {
+      const int e = baseline % 2, nth_q = baseline / 2 % side, nth_p = baseline / 2 / side;
+      const int p = first_p + 8 * nth_p, q = first_q + 8 * nth_q + e;
       Matrix<Real, Order> sum;
       FRINGEKIT_UNROLL
-      for (int k = 0; k < Order * Order; ++k) {
-        const int group_p = Order * block_p + k / Order;
-        const int group_q = Order * block_q + k % Order;
-        sum[2 * k] = sums.real[group_p / 2][group_q][group_p % 2 * 2 + e];
-        sum[2 * k + 1] = sums.imag[group_p / 2][group_q][group_p % 2 * 2 + e];
+      for (int k = 0; k < sum.size; ++k) {
+        const int group_p = Order * nth_p + k / 2 / Order, group_q = Order * nth_q + k / 2 % Order;
+        sum[k] = sums.at[group_p / 2][group_q][k % 2][group_p % 2 * 2 + e];
       }
-      if (p < q && q < pass_.stations) {
-        store_part<Order>(pass_, part, baseline_index(p, q, pass_.stations), sum, first_run);
-      }
+      if (p < q && q < pass_.stations) store_part<Order>(pass_, part, baseline_index(p, q, pass_.stations), sum, true);
     }
   }
 
@@ -228,15 +196,13 @@ class TensorSum {
 
 template <class Real, class Exec>
 PartCounts sum_on_tensor_cores(const Exec& exec, const Pass<Real>& pass) {
-  #ifdef ONLY_REAL
-  if constexpr (!std::is_same_v<Real, ONLY_REAL>) return {}; else
-#endif
-  return pass.order == 1 ? TensorSum<Real, 1, TSHAPE>::launch(exec, pass)
-                         : TensorSum<Real, 2, TSHAPE>::launch(exec, pass);
+  return pass.order == 1 ? TensorSum<Real, 1>::launch(exec, pass) : TensorSum<Real, 2>::launch(exec, pass);
 }
 
+#ifndef ONLY_REAL
 template PartCounts sum_on_tensor_cores(const Kokkos::Cuda&, const Pass<float>&);
 template PartCounts sum_on_tensor_cores(const Kokkos::Cuda&, const Pass<double>&);
+#endif
 
 }  // namespace fringekit::detail
 

@@ -6,11 +6,6 @@
 #include "correlate/staged_tile.hpp"
 #include "correlate/tile_schedule.hpp"
 
-#ifdef XX
-#define COPIES 16
-#else
-#define COPIES 1
-#endif
 namespace fringekit::detail {
 
 /// Each thread multiplies its own baselines' Jones terms.
@@ -44,6 +39,8 @@ class DeviceTileSum {
   static constexpr int slots = tile * chunk / Shape::threads;
   static_assert(slots > 0);
 
+  static constexpr bool has_table = Terms::gaussian && !is_single<Real>;
+
   struct OwnStations {
     int stations[2 * slots];
     Reach reach;
@@ -51,7 +48,7 @@ class DeviceTileSum {
 
   struct Scratch {
     Staged sources[chunk];
-    HalvingTable<Terms::gaussian && !is_single<Real> ? COPIES : 1> halve;
+    std::conditional_t<has_table, HalvingTable, char> halve;
   };
   static_assert(sizeof(Scratch) < 47 * 1024, "Kokkos gives a team no more");
 
@@ -78,8 +75,9 @@ class DeviceTileSum {
     Scratch& scratch = team_scratch<Scratch>(team);
     const TileJob job = schedule_.job(team.league_rank());
     const int thread = team.team_rank();
-    static_assert(Shape::threads >= halving_steps);
-    if (Terms::gaussian && !is_single<Real> && thread < halving_steps) scratch.halve.fill(thread);
+    if constexpr (has_table) {
+      for (int k = thread; k < HalvingTable::size; k += Shape::threads) scratch.halve.fill(k);
+    }
 
     OwnStations own{};
     for (int slot = 0; slot < 2 * slots; ++slot) {
@@ -128,9 +126,6 @@ class DeviceTileSum {
     FRINGEKIT_UNROLL
     for (int slot = 0; slot < 2 * slots; ++slot) {
       const Sum jones = load_jones<Terms::order>(pass_, own.stations[slot], source);
-#ifdef YY
-      if (source + chunk < job.sources.end) prefetch(jones_address<Terms::order>(pass_, own.stations[slot], source + chunk));
-#endif
       for (int field = 0; field < Sum::size; ++field) values[slot][field] = jones[field];
     }
     const auto set_geometry = [&](auto remainders, auto&& terms, int slot) FRINGEKIT_INLINED {
@@ -162,10 +157,10 @@ class DeviceTileSum {
   KOKKOS_FORCEINLINE_FUNCTION static void add_sources(Sums& sums, const Scratch& scratch, int count,
                                                       int thread) {
     const auto halve = [&](Real x) {
-      if constexpr (is_single<Real>) {
-        return native_exp2(-x);
+      if constexpr (has_table) {
+        return scratch.halve(x);
       } else {
-        return scratch.halve(x, thread);
+        return native_exp2(-x);
       }
     };
     SourceForm next_form = scratch.sources[0].form;
@@ -174,14 +169,7 @@ class DeviceTileSum {
       const SourceForm form = next_form;
       next_form = scratch.sources[(source + 1) % chunk].form;
       const ThreadBlock<Terms, Shape, Diagonal> block{scratch.sources[source], Shape::place(thread)};
-      const auto differences = [&](int field) { return block.differences(field); };
-      if constexpr (Shape::fused || !Terms::smeared) {
-        Terms::with_factor(form, differences, halve, [&](const auto& factor) FRINGEKIT_INLINED { Products::add(sums, factor, block, thread); });
-      } else {
-        Real factors[Shape::rows * Shape::columns];
-        Terms::with_factor(form, differences, halve, [&](const auto& factor) FRINGEKIT_INLINED { block.each([&](int k) { factors[k] = factor(k); }); });
-        Products::add(sums, [&](int k) { return factors[k]; }, block, thread);
-      }
+      Terms::with_factor(form, block, halve, [&](const auto& factor) FRINGEKIT_INLINED { Products::add(sums, factor, block, thread); });
     }
   }
 

@@ -20,6 +20,25 @@ class HostTileSum {
   template <class T>
   using Lane = Strided<T, tile>;
 
+  /// The baselines from one station to a range of others, for one source.
+  struct Row {
+    static constexpr int size = tile;
+    const Real* left;
+    const Real* right;
+    int first_q;
+    int end_q;
+
+    template <class Body>
+    KOKKOS_FORCEINLINE_FUNCTION void each(const Body& body) const {
+      FRINGEKIT_SIMD
+      for (int q = first_q; q < end_q; ++q) body(q);
+    }
+
+    KOKKOS_FORCEINLINE_FUNCTION auto differences(int field) const {
+      return [p = left[field * tile], others = right + field * tile](int q) { return p - others[q]; };
+    }
+  };
+
   struct alignas(64) Scratch {
     Real sums[tile][jones_size * tile];
     Real terms[2][chunk][Terms::size * tile];
@@ -129,15 +148,12 @@ class HostTileSum {
 
   [[gnu::flatten]] static void add_row(Real* __restrict sums, const Real* __restrict left, const Real* __restrict right,
                                        int first_q, int end_q, SourceForm form) {
-    const auto differences = [=](int field) {
-      return [p = left[field * tile], others = right + field * tile](int q) { return p - others[q]; };
-    };
-    Terms::with_factor(form, differences, [](Real x) { return halvings(x); }, [=](const auto& factor) {
-      const auto add_baseline = [&](int q) {
+    const Row row{left, right, first_q, end_q};
+    const auto halve = [](Real x) { return halvings(x); };
+    Terms::with_factor(form, row, halve, [=](const auto& factor) {
+      row.each([&](int q) {
         add_product<order>(Lane<Real>{sums + q}, factor(q), Lane<const Real>{left}, Lane<const Real>{right + q});
-      };
-      FRINGEKIT_SIMD
-      for (int q = first_q; q < end_q; ++q) add_baseline(q);
+      });
     });
   }
 

@@ -70,7 +70,8 @@ struct PackCube {
   static void launch(const Exec& exec, const Cells& cells, const Complex<Real>* cube) {
     const Index runs = ceil_div(Index{cells.l_samples} * cells.m_samples, side_by_side);
     Kokkos::parallel_for("fringekit::BeamInterpolator::pack",
-                         Range<Exec>(exec, 0, runs * side_by_side * cells.planes * cells.groups), PackCube{cells, cube});
+                         Range<Exec>(exec, 0, runs * side_by_side * cells.planes * cells.groups),
+                         PackCube{cells, cube});
   }
 
   KOKKOS_FUNCTION static Real modulus(double real, double imag) {

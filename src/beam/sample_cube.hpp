@@ -129,7 +129,8 @@ class SampleCube {
       const double per_l = scale * (k == 0 ? cosine : sine), per_m = scale * (k == 0 ? -sine : cosine);
       const double steps = (k == 0 ? cells_.l_samples : cells_.m_samples) - 1;
       const double zoom = plane.coordinate_scale * steps / extent_[k];
-      result.axes[k] = {zoom * per_l, zoom * per_m, steps * (per_l * l_error + per_m * m_error - first_[k]) / extent_[k]};
+      result.axes[k] = {zoom * per_l, zoom * per_m,
+                        steps * (per_l * l_error + per_m * m_error - first_[k]) / extent_[k]};
     }
     return result;
   }
@@ -156,8 +157,10 @@ class SampleCube {
       const auto add_corner = [&](int corner) {
         const bool next_l = (corner & 4) != 0, next_plane = (corner & 2) != 0, next_m = (corner & 1) != 0;
         add_cell<Careful>(sums,
-                          first + (next_l ? cells_.row_stride : 0) + (next_plane ? cells_.plane_stride : 0) + (next_m ? cells_.cell_stride() : 0),
-                          (next_l ? x.upper_weight : 1 - x.upper_weight) * (next_plane ? aim.plane_weights[1] : aim.plane_weights[0]) *
+                          first + (next_l ? cells_.row_stride : 0) + (next_plane ? cells_.plane_stride : 0) +
+                              (next_m ? cells_.cell_stride() : 0),
+                          (next_l ? x.upper_weight : 1 - x.upper_weight) *
+                              (next_plane ? aim.plane_weights[1] : aim.plane_weights[0]) *
                               (next_m ? y.upper_weight : 1 - y.upper_weight));
       };
       if constexpr (Careful) {
@@ -194,7 +197,8 @@ class SampleCube {
 
   /// Gives the modulus the phase of the complex sum.
   template <bool Careful>
-  KOKKOS_FORCEINLINE_FUNCTION static bool combine(Values& values, const Word& real, const Word& imag, const Word& modulus) {
+  KOKKOS_FORCEINLINE_FUNCTION static bool combine(Values& values, const Word& real, const Word& imag,
+                                                  const Word& modulus) {
     constexpr Real least = is_single<Real> ? 1e-22 : 1e-260;
     Real faults[word_size];
     FRINGEKIT_SIMD

@@ -33,7 +33,7 @@ KOKKOS_FORCEINLINE_FUNCTION Real horner(Real x, const Coefficient& coefficient) 
 }
 
 template <class Ratio, int K>
-inline constexpr double series_coefficient = series_coefficient<Ratio, K - 1> * Ratio::after(K - 1);
+inline constexpr double series_coefficient = series_coefficient<Ratio, K - 1>* Ratio::after(K - 1);
 
 template <class Ratio>
 inline constexpr double series_coefficient<Ratio, 0> = 1;
@@ -82,7 +82,8 @@ KOKKOS_FORCEINLINE_FUNCTION Real halvings(Real x) {
   return x > (is_single<Real> ? 80 : 800) ? 0 : whole * rest;
 }
 
-/// Halves the work of `halvings` in double where a look-up is cheap, to 2e-14 for 0 <= x < 2^22. Results stop at 2^-800.
+/// Halves the work of `halvings` in double where a look-up is cheap, to 2e-14 for 0 <= x < 2^22. Results stop at
+/// 2^-800.
 struct HalvingTable {
   static constexpr int bits = 9;
   static constexpr int size = 1 << bits;

@@ -25,7 +25,8 @@ struct AddParts {
 
   KOKKOS_FUNCTION Element element_at(Index element) const {
     const Index pair = pass.order == 1 ? element : element / 4;
-    return {pass.autos ? StationPair{static_cast<int>(pair), static_cast<int>(pair)} : baseline_stations(pair, pass.stations),
+    return {pass.autos ? StationPair{static_cast<int>(pair), static_cast<int>(pair)}
+                       : baseline_stations(pair, pass.stations),
             pass.order == 1 ? 0 : static_cast<int>(element % 4)};
   }
 
@@ -54,7 +55,8 @@ struct AddParts {
     const int corner = mirrored && element.corner % 3 != 0 ? 3 - element.corner : element.corner;
     const Index pair = pass.autos ? a : baseline_index(math::min(a, b), math::max(a, b), pass.stations);
     Complex<Real>& target = destination.vis[pair * pass.order * pass.order + corner];
-    target = Complex<Real>(static_cast<Real>(target.real() + real), static_cast<Real>(target.imag() + (mirrored ? -imag : imag)));
+    target = Complex<Real>(static_cast<Real>(target.real() + real),
+                           static_cast<Real>(target.imag() + (mirrored ? -imag : imag)));
   }
 
   KOKKOS_FUNCTION void operator()(const typename Kokkos::TeamPolicy<Exec>::member_type& team) const {
@@ -107,8 +109,7 @@ void add_parts(const Exec& exec, const Pass<Real>& pass, const PartCounts& count
   int group_bits = 0;
   if constexpr (!is_host<Exec>) {
     const int most_parts = *std::max_element(counts.of_kind, counts.of_kind + tile_kinds);
-    while (group_bits < 5 && 4 << group_bits < most_parts &&
-           2 * elements << group_bits < exec.concurrency()) {
+    while (group_bits < 5 && 4 << group_bits < most_parts && 2 * elements << group_bits < exec.concurrency()) {
       ++group_bits;
     }
   }

@@ -234,7 +234,8 @@ template <Precision Real, ExecutionSpace Exec>
 Index Correlator<Real, Exec>::scratch_bytes(JonesKind kind, Index stations, const CorrelatorOptions& options) {
   const detail::CorrelatorSizes sizes(kind, stations, options);
   return (sizes.most_parts * sizes.part_elements + sizes.gemm_elements) * sizeof(Complex<Real>) +
-         stations * (sizeof(detail::StationRecord) + sizeof(detail::RankedStation)) + sizes.pass_sources * sizeof(detail::SourceRecord);
+         stations * (sizeof(detail::StationRecord) + sizeof(detail::RankedStation)) +
+         sizes.pass_sources * sizeof(detail::SourceRecord);
 }
 
 template <Precision Real, ExecutionSpace Exec>

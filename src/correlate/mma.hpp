@@ -15,7 +15,9 @@ struct MmaOperand<double> {
   double value;
 
   template <bool Rounded = false>
-  __device__ static MmaOperand left(double value) { return {value}; }
+  __device__ static MmaOperand left(double value) {
+    return {value};
+  }
   __device__ static MmaOperand right(double value) { return {value}; }
   __device__ MmaOperand operator-() const { return {-value}; }
 };

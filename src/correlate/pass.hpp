@@ -69,7 +69,9 @@ struct Pass {
   bool autos;
 
   KOKKOS_FORCEINLINE_FUNCTION bool shaped() const { return gaussian || smeared; }
-  KOKKOS_FORCEINLINE_FUNCTION int station_of_rank(int rank) const { return shaped() ? records.ranks[rank].index : rank; }
+  KOKKOS_FORCEINLINE_FUNCTION int station_of_rank(int rank) const {
+    return shaped() ? records.ranks[rank].index : rank;
+  }
 };
 
 /// Tiles of stations differ in their work by being on the diagonal, or in the last column, or both.
@@ -148,7 +150,9 @@ struct Brightness {
   Real xy_real = 0;
   Real xy_imag = 0;
 
-  KOKKOS_FORCEINLINE_FUNCTION static Brightness of(const Pass<Real>& pass, int source) { return of(pass.stokes + 4 * source); }
+  KOKKOS_FORCEINLINE_FUNCTION static Brightness of(const Pass<Real>& pass, int source) {
+    return of(pass.stokes + 4 * source);
+  }
 
   KOKKOS_FORCEINLINE_FUNCTION static Brightness of(const Real* stokes) {
     if constexpr (Order == 1) {

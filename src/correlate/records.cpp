@@ -30,10 +30,12 @@ struct StationTally {
 }  // namespace fringekit::detail
 
 template <>
-struct Kokkos::reduction_identity<fringekit::detail::PlaceSums> : fringekit::detail::StartsEmpty<fringekit::detail::PlaceSums> {};
+struct Kokkos::reduction_identity<fringekit::detail::PlaceSums>
+    : fringekit::detail::StartsEmpty<fringekit::detail::PlaceSums> {};
 
 template <>
-struct Kokkos::reduction_identity<fringekit::detail::StationTally> : fringekit::detail::StartsEmpty<fringekit::detail::StationTally> {};
+struct Kokkos::reduction_identity<fringekit::detail::StationTally>
+    : fringekit::detail::StartsEmpty<fringekit::detail::StationTally> {};
 
 namespace fringekit::detail {
 namespace {
@@ -94,12 +96,15 @@ struct PrepareRecords {
           const double other = distance(index, middle);
           const StationRecord record = station(index, middle);
           if (other > own_distance || (other == own_distance && index > own)) return;
-          tally += {1, {static_cast<float>(dot(record.uvw, record.uvw)), static_cast<float>(dot(record.sweep, record.sweep))}};
+          tally +=
+              {1,
+               {static_cast<float>(dot(record.uvw, record.uvw)), static_cast<float>(dot(record.sweep, record.sweep))}};
         },
         nearer);
     Kokkos::single(Kokkos::PerThread(team), [&] {
       const float uvw = math::sqrt(nearer.squares[0]);
-      const float smearing = math::max(uvw * static_cast<float>(math::abs(fractional_bandwidth)), math::sqrt(nearer.squares[1]));
+      const float smearing =
+          math::max(uvw * static_cast<float>(math::abs(fractional_bandwidth)), math::sqrt(nearer.squares[1]));
       records.stations[nearer.count - 1] = station(own, middle);
       records.ranks[nearer.count - 1] = {own, {uvw, smearing}};
     });
@@ -152,18 +157,19 @@ void prepare_records(const Exec& exec, const CorrelationGeometry<Exec>& geometry
   const auto [sin_h, cos_h] = math::sincos(geometry.hour_angle_rad);
   const auto [sin_d, cos_d] = math::sincos(geometry.declination_rad);
   const int threads = is_host<Exec> ? 1 : 4, lanes = is_host<Exec> ? 1 : 32;
-  const PrepareRecords<Exec> kernel{
-      (gaussian || bandwidth ? geometry.station_uvw_m : geometry.station_xyz_m).data(),
-      (time ? geometry.station_xyz_m : geometry.station_uvw_m).data(),
-      bandwidth || time ? geometry.source_lmn.data() + 3 * first_source : nullptr,
-      gaussian ? geometry.gaussian_abc.data() + 3 * first_source : nullptr,
-      records,
-      gaussian || bandwidth ? geometry.inverse_wavelength_per_m : 0,
-      geometry.fractional_bandwidth,
-      {{turn * cos_h, turn * sin_h * sin_d, -turn * sin_h * cos_d}, {-turn * sin_h, turn * cos_h * sin_d, -turn * cos_h * cos_d}},
-      stations,
-      sources};
-  const Kokkos::TeamPolicy<Exec> policy(exec, ceil_div(stations + ceil_div(sources, sources_per_job), threads), threads, lanes);
+  const PrepareRecords<Exec> kernel{(gaussian || bandwidth ? geometry.station_uvw_m : geometry.station_xyz_m).data(),
+                                    (time ? geometry.station_xyz_m : geometry.station_uvw_m).data(),
+                                    bandwidth || time ? geometry.source_lmn.data() + 3 * first_source : nullptr,
+                                    gaussian ? geometry.gaussian_abc.data() + 3 * first_source : nullptr,
+                                    records,
+                                    gaussian || bandwidth ? geometry.inverse_wavelength_per_m : 0,
+                                    geometry.fractional_bandwidth,
+                                    {{turn * cos_h, turn * sin_h * sin_d, -turn * sin_h * cos_d},
+                                     {-turn * sin_h, turn * cos_h * sin_d, -turn * cos_h * cos_d}},
+                                    stations,
+                                    sources};
+  const Kokkos::TeamPolicy<Exec> policy(exec, ceil_div(stations + ceil_div(sources, sources_per_job), threads), threads,
+                                        lanes);
   Kokkos::parallel_for("fringekit::Correlator::prepare_records", policy, kernel);
 }
 

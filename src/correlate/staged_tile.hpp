@@ -31,6 +31,9 @@ struct TileShape {
   }
 };
 
+template <class Real>
+using MatrixTileShape = TileShape<32, 16, 8, is_single<Real> ? 8 : 4, is_single<Real> ? 3 : 2>;
+
 template <class Real, int Count>
 struct Values {
   Real at[Count];

@@ -66,7 +66,8 @@ struct StationTerms {
   KOKKOS_FORCEINLINE_FUNCTION static void set_geometry(Terms&& terms, const StationRecord& station,
                                                        const SourceRecord& source, double fractional_bandwidth) {
     const auto narrow = [&](int field, double value) {
-      terms[field + (Remainders ? to_remainder : 0)] = static_cast<Real>(Remainders ? value - static_cast<Real>(value) : value);
+      terms[field + (Remainders ? to_remainder : 0)] =
+          static_cast<Real>(Remainders ? value - static_cast<Real>(value) : value);
     };
     if constexpr (Gaussian) {
       narrow(envelope, source.axes[0] * station.uvw[0] + source.axes[1] * station.uvw[1]);
@@ -79,10 +80,11 @@ struct StationTerms {
   }
 
   /// Calls `use(factor)`, where factor(k) is the envelope times both smearing factors for baseline k of `block`.
-  /// `block.each(f)` calls f(k) for each of its baselines, and `block.differences(field)` gives a function from k to that
-  /// field of the first station less that of the second. `halve(x)` gives 2^-x for a quick form.
+  /// `block.each(f)` calls f(k) for each of its baselines, and `block.differences(field)` gives a function from k to
+  /// that field of the first station less that of the second. `halve(x)` gives 2^-x for a quick form.
   template <class Block, class Halve, class Use>
-  KOKKOS_FORCEINLINE_FUNCTION static void with_factor(SourceForm form, const Block& block, const Halve& halve, const Use& use) {
+  KOKKOS_FORCEINLINE_FUNCTION static void with_factor(SourceForm form, const Block& block, const Halve& halve,
+                                                      const Use& use) {
     if constexpr (Smeared) {
       // Each degree has code of its own, so only the sincs go there: more would not fit the instruction cache.
       Real factors[Block::size];
@@ -93,7 +95,8 @@ struct StationTerms {
         block.each([&](int k) { factors[k] *= sinc(bandwidth(k)) * sinc(time(k)); });
       };
       if (form <= general_form) {
-        smear(exact_differences(block, smearing), exact_differences(block, smearing + 1), [](Real t) { return far_sinc(t); });
+        smear(exact_differences(block, smearing), exact_differences(block, smearing + 1),
+              [](Real t) { return far_sinc(t); });
       } else {
         const auto bandwidth = block.differences(smearing), time = block.differences(smearing + 1);
         with_degree(form, SincDegrees<Real>{}, [&](auto degree) FRINGEKIT_INLINED {
@@ -115,7 +118,8 @@ struct StationTerms {
   }
 
   template <class Block, class Halve, class Use>
-  KOKKOS_FORCEINLINE_FUNCTION static void with_envelope(SourceForm form, const Block& block, const Halve& halve, const Use& use) {
+  KOKKOS_FORCEINLINE_FUNCTION static void with_envelope(SourceForm form, const Block& block, const Halve& halve,
+                                                        const Use& use) {
     if constexpr (!Gaussian) {
       use([](int) { return Real{1}; });
     } else if (form <= general_form) {
@@ -129,7 +133,8 @@ struct StationTerms {
   }
 
   template <int First, int... Rest, class Body>
-  KOKKOS_FORCEINLINE_FUNCTION static void with_degree(int degree, std::integer_sequence<int, First, Rest...> /*choices*/,
+  KOKKOS_FORCEINLINE_FUNCTION static void with_degree(int degree,
+                                                      std::integer_sequence<int, First, Rest...> /*choices*/,
                                                       const Body& body) {
     if constexpr (sizeof...(Rest) > 0) {
       if (degree != First) return with_degree(degree, std::integer_sequence<int, Rest...>{}, body);

@@ -63,12 +63,13 @@ class TensorSum {
     __device__ void operator+=(const Sums& other) {
       FRINGEKIT_UNROLL
       for (int k = 0; k < groups / 2 * groups * 8; ++k) {
-        at[k / 8 / groups][k / 8 % groups][k / 4 % 2][k % 4] += other.at[k / 8 / groups][k / 8 % groups][k / 4 % 2][k % 4];
+        at[k / 8 / groups][k / 8 % groups][k / 4 % 2][k % 4] +=
+            other.at[k / 8 / groups][k / 8 % groups][k / 4 % 2][k % 4];
       }
     }
   };
 
-  using Stations = const Complex<Real>* [groups / Order];
+  using Stations = const Complex<Real> * [groups / Order];
 
  public:
   static PartCounts launch(const Kokkos::Cuda& exec, const Pass<Real>& pass) {
@@ -128,11 +129,13 @@ class TensorSum {
       FRINGEKIT_UNROLL
       for (int group = 0; group < groups; ++group) {
         const Complex<Real>* const jones = stations[group / Order] + math::min(source, end - 1) * Order * Order;
-        start_copy(stage.blocks[warp][group][piece][lane], jones + (Order == 1 ? 0 : 2 * (group % 2) + piece), source < end);
+        start_copy(stage.blocks[warp][group][piece][lane], jones + (Order == 1 ? 0 : 2 * (group % 2) + piece),
+                   source < end);
       }
     }
     if (const int source = first + lane / 4; warp == 2 && lane < 4 * step) {
-      start_copy(stage.stokes[lane / 4].at[lane % 4], pass_.stokes + 4 * math::min(source, end - 1) + lane % 4, source < end);
+      start_copy(stage.stokes[lane / 4].at[lane % 4], pass_.stokes + 4 * math::min(source, end - 1) + lane % 4,
+                 source < end);
     }
     end_batch_of_copies();
   }
@@ -152,7 +155,8 @@ class TensorSum {
     FRINGEKIT_UNROLL
     for (int group = 0; group < groups; ++group) {
       load_row(row, stage.blocks[warp / 2], group, lane);
-      for (int k = 0; k < 2 / Order; ++k) Brightness<Real, Order>::of(stage.stokes[lane % 4 + 4 * k].at).apply_to_row(row + 2 * k);
+      for (int k = 0; k < 2 / Order; ++k)
+        Brightness<Real, Order>::of(stage.stokes[lane % 4 + 4 * k].at).apply_to_row(row + 2 * k);
       a[group] = {{Part::left(row[0]), Part::left(row[2])}};
       b[group] = {{Part::left(row[1]), Part::left(row[3])}};
     }

@@ -1,7 +1,8 @@
 #pragma once
 
-// One source's 2 x 2 products for 8 x 4 baselines are two small real matrix products, one for each column of the result.
-// The matrix units do those, and a thread is left with 8 of its 40 multiplications: those by its baseline's factor.
+// One source's 2 x 2 products for 8 x 4 baselines are two small real matrix products, one for each column of the
+// result. The matrix units do those, and a thread is left with 8 of its 40 multiplications: those by its baseline's
+// factor.
 
 #include "correlate/mma.hpp"
 #include "correlate/pass.hpp"

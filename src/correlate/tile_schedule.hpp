@@ -43,7 +43,8 @@ class TileSchedule {
       double longest = 0;
       for (int kind = 0; kind < tile_kinds; ++kind) {
         const int most = std::min<int>(pass.most_parts, ceil_div(sources_, std::max(grain_, costs.team_overhead)));
-        counts.of_kind[kind] = std::clamp(static_cast<int>(shares[kind] / total * waves * costs.resident_teams), 1, most);
+        counts.of_kind[kind] =
+            std::clamp(static_cast<int>(shares[kind] / total * waves * costs.resident_teams), 1, most);
         longest = std::max(longest, shares[kind] * sources_ / counts.of_kind[kind]);
       }
       // The shares are estimates, so the last wave ends raggedly.

@@ -6,11 +6,19 @@
 
 namespace fringekit::detail {
 
-/// The largest blocks of baselines that a thread's registers hold; chosen on an H100.
-template <class Real, int Order>
-using DeviceTileShape =
-    std::conditional_t<Order == 1, std::conditional_t<is_single<Real>, TileShape<64, 16, 16, 8, 2>, TileShape<32, 8, 8, 8, 4>>,
-                       std::conditional_t<is_single<Real>, TileShape<32, 16, 8, 8, 3>, TileShape<32, 16, 8, 4, 2>>>;
+/// The largest blocks of baselines that a thread's registers and the instruction cache hold; chosen on an H100.
+template <class Terms>
+constexpr auto device_tile_shape() {
+  if constexpr (Terms::order == 2) {
+    return MatrixTileShape<typename Terms::Real>{};
+  } else if constexpr (is_single<typename Terms::Real>) {
+    return TileShape<32, 8, 8, 8, 6>{};
+  } else if constexpr (Terms::smeared) {
+    return TileShape<32, 16, 8, 8, 4>{};
+  } else {
+    return TileShape<32, 8, 8, 4, 6>{};
+  }
+}
 
 template <int Order, class Real, class Exec>
 PartCounts sum_by_tile(const Exec& exec, const Pass<Real>& pass) {
@@ -18,7 +26,8 @@ PartCounts sum_by_tile(const Exec& exec, const Pass<Real>& pass) {
     if constexpr (is_host<Exec>) {
       return HostTileSum<decltype(terms), Exec>::launch(exec, pass);
     } else {
-      return DeviceTileSum<decltype(terms), DeviceTileShape<Real, Order>, PlainProducts, Exec>::launch(exec, pass);
+      return DeviceTileSum<decltype(terms), decltype(device_tile_shape<decltype(terms)>()), PlainProducts,
+                           Exec>::launch(exec, pass);
     }
   };
   if (pass.shaped()) return with_shaped_terms<Order>(pass, launch);

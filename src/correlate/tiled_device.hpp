@@ -11,8 +11,8 @@ namespace fringekit::detail {
 /// Each thread multiplies its own baselines' Jones terms.
 struct PlainProducts {
   template <int Order, class Real, class Factor, class Block>
-  KOKKOS_FORCEINLINE_FUNCTION static void add(Matrix<Real, Order> (&sums)[Block::size],
-                                              const Factor& factor, const Block& block, int /*thread*/) {
+  KOKKOS_FORCEINLINE_FUNCTION static void add(Matrix<Real, Order> (&sums)[Block::size], const Factor& factor,
+                                              const Block& block, int /*thread*/) {
     Matrix<Real, Order> left[Block::rows], right[Block::size / Block::rows];
     FRINGEKIT_UNROLL
     for (int field = 0; field < Matrix<Real, Order>::size; ++field) {
@@ -106,7 +106,9 @@ class DeviceTileSum {
  private:
   DeviceTileSum(const Pass<Real>& pass, const TileSchedule& schedule) : pass_(pass), schedule_(schedule) {}
 
-  KOKKOS_FORCEINLINE_FUNCTION static int position(int thread, int slot) { return thread / chunk + slot * (tile / slots); }
+  KOKKOS_FORCEINLINE_FUNCTION static int position(int thread, int slot) {
+    return thread / chunk + slot * (tile / slots);
+  }
 
   /// Places past the last station repeat it, and their sums are dropped.
   KOKKOS_FORCEINLINE_FUNCTION int rank_at(const TileJob& job, int thread, int slot) const {
@@ -117,7 +119,7 @@ class DeviceTileSum {
 
   /// The loads are under way during the barrier.
   KOKKOS_FORCEINLINE_FUNCTION void stage(const typename Policy::member_type& team, Staged& staged, const TileJob& job,
- const OwnStations& own, int source) const {
+                                         const OwnStations& own, int source) const {
     const int thread = team.team_rank();
     SourceRecord record{};
     if constexpr (Terms::shaped) record = load_constant(pass_.records.sources + source);
@@ -129,7 +131,9 @@ class DeviceTileSum {
       for (int field = 0; field < Sum::size; ++field) values[slot][field] = jones[field];
     }
     const auto set_geometry = [&](auto remainders, auto&& terms, int slot) FRINGEKIT_INLINED {
-      Terms::template set_geometry<decltype(remainders)::value>(terms, load_constant(pass_.records.stations + rank_at(job, thread, slot)), record, pass_.fractional_bandwidth);
+      Terms::template set_geometry<decltype(remainders)::value>(
+          terms, load_constant(pass_.records.stations + rank_at(job, thread, slot)), record,
+          pass_.fractional_bandwidth);
     };
     FRINGEKIT_UNROLL
     for (int slot = 0; slot < 2 * slots; ++slot) {
@@ -142,7 +146,8 @@ class DeviceTileSum {
     FRINGEKIT_UNROLL
     for (int slot = 0; slot < 2 * slots; ++slot) {
       if (slot < slots) brightness.apply(values[slot]);
-      for (int field = 0; field < Terms::plain_size; ++field) staged.fields[field][position(thread, slot)] = values[slot][field];
+      for (int field = 0; field < Terms::plain_size; ++field)
+        staged.fields[field][position(thread, slot)] = values[slot][field];
     }
     if (Terms::needs_remainders(form)) {
       FRINGEKIT_NO_UNROLL
@@ -154,8 +159,7 @@ class DeviceTileSum {
   }
 
   template <bool Diagonal>
-  KOKKOS_FORCEINLINE_FUNCTION static void add_sources(Sums& sums, const Scratch& scratch, int count,
-                                                      int thread) {
+  KOKKOS_FORCEINLINE_FUNCTION static void add_sources(Sums& sums, const Scratch& scratch, int count, int thread) {
     const auto halve = [&](Real x) {
       if constexpr (has_table) {
         return scratch.halve(x);
@@ -169,11 +173,13 @@ class DeviceTileSum {
       const SourceForm form = next_form;
       next_form = scratch.sources[(source + 1) % chunk].form;
       const ThreadBlock<Terms, Shape, Diagonal> block{scratch.sources[source], Shape::place(thread)};
-      Terms::with_factor(form, block, halve, [&](const auto& factor) FRINGEKIT_INLINED { Products::add(sums, factor, block, thread); });
+      Terms::with_factor(form, block, halve,
+                         [&](const auto& factor) FRINGEKIT_INLINED { Products::add(sums, factor, block, thread); });
     }
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION void store(const Sums& sums, const TileJob& job, StationPair place, bool first_run) const {
+  KOKKOS_FORCEINLINE_FUNCTION void store(const Sums& sums, const TileJob& job, StationPair place,
+                                         bool first_run) const {
     FRINGEKIT_UNROLL
     for (int k = 0; k < Shape::rows * Shape::columns; ++k) {
       const int p = job.first_p + place.p + k % Shape::rows * Shape::threads_p;

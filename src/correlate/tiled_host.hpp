@@ -80,13 +80,14 @@ class HostTileSum {
       for (int p = 0; p < rows; ++p) std::fill_n(scratch.sums[p], jones_size * tile, 0);
       for (int first = start; first < end; first += chunk) {
         const int count = std::min(chunk, end - first);
-        for (int k = 0; k < count; ++k) scratch.forms[k] = Terms::shaped ? Terms::form_of(pass_.records.sources[first + k], reach) : 1;
+        for (int k = 0; k < count; ++k)
+          scratch.forms[k] = Terms::shaped ? Terms::form_of(pass_.records.sources[first + k], reach) : 1;
         stage(scratch, 0, job.first_p, rows, first, count);
         stage(scratch, 1, job.first_q, padded_columns, first, count);
         for (int p = 0; p < rows; ++p) {
           for (int k = 0; k < count; ++k) {
-            add_row(scratch.sums[p], scratch.terms[0][k] + p, scratch.terms[1][k], diagonal ? (p + 1) / lanes * lanes : 0,
-                    padded_columns, scratch.forms[k]);
+            add_row(scratch.sums[p], scratch.terms[0][k] + p, scratch.terms[1][k],
+                    diagonal ? (p + 1) / lanes * lanes : 0, padded_columns, scratch.forms[k]);
           }
         }
       }
@@ -142,7 +143,7 @@ class HostTileSum {
     for (int slot = 0; slot < slots; ++slot) {
       const Lane<const double> at{places + slot};
       Terms::template set_geometry<Remainders>(Lane<Real>{terms + slot}, {{at[0], at[1], at[2]}, {at[3], at[4], at[5]}},
-                                            source, fractional_bandwidth);
+                                               source, fractional_bandwidth);
     }
   }
 

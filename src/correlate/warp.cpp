@@ -6,7 +6,8 @@
 #include "correlate/tile_schedule.hpp"
 
 template <class Real, int Order>
-struct Kokkos::reduction_identity<fringekit::detail::Matrix<Real, Order>> : fringekit::detail::StartsEmpty<fringekit::detail::Matrix<Real, Order>> {};
+struct Kokkos::reduction_identity<fringekit::detail::Matrix<Real, Order>>
+    : fringekit::detail::StartsEmpty<fringekit::detail::Matrix<Real, Order>> {};
 
 namespace fringekit::detail {
 namespace {

@@ -10,7 +10,10 @@ constexpr int team_width = 256;
 /// Adds partial sums in double. Where there are many, 2^`group_bits` threads share each element.
 template <class Real, class Exec>
 struct AddParts {
-  using Scratch = Packed<double, 2>[team_width];
+  struct Scratch {
+    Complex<double> sums[team_width];
+    Complex<Real>* targets[team_width];  // Null for a baseline that is filtered out.
+  };
 
   Pass<Real> pass;
   PartCounts counts;
@@ -47,54 +50,47 @@ struct AddParts {
     return length < destination.uv_min_wavelengths || length > destination.uv_max_wavelengths;
   }
 
-  /// The other order of the stations, like the other convention, gives the conjugate transpose.
-  KOKKOS_FUNCTION void add_to_visibility(const Element& element, double real, double imag) const {
-    const int a = pass.station_of_rank(element.ranks.p), b = pass.station_of_rank(element.ranks.q);
-    if (is_filtered_out(a, b)) return;
-    const bool mirrored = destination.conjugate_first != (a > b);
-    const int corner = mirrored && element.corner % 3 != 0 ? 3 - element.corner : element.corner;
-    const Index pair = pass.autos ? a : baseline_index(math::min(a, b), math::max(a, b), pass.stations);
-    Complex<Real>& target = destination.vis[pair * pass.order * pass.order + corner];
-    target = Complex<Real>(static_cast<Real>(target.real() + real),
-                           static_cast<Real>(target.imag() + (mirrored ? -imag : imag)));
+  /// Sums every `groups`-th part of one element. The first group starts from the visibility.
+  KOKKOS_FORCEINLINE_FUNCTION void add_group(Scratch& scratch, int slot, Index element, int group, int groups) const {
+    const Element at = element_at(element);
+    const int p = pass.station_of_rank(at.ranks.p), q = pass.station_of_rank(at.ranks.q);
+    // An auto-correlation's YX is made from its XY.
+    const bool from_xy = pass.autos && at.corner == 2;
+    const Complex<Real>* const values = pass.parts + element - (from_xy ? 1 : 0);
+    const Index elements = pass.pairs * pass.order * pass.order;
+    const int parts = parts_of(at.ranks);
+    Complex<double> sum;
+    FRINGEKIT_UNROLL_BY_8
+    for (int part = group; part < parts; part += groups) sum += Complex<double>(values[part * elements]);
+
+    // The other order of the stations, like the other convention, gives the conjugate transpose.
+    const bool mirrored = destination.conjugate_first != (p > q);
+    if (mirrored || from_xy) sum.imag() = -sum.imag();
+    if (pass.autos && at.corner % 3 == 0) sum.imag() = 0;
+    if (group == 0) {
+      const int corner = mirrored && at.corner % 3 != 0 ? 3 - at.corner : at.corner;
+      const Index pair = pass.autos ? p : baseline_index(math::min(p, q), math::max(p, q), pass.stations);
+      Complex<Real>* const target = destination.vis + pair * pass.order * pass.order + corner;
+      scratch.targets[slot] = is_filtered_out(p, q) ? nullptr : target;
+      sum += Complex<double>(*target);
+    }
+    scratch.sums[slot] = sum;
   }
 
   KOKKOS_FUNCTION void operator()(const typename Kokkos::TeamPolicy<Exec>::member_type& team) const {
-    Scratch& sums = team_scratch<Scratch>(team);
-    const Index elements = pass.pairs * pass.order * pass.order;
-    const int groups = 1 << group_bits;
-    const int width = team_width >> group_bits;
+    Scratch& scratch = team_scratch<Scratch>(team);
+    const int groups = 1 << group_bits, width = team_width >> group_bits;
     const Index first = static_cast<Index>(team.league_rank()) * width;
-
+    const auto count = static_cast<int>(math::min<Index>(width, pass.pairs * pass.order * pass.order - first));
     Kokkos::parallel_for(Kokkos::TeamThreadRange(team, team_width), [&](int slot) {
-      const Index element = first + (slot & (width - 1));
-      if (element >= elements) return;
-      const Element at = element_at(element);
-      // An auto-correlation's YX is made from its XY.
-      const bool from_xy = pass.autos && at.corner == 2;
-      const Index from = from_xy ? element - 1 : element;
-      const int parts = parts_of(at.ranks);
-      double real = 0;
-      double imag = 0;
-      FRINGEKIT_UNROLL_BY_8
-      for (int part = slot / width; part < parts; part += groups) {
-        const Complex<Real> value = pass.parts[part * elements + from];
-        real += value.real();
-        imag += value.imag();
-      }
-      sums[slot] = {{real, pass.autos && at.corner % 3 == 0 ? 0 : from_xy ? -imag : imag}};
+      if (slot % width < count) add_group(scratch, slot, first + slot % width, slot / width, groups);
     });
     team.team_barrier();
-    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, width), [&](int slot) {
-      const Index element = first + slot;
-      if (element >= elements) return;
-      double real = 0;
-      double imag = 0;
-      for (int group = 0; group < groups; ++group) {
-        real += sums[group * width + slot].at[0];
-        imag += sums[group * width + slot].at[1];
-      }
-      add_to_visibility(element_at(element), real, imag);
+    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, count), [&](int slot) {
+      Complex<double> sum;
+      FRINGEKIT_UNROLL_BY_8
+      for (int group = 0; group < groups; ++group) sum += scratch.sums[group * width + slot];
+      if (scratch.targets[slot] != nullptr) *scratch.targets[slot] = Complex<Real>(sum);
     });
   }
 };
@@ -109,7 +105,7 @@ void add_parts(const Exec& exec, const Pass<Real>& pass, const PartCounts& count
   int group_bits = 0;
   if constexpr (!is_host<Exec>) {
     const int most_parts = *std::max_element(counts.of_kind, counts.of_kind + tile_kinds);
-    while (group_bits < 5 && 4 << group_bits < most_parts && 2 * elements << group_bits < exec.concurrency()) {
+    while (group_bits < 5 && 8 << group_bits < most_parts && 2 * elements << group_bits < exec.concurrency()) {
       ++group_bits;
     }
   }

@@ -49,7 +49,7 @@ struct CorrelatorSizes {
     pass_sources = std::clamp((1 << 21) / std::max(stations, 1), 1 << 15, 1 << 17);
     part_elements = std::max({baseline_count(stations), station_count, Index{1}}) * order * order;
     // A small array needs hundreds of parts to fill a GPU, and a large one a few to even out its last teams.
-    const Index for_small_arrays = (Index{33} << 15) / part_elements;
+    const Index for_small_arrays = (Index{40} << 15) / part_elements;
     const Index for_large_arrays = std::min<Index>(32, (Index{1} << 24) / part_elements);
     most_parts = static_cast<int>(std::clamp<Index>(std::max(for_small_arrays, for_large_arrays), 1, 2048));
     gemm_elements = requested == CorrelatorAlgorithm::gemm ? gemm_scratch(stations, order) : 0;

@@ -50,6 +50,11 @@ struct TileSide {
     return nth * Threads + position / word_size % Threads;
   }
 
+  KOKKOS_FUNCTION static constexpr int position_of(int station) {
+    const int nth = station / Threads;
+    return (nth / word_size * Threads + station % Threads) * word_size + nth % word_size;
+  }
+
   KOKKOS_FORCEINLINE_FUNCTION static Values<Real, Count> load(const Real* line, int thread) {
     Values<Real, Count> values;
     FRINGEKIT_UNROLL

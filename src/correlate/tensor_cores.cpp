@@ -10,12 +10,6 @@
 #include "correlate/mma.hpp"
 #include "correlate/tile_schedule.hpp"
 
-#ifndef TSHAPE
-#define TSHAPE (is_single<Real> ? 3 : 2)
-#define THREE (is_single<Real> ? 4 : 2)
-#define AHEAD 8
-#endif
-
 namespace fringekit::detail {
 namespace {
 
@@ -41,8 +35,8 @@ class TensorSum {
   static constexpr int groups = 4;  // On a side of a warp's block.
   static constexpr int block = 8 * groups / Order;
   static constexpr int step = 8 / Order;
-  static constexpr int stages = THREE;
-  static constexpr int resident = TSHAPE;
+  static constexpr int stages = is_single<Real> ? 4 : 2;
+  static constexpr int resident = 2;
   using Policy = Kokkos::TeamPolicy<Kokkos::Cuda, Kokkos::LaunchBounds<lanes * warps, resident>>;
   using Operand = MmaOperands<Real, 2>;
 
@@ -101,7 +95,7 @@ class TensorSum {
     for (int ahead = 0; ahead + 1 < stages; ++ahead) fetch(job.sources.begin + ahead * step);
 
     // The units round their sums towards zero, which in float would shrink the result over more than a few steps.
-    const int stretch = is_single<Real> ? AHEAD * step : pass_.sources;
+    const int stretch = is_single<Real> ? 8 * step : pass_.sources;
     Sums total;
     for (int begin = job.sources.begin; begin < job.sources.end; begin += stretch) {
       Sums sums;
@@ -151,18 +145,25 @@ class TensorSum {
   __device__ __forceinline__ static void add_step(Sums& sums, const Stage& stage, int warp, int lane) {
     using Part = MmaOperand<Real>;
     Operand a[groups], b[groups];
-    Real row[4];
+    Brightness<Real, Order> brightness[2 / Order];
+    for (int k = 0; k < 2 / Order; ++k) brightness[k] = Brightness<Real, Order>::of(stage.stokes[lane % 4 + 4 * k].at);
+    Real left[groups][4], right[groups][4];
     FRINGEKIT_UNROLL
     for (int group = 0; group < groups; ++group) {
-      load_row(row, stage.blocks[warp / 2], group, lane);
-      for (int k = 0; k < 2 / Order; ++k)
-        Brightness<Real, Order>::of(stage.stokes[lane % 4 + 4 * k].at).apply_to_row(row + 2 * k);
+      load_row(left[group], stage.blocks[warp / 2], group, lane);
+      load_row(right[group], stage.blocks[2 + warp % 2], group, lane);
+    }
+    __syncwarp();  // Keeps the loads together here, where the compiler would wait for each among the products.
+    FRINGEKIT_UNROLL
+    for (int group = 0; group < groups; ++group) {
+      Real* const row = left[group];
+      for (int k = 0; k < 2 / Order; ++k) brightness[k].apply_to_row(row + 2 * k);
       a[group] = {{Part::left(row[0]), Part::left(row[2])}};
       b[group] = {{Part::left(row[1]), Part::left(row[3])}};
     }
     FRINGEKIT_UNROLL
     for (int n = 0; n < groups; ++n) {
-      load_row(row, stage.blocks[2 + warp % 2], n, lane);
+      const Real* const row = right[n];
       const Operand c{{Part::right(row[0]), Part::right(row[2])}}, d{{Part::right(row[1]), Part::right(row[3])}};
       FRINGEKIT_UNROLL
       for (int m = 0; m < groups / 2; ++m) {
@@ -203,10 +204,8 @@ PartCounts sum_on_tensor_cores(const Exec& exec, const Pass<Real>& pass) {
   return pass.order == 1 ? TensorSum<Real, 1>::launch(exec, pass) : TensorSum<Real, 2>::launch(exec, pass);
 }
 
-#ifndef ONLY_REAL
 template PartCounts sum_on_tensor_cores(const Kokkos::Cuda&, const Pass<float>&);
 template PartCounts sum_on_tensor_cores(const Kokkos::Cuda&, const Pass<double>&);
-#endif
 
 }  // namespace fringekit::detail
 

@@ -37,7 +37,7 @@ class DeviceTileSum {
   static constexpr int chunk = Shape::chunk;
   /// A thread stages one source for this many stations on each side.
   static constexpr int slots = tile * chunk / Shape::threads;
-  static_assert(slots > 0);
+  static_assert(slots > 0 && HalvingTable::size % Shape::threads == 0);
 
   static constexpr bool has_table = Terms::gaussian && !is_single<Real>;
 
@@ -54,17 +54,17 @@ class DeviceTileSum {
 
   static double share(bool diagonal, int /*columns*/) {
     constexpr int size = Shape::rows * Shape::columns;
-    constexpr double staging = 0.15;
+    constexpr double staging = 0.2;
     int blocks = 0;
     for (int k = 0; k < size; ++k) {
       blocks += !diagonal || Shape::reaches_above_diagonal(k % Shape::rows, k / Shape::rows) ? 1 : 0;
     }
-    return staging + (1 - staging) * blocks / size;
+    return staging * (diagonal ? 0.7 : 1) + (1 - staging) * blocks / size;
   }
 
  public:
   static PartCounts launch(const Exec& exec, const Pass<Real>& pass) {
-    const TileSchedule schedule(pass, {tile, 4, multiprocessors(exec) * Shape::resident, 8}, share);
+    const TileSchedule schedule(pass, {tile, 2, multiprocessors(exec) * Shape::resident, 8}, share);
     Policy policy(exec, schedule.teams(), Shape::threads);
     policy.set_scratch_size(0, Kokkos::PerTeam(scratch_bytes<Scratch>()));
     Kokkos::parallel_for("fringekit::Correlator::sum_by_tile", policy, DeviceTileSum(pass, schedule));
@@ -76,7 +76,8 @@ class DeviceTileSum {
     const TileJob job = schedule_.job(team.league_rank());
     const int thread = team.team_rank();
     if constexpr (has_table) {
-      for (int k = thread; k < HalvingTable::size; k += Shape::threads) scratch.halve.fill(k);
+      FRINGEKIT_UNROLL
+      for (int k = 0; k < HalvingTable::size; k += Shape::threads) scratch.halve.fill(k + thread);
     }
 
     OwnStations own{};
@@ -91,11 +92,12 @@ class DeviceTileSum {
       const int end = math::min(start + run, job.sources.end);
       Sums sums;
       for (int first = start; first < end; first += chunk) {
-        stage(team, scratch.sources[thread % chunk], job, own, math::min(first + thread % chunk, end - 1));
-        const int count = math::min(chunk, end - first);
+        const int count = math::min(chunk, end - first), source = math::min(first + thread % chunk, end - 1);
         if (job.first_p == job.first_q) {
+          stage<true>(team, scratch, job, own, source);
           add_sources<true>(sums, scratch, count, thread);
         } else {
+          stage<false>(team, scratch, job, own, source);
           add_sources<false>(sums, scratch, count, thread);
         }
       }
@@ -117,16 +119,19 @@ class DeviceTileSum {
                      pass_.stations - 1);
   }
 
-  /// The loads are under way during the barrier.
-  KOKKOS_FORCEINLINE_FUNCTION void stage(const typename Policy::member_type& team, Staged& staged, const TileJob& job,
+  /// The loads are under way during the barrier. On the diagonal, each station's terms serve both sides.
+  template <bool Diagonal>
+  KOKKOS_FORCEINLINE_FUNCTION void stage(const typename Policy::member_type& team, Scratch& scratch, const TileJob& job,
                                          const OwnStations& own, int source) const {
     const int thread = team.team_rank();
+    Staged& staged = scratch.sources[thread % chunk];
     SourceRecord record{};
     if constexpr (Terms::shaped) record = load_constant(pass_.records.sources + source);
     const auto brightness = Brightness<Real, Terms::order>::of(pass_, source);
-    Real values[2 * slots][Terms::plain_size];
+    constexpr int distinct = Diagonal ? slots : 2 * slots;
+    Real values[distinct][Terms::plain_size];
     FRINGEKIT_UNROLL
-    for (int slot = 0; slot < 2 * slots; ++slot) {
+    for (int slot = 0; slot < distinct; ++slot) {
       const Sum jones = load_jones<Terms::order>(pass_, own.stations[slot], source);
       for (int field = 0; field < Sum::size; ++field) values[slot][field] = jones[field];
     }
@@ -136,7 +141,7 @@ class DeviceTileSum {
           pass_.fractional_bandwidth);
     };
     FRINGEKIT_UNROLL
-    for (int slot = 0; slot < 2 * slots; ++slot) {
+    for (int slot = 0; slot < distinct; ++slot) {
       if constexpr (Terms::shaped) set_geometry(std::false_type{}, values[slot], slot);
     }
 
@@ -144,10 +149,13 @@ class DeviceTileSum {
     const SourceForm form = Terms::form_of(record, own.reach);
     if (thread < chunk) staged.form = form;
     FRINGEKIT_UNROLL
-    for (int slot = 0; slot < 2 * slots; ++slot) {
+    for (int slot = 0; slot < distinct; ++slot) {
+      const auto put = [&](int at) {
+        for (int field = 0; field < Terms::plain_size; ++field) staged.fields[field][at] = values[slot][field];
+      };
+      if (Diagonal) put(tile + Staged::Right::position_of(Staged::Left::station_at(position(thread, slot))));
       if (slot < slots) brightness.apply(values[slot]);
-      for (int field = 0; field < Terms::plain_size; ++field)
-        staged.fields[field][position(thread, slot)] = values[slot][field];
+      put(position(thread, slot));
     }
     if (Terms::needs_remainders(form)) {
       FRINGEKIT_NO_UNROLL

@@ -14,7 +14,7 @@ class SampleCube {
   using Word = typename Cells::Word;
   static constexpr int word_size = Cells::word_size;
   static constexpr int threads = 256;
-  static constexpr int channels_side_by_side = is_single<Real> ? 4 : 2;
+  static constexpr int channels_side_by_side = is_host<Exec> ? 16 : is_single<Real> ? 4 : 2;
   static constexpr int sources_per_thread = 64;
   using Policy = Kokkos::TeamPolicy<Exec, Kokkos::LaunchBounds<threads, is_single<Real> ? 4 : 3>>;
   using Values = Real[2 * word_size];
@@ -154,7 +154,7 @@ class SampleCube {
     FRINGEKIT_NO_UNROLL
     for (Index group = 0; group < cells_.groups; ++group) {
       Word sums[3] = {};
-      const auto add_corner = [&](int corner) {
+      const auto add_corner = [&](int corner) FRINGEKIT_INLINED {
         const bool next_l = (corner & 4) != 0, next_plane = (corner & 2) != 0, next_m = (corner & 1) != 0;
         add_cell<Careful>(sums,
                           first + (next_l ? cells_.row_stride : 0) + (next_plane ? cells_.plane_stride : 0) +
@@ -167,8 +167,7 @@ class SampleCube {
         FRINGEKIT_NO_UNROLL
         for (int corner = 0; corner < 8; ++corner) add_corner(corner);
       } else {
-        FRINGEKIT_UNROLL
-        for (int corner = 0; corner < 8; ++corner) add_corner(corner);
+        repeat(std::make_integer_sequence<int, 8>{}, add_corner);
       }
       Values values;
       in_range &= combine<Careful>(values, sums[0], sums[1], sums[2]);
@@ -181,17 +180,21 @@ class SampleCube {
 
   template <bool Careful>
   KOKKOS_FORCEINLINE_FUNCTION void add_cell(Word (&sums)[3], const Word* cell, Real weight) const {
-    Word parts[3];
-    for (int kind = 0; kind < Cells::kinds; ++kind) parts[kind] = load_constant(cell + kind * cells_.kind_stride());
-    for (int k = 0; Cells::kinds < 3 && k < word_size; ++k) {
+    if constexpr (Cells::kinds == 3) {
+      for (int kind = 0; kind < 3; ++kind) {
+        FRINGEKIT_SIMD
+        for (int k = 0; k < word_size; ++k) sums[kind].at[k] += weight * cell[kind].at[k];
+      }
+    } else {
       constexpr Real above_zero = is_single<Real> ? 1e-37 : 1e-300;
-      const Real real = parts[0].at[k], imag = parts[1].at[k];
-      parts[2].at[k] = Careful ? Kokkos::hypot(real, imag) : quick_sqrt(real * real + (imag * imag + above_zero));
-    }
-    FRINGEKIT_UNROLL
-    for (int kind = 0; kind < 3; ++kind) {
-      FRINGEKIT_SIMD
-      for (int k = 0; k < word_size; ++k) sums[kind].at[k] += weight * parts[kind].at[k];
+      const Word reals = load_constant(cell), imags = load_constant(cell + cells_.kind_stride());
+      for (int k = 0; k < word_size; ++k) {
+        const Real real = reals.at[k], imag = imags.at[k];
+        sums[0].at[k] += weight * real;
+        sums[1].at[k] += weight * imag;
+        sums[2].at[k] +=
+            weight * (Careful ? Kokkos::hypot(real, imag) : quick_sqrt(real * real + (imag * imag + above_zero)));
+      }
     }
   }
 

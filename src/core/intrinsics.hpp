@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstring>
+#include <utility>
 
 #include "fringekit/core/types.hpp"
 
@@ -40,6 +41,12 @@ KOKKOS_FORCEINLINE_FUNCTION To bits_as(From value) {
   To result;
   memcpy(static_cast<void*>(&result), &value, sizeof result);
   return result;
+}
+
+/// Calls `body(k)` for each k, unrolled by every compiler.
+template <int... K, class Body>
+KOKKOS_FORCEINLINE_FUNCTION void repeat(std::integer_sequence<int, K...> /*counts*/, const Body& body) {
+  (body(K), ...);
 }
 
 /// The scratch to ask for, so that `team_scratch<T>` can align it.

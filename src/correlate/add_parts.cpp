@@ -83,7 +83,8 @@ struct AddParts {
     const Index first = static_cast<Index>(team.league_rank()) * width;
     const auto count = static_cast<int>(math::min<Index>(width, pass.pairs * pass.order * pass.order - first));
     Kokkos::parallel_for(Kokkos::TeamThreadRange(team, team_width), [&](int slot) {
-      if (slot % width < count) add_group(scratch, slot, first + slot % width, slot / width, groups);
+      const int offset = slot & (width - 1), group = (slot << group_bits) / team_width;
+      if (offset < count) add_group(scratch, slot, first + offset, group, groups);
     });
     team.team_barrier();
     Kokkos::parallel_for(Kokkos::TeamThreadRange(team, count), [&](int slot) {

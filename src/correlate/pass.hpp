@@ -207,12 +207,15 @@ KOKKOS_FORCEINLINE_FUNCTION void add_product(Sum&& sum, Real factor, const Left&
 /// Starts a pair's partial sum with `sum`, or adds to it.
 template <int Order, class Real, class Sum>
 KOKKOS_FORCEINLINE_FUNCTION void store_part(const Pass<Real>& pass, int part, Index pair, const Sum& sum, bool first) {
-  Complex<Real>* const target = pass.parts + (part * pass.pairs + pair) * (Order * Order);
+  // Parts are the plan's own memory, which is aligned for the widest stores.
+  constexpr int size = Matrix<Real, Order>::size, word_size = math::min<int>(size, 16 / sizeof(Real));
+  using Word = Packed<Real, word_size>;
+  Word* const target = reinterpret_cast<Word*>(pass.parts + (part * pass.pairs + pair) * (Order * Order));
+  Word words[size / word_size] = {};
+  for (int k = 0; !first && k < size / word_size; ++k) words[k] = target[k];
   FRINGEKIT_UNROLL
-  for (int k = 0; k < Order * Order; ++k) {
-    const Complex<Real> value(sum[2 * k], sum[2 * k + 1]);
-    target[k] = first ? value : target[k] + value;
-  }
+  for (int k = 0; k < size; ++k) words[k / word_size].at[k % word_size] += sum[k];
+  for (int k = 0; k < size / word_size; ++k) target[k] = words[k];
 }
 
 }  // namespace fringekit::detail

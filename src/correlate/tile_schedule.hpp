@@ -28,7 +28,10 @@ class TileSchedule {
   /// `share(diagonal, columns)` is the work of a tile with that many stations q, over that of a whole one.
   template <class Real, class Share>
   TileSchedule(const Pass<Real>& pass, const Costs& costs, const Share& share)
-      : sources_(pass.sources), grain_(costs.grain), last_(static_cast<int>((pass.stations - 1) / costs.tile)) {
+      : sources_(pass.sources),
+        grain_(costs.grain),
+        last_(static_cast<int>((pass.stations - 1) / costs.tile)),
+        smeared_(pass.smeared) {
     double shares[tile_kinds];
     double total = 0;
     for (int kind = 0; kind < tile_kinds; ++kind) {
@@ -60,8 +63,25 @@ class TileSchedule {
   const PartCounts& counts() const { return counts_; }
   int teams() const { return teams(counts_); }
 
-  /// Teams that are neighbours in rank read the same sources, which keeps those in the cache.
-  KOKKOS_FUNCTION TileJob job(int rank) const {
+  KOKKOS_FORCEINLINE_FUNCTION TileJob job(int rank) const { return smeared_ ? job_by_column(rank) : job_by_part(rank); }
+
+ private:
+  /// From the last column of tiles, whose stations are the farthest out and so the most work. Teams that run together
+  /// then take the same formulae, which keeps those in the instruction cache.
+  KOKKOS_FORCEINLINE_FUNCTION TileJob job_by_column(int rank) const {
+    int column = last_, above = counts_.of_kind[in_last_column], on = counts_.of_kind[in_last_column | on_diagonal];
+    while (rank >= column * above + on) {
+      rank -= column-- * above + on;
+      above = counts_.of_kind[0];
+      on = counts_.of_kind[on_diagonal];
+    }
+    const bool diagonal = rank >= column * above;
+    const int row = diagonal ? column : rank % column, part = diagonal ? rank - column * above : rank / column;
+    return {row * counts_.tile, column * counts_.tile, part, part_range(sources_, part, diagonal ? on : above, grain_)};
+  }
+
+  /// Teams that run together read the same sources, which keeps those in the cache.
+  KOKKOS_FORCEINLINE_FUNCTION TileJob job_by_part(int rank) const {
     int kind = 0, parts = counts_.of_kind[0];
     FRINGEKIT_UNROLL
     for (int next = 1; next < tile_kinds; ++next) {
@@ -76,7 +96,6 @@ class TileSchedule {
     return {tile.p * counts_.tile, tile.q * counts_.tile, part, part_range(sources_, part, parts, grain_)};
   }
 
- private:
   KOKKOS_FUNCTION int tiles_of(int kind) const {
     return kind == 0 ? last_ * (last_ - 1) / 2 : kind == tile_kinds - 1 ? 1 : last_;
   }
@@ -90,6 +109,7 @@ class TileSchedule {
   int sources_;
   int grain_;
   int last_;  // The index of the last tile on a side.
+  bool smeared_;
   PartCounts counts_;
 };
 

@@ -12,7 +12,7 @@ constexpr auto device_tile_shape() {
   if constexpr (Terms::order == 2) {
     return MatrixTileShape<typename Terms::Real>{};
   } else if constexpr (is_single<typename Terms::Real>) {
-    return std::conditional_t<Terms::smeared, TileShape<64, 16, 16, 8, 2>, TileShape<32, 8, 8, 8, 6>>{};
+    return TileShape<32, 8, 8, 8, 6>{};
   } else if constexpr (Terms::smeared) {
     return TileShape<32, 16, 8, 8, 4>{};
   } else {

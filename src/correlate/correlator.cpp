@@ -37,7 +37,7 @@ struct CorrelatorSizes {
   Index part_elements;
   Index gemm_elements;
 
-  CorrelatorSizes(JonesKind kind, Index station_count, const CorrelatorOptions& options)
+  CorrelatorSizes(JonesKind kind, Index station_count, const CorrelatorOptions& options, bool single)
       : requested(options.algorithm == CorrelatorAlgorithm::automatic ? algorithm_from_environment()
                                                                       : options.algorithm),
         order(kind == JonesKind::scalar ? 1 : 2),
@@ -49,7 +49,8 @@ struct CorrelatorSizes {
     pass_sources = std::clamp((1 << 21) / std::max(stations, 1), 1 << 15, 1 << 17);
     part_elements = std::max({baseline_count(stations), station_count, Index{1}}) * order * order;
     // A small array needs hundreds of parts to fill a GPU, and a large one a few to even out its last teams.
-    const Index for_small_arrays = (Index{40} << 15) / part_elements;
+    // In double fewer teams fit a GPU, and more parts would keep 64 antennas from being simulated in 32 MiB.
+    const Index for_small_arrays = (Index{single ? 40 : 33} << 15) / part_elements;
     const Index for_large_arrays = std::min<Index>(32, (Index{1} << 24) / part_elements);
     most_parts = static_cast<int>(std::clamp<Index>(std::max(for_small_arrays, for_large_arrays), 1, 2048));
     gemm_elements = requested == CorrelatorAlgorithm::gemm ? gemm_scratch(stations, order) : 0;
@@ -101,7 +102,7 @@ struct CorrelatorState {
 
   CorrelatorState(const Exec& instance, JonesKind kind, Index stations, const CorrelatorOptions& options)
       : exec(instance),
-        sizes(kind, stations, options),
+        sizes(kind, stations, options, is_single<Real>),
         tensor_cores(options.tensor_cores),
         parts(allocate<Complex<Real>*>(exec, "fringekit::Correlator::parts", sizes.most_parts * sizes.part_elements)),
         gemm_factors(allocate<Complex<Real>*>(exec, "fringekit::Correlator::gemm_factors", sizes.gemm_elements)),
@@ -232,7 +233,7 @@ Correlator<Real, Exec>& Correlator<Real, Exec>::operator=(Correlator&&) noexcept
 
 template <Precision Real, ExecutionSpace Exec>
 Index Correlator<Real, Exec>::scratch_bytes(JonesKind kind, Index stations, const CorrelatorOptions& options) {
-  const detail::CorrelatorSizes sizes(kind, stations, options);
+  const detail::CorrelatorSizes sizes(kind, stations, options, detail::is_single<Real>);
   return (sizes.most_parts * sizes.part_elements + sizes.gemm_elements) * sizeof(Complex<Real>) +
          stations * (sizeof(detail::StationRecord) + sizeof(detail::RankedStation)) +
          sizes.pass_sources * sizeof(detail::SourceRecord);

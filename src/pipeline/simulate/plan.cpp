@@ -25,6 +25,9 @@ constexpr Index preferred_block_terms = Index{1} << 30;
 /// What is staged on the host for the device is held twice.
 constexpr Index both_sides = 2;
 
+/// For the allocator's headers and whole pages, and for objects too small to count.
+constexpr Index allocation_overhead = mebibyte / 4;
+
 struct Costs {
   Index cube = 0;         ///< The interpolator.
   Index cube_upload = 0;  ///< Freed before anything else is allocated.
@@ -57,7 +60,8 @@ Costs costs_of(const Simulation& simulation) {
   }
   costs.sky_upload = sources * per_source;
   costs.sky = sources * (per_source + 3 * coordinate + index);  // On the device, and in the scene.
-  costs.fixed = AntennaPredictor<Real>::scratch_bytes(shape, {simulation.observation.autocorrelations, {}}) +
+  costs.fixed = allocation_overhead +
+                AntennaPredictor<Real>::scratch_bytes(shape, {simulation.observation.autocorrelations, {}}) +
                 both_sides * rows * 2 * index + shape.antennas * Index{sizeof(Axes)} +
                 3 * simulation.observation.channels * coordinate;
   // A moment's antennas and risen sources are held a third time, in the moment itself.

@@ -73,7 +73,7 @@ def print_table(results: dict[str, Result], peers: Path) -> None:
         floor = floor_ms(name, result)
         share = f"{100 * floor / result.ms:.0f} %" if floor else ""
         print(
-            f"| `{name}` | {result.ms:.3g} | {peer_ms:.4g} | {peer_ms / result.ms:.1f} | {share} | {result.error:.0e} |"
+            f"| `{name}` | {result.ms:.3g} | {peer_ms:.4g} | {peer_ms / result.ms:.1f} | {share} | {result.error:.1g} |"
         )
         if name.startswith("correlate/"):
             correlator_ratios.append(peer_ms / result.ms)

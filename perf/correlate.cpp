@@ -39,7 +39,7 @@ test::CorrelationProblem make_problem(const Workload& work) {
 
 template <class Real>
 Array<Complex<Real>*, Exec> device_noise(Index count) {
-  const Array<Complex<Real>*, Exec> noise(Kokkos::view_alloc(Kokkos::WithoutInitializing, "noise"), count);
+  Array<Complex<Real>*, Exec> noise(Kokkos::view_alloc(Kokkos::WithoutInitializing, "noise"), count);
   const Index run = 256;
   const RandomStates<Exec> states("states", count / run + 1);
   seed_random_states(Exec{}, {1}, states);

@@ -45,32 +45,10 @@ KOKKOS_FORCEINLINE_FUNCTION Real power_series(Real x) {
   return horner<Terms - 1>(x, [](auto k) { return static_cast<Real>(series_coefficient<Ratio, decltype(k)::value>); });
 }
 
-/// sin(pi t) / (pi t), in powers of t^2.
-struct SincSeries {
-  KOKKOS_FUNCTION static constexpr double after(int k) { return -pi * pi / ((2 * k + 2) * (2 * k + 3)); }
-};
-
-/// cos(pi t), in powers of t^2.
-struct CosineSeries {
-  KOKKOS_FUNCTION static constexpr double after(int k) { return -pi * pi / ((2 * k + 1) * (2 * k + 2)); }
-};
-
 /// 2^-x.
 struct HalvingSeries {
   KOKKOS_FUNCTION static constexpr double after(int k) { return -0.6931471805599453 / (k + 1); }
 };
-
-/// sin(pi t) / pi and cos(pi t), to an absolute error of 2 epsilon, for |t| below 2^22 in float and 2^51 in double.
-template <class Real>
-KOKKOS_FORCEINLINE_FUNCTION math::SinCos<Real> scaled_sincospi(Real t) {
-  using Bits = BitsOf<Real>;
-  constexpr int terms = is_single<Real> ? 7 : 11;
-  const Real shifted = t + rounder<Real>;
-  const Real rest = t - (shifted - rounder<Real>);
-  const Bits odd = bits_as<Bits>(shifted) << (8 * sizeof(Real) - 1);
-  return {bits_as<Real>(bits_as<Bits>(rest * power_series<SincSeries, terms>(rest * rest)) ^ odd),
-          bits_as<Real>(bits_as<Bits>(power_series<CosineSeries, terms>(rest * rest)) ^ odd)};
-}
 
 /// 2^-x for x >= -100, to 2e-7 in float and 1e-14 in double. Results that could make subnormal products become 0.
 template <class Real>

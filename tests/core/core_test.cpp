@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "core/series.hpp"
 #include "fringekit/core/launch.hpp"
 #include "fringekit/core/math.hpp"
 #include "support/arrays.hpp"
@@ -26,7 +25,7 @@ static_assert(!GridView<Kokkos::View<Complex<float>**, Kokkos::LayoutLeft, Kokko
 static_assert(!JonesView<Array<float**, Host>, Host> && !VisibilityView<Grid<float, Host>, Host> &&
               !GridView<int, Host>);
 
-constexpr int functions = 14;
+constexpr int functions = 12;
 
 template <class Real, class Exec>
 std::vector<double> evaluate(const std::vector<double>& arguments) {
@@ -46,9 +45,7 @@ std::vector<double> evaluate(const std::vector<double>& arguments) {
                                         math::sincospi(x).sin,
                                         math::sincospi(x).cos,
                                         math::make_complex(size, x).imag(),
-                                        math::phasor<Real>(x + 1e6).imag(),
-                                        detail::scaled_sincospi(x).sin,
-                                        detail::scaled_sincospi(x).cos};
+                                        math::phasor<Real>(x + 1e6).imag()};
         for (int f = 0; f < functions; ++f) out(k, f) = values[f];
       });
   return to_host<double>(out);
@@ -77,9 +74,7 @@ TYPED_TEST(MathTest, MatchesLongDoubleToAFewUlps) {
                                              std::sin(angle),
                                              std::cos(angle),
                                              x,
-                                             std::sin(2 * angle),
-                                             std::sin(angle) / half_turn,
-                                             std::cos(angle)};
+                                             std::sin(2 * angle)};
     for (int f = 0; f < functions; ++f) {
       const double limit = 2 * std::numeric_limits<Real>::epsilon() * std::max(1.0L, std::abs(expected[f]));
       ASSERT_NEAR(got[k * functions + f], expected[f], limit) << "function " << f << " of " << arguments[k];

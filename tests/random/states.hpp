@@ -27,7 +27,7 @@ StateWords state_words(const View& states) {
 
 template <class Exec>
 RandomStates<Exec> seeded_states(const RandomStreams& streams, Index count) {
-  const RandomStates<Exec> states("states", count);
+  RandomStates<Exec> states("states", count);
   seed_random_states(Exec{}, streams, states);
   return states;
 }

@@ -147,8 +147,9 @@ class HostTileSum {
     }
   }
 
-  [[gnu::flatten]] static void add_row(Real* __restrict sums, const Real* __restrict left, const Real* __restrict right,
-                                       int first_q, int end_q, SourceForm form) {
+  [[gnu::flatten]] KOKKOS_FUNCTION static void add_row(Real* __restrict sums, const Real* __restrict left,
+                                                       const Real* __restrict right, int first_q, int end_q,
+                                                       SourceForm form) {
     const Row row{left, right, first_q, end_q};
     const auto halve = [](Real x) { return halvings(x); };
     Terms::with_factor(form, row, halve, [=](const auto& factor) {

@@ -191,11 +191,11 @@ TYPED_TEST(CorrelatorTest, ScratchIsAsStatedAndCallsAllocateNothing) {
   const typename TestFixture::Arrays arrays(problem);
   const ProfilingLog log;
   typename TestFixture::Plan plan({}, JonesKind::matrix, 20);
-  const auto planned = log.bytes_allocated("fringekit::");
+  const auto planned = log.bytes_allocated();
   EXPECT_NEAR(planned, plan.scratch_bytes(JonesKind::matrix, 20), 1024) << "Kokkos adds a header to each array";
   arrays.cross_correlate(plan, vis);
   Kokkos::fence();
-  EXPECT_EQ(log.bytes_allocated("fringekit::"), planned);
+  EXPECT_EQ(log.bytes_allocated(), planned);
   EXPECT_THAT(log.kernels(), testing::Each(testing::StartsWith("fringekit::Correlator::")));
   EXPECT_FALSE(log.kernels().empty());
   EXPECT_LT(plan.scratch_bytes(JonesKind::matrix, 2048), Index{1} << 30);

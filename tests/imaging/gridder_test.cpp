@@ -4,10 +4,10 @@
 #include <numeric>
 #include <random>
 
-#include "imaging/allocations.hpp"
 #include "imaging/on_device.hpp"
 #include "support/backends.hpp"
 #include "support/errors.hpp"
+#include "support/profiling.hpp"
 
 namespace fringekit::test {
 namespace {
@@ -164,7 +164,7 @@ TYPED_TEST(Gridder, HoldsTheScratchItStatesAndAllocatesNoMore) {
   const DeviceSamples<Real, Exec> in(random_samples(3000, 100, table));
   const Grid<Real, Exec> grid("grid", 256, 256);
 
-  const Allocations allocations;
+  const ProfilingLog allocations;
   WGridder<Real, Exec> gridder(Exec{}, kernels, unit_cells(256), {100'000});
   const Index held = allocations.peak_bytes();
   const Index stated = WGridder<Real, Exec>::scratch_bytes(unit_cells(256), {100'000});

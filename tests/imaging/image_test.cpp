@@ -5,10 +5,10 @@
 #include <random>
 
 #include "fringekit/imaging/direct_sum.hpp"
-#include "imaging/allocations.hpp"
 #include "imaging/on_device.hpp"
 #include "support/backends.hpp"
 #include "support/errors.hpp"
+#include "support/profiling.hpp"
 
 namespace fringekit::test {
 namespace {
@@ -75,7 +75,7 @@ TYPED_TEST(WImage, PlansHoldTheMemoryTheyStateAndLeaveTheGridClear) {
   using Real = typename TypeParam::Real;
   using Exec = typename TypeParam::Exec;
   const SquareField field{64, 0.004};
-  const Allocations allocations;
+  const ProfilingLog allocations;
   const WKernels<Real, Exec> kernels(Exec{}, field, 80);
   const auto stated = static_cast<double>(WKernels<Real, Exec>::bytes(field, 80));
   EXPECT_NEAR(static_cast<double>(allocations.peak_bytes()) / stated, 1, 0.01);

@@ -3,6 +3,7 @@
 #include "fringekit/predict/antennas.hpp"
 #include "fringekit/predict/rows.hpp"
 #include "support/arrays.hpp"
+#include "support/profiling.hpp"
 
 namespace fringekit::test {
 namespace {
@@ -18,20 +19,12 @@ RowIndices<> indices(const std::vector<std::int32_t>& values) {
   return to_device<std::int32_t*, Exec>(values, values.size());
 }
 
-std::uint64_t allocated_bytes = 0;
-
-void count_allocation(Kokkos::Profiling::SpaceHandle, const char* label, const void*, std::uint64_t bytes) {
-  if (std::string(label).starts_with("fringekit::")) allocated_bytes += bytes;
-}
-
 /// What the library allocates under its own labels while `work` runs.
 template <class Work>
 Index bytes_allocated_by(const Work& work) {
-  allocated_bytes = 0;
-  Kokkos::Tools::Experimental::set_allocate_data_callback(count_allocation);
+  const ProfilingLog log;
   work();
-  Kokkos::Tools::Experimental::set_allocate_data_callback(nullptr);
-  return static_cast<Index>(allocated_bytes);
+  return log.bytes_allocated();
 }
 
 /// Sources of 1 and 2 Jy at the phase centre, three rows of two antennas, and one channel.

@@ -1,46 +1,67 @@
 #pragma once
 
 #include <Kokkos_Core.hpp>
+#include <algorithm>
 #include <cstdint>
+#include <map>
 #include <string>
-#include <utility>
+#include <string_view>
 #include <vector>
 
 namespace fringekit::test {
 
-/// Records allocations and launches through Kokkos's profiling hooks, until the end of the scope.
+/// Records launches, and the Views that fringekit allocates, until the end of the scope. Kokkos's own scratch is left
+/// out.
 class ProfilingLog {
  public:
   ProfilingLog() {
-    current = this;
-    Kokkos::Tools::Experimental::set_allocate_data_callback(
-        [](Kokkos::Tools::SpaceHandle, const char* label, const void*, std::uint64_t bytes) {
-          current->allocations_.emplace_back(label, bytes);
-        });
-    Kokkos::Tools::Experimental::set_begin_parallel_for_callback(
-        [](const char* label, std::uint32_t, std::uint64_t*) { current->kernels_.emplace_back(label); });
+    current = &record_;
+    Kokkos::Tools::Experimental::set_allocate_data_callback(allocated);
+    Kokkos::Tools::Experimental::set_deallocate_data_callback(freed);
+    Kokkos::Tools::Experimental::set_begin_parallel_for_callback(launched);
   }
 
   ~ProfilingLog() {
     Kokkos::Tools::Experimental::set_allocate_data_callback(nullptr);
+    Kokkos::Tools::Experimental::set_deallocate_data_callback(nullptr);
     Kokkos::Tools::Experimental::set_begin_parallel_for_callback(nullptr);
   }
 
   ProfilingLog(const ProfilingLog&) = delete;
   ProfilingLog& operator=(const ProfilingLog&) = delete;
 
-  std::int64_t bytes_allocated(const std::string& label_prefix) const {
-    std::int64_t total = 0;
-    for (const auto& [label, bytes] : allocations_) total += label.starts_with(label_prefix) ? bytes : 0;
-    return total;
-  }
-
-  const std::vector<std::string>& kernels() const { return kernels_; }
+  /// Freed or not.
+  std::int64_t bytes_allocated() const { return record_.total; }
+  std::int64_t peak_bytes() const { return record_.peak; }
+  const std::vector<std::string>& kernels() const { return record_.kernels; }
 
  private:
-  static inline const ProfilingLog* current = nullptr;
-  mutable std::vector<std::pair<std::string, std::int64_t>> allocations_;
-  mutable std::vector<std::string> kernels_;
+  struct Record {
+    std::map<const void*, std::int64_t> live;
+    std::int64_t total = 0;
+    std::int64_t held = 0;
+    std::int64_t peak = 0;
+    std::vector<std::string> kernels;
+  };
+
+  static void allocated(Kokkos::Tools::SpaceHandle, const char* label, const void* address, std::uint64_t bytes) {
+    if (!std::string_view(label).starts_with("fringekit::")) return;
+    const auto size = static_cast<std::int64_t>(bytes);
+    current->live[address] = size;
+    current->total += size;
+    current->held += size;
+    current->peak = std::max(current->peak, current->held);
+  }
+
+  static void freed(Kokkos::Tools::SpaceHandle, const char*, const void* address, std::uint64_t) {
+    current->held -= current->live[address];
+    current->live.erase(address);
+  }
+
+  static void launched(const char* label, std::uint32_t, std::uint64_t*) { current->kernels.emplace_back(label); }
+
+  static inline Record* current = nullptr;
+  mutable Record record_;
 };
 
 }  // namespace fringekit::test

@@ -4,9 +4,9 @@
 #include <limits>
 
 #include "fringekit/pipeline/image.hpp"
-#include "imaging/allocations.hpp"
 #include "imaging/plain_sums.hpp"
 #include "support/errors.hpp"
+#include "support/profiling.hpp"
 #include "support/warnings.hpp"
 
 namespace fringekit::test {
@@ -251,7 +251,7 @@ TEST(MakeImage, KeepsToTheMemoryLimitWithTheSameImage) {
     RunOptions options = within(limit);
     options.progress = [&](double fraction) { progress.push_back(fraction); };
     source.largest_read = 0;
-    const Allocations allocations;
+    const ProfilingLog allocations;
     const ImageResult streamed = image_of(source, options);
     const std::int64_t block_bytes = source.largest_read * 4 * std::int64_t{sizeof(Stored)};
     EXPECT_LE(allocations.peak_bytes() + block_bytes, limit);

@@ -7,3 +7,4 @@
 #include "fringekit/io/layout.hpp"
 #include "fringekit/io/sky.hpp"
 #include "fringekit/io/uvh5.hpp"
+#include "fringekit/io/visibilities.hpp"

@@ -2,6 +2,7 @@
 
 #include <complex>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,10 +19,17 @@ enum class FloatWidth { single_precision, double_precision };
 /// Products of feeds, or Stokes parameters. With a feed angle of 0, x points north and y east.
 enum class Correlation { xx, xy, yx, yy, rr, rl, lr, ll, i, q, u, v };
 
-/// What is known of a set of visibilities before its rows are read.
+/// The axes that the correlations refer to.
+enum class PolarisationFrame {
+  unknown,  ///< The file does not say, as those of other programs do not.
+  sky,      ///< North and east: the feeds' angles and their parallactic rotation are not in the data.
+  feeds     ///< The feeds, at their angles and turning with their mounts.
+};
+
+/// What is known of one field in one spectral window before its rows are read.
 struct VisibilityHeader {
   Telescope telescope;
-  std::optional<Direction> phase_centre;  ///< Empty for a drift scan.
+  std::optional<Direction> phase_centre;  ///< Empty for a drift scan, whose uvw is east, north and up, with no -1.
   EarthOrientation earth;
   std::int64_t rows = 0;
   std::vector<double> frequency_hz;
@@ -29,6 +37,15 @@ struct VisibilityHeader {
   std::vector<Correlation> correlations;
   FloatWidth precision = FloatWidth::single_precision;
   std::string history;
+
+  int field = 0;   ///< As the file numbers them.
+  int window = 0;  ///< The same. UVH5's windows share their rows, and are read as one if they share correlations too.
+  std::string field_name;
+  /// For each antenna, how far its pair of feeds is turned on the mount, from north through east; empty means 0.
+  /// Feeds with x east and y north are not counted here: their correlations are given the other's name.
+  std::vector<double> feed_angle_rad;
+  PolarisationFrame polarisation_frame = PolarisationFrame::unknown;
+  std::optional<double> exposure_s;  ///< A Measurement Set's EXPOSURE, to write where it is not the integration.
 };
 
 struct VisibilityRow {
@@ -76,6 +93,15 @@ class VisibilitySource {
   virtual void read_rows(std::int64_t first_row, std::int64_t count, std::vector<VisibilityRow>& rows) = 0;
   virtual void read(const BlockRange& range, VisibilityBlock<float>& block) = 0;
   virtual void read(const BlockRange& range, VisibilityBlock<double>& block) = 0;
+};
+
+/// A file's visibilities. The parts share the open file, so only one thread may use them at a time.
+struct VisibilitySet {
+  /// One for each field and window that has rows, ordered by field and then window. Each numbers its own rows from 0.
+  /// A file without rows has one empty part.
+  std::vector<std::unique_ptr<VisibilitySource>> parts;
+  std::string column;                ///< The one that the parts read.
+  std::vector<std::string> columns;  ///< All that hold visibilities. UVH5's `visdata` is called DATA.
 };
 
 }  // namespace fringekit

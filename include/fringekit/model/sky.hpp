@@ -1,6 +1,9 @@
 #pragma once
 
 #include <array>
+#include <limits>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -8,10 +11,27 @@
 
 namespace fringekit {
 
-/// With x = frequency / reference frequency and terms c_1, c_2, ...; Q, U and V keep their ratio to I.
+/// Integrated I, Q, U and V.
+using StokesFlux = std::array<double, 4>;
+
 enum class SpectrumKind {
-  ordinary,    ///< I + sum c_k (x - 1)^k
-  logarithmic  ///< I 10^(sum c_k (log10 x)^k)
+  // From `spectral_terms` c_1, c_2, ..., with x = frequency / reference frequency. Q, U and V keep their ratio to I.
+  ordinary,     ///< I + sum c_k (x - 1)^k
+  logarithmic,  ///< I 10^(sum c_k (log10 x)^k)
+
+  // From `samples`.
+  nearest,     ///< The nearest sample, and the lower of two.
+  lines,       ///< A Gaussian line for each sample. Q, U and V keep the nearest sample's ratio to I.
+  power_laws,  ///< The power law through I of the two samples around, or of the two at the end; a straight line where
+  ///< one is 0 or they differ in sign. Q, U and V scale from the lower one, and past the end from the last.
+  spline,   ///< The not-a-knot cubic spline through the samples. It has no value outside them.
+  channels  ///< The sample within 1 Hz + 1e-5 of the frequency. It has no value elsewhere.
+};
+
+struct FluxSample {
+  double frequency_hz = 0;
+  StokesFlux stokes_jy{};
+  double line_sigma_hz = 0;  ///< For `SpectrumKind::lines`.
 };
 
 /// Full widths at half maximum. A major axis of 0 is a point.
@@ -24,16 +44,52 @@ struct Ellipse {
 
 struct Source {
   std::string name;
+  std::string patch;  ///< The group that a file puts it in, if any.
   Direction direction;
-  std::array<double, 4> stokes_jy{};  ///< Integrated I, Q, U, V at the reference frequency.
-  double reference_frequency_hz = 0;  ///< Not read when there are no spectral terms.
+
+  /// At the reference frequency. Where there are samples, these two repeat one of them, for summaries and cuts.
+  StokesFlux stokes_jy{};
+  double reference_frequency_hz = 0;  ///< A flat spectrum without a rotation measure needs none.
+
   SpectrumKind spectrum = SpectrumKind::logarithmic;
   std::vector<double> spectral_terms;
+  std::vector<FluxSample> samples;  ///< By increasing frequency.
+
+  /// Turns the spectrum's Q + iU by exp(2i rotation_measure (wavelength^2 - reference_wavelength^2)).
+  double rotation_measure_rad_per_m2 = 0;
+  /// If absent, that of the reference frequency or of the nearest sample. It may be 0.
+  std::optional<double> reference_wavelength_m;
+
   Ellipse shape;
 };
 
 struct Sky {
   std::vector<Source> sources;
 };
+
+/// The definition of a source's flux. Throws InputError, naming the source, if its spectrum is malformed or has no
+/// value at the frequency. A formula that runs away may give an infinite one.
+StokesFlux flux_at(const Source& source, double frequency_hz);
+
+/// The same for many frequencies, in any order, which is quicker for samples. The two spans have one size.
+void flux_at(const Source& source, std::span<const double> frequency_hz, std::span<StokesFlux> flux_jy);
+
+/// Whether `stokes_jy` and `spectral_terms` say all: there are no samples, and no rotation measure.
+bool has_plain_spectrum(const Source& source);
+
+/// Whether Q, U or V is other than 0 at some frequency.
+bool is_polarised(const Source& source);
+
+/// Keeps what has min_flux_jy < I <= max_flux_jy, where I is `stokes_jy[0]`, and min_radius_rad <= r < max_radius_rad.
+struct SkyCuts {
+  double min_flux_jy = -std::numeric_limits<double>::infinity();
+  double max_flux_jy = std::numeric_limits<double>::infinity();
+  Direction centre;  ///< Where r is measured from.
+  double min_radius_rad = 0;
+  double max_radius_rad = std::numeric_limits<double>::infinity();
+};
+
+/// Keeps the order. Throws InputError for a minimum above its maximum, and warns if it leaves nothing.
+void apply_cuts(Sky& sky, const SkyCuts& cuts);
 
 }  // namespace fringekit

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
+#include <set>
 #include <string>
 
 #include "fringekit/core/error.hpp"
@@ -36,6 +38,27 @@ Sky read_sky(const std::filesystem::path& path) {
     expected += (expected.empty() ? "" : ", or ") + std::string(format.description);
   }
   throw InputError(fmt::format("{}: is not a sky in a known format; expected {}", path.string(), expected));
+}
+
+Sky read_skies(const std::vector<std::filesystem::path>& paths, const SkyOptions& options) {
+  Sky sky;
+  std::set<std::filesystem::path> seen;
+  for (const std::filesystem::path& path : paths) {
+    Sky part = read_sky(path);
+    if (!seen.insert(canonical(path)).second) {
+      detail::warn(fmt::format("{} is listed again, so its sources count again", path.string()));
+    }
+    if (sky.sources.empty()) {
+      sky = std::move(part);
+    } else {
+      std::ranges::move(part.sources, std::back_inserter(sky.sources));
+    }
+  }
+  apply_cuts(sky, options.cuts);
+  if (options.north_at_source) {
+    for (Source& source : sky.sources) source.shape.north_at_source = *options.north_at_source;
+  }
+  return sky;
 }
 
 }  // namespace fringekit

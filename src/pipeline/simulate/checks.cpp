@@ -95,6 +95,7 @@ void check_source(const Source& source, const Observation& observation, double l
                     "finite fluxes and spectral terms");
   require_of_source(source.spectral_terms.empty() || is_positive(source.reference_frequency_hz),
                     "a reference frequency above 0");
+  require_of_source(has_plain_spectrum(source), "a spectrum without samples or a rotation measure to be simulated");
   const Ellipse& shape = source.shape;
   require_of_source(shape.major_rad >= 0 && shape.major_rad <= pi && shape.minor_rad >= 0 && shape.minor_rad <= pi &&
                         std::isfinite(shape.position_angle_rad),

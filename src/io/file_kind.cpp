@@ -6,7 +6,7 @@
 
 #include "fringekit/core/error.hpp"
 #include "io/hdf5/file.hpp"
-#include "io/text/sky_formats.hpp"
+#include "io/sky/formats.hpp"
 #include "io/text/text_file.hpp"
 
 namespace fringekit::detail {

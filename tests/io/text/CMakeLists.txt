@@ -1,1 +1,1 @@
-fringekit_add_test(text_tests HOST SOURCES layout_test.cpp sky_test.cpp LIBRARIES fringekit::io)
+fringekit_add_test(text_tests HOST SOURCES layout_test.cpp LIBRARIES fringekit::io)

@@ -7,10 +7,10 @@
 
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
+#include "io/sky/component_columns.hpp"
+#include "io/sky/formats.hpp"
 #include "io/text/angles.hpp"
-#include "io/text/component_columns.hpp"
 #include "io/text/fields.hpp"
-#include "io/text/sky_formats.hpp"
 #include "io/text/text_file.hpp"
 
 namespace fringekit::detail {

@@ -9,7 +9,7 @@
 #include <string>
 
 #include "fringekit/core/error.hpp"
-#include "io/text/sky_formats.hpp"
+#include "io/sky/formats.hpp"
 
 namespace fringekit {
 namespace {

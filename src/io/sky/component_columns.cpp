@@ -1,4 +1,4 @@
-#include "io/text/component_columns.hpp"
+#include "io/sky/component_columns.hpp"
 
 #include <fmt/format.h>
 

@@ -1,0 +1,1 @@
+target_sources(fringekit_io PRIVATE component_columns.cpp component_list.cpp read.cpp)

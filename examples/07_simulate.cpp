@@ -51,7 +51,7 @@ int main() {
   fk::Source& source = simulation.sky.sources.emplace_back();
   source.direction = observation.phase_centre;
   source.stokes_jy = {2.5, 0, 0, 0};
-  simulation.beam = fk::GaussianBeam{1 * degree, 1.4e9};
+  simulation.beams = {fk::GaussianBeam{1 * degree, 1.4e9}};
   simulation.noise = fk::Noise{.sefd_jy = 450, .seed = 1};
 
   MeanIntensity mean;

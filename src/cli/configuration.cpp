@@ -173,7 +173,7 @@ Configuration read_configuration(const std::filesystem::path& path, const std::v
   simulation.observation = read_observation(settings);
   simulation.noise = read_noise(settings);
   simulation.telescope = read_telescope(settings, configuration.inputs);
-  simulation.beam = read_beam(settings, configuration.inputs);
+  simulation.beams = {read_beam(settings, configuration.inputs)};
   simulation.sky = read_skies(settings, configuration.inputs);
   simulation.history = settings.to_toml();
   return configuration;

@@ -33,7 +33,7 @@ TEST_F(ConfigurationFile, ReadsTheRequiredKeysAndDefaultsTheRest) {
   EXPECT_TRUE(observation.smearing);
   EXPECT_FALSE(observation.autocorrelations);
   EXPECT_EQ(simulation.telescope.centre_itrf_m, to_itrf({21 * degree, -31 * degree, 1000}));
-  EXPECT_TRUE(std::holds_alternative<NoBeam>(simulation.beam));
+  EXPECT_TRUE(std::holds_alternative<NoBeam>(simulation.beams.at(0)));
   EXPECT_FALSE(simulation.noise);
   EXPECT_EQ(precision, FloatWidth::single_precision);
   EXPECT_THAT(inputs, ElementsAre(folder / "run.toml", folder / "dishes.txt", folder / "field.txt"));
@@ -61,8 +61,8 @@ precision = "double")");
   EXPECT_EQ(observation.earth.ut1_minus_utc_s, -0.25);
   EXPECT_DOUBLE_EQ(observation.earth.polar_x_rad, 0.1 * arcsecond);
   EXPECT_DOUBLE_EQ(observation.earth.polar_y_rad, 0.3 * arcsecond);
-  EXPECT_DOUBLE_EQ(std::get<GaussianBeam>(simulation.beam).fwhm_rad, 1.8 * degree);
-  EXPECT_EQ(std::get<GaussianBeam>(simulation.beam).reference_frequency_hz, 8e8);
+  EXPECT_DOUBLE_EQ(std::get<GaussianBeam>(simulation.beams.at(0)).fwhm_rad, 1.8 * degree);
+  EXPECT_EQ(std::get<GaussianBeam>(simulation.beams.at(0)).reference_frequency_hz, 8e8);
   EXPECT_EQ(simulation.noise.value_or(Noise{}).sefd_jy, 450);
   EXPECT_EQ(simulation.noise.value_or(Noise{}).seed, 9007199254740993U);
   EXPECT_EQ(precision, FloatWidth::double_precision);
@@ -71,7 +71,7 @@ precision = "double")");
 TEST_F(ConfigurationFile, ReadsABeamCubeAndWarnsOfAnotherTypesKey) {
   const cli::Configuration configuration =
       read(clean + "[beam]\nfwhm_deg = 1\n", {"beam.type=cube", "beam.file=" FRINGEKIT_BEAM_CUBE});
-  EXPECT_EQ(std::get<TabulatedBeam>(configuration.simulation.beam).correlations, 4);
+  EXPECT_EQ(std::get<TabulatedBeam>(configuration.simulation.beams.at(0)).correlations, 4);
   EXPECT_THAT(configuration.inputs, testing::Contains(FRINGEKIT_BEAM_CUBE));
   EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("line 20: beam.fwhm_deg is ignored")));
 }

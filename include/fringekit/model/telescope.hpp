@@ -14,6 +14,9 @@ struct Antenna {
   Vector3 itrf_m{};       ///< From the Earth's centre.
   double diameter_m = 0;  ///< 0 if unknown.
   Mount mount = Mount::alt_azimuth;
+  int type = 0;                ///< Which of a simulation's beams it has, where there are several.
+  double feed_angle_rad = 0;   ///< Turns a simulated dish's feeds on its mount, from north through east.
+  Vector3 position_error_m{};  ///< Along ITRF axes. A simulation adds it for the phases, but not for the uvw it writes.
 };
 
 struct Telescope {

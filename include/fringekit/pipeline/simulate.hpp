@@ -1,8 +1,10 @@
 #pragma once
 
+#include <complex>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "fringekit/model/beam.hpp"
 #include "fringekit/model/observation.hpp"
@@ -17,9 +19,24 @@ struct Simulation {
   Telescope telescope;
   Sky sky;
   Observation observation;
-  Beam beam;
+  std::vector<Beam> beams;  ///< None; one for all antennas; or one for each `Antenna::type`.
+
+  /// Every station is taken to stand where the first does, as with OSKAR's `allow_station_beam_duplication`.
+  bool shared_horizon = false;
+  std::optional<PointingErrors> pointing_errors;  ///< For dishes only.
+  std::optional<GainTable> gain_table;
+  std::optional<RandomGains> random_gains;  ///< With a table too, the two multiply.
   std::optional<Noise> noise;
   std::string history;  ///< Recorded in the output.
+};
+
+/// Where a run's time went. Writing goes on beside the rest, so the parts can add up to more than the whole.
+struct RunTimes {
+  double preparing_s = 0;  ///< Checks, uploads, and the sink's `begin`.
+  double computing_s = 0;
+  double copying_s = 0;  ///< From the device.
+  double writing_s = 0;  ///< In the sink's `write` and `finish`.
+  double total_s = 0;
 };
 
 struct SimulationSummary {
@@ -29,13 +46,40 @@ struct SimulationSummary {
   std::int64_t sources_above_horizon = 0;  ///< At one time or more.
   std::int64_t output_bytes = 0;           ///< Of the visibilities alone.
   std::int64_t memory_bytes = 0;
+  double estimated_s = 0;  ///< From counts of operations and typical rates for the build's back end; a rough guide.
+  RunTimes times;          ///< Zeros from `check_simulation`.
 };
 
 /// Makes every check of `simulate`, with its errors and warnings, and computes nothing. Needs no running Kokkos.
 SimulationSummary check_simulation(const Simulation& simulation, const RunOptions& options = {});
 
-/// Streams XX, XY, YX and YY to `sink`, from `begin` to `finish`. Throws InputError before `begin` if it cannot run.
+/// Streams the visibilities to `sink`, from `begin` to `finish`. Throws InputError before `begin` if it cannot run.
 /// The sink's `write` is called on another thread, one block at a time, while the next block is computed.
 SimulationSummary simulate(const Simulation& simulation, VisibilitySink& sink, const RunOptions& options = {});
+
+/// A square of pixels about the phase centre, or about the zenith of a drift scan, laid out as an image is.
+struct BeamMapSettings {
+  std::int64_t size = 256;
+  double pixel_rad = 0;  ///< In direction cosines; 0 chooses a field that suits the beam.
+  std::int64_t antenna = 0;
+  std::int64_t time = 0;
+  std::int64_t channel = 0;
+};
+
+struct BeamMap {
+  std::int64_t size = 0;
+  double pixel_rad = 0;  ///< Pixel (y, x) is at l = -(x - size / 2) pixel_rad, m = (y - size / 2) pixel_rad.
+  Direction centre;
+  JulianDate time;
+  double frequency_hz = 0;
+
+  /// (y, x, feed, component): the Jones matrix from the sky's two components to the feeds, with their rotation but
+  /// without gains. A scalar beam is on the diagonal. It is 0 below the horizon and off the sphere.
+  std::vector<std::complex<double>> jones;
+};
+
+/// The beam that `simulate` would use, from the same code in double precision. The sky is not read.
+/// Throws InputError if the simulation cannot run, or the settings lie outside it.
+BeamMap map_beam(const Simulation& simulation, const BeamMapSettings& settings);
 
 }  // namespace fringekit

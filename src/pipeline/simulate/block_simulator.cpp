@@ -35,7 +35,7 @@ template <class Real>
 BlockSimulator<Real>::BlockSimulator(const Scene& scene, const BlockPlan& plan)
     : scene_(scene),
       shape_(predictor_shape(scene.simulation())),
-      cube_(upload_cube<Real>(exec_, scene.simulation().beam)),
+      cube_(upload_cube<Real>(exec_, first_beam(scene.simulation()))),
       sky_(exec_, scene, shape_.polarised),
       predictor_(exec_, shape_, {scene.simulation().observation.autocorrelations, {}}),
       frequency_hz_(channel_frequencies_hz(scene.simulation().observation)),
@@ -122,7 +122,7 @@ void BlockSimulator<Real>::add_sky(Index time_in_block) {
     instrument.parallactic_angle_rad =
         Array<const double**>(feed_angle_rad_.device(time_in_block * antennas), 1, antennas);
   }
-  if (const auto* gaussian = std::get_if<GaussianBeam>(&simulation.beam)) {
+  if (const auto* gaussian = std::get_if<GaussianBeam>(&first_beam(simulation))) {
     instrument.gaussian_beam = GaussianPattern{gaussian->fwhm_rad, gaussian->reference_frequency_hz};
   }
   if (cube_) instrument.beam_cube = &*cube_;

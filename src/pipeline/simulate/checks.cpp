@@ -154,7 +154,7 @@ void warn_of_unlikely_units(const Simulation& simulation) {
                  "; check that both are in Hz (such sources: ", std::count_if(far, sources.end(), is_far), ")"));
   }
 
-  const auto* const cube = std::get_if<TabulatedBeam>(&simulation.beam);
+  const auto* const cube = std::get_if<TabulatedBeam>(&first_beam(simulation));
   if (cube == nullptr) return;
   if (highest_hz < cube->frequency_hz.front() || lowest_hz > cube->frequency_hz.back()) {
     warn(message("the beam cube's planes (", cube->frequency_hz.front(), " to ", cube->frequency_hz.back(),
@@ -177,6 +177,27 @@ double noise_sigma_jy(const Simulation& simulation) {
 
 void check_inputs(const Simulation& simulation, FloatWidth precision) {
   const Observation& observation = simulation.observation;
+  const auto refuse = [](bool asked, const char* what) { require(!asked, what, " cannot be simulated"); };
+  const Beam& beam = first_beam(simulation);
+  refuse(simulation.beams.size() > 1, "several types of antenna");
+  refuse(!std::holds_alternative<NoBeam>(beam) && !std::holds_alternative<GaussianBeam>(beam) &&
+             !std::holds_alternative<TabulatedBeam>(beam),
+         "this kind of beam");
+  refuse(simulation.pointing_errors.has_value(), "pointing errors");
+  refuse(simulation.gain_table || simulation.random_gains, "gains");
+  refuse(simulation.noise && !simulation.noise->table_sefd_jy.empty(), "a table of SEFDs");
+  refuse(!observation.cross_correlations, "auto-correlations alone");
+  refuse(!observation.horizon_clip, "a sky without a horizon");
+  refuse(observation.drift, "a drift scan");
+  refuse(observation.conventions == Conventions::oskar, "OSKAR's conventions");
+  refuse(observation.polarisation != Polarisation::linear, "circular or scalar polarisation");
+  refuse(observation.higher_antenna_first, "the other order of antennas");
+  refuse(observation.filter.shortest > 0 || std::isfinite(observation.filter.longest), "a baseline filter");
+  refuse(observation.smearing_width_hz || observation.smearing_time_s, "separate smearing widths");
+  for (const Antenna& antenna : simulation.telescope.antennas) {
+    refuse(antenna.feed_angle_rad != 0, "feed angles");
+    refuse(antenna.position_error_m != Vector3{}, "position errors");
+  }
   check_telescope(simulation.telescope, observation.autocorrelations);
   check_observation(observation);
   const double samples = 4 * static_cast<double>(rows_per_time(simulation)) * static_cast<double>(observation.times) *
@@ -189,8 +210,8 @@ void check_inputs(const Simulation& simulation, FloatWidth precision) {
   require(std::ssize(simulation.sky.sources) <= INT32_MAX, "the sky has more than ", INT32_MAX, " sources");
   for (const Source& source : simulation.sky.sources) check_source(source, observation, largest_jy);
 
-  if (const auto* cube = std::get_if<TabulatedBeam>(&simulation.beam)) check_cube(*cube, largest_jy);
-  if (const auto* gaussian = std::get_if<GaussianBeam>(&simulation.beam)) {
+  if (const auto* cube = std::get_if<TabulatedBeam>(&first_beam(simulation))) check_cube(*cube, largest_jy);
+  if (const auto* gaussian = std::get_if<GaussianBeam>(&first_beam(simulation))) {
     require(gaussian->fwhm_rad > 0 && is_positive(gaussian->fwhm_rad * gaussian->reference_frequency_hz),
             "the Gaussian beam needs a finite FWHM and reference frequency above 0");
   }

@@ -54,7 +54,7 @@ Costs costs_of(const Simulation& simulation) {
   const Index per_source = (3 + 3 + 1 + spectral_term_count(simulation.sky)) * coordinate + 4 * real + index;
 
   Costs costs;
-  if (const auto* cube = std::get_if<TabulatedBeam>(&simulation.beam)) {
+  if (const auto* cube = std::get_if<TabulatedBeam>(&first_beam(simulation))) {
     costs.cube = BeamInterpolator<Real>::scratch_bytes(cube_axes(*cube));
     costs.cube_upload = both_sides * std::ssize(cube->values) * 2 * real;
   }

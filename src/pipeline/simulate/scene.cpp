@@ -62,7 +62,7 @@ Moment Scene::moment(Index time) const {
   moment.centre_is_up = zenith[2] > 0;
   moment.pole_uvw = project(uvw, {0, 0, 1});
 
-  const bool feeds_turn = !std::holds_alternative<NoBeam>(simulation_.beam);
+  const bool feeds_turn = !std::holds_alternative<NoBeam>(first_beam(simulation_));
   for (std::size_t index = 0; index < telescope.antennas.size(); ++index) {
     const Antenna& antenna = telescope.antennas[index];
     Vector3 offset_m;
@@ -96,7 +96,7 @@ PredictorShape predictor_shape(const Simulation& simulation) {
   const bool polarised = std::any_of(sources.begin(), sources.end(), [](const Source& source) {
     return source.stokes_jy[1] != 0 || source.stokes_jy[2] != 0 || source.stokes_jy[3] != 0;
   });
-  const auto* const cube = std::get_if<TabulatedBeam>(&simulation.beam);
+  const auto* const cube = std::get_if<TabulatedBeam>(&first_beam(simulation));
   return {std::ssize(simulation.telescope.antennas), polarised, cube != nullptr ? cube->correlations : 0};
 }
 

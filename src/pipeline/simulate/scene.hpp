@@ -43,6 +43,11 @@ class Scene {
   std::vector<Axes> antenna_site_;  // The same at each antenna.
 };
 
+inline const Beam& first_beam(const Simulation& simulation) {
+  static const Beam none;
+  return simulation.beams.empty() ? none : simulation.beams.front();
+}
+
 Index rows_per_time(const Simulation& simulation);
 
 /// The length of the longest spectrum.

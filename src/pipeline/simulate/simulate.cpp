@@ -98,4 +98,8 @@ SimulationSummary simulate(const Simulation& simulation, VisibilitySink& sink, c
   return run.summary;
 }
 
+BeamMap map_beam(const Simulation& /*simulation*/, const BeamMapSettings& /*settings*/) {
+  throw InputError("a beam cannot be mapped");
+}
+
 }  // namespace fringekit

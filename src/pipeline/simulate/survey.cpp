@@ -67,7 +67,7 @@ Index survey_sky(const Scene& scene) {
   const Simulation& simulation = scene.simulation();
   const Index times = simulation.observation.times;
   std::optional<CubeCoverage> coverage;
-  if (const auto* cube = std::get_if<TabulatedBeam>(&simulation.beam)) coverage.emplace(scene, *cube);
+  if (const auto* cube = std::get_if<TabulatedBeam>(&first_beam(simulation))) coverage.emplace(scene, *cube);
   std::vector<bool> rises(scene.sources());
   Index times_centre_is_down = 0;
   for (Index time = 0; time < times; ++time) {

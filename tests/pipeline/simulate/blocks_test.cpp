@@ -16,7 +16,7 @@ namespace {
 Simulation busy_observation(int antennas, int sources) {
   Simulation simulation = small_observation(antennas);
   simulation.sky = random_sky(simulation.observation.phase_centre, sources, true);
-  simulation.beam = smooth_cube(4);
+  simulation.beams = {smooth_cube(4)};
   simulation.noise = Noise{450, 7};
   simulation.observation.smearing = true;
   simulation.observation.autocorrelations = true;
@@ -82,7 +82,7 @@ TEST(Blocks, SixtyFourAntennasRunIn32MiB) {
   for (const FloatWidth precision : precisions) {
     for (const Beam& beam : std::vector<Beam>{NoBeam{}, smooth_cube(1), smooth_cube(2), smooth_cube(4)}) {
       Simulation simulation = busy_observation(64, 8000);
-      simulation.beam = beam;
+      simulation.beams = {beam};
       EXPECT_LE(check_simulation(simulation, run_options(precision, 32 * mebibyte)).memory_bytes, 32 * mebibyte);
     }
   }

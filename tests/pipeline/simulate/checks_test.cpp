@@ -20,7 +20,7 @@ class Checks : public testing::Test {
   void reset() {
     simulation = small_observation();
     simulation.sky.sources = {source_at(simulation.observation.phase_centre, 0.01, 0)};
-    simulation.beam = smooth_cube(4);
+    simulation.beams = {smooth_cube(4)};
     options = {};
   }
 
@@ -40,7 +40,7 @@ class Checks : public testing::Test {
   }
 
   Source& source() { return simulation.sky.sources[0]; }
-  TabulatedBeam& cube() { return std::get<TabulatedBeam>(simulation.beam); }
+  TabulatedBeam& cube() { return std::get<TabulatedBeam>(simulation.beams[0]); }
 
   const CapturedWarnings warnings;
   const double nan = std::nan("");
@@ -105,7 +105,7 @@ TEST_F(Checks, RefuseABadBeamOrNoise) {
   expect_refused(cube().frequency_hz[1], 7e8, "increasing");
   expect_refused(cube().values[5], nan, "not finite");
   expect_refused(cube().values[5], 1e20, "this precision cannot hold");
-  expect_refused(simulation.beam, GaussianBeam{0, 1e9}, "FWHM");
+  expect_refused(simulation.beams[0], GaussianBeam{0, 1e9}, "FWHM");
   expect_refused(simulation.noise, Noise{-1, 0}, "sefd_jy is -1");
 }
 

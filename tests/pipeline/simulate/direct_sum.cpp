@@ -68,10 +68,10 @@ class Integration {
  private:
   oracle::Matrix jones(std::size_t antenna, const Vector3& lmn, double frequency_hz) const {
     const oracle::Matrix feeds = oracle::rotation(false, angle_[antenna]);
-    if (const auto* beam = std::get_if<GaussianBeam>(&simulation_.beam)) {
+    if (const auto* beam = std::get_if<GaussianBeam>(simulation_.beams.data())) {
       return oracle::product(oracle::gaussian_beam(*beam, lmn, frequency_hz), feeds);
     }
-    if (const auto* cube = std::get_if<TabulatedBeam>(&simulation_.beam)) {
+    if (const auto* cube = std::get_if<TabulatedBeam>(simulation_.beams.data())) {
       return oracle::product(oracle::cube_beam(*cube, lmn, {angle_[antenna]}, frequency_hz), feeds);
     }
     return oracle::identity;

@@ -61,7 +61,7 @@ TEST(Simulate, MatchesTheDirectSumWithEveryBeam) {
         SCOPED_TRACE(testing::Message() << "beam " << beam << ", polarised " << polarised << ", smearing " << smearing);
         Simulation simulation = small_observation(polarised == smearing ? 13 : 4);
         simulation.sky = random_sky(simulation.observation.phase_centre, 20, polarised);
-        simulation.beam = beams[beam];
+        simulation.beams = {beams[beam]};
         simulation.observation.smearing = smearing;
         simulation.observation.autocorrelations = beam % 2 == 0;
         simulation.observation.earth = {0.3, 1e-6, -2e-6};
@@ -207,7 +207,7 @@ TEST(KnownValues, PolarisationWithoutABeamIsNotRotated) {
 
 TEST(KnownValues, AGaussianBeamHalvesThePowerAtHalfItsWidth) {
   Simulation simulation = one_point({0, 0, 0}, std::sin(1 * degree));
-  simulation.beam = GaussianBeam{4 * degree, light_speed_m_per_s / 2};
+  simulation.beams = {GaussianBeam{4 * degree, light_speed_m_per_s / 2}};
   expect_sample(simulation, 0, 0.5);
 }
 
@@ -215,10 +215,10 @@ TEST(KnownValues, ACubesAxisMayBeReversed) {
   Simulation simulation = one_point({0, 0, 0}, 0.01);
   for (Antenna& antenna : simulation.telescope.antennas) antenna.mount = Mount::equatorial;
   TabulatedBeam cube{2, 2, 1, {-0.05, 0.05}, {-0.05, 0.05}, {1e8, 1e9}, {0.5, 0.5, 0.5, 0.5, 1.5, 1.5, 1.5, 1.5}};
-  simulation.beam = cube;
+  simulation.beams = {cube};
   expect_sample(simulation, 0, 1.21);
   cube.l_extent = {0.05, -0.05};
-  simulation.beam = cube;
+  simulation.beams = {cube};
   expect_sample(simulation, 0, 0.81);
 }
 
@@ -226,7 +226,7 @@ TEST(KnownValues, AFixedFeedPointsNorthAlongTheMeridian) {
   Simulation simulation = one_baseline({0, 0, 0});
   const Geodetic site = to_geodetic(simulation.telescope.centre_itrf_m);
   for (Antenna& antenna : simulation.telescope.antennas) antenna = {"fixed", to_itrf(site), 0, Mount::fixed};
-  simulation.beam = GaussianBeam{1, 1e9};
+  simulation.beams = {GaussianBeam{1, 1e9}};
   const auto look = [&](double hour_angle_rad, double dec_rad) {
     simulation.observation.phase_centre = {first_frame(simulation).lst_rad() - hour_angle_rad, dec_rad};
     simulation.sky.sources = {source_at(simulation.observation.phase_centre, 0, 0)};

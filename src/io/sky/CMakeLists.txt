@@ -1,1 +1,2 @@
-target_sources(fringekit_io PRIVATE component_columns.cpp component_list.cpp read.cpp)
+target_sources(fringekit_io PRIVATE collector.cpp component_columns.cpp component_list.cpp component_row.cpp
+               component_spectrum.cpp fixed_columns.cpp read.cpp table.cpp)

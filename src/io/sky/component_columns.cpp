@@ -3,56 +3,68 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "io/text/fields.hpp"
 
-namespace fringekit::detail {
+namespace fringekit::detail::sky {
 namespace {
 
 using enum Quantity;
+using Column = ComponentColumns::Column;
 
-/// Names in lower case, between blanks; a final * stands for any ending.
+constexpr std::size_t max_columns = 4096;
+
+/// Names in lower case, between blanks; a final * stands for any ending. The first row that fits is taken.
 struct Spellings {
   Quantity quantity;
+  std::string_view unit;
   std::string_view makesourcedb;
   std::string_view oskar_only;
 };
 
 constexpr Spellings spellings[] = {
-    {name, "name", "component_id"},
-    {type, "type", ""},
-    {patch, "patch", ""},
-    {frame, "reftype", "epoch"},
-    {ra, "ra", ""},
-    {ra_degrees, "rad", "ra_deg"},
-    {ra_hours, "rah", ""},
-    {ra_minutes, "ram", ""},
-    {ra_seconds, "ras", ""},
-    {dec, "dec", ""},
-    {dec_degrees, "decd", "dec_deg"},
-    {dec_minutes, "decm", ""},
-    {dec_seconds, "decs", ""},
-    {i, "i", "stokesi stokes_i i_jy i_pol_jy"},
-    {q, "q", "stokesq stokes_q q_jy q_pol_jy"},
-    {u, "u", "stokesu stokes_u u_jy u_pol_jy"},
-    {v, "v", "stokesv stokes_v v_jy v_pol_jy"},
-    {reference_frequency, "referencefrequency", "referencefreq reference_frequency reffreq ref_freq ref_freq_hz"},
-    {spectral_terms, "spectralindex", "spectral_index spec_idx alpha"},
-    {logarithmic, "logarithmicsi", "log_spec_idx"},
-    {major, "majoraxis", "maj major major_axis a_arcsec"},
-    {minor, "minoraxis", "min minor minor_axis b_arcsec"},
-    {semi_major, "", "semimajoraxis semi_major"},
-    {semi_minor, "", "semiminoraxis semi_minor"},
-    {orientation, "orientation", "positionangle position_angle pos_ang pa pa_deg"},
-    {orientation_is_absolute, "orientationisabsolute", ""},
-    {unmodelled,
-     "rotationmeasure polarizedfraction polarisedfraction spectralindex:* ishapelet* qshapelet* ushapelet* vshapelet*",
-     "rm rm_* rot_meas* pol_frac* spectralcurvature spectral_curv* spec_curv* linewidth line_width* frequencyinc* "
-     "frequency_inc* freqinc* freq_inc*"},
-    // The angle and wavelength act only through a polarised fraction or a rotation measure.
-    {irrelevant, "category dummy polarizationangle polarisationangle referencewavelength",
-     "source_id pol_ang* reference_wave* ref_wave*"},
+    {name, "", "name", "component_id"},
+    {type, "", "type", ""},
+    {patch, "", "patch", ""},
+    {group, "", "", "source_id"},
+    {frame, "", "reftype", "epoch"},
+    {ra, "", "ra", ""},
+    {ra_degrees, "", "rad", "ra_deg"},
+    {ra_hours, "", "rah", ""},
+    {ra_minutes, "", "ram", ""},
+    {ra_seconds, "", "ras", ""},
+    {dec, "", "dec", ""},
+    {dec_degrees, "", "decd", "dec_deg"},
+    {dec_minutes, "", "decm", ""},
+    {dec_seconds, "", "decs", ""},
+    {unmodelled, "", "spectralindex:* ishapelet* qshapelet* ushapelet* vshapelet*", ""},
+    {irrelevant, "", "category dummy", ""},
+    {i, "jy", "i", "stokesi* stokes_i* i_* int_flux* fint*"},
+    {q, "jy", "q", "stokesq* stokes_q* q_*"},
+    {u, "jy", "u", "stokesu* stokes_u* u_*"},
+    {v, "jy", "v", "stokesv* stokes_v* v_*"},
+    {reference_frequency, "hz", "referencefrequency", "referencefreq* reference_freq* reffreq* ref_freq*"},
+    {frequency_step, "hz", "", "frequencyinc* frequency_inc* freqinc* freq_inc*"},
+    {spectral_terms, "", "spectralindex", "spectral_index spec_idx spi spix alpha*"},
+    {logarithmic, "", "logarithmicsi", "log_spec_idx"},
+    {curvature, "", "", "spectralcurv* spectral_curv* spec_curv*"},
+    {line_width, "hz", "", "linewidth* line_width*"},
+    {rotation_measure, "", "rotationmeasure", "rot_meas* rm*"},
+    {polarised_fraction, "", "polarizedfraction polarisedfraction",
+     "polarizedfrac* polarisedfrac* polarized_frac* polarised_frac* pol_frac* polf"},
+    {polarisation_angle, "deg", "polarizationangle polarisationangle",
+     "polarizationang* polarisationang* polarization_ang* polarisation_ang* pol_ang* pola"},
+    {reference_wavelength, "m", "referencewavelength", "referencewave* reference_wave* refwave* ref_wave*"},
+    {major, "arcsec", "majoraxis", "maj* a_arcsec"},
+    {minor, "arcsec", "minoraxis", "min* b_arcsec"},
+    {semi_major, "arcsec", "", "semimaj* semi_maj* a"},
+    {semi_minor, "arcsec", "", "semimin* semi_min* b"},
+    {orientation_is_absolute, "", "orientationisabsolute", ""},
+    {orientation, "deg", "orientation", "positionang* position_ang* pos_ang* pa*"},
 };
+
+constexpr std::string_view units = "jy mjy ujy hz khz mhz ghz m cm mm rad deg arcmin arcsec mas";
 
 bool is_one_of(std::string_view word, std::string_view patterns) {
   const Fields each = split(patterns, Separator::blanks);
@@ -61,65 +73,123 @@ bool is_one_of(std::string_view word, std::string_view patterns) {
   });
 }
 
-/// The part of a format line that lists the columns.
-std::optional<std::string_view> column_list(std::string_view line) {
-  const auto is_keyword = [](std::string_view text) { return lower_case(trim(text, " \t,;")) == "format"; };
-  const std::size_t first = line.find('=');
-  if (first == std::string_view::npos) return std::nullopt;
-  if (is_keyword(line.substr(0, first))) return line.substr(first + 1);
-  const std::size_t last = line.rfind('=');
-  if (is_keyword(line.substr(last + 1))) return line.substr(0, last);
-  return std::nullopt;
+/// What follows the last underscore, blank or bracket: a unit, if the name has one.
+std::string last_word(std::string_view column_name) {
+  column_name = trim(column_name, " )]");
+  return lower_case(column_name.substr(column_name.find_last_of("_ ([") + 1));
+}
+
+double final_number(std::string_view word) {
+  word.remove_prefix(word.find_last_not_of("0123456789.") + 1);
+  double value = 0;
+  std::from_chars(word.data(), word.data() + word.size(), value);
+  return value;
+}
+
+Column parse_column(std::string_view declaration) {
+  const std::size_t equals = declaration.find('=');
+  Column column;
+  column.name = trim(declaration.substr(0, equals));
+  if (equals != std::string_view::npos) column.default_text = trim(declaration.substr(equals + 1), " \t'");
+  const std::string word = lower_case(column.name);
+  // The open endings would take an uncertainty for the thing itself.
+  if (word.find("err") != std::string::npos || word.find("rms") != std::string::npos) return column;
+  std::string joined = word;
+  std::erase_if(joined, [](char c) { return c == ' ' || c == '_' || c == '-'; });
+  for (const Spellings& known : spellings) {
+    // OSKAR's spelling with an underscore, such as spectral_index, is its own.
+    const bool ours = is_one_of(joined, known.makesourcedb);
+    const bool oskars = is_one_of(word, known.oskar_only);
+    if (!ours && !oskars) continue;
+    column.quantity = known.quantity;
+    column.unit = known.unit;
+    column.oskar_only = oskars && (!ours || word.find('_') != std::string::npos);
+    if (known.quantity == i) column.named_frequency_hz = 1e6 * final_number(word);
+    break;
+  }
+  return column;
+}
+
+/// Several columns if blanks part them in a line that has commas too; one if its name is several words.
+std::vector<Column> parse_columns(std::string_view declaration) {
+  std::vector<Column> columns;
+  for (const std::string_view word : split(declaration, Separator::blanks)) {
+    columns.push_back(parse_column(word));
+    if (columns.back().quantity == unknown) return {parse_column(declaration)};
+  }
+  if (columns.empty()) columns.emplace_back();
+  return columns;
+}
+
+/// Without the blanks around each equals sign, which would otherwise part a default from its name.
+std::string close_up_defaults(std::string_view list) {
+  std::string closed;
+  for (const char c : list) {
+    while (c == '=' && closed.ends_with(' ')) closed.pop_back();
+    if (c != ' ' || !closed.ends_with('=')) closed += c;
+  }
+  return closed;
 }
 
 }  // namespace
+
+ComponentColumns::ComponentColumns(std::string_view list) {
+  const std::string closed = close_up_defaults(trim(list, " \t"));
+  Fields declarations = split(closed);
+  drop_trailing_empty(declarations);
+  for (const std::string_view declaration : declarations) {
+    for (Column& column : parse_columns(declaration)) {
+      is_oskar_ = is_oskar_ || column.oskar_only;
+      index_[static_cast<std::size_t>(column.quantity)].push_back(columns_.size());
+      columns_.push_back(std::move(column));
+    }
+    if (columns_.size() > max_columns) break;
+  }
+  // makesourcedb has RaD and DecD too, but as the first of three columns.
+  is_oskar_ = is_oskar_ || (has(ra_degrees) && !has(ra_minutes)) || (has(dec_degrees) && !has(dec_minutes));
+}
 
 std::optional<ComponentColumns> ComponentColumns::from_format_line(std::string_view line) {
   if (line.find('=') == std::string_view::npos) return std::nullopt;
   // A spreadsheet quotes the cells, the first with the keyword in it.
   std::string bare(line);
   std::erase(bare, '"');
-  const auto list = column_list(without_comment(bare));
-  if (!list) return std::nullopt;
-  Fields declarations = split(trim(*list, " \t()"));
-  drop_trailing_empty(declarations);
-  ComponentColumns columns;
-  for (const std::string_view declaration : declarations) columns.add(declaration);
-  return columns;
-}
-
-void ComponentColumns::add(std::string_view declaration) {
-  const std::size_t equals = declaration.find('=');
-  Column column{std::string(trim(declaration.substr(0, equals))), "", unknown};
-  if (equals != std::string_view::npos) column.default_text = trim(declaration.substr(equals + 1), " \t'");
-  const std::string word = lower_case(column.name);
-  std::string joined = word;
-  std::erase_if(joined, [](char c) { return c == ' ' || c == '_' || c == '-'; });
-  for (const Spellings& known : spellings) {
-    const bool oskar_only = is_one_of(word, known.oskar_only);
-    if (oskar_only || is_one_of(joined, known.makesourcedb)) column.quantity = known.quantity;
-    has_oskar_name_ = has_oskar_name_ || oskar_only;
-  }
-  index_[static_cast<std::size_t>(column.quantity)] = columns_.size();
-  columns_.push_back(std::move(column));
-}
-
-bool ComponentColumns::is_oskar() const {
-  // makesourcedb has RaD and DecD too, but as the first of three columns.
-  return has_oskar_name_ || (has(ra_degrees) && !has(ra_minutes)) || (has(dec_degrees) && !has(dec_minutes));
+  line = without_comment(bare);
+  const auto is_keyword = [](std::string_view text) { return lower_case(trim(text, " \t,;")) == "format"; };
+  const auto listed = [](std::string_view list) { return ComponentColumns(trim(list, " \t()")); };
+  const std::size_t first = line.find('=');
+  if (first == std::string_view::npos) return std::nullopt;
+  if (is_keyword(line.substr(0, first))) return listed(line.substr(first + 1));
+  const std::size_t last = line.rfind('=');
+  if (is_keyword(line.substr(last + 1))) return listed(line.substr(0, last));
+  return std::nullopt;
 }
 
 void ComponentColumns::check() const {
-  for (std::size_t k = 0; k < columns_.size(); ++k) {
-    const std::size_t last = find(columns_[k].quantity).value_or(k);
-    if (columns_[k].quantity < unmodelled && last != k) {
-      throw BadText(fmt::format("columns {} ({}) and {} ({}) hold the same thing", k + 1, columns_[k].name, last + 1,
-                                columns_[last].name));
-    }
-  }
   const auto require = [](bool holds, const char* problem) {
     if (!holds) throw BadText(fmt::format("the format line {}", problem));
   };
+  if (columns_.size() > max_columns)
+    throw BadText(fmt::format("there are more than the limit of {} columns", max_columns));
+  const auto has_frequency = [&](std::size_t k) {
+    return has(reference_frequency) || columns_[k].named_frequency_hz > 0;
+  };
+  for (std::size_t k = 0; k < columns_.size(); ++k) {
+    const Column& column = columns_[k];
+    const std::size_t last = find(column.quantity).back();
+    const bool may_repeat = column.quantity > i || (column.quantity == i && has_frequency(k) && has_frequency(last));
+    if (last != k && !may_repeat) {
+      throw BadText(fmt::format("columns {} ({}) and {} ({}) hold the same thing", k + 1, column.name, last + 1,
+                                columns_[last].name));
+    }
+    const std::string ending = last_word(column.name);
+    if (!column.unit.empty() && ending != column.unit && is_one_of(ending, units)) {
+      throw BadText(fmt::format("column {} ({}) names the unit '{}', but is read in '{}'", k + 1, column.name, ending,
+                                column.unit));
+    }
+    require(!lower_case(column.default_text).starts_with("fixed'"),
+            "has a fixed value, which is not read; write it as a default, with an empty field in each row");
+  }
   require(has(ra) + has(ra_degrees) + has(ra_hours) == 1, "must name one column for the right ascension, such as Ra");
   require(has(dec) + has(dec_degrees) == 1, "must name one column for the declination, such as Dec");
   require(has(i), "must name a column I for the flux");
@@ -130,4 +200,4 @@ void ComponentColumns::check() const {
   require(!(has(major) && has(semi_major)) && !(has(minor) && has(semi_minor)), "names both an axis and half of it");
 }
 
-}  // namespace fringekit::detail
+}  // namespace fringekit::detail::sky

@@ -14,30 +14,35 @@
 namespace fringekit {
 namespace {
 
+using namespace detail::sky;
+
 struct SkyFormat {
-  const char* description;
   bool (*recognises)(const std::filesystem::path&);
   Sky (*read)(const std::filesystem::path&);
 };
 
+/// Those that have a mark of their own. The first that fits is taken.
 constexpr std::array formats{
-    SkyFormat{"a component list that starts with a line such as 'Format = Name, Type, Ra, Dec, I'",
-              detail::is_component_list, detail::read_component_list},
+    SkyFormat{is_component_list, read_component_list},
 };
 
 }  // namespace
 
 bool detail::is_sky(const std::filesystem::path& path) {
-  return std::any_of(formats.begin(), formats.end(), [&](const SkyFormat& format) { return format.recognises(path); });
+  return std::any_of(formats.begin(), formats.end(),
+                     [&](const SkyFormat& format) { return format.recognises(path); }) ||
+         has_fixed_columns_unlike_a_layout(path);
 }
 
 Sky read_sky(const std::filesystem::path& path) {
-  std::string expected;
   for (const SkyFormat& format : formats) {
     if (format.recognises(path)) return format.read(path);
-    expected += (expected.empty() ? "" : ", or ") + std::string(format.description);
   }
-  throw InputError(fmt::format("{}: is not a sky in a known format; expected {}", path.string(), expected));
+  if (has_fixed_columns(path)) return read_fixed_columns(path);
+  throw InputError(fmt::format(
+      "{}: is not a sky in a known format; expected a list under a line such as 'Format = Name, Type, Ra, Dec, I', or "
+      "rows of 'ra_deg dec_deg I'",
+      path.string()));
 }
 
 Sky read_skies(const std::vector<std::filesystem::path>& paths, const SkyOptions& options) {

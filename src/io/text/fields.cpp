@@ -124,6 +124,23 @@ Fields split(std::string_view line, Separator separator) {
   return fields;
 }
 
+Fields split_at_commas_and_blanks(std::string_view line) {
+  Fields fields;
+  fields.reserve(16);
+  std::size_t start = 0;
+  bool open = true;  // No field has come since the last comma.
+  const auto end_field = [&](std::size_t end, bool comma) {
+    if (end > start || (comma && open)) fields.push_back(unquoted(line.substr(start, end - start)));
+    open = comma || (open && end == start);
+    start = end + 1;
+  };
+  for_each_outside(line, [&](std::size_t k) {
+    if (line[k] == ',' || is_blank(line[k])) end_field(k, line[k] == ',');
+  });
+  end_field(line.size(), true);
+  return fields;
+}
+
 void drop_trailing_empty(Fields& fields) {
   while (!fields.empty() && fields.back().empty()) fields.pop_back();
 }

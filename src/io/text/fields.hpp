@@ -40,6 +40,9 @@ Separator separator_of(std::string_view line);
 Fields split(std::string_view line, Separator separator);
 inline Fields split(std::string_view line) { return split(line, separator_of(line)); }
 
+/// As OSKAR reads a row: blanks and tabs separate too, and two commas still enclose an empty field.
+Fields split_at_commas_and_blanks(std::string_view line);
+
 void drop_trailing_empty(Fields& fields);
 
 /// Whether `text` starts as a number does.

@@ -1,38 +1,22 @@
-#include "fringekit/io/sky.hpp"
+// The lists of WSClean and makesourcedb.
 
 #include <algorithm>
 
-#include "io/text/fixture.hpp"
+#include "io/sky/fixture.hpp"
 
 namespace fringekit::test {
 namespace {
-
-using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::IsEmpty;
 
 constexpr const char* wsclean_format =
     "Format = "
     "Name,Type,Ra,Dec,I,SpectralIndex,LogarithmicSI,ReferenceFrequency='1e9',MajorAxis,MinorAxis,Orientation\n";
 
-class SkyFile : public TextTest {
+class ComponentList : public SkyTest {
  protected:
-  Sky read(const std::string& text) const { return read_sky(write("sky.txt", text)); }
-  Source only_source(const std::string& text) const {
-    const Sky sky = read(text);
-    EXPECT_EQ(sky.sources.size(), 1U) << text;
-    return sky.sources.at(0);
-  }
   Source wsclean_row(const std::string& row) const { return only_source(wsclean_format + row); }
 };
 
-auto values_of(const Source& s) {
-  return std::tuple(s.name, s.direction.ra_rad, s.direction.dec_rad, s.stokes_jy, s.reference_frequency_hz, s.spectrum,
-                    s.spectral_terms, s.shape.major_rad, s.shape.minor_rad, s.shape.position_angle_rad,
-                    s.shape.north_at_source);
-}
-
-TEST_F(SkyFile, ReadsEveryColumnOfWSClean) {
+TEST_F(ComponentList, ReadsEveryColumnOfWSClean) {
   const Source source = wsclean_row("a,GAUSSIAN,06:30:00,-45.15.00,-0.5,[-1,0.4],false,1.4e9,60,10,30");
   EXPECT_EQ(source.name, "a");
   EXPECT_DOUBLE_EQ(source.direction.ra_rad, 97.5 * degree);
@@ -47,7 +31,7 @@ TEST_F(SkyFile, ReadsEveryColumnOfWSClean) {
   EXPECT_THAT(warnings.lines(), IsEmpty());
 }
 
-TEST_F(SkyFile, ReadsAnglesInEveryForm) {
+TEST_F(ComponentList, ReadsAnglesInEveryForm) {
   for (const auto& [text, deg] : {std::pair{"-00.30.00.0", -0.5},
                                   {"39.35.08", 39.585556},
                                   {"+031.30.00", 31.5},
@@ -68,7 +52,7 @@ TEST_F(SkyFile, ReadsAnglesInEveryForm) {
   }
 }
 
-TEST_F(SkyFile, KeepsTheSignOfAnAngleInThreeColumns) {
+TEST_F(ComponentList, KeepsTheSignOfAnAngleInThreeColumns) {
   const Sky sky = read("format = RaH RaM RaS DecD DecM DecS I\n4 8 24 -65 45 09 1\n0 0 0 -00 30 00 1\n");
   ASSERT_EQ(sky.sources.size(), 2U);
   EXPECT_NEAR(sky.sources[0].direction.ra_rad / degree, 62.1, 1e-12);
@@ -76,24 +60,25 @@ TEST_F(SkyFile, KeepsTheSignOfAnAngleInThreeColumns) {
   EXPECT_NEAR(sky.sources[1].direction.dec_rad / degree, -0.5, 1e-12);
 }
 
-TEST_F(SkyFile, TakesEmptyBracketsAsFlatAndBooleansInAnyCase) {
+TEST_F(ComponentList, TakesEmptyBracketsAsFlatAndBooleansInAnyCase) {
   EXPECT_THAT(wsclean_row("a,POINT,0,0,1,[],false").spectral_terms, IsEmpty());
   EXPECT_EQ(wsclean_row("a,point,0,0,1,[1],False").spectrum, SpectrumKind::ordinary);
   EXPECT_EQ(wsclean_row("a,Point,0,0,1,[1],TRUE").spectrum, SpectrumKind::logarithmic);
 }
 
-TEST_F(SkyFile, FillsAShortRowFromTheHeaderAndSkipsPatches) {
+TEST_F(ComponentList, FillsAShortRowFromTheHeaderAndSkipsPatches) {
   const Source source = only_source(
       "# (Name, Type, Patch, Ra, Dec, I, Q, ReferenceFrequency='6e7', SpectralIndex='[-0.7, 0.1]') = format\n"
       ", , p, 00:02:14, +31.39.42\n"
       "a, POINT, p, 00:02:14, +31.39.42, 4.5\n");
+  EXPECT_EQ(source.patch, "p");
   EXPECT_THAT(source.stokes_jy, ElementsAre(4.5, 0, 0, 0));
   EXPECT_EQ(source.reference_frequency_hz, 6e7);
   EXPECT_THAT(source.spectral_terms, ElementsAre(-0.7, 0.1));
   EXPECT_EQ(source.spectrum, SpectrumKind::logarithmic);
 }
 
-TEST_F(SkyFile, WarnsOnceOfAnUnknownColumnAndNeverOfAComment) {
+TEST_F(ComponentList, WarnsOnceOfAnUnknownColumnAndNeverOfAComment) {
   const Sky sky =
       read("# information = none\nFormat = Ra, Dec, Colour, I\n# more information\n0, 0, red, 2\n0, 1, red, 3");
   ASSERT_EQ(sky.sources.size(), 2U);
@@ -101,13 +86,13 @@ TEST_F(SkyFile, WarnsOnceOfAnUnknownColumnAndNeverOfAComment) {
   EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("line 2: unknown columns are ignored: 'Colour'")));
 }
 
-TEST_F(SkyFile, KnowsAColumnWhoseWordsAreApart) {
+TEST_F(ComponentList, KnowsAColumnWhoseWordsAreApart) {
   const Source source = only_source("Format = RA, DEC, I, Spectral Index, Reference-Frequency\n0, 0, 1, -0.7, 1e8\n");
   EXPECT_THAT(source.spectral_terms, ElementsAre(-0.7));
   EXPECT_EQ(source.reference_frequency_hz, 1e8);
 }
 
-TEST_F(SkyFile, TakesTheSkaColumnsForAShape) {
+TEST_F(ComponentList, TakesTheSkaColumnsForAShape) {
   const Source source =
       only_source("# (ra_deg,dec_deg,a_arcsec,b_arcsec,pa_deg,i_pol_jy) = format\n22.5,-2.5,200,20,2,7\n");
   EXPECT_DOUBLE_EQ(source.direction.ra_rad, 22.5 * degree);
@@ -117,7 +102,7 @@ TEST_F(SkyFile, TakesTheSkaColumnsForAShape) {
   EXPECT_THAT(warnings.lines(), IsEmpty());
 }
 
-TEST_F(SkyFile, TellsWhereAPositionAngleRunsFrom) {
+TEST_F(ComponentList, TellsWhereAPositionAngleRunsFrom) {
   const auto from_source = [&](const std::string& columns, const std::string& values) {
     return only_source("Format = I, MajorAxis, MinorAxis, " + columns + "\n1, 60, 10, " + values).shape.north_at_source;
   };
@@ -127,12 +112,12 @@ TEST_F(SkyFile, TellsWhereAPositionAngleRunsFrom) {
   EXPECT_TRUE(from_source("Ra, Dec, PositionAngle", "0, 0, 30"));
 }
 
-TEST_F(SkyFile, WarnsOfAPointWithASize) {
+TEST_F(ComponentList, WarnsOfAPointWithASize) {
   EXPECT_EQ(wsclean_row("a,POINT,0,0,1,[],true,,60,10,0").shape.major_rad, 0);
   EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("line 2: a size is ignored")));
 }
 
-TEST_F(SkyFile, NamesTheLineAndColumnOfABadField) {
+TEST_F(ComponentList, NamesTheLineAndColumnOfABadField) {
   for (const auto& [row, message] : Refusals{
            {"a,POINT,0,0,1,[0.1,False],1e9", "column 6 (SpectralIndex): 'False' is not a finite number"},
            {"a,POINT,0,0,1,[0.1", "column 6 (SpectralIndex): '[0.1' does not end with ']'"},
@@ -143,7 +128,7 @@ TEST_F(SkyFile, NamesTheLineAndColumnOfABadField) {
            {"a,POINT,0,0", "column 5 (I): has no value"},
            {"a,POINT,1:61:00,0,1", "column 3 (Ra): '1:61:00' is not a right ascension"},
            {"a,POINT,0,-63.7,1", "column 4 (Dec): the declination '-63.7' is beyond 90 degrees; a bare number is in"},
-           {"a,SHAPELET,0,0,1", "column 2 (Type): components of type 'SHAPELET' are not modelled"},
+           {"a,SHAPELET,0,0,1", "column 2 (Type): component 'a' is of type 'SHAPELET', which is not modelled"},
            {"a,POINT,0,0,1,[1],maybe", "column 7 (LogarithmicSI): 'maybe' is neither true nor false"},
            {"a,POINT,0,0,1,[1],true,0", "column 6 (SpectralIndex): needs a ReferenceFrequency above 0"},
            {"a,GAUSSIAN,0,0,1,[],true,,-5,1,0", "column 9 (MajorAxis): '-5' is negative"}}) {
@@ -152,37 +137,90 @@ TEST_F(SkyFile, NamesTheLineAndColumnOfABadField) {
   }
 }
 
-TEST_F(SkyFile, RefusesWhatItWouldMisread) {
-  for (const auto& [text, message] :
-       Refusals{{"", "is not a sky in a known format"},
-                {"20 -30 1 0 0 0 1e8 -0.7 0 0\n", "is not a sky in a known format"},
-                {"1, 1, 1\nFormat = Ra, Dec, I\n", "line 1: a row comes before the format line"},
-                {"Format = Ra, Dec, I\n#N/A, 0, 1\n", "line 2, column 1 (Ra)"},
-                {"Format = Ra, Dec\n", "line 1: the format line must name a column I"},
-                {"Format = Ra, Dec, I, StokesI\n", "columns 3 (I) and 4 (StokesI) hold the same thing"},
-                {"Format = Ra, Dec, I\n0, 0, 1, 5\n", "line 2: the row has 4 fields"},
-                {"Format = Ra, Dec, I, RefType\n0, 0, 1, GALACTIC\n", "positions in 'GALACTIC' are not supported"},
-                {"Format = Ra, Dec, I, RotationMeasure\n0, 0, 1, 12\n", "this quantity is not modelled"},
-                {std::string("F\0o\0r\0", 6), "binary or UTF-16"},
-                {std::string(70000, 'x'), "longer than the limit"}}) {
+TEST_F(ComponentList, RefusesWhatItWouldMisread) {
+  for (const auto& [text, message] : Refusals{
+           {"", "is not a sky in a known format"},
+           {"1, 1, 1\nFormat = Ra, Dec, I\n", "line 1: a row comes before the format line"},
+           {"Format = Ra, Dec, I\n#N/A, 0, 1\n", "line 2, column 1 (Ra)"},
+           {"Format = Ra, Dec\n", "line 1: the format line must name a column I"},
+           {"Format = Ra, Dec, I, StokesI\n", "columns 3 (I) and 4 (StokesI) hold the same thing"},
+           {"Format = Ra, Dec, I\n0, 0, 1, 5\n", "line 2: the row has 4 fields"},
+           {"Format = Ra, Dec, I, RefType\n0, 0, 1, GALACTIC\n", "positions in 'GALACTIC' are not supported"},
+           {"Format = Name, Ra, Dec, I, IShapelet\nb, 0, 0, 1, 12\n",
+            "component 'b' has '12', but this quantity is not"},
+           {"Format = Ra, Dec, I, RotationMeasure\n0, 0, 1, 12\n", "(RotationMeasure): needs a ReferenceFrequency"},
+           {"Format = Ra, Dec, Q=fixed'1', I\n", "has a fixed value"},
+           {"Format = Ra, Dec, I, ref_freq_MHz\n", "column 4 (ref_freq_MHz) names the unit 'mhz', but is read in 'hz'"},
+           {"Format = Name, Ra, Dec, I\n" + std::string(256, 'n') + ", 0, 0, 1", "limit of 255 bytes in a name"},
+           {"Format = Ra, Dec, I" + replaced(std::string(5000, 'x'), "x", ",x"), "limit of 4096 columns"},
+           {"Format = Ra, Dec, I, Maj, Min\n0, 0, 1, 1e6, 1\n", "line 2: a Gaussian of 1e+06 by 1 arcseconds"},
+           {std::string("F\0o\0r\0", 6), "binary or UTF-16"},
+           {std::string(70000, 'x'), "longer than the limit"}}) {
     EXPECT_THAT(refusal([&, &file = text] { read(file); }), HasSubstr(message));
   }
   EXPECT_THAT(refusal([&] { read_sky(folder / "absent.txt"); }), HasSubstr("absent.txt: cannot be read"));
   EXPECT_THAT(refusal([&] { read_sky(folder); }), HasSubstr("is a folder"));
 }
 
-TEST_F(SkyFile, ReadsAnUntidyFileAsTheCleanOne) {
+TEST_F(ComponentList, ReadsAnUntidyFileAsTheCleanOne) {
   const std::string clean = wsclean_format + std::string(
                                                  "a,POINT,19:39:25.0,-63.42.45.6,13.5,[7.7,-11.3],false,,,,\n"
                                                  "b,GAUSSIAN,19:40:00,-00.30.00,2e-3,[],true,8e8,60,10,30\n");
-  const Sky expected = read(clean);
-  ASSERT_EQ(expected.sources.size(), 2U);
-  for (const std::string& text : untidy_forms(clean)) {
-    SCOPED_TRACE(text);
-    const Sky sky = read(text);
-    ASSERT_EQ(sky.sources.size(), 2U);
-    for (const int k : {0, 1}) EXPECT_EQ(values_of(sky.sources[k]), values_of(expected.sources[k]));
-  }
+  expect_untidy_forms_alike(clean, 2);
+}
+
+TEST_F(ComponentList, GivesTheFluxesOfItsSpectra) {
+  EXPECT_NEAR(flux_at(wsclean_row("a,POINT,0,0,2,[-1,0.4],false"), 1.5e9)[0], 1.6, 1e-14);
+  EXPECT_NEAR(flux_at(wsclean_row("a,POINT,0,0,1,[-0.7,-0.3],true"), 2e9)[0], 0.57822, 5e-6);
+  EXPECT_EQ(flux_at(wsclean_row("a,POINT,0,0,2,[],False"), 3e9)[0], 2);
+  EXPECT_THAT(flux_at(wsclean_row("a,POINT,0,0,-0.5,[-0.7],true"), 2e9),
+              ElementsAre(testing::DoubleNear(-0.30779, 5e-6), 0, 0, 0));
+  // WSClean's fit may pass through 0 at the reference frequency.
+  EXPECT_THAT(flux_at(wsclean_row("a,POINT,0,0,0,[3],false"), 2e9), ElementsAre(3, 0, 0, 0));
+}
+
+TEST_F(ComponentList, KeepsBlanksInANameOrAnAngleOfAShortRow) {
+  const std::string format = "Format = Name, Ra, Dec, I, Q\n";
+  EXPECT_EQ(only_source(format + "A 1, 0.5, 0.25, 3").name, "A 1");
+  EXPECT_DOUBLE_EQ(only_source("Format = Ra, Dec, I, Q, U\n0, -10 30 00, 3").direction.dec_rad, -10.5 * degree);
+}
+
+TEST_F(ComponentList, KeepsAGaussianWhoseOnlyAxisIsTheMinor) {
+  const Ellipse shape = wsclean_row("a,GAUSSIAN,0,0,1,[],true,,0,10,20").shape;
+  EXPECT_DOUBLE_EQ(shape.major_rad, 10 * arcsecond);
+  EXPECT_EQ(shape.minor_rad, 0);
+  EXPECT_DOUBLE_EQ(shape.position_angle_rad, 110 * degree);
+}
+
+TEST_F(ComponentList, CombinesFilesCutsThemAndOverridesTheirAngles) {
+  const auto first =
+      write("first.txt", wsclean_format + std::string("a,GAUSSIAN,0,0,1,[],true,,9,3,0\nb,POINT,0,0,2\n"));
+  const auto second = write("second.osm", "0 2 3\n359 0 4\n0 0 5\n");
+  const auto fluxes = [&](const SkyOptions& options) {
+    std::vector<double> all;
+    for (const Source& source : read_skies({first, second}, options).sources) all.push_back(source.stokes_jy[0]);
+    return all;
+  };
+  SkyOptions options;
+  EXPECT_THAT(fluxes(options), ElementsAre(1, 2, 3, 4, 5));
+  options.north_at_source = true;
+  EXPECT_TRUE(read_skies({first}, options).sources.at(0).shape.north_at_source);
+  options.cuts.min_flux_jy = 1;
+  options.cuts.max_flux_jy = 4;
+  EXPECT_THAT(fluxes(options), ElementsAre(2, 3, 4));
+  options.cuts.max_radius_rad = 1.5 * degree;
+  EXPECT_THAT(fluxes(options), ElementsAre(2, 4));
+  options.cuts.min_radius_rad = 0.5 * degree;
+  EXPECT_THAT(fluxes(options), ElementsAre(4));
+  EXPECT_THAT(warnings.lines(), IsEmpty());
+  options.cuts.centre = {pi, 0};
+  EXPECT_THAT(fluxes(options), IsEmpty());
+  EXPECT_EQ(read_skies({second, second}).sources.size(), 6U);
+  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("leave none of the sky's 5"), HasSubstr("is listed again")));
+  options.cuts.min_radius_rad = 2 * degree;
+  EXPECT_THAT(refusal([&] { fluxes(options); }), HasSubstr("inner radius, 2 degrees"));
+  options.cuts.min_flux_jy = 5;
+  EXPECT_THAT(refusal([&] { fluxes(options); }), HasSubstr("least flux, 5 Jy"));
 }
 
 using PublicSkies = PublicDataTest;
@@ -192,6 +230,8 @@ TEST_F(PublicSkies, HaveTheirPublishedCounts) {
                                                  {"sector_1-sources-pb.txt", 7751, 2589},
                                                  {"no_patches.sky", 1210, 156},
                                                  {"oskar-example-named.txt", 3, 2},
+                                                 {"oskar-example-fixed.osm", 3, 2},
+                                                 {"oskar_sky_model_example.csv", 100, 93},
                                                  {"ska-skymodel.lsm", 3, 2}}) {
     const Sky sky = read_sky(root / "sky" / name);
     EXPECT_EQ(std::ssize(sky.sources), sources) << name;

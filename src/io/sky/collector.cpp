@@ -1,0 +1,99 @@
+#include "io/sky/collector.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "fringekit/core/error.hpp"
+#include "io/text/fields.hpp"
+
+namespace fringekit::detail::sky {
+namespace {
+
+void require_within(std::int64_t count, std::int64_t limit, const char* things) {
+  if (count > limit) throw BadText(fmt::format("there are more than the limit of {} {}", limit, things));
+}
+
+}  // namespace
+
+Collector::Collector(std::filesystem::path path) : path_(std::move(path)) {}
+
+void Collector::reserve(std::int64_t sources, std::int64_t samples_of_each) {
+  require_within(sources, max_sources, "sources");
+  require_within(samples_of_each, max_samples_of_source, "frequencies in a spectrum");
+  require_within(sources * samples_of_each, max_samples, "tabulated fluxes");
+  sky_.sources.reserve(sources);
+}
+
+void Collector::add(Source&& source) {
+  samples_ += std::ssize(source.samples);
+  require_within(std::ssize(sky_.sources) + 1, max_sources, "sources");
+  require_within(samples_, max_samples, "tabulated fluxes");
+  require_within(std::max(std::ssize(source.name), std::ssize(source.patch)), max_name_bytes, "bytes in a name");
+  sky_.sources.push_back(std::move(source));
+}
+
+void Collector::note(std::string_view warning, std::int64_t line) {
+  const auto known = std::find_if(notes_.begin(), notes_.end(), [&](const Note& n) { return n.warning == warning; });
+  if (known == notes_.end()) {
+    notes_.push_back({std::string(warning), line, 1});
+  } else {
+    ++known->count;
+  }
+}
+
+Sky Collector::finish() && {
+  for (const auto& [warning, line, count] : notes_) {
+    warn(fmt::format("{}{}: {} (such components: {})", path_.string(), line > 0 ? fmt::format(", line {}", line) : "",
+                     warning, count));
+  }
+  return std::move(sky_);
+}
+
+Ellipse make_ellipse(double major_rad, double minor_rad, double position_angle_rad, bool north_at_source) {
+  if (std::min(major_rad, minor_rad) < 0 || std::max(major_rad, minor_rad) > pi) {
+    throw BadText(fmt::format("a Gaussian of {:g} by {:g} arcseconds needs axes from 0 to 180 degrees",
+                              major_rad / arcsecond, minor_rad / arcsecond));
+  }
+  if (major_rad > 0) return {major_rad, minor_rad, position_angle_rad, north_at_source};
+  // The model knows a point by its major axis alone.
+  return minor_rad > 0 ? Ellipse{minor_rad, 0, position_angle_rad + pi / 2, north_at_source} : Ellipse{};
+}
+
+void set_natural_log_terms(Source& source, std::vector<double> terms) {
+  while (!terms.empty() && terms.back() == 0) terms.pop_back();
+  double factor = 1;
+  for (double& term : terms) {
+    term *= factor;
+    factor *= std::numbers::ln10;
+    if (!std::isfinite(term)) throw BadText("a spectral term is too large");
+  }
+  source.spectrum = SpectrumKind::logarithmic;
+  source.spectral_terms = std::move(terms);
+}
+
+void set_samples(Source& source, SpectrumKind kind, std::vector<FluxSample> samples) {
+  const auto is_lower = [](const FluxSample& a, const FluxSample& b) { return a.frequency_hz < b.frequency_hz; };
+  if (!std::is_sorted(samples.begin(), samples.end(), is_lower)) std::sort(samples.begin(), samples.end(), is_lower);
+  const FluxSample* nominal = nullptr;
+  double below_hz = 0;
+  for (const FluxSample& sample : samples) {
+    if (sample.frequency_hz <= below_hz || !std::isfinite(sample.frequency_hz)) {
+      throw BadText(fmt::format(
+          "the frequency {:.10g} Hz {}", sample.frequency_hz,
+          below_hz == sample.frequency_hz && below_hz > 0 ? "has two fluxes" : "must be finite and above 0"));
+    }
+    below_hz = sample.frequency_hz;
+    const bool in_lower_half = 2 * (&sample - samples.data()) < std::ssize(samples);
+    if (!std::isnan(sample.stokes_jy[0]) && (in_lower_half || nominal == nullptr)) nominal = &sample;
+  }
+  if (nominal == nullptr) throw BadText("there is no flux at any frequency");
+  source.stokes_jy = nominal->stokes_jy;
+  source.reference_frequency_hz = nominal->frequency_hz;
+  source.spectrum = kind;
+  source.samples = std::move(samples);
+}
+
+}  // namespace fringekit::detail::sky

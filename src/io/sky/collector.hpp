@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fringekit/core/constants.hpp"
+#include "fringekit/model/sky.hpp"
+
+// What every reader of skies shares: the limits, and the forms in which the model keeps shapes and spectra.
+
+namespace fringekit::detail::sky {
+
+inline constexpr double degree = pi / 180;
+inline constexpr double arcsecond = degree / 3600;
+
+inline constexpr std::int64_t max_sources = 50'000'000;
+inline constexpr std::int64_t max_samples = 200'000'000;
+inline constexpr std::int64_t max_samples_of_source = 65'536;
+inline constexpr std::size_t max_spectral_terms = 32;
+inline constexpr std::size_t max_name_bytes = 255;
+
+/// Gathers a file's sources, and its warnings so that each is given once.
+class Collector {
+ public:
+  explicit Collector(std::filesystem::path path);
+
+  /// Throws BadText if a sky of this size would be past the limits.
+  void reserve(std::int64_t sources, std::int64_t samples_of_each);
+
+  /// Throws BadText for a source that takes the sky past a limit.
+  void add(Source&& source);
+
+  /// Counts a component that `warning` applies to. A line of 0 stands for a file that has no lines.
+  void note(std::string_view warning, std::int64_t line);
+
+  Sky finish() &&;
+
+ private:
+  struct Note {
+    std::string warning;
+    std::int64_t first_line;
+    std::int64_t count;
+  };
+
+  std::filesystem::path path_;
+  Sky sky_;
+  std::int64_t samples_ = 0;
+  std::vector<Note> notes_;
+};
+
+/// A point if both axes are 0. Throws BadText for an axis that is negative or wider than the sky.
+Ellipse make_ellipse(double major_rad, double minor_rad, double position_angle_rad, bool north_at_source = false);
+
+/// Gives `source` the spectrum I exp(sum a_k (ln x)^k), for k from 1.
+void set_natural_log_terms(Source& source, std::vector<double> terms);
+
+/// Sorts the samples, and takes the source's nominal flux from the middle one that is not a gap.
+/// Throws BadText for a frequency that is not above 0, or that comes twice.
+void set_samples(Source& source, SpectrumKind kind, std::vector<FluxSample> samples);
+
+}  // namespace fringekit::detail::sky

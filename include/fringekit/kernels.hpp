@@ -13,6 +13,7 @@
 #include "fringekit/imaging/w_gridder.hpp"
 #include "fringekit/imaging/w_kernels.hpp"
 #include "fringekit/imaging/w_transform.hpp"
+#include "fringekit/imaging/weigher.hpp"
 #include "fringekit/predict/antennas.hpp"
 #include "fringekit/predict/inputs.hpp"
 #include "fringekit/predict/rows.hpp"

@@ -1,5 +1,5 @@
 target_sources(fringekit_kernels PRIVATE direct_sum.cpp w_design.cpp w_gridder.cpp w_kernels.cpp w_split_gridder.cpp
-                                         w_transform.cpp)
+                                         w_transform.cpp weigher.cpp)
 
 if("CUDA" IN_LIST Kokkos_DEVICES)
   find_package(CUDAToolkit REQUIRED)

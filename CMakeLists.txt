@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(fringekit VERSION 0.1.0 LANGUAGES C CXX) # FindHDF5 needs C.
 
 option(FRINGEKIT_KERNELS_ONLY "Build only fringekit::kernels: needs Kokkos, Kokkos Kernels and an FFT" OFF)
+option(FRINGEKIT_CASACORE "Read and write Measurement Sets" ON)
 option(FRINGEKIT_DEFAULT_SPACE_ONLY "Compile kernels for Kokkos's default execution space alone" OFF)
 option(FRINGEKIT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(FRINGEKIT_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})

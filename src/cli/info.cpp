@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <nlohmann/json.hpp>
+#include <numeric>
 #include <set>
 
 #include "cli/commands.hpp"
@@ -12,8 +14,8 @@
 #include "fringekit/io/beam.hpp"
 #include "fringekit/io/layout.hpp"
 #include "fringekit/io/sky.hpp"
-#include "fringekit/io/uvh5.hpp"
 #include "io/file_kind.hpp"
+#include "io/sets/visibility_file.hpp"
 #include "io/text/layout_table.hpp"
 
 namespace fringekit::cli {
@@ -139,24 +141,27 @@ Json describe_beam(const std::filesystem::path& path) {
   return info;
 }
 
-void add_row_summary(Json& info, VisibilitySource& source) {
+void add_row_summary(Json& info, const VisibilitySet& set) {
   constexpr std::int64_t block_rows = 1 << 16;
-  const VisibilityHeader& header = source.header();
   std::set<std::pair<double, double>> times;
   std::int64_t autocorrelations = 0;
   Span integration_s;
   Span baseline_m;
-  double widest_m = 0;
+  double widest = 0;  // In wavelengths.
   std::vector<VisibilityRow> rows;
-  for (std::int64_t first = 0; first < header.rows; first += block_rows) {
-    source.read_rows(first, std::min(block_rows, header.rows - first), rows);
-    for (const VisibilityRow& row : rows) {
-      times.emplace(row.time.day, row.time.fraction);
-      integration_s.add(row.integration_s);
-      autocorrelations += row.antenna1 == row.antenna2;
-      if (row.antenna1 == row.antenna2) continue;
-      baseline_m.add(distance(row.uvw_m, {}));
-      widest_m = std::max({widest_m, std::abs(row.uvw_m[0]), std::abs(row.uvw_m[1])});
+  for (const auto& part : set.parts) {
+    const VisibilityHeader& header = part->header();
+    for (std::int64_t first = 0; first < header.rows; first += block_rows) {
+      const double per_m = std::ranges::max(header.frequency_hz) / light_speed_m_per_s;
+      part->read_rows(first, std::min(block_rows, header.rows - first), rows);
+      for (const VisibilityRow& row : rows) {
+        times.emplace(row.time.day, row.time.fraction);
+        integration_s.add(row.integration_s);
+        autocorrelations += row.antenna1 == row.antenna2;
+        if (row.antenna1 == row.antenna2) continue;
+        baseline_m.add(distance(row.uvw_m, {}));
+        widest = std::max({widest, std::abs(row.uvw_m[0]) * per_m, std::abs(row.uvw_m[1]) * per_m});
+      }
     }
   }
   info["autocorrelation_rows"] = autocorrelations;
@@ -166,23 +171,50 @@ void add_row_summary(Json& info, VisibilitySource& source) {
   info["last_time_utc"] = to_iso_8601({times.rbegin()->first, times.rbegin()->second});
   info["integration_s"] = integration_s.json();
   info["baseline_m"] = baseline_m.json();
-  if (widest_m > 0 && !header.frequency_hz.empty()) {
-    info["nyquist_scale_arcsec"] =
-        light_speed_m_per_s / std::ranges::max(header.frequency_hz) / (2 * widest_m) / arcsecond;
+  if (widest > 0) info["nyquist_scale_arcsec"] = 1 / (2 * widest) / arcsecond;
+}
+
+/// The counts over all fields and windows. The correlations are those of the window that has most.
+void add_part_summary(Json& info, const VisibilitySet& set) {
+  constexpr std::array correlation_names{"XX", "XY", "YX", "YY", "RR", "RL", "LR", "LL", "I", "Q", "U", "V"};
+  std::map<int, std::size_t> channels;
+  std::map<int, std::string> fields;
+  std::int64_t rows = 0;
+  std::vector<Correlation> correlations;
+  Span frequency_hz;
+  for (const auto& part : set.parts) {
+    const VisibilityHeader& header = part->header();
+    rows += header.rows;
+    channels[header.window] = header.frequency_hz.size();
+    fields[header.field] = fmt::format("{}:{}", header.field, header.field_name);
+    if (header.correlations.size() > correlations.size()) correlations = header.correlations;
+    for (const double hz : header.frequency_hz) frequency_hz.add(hz);
   }
+  info["rows"] = rows;
+  info["channels"] = std::transform_reduce(channels.begin(), channels.end(), std::size_t{0}, std::plus(),
+                                           [](const auto& window) { return window.second; });
+  info["correlations"] = correlations.size();
+  for (const Correlation correlation : correlations) {
+    info["correlation_names"].push_back(correlation_names.at(static_cast<std::size_t>(correlation)));
+  }
+  info["windows"] = channels.size();
+  info["frequency_hz"] = frequency_hz.json();
+  info["fields"] = fields.size();
+  for (const auto& [number, name] : fields) info["field_names"].push_back(name);
 }
 
 Json describe_visibilities(const std::filesystem::path& path) {
-  constexpr std::array correlation_names{"XX", "XY", "YX", "YY", "RR", "RL", "LR", "LL", "I", "Q", "U", "V"};
-  const auto source = open_uvh5(path);
-  const VisibilityHeader& header = source->header();
+  const auto file = detail::open_visibility_file(path, detail::FileAccess::read);
+  const VisibilitySet set = detail::make_set(file, "");
+  const VisibilityHeader& header = set.parts.front()->header();
   Json info;
   info["kind"] = "visibilities";
-  info["rows"] = header.rows;
-  info["channels"] = header.frequency_hz.size();
-  info["correlations"] = header.correlations.size();
-  for (const Correlation correlation : header.correlations) {
-    info["correlation_names"].push_back(correlation_names.at(static_cast<std::size_t>(correlation)));
+  add_part_summary(info, set);
+  for (const std::string& column : set.columns) {
+    info["columns"].push_back(column);
+    if (!file->is_unfinished(column)) continue;
+    info["unfinished_columns"].push_back(column);
+    detail::warn(file->unfinished_text(column));
   }
   info["precision"] = precision_name(header.precision);
   info["telescope"] = header.telescope.name;
@@ -193,8 +225,7 @@ Json describe_visibilities(const std::filesystem::path& path) {
     info["ra_deg"] = ra_deg(*header.phase_centre);
     info["dec_deg"] = header.phase_centre->dec_rad / degree;
   }
-  info["frequency_hz"] = Span(header.frequency_hz).json();
-  add_row_summary(info, *source);
+  add_row_summary(info, set);
   return info;
 }
 

@@ -1,5 +1,7 @@
 #include "cli/outputs.hpp"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -23,9 +25,26 @@ struct Unfinished {
 
 std::atomic<const Unfinished*> unfinished = nullptr;
 
+/// Removes a file or a whole folder with system calls alone, as a signal handler must.
+void remove_entry(int parent, const char* name) {
+  if (unlinkat(parent, name, 0) == 0) return;
+  const int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+  if (folder < 0) return;
+  alignas(dirent64) char listing[4096];
+  for (ssize_t size = 0; (size = getdents64(folder, listing, sizeof listing)) > 0;) {
+    for (ssize_t at = 0; at < size;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(listing + at);
+      if (entry->d_name[0] != '.') remove_entry(folder, entry->d_name);
+      at += entry->d_reclen;
+    }
+  }
+  close(folder);
+  unlinkat(parent, name, AT_REMOVEDIR);
+}
+
 // Acts at once, because the end of the block may be minutes away.
 void remove_unfinished_and_end(int signal) {
-  for (const Unfinished* file = unfinished; file != nullptr; file = file->next) unlink(file->path.c_str());
+  for (const Unfinished* file = unfinished; file != nullptr; file = file->next) remove_entry(AT_FDCWD, file->path.c_str());
   std::signal(signal, SIG_DFL);
   std::raise(signal);
 }
@@ -61,7 +80,7 @@ void claim_output(const std::filesystem::path& output, std::string_view ending,
 
 void require_room(const std::filesystem::path& output, double bytes) {
   std::error_code unknown;
-  const auto disk = std::filesystem::space(std::filesystem::absolute(output).parent_path(), unknown);
+  const auto disk = std::filesystem::space(detail::without_final_slash(std::filesystem::absolute(output)).parent_path(), unknown);
   // Some network file systems report a capacity of 0.
   if (!unknown && disk.capacity > 0 && static_cast<double>(disk.available) < bytes) {
     throw InputError(fmt::format("{}: needs {} or more, but its disk has {} free", output.string(), format_bytes(bytes),

@@ -8,7 +8,7 @@
 #include "cli/outputs.hpp"
 #include "cli/quantities.hpp"
 #include "fringekit/astro/time.hpp"
-#include "fringekit/io/uvh5.hpp"
+#include "fringekit/io/visibilities.hpp"
 
 namespace fringekit::cli {
 namespace {
@@ -46,8 +46,8 @@ void run(const SimulateCommand& command) {
   RunOptions options = parse_run_flags(command.flags, configuration.precision);
   const std::filesystem::path output =
       command.output.value_or(std::filesystem::path(command.configuration).stem().string() + ".uvh5");
-  claim_output(output, ".uvh5", configuration.inputs);
-  const auto sink = create_uvh5(output, command.flags.overwrite);
+  claim_output(output, "", configuration.inputs);
+  const auto sink = create_visibilities(output, command.flags.overwrite);
 
   Simulation& simulation = configuration.simulation;
   require_room(output, visibility_bytes(simulation, options.precision));

@@ -6,12 +6,14 @@
 
 #include "fringekit/core/error.hpp"
 #include "io/hdf5/file.hpp"
+#include "io/sets/visibility_file.hpp"
 #include "io/sky/formats.hpp"
 #include "io/text/text_file.hpp"
 
 namespace fringekit::detail {
 
 FileKind file_kind(const std::filesystem::path& path) {
+  if (is_measurement_set(path)) return FileKind::visibilities;
   std::string start(9, '\0');
   open_input(path).read(start.data(), std::ssize(start));
   if (start == "SIMPLE  =") {

@@ -1,6 +1,7 @@
 #include "io/staged_file.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -13,33 +14,45 @@
 namespace fringekit::detail {
 
 std::filesystem::path staged_path(const std::filesystem::path& target) {
-  return fmt::format("{}.{}.partial", target.string(), getpid());
+  return fmt::format("{}.{}.partial", without_final_slash(target).string(), getpid());
 }
 
-StagedFile::StagedFile(std::filesystem::path target, bool overwrite)
-    : target_(std::move(target)), staged_(staged_path(target_)) {
+std::filesystem::path without_final_slash(const std::filesystem::path& path) {
+  return path.has_filename() ? path : path.parent_path();
+}
+
+StagedFile::StagedFile(std::filesystem::path target, bool overwrite, StagedKind kind)
+    : target_(std::move(target)), staged_(staged_path(target_)), kind_(kind) {
   std::error_code unreadable;
   const auto status = std::filesystem::status(target_, unreadable);
-  if (exists(status) && !is_regular_file(status)) {
-    throw InputError(fmt::format("{}: exists and is not a plain file", target_.string()));
+  const bool table = kind == StagedKind::table;
+  if (exists(status) && !(table ? exists(target_ / "table.dat", unreadable) : is_regular_file(status))) {
+    throw InputError(
+        fmt::format("{}: exists and is not a {}", target_.string(), table ? "Measurement Set" : "plain file"));
   }
   if (exists(status) && !overwrite) {
     throw InputError(fmt::format("{}: already exists; use --overwrite to replace it", target_.string()));
   }
-  if (!std::ofstream(staged_)) {
+  if (table ? mkdir(staged_.c_str(), ACCESSPERMS) != 0 : !std::ofstream(staged_)) {
     throw InputError(fmt::format("{}: cannot be written: {}", target_.string(), std::strerror(errno)));
   }
 }
 
 StagedFile::~StagedFile() {
   std::error_code already_gone;
-  std::filesystem::remove(staged_, already_gone);
+  std::filesystem::remove_all(staged_, already_gone);
 }
 
 void StagedFile::commit() {
   std::error_code failure;
+  std::error_code ignored;
+  // One folder cannot be renamed over another.
+  const std::filesystem::path earlier = std::filesystem::path(staged_).replace_extension(".replaced");
+  const bool set_aside = kind_ == StagedKind::table && std::rename(target_.c_str(), earlier.c_str()) == 0;
   std::filesystem::rename(staged_, target_, failure);
+  if (set_aside && failure) std::filesystem::rename(earlier, target_, ignored);
   if (failure) throw Error(fmt::format("{}: cannot be written: {}", target_.string(), failure.message()));
+  if (set_aside) std::filesystem::remove_all(earlier, ignored);
 }
 
 }  // namespace fringekit::detail

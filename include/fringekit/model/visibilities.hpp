@@ -17,6 +17,7 @@ namespace fringekit {
 enum class FloatWidth { single_precision, double_precision };
 
 /// Products of feeds, or Stokes parameters. With a feed angle of 0, x points north and y east.
+/// Where a file has x east and y north, its correlations are read under each other's names.
 enum class Correlation { xx, xy, yx, yy, rr, rl, lr, ll, i, q, u, v };
 
 /// The axes that the correlations refer to.
@@ -41,9 +42,6 @@ struct VisibilityHeader {
   int field = 0;   ///< As the file numbers them.
   int window = 0;  ///< The same. UVH5's windows share their rows, and are read as one if they share correlations too.
   std::string field_name;
-  /// For each antenna, how far its pair of feeds is turned on the mount, from north through east; empty means 0.
-  /// Feeds with x east and y north are not counted here: their correlations are given the other's name.
-  std::vector<double> feed_angle_rad;
   PolarisationFrame polarisation_frame = PolarisationFrame::unknown;
   std::optional<double> exposure_s;  ///< A Measurement Set's EXPOSURE, to write where it is not the integration.
 };

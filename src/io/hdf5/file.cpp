@@ -13,6 +13,7 @@ namespace fringekit::detail::hdf5 {
 namespace {
 
 constexpr std::int64_t max_text_bytes = std::int64_t{1} << 28;
+constexpr std::size_t note_bytes = 64;
 
 std::vector<hsize_t> extents_of(const Shape& shape) { return {shape.begin(), shape.end()}; }
 
@@ -35,6 +36,13 @@ Handle flag_type() {
   const std::int8_t yes = 1;
   H5Tenum_insert(type, "FALSE", &no);
   H5Tenum_insert(type, "TRUE", &yes);
+  return type;
+}
+
+Handle text_type(std::size_t bytes) {
+  Handle type(H5Tcopy(H5T_C_S1));
+  H5Tset_size(type, bytes);
+  H5Tset_strpad(type, H5T_STR_NULLPAD);
   return type;
 }
 
@@ -126,6 +134,36 @@ std::optional<double> Dataset::constant() const {
   return value;
 }
 
+bool Dataset::is_updatable() const {
+  const Access access;
+  const Handle creation(place_.check(H5Dget_create_plist(handle_)));
+  const Handle type(place_.check(H5Dget_type(handle_)));
+  return complex_part_bytes() && H5Tget_member_class(type, 0) == H5T_FLOAT && H5Pget_nfilters(creation) == 0 &&
+         H5Dget_storage_size(handle_) >= size(INT64_MAX) * H5Tget_size(type);
+}
+
+std::string Dataset::note(const std::string& name) const {
+  const Access access;
+  if (H5Aexists(handle_, name.c_str()) <= 0) return "";
+  const Handle attribute(place_.check(H5Aopen(handle_, name.c_str(), H5P_DEFAULT)));
+  if (H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))) != 1) return "";
+  std::array<char, note_bytes + 1> text{};
+  place_.check(H5Aread(attribute, text_type(note_bytes), text.data()));
+  return text.data();
+}
+
+void Dataset::set_note(const std::string& name, const std::string& text) {
+  const Access access;
+  const Handle type = text_type(note_bytes);
+  Handle attribute(place_.check(H5Aexists(handle_, name.c_str()) > 0
+                                    ? H5Aopen(handle_, name.c_str(), H5P_DEFAULT)
+                                    : H5Acreate2(handle_, name.c_str(), type, space_of({}), H5P_DEFAULT, H5P_DEFAULT)));
+  std::array<char, note_bytes> padded{};
+  text.copy(padded.data(), padded.size());
+  place_.check(H5Awrite(attribute, type, padded.data()));
+  place_.check(attribute.close());
+}
+
 Handle Dataset::select(const Slab& slab) const {
   Handle space(place_.check(H5Dget_space(handle_)));
   if (!shape_.empty()) {
@@ -190,7 +228,8 @@ std::string Dataset::text() const {
 
 void Dataset::write(const Slab& slab, Element element, const void* values) {
   const Access access;
-  place_.check(H5Dwrite(handle_, type_of(element), space_of(slab.count), select(slab), H5P_DEFAULT, values));
+  const Place place{place_.name, true};
+  place.check(H5Dwrite(handle_, type_of(element), space_of(slab.count), select(slab), H5P_DEFAULT, values));
 }
 
 void Dataset::close() {
@@ -203,6 +242,15 @@ File File::open(const std::filesystem::path& path) {
   File file;
   file.place_ = {path.string(), false};
   file.handle_ = Handle(file.place_.check(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT)));
+  return file;
+}
+
+File File::open_for_update(const std::filesystem::path& path) {
+  const Access access;
+  File file;
+  file.place_ = {path.string(), true};
+  file.handle_ = Handle(H5Fopen(path.c_str(), H5F_ACC_RDWR, H5P_DEFAULT));
+  if (file.handle_ < 0) file.refuse("cannot be opened for writing: " + failure_cause());
   return file;
 }
 
@@ -241,6 +289,7 @@ Dataset File::dataset(const std::string& name) const {
 }
 
 Handle File::add(const std::string& name, hid_t type, const Shape& shape, hid_t creation) {
+  if (name.empty()) return Handle(place_.check(H5Dcreate_anon(handle_, type, space_of(shape), creation, H5P_DEFAULT)));
   const Handle links(H5Pcreate(H5P_LINK_CREATE));
   H5Pset_create_intermediate_group(links, 1);
   return Handle(place_.check(H5Dcreate2(handle_, name.c_str(), type, space_of(shape), links, creation, H5P_DEFAULT)));
@@ -251,6 +300,10 @@ Dataset File::add(const std::string& name, Element element, const Shape& shape, 
   const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
   if (!storage.chunk.empty()) {
     place_.check(H5Pset_chunk(creation, static_cast<int>(storage.chunk.size()), extents_of(storage.chunk).data()));
+  }
+  if (storage.reserved) {
+    place_.check(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
+    place_.check(H5Pset_fill_time(creation, H5D_FILL_TIME_ALLOC));
   }
   const Handle type = type_of(element);
   if (storage.fill && element == Element::flag) {
@@ -268,12 +321,20 @@ void File::put_texts(const std::string& name, const Shape& shape, const std::vec
   for (const std::string& text : texts) width = std::max(width, text.size());
   std::string packed(texts.size() * width, '\0');
   for (std::size_t k = 0; k < texts.size(); ++k) texts[k].copy(&packed[k * width], width);
-  const Handle type(H5Tcopy(H5T_C_S1));
-  H5Tset_size(type, width);
-  H5Tset_strpad(type, H5T_STR_NULLPAD);
+  const Handle type = text_type(width);
   Handle added = add(name, type, shape, H5P_DEFAULT);
   place_.check(H5Dwrite(added, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, packed.data()));
   place_.check(added.close());
+}
+
+void File::link(const Dataset& dataset, const std::string& name) {
+  const Access access;
+  place_.check(H5Olink(dataset.handle_, handle_, name.c_str(), H5P_DEFAULT, H5P_DEFAULT));
+}
+
+void File::flush() {
+  const Access access;
+  place_.check(H5Fflush(handle_, H5F_SCOPE_LOCAL));
 }
 
 void File::close() {

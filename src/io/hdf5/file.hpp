@@ -71,6 +71,13 @@ class Dataset {
   /// The value of every element, if none was ever written.
   std::optional<double> constant() const;
 
+  /// Whether it holds floating-point pairs, each at a fixed place in the file, so that writing moves nothing.
+  bool is_updatable() const;
+  /// A short text attribute; empty if there is none.
+  std::string note(const std::string& name) const;
+  /// Writes over an earlier one in place.
+  void set_note(const std::string& name, const std::string& text);
+
   template <class T>
   void read(const Slab& slab, T* values) const {
     read(slab, element_of<T>(), values);
@@ -94,6 +101,8 @@ class Dataset {
   void close();
 
  private:
+  friend class File;
+
   void read(const Slab& slab, Element element, void* values) const;
   void write(const Slab& slab, Element element, const void* values);
   Handle select(const Slab& slab) const;
@@ -109,6 +118,7 @@ class Dataset {
 struct Storage {
   Shape chunk;                 ///< Empty for contiguous.
   std::optional<double> fill;  ///< What unwritten elements read as. A dataset that is never written takes no room.
+  bool reserved = false;       ///< Takes its room at once, and fills it with zeros.
 };
 
 /// Names are paths from the root, such as "Header/uvw_array".
@@ -116,6 +126,7 @@ class File {
  public:
   File() = default;
   static File open(const std::filesystem::path& path);
+  static File open_for_update(const std::filesystem::path& path);
   /// Messages call the file `name`.
   static File create(const std::filesystem::path& path, const std::string& name);
 
@@ -145,6 +156,9 @@ class File {
   void put_texts(const std::string& name, const Shape& shape, const std::vector<std::string>& texts);
   void put_text(const std::string& name, const std::string& text) { put_texts(name, {}, {text}); }
 
+  /// Gives a name to what `add` made with none, so that it appears only when it is whole.
+  void link(const Dataset& dataset, const std::string& name);
+  void flush();
   /// Its datasets must be closed first.
   void close();
 

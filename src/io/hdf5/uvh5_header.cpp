@@ -6,10 +6,13 @@
 #include <array>
 #include <cctype>
 #include <cmath>
+#include <cstdlib>
+#include <map>
 
 #include "fringekit/astro/geodetic.hpp"
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
+#include "io/sets/headers.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -19,36 +22,11 @@ using hdf5::File;
 
 constexpr double degree = pi / 180;
 
-struct CorrelationCode {
-  Correlation correlation;
-  std::int64_t code;        ///< As AIPS numbers them.
-  Correlation with_x_east;  ///< What it is once x and y have been exchanged.
-};
-
-using enum Correlation;
-constexpr std::array<CorrelationCode, 12> correlation_codes{{{xx, -5, yy},
-                                                             {yy, -6, xx},
-                                                             {xy, -7, yx},
-                                                             {yx, -8, xy},
-                                                             {rr, -1, rr},
-                                                             {ll, -2, ll},
-                                                             {rl, -3, rl},
-                                                             {lr, -4, lr},
-                                                             {i, 1, i},
-                                                             {q, 2, q},
-                                                             {u, 3, u},
-                                                             {v, 4, v}}};
-
-bool is_linear(Correlation c) { return c == xx || c == xy || c == yx || c == yy; }
-bool is_circular(Correlation c) { return c == rr || c == rl || c == lr || c == ll; }
+// As AIPS numbers them.
+constexpr CorrelationCodes correlation_codes{-5, -7, -8, -6, -1, -3, -4, -2, 1, 2, 3, 4};
 
 std::string mount_name(Mount mount) {
   return mount == Mount::equatorial ? "equatorial" : mount == Mount::fixed ? "fixed" : "alt-az";
-}
-
-Mount mount_named(const std::string& name) {
-  if (name == "equatorial") return Mount::equatorial;
-  return name == "fixed" || name == "phased" || name == "x-y" ? Mount::fixed : Mount::alt_azimuth;
 }
 
 // The value of an optional keyword, in lower case.
@@ -103,48 +81,59 @@ void read_channels(const File& file, VisibilityHeader& header) {
   for (double& width : header.channel_width_hz) width = std::abs(width);
 }
 
-bool x_feed_points_east(const File& file) {
+std::vector<FeedAngles> read_feeds(const File& file, std::int64_t antennas) {
   if (!file.has("Header/feed_array") || !file.has("Header/feed_angle")) {
     const std::string word = word_or(file, "Header/x_orientation", "north");
-    return word == "east" || word == "e" || word == "ew";
+    const bool east = word == "east" || word == "e" || word == "ew";
+    return std::vector(antennas, east ? FeedAngles{pi / 2, 0} : FeedAngles{0, pi / 2});
   }
-  const Dataset feeds = file.dataset("Header/feed_array");
-  const std::vector<std::string> names = feeds.texts();
-  const std::vector<double> angles = file.dataset("Header/feed_angle").require_shape(feeds.shape()).finite_values();
-  const auto feeds_are_at = [&](double x_angle, double y_angle) {
-    for (std::size_t k = 0; k < names.size(); ++k) {
-      if (std::abs(std::remainder(angles[k] - (names[k] == "x" ? x_angle : y_angle), 2 * pi)) > 1e-6) return false;
-    }
-    return true;
-  };
-  if (feeds_are_at(pi / 2, 0)) return true;
-  if (!feeds_are_at(0, pi / 2)) {
-    warn(file.name() + ": the feeds do not point north and east; they are read as if they did, which keeps Stokes I");
+  const Dataset kinds = file.dataset("Header/feed_array");
+  const std::int64_t count = kinds.size() == antennas ? 1 : 2;
+  const std::vector<std::string> names = kinds.require_shape({antennas, count}).texts();
+  const std::vector<double> angles = file.dataset("Header/feed_angle").require_shape(kinds.shape()).finite_values();
+  std::vector<FeedAngles> feeds;
+  for (std::size_t k = 0; k < names.size(); k += count) {
+    // A lone feed is taken as one of a pair that is square, with x east if it can be.
+    const double other = count == 2 ? angles[k + 1] : pi / 2 - angles[k];
+    const bool second = names[k] == "y" || names[k] == "l";
+    feeds.push_back(second ? FeedAngles{other, angles[k]} : FeedAngles{angles[k], other});
   }
-  return false;
+  return feeds;
 }
 
-std::vector<Correlation> read_correlations(const File& file) {
-  if (file.has("Header/flex_spw_polarization_array")) {
-    file.refuse("each spectral window has its own polarisation (flex_spw_polarization_array), which is not supported");
+/// The channels that have the same correlations: all of them, or each window's.
+std::vector<Uvh5Part> read_windows(const File& file, const VisibilityHeader& common) {
+  const auto feeds = read_feeds(file, std::ssize(common.telescope.antennas));
+  const auto part_with = [&](const char* source, const std::vector<std::int64_t>& codes) {
+    Uvh5Part part{{common, {}}};
+    part.header.correlations = decode_correlations(codes, correlation_codes, file.name() + ": " + source);
+    take_feeds(feeds, file.name(), part.header);
+    return part;
+  };
+  const char* const by_window = "Header/flex_spw_polarization_array";
+  if (!file.has(by_window)) {
+    const char* const shared = "Header/polarization_array";
+    return {part_with(shared, file.dataset(shared).values<std::int64_t>(correlation_codes.size()))};
   }
-  const Dataset dataset = file.dataset("Header/polarization_array");
-  std::vector<CorrelationCode> found;
-  for (const std::int64_t code : dataset.values<std::int64_t>(correlation_codes.size())) {
-    const auto* known = std::ranges::find(correlation_codes, code, &CorrelationCode::code);
-    if (known == correlation_codes.end()) dataset.refuse(fmt::format("holds {}; expected -8 to -1 or 1 to 4", code));
-    if (std::ranges::count(found, code, &CorrelationCode::code) > 0) {
-      dataset.refuse(fmt::format("holds {} twice", code));
+  const auto numbers = file.dataset("Header/spw_array").values<std::int64_t>(most_parts);
+  const auto codes = file.dataset(by_window).require_shape({std::ssize(numbers)}).values<std::int64_t>();
+  const Dataset owners = file.dataset("Header/flex_spw_id_array");
+  const auto owner = owners.require_shape({std::ssize(common.frequency_hz)}).values<std::int64_t>();
+  std::vector<Uvh5Part> windows;
+  for (std::int64_t first = 0, end = 0; first < std::ssize(owner); first = end) {
+    while (end < std::ssize(owner) && owner[end] == owner[first]) ++end;
+    const auto index = std::ranges::find(numbers, owner[first]) - numbers.begin();
+    if (index == std::ssize(numbers) || windows.size() == numbers.size()) {
+      owners.refuse("does not give each window of spw_array one run of channels");
     }
-    found.push_back(*known);
+    Uvh5Part& part = windows.emplace_back(part_with(by_window, {codes[index]}));
+    part.first_channel = first;
+    part.header.window = static_cast<int>(owner[first]);
+    part.header.frequency_hz = {common.frequency_hz.begin() + first, common.frequency_hz.begin() + end};
+    part.header.channel_width_hz = {common.channel_width_hz.begin() + first, common.channel_width_hz.begin() + end};
   }
-  if (found.empty()) dataset.refuse("is empty");
-  const bool exchange =
-      std::ranges::any_of(found, is_linear, &CorrelationCode::correlation) && x_feed_points_east(file);
-  std::vector<Correlation> correlations;
-  correlations.reserve(found.size());
-  for (const CorrelationCode& each : found) correlations.push_back(exchange ? each.with_x_east : each.correlation);
-  return correlations;
+  std::ranges::stable_sort(windows, {}, [](const Uvh5Part& part) { return part.header.window; });
+  return windows;
 }
 
 // The names of the datasets that give a fixed direction, which have changed with the format's version.
@@ -166,36 +155,35 @@ Direction read_direction(const File& file, const DirectionKeys& keys) {
   return direction;
 }
 
-// A catalogue may list centres that no row uses.
-std::string used_catalogue_entry(const File& file, std::int64_t rows) {
+/// The rows of each phase centre that has any; a catalogue may list others.
+std::map<int, RowRuns> read_fields(const File& file, std::int64_t rows) {
+  if (!file.has("Header/phase_center_catalog")) return {{0, RowRuns(rows)}};
   const std::vector<std::string> entries = file.members("Header/phase_center_catalog");
   if (entries.empty()) file.refuse("Header/phase_center_catalog is empty");
-  if (entries.size() == 1 || rows == 0) return entries.front();
+  if (!file.has("Header/phase_center_catalog/" + entries.front() + "/cat_type")) {
+    file.refuse("has no cat_type in its phase_center_catalog; if it is an old file, rewrite it with a current pyuvdata");
+  }
+  if (entries.size() == 1 || rows == 0) return {{std::atoi(entries.front().c_str()), RowRuns(rows)}};
   const Dataset ids = file.dataset("Header/phase_center_id_array");
   ids.require_shape({rows});
-  std::int64_t used = 0;
-  ids.read({{0}, {1}}, &used);
-  std::vector<std::int64_t> piece;
+  std::map<int, RowRuns> fields;
+  std::vector<std::int32_t> piece;
   for (std::int64_t first = 0; first < rows; first += std::ssize(piece)) {
     piece.resize(std::min<std::int64_t>(rows - first, 1 << 16));
     ids.read({{first}, {std::ssize(piece)}}, piece.data());
-    if (std::ranges::count(piece, used) != std::ssize(piece)) {
-      file.refuse("has several phase centres, which is not supported; select one of them into a file of its own");
-    }
+    for (std::int64_t k = 0; k < std::ssize(piece); ++k) fields[piece[k]].add(first + k, false);
+    if (fields.size() > entries.size()) ids.refuse("has numbers that are not in phase_center_catalog");
   }
-  return std::to_string(used);
+  return fields;
 }
 
-std::optional<Direction> read_phase_centre(const File& file, std::int64_t rows) {
+std::optional<Direction> read_phase_centre(const File& file, int field) {
   if (!file.has("Header/phase_center_catalog")) {
     if (file.dataset("Header/phase_type").text() != "phased") return std::nullopt;
     const std::string key = "Header/phase_center_";
     return read_direction(file, {key + "ra", key + "dec", key + "frame", key + "epoch"});
   }
-  const std::string key = "Header/phase_center_catalog/" + used_catalogue_entry(file, rows) + "/cat_";
-  if (!file.has(key + "type")) {
-    file.refuse(fmt::format("has no dataset {}type; if it is an old file, rewrite it with a current pyuvdata", key));
-  }
+  const std::string key = fmt::format("Header/phase_center_catalog/{}/cat_", field);
   const std::string type = file.dataset(key + "type").text();
   if (type == "unprojected") return std::nullopt;
   if (type != "sidereal") {
@@ -207,7 +195,16 @@ std::optional<Direction> read_phase_centre(const File& file, std::int64_t rows) 
   return read_direction(file, {key + "lon", key + "lat", key + "frame", key + "epoch"});
 }
 
-void write_telescope(File& file, const Telescope& telescope, bool circular_feeds) {
+std::string read_field_name(const File& file, int field) {
+  for (const std::string& key : {fmt::format("Header/phase_center_catalog/{}/cat_name", field), std::string("Header/object_name")}) {
+    if (file.has(key)) return file.dataset(key).text();
+  }
+  return "";
+}
+
+void write_telescope(File& file, const VisibilityHeader& header) {
+  const Telescope& telescope = header.telescope;
+  const bool circular_feeds = std::ranges::any_of(header.correlations, is_circular);
   const std::string name = telescope.name.empty() ? "unknown" : telescope.name;
   file.put_text("Header/telescope_name", name);
   file.put_text("Header/instrument", name);
@@ -219,7 +216,7 @@ void write_telescope(File& file, const Telescope& telescope, bool circular_feeds
 
   std::vector<std::int64_t> numbers;
   std::vector<std::string> names, mounts, feeds;
-  std::vector<double> offsets, diameters, feed_angles;
+  std::vector<double> offsets, diameters, angles;
   for (const Antenna& antenna : telescope.antennas) {
     numbers.push_back(std::ssize(numbers));
     names.push_back(antenna.name);
@@ -227,7 +224,7 @@ void write_telescope(File& file, const Telescope& telescope, bool circular_feeds
     diameters.push_back(antenna.diameter_m);
     for (int axis = 0; axis < 3; ++axis) offsets.push_back(antenna.itrf_m[axis] - telescope.centre_itrf_m[axis]);
     feeds.insert(feeds.end(), {circular_feeds ? "r" : "x", circular_feeds ? "l" : "y"});
-    feed_angles.insert(feed_angles.end(), {0, circular_feeds ? 0 : pi / 2});
+    for (const double angle : feed_angles(header, numbers.back())) angles.push_back(angle);
   }
   const std::int64_t antennas = std::ssize(numbers);
   file.put_number("Header/Nants_telescope", antennas);
@@ -238,14 +235,15 @@ void write_telescope(File& file, const Telescope& telescope, bool circular_feeds
   file.put_texts("Header/mount_type", {antennas}, mounts);
   file.put_number("Header/Nfeeds", std::int64_t{2});
   file.put_texts("Header/feed_array", {antennas, 2}, feeds);
-  file.put("Header/feed_angle", {antennas, 2}, feed_angles.data());
+  file.put("Header/feed_angle", {antennas, 2}, angles.data());
 }
 
-void write_phase_centre(File& file, const std::optional<Direction>& centre) {
+void write_phase_centre(File& file, const VisibilityHeader& header) {
+  const std::optional<Direction>& centre = header.phase_centre;
   const std::string entry = "Header/phase_center_catalog/0/";
   const Direction direction = centre.value_or(Direction{0, pi / 2});
   file.put_number("Header/Nphase", std::int64_t{1});
-  file.put_text(entry + "cat_name", centre ? "field" : "unprojected");
+  file.put_text(entry + "cat_name", !header.field_name.empty() ? header.field_name : centre ? "field" : "unprojected");
   file.put_text(entry + "cat_type", centre ? "sidereal" : "unprojected");
   file.put_text(entry + "cat_frame", centre ? "icrs" : "altaz");
   file.put_number(entry + "cat_lon", direction.ra_rad - 2 * pi * std::floor(direction.ra_rad / (2 * pi)));
@@ -259,7 +257,7 @@ void write_phase_centre(File& file, const std::optional<Direction>& centre) {
 Uvh5Header read_uvh5_header(const File& file) {
   if (!file.has("Header") || !file.has("Data")) file.refuse("is not UVH5: expected the groups Header and Data");
   Uvh5Header header;
-  VisibilityHeader& model = header.model;
+  VisibilityHeader model;
 
   const Dataset numbers = file.dataset("Header/antenna_numbers");
   for (const std::int64_t number : numbers.values<std::int64_t>()) {
@@ -272,13 +270,28 @@ Uvh5Header read_uvh5_header(const File& file) {
   if (rows.number() < 0 || rows.number() > 0x1p53) rows.refuse(fmt::format("is {}; expected a count", rows.number()));
   model.rows = static_cast<std::int64_t>(rows.number());
   read_channels(file, model);
-  model.correlations = read_correlations(file);
-  model.phase_centre = read_phase_centre(file, model.rows);
+  model.polarisation_frame = frame_named(word_or(file, "Header/extra_keywords/polframe", ""));
   model.earth = {number_or(file, "Header/dut1", 0), number_or(file, "Header/extra_keywords/xp_rad", 0),
                  number_or(file, "Header/extra_keywords/yp_rad", 0)};
   if (file.has("Header/history")) model.history = file.dataset("Header/history").text();
 
-  const bool products_of_feeds = is_linear(model.correlations[0]) || is_circular(model.correlations[0]);
+  const std::vector<Uvh5Part> windows = read_windows(file, model);
+  header.samples = {model.rows, std::ssize(model.frequency_hz), std::ssize(windows[0].header.correlations)};
+  for (const auto& [field, runs] : read_fields(file, model.rows)) {
+    for (Uvh5Part part : windows) {
+      if (header.parts.size() == most_parts) {
+        file.refuse(fmt::format("is past the limit of {} pairs of field and window", most_parts));
+      }
+      part.rows = runs;
+      part.header.rows = runs.size();
+      part.header.field = field;
+      part.header.field_name = read_field_name(file, field);
+      part.header.phase_centre = read_phase_centre(file, field);
+      header.parts.push_back(std::move(part));
+    }
+  }
+
+  const bool products_of_feeds = windows[0].header.correlations[0] < Correlation::i;
   if (products_of_feeds && word_or(file, "Header/pol_convention", "avg") == "sum") header.scale = 2;
   if (const std::string units = word_or(file, "Header/vis_units", "uncalib"); units != "jy") {
     warn(fmt::format("{}: the visibilities' unit is '{}'; they are read as if it were Jy", file.name(), units));
@@ -295,8 +308,9 @@ void write_uvh5_header(File& file, const VisibilityHeader& header) {
   file.put_number("Header/dut1", header.earth.ut1_minus_utc_s);
   file.put_number("Header/extra_keywords/xp_rad", header.earth.polar_x_rad);
   file.put_number("Header/extra_keywords/yp_rad", header.earth.polar_y_rad);
-  write_telescope(file, header.telescope, std::ranges::any_of(header.correlations, is_circular));
-  write_phase_centre(file, header.phase_centre);
+  file.put_text("Header/extra_keywords/polframe", frame_name(header.polarisation_frame));
+  write_telescope(file, header);
+  write_phase_centre(file, header);
 
   file.put_number<std::int64_t>("Header/Nfreqs", std::ssize(header.frequency_hz));
   file.put_list("Header/freq_array", header.frequency_hz);
@@ -310,20 +324,10 @@ void write_uvh5_header(File& file, const VisibilityHeader& header) {
   std::vector<std::int64_t> codes;
   codes.reserve(header.correlations.size());
   for (const Correlation correlation : header.correlations) {
-    codes.push_back(std::ranges::find(correlation_codes, correlation, &CorrelationCode::correlation)->code);
+    codes.push_back(correlation_codes[static_cast<std::size_t>(correlation)]);
   }
   file.put_number<std::int64_t>("Header/Npols", std::ssize(codes));
   file.put_list("Header/polarization_array", codes);
-}
-
-void require_within(const BlockRange& range, const VisibilityHeader& header) {
-  const std::int64_t channels = std::ssize(header.frequency_hz);
-  if (std::min({range.first_row, range.rows, range.first_channel, range.channels}) < 0 ||
-      range.rows > header.rows - range.first_row || range.channels > channels - range.first_channel) {
-    throw ShapeError(
-        fmt::format("a block of {} rows from {} and {} channels from {} is not within {} rows and {} channels",
-                    range.rows, range.first_row, range.channels, range.first_channel, header.rows, channels));
-  }
 }
 
 }  // namespace fringekit::detail

@@ -5,13 +5,19 @@
 
 #include "fringekit/model/visibilities.hpp"
 #include "io/hdf5/file.hpp"
+#include "io/sets/visibility_file.hpp"
 
-// The part of a UVH5 file that does not grow with its rows.
+// What a UVH5 file says of all its rows.
 
 namespace fringekit::detail {
 
+struct Uvh5Part : VisibilityFile::Part {
+  std::int64_t first_channel = 0;  ///< Among the file's.
+};
+
 struct Uvh5Header {
-  VisibilityHeader model;
+  std::vector<Uvh5Part> parts;
+  hdf5::Shape samples;  ///< The file's rows, channels and correlations.
   std::unordered_map<std::int64_t, std::int32_t> antenna_index;  ///< By the file's antenna number.
   double scale = 1;  ///< Brings the samples to the convention in which XX = YY = I.
 };
@@ -21,8 +27,5 @@ Uvh5Header read_uvh5_header(const hdf5::File& file);
 
 /// All but the counts of times, baselines and antennas with data, which follow from the rows.
 void write_uvh5_header(hdf5::File& file, const VisibilityHeader& header);
-
-/// Throws ShapeError unless `range` lies within the header's rows and channels.
-void require_within(const BlockRange& range, const VisibilityHeader& header);
 
 }  // namespace fringekit::detail

@@ -1,80 +1,129 @@
+// Reads the rows of a UVH5 file, and updates one of its columns in place. DATA is `visdata`, and any other column is a
+// dataset of that name beside it.
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "fringekit/io/uvh5.hpp"
+#include "fringekit/core/error.hpp"
 #include "io/hdf5/file.hpp"
 #include "io/hdf5/uvh5_header.hpp"
 
-namespace fringekit {
+namespace fringekit::detail {
 namespace {
 
-using detail::hdf5::Dataset;
-using detail::hdf5::File;
-using detail::hdf5::Shape;
-using detail::hdf5::Slab;
+using hdf5::Dataset;
+using hdf5::Element;
+using hdf5::File;
+using hdf5::Shape;
+using hdf5::Slab;
 
-// Bounds what is held beside the caller's rows.
-constexpr std::int64_t rows_at_once = 1 << 15;
+constexpr const char* mark_attribute = "fringekit_prediction";
 
-class Uvh5Reader final : public VisibilitySource {
+std::string dataset_of(const std::string& column) { return "Data/" + (column == "DATA" ? "visdata" : column); }
+
+class Uvh5File final : public VisibilityFile {
  public:
-  explicit Uvh5Reader(const std::filesystem::path& path)
-      : file_(File::open(path)), header_(detail::read_uvh5_header(file_)), vis_(file_.dataset("Data/visdata")) {
-    VisibilityHeader& model = header_.model;
+  Uvh5File(const std::filesystem::path& path, FileAccess access)
+      : file_(access == FileAccess::read ? File::open(path) : File::open_for_update(path)),
+        header_(read_uvh5_header(file_)) {
+    name = path.string();
+    for (Uvh5Part& part : header_.parts) parts.push_back(std::move(static_cast<Part&>(part)));
     // Old files have an axis for their one spectral window.
-    has_window_axis_ = vis_.shape().size() == 4;
-    const Shape samples = slab_of({0, model.rows, 0, std::ssize(model.frequency_hz)}).count;
-    const auto part_bytes = vis_.require_shape(samples).complex_part_bytes();
-    if (!part_bytes) vis_.refuse("is not complex; expected pairs named r and i");
-    model.precision = *part_bytes > sizeof(float) ? FloatWidth::double_precision : FloatWidth::single_precision;
-    flags_ = open("Data/flags", samples);
-    weights_ = open("Data/nsamples", samples);
-    nothing_flagged_ = flags_.constant() == 0.0;
-    unit_weights_ = weights_.constant() == 1.0;
+    samples_ = header_.samples;
+    if (file_.dataset("Data/visdata").shape().size() == 4) samples_.insert(samples_.begin() + 1, 1);
+    select("DATA");
+    columns = {"DATA"};
+    for (const std::string& member : file_.members("Data")) {
+      if (member != "visdata" && file_.dataset("Data/" + member).complex_part_bytes()) columns.push_back(member);
+    }
+    flags_ = open("Data/flags", samples_);
+    weights_ = open("Data/nsamples", samples_);
+    nothing_flagged = flags_.constant() == 0.0;
+    unit_weights = weights_.constant() == 1.0;
 
-    antenna1_ = open("Header/ant_1_array", {model.rows});
-    antenna2_ = open("Header/ant_2_array", {model.rows});
-    time_ = open("Header/time_array", {model.rows});
-    integration_ = open("Header/integration_time", {model.rows});
-    uvw_ = open("Header/uvw_array", {model.rows, 3});
+    const std::int64_t rows = samples_[0];
+    antenna1_ = open("Header/ant_1_array", {rows});
+    antenna2_ = open("Header/ant_2_array", {rows});
+    time_ = open("Header/time_array", {rows});
+    integration_ = open("Header/integration_time", {rows});
+    uvw_ = open("Header/uvw_array", {rows, 3});
     lst_ = open_if_present("Header/lst_array");
     apparent_ra_ = open_if_present("Header/phase_center_app_ra");
     apparent_dec_ = open_if_present("Header/phase_center_app_dec");
     frame_angle_ = open_if_present("Header/phase_center_frame_pa");
   }
 
-  const VisibilityHeader& header() const override { return header_.model; }
-
-  void read_rows(std::int64_t first_row, std::int64_t count, std::vector<VisibilityRow>& rows) override {
-    detail::require_within({first_row, count, 0, 0}, header());
-    rows.resize(count);
-    for (std::int64_t done = 0; done < count; done += rows_at_once) {
-      fill_rows(first_row + done, std::min(rows_at_once, count - done), &rows[done]);
+  void select(const std::string& column) override {
+    vis_ = open(dataset_of(column), samples_);
+    const auto part_bytes = vis_.complex_part_bytes();
+    if (!part_bytes) vis_.refuse("is not complex; expected pairs named r and i");
+    for (Part& part : parts) {
+      part.header.precision = *part_bytes > sizeof(float) ? FloatWidth::double_precision : FloatWidth::single_precision;
     }
   }
 
-  void read(const BlockRange& range, VisibilityBlock<float>& block) override { read_block(range, block); }
-  void read(const BlockRange& range, VisibilityBlock<double>& block) override { read_block(range, block); }
+  std::string mark(const std::string& column) const override {
+    return file_.dataset(dataset_of(column)).note(mark_attribute);
+  }
+
+  void read_rows(std::size_t part, const RowRun& run, VisibilityRow* rows) override {
+    fill_rows(parts[part].header, run.first, run.count, rows);
+  }
+
+  void read(const Patch& patch, std::complex<float>* vis) override { read_samples(patch, vis); }
+  void read(const Patch& patch, std::complex<double>* vis) override { read_samples(patch, vis); }
+  void read_weights(const Patch& patch, float* weights) override { weights_.read(slab_of(patch), weights); }
+  void read_flags(const Patch& patch, std::uint8_t* flags) override { flags_.read(slab_of(patch), flags); }
+
+  void require_updatable(const std::string& column) const override {
+    if (!file_.has(dataset_of(column))) return;
+    if (!has(column)) file_.refuse(fmt::format("the column {} does not hold visibilities", column));
+    if (!open(dataset_of(column), samples_).is_updatable()) {
+      file_.refuse(fmt::format("the column {} is compressed, incomplete or of integers, and cannot be updated in place; "
+                               "choose a new --column", column));
+    }
+  }
+
+  void prepare(const std::string& column, const std::string& mark) override {
+    if (!has(column)) {
+      const bool wide = parts[0].header.precision == FloatWidth::double_precision;
+      vis_ = file_.add("", wide ? Element::complex128 : Element::complex64, samples_, {{}, {}, true});
+      set_mark(mark);
+      file_.link(vis_, dataset_of(column));
+      columns.push_back(column);
+    }
+    select(column);
+    set_mark(mark);
+  }
+
+  void write(const Patch& patch, const std::complex<float>* vis) override { write_samples(patch, vis); }
+  void write(const Patch& patch, const std::complex<double>* vis) override { write_samples(patch, vis); }
+  void flush() override { file_.flush(); }
+
+  void set_mark(const std::string& mark) override {
+    vis_.set_note(mark_attribute, mark);
+    file_.flush();
+  }
 
  private:
-  Dataset open(const std::string& name, const Shape& shape) const {
-    Dataset dataset = file_.dataset(name);
+  Dataset open(const std::string& path, const Shape& shape) const {
+    Dataset dataset = file_.dataset(path);
     dataset.require_shape(shape);
     return dataset;
   }
 
-  std::optional<Dataset> open_if_present(const std::string& name) const {
-    return file_.has(name) ? std::optional(open(name, {header().rows})) : std::nullopt;
+  std::optional<Dataset> open_if_present(const std::string& path) const {
+    return file_.has(path) ? std::optional(open(path, {samples_[0]})) : std::nullopt;
   }
 
-  Slab slab_of(const BlockRange& range) const {
-    const std::int64_t correlations = std::ssize(header().correlations);
-    if (has_window_axis_) {
-      return {{range.first_row, 0, range.first_channel, 0}, {range.rows, 1, range.channels, correlations}};
+  Slab slab_of(const Patch& patch) const {
+    const std::int64_t first_channel = header_.parts[patch.part].first_channel + patch.first_channel;
+    if (samples_.size() == 4) {
+      return {{patch.rows.first, 0, first_channel, 0}, {patch.rows.count, 1, patch.channels, samples_.back()}};
     }
-    return {{range.first_row, range.first_channel, 0}, {range.rows, range.channels, correlations}};
+    return {{patch.rows.first, first_channel, 0}, {patch.rows.count, patch.channels, samples_.back()}};
   }
 
   static std::vector<double> column(const Dataset& dataset, std::int64_t first, std::int64_t count) {
@@ -110,8 +159,8 @@ class Uvh5Reader final : public VisibilitySource {
     return indices;
   }
 
-  void fill_rows(std::int64_t first, std::int64_t count, VisibilityRow* rows) const {
-    const Direction catalogue = header().phase_centre.value_or(Direction{});
+  void fill_rows(const VisibilityHeader& header, std::int64_t first, std::int64_t count, VisibilityRow* rows) const {
+    const Direction catalogue = header.phase_centre.value_or(Direction{});
     const auto antenna1 = antenna_indices(antenna1_, first, count);
     const auto antenna2 = antenna_indices(antenna2_, first, count);
     const auto time = column(time_, first, count);
@@ -133,37 +182,39 @@ class Uvh5Reader final : public VisibilitySource {
   }
 
   template <class Real>
-  void read_block(const BlockRange& range, VisibilityBlock<Real>& block) {
-    detail::require_within(range, header());
-    block.range = range;
-    read_rows(range.first_row, range.rows, block.rows);
-    const std::int64_t samples = range.rows * range.channels * std::ssize(header().correlations);
-    block.vis.resize(samples);
-    block.weight.resize(unit_weights_ ? 0 : samples);
-    block.flagged.resize(nothing_flagged_ ? 0 : samples);
-    if (samples == 0) return;
-
-    const Slab slab = slab_of(range);
-    vis_.read(slab, block.vis.data());
+  void read_samples(const Patch& patch, std::complex<Real>* vis) const {
+    vis_.read(slab_of(patch), vis);
     const auto scale = static_cast<Real>(header_.scale);
-    for (std::complex<Real>& value : block.vis) value = scale * std::conj(value);
-    if (!unit_weights_) weights_.read(slab, block.weight.data());
-    if (!nothing_flagged_) flags_.read(slab, block.flagged.data());
+    std::for_each_n(vis, patch.rows.count * patch.channels * samples_.back(),
+                    [scale](std::complex<Real>& value) { value = scale * std::conj(value); });
+  }
+
+  template <class Real>
+  void write_samples(const Patch& patch, const std::complex<Real>* vis) {
+    const std::int64_t row_size = patch.channels * samples_.back();
+    const std::int64_t most = std::max<std::int64_t>((1 << 17) / row_size, 1);
+    const auto scale = static_cast<Real>(1 / header_.scale);
+    std::vector<std::complex<Real>> stored;
+    for (std::int64_t done = 0; done < patch.rows.count; done += most) {
+      Patch piece = patch;
+      piece.rows = {patch.rows[done], std::min(most, patch.rows.count - done)};
+      stored.resize(piece.rows.count * row_size);
+      for (std::size_t k = 0; k < stored.size(); ++k) stored[k] = scale * std::conj(vis[done * row_size + k]);
+      vis_.write(slab_of(piece), stored.data());
+    }
   }
 
   File file_;
-  detail::Uvh5Header header_;
+  Uvh5Header header_;
+  Shape samples_;
   Dataset vis_, flags_, weights_, antenna1_, antenna2_, time_, integration_, uvw_;
   std::optional<Dataset> lst_, apparent_ra_, apparent_dec_, frame_angle_;
-  bool has_window_axis_ = false;
-  bool nothing_flagged_ = false;
-  bool unit_weights_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<VisibilitySource> open_uvh5(const std::filesystem::path& path) {
-  return std::make_unique<Uvh5Reader>(path);
+std::shared_ptr<VisibilityFile> open_uvh5_file(const std::filesystem::path& path, FileAccess access) {
+  return std::make_shared<Uvh5File>(path, access);
 }
 
-}  // namespace fringekit
+}  // namespace fringekit::detail

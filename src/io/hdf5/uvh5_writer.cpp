@@ -8,6 +8,7 @@
 #include "fringekit/io/uvh5.hpp"
 #include "io/hdf5/file.hpp"
 #include "io/hdf5/uvh5_header.hpp"
+#include "io/sets/headers.hpp"
 #include "io/staged_file.hpp"
 
 namespace fringekit {
@@ -48,10 +49,6 @@ class RowCensus {
 
   void add(const VisibilityRow& row) {
     const std::int64_t antennas = std::ssize(antenna_seen_);
-    if (std::min(row.antenna1, row.antenna2) < 0 || std::max(row.antenna1, row.antenna2) >= antennas) {
-      throw InputError(fmt::format("a row joins antennas {} and {}, but the telescope has {}", row.antenna1,
-                                   row.antenna2, antennas));
-    }
     antenna_seen_[row.antenna1] = true;
     antenna_seen_[row.antenna2] = true;
     baseline_seen_[row.antenna1 * antennas + row.antenna2] = true;
@@ -87,15 +84,8 @@ class Uvh5Writer final : public VisibilitySink {
 
   void begin(const VisibilityHeader& header) override {
     require_stage(Stage::created, "begin");
-    if (header.rows < 1 || header.frequency_hz.empty() || header.correlations.empty()) {
-      throw InputError(fmt::format("{}: UVH5 needs at least one row, channel and correlation", name()));
-    }
-    if (header.channel_width_hz.size() != header.frequency_hz.size()) {
-      throw ShapeError(fmt::format("channel_width_hz has {} values; expected {}", header.channel_width_hz.size(),
-                                   header.frequency_hz.size()));
-    }
     header_ = header;
-    require_room();
+    detail::require_writable(header, is_double() ? 16 : 8, name(), staged_.path());
     census_ = RowCensus(std::ssize(header.telescope.antennas));
     file_ = File::create(staged_.path(), name());
     detail::write_uvh5_header(file_, header);
@@ -135,19 +125,6 @@ class Uvh5Writer final : public VisibilitySink {
 
   void require_stage(Stage expected, const char* call) const {
     if (stage_ != expected) throw Error(fmt::format("{}: {} was called out of turn", name(), call));
-  }
-
-  // A disk that is too small should be known before the work, not at its end.
-  void require_room() const {
-    constexpr std::int64_t row_bytes = 80;
-    const double needed =
-        static_cast<double>(header_.rows) * static_cast<double>(channels() * cell_bytes() + row_bytes);
-    const std::filesystem::space_info disk = std::filesystem::space(staged_.path());
-    // Some network and user-space file systems report no size at all.
-    if (disk.capacity > 0 && needed > static_cast<double>(disk.free)) {
-      throw InputError(fmt::format("{}: needs {:.1f} MiB, but its disk has only {:.1f} MiB free", name(),
-                                   needed / 0x1p20, static_cast<double>(disk.free) / 0x1p20));
-    }
   }
 
   // Blocks of whole rows are runs of a contiguous dataset. Narrower ones would be scattered, so they get chunks.
@@ -213,18 +190,8 @@ class Uvh5Writer final : public VisibilitySink {
   void write_block(const VisibilityBlock<Real>& block) {
     require_stage(Stage::begun, "write");
     const BlockRange& range = block.range;
-    detail::require_within(range, header_);
-    const auto require_size = [](const char* member, std::int64_t size, std::int64_t expected) {
-      if (size != expected) {
-        throw ShapeError(fmt::format("a block's {} has {} values; expected {}", member, size, expected));
-      }
-    };
-    const std::int64_t samples = range.rows * range.channels * correlations();
-    require_size("rows", std::ssize(block.rows), range.rows);
-    require_size("vis", std::ssize(block.vis), samples);
-    if (!block.weight.empty()) require_size("weight", std::ssize(block.weight), samples);
-    if (!block.flagged.empty()) require_size("flagged", std::ssize(block.flagged), samples);
-    if (samples == 0) return;
+    detail::require_fit(block, header_);
+    if (block.vis.empty()) return;
 
     if (piece_rows_ == 0) add_sample_datasets(range);
     if (range.first_channel == 0) write_rows(range.first_row, block.rows);

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "fringekit/model/visibilities.hpp"
+
+namespace fringekit {
+
+/// A column of an existing file, which takes a model's visibilities. Nothing in the file changes before `begin`.
+class ModelColumn {
+ public:
+  virtual ~ModelColumn() = default;
+
+  /// For their headers and rows. Their samples cannot be read before `begin`.
+  virtual const VisibilitySet& visibilities() const = 0;
+
+  /// The rows, counted through the parts in order, that an earlier run or this one has finished.
+  virtual std::int64_t rows_done() const = 0;
+
+  virtual void begin() = 0;
+
+  /// Takes the next rows, with all their channels. Only the block's `range` and `vis` are read.
+  virtual void write(std::size_t part, const VisibilityBlock<float>& block) = 0;
+  virtual void write(std::size_t part, const VisibilityBlock<double>& block) = 0;
+
+  /// Without it the column stays marked as unfinished.
+  virtual void finish() = 0;
+};
+
+}  // namespace fringekit

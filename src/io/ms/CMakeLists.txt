@@ -1,0 +1,16 @@
+if(NOT FRINGEKIT_CASACORE)
+  target_sources(fringekit_io PRIVATE absent.cpp)
+  return()
+endif()
+
+# Debian's casacore has neither a CMake package nor a pkg-config file.
+find_path(CASACORE_INCLUDE_DIR casacore/ms/MeasurementSets/MeasurementSet.h)
+if(NOT CASACORE_INCLUDE_DIR)
+  message(FATAL_ERROR "casacore was not found. Install it, or do without Measurement Sets: -DFRINGEKIT_CASACORE=OFF")
+endif()
+foreach(part IN ITEMS ms tables casa)
+  find_library(CASACORE_${part}_LIBRARY casa_${part} HINTS ${CASACORE_INCLUDE_DIR}/../lib REQUIRED)
+  target_link_libraries(fringekit_io PRIVATE ${CASACORE_${part}_LIBRARY})
+endforeach()
+target_include_directories(fringekit_io SYSTEM PRIVATE ${CASACORE_INCLUDE_DIR})
+target_sources(fringekit_io PRIVATE main_table.cpp subtables.cpp writer.cpp)

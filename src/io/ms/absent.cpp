@@ -1,0 +1,23 @@
+// Takes the place of this folder's other files in a build without casacore.
+
+#include "fringekit/core/error.hpp"
+#include "io/sets/visibility_file.hpp"
+
+namespace fringekit::detail {
+namespace {
+
+[[noreturn]] void refuse(const std::filesystem::path& path) {
+  throw InputError(path.string() + ": Measurement Sets need a build with -DFRINGEKIT_CASACORE=ON");
+}
+
+}  // namespace
+
+std::shared_ptr<VisibilityFile> open_measurement_set(const std::filesystem::path& path, FileAccess /*access*/) {
+  refuse(path);
+}
+
+std::unique_ptr<VisibilitySink> create_measurement_set(const std::filesystem::path& path, bool /*overwrite*/) {
+  refuse(path);
+}
+
+}  // namespace fringekit::detail

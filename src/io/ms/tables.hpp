@@ -1,0 +1,97 @@
+#pragma once
+
+#include <casacore/casa/Arrays/Vector.h>
+#include <casacore/casa/Exceptions/Error.h>
+#include <casacore/tables/DataMan/TSMOption.h>
+#include <casacore/tables/Tables/ArrayColumn.h>
+#include <casacore/tables/Tables/ScalarColumn.h>
+#include <casacore/tables/Tables/Table.h>
+#include <casacore/tables/Tables/TableDesc.h>
+#include <casacore/tables/Tables/TableRecord.h>
+
+#include <string>
+
+#include "fringekit/core/error.hpp"
+#include "io/sets/headers.hpp"
+#include "io/sets/visibility_file.hpp"
+
+// What the files that use casacore share.
+
+namespace fringekit::detail::ms {
+
+using casacore::ArrayColumn;
+using casacore::IPosition;
+using casacore::ScalarColumn;
+using casacore::Slicer;
+using casacore::Table;
+
+/// As casacore's Stokes numbers them.
+inline constexpr CorrelationCodes correlation_codes{9, 10, 11, 12, 5, 6, 7, 8, 1, 2, 3, 4};
+
+inline constexpr double mjd_origin = 2400000.5;
+inline constexpr double day_s = 86400;
+inline constexpr const char* frame_keyword = "FRINGEKIT_POLARISATION_FRAME";
+
+/// Bounds the tiles that a column keeps in memory.
+inline casacore::TSMOption tile_cache() {
+  constexpr int mebibytes = 8;
+  return {casacore::TSMOption::Cache, 0, mebibytes};
+}
+
+/// (correlation, channel, row), of about 128 KiB of visibilities.
+inline IPosition tile_shape(std::int64_t correlations, std::int64_t channels, std::int64_t rows) {
+  constexpr std::int64_t samples = 1 << 14;
+  // Equal tiles leave little of the last one empty.
+  const std::int64_t across = (channels * correlations + samples - 1) / samples;
+  const std::int64_t width = (channels + across - 1) / across;
+  return {correlations, width, std::clamp<std::int64_t>(samples / (correlations * width), 1, rows)};
+}
+
+/// Runs `work`, and turns casacore's exceptions into a `Fault` of one line that starts with `context`.
+template <class Fault, class Work>
+auto translated(const std::string& context, Work work) {
+  try {
+    return work();
+  } catch (const Error&) {
+    throw;
+  } catch (const std::exception& error) {  // Its arrays' errors have no base of their own.
+    const std::string cause = error.what();
+    throw Fault(context + ": " + cause.substr(0, cause.find('\n')));
+  }
+}
+
+inline Slicer row_slicer(const RowRun& run) {
+  return {IPosition{run.first}, IPosition{run.count}, IPosition{run.stride}};
+}
+
+/// A casacore array on the caller's memory. Arrays that are written from are not changed.
+template <class T>
+casacore::Array<T> array_on(const T* values, const IPosition& shape) {
+  return {shape, const_cast<T*>(values), casacore::SHARE};
+}
+
+inline std::string text_keyword(const casacore::RecordInterface& keywords, const std::string& name) {
+  const bool present = keywords.isDefined(name) && keywords.dataType(name) == casacore::TpString;
+  return present ? keywords.asString(name) : "";
+}
+
+/// The header of each part, but for its rows and precision, from the subtables.
+class Subtables {
+ public:
+  Subtables(const Table& main, std::string name);
+  VisibilityHeader header(int field, int description) const;
+  /// For a file without rows, whose subtables may be empty too.
+  VisibilityHeader empty_header() const;
+
+ private:
+  void require_row(const Table& table, const char* table_name, int row) const;
+  void read_field(int field, VisibilityHeader& header) const;
+  void read_window(int window, VisibilityHeader& header) const;
+  void read_feeds(VisibilityHeader& header) const;
+
+  std::string name_;
+  Table fields_, descriptions_, windows_, polarisations_, feeds_;
+  VisibilityHeader common_;
+};
+
+}  // namespace fringekit::detail::ms

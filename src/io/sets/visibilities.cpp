@@ -1,0 +1,129 @@
+#include "fringekit/io/visibilities.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "fringekit/core/error.hpp"
+#include "fringekit/io/uvh5.hpp"
+#include "io/sets/headers.hpp"
+#include "io/sets/visibility_file.hpp"
+#include "io/staged_file.hpp"
+#include "io/text/fields.hpp"
+
+namespace fringekit {
+namespace detail {
+namespace {
+
+// Bounds what a format holds beside the caller's rows.
+constexpr std::int64_t rows_at_once = 1 << 15;
+
+class PartSource final : public VisibilitySource {
+ public:
+  PartSource(std::shared_ptr<VisibilityFile> file, std::size_t part) : file_(std::move(file)), part_(part) {}
+
+  const VisibilityHeader& header() const override { return file_->parts[part_].header; }
+
+  void read_rows(std::int64_t first_row, std::int64_t count, std::vector<VisibilityRow>& rows) override {
+    require_within({first_row, count, 0, 0}, header());
+    rows.resize(count);
+    for (std::int64_t done = 0; done < count; done += rows_at_once) {
+      runs().each(first_row + done, std::min(rows_at_once, count - done),
+                  [&](const RowRun& run, std::int64_t before) { file_->read_rows(part_, run, &rows[done + before]); });
+    }
+  }
+
+  void read(const BlockRange& range, VisibilityBlock<float>& block) override { read_block(range, block); }
+  void read(const BlockRange& range, VisibilityBlock<double>& block) override { read_block(range, block); }
+
+ private:
+  const RowRuns& runs() const { return file_->parts[part_].rows; }
+
+  template <class Real>
+  void read_block(const BlockRange& range, VisibilityBlock<Real>& block) {
+    require_within(range, header());
+    block.range = range;
+    read_rows(range.first_row, range.rows, block.rows);
+    const std::int64_t row_size = range.channels * std::ssize(header().correlations);
+    block.vis.resize(range.rows * row_size);
+    block.weight.resize(file_->unit_weights ? 0 : block.vis.size());
+    block.flagged.resize(file_->nothing_flagged ? 0 : block.vis.size());
+    if (block.vis.empty()) return;
+    runs().each(range.first_row, range.rows, [&](const RowRun& run, std::int64_t before) {
+      const Patch patch{part_, run, range.first_channel, range.channels};
+      file_->read(patch, &block.vis[before * row_size]);
+      if (!file_->unit_weights) file_->read_weights(patch, &block.weight[before * row_size]);
+      if (!file_->nothing_flagged) file_->read_flags(patch, &block.flagged[before * row_size]);
+    });
+  }
+
+  std::shared_ptr<VisibilityFile> file_;
+  std::size_t part_;
+};
+
+}  // namespace
+
+bool is_measurement_set(const std::filesystem::path& path) {
+  std::error_code unreadable;
+  return std::filesystem::exists(path / "table.dat", unreadable);
+}
+
+std::shared_ptr<VisibilityFile> open_visibility_file(const std::filesystem::path& path, FileAccess access) {
+  if (is_measurement_set(path)) return open_measurement_set(without_final_slash(path), access);
+  if (std::error_code unreadable; std::filesystem::is_directory(path, unreadable)) {
+    throw InputError(path.string() + ": is a folder without the table.dat of a Measurement Set");
+  }
+  if (const std::string name = lower_case(path.string()); name.ends_with(".tgz") || name.ends_with(".tar.gz")) {
+    throw InputError(path.string() + ": is an archive; unpack it first");
+  }
+  return open_uvh5_file(path, access);
+}
+
+std::string column_named(const VisibilityFile& file, const std::string& typed) {
+  if (file.has(typed)) return typed;
+  const std::string wanted = lower_case(typed) == "visdata" ? "data" : lower_case(typed);
+  const auto found = std::ranges::find_if(file.columns, [&](const auto& name) { return lower_case(name) == wanted; });
+  return found != file.columns.end() ? *found : typed;
+}
+
+VisibilitySet make_set(const std::shared_ptr<VisibilityFile>& file, const std::string& column) {
+  VisibilitySet set{{}, column, file->columns};
+  for (std::size_t part = 0; part < file->parts.size(); ++part) {
+    set.parts.push_back(std::make_unique<PartSource>(file, part));
+  }
+  return set;
+}
+
+}  // namespace detail
+
+VisibilitySet open_visibilities(const std::filesystem::path& path, const std::string& column) {
+  const auto file = detail::open_visibility_file(path, detail::FileAccess::read);
+  const std::string usual = file->has("CORRECTED_DATA") ? "CORRECTED_DATA" : "DATA";
+  const std::string chosen = column.empty() ? usual : detail::column_named(*file, column);
+  if (!file->has(chosen)) {
+    throw InputError(fmt::format("{}: has no column of visibilities named {}; it has {}", file->name, chosen,
+                                 file->columns.empty() ? "none" : fmt::format("{}", fmt::join(file->columns, ", "))));
+  }
+  for (const std::string& each : file->columns) {
+    if (!file->is_unfinished(each)) continue;
+    if (each == chosen) throw InputError(file->unfinished_text(each));
+    detail::warn(file->unfinished_text(each));
+  }
+  file->select(chosen);
+  return detail::make_set(file, chosen);
+}
+
+std::unique_ptr<VisibilitySource> open_uvh5(const std::filesystem::path& path) {
+  VisibilitySet set = open_visibilities(path);
+  if (set.parts.size() > 1) throw InputError(path.string() + ": has several fields or windows");
+  return std::move(set.parts.front());
+}
+
+std::unique_ptr<VisibilitySink> create_visibilities(const std::filesystem::path& path, bool overwrite) {
+  const std::filesystem::path whole = detail::without_final_slash(path);
+  if (detail::lower_case(path.string()).ends_with(".uvh5")) return create_uvh5(path, overwrite);
+  if (detail::lower_case(whole.string()).ends_with(".ms")) return detail::create_measurement_set(whole, overwrite);
+  throw InputError(fmt::format("the output '{}' must end in .uvh5 or .ms, which chooses its format", path.string()));
+}
+
+}  // namespace fringekit

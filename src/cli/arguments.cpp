@@ -32,7 +32,8 @@ void add_run_flags(CLI::App& app, RunFlags& flags) {
 CLI::App* add_simulate(CLI::App& program, SimulateCommand& command) {
   CLI::App& app = *program.add_subcommand("simulate", "Simulate the observation that a TOML file describes");
   add_text(app, "config", "FILE.toml", command.configuration, "The configuration")->required();
-  add_text(app, "--output", "FILE.uvh5|FILE.ms", command.output, "The visibilities (default: named after the configuration)");
+  add_text(app, "--output", "FILE.uvh5|FILE.ms", command.output,
+           "The visibilities (default: named after the configuration)");
   app.add_option("--set", command.assignments, "Replace a key, as in observation.times=10; may be repeated")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);

@@ -44,7 +44,8 @@ void remove_entry(int parent, const char* name) {
 
 // Acts at once, because the end of the block may be minutes away.
 void remove_unfinished_and_end(int signal) {
-  for (const Unfinished* file = unfinished; file != nullptr; file = file->next) remove_entry(AT_FDCWD, file->path.c_str());
+  for (const Unfinished* file = unfinished; file != nullptr; file = file->next)
+    remove_entry(AT_FDCWD, file->path.c_str());
   std::signal(signal, SIG_DFL);
   std::raise(signal);
 }
@@ -80,7 +81,8 @@ void claim_output(const std::filesystem::path& output, std::string_view ending,
 
 void require_room(const std::filesystem::path& output, double bytes) {
   std::error_code unknown;
-  const auto disk = std::filesystem::space(detail::without_final_slash(std::filesystem::absolute(output)).parent_path(), unknown);
+  const auto disk =
+      std::filesystem::space(detail::without_final_slash(std::filesystem::absolute(output)).parent_path(), unknown);
   // Some network file systems report a capacity of 0.
   if (!unknown && disk.capacity > 0 && static_cast<double>(disk.available) < bytes) {
     throw InputError(fmt::format("{}: needs {} or more, but its disk has {} free", output.string(), format_bytes(bytes),

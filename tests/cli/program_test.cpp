@@ -109,7 +109,7 @@ TEST_F(Program, SaysOnceThatNothingIsAboveTheHorizon) {
 TEST_F(Program, RefusesASimulationThatCannotFinish) {
   write("bad.txt", "Format = Ra, Dec, I\n0, 0, nan\n");
   const Refusals refusals{{"--output absent/a.uvh5", "absent/a.uvh5: cannot be written"},
-                          {"--output a.ms", "must end in .uvh5"},
+                          {"--output a.uvfits", "must end in .uvh5"},
                           {"--precision half", "--precision is 'half'"},
                           {"--max-memory 100B", "memory limit"},
                           {"--set observation.first_frequency_hz=-1", "above 0"},

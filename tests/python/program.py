@@ -44,7 +44,7 @@ def scattered(antennas, radius_m):
 
 def read_strictly(path):
     return UVData.from_file(
-        path, check_extra=True, run_check_acceptability=True, strict_uvw_antpos_check=True, fix_autos=False
+        str(path), check_extra=True, run_check_acceptability=True, strict_uvw_antpos_check=True, fix_autos=False
     )
 
 

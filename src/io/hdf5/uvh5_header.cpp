@@ -161,7 +161,8 @@ std::map<int, RowRuns> read_fields(const File& file, std::int64_t rows) {
   const std::vector<std::string> entries = file.members("Header/phase_center_catalog");
   if (entries.empty()) file.refuse("Header/phase_center_catalog is empty");
   if (!file.has("Header/phase_center_catalog/" + entries.front() + "/cat_type")) {
-    file.refuse("has no cat_type in its phase_center_catalog; if it is an old file, rewrite it with a current pyuvdata");
+    file.refuse(
+        "has no cat_type in its phase_center_catalog; if it is an old file, rewrite it with a current pyuvdata");
   }
   if (entries.size() == 1 || rows == 0) return {{std::atoi(entries.front().c_str()), RowRuns(rows)}};
   const Dataset ids = file.dataset("Header/phase_center_id_array");
@@ -196,7 +197,8 @@ std::optional<Direction> read_phase_centre(const File& file, int field) {
 }
 
 std::string read_field_name(const File& file, int field) {
-  for (const std::string& key : {fmt::format("Header/phase_center_catalog/{}/cat_name", field), std::string("Header/object_name")}) {
+  for (const std::string& key :
+       {fmt::format("Header/phase_center_catalog/{}/cat_name", field), std::string("Header/object_name")}) {
     if (file.has(key)) return file.dataset(key).text();
   }
   return "";

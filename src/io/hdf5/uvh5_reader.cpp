@@ -81,8 +81,10 @@ class Uvh5File final : public VisibilityFile {
     if (!file_.has(dataset_of(column))) return;
     if (!has(column)) file_.refuse(fmt::format("the column {} does not hold visibilities", column));
     if (!open(dataset_of(column), samples_).is_updatable()) {
-      file_.refuse(fmt::format("the column {} is compressed, incomplete or of integers, and cannot be updated in place; "
-                               "choose a new --column", column));
+      file_.refuse(
+          fmt::format("the column {} is compressed, incomplete or of integers, and cannot be updated in place; "
+                      "choose a new --column",
+                      column));
     }
   }
 

@@ -82,7 +82,7 @@ class MainTable final : public VisibilityFile {
   void read(const Patch& patch, std::complex<double>* vis) override {
     in_pieces(patch, [&](const Patch& piece, std::vector<Complex>& narrow, std::int64_t at) {
       read(piece, narrow.data());
-      std::ranges::copy(narrow, vis + at);
+      std::copy(narrow.begin(), narrow.end(), vis + at);
     });
   }
 
@@ -113,7 +113,7 @@ class MainTable final : public VisibilityFile {
     if (!has(column)) refuse("does not hold visibilities");
     if (!table_.isColumnWritable(column)) refuse("cannot be written");
     reading([&] {
-      if (manager_type(column).starts_with("Dysco")) refuse("is compressed, and cannot be updated in place");
+      if (manager_type(column).rfind("Dysco", 0) == 0) refuse("is compressed, and cannot be updated in place");
       require_shapes(ArrayColumn<Complex>(table_, column));
     });
   }
@@ -124,7 +124,7 @@ class MainTable final : public VisibilityFile {
       if (added) add_column(column);
       select(column);
       define_cells();
-      tiled_ = manager_type(column).starts_with("Tiled");
+      tiled_ = manager_type(column).rfind("Tiled", 0) == 0;
     });
     if (added || this->mark(column) != mark) set_mark(mark);
   }
@@ -181,12 +181,14 @@ class MainTable final : public VisibilityFile {
       part.header.rows = part.rows.size();
       parts.push_back(std::move(part));
     }
-    std::ranges::stable_sort(parts, {}, [](const Part& part) { return std::pair(part.header.field, part.header.window); });
+    std::stable_sort(parts.begin(), parts.end(), [](const Part& a, const Part& b) {
+      return std::pair(a.header.field, a.header.window) < std::pair(b.header.field, b.header.window);
+    });
     if (parts.empty()) parts.push_back({subtables.empty_header(), {}});
   }
 
   static IPosition cell_shape(const VisibilityHeader& header) {
-    return {std::ssize(header.correlations), std::ssize(header.frequency_hz)};
+    return {size_of(header.correlations), size_of(header.frequency_hz)};
   }
 
   void require_shapes(const ArrayColumn<Complex>& column) const {
@@ -194,9 +196,10 @@ class MainTable final : public VisibilityFile {
       if (part.rows.size() == 0 || !column.isDefined(part.rows.front())) continue;
       const IPosition shape = column.shape(part.rows.front());
       if (shape.isEqual(cell_shape(part.header))) continue;
-      throw InputError(fmt::format("{}: row {} of {} has the shape {}, but window {} has (correlations, channels) {}", name,
-                                   part.rows.front(), column.columnDesc().name().c_str(), shape.toString().c_str(),
-                                   part.header.window, cell_shape(part.header).toString().c_str()));
+      throw InputError(fmt::format("{}: row {} of {} has the shape {}, but window {} has (correlations, channels) {}",
+                                   name, part.rows.front(), column.columnDesc().name().c_str(),
+                                   shape.toString().c_str(), part.header.window,
+                                   cell_shape(part.header).toString().c_str()));
     }
   }
 
@@ -204,14 +207,14 @@ class MainTable final : public VisibilityFile {
     return table_.findDataManager(column, true)->dataManagerType();
   }
 
-  std::int64_t correlations(const Patch& patch) const { return std::ssize(parts[patch.part].header.correlations); }
+  std::int64_t correlations(const Patch& patch) const { return size_of(parts[patch.part].header.correlations); }
   std::int64_t samples(const Patch& patch) const { return patch.rows.count * patch.channels * correlations(patch); }
   IPosition shape_of(const Patch& patch) const { return {correlations(patch), patch.channels, patch.rows.count}; }
 
   template <class T>
   void get(const ArrayColumn<T>& column, const Patch& patch, T* values) const {
     casacore::Array<T> array = array_on(values, shape_of(patch));
-    if (patch.channels == std::ssize(parts[patch.part].header.frequency_hz)) {
+    if (patch.channels == size_of(parts[patch.part].header.frequency_hz)) {
       return column.getColumnRange(row_slicer(patch.rows), array);
     }
     const Slicer channels(IPosition{0, patch.first_channel}, IPosition{correlations(patch), patch.channels});
@@ -261,7 +264,7 @@ class MainTable final : public VisibilityFile {
     std::vector<double> uvw(3 * run.count);
     casacore::Array<double> array = array_on(uvw.data(), {3, run.count});
     uvw_.getColumnRange(row_slicer(run), array);
-    const std::int64_t antennas = std::ssize(header.telescope.antennas);
+    const std::int64_t antennas = size_of(header.telescope.antennas);
     for (std::int64_t k = 0; k < run.count; ++k) {
       if (std::min(antenna1[k], antenna2[k]) < 0 || std::max(antenna1[k], antenna2[k]) >= antennas) {
         throw InputError(fmt::format("{}: row {} joins antennas {} and {}, but ANTENNA has {} rows", name, run[k],
@@ -274,12 +277,12 @@ class MainTable final : public VisibilityFile {
       const double days = std::floor(seconds[k] / day_s);
       const JulianDate time{mjd_origin + days, (seconds[k] - days * day_s) / day_s};
       const bool as_before = k > 0 && seconds[k] == seconds[k - 1];
-      rows[k] = {.antenna1 = antenna1[k],
-                 .antenna2 = antenna2[k],
-                 .time = time,
-                 .integration_s = interval[k],
-                 .uvw_m = {uvw[3 * k], uvw[3 * k + 1], uvw[3 * k + 2]},
-                 .centre = as_before ? rows[k - 1].centre : centre_at(header, seconds[k], time)};
+      rows[k] = {antenna1[k],
+                 antenna2[k],
+                 time,
+                 interval[k],
+                 {uvw[3 * k], uvw[3 * k + 1], uvw[3 * k + 2]},
+                 as_before ? rows[k - 1].centre : centre_at(header, seconds[k], time)};
     }
   }
 
@@ -314,13 +317,16 @@ class MainTable final : public VisibilityFile {
     const IPosition tile = tile_shape(cell[0], cell[1], static_cast<std::int64_t>(table_.nrow()));
     const std::string manager = "FringekitTiled" + column;
     const char* const comment = "Predicted visibilities";
-    if (std::ranges::all_of(parts, [&](const Part& part) { return cell_shape(part.header) == cell; })) {
+    if (std::all_of(parts.begin(), parts.end(), [&](const Part& part) { return cell_shape(part.header) == cell; })) {
       table_.addColumn(casacore::ArrayColumnDesc<Complex>(column, comment, cell, casacore::ColumnDesc::FixedShape),
                        casacore::TiledColumnStMan(manager, tile));
     } else {
-      table_.addColumn(casacore::ArrayColumnDesc<Complex>(column, comment, 2), casacore::TiledShapeStMan(manager, tile));
+      table_.addColumn(casacore::ArrayColumnDesc<Complex>(column, comment, 2),
+                       casacore::TiledShapeStMan(manager, tile));
     }
-    ArrayColumn<Complex>(table_, column).rwKeywordSet().define("QuantumUnits", casacore::Vector<casacore::String>(1, "Jy"));
+    ArrayColumn<Complex>(table_, column)
+        .rwKeywordSet()
+        .define("QuantumUnits", casacore::Vector<casacore::String>(1, "Jy"));
     columns.push_back(column);
   }
 

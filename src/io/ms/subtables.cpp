@@ -1,5 +1,6 @@
 // Reads what a Measurement Set's subtables say of the telescope, the fields and the windows.
 
+#include <casacore/tables/Tables/TableAttr.h>
 #include <fmt/format.h>
 
 #include <cmath>
@@ -49,10 +50,10 @@ Telescope read_telescope(const Table& antennas, const Table& observations, const
     if (xyz.size() != 3 || !std::isfinite(xyz[0] + xyz[1] + xyz[2])) {
       throw InputError(fmt::format("{}: antenna {} has no POSITION of three finite numbers", file, row));
     }
-    telescope.antennas.push_back({.name = cell<casacore::String>(antennas, "NAME", row),
-                                  .itrf_m = {xyz[0], xyz[1], xyz[2]},
-                                  .diameter_m = cell<double>(antennas, "DISH_DIAMETER", row),
-                                  .mount = mount_named(cell<casacore::String>(antennas, "MOUNT", row))});
+    telescope.antennas.push_back({cell<casacore::String>(antennas, "NAME", row),
+                                  {xyz[0], xyz[1], xyz[2]},
+                                  cell<double>(antennas, "DISH_DIAMETER", row),
+                                  mount_named(cell<casacore::String>(antennas, "MOUNT", row))});
     // Rows that only keep the antennas' numbers apart lie at the Earth's centre.
     placed += is_placed(telescope.antennas.back().itrf_m) ? 1 : 0;
     for (int axis = 0; axis < 3; ++axis) sum[axis] += xyz[axis];
@@ -80,7 +81,7 @@ std::string frame_of(const Table& table, const char* column, casacore::rownr_t r
   const auto code = static_cast<unsigned>(cell<int>(table, by_row.c_str(), row));
   if (!info.isDefined("TabRefCodes")) return code == 0 ? absent : fmt::format("number {}", code);
   const auto codes = info.toArrayuInt("TabRefCodes").tovector();
-  return info.asArrayString("TabRefTypes").tovector().at(std::ranges::find(codes, code) - codes.begin());
+  return info.asArrayString("TabRefTypes").tovector().at(std::find(codes.begin(), codes.end(), code) - codes.begin());
 }
 
 double number_keyword(const casacore::TableRecord& keywords, const char* name) {
@@ -140,9 +141,10 @@ void Subtables::read_window(int window, VisibilityHeader& header) const {
   header.channel_width_hz = cells<double>(windows_, "CHAN_WIDTH", window);
   for (double& width : header.channel_width_hz) width = std::abs(width);
   const auto finite = [](double value) { return std::isfinite(value); };
-  if (header.frequency_hz.empty() || !std::ranges::all_of(header.frequency_hz, finite) ||
-      std::ranges::min(header.frequency_hz) <= 0 || header.channel_width_hz.size() != header.frequency_hz.size() ||
-      !std::ranges::all_of(header.channel_width_hz, finite)) {
+  if (header.frequency_hz.empty() || !std::all_of(header.frequency_hz.begin(), header.frequency_hz.end(), finite) ||
+      *std::min_element(header.frequency_hz.begin(), header.frequency_hz.end()) <= 0 ||
+      header.channel_width_hz.size() != header.frequency_hz.size() ||
+      !std::all_of(header.channel_width_hz.begin(), header.channel_width_hz.end(), finite)) {
     throw InputError(
         fmt::format("{}: window {} needs a positive CHAN_FREQ and a CHAN_WIDTH for each channel", name_, window));
   }
@@ -164,7 +166,7 @@ void Subtables::read_feeds(VisibilityHeader& header) const {
     found[antenna] = {angles.front(), angles.back()};
     if (kinds.front() == "Y" || kinds.front() == "L") found[antenna] = {angles.back(), angles.front()};
   }
-  const auto first = std::ranges::find_if(found, [](const auto& pair) { return pair.has_value(); });
+  const auto first = std::find_if(found.begin(), found.end(), [](const auto& pair) { return pair.has_value(); });
   const FeedAngles usual = first != found.end() ? first->value_or(FeedAngles{}) : FeedAngles{};
   std::vector<FeedAngles> feeds;
   feeds.reserve(found.size());

@@ -15,7 +15,7 @@
 #include "io/sets/headers.hpp"
 #include "io/sets/visibility_file.hpp"
 
-// What the files that use casacore share.
+// What the files that use casacore share. They, and all that they include, are C++17.
 
 namespace fringekit::detail::ms {
 
@@ -31,6 +31,11 @@ inline constexpr CorrelationCodes correlation_codes{9, 10, 11, 12, 5, 6, 7, 8, 1
 inline constexpr double mjd_origin = 2400000.5;
 inline constexpr double day_s = 86400;
 inline constexpr const char* frame_keyword = "FRINGEKIT_POLARISATION_FRAME";
+
+template <class Container>
+std::int64_t size_of(const Container& values) {
+  return static_cast<std::int64_t>(values.size());
+}
 
 /// Bounds the tiles that a column keeps in memory.
 inline casacore::TSMOption tile_cache() {

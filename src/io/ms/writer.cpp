@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <sstream>
 
@@ -36,7 +37,7 @@ class NewRow {
   /// A list, or a matrix with columns of `height` values.
   template <class T>
   NewRow& set(const char* column, const std::vector<T>& values, std::int64_t height = 0) {
-    const std::int64_t size = std::ssize(values);
+    const std::int64_t size = size_of(values);
     const IPosition shape = height > 0 ? IPosition{height, size / height} : IPosition{size};
     ArrayColumn<T>(table_, column).put(row_, array_on(values.data(), shape));
     return *this;
@@ -54,8 +55,9 @@ String mount_name(Mount mount) {
 }
 
 void write_antennas(casacore::MeasurementSet& set, const VisibilityHeader& header) {
-  const bool circular = std::ranges::any_of(header.correlations, is_circular);
-  for (int number = 0; const Antenna& antenna : header.telescope.antennas) {
+  const bool circular = std::any_of(header.correlations.begin(), header.correlations.end(), is_circular);
+  int number = 0;
+  for (const Antenna& antenna : header.telescope.antennas) {
     NewRow(set.antenna())
         .set("NAME", String(antenna.name))
         .set("STATION", String(antenna.name))
@@ -188,8 +190,8 @@ class Writer final : public VisibilitySink {
   enum class Stage { created, begun, ended };
 
   std::string name() const { return staged_.target().string(); }
-  std::int64_t channels() const { return std::ssize(header_.frequency_hz); }
-  std::int64_t correlations() const { return std::ssize(header_.correlations); }
+  std::int64_t channels() const { return size_of(header_.frequency_hz); }
+  std::int64_t correlations() const { return size_of(header_.correlations); }
 
   void require_stage(Stage expected, const char* call) const {
     if (stage_ != expected) throw Error(fmt::format("{}: {} was called out of turn", name(), call));
@@ -229,8 +231,9 @@ class Writer final : public VisibilitySink {
   template <class T, class Value>
   void put_scalars(const char* column, std::int64_t first_row, const std::vector<VisibilityRow>& rows, Value value) {
     casacore::Vector<T> values(rows.size());
-    std::ranges::transform(rows, values.data(), value);
-    ScalarColumn<T>(*set_, column).putColumnRange(row_slicer({first_row, std::ssize(rows)}), values);
+    std::transform(rows.begin(), rows.end(), values.data(),
+                   [&](const VisibilityRow& row) { return std::invoke(value, row); });
+    ScalarColumn<T>(*set_, column).putColumnRange(row_slicer({first_row, size_of(rows)}), values);
   }
 
   void write_rows(std::int64_t first_row, const std::vector<VisibilityRow>& rows) {
@@ -244,15 +247,16 @@ class Writer final : public VisibilitySink {
     put_scalars<double>("INTERVAL", first_row, rows, &VisibilityRow::integration_s);
     put_scalars<double>("EXPOSURE", first_row, rows,
                         [&](const VisibilityRow& row) { return header_.exposure_s.value_or(row.integration_s); });
-    casacore::Array<double> uvw(IPosition{3, std::ssize(rows)});
-    for (double* out = uvw.data(); const VisibilityRow& row : rows) {
+    casacore::Array<double> uvw(IPosition{3, size_of(rows)});
+    double* out = uvw.data();
+    for (const VisibilityRow& row : rows) {
       out = std::copy_n(row.uvw_m.begin(), 3, out);
       start_s_ = std::min(start_s_, seconds(row) - row.integration_s / 2);
       end_s_ = std::max(end_s_, seconds(row) + row.integration_s / 2);
     }
-    const Slicer range = row_slicer({first_row, std::ssize(rows)});
+    const Slicer range = row_slicer({first_row, size_of(rows)});
     ArrayColumn<double>(*set_, "UVW").putColumnRange(range, uvw);
-    const casacore::Array<float> ones(IPosition{correlations(), std::ssize(rows)}, 1.0F);
+    const casacore::Array<float> ones(IPosition{correlations(), size_of(rows)}, 1.0F);
     for (const char* column : {"WEIGHT", "SIGMA"}) ArrayColumn<float>(*set_, column).putColumnRange(range, ones);
   }
 

@@ -39,8 +39,8 @@ std::vector<Correlation> decode_correlations(const std::vector<std::int64_t>& co
   for (const std::int64_t code : codes) {
     const auto index = std::ranges::find(known, code) - known.begin();
     if (index == std::ssize(known)) {
-      throw InputError(fmt::format("{}: holds {}; expected products of like feeds or Stokes parameters: {}", place, code,
-                                   fmt::join(known, ", ")));
+      throw InputError(fmt::format("{}: holds {}; expected products of like feeds or Stokes parameters: {}", place,
+                                   code, fmt::join(known, ", ")));
     }
     if (std::ranges::count(codes, code) > 1) throw InputError(fmt::format("{}: holds {} twice", place, code));
     correlations.push_back(static_cast<Correlation>(index));

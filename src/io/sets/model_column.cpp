@@ -143,8 +143,9 @@ class JournalledColumn final : public ModelColumn {
     if (resumed_) return;
     done_ = {};
     if (mode_ != ColumnMode::write) {
-      throw InputError(about(fmt::format("is unfinished, and {} is missing or damaged; restore the column from a copy{}",
-                                         journal_.string(), otherwise)));
+      throw InputError(
+          about(fmt::format("is unfinished, and {} is missing or damaged; restore the column from a copy{}",
+                            journal_.string(), otherwise)));
     }
   }
 

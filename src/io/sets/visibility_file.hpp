@@ -39,10 +39,11 @@ class VisibilityFile {
   bool unit_weights = false;
   bool nothing_flagged = false;
 
-  bool has(const std::string& column) const { return std::ranges::count(columns, column) > 0; }
-  bool is_unfinished(const std::string& column) const { return mark(column).starts_with("unfinished"); }
+  bool has(const std::string& column) const { return std::count(columns.begin(), columns.end(), column) > 0; }
+  bool is_unfinished(const std::string& column) const { return mark(column).rfind("unfinished", 0) == 0; }
   std::string unfinished_text(const std::string& column) const {
-    return name + ": the column " + column + " is unfinished; repeat the 'fringekit predict' that was stopped, with --resume";
+    return name + ": the column " + column +
+           " is unfinished; repeat the 'fringekit predict' that was stopped, with --resume";
   }
 
   /// Chooses, among `columns`, the one that the calls below use, and sets the headers' precision to its own.

@@ -4,6 +4,7 @@
 
 #include "fringekit/core/constants.hpp"
 #include "fringekit/io/uvh5.hpp"
+#include "fringekit/io/visibilities.hpp"
 #include "io/hdf5/draft.hpp"
 #include "io/scratch.hpp"
 #include "support/warnings.hpp"
@@ -100,7 +101,8 @@ TEST_F(Uvh5Reader, AnXFeedThatPointsEastIsY) {
   EXPECT_THAT(read().correlations, ElementsAre(yy, yx));
   draft.set("Header/feed_angle", {3, 2}, {1, 2, 1, 2, 2, 1});
   EXPECT_THAT(read().correlations, ElementsAre(xx, xy));
-  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("do not point north and east")));
+  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("not every y feed is 90 degrees past")));
+  EXPECT_EQ(read().telescope.antennas.at(2).feed_angle_rad, 1);
 }
 
 TEST_F(Uvh5Reader, TheSumConventionIsDoubledAndOtherUnitsAreReported) {
@@ -118,8 +120,14 @@ TEST_F(Uvh5Reader, TakesThePhaseCentreThatTheRowsUse) {
   EXPECT_EQ(read().phase_centre.value().ra_rad, 2);
   draft.set<std::int32_t>("Header/phase_center_id_array", {2}, {0, 0});
   EXPECT_FALSE(read().phase_centre);
-  draft.set<std::int32_t>("Header/phase_center_id_array", {2}, {0, 7});
-  EXPECT_THAT(fault(), HasSubstr("several phase centres"));
+  draft.set<std::int32_t>("Header/phase_center_id_array", {2}, {7, 0});
+  draft.save(path);
+  const VisibilitySet set = open_visibilities(path);
+  ASSERT_EQ(set.parts.size(), 2);
+  EXPECT_EQ(set.parts[1]->header().field, 7);
+  EXPECT_EQ(set.parts[1]->header().phase_centre.value().ra_rad, 2);
+  set.parts[0]->read({0, 1, 1, 1}, block);
+  EXPECT_EQ(block.vis.at(0), std::complex(6.0, -1.0));
 }
 
 TEST_F(Uvh5Reader, RefusesWhatItWouldMisread) {

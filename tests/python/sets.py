@@ -44,8 +44,11 @@ def contents(path, but=()):
     with table(path) as main:
         names = [name for name in main.colnames() if name not in but]
         found = {"keywords": repr(main.getkeywords())} | {name: repr(main.getcoldesc(name)) for name in names}
-    found |= {(name, row): np.asarray(cell).tobytes() if cell is not None else None
-              for name in names for row, cell in enumerate(cells(path, name))}
+    found |= {
+        (name, row): np.asarray(cell).tobytes() if cell is not None else None
+        for name in names
+        for row, cell in enumerate(cells(path, name))
+    }
     return found | {file: file.read_bytes() for file in path.glob("*/table.*") if file.name != "table.lock"}
 
 
@@ -58,7 +61,18 @@ def wsclean(path, *flags):
     """Runs it beside the set, so that its images are wsclean-*.fits there."""
     if not shutil.which("wsclean"):
         pytest.skip("wsclean is not installed")
-    command = ["wsclean", "-j", "1", "-quiet", "-use-wgridder", "-no-small-inversion", "-padding", "1.0", *map(str, flags), path]
+    command = [
+        "wsclean",
+        "-j",
+        "1",
+        "-quiet",
+        "-use-wgridder",
+        "-no-small-inversion",
+        "-padding",
+        "1.0",
+        *map(str, flags),
+        path,
+    ]
     result = subprocess.run(
         command, cwd=path.parent, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}, capture_output=True, text=True
     )

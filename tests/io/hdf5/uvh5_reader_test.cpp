@@ -121,8 +121,8 @@ TEST_F(Uvh5Reader, TakesThePhaseCentreThatTheRowsUse) {
   draft.set<std::int32_t>("Header/phase_center_id_array", {2}, {0, 0});
   EXPECT_FALSE(read().phase_centre);
   draft.set<std::int32_t>("Header/phase_center_id_array", {2}, {7, 0});
-  draft.save(path);
-  const VisibilitySet set = open_visibilities(path);
+  draft.save(folder / "two.uvh5");
+  const VisibilitySet set = open_visibilities(folder / "two.uvh5");
   ASSERT_EQ(set.parts.size(), 2);
   EXPECT_EQ(set.parts[1]->header().field, 7);
   EXPECT_EQ(set.parts[1]->header().phase_centre.value().ra_rad, 2);

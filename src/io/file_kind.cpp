@@ -23,8 +23,10 @@ FileKind file_kind(const std::filesystem::path& path) {
   if (!start.starts_with("\x89HDF")) return is_sky(path) ? FileKind::sky : FileKind::other;
   const hdf5::File file = hdf5::File::open(path);
   if (file.has("Data/visdata")) return FileKind::visibilities;
+  if (file.has("Data/stokes")) return FileKind::sky;
   if (file.has("beam") || file.has("in/beam")) return FileKind::beam;
-  file.refuse("is HDF5, but has neither the Data/visdata of UVH5 nor the dataset 'beam' of a beam cube");
+  file.refuse(
+      "is HDF5, but has neither the Data/visdata of UVH5, the Data/stokes of skyh5 nor the 'beam' of a beam cube");
 }
 
 }  // namespace fringekit::detail

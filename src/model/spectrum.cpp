@@ -112,12 +112,11 @@ StokesFlux from_power_laws(const Samples& samples, double frequency_hz) {
   return flux;
 }
 
-/// The spline's derivative at each sample. Through two it is a line, and through three a parabola.
+/// The not-a-knot spline's derivative at each of four or more samples.
 std::vector<StokesFlux> spline_slopes(const Samples& samples) {
   const std::size_t count = samples.size();
-  std::vector<StokesFlux> slopes(count);
-  if (count < 2) return slopes;
   const auto step = [&](std::size_t k) { return samples[k + 1].frequency_hz - samples[k].frequency_hz; };
+  std::vector<StokesFlux> slopes(count);
   std::vector<double> upper(count);
   for (int p = 0; p < 4; ++p) {
     const auto chord = [&](std::size_t k) { return (samples[k + 1].stokes_jy[p] - samples[k].stokes_jy[p]) / step(k); };
@@ -127,25 +126,34 @@ std::vector<StokesFlux> spline_slopes(const Samples& samples) {
       upper[k] = after / pivot;
       slopes[k][p] = (k == 0 ? right : right - before * slopes[k - 1][p]) / pivot;
     };
-    // The weights of an end's slope and of its neighbour's, and their weighted sum.
-    const auto end_condition = [&](std::size_t outer, std::size_t inner) -> std::array<double, 3> {
-      if (count == 2) return {1, 0, chord(outer)};
-      if (count == 3) return {1, 1, 2 * chord(outer)};
+    // The two intervals at an end share one cubic.
+    const auto end_sum = [&](std::size_t outer, std::size_t inner) {
       const double a = step(outer);
       const double b = step(inner);
-      return {b, a + b, ((3 * a + 2 * b) * b * chord(outer) + a * a * chord(inner)) / (a + b)};
+      return ((3 * a + 2 * b) * b * chord(outer) + a * a * chord(inner)) / (a + b);
     };
-    const auto first = end_condition(0, 1);
-    add_row(0, 0, first[0], first[1], first[2]);
+    add_row(0, 0, step(1), step(0) + step(1), end_sum(0, 1));
     for (std::size_t k = 1; k + 1 < count; ++k) {
       add_row(k, step(k), 2 * (step(k - 1) + step(k)), step(k - 1),
               3 * (step(k) * chord(k - 1) + step(k - 1) * chord(k)));
     }
-    const auto last = end_condition(count - 2, count - 3);
-    add_row(count - 1, last[1], last[0], 0, last[2]);
+    add_row(count - 1, step(count - 2) + step(count - 3), step(count - 3), 0, end_sum(count - 2, count - 3));
     for (std::size_t k = count - 1; k-- > 0;) slopes[k][p] -= upper[k] * slopes[k + 1][p];
   }
   return slopes;
+}
+
+struct Spline {
+  Samples knots;
+  std::vector<StokesFlux> slopes;  ///< Empty for straight lines.
+};
+
+Spline spline_of(const Source& source) {
+  Spline spline{source.samples, {}};
+  std::erase_if(spline.knots, [](const FluxSample& sample) { return std::isnan(sample.stokes_jy[0]); });
+  if (spline.knots.empty()) refuse(source, "has no flux at any frequency");
+  if (spline.knots.size() >= 4) spline.slopes = spline_slopes(spline.knots);
+  return spline;
 }
 
 [[noreturn]] void refuse_frequency(const Source& source, double frequency_hz, const char* where) {
@@ -155,20 +163,22 @@ std::vector<StokesFlux> spline_slopes(const Samples& samples) {
                      source.samples.back().frequency_hz));
 }
 
-StokesFlux from_spline(const Source& source, const std::vector<StokesFlux>& slopes, double frequency_hz) {
-  const Samples& samples = source.samples;
+StokesFlux from_spline(const Source& source, const Spline& spline, double frequency_hz) {
   // The margin of 1 Hz admits a channel that was meant to lie on an end.
-  if (frequency_hz < samples.front().frequency_hz - 1 || frequency_hz > samples.back().frequency_hz + 1) {
+  if (frequency_hz < source.samples.front().frequency_hz - 1 || frequency_hz > source.samples.back().frequency_hz + 1) {
     refuse_frequency(source, frequency_hz, "within");
   }
-  if (samples.size() == 1) return samples[0].stokes_jy;
-  const std::size_t k = interval_of(samples, frequency_hz);
-  const double step_hz = samples[k + 1].frequency_hz - samples[k].frequency_hz;
-  const double t = (frequency_hz - samples[k].frequency_hz) / step_hz;
-  StokesFlux flux = samples[k].stokes_jy;
+  const auto& [knots, slopes] = spline;
+  if (frequency_hz <= knots.front().frequency_hz) return knots.front().stokes_jy;
+  if (frequency_hz >= knots.back().frequency_hz) return knots.back().stokes_jy;
+  const std::size_t k = interval_of(knots, frequency_hz);
+  const double step_hz = knots[k + 1].frequency_hz - knots[k].frequency_hz;
+  const double t = (frequency_hz - knots[k].frequency_hz) / step_hz;
+  StokesFlux flux = knots[k].stokes_jy;
   for (int p = 0; p < 4; ++p) {
-    const double rise = samples[k + 1].stokes_jy[p] - flux[p];
-    const double bow = (1 - t) * (step_hz * slopes[k][p] - rise) + t * (rise - step_hz * slopes[k + 1][p]);
+    const double rise = knots[k + 1].stokes_jy[p] - flux[p];
+    const double bow =
+        slopes.empty() ? 0 : (1 - t) * (step_hz * slopes[k][p] - rise) + t * (rise - step_hz * slopes[k + 1][p]);
     flux[p] += t * (rise + (1 - t) * bow);
   }
   return flux;
@@ -182,7 +192,7 @@ StokesFlux from_channels(const Source& source, double frequency_hz) {
   return nearest.stokes_jy;
 }
 
-StokesFlux unrotated(const Source& source, const std::vector<StokesFlux>& slopes, double frequency_hz) {
+StokesFlux unrotated(const Source& source, const Spline& spline, double frequency_hz) {
   switch (source.spectrum) {
     case SpectrumKind::nearest:
       return nearest_to(source.samples, frequency_hz).stokes_jy;
@@ -191,7 +201,7 @@ StokesFlux unrotated(const Source& source, const std::vector<StokesFlux>& slopes
     case SpectrumKind::power_laws:
       return from_power_laws(source.samples, frequency_hz);
     case SpectrumKind::spline:
-      return from_spline(source, slopes, frequency_hz);
+      return from_spline(source, spline, frequency_hz);
     case SpectrumKind::channels:
       return from_channels(source, frequency_hz);
     default:
@@ -221,11 +231,10 @@ void flux_at(const Source& source, std::span<const double> frequency_hz, std::sp
     throw ShapeError(fmt::format("flux_jy has {} elements; expected {}", flux_jy.size(), frequency_hz.size()));
   }
   check_spectrum(source);
-  std::vector<StokesFlux> slopes;
-  if (source.spectrum == SpectrumKind::spline) slopes = spline_slopes(source.samples);
+  const Spline spline = source.spectrum == SpectrumKind::spline ? spline_of(source) : Spline{};
   for (std::size_t k = 0; k < frequency_hz.size(); ++k) {
     if (!is_positive(frequency_hz[k])) refuse(source, fmt::format("has no flux at {} Hz", frequency_hz[k]));
-    flux_jy[k] = rotated(source, unrotated(source, slopes, frequency_hz[k]), frequency_hz[k]);
+    flux_jy[k] = rotated(source, unrotated(source, spline, frequency_hz[k]), frequency_hz[k]);
   }
 }
 

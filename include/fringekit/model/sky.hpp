@@ -19,13 +19,13 @@ enum class SpectrumKind {
   ordinary,     ///< I + sum c_k (x - 1)^k
   logarithmic,  ///< I 10^(sum c_k (log10 x)^k)
 
-  // From `samples`.
+  // From `samples`. docs/skies.md has the details.
   nearest,     ///< The nearest sample, and the lower of two.
   lines,       ///< A Gaussian line for each sample. Q, U and V keep the nearest sample's ratio to I.
-  power_laws,  ///< The power law through I of the two samples around, or of the two at the end; a straight line where
-  ///< one is 0 or they differ in sign. Q, U and V scale from the lower one, and past the end from the last.
-  spline,   ///< The not-a-knot cubic spline through the samples. It has no value outside them.
-  channels  ///< The sample within 1 Hz + 1e-5 of the frequency. It has no value elsewhere.
+  power_laws,  ///< The power law through I of two neighbours; a straight line where one is 0 or they differ in sign.
+  spline,      ///< A not-a-knot cubic spline, or straight lines through fewer than four samples. It has no value
+               ///< outside them. A sample whose I is NaN is a gap, and gaps at an end hold the last value.
+  channels     ///< The sample within 1 Hz + 1e-5 of the frequency. It has no value elsewhere.
 };
 
 struct FluxSample {

@@ -226,6 +226,27 @@ std::string Dataset::text() const {
   return texts().front();
 }
 
+std::string Dataset::text_attribute(const std::string& name) const {
+  const Access access;
+  if (place_.check(H5Aexists(handle_, name.c_str())) == 0) return {};
+  const Handle attribute(place_.check(H5Aopen(handle_, name.c_str(), H5P_DEFAULT)));
+  const Handle type(place_.check(H5Aget_type(attribute)));
+  if (H5Tget_class(type) != H5T_STRING || H5Tget_size(type) > max_text_bytes ||
+      H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))) != 1) {
+    refuse(fmt::format("has an attribute '{}' that is not one piece of text", name));
+  }
+  if (H5Tis_variable_str(type) > 0) {
+    char* pointer = nullptr;
+    place_.check(H5Aread(attribute, type, &pointer));
+    std::string text = pointer != nullptr ? pointer : "";
+    H5free_memory(pointer);
+    return text;
+  }
+  std::string text(H5Tget_size(type), '\0');
+  place_.check(H5Aread(attribute, type, text.data()));
+  return text.substr(0, text.find('\0'));
+}
+
 void Dataset::write(const Slab& slab, Element element, const void* values) {
   const Access access;
   const Place place{place_.name, true};

@@ -92,6 +92,8 @@ class Dataset {
   double number() const;
   std::vector<std::string> texts() const;
   std::string text() const;
+  /// Empty if there is no attribute of that name.
+  std::string text_attribute(const std::string& name) const;
 
   template <class T>
   void write(const Slab& slab, const T* values) {

@@ -1,2 +1,5 @@
+pkg_check_modules(YAML REQUIRED IMPORTED_TARGET GLOBAL yaml-0.1)
 target_sources(fringekit_io PRIVATE collector.cpp component_columns.cpp component_list.cpp component_row.cpp
-               component_spectrum.cpp fixed_columns.cpp read.cpp table.cpp)
+               component_spectrum.cpp fixed_columns.cpp healpix.cpp hyperdrive.cpp read.cpp skyh5.cpp table.cpp
+               tigger.cpp yaml_stream.cpp)
+target_link_libraries(fringekit_io PRIVATE PkgConfig::ERFA PkgConfig::YAML)

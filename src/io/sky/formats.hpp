@@ -7,14 +7,23 @@
 #include "io/text/fields.hpp"
 #include "io/text/text_file.hpp"
 
-// Each format has a file of its own with a test of the content and a reader, and a row in the table in read.cpp.
+// Each format has a file of its own with a test of the content and a reader, and a line in read.cpp.
 
 namespace fringekit::detail {
 
-/// Whether a file is for `read_sky` and for no other reader.
+/// Whether a text file is for `read_sky` and for no other reader.
 bool is_sky(const std::filesystem::path& path);
 
 namespace sky {
+
+Sky read_skyh5(const std::filesystem::path& path);
+
+/// `start` is the first few kilobytes of the file.
+bool is_hyperdrive_list(std::string_view start);
+Sky read_hyperdrive_list(const std::filesystem::path& path);
+
+bool is_tigger_table(const std::filesystem::path& path);
+Sky read_tigger_table(const std::filesystem::path& path);
 
 bool is_component_list(const std::filesystem::path& path);
 Sky read_component_list(const std::filesystem::path& path);

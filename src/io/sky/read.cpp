@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <iterator>
 #include <set>
 #include <string>
 
 #include "fringekit/core/error.hpp"
+#include "io/sky/collector.hpp"
 #include "io/sky/formats.hpp"
 
 namespace fringekit {
@@ -16,33 +16,53 @@ namespace {
 
 using namespace detail::sky;
 
-struct SkyFormat {
-  bool (*recognises)(const std::filesystem::path&);
-  Sky (*read)(const std::filesystem::path&);
-};
+using Reader = Sky (*)(const std::filesystem::path&);
 
-/// Those that have a mark of their own. The first that fits is taken.
-constexpr std::array formats{
-    SkyFormat{is_component_list, read_component_list},
-};
+std::string start_of(const std::filesystem::path& path) {
+  std::string start(std::size_t{1} << 16, '\0');
+  start.resize(detail::open_input(path).read(start.data(), std::ssize(start)).gcount());
+  return start;
+}
+
+[[noreturn]] void refuse(const std::filesystem::path& path, std::string_view what) {
+  throw InputError(fmt::format("{}: {}", path.string(), what));
+}
+
+/// Refuses by name the skies that people have and that we do not read.
+void refuse_markup(const std::filesystem::path& path, std::string_view start) {
+  if (!detail::trim(start, " \t\r\n\xEF\xBB\xBF").starts_with('<')) return;
+  if (start.find("<VOTABLE") != std::string_view::npos) {
+    refuse(path, "is a VOTable, whose columns have no fixed meaning; read it with pyradiosky and save it as skyh5");
+  }
+  if (start.find("mdltype") != std::string_view::npos) {
+    refuse(path, "is a Tigger model in HTML; save it as text, with 'tigger-convert MODEL.lsm.html MODEL.txt'");
+  }
+}
+
+/// The reader of a format that has a mark of its own, or null.
+Reader marked_text_format(const std::filesystem::path& path, std::string_view start) {
+  refuse_markup(path, start);
+  if (is_hyperdrive_list(start)) return read_hyperdrive_list;
+  if (is_component_list(path)) return read_component_list;
+  return is_tigger_table(path) ? read_tigger_table : nullptr;
+}
 
 }  // namespace
 
 bool detail::is_sky(const std::filesystem::path& path) {
-  return std::any_of(formats.begin(), formats.end(),
-                     [&](const SkyFormat& format) { return format.recognises(path); }) ||
-         has_fixed_columns_unlike_a_layout(path);
+  return marked_text_format(path, start_of(path)) != nullptr || has_fixed_columns_unlike_a_layout(path);
 }
 
 Sky read_sky(const std::filesystem::path& path) {
-  for (const SkyFormat& format : formats) {
-    if (format.recognises(path)) return format.read(path);
-  }
+  const std::string start = start_of(path);
+  if (start.starts_with("SIMPLE  ="))
+    refuse(path, "is FITS; expected a list of components, or skyh5 for a HEALPix map");
+  if (start.starts_with("\x89HDF")) return read_skyh5(path);
+  if (const Reader read = marked_text_format(path, start)) return read(path);
   if (has_fixed_columns(path)) return read_fixed_columns(path);
-  throw InputError(fmt::format(
-      "{}: is not a sky in a known format; expected a list under a line such as 'Format = Name, Type, Ra, Dec, I', or "
-      "rows of 'ra_deg dec_deg I'",
-      path.string()));
+  refuse(path,
+         "is not a sky in a known format; expected a list under a line such as 'Format = Name, Type, Ra, Dec, I', rows "
+         "of 'ra_deg dec_deg I', Tigger text, hyperdrive's YAML or JSON, or skyh5");
 }
 
 Sky read_skies(const std::vector<std::filesystem::path>& paths, const SkyOptions& options) {
@@ -52,6 +72,9 @@ Sky read_skies(const std::vector<std::filesystem::path>& paths, const SkyOptions
     Sky part = read_sky(path);
     if (!seen.insert(canonical(path)).second) {
       detail::warn(fmt::format("{} is listed again, so its sources count again", path.string()));
+    }
+    if (std::ssize(sky.sources) + std::ssize(part.sources) > max_sources) {
+      refuse(path, fmt::format("takes the sky past the limit of {} sources", max_sources));
     }
     if (sky.sources.empty()) {
       sky = std::move(part);

@@ -1,0 +1,238 @@
+// Tigger's text tables.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+#include <optional>
+
+#include "io/sky/collector.hpp"
+#include "io/sky/formats.hpp"
+
+namespace fringekit::detail::sky {
+namespace {
+
+constexpr std::string_view default_format =
+    "name ra_h ra_m ra_s dec_d dec_m dec_s i q u v spi rm emaj_s emin_s pa_d freq0 tags...";
+
+using Column = std::optional<std::size_t>;
+
+struct AngleColumn {
+  Column column;
+  double unit_rad = 1;
+};
+
+/// The names after `#format:`.
+std::optional<std::string> format_of(std::string_view line) {
+  std::string words = lower_case(comment_of(line).value_or(line).substr(0, 6));
+  if (words != "format") return std::nullopt;
+  words = lower_case(line);
+  std::erase(words, '"');
+  const std::string_view rest = trim(std::string_view(words).substr(words.find("format") + 6));
+  // Without a position it is prose.
+  if (!rest.starts_with(':') || rest.find("ra_") == std::string_view::npos) return std::nullopt;
+  return std::string(without_comment(rest.substr(1)));
+}
+
+Fields split_row(std::string_view line) {
+  line = without_comment(line);
+  // Blanks are the rule, and tags hold commas, so other separators count only where they give more fields.
+  Fields fields = split(line, Separator::blanks);
+  Fields others = split(line);
+  const bool padded = std::any_of(fields.begin(), fields.begin() + std::min<std::ptrdiff_t>(2, std::ssize(fields)),
+                                  [](std::string_view field) { return field.ends_with(',') || field.ends_with(';'); });
+  if (padded || (fields.size() < 3 && others.size() > fields.size())) fields = std::move(others);
+  while (!fields.empty() && is_empty_row(fields.back())) fields.pop_back();
+  if (!fields.empty()) fields.back() = trim(fields.back(), ",;");
+  return fields;
+}
+
+/// A name, then hours, minutes, seconds, degrees, minutes, seconds and a flux.
+bool is_default_row(std::string_view line) {
+  const Fields fields = comment_of(line) ? Fields{} : split_row(line);
+  if (fields.size() < 8 || !std::all_of(fields.begin() + 1, fields.begin() + 8, looks_numeric)) return false;
+  const auto is_whole = [&](int k) { return fields[k].size() <= 3 && fields[k].find('.') == std::string_view::npos; };
+  // With a number for a name, it could be OSKAR's.
+  const bool named = fields[0].find_first_not_of("0123456789+-.,eE") != std::string_view::npos || fields.size() > 13;
+  return named && lower_case(fields[0]) != "nan" && !fields[0].starts_with('#') && is_whole(1) && is_whole(2) &&
+         is_whole(4) && is_whole(5);
+}
+
+class Table {
+ public:
+  Table(const TextFile& file, std::string_view format) : file_(file) {
+    for (std::string_view name : split_row(format)) {
+      absorbs_rest_ = name.ends_with("...");
+      if (absorbs_rest_) name.remove_suffix(3);
+      unread_.emplace(name, names_.size());
+      names_.emplace_back(name);
+    }
+    name_ = take("name");
+    ra_ = take_angle("ra", {"rad", "d", "h"});
+    ra_parts_ = {take("ra_m"), take("ra_s")};
+    dec_ = take_angle("dec", {"rad", "d"});
+    dec_parts_ = {take("dec_m"), take("dec_s")};
+    dec_sign_ = take("dec_sign");
+    stokes_ = {take("i"), take("q"), take("u"), take("v")};
+    fraction_ = take("pol_frac");
+    polarisation_angle_ = take_angle("pol_pa", {"d", "rad"});
+    rotation_measure_ = take("rm");
+    frequency_ = take("freq0");
+    for (std::size_t k = 0; k < terms_.size(); ++k) terms_[k] = take(k == 0 ? "spi" : fmt::format("spi{}", k + 1));
+    const std::initializer_list<std::string_view> any_unit{"rad", "d", "m", "s", "h"};
+    shape_ = {take_angle("emaj", any_unit), take_angle("emin", any_unit), take_angle("pa", any_unit)};
+    if (!ra_.column || !dec_.column || !stokes_[0]) {
+      file.fail("the format line must name ra_h, ra_d or ra_rad; dec_d or dec_rad; and i");
+    }
+    if (shape_[0].column.has_value() != shape_[1].column.has_value()) {
+      file.fail("the format line must name both of a Gaussian's axes, such as emaj_s and emin_s, or neither");
+    }
+    Fields unknown;
+    for (const auto& [name, column] : unread_) {
+      const bool means_nothing = name == "tags" || name == "dummy" || name == "-" || name.starts_with(':');
+      if (!means_nothing && name.find("_err") == std::string::npos) unknown.push_back(name);
+    }
+    warn_of_unknown_columns(file, unknown);
+  }
+
+  /// From the file's present line.
+  Source read_source() {
+    fields_ = split_row(file_.line());
+    if (fields_.size() > names_.size() && !absorbs_rest_) {
+      file_.fail(fmt::format("the row has {} fields, but the format line names {}", fields_.size(), names_.size()));
+    }
+    Source source;
+    source.name = text(name_);
+    source.direction = {position_rad(ra_, ra_parts_, ra_.column, 360),
+                        position_rad(dec_, dec_parts_, dec_sign_ ? dec_sign_ : dec_.column, 90)};
+    source.stokes_jy = {required(stokes_[0]), number(stokes_[1]), number(stokes_[2]), number(stokes_[3])};
+    read_fraction(source.stokes_jy);
+    read_spectrum(source);
+    source.shape = make_ellipse(angle_rad(shape_[0]), angle_rad(shape_[1]), angle_rad(shape_[2]));
+    return source;
+  }
+
+ private:
+  Column take(const std::string& name) {
+    if (unread_.count(name) > 1) file_.fail(fmt::format("the format line names {} twice", name));
+    const auto node = unread_.extract(name);
+    return node ? Column(node.mapped()) : std::nullopt;
+  }
+
+  AngleColumn take_angle(std::string_view name, std::initializer_list<std::string_view> units) {
+    for (const std::string_view unit : units) {
+      const Column column = take(fmt::format("{}_{}", name, unit));
+      if (!column) continue;
+      if (unit == "rad") return {column, 1};
+      return {column, unit == "h" ? 15 * degree : unit == "d" ? degree : unit == "m" ? 60 * arcsecond : arcsecond};
+    }
+    return {};
+  }
+
+  [[noreturn]] void fail(Column column, std::string_view problem) const {
+    if (!column) file_.fail(problem);
+    file_.fail(*column, names_[*column], problem);
+  }
+
+  std::string_view text(Column column) const { return column && *column < fields_.size() ? fields_[*column] : ""; }
+
+  double parse(Column column, std::string_view field) const {
+    try {
+      return parse_number(field);
+    } catch (const BadText& problem) {
+      fail(column, problem.what());
+    }
+  }
+  double required(Column column) const { return parse(column, text(column)); }
+  double number(Column column) const { return text(column).empty() ? 0 : required(column); }
+  double angle_rad(const AngleColumn& angle) const { return number(angle.column) * angle.unit_rad; }
+
+  double position_rad(const AngleColumn& whole, const std::array<Column, 2>& parts, Column sign,
+                      double limit_deg) const {
+    double size = std::abs(required(whole.column));
+    for (int k = 0; k < 2; ++k) {
+      const double part = parts[k] ? required(parts[k]) : 0;
+      if (part < 0 || part > 60) fail(parts[k], fmt::format("{} is not from 0 to 60", part));
+      size += part / (k == 0 ? 60 : 3600);
+    }
+    if (size * whole.unit_rad > limit_deg * degree * (1 + 1e-6)) {
+      fail(whole.column, fmt::format("the angle is beyond {} degrees", limit_deg));
+    }
+    if (text(sign).empty()) fail(sign, "is empty; expected + or -");
+    return std::min(size * whole.unit_rad, limit_deg * degree) * (text(sign).starts_with('-') ? -1 : 1);
+  }
+
+  void read_fraction(StokesFlux& flux) const {
+    const std::string_view field = text(fraction_);
+    if (field.empty()) return;
+    const bool percent = field.ends_with('%');
+    const double linear_jy = flux[0] * parse(fraction_, field.substr(0, field.size() - percent)) / (percent ? 100 : 1);
+    const double turn_rad = 2 * angle_rad(polarisation_angle_);
+    if (!std::isfinite(linear_jy) || !std::isfinite(turn_rad))
+      fail(fraction_, "the polarised flux or its angle is too large");
+    flux[1] = linear_jy * std::cos(turn_rad);
+    flux[2] = linear_jy * std::sin(turn_rad);
+  }
+
+  void read_spectrum(Source& source) {
+    std::vector<double> terms(terms_.size());
+    std::transform(terms_.begin(), terms_.end(), terms.begin(), [&](Column column) { return number(column); });
+    set_natural_log_terms(source, std::move(terms));
+    source.spectral_terms.shrink_to_fit();
+    source.rotation_measure_rad_per_m2 = number(rotation_measure_);
+    source.reference_frequency_hz = text(frequency_).empty() ? first_frequency_hz_ : required(frequency_);
+    if (source.reference_frequency_hz < 0) fail(frequency_, "is negative");
+    if (first_frequency_hz_ == 0) first_frequency_hz_ = source.reference_frequency_hz;
+    if (source.reference_frequency_hz == 0 &&
+        (!source.spectral_terms.empty() || source.rotation_measure_rad_per_m2 != 0)) {
+      fail(frequency_, "a spectral index or rotation measure needs a freq0 above 0, in Hz");
+    }
+  }
+
+  const TextFile& file_;
+  std::vector<std::string> names_;
+  std::multimap<std::string, std::size_t> unread_;
+  bool absorbs_rest_ = false;
+  Column name_, dec_sign_, fraction_, rotation_measure_, frequency_;
+  AngleColumn ra_, dec_, polarisation_angle_;
+  std::array<Column, 2> ra_parts_, dec_parts_;
+  std::array<Column, 4> stokes_;
+  std::array<Column, 9> terms_;
+  std::array<AngleColumn, 3> shape_;
+  Fields fields_;
+  double first_frequency_hz_ = 0;  ///< Stands in where a row has none.
+};
+
+}  // namespace
+
+bool is_tigger_table(const std::filesystem::path& path) {
+  return any_leading_line(path, [](std::string_view line) { return format_of(line) || is_default_row(line); });
+}
+
+Sky read_tigger_table(const std::filesystem::path& path) {
+  TextFile file(path);
+  Collector collector(path);
+  std::optional<Table> table;
+  while (file.next_line()) {
+    if (const auto format = format_of(file.line())) {
+      table.emplace(file, *format);
+      continue;
+    }
+    if (is_empty_row(file.line()) || comment_of(file.line())) continue;
+    if (!table && is_default_row(file.line())) table.emplace(file, default_format);
+    if (!table) {
+      skip_title(file);
+      continue;
+    }
+    try {
+      collector.add(table->read_source());
+    } catch (const BadText& problem) {
+      file.fail(problem.what());
+    }
+  }
+  return std::move(collector).finish();
+}
+
+}  // namespace fringekit::detail::sky

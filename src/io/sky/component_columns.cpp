@@ -50,14 +50,14 @@ constexpr Spellings spellings[] = {
     {logarithmic, "", "logarithmicsi", "log_spec_idx"},
     {curvature, "", "", "spectralcurv* spectral_curv* spec_curv*"},
     {line_width, "hz", "", "linewidth* line_width*"},
-    {rotation_measure, "", "rotationmeasure", "rot_meas* rm*"},
+    {rotation_measure, "", "rotationmeasure", "rotation_meas* rot_meas* rm*"},
     {polarised_fraction, "", "polarizedfraction polarisedfraction",
      "polarizedfrac* polarisedfrac* polarized_frac* polarised_frac* pol_frac* polf"},
     {polarisation_angle, "deg", "polarizationangle polarisationangle",
      "polarizationang* polarisationang* polarization_ang* polarisation_ang* pol_ang* pola"},
     {reference_wavelength, "m", "referencewavelength", "referencewave* reference_wave* refwave* ref_wave*"},
-    {major, "arcsec", "majoraxis", "maj* a_arcsec"},
-    {minor, "arcsec", "minoraxis", "min* b_arcsec"},
+    {major, "arcsec", "majoraxis", "maj* fwhm_maj* a_arcsec"},
+    {minor, "arcsec", "minoraxis", "min* fwhm_min* b_arcsec"},
     {semi_major, "arcsec", "", "semimaj* semi_maj* a"},
     {semi_minor, "arcsec", "", "semimin* semi_min* b"},
     {orientation_is_absolute, "", "orientationisabsolute", ""},
@@ -73,10 +73,15 @@ bool is_one_of(std::string_view word, std::string_view patterns) {
   });
 }
 
-/// What follows the last underscore, blank or bracket: a unit, if the name has one.
-std::string last_word(std::string_view column_name) {
-  column_name = trim(column_name, " )]");
-  return lower_case(column_name.substr(column_name.find_last_of("_ ([") + 1));
+/// In lower case, with an underscore between its words: "Ref. freq. (Hz)" gives ref_freq_hz.
+std::string plain_name(std::string_view column_name) {
+  std::string word = lower_case(column_name);
+  for (std::size_t k = 0; k < word.size(); ++k) {
+    const bool full_stop = word[k] == '.' && !looks_numeric(std::string_view(word).substr(k + 1, 1));
+    if (full_stop || std::string_view(" -()[]").find(word[k]) != std::string_view::npos) word[k] = '_';
+  }
+  word.erase(std::unique(word.begin(), word.end(), [](char a, char b) { return a == '_' && b == '_'; }), word.end());
+  return std::string(trim(word, "_"));
 }
 
 double final_number(std::string_view word) {
@@ -89,13 +94,15 @@ double final_number(std::string_view word) {
 Column parse_column(std::string_view declaration) {
   const std::size_t equals = declaration.find('=');
   Column column;
-  column.name = trim(declaration.substr(0, equals));
-  if (equals != std::string_view::npos) column.default_text = trim(declaration.substr(equals + 1), " \t'");
-  const std::string word = lower_case(column.name);
+  // The brackets round the whole list may have moved with their cells.
+  const std::string_view written = trim(declaration.substr(0, equals), " \t(");
+  column.name = written.find('(') == std::string_view::npos ? trim(written, " \t)") : written;
+  if (equals != std::string_view::npos) column.default_text = trim(declaration.substr(equals + 1), " \t')");
+  const std::string word = plain_name(column.name);
   // The open endings would take an uncertainty for the thing itself.
   if (word.find("err") != std::string::npos || word.find("rms") != std::string::npos) return column;
   std::string joined = word;
-  std::erase_if(joined, [](char c) { return c == ' ' || c == '_' || c == '-'; });
+  std::erase(joined, '_');
   for (const Spellings& known : spellings) {
     // OSKAR's spelling with an underscore, such as spectral_index, is its own.
     const bool ours = is_one_of(joined, known.makesourcedb);
@@ -103,7 +110,7 @@ Column parse_column(std::string_view declaration) {
     if (!ours && !oskars) continue;
     column.quantity = known.quantity;
     column.unit = known.unit;
-    column.oskar_only = oskars && (!ours || word.find('_') != std::string::npos);
+    column.oskar_only = oskars && (!ours || written.find('_') != std::string_view::npos);
     if (known.quantity == i) column.named_frequency_hz = 1e6 * final_number(word);
     break;
   }
@@ -125,10 +132,20 @@ std::vector<Column> parse_columns(std::string_view declaration) {
 std::string close_up_defaults(std::string_view list) {
   std::string closed;
   for (const char c : list) {
-    while (c == '=' && closed.ends_with(' ')) closed.pop_back();
+    while (c == '=' && (closed.ends_with(' ') || closed.ends_with('\t'))) closed.pop_back();
     if (c != ' ' || !closed.ends_with('=')) closed += c;
   }
   return closed;
+}
+
+/// Without a comment, and without a spreadsheet's quotes or the `#` of a first cell that it has moved.
+std::string cells_of(std::string_view line) {
+  std::string cells;
+  for (const char c : line) {
+    const bool moved_mark = c == '#' && (cells.ends_with(',') || cells.ends_with(';'));
+    if (c != '"' && !moved_mark) cells += c;
+  }
+  return std::string(without_comment(cells));
 }
 
 }  // namespace
@@ -138,6 +155,7 @@ ComponentColumns::ComponentColumns(std::string_view list) {
   Fields declarations = split(closed);
   drop_trailing_empty(declarations);
   for (const std::string_view declaration : declarations) {
+    if (declaration == "(" || declaration == ")") continue;
     for (Column& column : parse_columns(declaration)) {
       is_oskar_ = is_oskar_ || column.oskar_only;
       index_[static_cast<std::size_t>(column.quantity)].push_back(columns_.size());
@@ -149,20 +167,27 @@ ComponentColumns::ComponentColumns(std::string_view list) {
   is_oskar_ = is_oskar_ || (has(ra_degrees) && !has(ra_minutes)) || (has(dec_degrees) && !has(dec_minutes));
 }
 
+ComponentColumns ComponentColumns::from_heading(std::string_view line) { return ComponentColumns(cells_of(line)); }
+
 std::optional<ComponentColumns> ComponentColumns::from_format_line(std::string_view line) {
   if (line.find('=') == std::string_view::npos) return std::nullopt;
-  // A spreadsheet quotes the cells, the first with the keyword in it.
-  std::string bare(line);
-  std::erase(bare, '"');
-  line = without_comment(bare);
-  const auto is_keyword = [](std::string_view text) { return lower_case(trim(text, " \t,;")) == "format"; };
-  const auto listed = [](std::string_view list) { return ComponentColumns(trim(list, " \t()")); };
-  const std::size_t first = line.find('=');
-  if (first == std::string_view::npos) return std::nullopt;
-  if (is_keyword(line.substr(0, first))) return listed(line.substr(first + 1));
-  const std::size_t last = line.rfind('=');
-  if (is_keyword(line.substr(last + 1))) return listed(line.substr(0, last));
-  return std::nullopt;
+  std::string cells = close_up_defaults(cells_of(line));
+  const std::string lower = lower_case(cells);
+  // The keyword begins the first cell or ends the last, unless a spreadsheet has moved that cell.
+  const auto is_edge = [](std::string_view text, bool at_end) {
+    const std::string_view rest = trim(text);
+    return rest.empty() || (at_end ? rest.front() : rest.back()) == ',' ||
+           (at_end ? rest.front() : rest.back()) == ';' || (at_end ? text.front() : text.back()) == '\t';
+  };
+  constexpr std::size_t length = std::string_view("format=").size();
+  std::size_t at = lower.find("format=");
+  if (at == std::string::npos || !is_edge(std::string_view(lower).substr(0, at), false)) {
+    at = lower.rfind("=format");
+    if (at == std::string::npos || !is_edge(std::string_view(lower).substr(at + length), true)) return std::nullopt;
+  }
+  cells.erase(at, length);
+  // What is before or after the keyword in a cell of its own is no column.
+  return ComponentColumns(trim(cells, " \t,;"));
 }
 
 void ComponentColumns::check() const {
@@ -182,7 +207,8 @@ void ComponentColumns::check() const {
       throw BadText(fmt::format("columns {} ({}) and {} ({}) hold the same thing", k + 1, column.name, last + 1,
                                 columns_[last].name));
     }
-    const std::string ending = last_word(column.name);
+    const std::string word = plain_name(column.name);
+    const std::string ending = word.substr(word.rfind('_') + 1);
     if (!column.unit.empty() && ending != column.unit && is_one_of(ending, units)) {
       throw BadText(fmt::format("column {} ({}) names the unit '{}', but is read in '{}'", k + 1, column.name, ending,
                                 column.unit));

@@ -65,6 +65,9 @@ class ComponentColumns {
   /// From the part of a format line that lists them.
   explicit ComponentColumns(std::string_view list);
 
+  /// From a line of names alone.
+  static ComponentColumns from_heading(std::string_view line);
+
   /// Empty unless `line` is `Format = a, b` or `(a, b) = format`.
   static std::optional<ComponentColumns> from_format_line(std::string_view line);
 

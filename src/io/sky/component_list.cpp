@@ -17,6 +17,17 @@ std::optional<ComponentColumns> format_of(std::string_view line) {
   return comment && columns && !columns->has_right_ascension() ? std::nullopt : columns;
 }
 
+/// A table's own heading serves as a format line where its names, ra_deg and dec_deg, settle the unit of positions.
+std::optional<ComponentColumns> heading_of(std::string_view line) {
+  if (comment_of(line) || count_numbers(line) > 0) return std::nullopt;
+  ComponentColumns columns = ComponentColumns::from_heading(line);
+  const auto is_spelt_out = [&](Quantity quantity) {
+    return columns.has(quantity) && columns.all()[columns.find(quantity).front()].oskar_only;
+  };
+  if (!is_spelt_out(Quantity::ra_degrees) || !is_spelt_out(Quantity::dec_degrees)) return std::nullopt;
+  return columns;
+}
+
 void check_format_line(const TextFile& file, const ComponentColumns& columns) {
   try {
     columns.check();
@@ -41,11 +52,31 @@ bool has_joined_fields(const Fields& fields, const ComponentColumns& columns) {
   return false;
 }
 
+/// Mends the lists that a spreadsheet has cut into quoted cells.
+void join_lists(Fields& fields) {
+  std::size_t kept = 0;
+  for (std::size_t k = 0; k < fields.size(); ++k) {
+    std::string_view field = fields[k];
+    if (field.starts_with('[') && !field.ends_with(']')) {
+      const auto last = std::find_if(fields.begin() + k, fields.end(), [](auto cell) { return cell.ends_with(']'); });
+      if (last == fields.end()) {
+        fields.erase(fields.begin() + kept, fields.begin() + k);
+        return;
+      }
+      field = {field.data(), last->data() + last->size()};
+      k = last - fields.begin();
+    }
+    fields[kept++] = field;
+  }
+  fields.resize(kept);
+}
+
 Fields split_row(const TextFile& file, const ComponentColumns& columns) {
   const std::size_t count = columns.all().size();
   const std::string_view line = without_comment(file.line());
   const Separator separator = separator_of(line);
   Fields fields = split(line, separator);
+  join_lists(fields);
   const bool full = fields.size() == count;
   drop_trailing_empty(fields);
   // Blanks may separate beside commas, and tabs may only line the columns up. Either is believed if it fills the row.
@@ -63,7 +94,7 @@ Fields split_row(const TextFile& file, const ComponentColumns& columns) {
 }  // namespace
 
 bool is_component_list(const std::filesystem::path& path) {
-  return any_leading_line(path, [](std::string_view line) { return format_of(line).has_value(); });
+  return any_leading_line(path, [](std::string_view line) { return format_of(line) || heading_of(line); });
 }
 
 Sky read_component_list(const std::filesystem::path& path) {
@@ -75,7 +106,9 @@ Sky read_component_list(const std::filesystem::path& path) {
     const bool comment = comment_of(file.line()).has_value();
     // After a plain format line, one behind # has been commented out.
     if (is_empty_row(file.line()) || (comment && has_plain_format_line)) continue;
-    if (auto format = format_of(file.line())) {
+    auto format = format_of(file.line());
+    if (!format && !columns) format = heading_of(file.line());
+    if (format) {
       check_format_line(file, *format);
       columns = std::move(format);
       has_plain_format_line = !comment;

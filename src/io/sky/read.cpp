@@ -60,6 +60,9 @@ Sky read_sky(const std::filesystem::path& path) {
   if (start.starts_with("\x89HDF")) return read_skyh5(path);
   if (const Reader read = marked_text_format(path, start)) return read(path);
   if (has_fixed_columns(path)) return read_fixed_columns(path);
+  if (!any_leading_line(path, [](std::string_view line) { return !detail::comment_of(line); })) {
+    refuse(path, "has no sources: it is empty, or all comments");
+  }
   refuse(path,
          "is not a sky in a known format; expected a list under a line such as 'Format = Name, Type, Ra, Dec, I', rows "
          "of 'ra_deg dec_deg I', Tigger text, hyperdrive's YAML or JSON, or skyh5");

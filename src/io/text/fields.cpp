@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 
@@ -14,15 +15,25 @@ constexpr auto npos = std::string_view::npos;
 bool is_blank(char c) { return c == ' ' || c == '\t'; }
 bool is_separator(char c) { return c == ',' || c == ';' || c == '\t'; }
 
-/// Calls `visit` with the position of each character outside quotes and square brackets.
+constexpr auto marks = [] {
+  std::array<bool, 256> table{};
+  for (const char c : std::string_view(" \t,;#[\"'")) table[c] = true;
+  return table;
+}();
+
+/// Calls `visit` with the position of each blank, separator or `#` outside quotes and square brackets.
 /// An unclosed quote or bracket encloses nothing, and so is found when its field is parsed.
 template <class Visit>
 void for_each_outside(std::string_view line, const Visit& visit) {
-  const std::size_t last_bracket = line.rfind(']');
+  bool may_close = true;
   for (std::size_t k = 0; k < line.size(); ++k) {
     const char c = line[k];
+    if (!marks[static_cast<unsigned char>(c)]) continue;
     std::size_t close = npos;
-    if (c == '[' && last_bracket != npos && last_bracket > k) close = line.find(']', k);
+    if (c == '[' && may_close) {
+      close = line.find(']', k);
+      may_close = close != npos;
+    }
     // Elsewhere a quote is an apostrophe, or minutes or seconds of arc.
     if ((c == '"' || c == '\'') &&
         (k == 0 || is_blank(line[k - 1]) || is_separator(line[k - 1]) || line[k - 1] == '=')) {
@@ -37,7 +48,8 @@ void for_each_outside(std::string_view line, const Visit& visit) {
 }
 
 std::string_view unquoted(std::string_view field) {
-  field = trim(field);
+  while (!field.empty() && is_blank(field.front())) field.remove_prefix(1);
+  while (!field.empty() && is_blank(field.back())) field.remove_suffix(1);
   const bool quoted = field.size() >= 2 && field.front() == field.back() && (field[0] == '"' || field[0] == '\'');
   return quoted ? trim(field.substr(1, field.size() - 2)) : field;
 }
@@ -92,6 +104,12 @@ std::string_view without_comment(std::string_view line) {
 
 Separator separator_of(std::string_view line) {
   line = trim(line);
+  // Most rows are settled by their first field, since these searches are much quicker than the walk below.
+  if (line.find(';') == npos && line.find('\t') == npos) {
+    const std::size_t first = line.find(',');
+    if (first == npos) return Separator::blanks;
+    if (line.substr(0, first).find_first_of("[\"'") == npos) return Separator::comma;
+  }
   bool semicolon = false;
   bool comma = false;
   bool tab = false;
@@ -174,8 +192,11 @@ std::vector<double> parse_list(std::string_view text) {
   if (!text.starts_with('[')) return {parse_number(text)};
   if (!text.ends_with(']')) throw BadText(fmt::format("{} does not end with ']'", excerpt(text)));
   const std::string_view inside = trim(text.substr(1, text.size() - 2));
+  const Fields items = split(inside);
   std::vector<double> values;
-  for (const std::string_view item : split(inside)) values.push_back(parse_number(item));
+  values.reserve(items.size());
+  // A spreadsheet leaves quotes where it has cut a list into cells.
+  for (const std::string_view item : items) values.push_back(parse_number(trim(item, "\" ")));
   return values;
 }
 

@@ -12,6 +12,7 @@ namespace fringekit::detail {
 namespace {
 
 constexpr std::size_t max_line_bytes = 65536;
+constexpr std::size_t buffer_bytes = 16384;
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 /// Text that was copied from a paper or a web page has no-break spaces and typeset minus signs.
@@ -40,20 +41,32 @@ std::ifstream open_input(const std::filesystem::path& path) {
 
 TextFile::TextFile(const std::filesystem::path& path) : path_(path), stream_(open_input(path)) {}
 
+bool TextFile::fill() {
+  if (position_ < buffer_.size()) return true;
+  buffer_.resize(buffer_bytes);
+  buffer_.resize(stream_.read(buffer_.data(), std::ssize(buffer_)).gcount());
+  position_ = 0;
+  if (stream_.bad()) fail("cannot be read");
+  return !buffer_.empty();
+}
+
 bool TextFile::next_line() {
-  constexpr int end = std::char_traits<char>::eof();
-  std::streambuf& bytes = *stream_.rdbuf();
-  if (bytes.sgetc() == end) return false;
+  if (!fill()) return false;
   line_.clear();
   ++line_number_;
-  int byte = bytes.sbumpc();
-  for (; byte != end && byte != '\n' && byte != '\r'; byte = bytes.sbumpc()) {
-    if (byte == 0) fail("the file is binary or UTF-16; expected text saved as UTF-8");
-    if (line_.size() == max_line_bytes)
+  for (bool ended = false; !ended && fill();) {
+    // It stops at a zero byte too, such as the one after the buffer.
+    const std::size_t length = std::strcspn(&buffer_[position_], "\r\n");
+    line_.append(buffer_, position_, length);
+    if (line_.size() > max_line_bytes)
       fail(fmt::format("the line is longer than the limit of {} bytes", max_line_bytes));
-    line_.push_back(static_cast<char>(byte));
+    position_ += length;
+    ended = position_ < buffer_.size();
+    if (!ended) continue;
+    const char end = buffer_[position_++];
+    if (end == 0) fail("the file is binary or UTF-16; expected text saved as UTF-8");
+    if (end == '\r' && fill() && buffer_[position_] == '\n') ++position_;
   }
-  if (byte == '\r' && bytes.sgetc() == '\n') bytes.sbumpc();
   // On any line, because files get joined end to end.
   if (line_.starts_with(byte_order_mark)) line_.erase(0, byte_order_mark.size());
   use_plain_characters(line_);

@@ -34,8 +34,13 @@ class TextFile {
   [[noreturn]] void fail(std::size_t column, std::string_view column_name, std::string_view problem) const;
 
  private:
+  /// Whether any bytes are left.
+  bool fill();
+
   std::filesystem::path path_;
   std::ifstream stream_;
+  std::string buffer_;
+  std::size_t position_ = 0;
   std::string line_;
   std::int64_t line_number_ = 0;
 };

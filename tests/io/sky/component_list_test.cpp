@@ -139,7 +139,8 @@ TEST_F(ComponentList, NamesTheLineAndColumnOfABadField) {
 
 TEST_F(ComponentList, RefusesWhatItWouldMisread) {
   for (const auto& [text, message] : Refusals{
-           {"", "is not a sky in a known format"},
+           {"", "has no sources: it is empty"},
+           {"A letter\n", "is not a sky in a known format"},
            {"1, 1, 1\nFormat = Ra, Dec, I\n", "line 1: a row comes before the format line"},
            {"Format = Ra, Dec, I\n#N/A, 0, 1\n", "line 2, column 1 (Ra)"},
            {"Format = Ra, Dec\n", "line 1: the format line must name a column I"},
@@ -167,6 +168,30 @@ TEST_F(ComponentList, ReadsAnUntidyFileAsTheCleanOne) {
                                                  "a,POINT,19:39:25.0,-63.42.45.6,13.5,[7.7,-11.3],false,,,,\n"
                                                  "b,GAUSSIAN,19:40:00,-00.30.00,2e-3,[],true,8e8,60,10,30\n");
   expect_untidy_forms_alike(clean, 2);
+}
+
+TEST_F(ComponentList, ReadsWhatASpreadsheetHasRearranged) {
+  const Sky expected =
+      read("Format = Name, ra_deg, dec_deg, I, ref_freq='1e8', spec_idx\na, 20, -30, 1, , [1, 2, 3]\n");
+  for (const char* text :
+       {"spec_idx, ref_freq='1e8', I, dec_deg, ra_deg,Format = Name\n[1, 2, 3], , 1, -30, 20, a\n",
+        "spec_idx) = format;ref_freq='1e8';I;dec_deg;ra_deg;# (Name\n[1;2;3];;1;-30;20;a\n",
+        "# ( Name ra_deg dec_deg I spec_idx ref_freq='1e8' ) = format\na 20 -30 1 [1 2 3]\n",
+        "# (Name,ra_deg,dec_deg,I,spec_idx,ref_freq='1e8') = format,Category\na,20,-30,1,[1,2,3],,x\n",
+        "Format =\tName\tra_deg\tdec_deg\tI\tref_freq\tspec_idx\na\t20\t-30\t1\t1e8\t[1, 2, 3]\n",
+        "Name,RA (deg),Dec (deg),I (Jy),Spectral index,Ref. freq. (Hz)\n"
+        R"("a","20","-30","1","[1"," 2"," 3]","1e8")"}) {
+    SCOPED_TRACE(text);
+    expect_alike(read(text), expected);
+  }
+  EXPECT_THAT(warnings.lines(), IsEmpty());
+}
+
+TEST_F(ComponentList, CountsLinesAcrossEveryEdgeOfItsBuffer) {
+  // Rows of 7 bytes put each of their bytes last in some block whose size is a power of 2.
+  const std::string text = "Format = Ra, Dec, I\r\n" + replaced(std::string(20000, 'x'), "x", "0,0,1\r\n");
+  EXPECT_EQ(read(text).sources.size(), 20000U);
+  EXPECT_THAT(refusal([&] { read(text + "0,0,x"); }), HasSubstr("line 20002, column 3"));
 }
 
 TEST_F(ComponentList, GivesTheFluxesOfItsSpectra) {

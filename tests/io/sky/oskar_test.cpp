@@ -58,8 +58,8 @@ TEST_F(FixedColumns, NeverDropARow) {
                                  {"20;-30;1,5", "line 2, column 3 (I): '1,5'"},
                                  {"x -30 1", "line 2, column 1 (ra_deg): 'x' is not a right ascension"},
                                  {"20 -91 1", "line 2, column 2 (dec_deg): the declination '-91' is beyond 90"}});
-  expect_refusals("", {{"nan -30 1\n20 -30 1\n", "line 1"},
-                       {"I, RA (deg), Dec (deg)\n1, 20, -30\n", "line 1: this heading needs 'Format ='"}});
+  expect_refusals(
+      "", {{"nan -30 1\n20 -30 1\n", "line 1"}, {"I, RA, Dec\n1, 20, -30\n", "line 1: this heading needs 'Format ='"}});
 }
 
 TEST_F(FixedColumns, ReadAnUntidyFileAsTheCleanOne) {

@@ -18,6 +18,7 @@ struct LayoutOptions {
 };
 
 /// Reads a table with one antenna a row: ITRF positions, or offsets from a site. The telescope is named after the file.
+/// Reads an OSKAR telescope folder too, which takes no options; an antenna's type is then its index in `read_stations`.
 /// Throws InputError, naming the line and column, for anything that is malformed or has more than one reading.
 Telescope read_layout(const std::filesystem::path& path, const LayoutOptions& options = {});
 

@@ -8,6 +8,7 @@
 
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
+#include "io/instrument/folder.hpp"
 #include "io/text/layout_table.hpp"
 
 namespace fringekit {
@@ -139,9 +140,21 @@ void warn_of_shared_position(const std::string& file, const LayoutTable& table) 
   }
 }
 
+Telescope read_folder(const std::filesystem::path& path, const LayoutOptions& options) {
+  if (options.site || options.offset_axes) {
+    throw InputError(fmt::format("{}: is a telescope folder, which names its own site and axes", path.string()));
+  }
+  auto [file, site, table] = detail::read_folder_layout(detail::Folder(path));
+  warn_of_heights(file.string(), table);
+  warn_of_shared_position(file.string(), table);
+  const std::string name = canonical(path).filename().string();
+  return {name.ends_with(".tm") ? name.substr(0, name.size() - 3) : name, to_itrf(site), std::move(table.antennas)};
+}
+
 }  // namespace
 
 Telescope read_layout(const std::filesystem::path& path, const LayoutOptions& options) {
+  if (std::error_code absent; is_directory(path, absent)) return read_folder(path, options);
   const std::string file = path.string();
   LayoutTable table = detail::read_layout_table(path);
   if (options.site) check_site(file, *options.site);

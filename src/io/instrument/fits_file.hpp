@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fringekit::detail {
+
+/// One axis of a FITS array, whose coordinates are evenly spaced.
+struct FitsAxis {
+  int number = 0;    ///< From 1.
+  std::string type;  ///< In lower case, as is the unit.
+  std::string unit;
+  std::int64_t size = 0;
+  std::int64_t stride = 0;
+  double first = 0;
+  double step = 0;
+
+  double at(std::int64_t index) const { return first + static_cast<double>(index) * step; }
+};
+
+/// An array of a FITS file, with its header. Every failure is an InputError that names the file.
+class FitsArray {
+ public:
+  /// The primary array.
+  explicit FitsArray(const std::filesystem::path& path);
+
+  /// Moves on to the image extension of that name, if there is one.
+  bool move_to(const std::string& extension);
+
+  /// In lower case; empty if the key is absent.
+  std::string text(const std::string& key) const;
+  std::optional<double> number(const std::string& key) const;
+  std::vector<FitsAxis> axes() const;
+  /// With the first axis fastest. They are all finite.
+  std::vector<double> values() const;
+
+  /// The size of an axis's unit in radians, or in Hz. Without a unit these are degrees and Hz.
+  double radians_per_unit(const FitsAxis& axis) const;
+  double hz_per_unit(const FitsAxis& axis) const;
+
+  [[noreturn]] void refuse(std::string_view problem) const;
+
+ private:
+  struct Handle;
+  void check(int status, std::string_view doing) const;
+
+  std::filesystem::path path_;
+  std::shared_ptr<Handle> handle_;
+};
+
+}  // namespace fringekit::detail

@@ -1,0 +1,108 @@
+#include "io/instrument/number_table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "fringekit/core/error.hpp"
+#include "io/text/fields.hpp"
+#include "io/text/text_file.hpp"
+
+namespace fringekit::detail {
+namespace {
+
+constexpr std::size_t max_rows = std::size_t{1} << 20;
+constexpr std::size_t max_headings = 10;
+
+bool is_gap(char c) { return c == ' ' || c == '\t' || c == ',' || c == ';' || c == '"'; }
+
+/// A heading starts with a word and is mostly words, whereas a damaged row is mostly numbers.
+bool is_heading(const Fields& fields) {
+  const std::string first = lower_case(fields.front());
+  if (looks_numeric(first) || first.starts_with('#') || first == "nan" || first == "inf" || first == "-inf") return false;
+  // Columns after a frequency may be named by number.
+  return first.starts_with("freq") || 2 * std::ranges::count_if(fields, looks_numeric) < std::ssize(fields);
+}
+
+}  // namespace
+
+const std::vector<NumberColumn>& offset_columns() {
+  static const std::vector<NumberColumn> columns{{"east"}, {"north"}, {"up", 0}, {"east error", 0}, {"north error", 0}, {"up error", 0}};
+  return columns;
+}
+
+void split_numbers(std::string_view line, Fields& fields) {
+  fields.clear();
+  bool bare_comma = false;
+  bool other_gap = false;
+  std::size_t end = 0;
+  while (true) {
+    std::size_t start = end;
+    while (start < line.size() && is_gap(line[start])) ++start;
+    if (start == line.size() || (line[start] == '#' && line.substr(start, 4) != "#N/A")) break;
+    const std::string_view gap = line.substr(end, start - end);
+    for (end = start; end < line.size() && !is_gap(line[end]);) ++end;
+    const std::string_view field = line.substr(start, end - start);
+    const std::ptrdiff_t marks = std::ranges::count(gap, ',') + std::ranges::count(gap, ';');
+    if (marks > (fields.empty() ? 0 : 1)) fields.emplace_back();
+    if (!fields.empty() && looks_numeric(fields.back()) && looks_numeric(field)) {
+      bare_comma = bare_comma || (gap == "," && fields.back().find('.') == std::string_view::npos);
+      other_gap = other_gap || gap.find(',') == std::string_view::npos || gap.front() == '"';
+    }
+    fields.push_back(field);
+  }
+  if (bare_comma && other_gap) throw BadText("a comma may be a decimal one; use a decimal point, and one separator");
+}
+
+NumberTable::NumberTable(const std::filesystem::path& path, const std::vector<NumberColumn>& columns)
+    : path_(path), width_(columns.size()) {
+  TextFile file(path);
+  Fields fields;
+  while (file.next_line()) {
+    try {
+      split_numbers(file.line(), fields);
+    } catch (const BadText& problem) {
+      file.fail(problem.what());
+    }
+    if (fields.empty()) continue;
+    if (lines_.empty() && headings_.size() < max_headings && is_heading(fields)) {
+      headings_.emplace_back(file.line());
+      continue;
+    }
+    if (lines_.size() == max_rows) file.fail(fmt::format("more than the limit of {} rows", max_rows));
+    if (fields.size() > width_ && looks_numeric(fields[width_])) {
+      file.fail(fmt::format("the row has more than {} numbers; the last column is {}", width_, columns.back().name));
+    }
+    for (std::size_t k = 0; k < width_; ++k) {
+      const NumberColumn& column = columns[k];
+      try {
+        values_.push_back(k >= fields.size() && column.fallback ? *column.fallback
+                                                                : parse_number(k < fields.size() ? fields[k] : ""));
+      } catch (const BadText& problem) {
+        file.fail(k, column.name, problem.what());
+      }
+    }
+    lines_.push_back(file.line_number());
+  }
+  if (lines_.empty()) fail(fmt::format("has no rows; expected numbers, starting with {}", columns.front().name));
+}
+
+std::vector<double> NumberTable::column(std::size_t index) const {
+  std::vector<double> values(rows());
+  for (std::size_t row = 0; row < rows(); ++row) values[row] = (*this)[row][index];
+  return values;
+}
+
+void NumberTable::require_rows(std::size_t count, std::string_view thing) const {
+  if (rows() != count) fail(fmt::format("has {} rows; expected {}, one for each {}", rows(), count, thing));
+}
+
+void NumberTable::fail(std::string_view problem) const {
+  throw InputError(fmt::format("{}: {}", path_.string(), problem));
+}
+
+void NumberTable::fail(std::size_t row, std::string_view problem) const {
+  throw InputError(fmt::format("{}, line {}: {}", path_.string(), lines_[row], problem));
+}
+
+}  // namespace fringekit::detail

@@ -29,16 +29,33 @@ void add_run_flags(CLI::App& app, RunFlags& flags) {
   app.add_flag("--overwrite", flags.overwrite, "Replace an existing output");
 }
 
-CLI::App* add_simulate(CLI::App& program, SimulateCommand& command) {
-  CLI::App& app = *program.add_subcommand("simulate", "Simulate the observation that a TOML file describes");
-  add_text(app, "config", "FILE.toml", command.configuration, "The configuration")->required();
-  add_text(app, "--output", "FILE.uvh5|FILE.ms", command.output,
-           "The visibilities (default: named after the configuration)");
-  app.add_option("--set", command.assignments, "Replace a key, as in observation.times=10; may be repeated")
+void add_configuration(CLI::App& app, std::string& configuration, std::vector<std::string>& assignments) {
+  add_text(app, "config", "FILE", configuration, "The configuration: TOML, or OSKAR's settings in an .ini")->required();
+  app.add_option("--set", assignments, "Replace a key, as in observation.times=10; may be repeated")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
+}
+
+CLI::App* add_simulate(CLI::App& program, SimulateCommand& command) {
+  CLI::App& app = *program.add_subcommand("simulate", "Simulate the observation that a configuration describes");
+  add_configuration(app, command.configuration, command.assignments);
+  add_text(app, "--output", "FILE.uvh5|.ms", command.output, "The visibilities (default: named after the configuration)");
   app.add_flag("--dry-run", command.dry_run, "Check every input and describe the run, but compute nothing");
   add_run_flags(app, command.flags);
+  return &app;
+}
+
+CLI::App* add_beam(CLI::App& program, BeamCommand& command) {
+  CLI::App& app = *program.add_subcommand("beam", "Draw the beam that a simulation would use");
+  add_configuration(app, command.configuration, command.assignments);
+  add_text(app, "--output", "FILE.fits", command.output, "The power and the Jones matrix (default: CONFIG-beam.fits)");
+  add_text(app, "--png", "FILE.png", command.png, "A picture of the power (default: named after the FITS file)");
+  add_text(app, "--size", "PIXELS", command.size, "Pixels on a side (default: 512)");
+  add_text(app, "--scale", "ANGLE", command.scale, "The size of a pixel, as in 30arcsec (default: to suit the beam)");
+  add_text(app, "--antenna", "NAME|INDEX", command.antenna, "Whose beam (default: 0)");
+  add_text(app, "--time", "INDEX", command.time, "In which integration (default: 0)");
+  add_text(app, "--channel", "INDEX", command.channel, "In which channel (default: 0)");
+  app.add_flag("--overwrite", command.overwrite, "Replace existing outputs");
   return &app;
 }
 
@@ -55,9 +72,11 @@ CLI::App* add_image(CLI::App& program, ImageCommand& command) {
 }
 
 CLI::App* add_info(CLI::App& program, InfoCommand& command) {
-  CLI::App& app = *program.add_subcommand("info", "Describe a sky, a layout, a beam cube or visibilities");
+  CLI::App& app = *program.add_subcommand("info", "Describe a sky, a telescope, a beam or visibilities");
   add_text(app, "path", "FILE", command.path, "The file; its kind is told from its content")->required();
   app.add_flag("--json", command.json, "Print one JSON object");
+  add_text(app, "--png", "FILE.png", command.png, "Draw the sources, the antennas or the uv coverage");
+  app.add_flag("--overwrite", command.overwrite, "Replace an existing picture");
   return &app;
 }
 
@@ -94,7 +113,7 @@ std::optional<std::string> meant_by(const std::string& typed, CLI::App& app) {
       throw InputError(fmt::format("{}; did you mean '{}'?", problem, *meant));
     }
   } else if (chosen.empty()) {
-    problem = "expected a command: simulate, image or info";
+    problem = "expected a command: simulate, beam, image or info";
   }
   throw InputError(fmt::format("{}; see 'fringekit {}--help'", problem, chosen.empty() ? "" : app.get_name() + " "));
 }
@@ -107,9 +126,11 @@ Command parse_arguments(int count, const char* const* arguments) {
   program.require_subcommand(1);
   program.get_formatter()->column_width(32);
   SimulateCommand simulate;
+  BeamCommand beam;
   ImageCommand image;
   InfoCommand info;
   const CLI::App* const simulate_app = add_simulate(program, simulate);
+  const CLI::App* const beam_app = add_beam(program, beam);
   const CLI::App* const image_app = add_image(program, image);
   add_info(program, info);
   try {
@@ -122,6 +143,7 @@ Command parse_arguments(int count, const char* const* arguments) {
     refuse(program, error);
   }
   if (simulate_app->parsed()) return simulate;
+  if (beam_app->parsed()) return beam;
   if (image_app->parsed()) return image;
   return info;
 }

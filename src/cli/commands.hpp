@@ -33,9 +33,24 @@ struct ImageCommand {
   RunFlags flags;
 };
 
+struct BeamCommand {
+  std::string configuration;
+  std::vector<std::string> assignments;
+  std::optional<std::string> output;
+  std::optional<std::string> png;
+  std::optional<std::string> size;
+  std::optional<std::string> scale;
+  std::optional<std::string> antenna;
+  std::optional<std::string> time;
+  std::optional<std::string> channel;
+  bool overwrite = false;
+};
+
 struct InfoCommand {
   std::string path;
   bool json = false;
+  std::optional<std::string> png;
+  bool overwrite = false;
 };
 
 /// The help or the version.
@@ -43,12 +58,13 @@ struct PrintCommand {
   std::string text;
 };
 
-using Command = std::variant<PrintCommand, SimulateCommand, ImageCommand, InfoCommand>;
+using Command = std::variant<PrintCommand, SimulateCommand, BeamCommand, ImageCommand, InfoCommand>;
 
 /// Throws InputError.
 Command parse_arguments(int count, const char* const* arguments);
 
 void run(const SimulateCommand& command);
+void run(const BeamCommand& command);
 void run(const ImageCommand& command);
 void run(const InfoCommand& command);
 

@@ -3,75 +3,117 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <iterator>
-#include <limits>
-#include <set>
 
+#include "cli/beam_keys.hpp"
+#include "cli/oskar_settings.hpp"
 #include "cli/quantities.hpp"
 #include "cli/settings.hpp"
 #include "fringekit/core/error.hpp"
-#include "fringekit/io/beam.hpp"
+#include "fringekit/io/instrument.hpp"
 #include "fringekit/io/layout.hpp"
 #include "fringekit/io/sky.hpp"
+#include "io/instrument/folder.hpp"
+#include "io/instrument/number_table.hpp"
+#include "io/text/fields.hpp"
 
 namespace fringekit::cli {
 namespace {
 
-using Paths = std::vector<std::filesystem::path>;
+constexpr std::pair<std::string_view, std::string_view> keys_by_table[] = {
+    {"telescope", "layout longitude_deg latitude_deg height_m offset_axes mount feeds shared_horizon"},
+    {"sky", "files position_angle_from min_flux_jy max_flux_jy min_radius_deg max_radius_deg horizon_clip"},
+    {"observation",
+     "mode ra_deg dec_deg start integration_s times first_frequency_hz channel_width_hz channels smearing "
+     "smearing_width_hz smearing_time_s autocorrelations cross_correlations scalar higher_antenna_first min_uv_m max_uv_m "
+     "min_uv_wavelengths max_uv_wavelengths conventions ut1_minus_utc_s polar_x_arcsec polar_y_arcsec"},
+    {"pointing", "file constant_rms_arcsec jitter_rms_arcsec seed"},
+    {"noise", "sefd_jy file seed"},
+    {"gains", "file amplitude_rms phase_rms_deg interval_s seed"},
+    {"run", "precision"}};
 
 std::vector<std::string> known_keys() {
-  return {"telescope.layout",
-          "telescope.longitude_deg",
-          "telescope.latitude_deg",
-          "telescope.height_m",
-          "telescope.offset_axes",
-          "sky.files",
-          "sky.position_angle_from",
-          "observation.ra_deg",
-          "observation.dec_deg",
-          "observation.start",
-          "observation.integration_s",
-          "observation.times",
-          "observation.first_frequency_hz",
-          "observation.channel_width_hz",
-          "observation.channels",
-          "observation.smearing",
-          "observation.autocorrelations",
-          "observation.ut1_minus_utc_s",
-          "observation.polar_x_arcsec",
-          "observation.polar_y_arcsec",
-          "beam.type",
-          "beam.fwhm_deg",
-          "beam.reference_frequency_hz",
-          "beam.file",
-          "noise.sefd_jy",
-          "noise.seed",
-          "run.precision"};
+  std::vector<std::string> keys;
+  for (const auto& [table, names] : keys_by_table) {
+    for (const std::string_view name : detail::split(names)) keys.push_back(fmt::format("{}.{}", table, name));
+  }
+  std::ranges::move(beam_keys(), std::back_inserter(keys));
+  return keys;
 }
 
-constexpr double tiny = std::numeric_limits<double>::min();
-constexpr double huge = std::numeric_limits<double>::max();
-constexpr std::int64_t most_times_or_channels = 1'000'000;
+void refuse_together(const Settings& settings, const std::string& key, const std::string& other) {
+  if (settings.has(key) && settings.has(other)) {
+    throw InputError(fmt::format("{}: {} does not go with {}; give one of them", settings.where(key), key, other));
+  }
+}
 
-constexpr Range longitude{-360, 360, "degrees from -360 to 360"};
-constexpr Range latitude{-90, 90, "degrees from -90 to 90"};
-constexpr Range frequency{tiny, huge, "a frequency in Hz, above 0"};
+/// Not an error, so that --set can switch what makes them idle.
+void warn_of_idle(const Settings& settings, std::initializer_list<const char*> keys, std::string_view reason) {
+  for (const char* key : keys) {
+    if (settings.has(key)) detail::warn(fmt::format("{}: {} is ignored, because {}", settings.where(key), key, reason));
+  }
+}
 
 EarthOrientation read_earth(const Settings& settings) {
   constexpr Range polar_motion{-2, 2, "arcseconds from -2 to 2"};
-  const auto or_zero = [&](const char* key, const Range& range) {
-    return settings.has(key) ? settings.number(key, range) : 0;
-  };
-  return {or_zero("observation.ut1_minus_utc_s", {-1, 1, "seconds from -1 to 1"}),
-          or_zero("observation.polar_x_arcsec", polar_motion) * arcsecond,
-          or_zero("observation.polar_y_arcsec", polar_motion) * arcsecond};
+  return {settings.number("observation.ut1_minus_utc_s", {-1, 1, "seconds from -1 to 1"}, 0),
+          settings.number("observation.polar_x_arcsec", polar_motion, 0) * arcsecond,
+          settings.number("observation.polar_y_arcsec", polar_motion, 0) * arcsecond};
+}
+
+BaselineFilter read_filter(const Settings& settings) {
+  for (const char* in_metres : {"observation.min_uv_m", "observation.max_uv_m"}) {
+    refuse_together(settings, in_metres, "observation.min_uv_wavelengths");
+    refuse_together(settings, in_metres, "observation.max_uv_wavelengths");
+  }
+  BaselineFilter filter;
+  filter.in_metres = settings.has("observation.min_uv_m") || settings.has("observation.max_uv_m");
+  const std::string unit = filter.in_metres ? "m" : "wavelengths";
+  filter.shortest = settings.number("observation.min_uv_" + unit, not_negative, filter.shortest);
+  filter.longest = settings.number("observation.max_uv_" + unit, {filter.shortest, huge, "no less than the minimum, or 0"}, filter.longest);
+  return filter;
+}
+
+Polarisation read_polarisation(const Settings& settings) {
+  const bool circular =
+      settings.has("telescope.feeds") && settings.choice("telescope.feeds", {"linear", "circular"}) == "circular";
+  if (!settings.boolean("observation.scalar", false)) return circular ? Polarisation::circular : Polarisation::linear;
+  warn_of_idle(settings, {"telescope.feeds"}, "observation.scalar is true");
+  return Polarisation::scalar;
+}
+
+void read_options(const Settings& settings, Observation& observation) {
+  observation.smearing = settings.boolean("observation.smearing", true);
+  for (auto [key, width] : {std::pair{"observation.smearing_width_hz", &observation.smearing_width_hz},
+                            {"observation.smearing_time_s", &observation.smearing_time_s}}) {
+    if (!observation.smearing) warn_of_idle(settings, {key}, "observation.smearing is false");
+    if (settings.has(key)) *width = settings.number(key, not_negative);
+  }
+  observation.autocorrelations = settings.boolean("observation.autocorrelations", false);
+  observation.cross_correlations = settings.boolean("observation.cross_correlations", true);
+  observation.higher_antenna_first = settings.boolean("observation.higher_antenna_first", false);
+  observation.horizon_clip = settings.boolean("sky.horizon_clip", true);
+  observation.polarisation = read_polarisation(settings);
+  observation.filter = read_filter(settings);
+  observation.earth = read_earth(settings);
+  if (settings.has("observation.conventions") &&
+      settings.choice("observation.conventions", {"standard", "oskar"}) == "oskar") {
+    observation.conventions = Conventions::oskar;
+    warn_of_idle(settings, {"observation.ut1_minus_utc_s", "observation.polar_x_arcsec", "observation.polar_y_arcsec"},
+                 "OSKAR's conventions have no such term");
+  }
 }
 
 Observation read_observation(const Settings& settings) {
   Observation observation;
-  const double ra_deg = settings.number("observation.ra_deg", longitude);
-  observation.phase_centre = {(ra_deg < 0 ? ra_deg + 360 : ra_deg) * degree,
-                              settings.number("observation.dec_deg", latitude) * degree};
+  observation.drift =
+      settings.has("observation.mode") && settings.choice("observation.mode", {"tracking", "drift"}) == "drift";
+  if (observation.drift) {
+    warn_of_idle(settings, {"observation.ra_deg", "observation.dec_deg"}, "a drift scan looks at the zenith");
+  } else {
+    const double ra_deg = settings.number("observation.ra_deg", longitude);
+    observation.phase_centre = {(ra_deg < 0 ? ra_deg + 360 : ra_deg) * degree,
+                                settings.number("observation.dec_deg", latitude) * degree};
+  }
   observation.start = settings.time("observation.start");
   observation.integration_s = settings.number("observation.integration_s", {tiny, huge, "a time in seconds, above 0"});
   observation.times = settings.integer("observation.times", 1, most_times_or_channels);
@@ -84,36 +126,69 @@ Observation read_observation(const Settings& settings) {
     throw InputError(fmt::format("{}: {} is {}; expected a width other than 0 that keeps every channel above 0 Hz",
                                  settings.where(width_key), width_key, width_hz));
   }
-
-  if (settings.has("observation.smearing")) observation.smearing = settings.boolean("observation.smearing");
-  if (settings.has("observation.autocorrelations")) {
-    observation.autocorrelations = settings.boolean("observation.autocorrelations");
-  }
-  observation.earth = read_earth(settings);
+  read_options(settings, observation);
   return observation;
 }
 
-std::optional<Noise> read_noise(const Settings& settings) {
+/// A table in the wrong unit would otherwise give its last row to every channel.
+void compare_with_band(const std::filesystem::path& file, const std::vector<double>& table_hz, const Observation& observation) {
+  if (table_hz.size() < 2) return;
+  const auto [low_hz, high_hz] = std::ranges::minmax(channel_frequencies_hz(observation));
+  if (low_hz > 100 * table_hz.back()) {
+    throw InputError(fmt::format("{}: ends at {:g} Hz, far below the band; for MHz, start it with a header 'frequency_mhz, sefd_jy'",
+                                 file.string(), table_hz.back()));
+  }
+  if (low_hz < table_hz.front() || high_hz > table_hz.back()) {
+    detail::warn(fmt::format("{}: covers {:g} to {:g} MHz; channels beyond take the SEFD at its end", file.string(),
+                             table_hz.front() / 1e6, table_hz.back() / 1e6));
+  }
+}
+
+std::optional<Noise> read_noise(const Settings& settings, const Simulation& simulation, Paths& inputs) {
   if (!settings.has("noise")) return std::nullopt;
-  Noise noise{settings.number("noise.sefd_jy", {0, huge, "a flux density in Jy, 0 or more"})};
-  if (settings.has("noise.seed")) noise.seed = settings.integer("noise.seed", 0, INT64_MAX);
+  refuse_together(settings, "noise.file", "noise.sefd_jy");
+  Noise noise;
+  if (settings.has("noise.file")) {
+    noise = read_sefd_table(inputs.emplace_back(settings.path("noise.file")), simulation.telescope);
+    compare_with_band(inputs.back(), noise.frequency_hz, simulation.observation);
+  } else {
+    noise.sefd_jy = settings.number("noise.sefd_jy", {0, huge, "a flux density in Jy, 0 or more"});
+  }
+  noise.seed = settings.seed("noise.seed");
   return noise;
 }
 
-Beam read_beam(const Settings& settings, Paths& inputs) {
-  if (!settings.has("beam")) return NoBeam{};
-  const std::string_view type = settings.choice("beam.type", {"none", "gaussian", "cube"});
-  // Not an error, so that --set can switch the type.
-  for (const auto& [key, its_type] :
-       {std::pair{"beam.fwhm_deg", "gaussian"}, {"beam.reference_frequency_hz", "gaussian"}, {"beam.file", "cube"}}) {
-    if (settings.has(key) && type != its_type) {
-      detail::warn(fmt::format(R"({}: {} is ignored, because beam.type is "{}")", settings.where(key), key, type));
+void read_gains(const Settings& settings, Simulation& simulation, Paths& inputs) {
+  const std::filesystem::path layout = settings.path("telescope.layout");
+  auto file = is_directory(layout) ? detail::Folder(layout).find({"gain_model.h5"}) : std::nullopt;
+  if (settings.has("gains.file")) {
+    if (file) detail::warn(fmt::format("{}: is not read, because gains.file is given", file->string()));
+    file = settings.path("gains.file");
+  }
+  if (file) simulation.gain_table = read_gain_table(inputs.emplace_back(*file), simulation.telescope);
+  if (settings.has("gains.amplitude_rms") || settings.has("gains.phase_rms_deg")) {
+    simulation.random_gains = {settings.number("gains.amplitude_rms", {0, 1, "a fraction from 0 to 1"}, 0),
+                               settings.number("gains.phase_rms_deg", not_negative, 0) * degree,
+                               settings.number("gains.interval_s", not_negative, 0), settings.seed("gains.seed")};
+  } else {
+    warn_of_idle(settings, {"gains.interval_s", "gains.seed"}, "neither amplitude_rms nor phase_rms_deg is given");
+  }
+}
+
+std::optional<PointingErrors> read_pointing(const Settings& settings, const Telescope& telescope, Paths& inputs) {
+  if (!settings.has("pointing")) return std::nullopt;
+  PointingErrors errors{{},
+                        settings.number("pointing.constant_rms_arcsec", not_negative, 0) * arcsecond,
+                        settings.number("pointing.jitter_rms_arcsec", not_negative, 0) * arcsecond,
+                        settings.seed("pointing.seed")};
+  if (settings.has("pointing.file")) {
+    const detail::NumberTable table(inputs.emplace_back(settings.path("pointing.file")), {{"l_arcsec"}, {"m_arcsec"}});
+    table.require_rows(telescope.antennas.size(), "antenna");
+    for (std::size_t k = 0; k < table.rows(); ++k) {
+      errors.offset_rad.push_back({table[k][0] * arcsecond, table[k][1] * arcsecond});
     }
   }
-  if (type == "cube") return read_beam_cube(inputs.emplace_back(settings.path("beam.file")));
-  if (type == "none") return NoBeam{};
-  return GaussianBeam{settings.number("beam.fwhm_deg", {tiny, huge, "a width in degrees, above 0"}) * degree,
-                      settings.number("beam.reference_frequency_hz", frequency)};
+  return errors;
 }
 
 Telescope read_telescope(const Settings& settings, Paths& inputs) {
@@ -128,54 +203,71 @@ Telescope read_telescope(const Settings& settings, Paths& inputs) {
     const bool local = settings.choice("telescope.offset_axes", {"east_north_up", "earth_centred"}) == "east_north_up";
     options.offset_axes = local ? OffsetAxes::east_north_up : OffsetAxes::earth_centred;
   }
-  return read_layout(inputs.emplace_back(settings.path("telescope.layout")), options);
+  Telescope telescope = read_layout(inputs.emplace_back(settings.path("telescope.layout")), options);
+  if (settings.has("telescope.mount")) {
+    const std::string_view word = settings.choice("telescope.mount", {"alt_azimuth", "equatorial", "fixed"});
+    const Mount mount = word == "fixed" ? Mount::fixed : word == "equatorial" ? Mount::equatorial : Mount::alt_azimuth;
+    for (Antenna& antenna : telescope.antennas) antenna.mount = mount;
+  }
+  return telescope;
 }
 
-Sky read_skies(const Settings& settings, Paths& inputs) {
-  std::optional<bool> north_at_source;
+SkyOptions read_sky_options(const Settings& settings, const Observation& observation) {
+  SkyOptions options;
+  if (observation.conventions == Conventions::oskar) options.north_at_source = true;
   if (settings.has("sky.position_angle_from")) {
-    north_at_source = settings.choice("sky.position_angle_from", {"source", "phase_centre"}) == "source";
+    options.north_at_source = settings.choice("sky.position_angle_from", {"source", "phase_centre"}) == "source";
   }
-  Sky sky;
-  std::set<std::filesystem::path> seen;
-  for (const std::filesystem::path& path : settings.paths("sky.files")) {
-    Sky part = read_sky(inputs.emplace_back(path));
-    if (!seen.insert(canonical(path)).second) {
-      detail::warn(fmt::format("{}: {} is listed again, so its sources count again", settings.where("sky.files"),
-                               path.string()));
+  SkyCuts& cuts = options.cuts;
+  cuts.min_flux_jy = settings.number("sky.min_flux_jy", any_number, cuts.min_flux_jy);
+  cuts.max_flux_jy = settings.number("sky.max_flux_jy", any_number, cuts.max_flux_jy);
+  cuts.centre = observation.phase_centre;
+  for (auto [key, radius_rad] : {std::pair{"sky.min_radius_deg", &cuts.min_radius_rad}, {"sky.max_radius_deg", &cuts.max_radius_rad}}) {
+    if (!settings.has(key)) continue;
+    if (observation.drift) {
+      throw InputError(fmt::format("{}: {} needs a phase centre, which a drift scan lacks", settings.where(key), key));
     }
-    if (sky.sources.empty()) {
-      sky = std::move(part);
-    } else {
-      std::ranges::move(part.sources, std::back_inserter(sky.sources));
-    }
+    *radius_rad = settings.number(key, separation) * degree;
   }
-  if (north_at_source) {
-    for (Source& source : sky.sources) source.shape.north_at_source = *north_at_source;
-  }
-  return sky;
+  return options;
 }
 
-}  // namespace
-
-Configuration read_configuration(const std::filesystem::path& path, const std::vector<std::string>& assignments) {
-  if (path.extension() == ".ini") {
-    throw InputError(fmt::format("{}: OSKAR settings are not supported; expected a TOML file", path.string()));
-  }
+Configuration read_toml(const std::filesystem::path& path, const std::vector<std::string>& assignments, Reading reading) {
   const Settings settings(path, assignments, known_keys());
   Configuration configuration;
-  configuration.inputs = {path};
+  Paths& inputs = configuration.inputs = {path};
   if (settings.has("run.precision") && settings.choice("run.precision", {"single", "double"}) == "double") {
     configuration.precision = FloatWidth::double_precision;
   }
   // The quickest first.
   Simulation& simulation = configuration.simulation;
   simulation.observation = read_observation(settings);
-  simulation.noise = read_noise(settings);
-  simulation.telescope = read_telescope(settings, configuration.inputs);
-  simulation.beams = {read_beam(settings, configuration.inputs)};
-  simulation.sky = read_skies(settings, configuration.inputs);
+  simulation.shared_horizon = settings.boolean("telescope.shared_horizon", false);
+  simulation.telescope = read_telescope(settings, inputs);
+  simulation.noise = read_noise(settings, simulation, inputs);
+  simulation.pointing_errors = read_pointing(settings, simulation.telescope, inputs);
+  read_gains(settings, simulation, inputs);
+  simulation.beams = read_beams(settings, simulation.observation.polarisation, simulation.telescope, inputs);
+  if (reading == Reading::everything) {
+    const Paths files = settings.paths("sky.files");
+    inputs.insert(inputs.end(), files.begin(), files.end());
+    simulation.sky = read_skies(files, read_sky_options(settings, simulation.observation));
+  }
   simulation.history = settings.to_toml();
+  return configuration;
+}
+
+}  // namespace
+
+Configuration read_configuration(const std::filesystem::path& path, const std::vector<std::string>& assignments,
+                                 Reading reading) {
+  const bool is_oskar = detail::lower_case(path.extension().string()) == ".ini";
+  return is_oskar ? read_oskar_settings(path, assignments, reading) : read_toml(path, assignments, reading);
+}
+
+BeamConfiguration read_beam_configuration(const std::filesystem::path& path, Polarisation polarisation, Telescope& telescope) {
+  BeamConfiguration configuration{{}, {path}};
+  configuration.beams = read_beams(Settings(path, {}, known_keys()), polarisation, telescope, configuration.inputs);
   return configuration;
 }
 

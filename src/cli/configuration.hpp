@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,13 +9,29 @@
 
 namespace fringekit::cli {
 
+using Paths = std::vector<std::filesystem::path>;
+
 struct Configuration {
   Simulation simulation;  ///< Its history lists the keys and values.
   FloatWidth precision = FloatWidth::single_precision;
-  std::vector<std::filesystem::path> inputs;  ///< Every file that was read, the configuration too.
+  Paths inputs;  ///< Every file and folder that was read, the configuration too.
+  std::optional<std::filesystem::path> output;  ///< Where the configuration names one.
 };
 
-/// Reads a TOML configuration and the files that it names. Each of `assignments` is KEY=VALUE. Throws InputError.
-Configuration read_configuration(const std::filesystem::path& path, const std::vector<std::string>& assignments);
+enum class Reading { everything, all_but_sky };
+
+/// Reads TOML, or OSKAR's settings from an .ini, and the files that it names. Each of `assignments` is KEY=VALUE.
+/// Throws InputError.
+Configuration read_configuration(const std::filesystem::path& path, const std::vector<std::string>& assignments,
+                                 Reading reading = Reading::everything);
+
+struct BeamConfiguration {
+  std::vector<Beam> beams;  ///< As in a Simulation.
+  Paths inputs;
+};
+
+/// Reads only the [beam] tables of a TOML file, and sets each antenna's type and feed angle.
+BeamConfiguration read_beam_configuration(const std::filesystem::path& path, Polarisation polarisation,
+                                          Telescope& telescope);
 
 }  // namespace fringekit::cli

@@ -1,6 +1,7 @@
 #include "cli/settings.hpp"
 
 #include <fmt/format.h>
+#include <glob.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
@@ -24,6 +25,7 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t max_file_bytes = std::size_t{1} << 20;
 constexpr std::string_view command_line = "--set";
+constexpr std::string_view table_of_tables = "beam";
 
 toml::table parse_file(const fs::path& path) {
   detail::TextFile file(path);
@@ -70,6 +72,31 @@ std::string spelling(const toml::node& node) {
 
 std::string table_of(const std::string& key) { return key.substr(0, key.find('.')); }
 std::string name_of(const std::string& key) { return key.substr(key.find('.') + 1); }
+
+/// beam.type for beam.NAME.type.
+std::string general_key(const std::string& key) {
+  const bool named = table_of(key) == table_of_tables && std::ranges::count(key, '.') == 2;
+  return named ? table_of(key) + key.substr(key.rfind('.')) : key;
+}
+
+/// `failure` says why not.
+bool is_there(const fs::path& path, std::error_code& failure) {
+  const std::string name = path.string();
+  if (name.find("$(") == std::string::npos) return fs::exists(fs::status(path, failure));
+  std::string pattern;
+  for (std::size_t k = 0; k < name.size(); ++k) {
+    const std::size_t close = name.compare(k, 2, "$(") == 0 ? name.find(')', k) : std::string::npos;
+    pattern += close != std::string::npos ? "*" : name[k] == '/' ? "/" : std::string{'\\', name[k]};
+    if (close != std::string::npos) k = close;
+  }
+  glob_t found{};
+  const bool any = glob(pattern.c_str(), GLOB_NOSORT, nullptr, &found) == 0;
+  globfree(&found);
+  failure = std::make_error_code(std::errc::no_such_file_or_directory);
+  return any;
+}
+
+std::string text_of(const toml::node& node) { return node.is_integer() ? spelling(node) : node.value_or(std::string()); }
 
 /// What to say of a key or table that is not among `known_keys`.
 std::string unknown(const std::string& key, bool is_table, const std::vector<std::string>& known_keys) {
@@ -122,7 +149,7 @@ class Settings::Entries {
       const std::string name(table.str());
       add(name, {node.is_table() ? nullptr : &node, place(table)});
       if (!node.is_table()) continue;
-      for (const auto& [key, value] : *node.as_table()) add(name + "." + std::string(key.str()), {&value, place(key)});
+      add_members(name, *node.as_table());
     }
   }
 
@@ -137,14 +164,16 @@ class Settings::Entries {
     // A shell takes the quotes off a string.
     const toml::table& parsed = documents_.emplace_back(parse_value(text).value_or(toml::table{{"value", text}}));
     add(key, {parsed.get("value"), std::string(command_line)});
-    by_key_.try_emplace(table_of(key), Entry{nullptr, std::string(command_line)});
+    for (const std::string& table : {table_of(key), key.substr(0, key.rfind('.'))}) {
+      by_key_.try_emplace(table, Entry{nullptr, std::string(command_line)});
+    }
   }
 
   const std::map<std::string, Entry>& by_key() const { return by_key_; }
 
   const toml::node& require(const std::string& key, std::string_view expected) const {
     if (const auto found = by_key_.find(key); found != by_key_.end()) return *found->second.node;
-    const auto table = by_key_.find(table_of(key));
+    const auto table = by_key_.find(key.substr(0, key.rfind('.')));
     throw InputError(fmt::format("{}: {} is missing; expected {}",
                                  table == by_key_.end() ? file_.string() : table->second.where, key, expected));
   }
@@ -162,12 +191,12 @@ class Settings::Entries {
     const std::string& where = by_key_.at(key).where;
     fs::path beside = file_.parent_path() / written;
     std::error_code failure;
-    if (where == command_line && fs::exists(written, failure)) {
-      if (!fs::exists(beside, failure) || fs::equivalent(written, beside, failure)) return written;
+    if (where == command_line && is_there(written, failure)) {
+      if (!is_there(beside, failure) || fs::weakly_canonical(fs::absolute(written)) == fs::weakly_canonical(fs::absolute(beside))) return written;
       throw InputError(fmt::format("{}: {} may be {} or {}; give its whole path", where, key,
                                    fs::absolute(written).string(), fs::absolute(beside).string()));
     }
-    if (!fs::exists(fs::status(beside, failure))) {
+    if (!is_there(beside, failure)) {
       throw InputError(fmt::format("{}: {}: {} cannot be read: {}{}", where, key, beside.string(), failure.message(),
                                    written.string().starts_with('[') ? "; each name in a list needs quotes" : ""));
     }
@@ -179,6 +208,18 @@ class Settings::Entries {
     return fmt::format("{}, line {}", file_.string(), key.source().begin.line);
   }
 
+  void add_members(const std::string& table, const toml::table& members) {
+    for (const auto& [name, value] : members) {
+      const std::string key = fmt::format("{}.{}", table, name.str());
+      if (table == table_of_tables && value.is_table() && std::ranges::count(known_keys_, key) == 0) {
+        by_key_[key] = {nullptr, place(name)};
+        add_members(key, *value.as_table());
+      } else {
+        add(key, {&value, place(name)});
+      }
+    }
+  }
+
   void add(const std::string& key, const Entry& entry) {
     const bool is_table = entry.node == nullptr;
     const auto is_its_table = [&](const std::string& known) { return table_of(known) == key; };
@@ -187,8 +228,10 @@ class Settings::Entries {
       throw InputError(fmt::format("{}: {} is given a value; expected one table, [{}], with keys such as {}",
                                    entry.where, key, key, *std::ranges::find_if(known_keys_, is_its_table)));
     }
-    if (!names_table && (is_table || std::ranges::count(known_keys_, key) == 0)) {
-      throw InputError(fmt::format("{}: {}", entry.where, unknown(key, is_table, known_keys_)));
+    const std::string general = general_key(key);
+    const bool within_key = general != key && std::ranges::count(known_keys_, key.substr(0, key.rfind('.'))) != 0;
+    if (!names_table && (is_table || within_key || std::ranges::count(known_keys_, general) == 0)) {
+      throw InputError(fmt::format("{}: {}", entry.where, unknown(within_key ? key : general, is_table, known_keys_)));
     }
     by_key_.insert_or_assign(key, entry);
   }
@@ -210,6 +253,14 @@ Settings::~Settings() = default;
 bool Settings::has(const std::string& key) const { return entries_->by_key().contains(key); }
 
 const std::string& Settings::where(const std::string& key) const { return entries_->by_key().at(key).where; }
+
+std::vector<std::string> Settings::tables_in(const std::string& table) const {
+  std::vector<std::string> tables;
+  for (const auto& [key, entry] : entries_->by_key()) {
+    if (entry.node == nullptr && key.starts_with(table + ".")) tables.push_back(key);
+  }
+  return tables;
+}
 
 double Settings::number(const std::string& key, const Range& range) const {
   const toml::node& node = entries_->require(key, range.description);
@@ -235,6 +286,31 @@ bool Settings::boolean(const std::string& key) const {
   const auto value = value_of<bool>(entries_->require(key, expected));
   if (!value) entries_->refuse(key, expected);
   return *value;
+}
+
+double Settings::number(const std::string& key, const Range& range, double fallback) const {
+  return has(key) ? number(key, range) : fallback;
+}
+
+bool Settings::boolean(const std::string& key, bool fallback) const { return has(key) ? boolean(key) : fallback; }
+
+std::uint64_t Settings::seed(const std::string& key) const { return has(key) ? integer(key, 0, INT64_MAX) : 0; }
+
+std::string Settings::text(const std::string& key) const {
+  constexpr std::string_view expected = "a word in quotes";
+  std::string word = text_of(entries_->require(key, expected));
+  if (word.empty()) entries_->refuse(key, expected);
+  return word;
+}
+
+std::vector<std::string> Settings::texts(const std::string& key) const {
+  constexpr std::string_view expected = R"(a list of names, such as ["M0*", "SKA001"])";
+  const toml::node& node = entries_->require(key, expected);
+  if (!node.is_array()) return {text(key)};
+  std::vector<std::string> words;
+  for (const toml::node& item : *node.as_array()) words.push_back(text_of(item));
+  if (words.empty() || std::ranges::count(words, "") != 0) entries_->refuse(key, expected);
+  return words;
 }
 
 std::string_view Settings::choice(const std::string& key, std::initializer_list<std::string_view> words) const {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <initializer_list>
+#include <limits>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -19,7 +20,19 @@ struct Range {
   const char* description;
 };
 
-/// The values of a TOML file, by keys of the form `table.name`.
+inline constexpr double tiny = std::numeric_limits<double>::min();
+inline constexpr double huge = std::numeric_limits<double>::max();
+inline constexpr std::int64_t most_times_or_channels = 1'000'000;
+
+inline constexpr Range any_number{-huge, huge, "a number"};
+inline constexpr Range not_negative{0, huge, "a number, 0 or more"};
+inline constexpr Range positive{tiny, huge, "a number above 0"};
+inline constexpr Range longitude{-360, 360, "degrees from -360 to 360"};
+inline constexpr Range latitude{-90, 90, "degrees from -90 to 90"};
+inline constexpr Range separation{0, 180, "degrees from 0 to 180"};
+inline constexpr Range frequency{tiny, huge, "a frequency in Hz, above 0"};
+
+/// The values of a TOML file, by keys of the form `table.name`. A table [beam.NAME] takes the keys of [beam].
 /// A getter throws an InputError if its key is absent or holds something else, saying where and what was expected.
 class Settings {
  public:
@@ -33,14 +46,25 @@ class Settings {
   /// Of a key or a table.
   bool has(const std::string& key) const;
 
+  /// The names, such as `beam.small`, of the tables within `table`.
+  std::vector<std::string> tables_in(const std::string& table) const;
+
   double number(const std::string& key, const Range& range) const;
   std::int64_t integer(const std::string& key, std::int64_t least, std::int64_t most) const;
   bool boolean(const std::string& key) const;
+  /// The same three, of a key that may be absent.
+  double number(const std::string& key, const Range& range, double fallback) const;
+  bool boolean(const std::string& key, bool fallback) const;
+  std::uint64_t seed(const std::string& key) const;
+  /// Text, or a whole number as text.
+  std::string text(const std::string& key) const;
+  /// A list of them, or one.
+  std::vector<std::string> texts(const std::string& key) const;
   /// One of `words`, whatever its letter case in the file.
   std::string_view choice(const std::string& key, std::initializer_list<std::string_view> words) const;
   /// A time without a zone is UTC.
   JulianDate time(const std::string& key) const;
-  /// Of a file that exists.
+  /// Of something that exists. A word such as $(corr) stands for any text.
   std::filesystem::path path(const std::string& key) const;
   std::vector<std::filesystem::path> paths(const std::string& key) const;
 

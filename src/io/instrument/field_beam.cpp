@@ -42,7 +42,7 @@ std::vector<FitsAxis> checked_axes(const FitsArray& file) {
   return axes;
 }
 
-/// Sets the feeds' angles, and returns the file's index of the x feed.
+/// Sets the x feed's angle, and returns the file's index of the x feed.
 int read_feeds(const FitsArray& file, FieldBeam& beam) {
   std::string feeds = file.text("FEEDLIST");
   std::erase_if(feeds, [](char c) { return c < 'a' || c > 'z'; });
@@ -54,12 +54,12 @@ int read_feeds(const FitsArray& file, FieldBeam& beam) {
     file.refuse(fmt::format("FEEDLIST is {}; expected the linear feeds x and y", detail::excerpt(file.text("FEEDLIST"))));
   }
   const int x = feeds == "xy" ? 0 : 1;
-  beam.feed_angle_rad = {x_north ? 0 : pi / 2, x_north ? pi / 2 : 0};
+  beam.feed_angle_rad = x_north ? 0 : pi / 2;
   if (const std::string listed = file.text("FEEDANG"); !listed.empty()) {
     try {
       const std::vector<double> angles = detail::parse_list(listed);
       if (angles.size() != 2) throw detail::BadText("expected two angles");
-      beam.feed_angle_rad = {angles[x], angles[1 - x]};
+      beam.feed_angle_rad = angles[x];
     } catch (const detail::BadText& problem) {
       file.refuse(fmt::format("FEEDANG: {}", problem.what()));
     }

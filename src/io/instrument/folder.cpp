@@ -178,6 +178,7 @@ FolderLayout read_folder_layout(const Folder& top) {
   layout.table = read_positions(layout.file, layout.site);
   assign_types(top, layout.table.antennas);
   top.refuse_any({"cable_length_error.txt", "cable_length_error_[xy].txt"}, "cable errors of whole stations");
+  for (const fs::path& child : top.children()) Folder(child).refuse_permitted_beams();
   return layout;
 }
 

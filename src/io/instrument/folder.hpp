@@ -29,6 +29,8 @@ class Folder {
 
   /// Throws InputError for a file that fits one of the shell patterns, since it asks for `what`.
   void refuse_any(std::initializer_list<const char*> patterns, std::string_view what) const;
+  /// These would steer a station of any type.
+  void refuse_permitted_beams() const { refuse_any({"permitted_beams.txt"}, "a list of permitted beam directions"); }
   /// Warns of a file that fits one of them, since it is not read at this level.
   void warn_of_any(std::initializer_list<const char*> patterns) const;
 

@@ -95,7 +95,7 @@ class StationReader {
                       "elements that differ between the polarisations");
     folder.refuse_any({"gain_model.h5"}, "gain tables of elements");
     folder.refuse_any({"element_types.txt", "mount_types.txt"}, "several kinds of element in a station");
-    folder.refuse_any({"permitted_beams.txt"}, "a list of permitted beam directions");
+    folder.refuse_permitted_beams();
 
     StationLayout layout{read_positions(folder.require({"layout.txt", "layout_enu.txt"})), {}};
     elements_ += layout.elements.size();

@@ -1,0 +1,234 @@
+#include "cli/beam_keys.hpp"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <map>
+
+#include "cli/quantities.hpp"
+#include "fringekit/core/error.hpp"
+#include "fringekit/io/beam.hpp"
+#include "io/text/fields.hpp"
+
+namespace fringekit::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using Antennas = std::vector<Antenna*>;
+
+/// Keys, and the types of beam that read them.
+constexpr std::pair<std::string_view, std::string_view> keys_and_types[] = {
+    {"type antennas", "none isotropic gaussian oskar_gaussian airy cosine_taper cube beamfits aperture_array"},
+    {"feed_angle_deg", "isotropic gaussian oskar_gaussian airy cosine_taper cube"},
+    {"fwhm_deg reference_frequency_hz", "gaussian oskar_gaussian"},
+    {"diameter_m blockage_diameter_m", "airy"},
+    {"file", "cosine_taper cube beamfits"},
+    {"l_axis m_axis", "cube"},
+    {"station element dipole_length_wavelengths dipole_length_m normalise_element swap_xy taper cosine_power "
+     "taper_fwhm_deg divide_by_elements normalise_at_centre skip_numerical_patterns",
+     "aperture_array"}};
+
+constexpr Range width{tiny, huge, "a width in degrees, above 0"};
+
+/// Reads one table, and adds its beams to those of the others.
+class BeamTable {
+ public:
+  BeamTable(const Settings& settings, const std::string& name, Antennas antennas, std::vector<Beam>& beams, Paths& inputs)
+      : settings_(settings), prefix_(name + "."), antennas_(std::move(antennas)), beams_(beams), inputs_(inputs) {}
+
+  void read(Polarisation polarisation) {
+    const std::string_view type = settings_.choice(key("type"), {"none", "isotropic", "gaussian", "oskar_gaussian", "airy",
+                                                                 "cosine_taper", "cube", "beamfits", "aperture_array"});
+    warn_of_other_keys(type);
+    if (type == "aperture_array") return add_stations();
+    if (type == "none") return add_for_all(NoBeam{});
+    if (type == "beamfits") return add_for_all(read_beamfits(file("file")));
+    // MeerKAT's first feed is horizontal.
+    if (type == "cosine_taper" || has("feed_angle_deg")) {
+      const double angle_rad = settings_.number(key("feed_angle_deg"), longitude, -90) * degree;
+      for (Antenna* antenna : antennas_) antenna->feed_angle_rad = angle_rad;
+    }
+    if (type == "airy") return add_airy_beams();
+    add_for_all(read_dish(type, polarisation));
+  }
+
+ private:
+  std::string key(std::string_view name) const { return prefix_ + std::string(name); }
+  bool has(std::string_view name) const { return settings_.has(key(name)); }
+  const fs::path& file(std::string_view name) { return inputs_.emplace_back(settings_.path(key(name))); }
+
+  /// Not an error, so that --set can switch the type.
+  void warn_of_other_keys(std::string_view type) const {
+    for (const auto& [names, types] : keys_and_types) {
+      if (std::ranges::count(detail::split(types), type) != 0) continue;
+      for (const std::string_view name : detail::split(names)) warn_if_given(name, fmt::format(R"({} is "{}")", key("type"), type));
+    }
+  }
+
+  void warn_if_given(std::string_view name, std::string_view reason) const {
+    if (has(name)) detail::warn(fmt::format("{}: {} is ignored, because {}", settings_.where(key(name)), key(name), reason));
+  }
+
+  void add_for_all(Beam beam) {
+    for (Antenna* antenna : antennas_) antenna->type = static_cast<int>(beams_.size());
+    beams_.push_back(std::move(beam));
+  }
+
+  /// One beam for each value that `kind_of` gives for an antenna.
+  template <class KindOf, class MakeBeam>
+  void add_by_kind(const KindOf& kind_of, const MakeBeam& make_beam) {
+    std::map<decltype(kind_of(Antenna{})), int> types;
+    for (Antenna* antenna : antennas_) {
+      const auto [found, is_new] = types.emplace(kind_of(*antenna), static_cast<int>(beams_.size()));
+      if (is_new) beams_.emplace_back(make_beam(found->first));
+      antenna->type = found->second;
+    }
+  }
+
+  Beam read_dish(std::string_view type, Polarisation polarisation) {
+    if (type == "isotropic") return IsotropicBeam{};
+    if (type == "cosine_taper") return read_cosine_taper(file("file"));
+    if (type == "cube") return read_cube(polarisation);
+    const double fwhm_rad = settings_.number(key("fwhm_deg"), width) * degree;
+    if (type == "gaussian") return GaussianBeam{fwhm_rad, settings_.number(key("reference_frequency_hz"), frequency)};
+    return OskarGaussianBeam{fwhm_rad, settings_.number(key("reference_frequency_hz"), not_negative, 0)};
+  }
+
+  TabulatedBeam read_cube(Polarisation polarisation) {
+    const fs::path path = file("file");
+    if (path.string().find("$(") == std::string::npos && detail::lower_case(path.extension().string()) != ".fits") {
+      for (const char* name : {"l_axis", "m_axis"}) warn_if_given(name, "the cube is not FITS");
+      return read_beam_cube(path);
+    }
+    const auto axis = [&](const char* name) { return has(name) ? settings_.text(key(name)) : ""; };
+    const FitsCubeOptions options{axis("l_axis"), axis("m_axis"), polarisation == Polarisation::circular};
+    inputs_.pop_back();
+    std::ranges::move(fits_cube_files(path, options), std::back_inserter(inputs_));
+    return read_fits_cube(path, options);
+  }
+
+  void add_airy_beams() {
+    constexpr Range diameter{tiny, 1000, "metres, above 0 and up to 1000"};
+    const double blockage_m = settings_.number(key("blockage_diameter_m"), not_negative, 0);
+    add_by_kind(
+        [&](const Antenna& antenna) {
+          return has("diameter_m") || antenna.diameter_m == 0 ? settings_.number(key("diameter_m"), diameter) : antenna.diameter_m;
+        },
+        [&](double diameter_m) { return AiryBeam{diameter_m, blockage_m}; });
+  }
+
+  ElementPattern read_element() const {
+    ElementPattern element;
+    if (has("element") && settings_.choice(key("element"), {"dipole", "isotropic"}) == "isotropic") {
+      element.kind = ElementKind::isotropic;
+    }
+    element.length_in_metres = has("dipole_length_m");
+    if (element.length_in_metres) warn_if_given("dipole_length_wavelengths", "dipole_length_m is given");
+    element.dipole_length =
+        settings_.number(key(element.length_in_metres ? "dipole_length_m" : "dipole_length_wavelengths"), positive, 0.5);
+    element.normalise = settings_.boolean(key("normalise_element"), false);
+    element.swap_xy = settings_.boolean(key("swap_xy"), false);
+    const std::string_view taper = has("taper") ? settings_.choice(key("taper"), {"none", "cosine", "gaussian"}) : "none";
+    element.taper = taper == "cosine" ? ElementTaper::cosine : taper == "gaussian" ? ElementTaper::gaussian : ElementTaper::none;
+    if (taper != "cosine") warn_if_given("cosine_power", R"(the taper is not "cosine")");
+    if (taper != "gaussian") warn_if_given("taper_fwhm_deg", R"(the taper is not "gaussian")");
+    element.cosine_power = settings_.number(key("cosine_power"), not_negative, 1);
+    element.gaussian_fwhm_rad = settings_.number(key("taper_fwhm_deg"), width, 45) * degree;
+    return element;
+  }
+
+  void add_stations() {
+    const ApertureArray common{{},
+                               read_element(),
+                               settings_.boolean(key("divide_by_elements"), false),
+                               settings_.boolean(key("normalise_at_centre"), true)};
+    const auto with_layout = [&](StationLayout layout) {
+      ApertureArray station = common;
+      station.layout = std::move(layout);
+      return station;
+    };
+    const StationOptions options{settings_.boolean(key("skip_numerical_patterns"), false)};
+    for (Antenna* antenna : antennas_) antenna->mount = Mount::fixed;
+    if (has("station") || !settings_.has("telescope.layout") || !is_directory(settings_.path("telescope.layout"))) {
+      return add_for_all(with_layout(read_station(file("station"), options)));
+    }
+    std::vector<StationLayout> stations = read_stations(settings_.path("telescope.layout"), options);
+    add_by_kind([](const Antenna& antenna) { return antenna.type; },
+                [&](int subfolder) { return with_layout(std::move(stations.at(subfolder))); });
+  }
+
+  const Settings& settings_;
+  std::string prefix_;
+  Antennas antennas_;
+  std::vector<Beam>& beams_;
+  Paths& inputs_;
+};
+
+/// The antennas whose names fit a table's patterns. `owners` holds the table of each antenna, where it has one.
+Antennas claim_antennas(const Settings& settings, const std::string& table, Telescope& telescope,
+                        std::vector<std::string>& owners) {
+  const std::string key = table + ".antennas";
+  Antennas claimed;
+  for (const std::string& pattern : settings.texts(key)) {
+    bool fits_any = false;
+    for (std::size_t k = 0; k < owners.size(); ++k) {
+      Antenna& antenna = telescope.antennas[k];
+      if (fnmatch(pattern.c_str(), antenna.name.c_str(), 0) != 0) continue;
+      fits_any = true;
+      if (owners[k] == table) continue;
+      if (!owners[k].empty()) {
+        throw InputError(fmt::format("{}: {} takes antenna {}, which {} has", settings.where(key), key, antenna.name, owners[k]));
+      }
+      owners[k] = table;
+      claimed.push_back(&antenna);
+    }
+    if (!fits_any) {
+      throw InputError(fmt::format("{}: {} has {}, which fits no antenna; their names run from {} to {}", settings.where(key),
+                                   key, detail::excerpt(pattern), telescope.antennas.front().name,
+                                   telescope.antennas.back().name));
+    }
+  }
+  return claimed;
+}
+
+}  // namespace
+
+std::vector<std::string> beam_keys() {
+  std::vector<std::string> keys;
+  for (const auto& entry : keys_and_types) {
+    for (const std::string_view name : detail::split(entry.first)) keys.push_back(fmt::format("beam.{}", name));
+  }
+  return keys;
+}
+
+std::vector<Beam> read_beams(const Settings& settings, Polarisation polarisation, Telescope& telescope, Paths& inputs) {
+  if (!settings.has("beam")) return {};
+  if (settings.has("beam.antennas")) {
+    throw InputError(fmt::format("{}: antennas belongs in a table such as [beam.small]; [beam] serves all the others",
+                                 settings.where("beam.antennas")));
+  }
+  std::vector<Beam> beams;
+  std::vector<std::string> owners(telescope.antennas.size());
+  for (const std::string& table : settings.tables_in("beam")) {
+    BeamTable(settings, table, claim_antennas(settings, table, telescope, owners), beams, inputs).read(polarisation);
+  }
+  Antennas others;
+  for (std::size_t k = 0; k < owners.size(); ++k) {
+    if (owners[k].empty()) others.push_back(&telescope.antennas[k]);
+  }
+  if (others.empty()) {
+    for (const std::string& key : beam_keys()) {
+      if (!settings.has(key)) continue;
+      detail::warn(fmt::format("{}: {} is ignored, because every antenna has a table of its own", settings.where(key), key));
+    }
+  } else if (!beams.empty() && !settings.has("beam.type")) {
+    throw InputError(fmt::format("{}: antenna {} has no beam; name it in a table's antennas, or give beam.type",
+                                 settings.where("beam"), others.front()->name));
+  } else {
+    BeamTable(settings, "beam", std::move(others), beams, inputs).read(polarisation);
+  }
+  return beams;
+}
+
+}  // namespace fringekit::cli

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "cli/configuration.hpp"
+#include "cli/oskar_ini.hpp"
+
+namespace fringekit::cli {
+
+/// The run that oskar_sim_interferometer would make. Throws InputError, naming the key or the file, for whatever would
+/// change its result and is not supported.
+Configuration read_oskar_settings(const std::filesystem::path& path, const std::vector<std::string>& assignments,
+                                  Reading reading);
+
+/// OSKAR's standard deviations, as the SEFD of each antenna in each channel. Adds its files to `inputs`.
+Noise read_oskar_noise(const OskarIni& ini, const Simulation& simulation, Paths& inputs);
+
+}  // namespace fringekit::cli

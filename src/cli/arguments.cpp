@@ -39,7 +39,8 @@ void add_configuration(CLI::App& app, std::string& configuration, std::vector<st
 CLI::App* add_simulate(CLI::App& program, SimulateCommand& command) {
   CLI::App& app = *program.add_subcommand("simulate", "Simulate the observation that a configuration describes");
   add_configuration(app, command.configuration, command.assignments);
-  add_text(app, "--output", "FILE.uvh5|.ms", command.output, "The visibilities (default: named after the configuration)");
+  add_text(app, "--output", "FILE.uvh5|.ms", command.output,
+           "The visibilities (default: named after the configuration)");
   app.add_flag("--dry-run", command.dry_run, "Check every input and describe the run, but compute nothing");
   add_run_flags(app, command.flags);
   return &app;

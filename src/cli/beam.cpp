@@ -36,13 +36,14 @@ BeamMapSettings parse_settings(const BeamCommand& command, const Simulation& sim
   settings.size = command.size ? parse_whole("--size", *command.size, 2, max_size) : default_size;
   if (command.scale) settings.pixel_rad = parse_angle("--scale", *command.scale);
   if (command.time) settings.time = parse_whole("--time", *command.time, 0, simulation.observation.times - 1);
-  if (command.channel) settings.channel = parse_whole("--channel", *command.channel, 0, simulation.observation.channels - 1);
+  if (command.channel)
+    settings.channel = parse_whole("--channel", *command.channel, 0, simulation.observation.channels - 1);
   if (command.antenna) {
     const std::vector<Antenna>& antennas = simulation.telescope.antennas;
     const auto named = std::ranges::find(antennas, *command.antenna, &Antenna::name);
-    settings.antenna = named != antennas.end()
-                           ? named - antennas.begin()
-                           : parse_whole("--antenna", *command.antenna, 0, std::ssize(antennas) - 1, "an antenna's name, or ");
+    settings.antenna = named != antennas.end() ? named - antennas.begin()
+                                               : parse_whole("--antenna", *command.antenna, 0, std::ssize(antennas) - 1,
+                                                             "an antenna's name, or ");
   }
   return settings;
 }
@@ -67,7 +68,8 @@ SkyImage power_of(const BeamMap& map, const Simulation& simulation) {
 }  // namespace
 
 void run(const BeamCommand& command) {
-  const Configuration configuration = read_configuration(command.configuration, command.assignments, Reading::all_but_sky);
+  const Configuration configuration =
+      read_configuration(command.configuration, command.assignments, Reading::all_but_sky);
   const Simulation& simulation = configuration.simulation;
   const BeamMapSettings settings = parse_settings(command, simulation);
   const fs::path fits_path = command.output.value_or(fs::path(command.configuration).stem().string() + "-beam.fits");
@@ -81,7 +83,8 @@ void run(const BeamCommand& command) {
   const BeamMap map = map_beam(simulation, settings);
   SkyImage power = power_of(map, simulation);
   const std::string& antenna = simulation.telescope.antennas[settings.antenna].name;
-  power.history = {fmt::format("The beam of antenna {}, by fringekit {}, from:", antenna, build_info().version), simulation.history};
+  power.history = {fmt::format("The beam of antenna {}, by fringekit {}, from:", antenna, build_info().version),
+                   simulation.history};
   const double peak = std::ranges::max(power.pixels);
   if (peak == 0) detail::warn("the beam is 0 everywhere; the phase centre may be below the horizon at this time");
   detail::write_beam_fits(fits, power, map.jones);

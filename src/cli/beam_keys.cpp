@@ -34,12 +34,14 @@ constexpr Range width{tiny, huge, "a width in degrees, above 0"};
 /// Reads one table, and adds its beams to those of the others.
 class BeamTable {
  public:
-  BeamTable(const Settings& settings, const std::string& name, Antennas antennas, std::vector<Beam>& beams, Paths& inputs)
+  BeamTable(const Settings& settings, const std::string& name, Antennas antennas, std::vector<Beam>& beams,
+            Paths& inputs)
       : settings_(settings), prefix_(name + "."), antennas_(std::move(antennas)), beams_(beams), inputs_(inputs) {}
 
   void read(Polarisation polarisation) {
-    const std::string_view type = settings_.choice(key("type"), {"none", "isotropic", "gaussian", "oskar_gaussian", "airy",
-                                                                 "cosine_taper", "cube", "beamfits", "aperture_array"});
+    const std::string_view type =
+        settings_.choice(key("type"), {"none", "isotropic", "gaussian", "oskar_gaussian", "airy", "cosine_taper",
+                                       "cube", "beamfits", "aperture_array"});
     warn_of_other_keys(type);
     if (type == "aperture_array") return add_stations();
     if (type == "none") return add_for_all(NoBeam{});
@@ -62,12 +64,14 @@ class BeamTable {
   void warn_of_other_keys(std::string_view type) const {
     for (const auto& [names, types] : keys_and_types) {
       if (std::ranges::count(detail::split(types), type) != 0) continue;
-      for (const std::string_view name : detail::split(names)) warn_if_given(name, fmt::format(R"({} is "{}")", key("type"), type));
+      for (const std::string_view name : detail::split(names))
+        warn_if_given(name, fmt::format(R"({} is "{}")", key("type"), type));
     }
   }
 
   void warn_if_given(std::string_view name, std::string_view reason) const {
-    if (has(name)) detail::warn(fmt::format("{}: {} is ignored, because {}", settings_.where(key(name)), key(name), reason));
+    if (has(name))
+      detail::warn(fmt::format("{}: {} is ignored, because {}", settings_.where(key(name)), key(name), reason));
   }
 
   void add_for_all(Beam beam) {
@@ -113,9 +117,12 @@ class BeamTable {
     const double blockage_m = settings_.number(key("blockage_diameter_m"), not_negative, 0);
     add_by_kind(
         [&](const Antenna& antenna) {
-          return has("diameter_m") || antenna.diameter_m == 0 ? settings_.number(key("diameter_m"), diameter) : antenna.diameter_m;
+          return has("diameter_m") || antenna.diameter_m == 0 ? settings_.number(key("diameter_m"), diameter)
+                                                              : antenna.diameter_m;
         },
-        [&](double diameter_m) { return AiryBeam{diameter_m, blockage_m}; });
+        [&](double diameter_m) {
+          return AiryBeam{diameter_m, blockage_m};
+        });
   }
 
   ElementPattern read_element() const {
@@ -125,12 +132,15 @@ class BeamTable {
     }
     element.length_in_metres = has("dipole_length_m");
     if (element.length_in_metres) warn_if_given("dipole_length_wavelengths", "dipole_length_m is given");
-    element.dipole_length =
-        settings_.number(key(element.length_in_metres ? "dipole_length_m" : "dipole_length_wavelengths"), positive, 0.5);
+    element.dipole_length = settings_.number(
+        key(element.length_in_metres ? "dipole_length_m" : "dipole_length_wavelengths"), positive, 0.5);
     element.normalise = settings_.boolean(key("normalise_element"), false);
     element.swap_xy = settings_.boolean(key("swap_xy"), false);
-    const std::string_view taper = has("taper") ? settings_.choice(key("taper"), {"none", "cosine", "gaussian"}) : "none";
-    element.taper = taper == "cosine" ? ElementTaper::cosine : taper == "gaussian" ? ElementTaper::gaussian : ElementTaper::none;
+    const std::string_view taper =
+        has("taper") ? settings_.choice(key("taper"), {"none", "cosine", "gaussian"}) : "none";
+    element.taper = taper == "cosine"     ? ElementTaper::cosine
+                    : taper == "gaussian" ? ElementTaper::gaussian
+                                          : ElementTaper::none;
     if (taper != "cosine") warn_if_given("cosine_power", R"(the taper is not "cosine")");
     if (taper != "gaussian") warn_if_given("taper_fwhm_deg", R"(the taper is not "gaussian")");
     element.cosine_power = settings_.number(key("cosine_power"), not_negative, 1);
@@ -178,14 +188,15 @@ Antennas claim_antennas(const Settings& settings, const std::string& table, Tele
       fits_any = true;
       if (owners[k] == table) continue;
       if (!owners[k].empty()) {
-        throw InputError(fmt::format("{}: {} takes antenna {}, which {} has", settings.where(key), key, antenna.name, owners[k]));
+        throw InputError(
+            fmt::format("{}: {} takes antenna {}, which {} has", settings.where(key), key, antenna.name, owners[k]));
       }
       owners[k] = table;
       claimed.push_back(&antenna);
     }
     if (!fits_any) {
-      throw InputError(fmt::format("{}: {} has {}, which fits no antenna; their names run from {} to {}", settings.where(key),
-                                   key, detail::excerpt(pattern), telescope.antennas.front().name,
+      throw InputError(fmt::format("{}: {} has {}, which fits no antenna; their names run from {} to {}",
+                                   settings.where(key), key, detail::excerpt(pattern), telescope.antennas.front().name,
                                    telescope.antennas.back().name));
     }
   }
@@ -220,7 +231,8 @@ std::vector<Beam> read_beams(const Settings& settings, Polarisation polarisation
   if (others.empty()) {
     for (const std::string& key : beam_keys()) {
       if (!settings.has(key)) continue;
-      detail::warn(fmt::format("{}: {} is ignored, because every antenna has a table of its own", settings.where(key), key));
+      detail::warn(
+          fmt::format("{}: {} is ignored, because every antenna has a table of its own", settings.where(key), key));
     }
   } else if (!beams.empty() && !settings.has("beam.type")) {
     throw InputError(fmt::format("{}: antenna {} has no beam; name it in a table's antennas, or give beam.type",

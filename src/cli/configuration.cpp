@@ -24,7 +24,8 @@ constexpr std::pair<std::string_view, std::string_view> keys_by_table[] = {
     {"sky", "files position_angle_from min_flux_jy max_flux_jy min_radius_deg max_radius_deg horizon_clip"},
     {"observation",
      "mode ra_deg dec_deg start integration_s times first_frequency_hz channel_width_hz channels smearing "
-     "smearing_width_hz smearing_time_s autocorrelations cross_correlations scalar higher_antenna_first min_uv_m max_uv_m "
+     "smearing_width_hz smearing_time_s autocorrelations cross_correlations scalar higher_antenna_first min_uv_m "
+     "max_uv_m "
      "min_uv_wavelengths max_uv_wavelengths conventions ut1_minus_utc_s polar_x_arcsec polar_y_arcsec"},
     {"pointing", "file constant_rms_arcsec jitter_rms_arcsec seed"},
     {"noise", "sefd_jy file seed"},
@@ -69,7 +70,8 @@ BaselineFilter read_filter(const Settings& settings) {
   filter.in_metres = settings.has("observation.min_uv_m") || settings.has("observation.max_uv_m");
   const std::string unit = filter.in_metres ? "m" : "wavelengths";
   filter.shortest = settings.number("observation.min_uv_" + unit, not_negative, filter.shortest);
-  filter.longest = settings.number("observation.max_uv_" + unit, {filter.shortest, huge, "no less than the minimum, or 0"}, filter.longest);
+  filter.longest = settings.number("observation.max_uv_" + unit,
+                                   {filter.shortest, huge, "no less than the minimum, or 0"}, filter.longest);
   return filter;
 }
 
@@ -131,12 +133,14 @@ Observation read_observation(const Settings& settings) {
 }
 
 /// A table in the wrong unit would otherwise give its last row to every channel.
-void compare_with_band(const std::filesystem::path& file, const std::vector<double>& table_hz, const Observation& observation) {
+void compare_with_band(const std::filesystem::path& file, const std::vector<double>& table_hz,
+                       const Observation& observation) {
   if (table_hz.size() < 2) return;
   const auto [low_hz, high_hz] = std::ranges::minmax(channel_frequencies_hz(observation));
   if (low_hz > 100 * table_hz.back()) {
-    throw InputError(fmt::format("{}: ends at {:g} Hz, far below the band; for MHz, start it with a header 'frequency_mhz, sefd_jy'",
-                                 file.string(), table_hz.back()));
+    throw InputError(
+        fmt::format("{}: ends at {:g} Hz, far below the band; for MHz, start it with a header 'frequency_mhz, sefd_jy'",
+                    file.string(), table_hz.back()));
   }
   if (low_hz < table_hz.front() || high_hz > table_hz.back()) {
     detail::warn(fmt::format("{}: covers {:g} to {:g} MHz; channels beyond take the SEFD at its end", file.string(),
@@ -222,7 +226,8 @@ SkyOptions read_sky_options(const Settings& settings, const Observation& observa
   cuts.min_flux_jy = settings.number("sky.min_flux_jy", any_number, cuts.min_flux_jy);
   cuts.max_flux_jy = settings.number("sky.max_flux_jy", any_number, cuts.max_flux_jy);
   cuts.centre = observation.phase_centre;
-  for (auto [key, radius_rad] : {std::pair{"sky.min_radius_deg", &cuts.min_radius_rad}, {"sky.max_radius_deg", &cuts.max_radius_rad}}) {
+  for (auto [key, radius_rad] :
+       {std::pair{"sky.min_radius_deg", &cuts.min_radius_rad}, {"sky.max_radius_deg", &cuts.max_radius_rad}}) {
     if (!settings.has(key)) continue;
     if (observation.drift) {
       throw InputError(fmt::format("{}: {} needs a phase centre, which a drift scan lacks", settings.where(key), key));
@@ -232,7 +237,8 @@ SkyOptions read_sky_options(const Settings& settings, const Observation& observa
   return options;
 }
 
-Configuration read_toml(const std::filesystem::path& path, const std::vector<std::string>& assignments, Reading reading) {
+Configuration read_toml(const std::filesystem::path& path, const std::vector<std::string>& assignments,
+                        Reading reading) {
   const Settings settings(path, assignments, known_keys());
   Configuration configuration;
   Paths& inputs = configuration.inputs = {path};
@@ -265,7 +271,8 @@ Configuration read_configuration(const std::filesystem::path& path, const std::v
   return is_oskar ? read_oskar_settings(path, assignments, reading) : read_toml(path, assignments, reading);
 }
 
-BeamConfiguration read_beam_configuration(const std::filesystem::path& path, Polarisation polarisation, Telescope& telescope) {
+BeamConfiguration read_beam_configuration(const std::filesystem::path& path, Polarisation polarisation,
+                                          Telescope& telescope) {
   BeamConfiguration configuration{{}, {path}};
   configuration.beams = read_beams(Settings(path, {}, known_keys()), polarisation, telescope, configuration.inputs);
   return configuration;

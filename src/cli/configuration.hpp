@@ -14,7 +14,7 @@ using Paths = std::vector<std::filesystem::path>;
 struct Configuration {
   Simulation simulation;  ///< Its history lists the keys and values.
   FloatWidth precision = FloatWidth::single_precision;
-  Paths inputs;  ///< Every file and folder that was read, the configuration too.
+  Paths inputs;                                 ///< Every file and folder that was read, the configuration too.
   std::optional<std::filesystem::path> output;  ///< Where the configuration names one.
 };
 

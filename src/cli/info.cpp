@@ -8,14 +8,21 @@
 #include <set>
 
 #include "cli/commands.hpp"
+#include "cli/outputs.hpp"
 #include "cli/quantities.hpp"
 #include "fringekit/astro/time.hpp"
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/beam.hpp"
+#include "fringekit/io/instrument.hpp"
 #include "fringekit/io/layout.hpp"
 #include "fringekit/io/sky.hpp"
 #include "io/file_kind.hpp"
 #include "io/sets/visibility_file.hpp"
+#include "fringekit/io/visibilities.hpp"
+#include "io/file_kind.hpp"
+#include "io/image/overviews.hpp"
+#include "io/instrument/folder.hpp"
+#include "io/instrument/kind.hpp"
 #include "io/text/layout_table.hpp"
 
 namespace fringekit::cli {
@@ -46,8 +53,16 @@ class Span {
 
 double ra_deg(const Direction& direction) { return direction.ra_rad / degree + (direction.ra_rad < 0 ? 360 : 0); }
 
-Json describe_sky(const std::filesystem::path& path) {
+/// Where a picture is wanted, and the kind of file has one.
+struct Picture {
+  std::optional<std::string> title;
+  std::optional<detail::Chart> chart;
+};
+
+Json describe_sky(const std::filesystem::path& path, Picture& picture) {
   const Sky sky = read_sky(path);
+  if (picture.title) picture.chart = detail::draw_sky(*picture.title, sky);
+  std::set<std::string_view> patches;
   std::int64_t gaussians = 0;
   std::int64_t from_source = 0;
   std::int64_t polarised = 0;
@@ -55,10 +70,11 @@ Json describe_sky(const std::filesystem::path& path) {
   Span reference_hz;
   const Source* brightest = nullptr;
   for (const Source& source : sky.sources) {
-    const auto [i, q, u, v] = source.stokes_jy;
+    const double i = source.stokes_jy[0];
+    if (!source.patch.empty()) patches.insert(source.patch);
     gaussians += source.shape.major_rad > 0;
     from_source += source.shape.major_rad > 0 && source.shape.north_at_source;
-    polarised += q != 0 || u != 0 || v != 0;
+    polarised += is_polarised(source);
     total_jy += i;
     if (source.reference_frequency_hz > 0) reference_hz.add(source.reference_frequency_hz);
     if (brightest == nullptr || i > brightest->stokes_jy[0]) brightest = &source;
@@ -68,6 +84,7 @@ Json describe_sky(const std::filesystem::path& path) {
   info["sources"] = sky.sources.size();
   info["gaussians"] = gaussians;
   info["polarised"] = polarised;
+  info["patches"] = patches.size();
   if (gaussians > 0) {
     info["position_angle_from"] = from_source == 0 ? "phase_centre" : from_source == gaussians ? "source" : "mixed";
   }
@@ -99,12 +116,19 @@ detail::LayoutTable read_as_layout(const std::filesystem::path& path) {
     return detail::read_layout_table(path);
   } catch (const InputError& error) {
     throw InputError(
-        fmt::format("{} (it was read as a layout, being neither HDF5 nor a sky with a Format line)", error.what()));
+        fmt::format("{} (it was read as a layout, being no other kind of file that is known)", error.what()));
   }
 }
 
-Json describe_layout(const std::filesystem::path& path) {
-  const detail::LayoutTable table = read_as_layout(path);
+/// Without a site, the positions are offsets.
+Json describe_antennas(const detail::LayoutTable& table, const std::optional<Telescope>& sited, Picture& picture) {
+  if (picture.title) {
+    std::vector<Vector3> positions_m;
+    for (const Antenna& antenna : table.antennas) {
+      positions_m.push_back(sited ? itrf_to_enu(to_geodetic(sited->centre_itrf_m), antenna.itrf_m) : antenna.itrf_m);
+    }
+    picture.chart = detail::draw_layout(*picture.title, positions_m, table.frame != detail::LayoutFrame::xyz_offsets);
+  }
   Span baseline_m;
   Span diameter_m;
   for (auto first = table.antennas.begin(); first != table.antennas.end(); ++first) {
@@ -120,24 +144,103 @@ Json describe_layout(const std::filesystem::path& path) {
   info["positions"] = itrf ? "itrf" : "offsets";
   info["baseline_m"] = baseline_m.json();
   info["diameter_m"] = diameter_m.json();
-  if (itrf) add_site(info, read_layout(path));
+  if (sited) add_site(info, *sited);
   return info;
 }
 
-Json describe_beam(const std::filesystem::path& path) {
-  const TabulatedBeam beam = read_beam_cube(path);
+Json describe_layout(const std::filesystem::path& path, Picture& picture) {
+  const detail::LayoutTable table = read_as_layout(path);
+  const bool itrf = table.frame == detail::LayoutFrame::itrf;
+  return describe_antennas(table, itrf ? std::optional(read_layout(path)) : std::nullopt, picture);
+}
+
+double count_elements(const StationLayout& layout) {
+  double count = 0;
+  for (const StationLayout& tile : layout.tiles) count += count_elements(tile);
+  const auto rows = static_cast<double>(layout.elements.size());
+  return layout.tiles.empty() ? rows : layout.tiles.size() == 1 ? rows * count : count;
+}
+
+Json describe_telescope_folder(const std::filesystem::path& path, Picture& picture) {
+  Json info = describe_antennas(detail::read_folder_layout(detail::Folder(path)).table, read_layout(path), picture);
+  // Dishes need only the positions, so a fault in a station is no fault in the folder.
+  try {
+    const std::vector<StationLayout> stations = read_stations(path);
+    Span elements;
+    for (const StationLayout& station : stations) elements.add(count_elements(station));
+    info["station_types"] = stations.size();
+    info["elements"] = elements.json();
+  } catch (const InputError& error) {
+    detail::warn(fmt::format("its stations cannot be run as aperture arrays: {}", error.what()));
+  }
+  return info;
+}
+
+double peak_amplitude(const std::vector<std::complex<double>>& values) {
   double peak = 0;
-  for (const std::complex<double>& value : beam.values) peak = std::max(peak, std::abs(value));
+  for (const std::complex<double>& value : values) peak = std::max(peak, std::abs(value));
+  return peak;
+}
+
+Json start_beam(const char* type, const std::vector<double>& frequency_hz) {
   Json info;
   info["kind"] = "beam";
+  info["type"] = type;
+  info["planes"] = frequency_hz.size();
+  info["frequency_hz"] = Span(frequency_hz).json();
+  return info;
+}
+
+Json describe_beam(const FieldBeam& beam) {
+  Json info = start_beam("beamfits", beam.frequency_hz);
+  info["azimuths"] = beam.azimuths;
+  info["zenith_angles"] = beam.zenith_angles;
+  info["feed_angle_deg"] = beam.feed_angle_rad / degree;
+  info["peak_amplitude"] = peak_amplitude(beam.values);
+  return info;
+}
+
+Json describe_beam(const CosineTaperBeam& beam) {
+  Span fwhm_deg;
+  for (const auto& feeds : beam.lobes) {
+    for (const CosineTaperBeam::Lobe& lobe : feeds) {
+      for (const double fwhm_rad : lobe.fwhm_rad) fwhm_deg.add(fwhm_rad / degree);
+    }
+  }
+  Json info = start_beam("cosine_taper", beam.frequency_hz);
+  info["fwhm_deg"] = fwhm_deg.json();
+  return info;
+}
+
+Json describe_beam(const TabulatedBeam& beam) {
+  Json info = start_beam("cube", beam.frequency_hz);
   info["l_samples"] = beam.l_samples;
   info["m_samples"] = beam.m_samples;
-  info["planes"] = beam.frequency_hz.size();
   info["correlations"] = beam.correlations;
   info["l_extent"] = beam.l_extent;
   info["m_extent"] = beam.m_extent;
-  info["frequency_hz"] = Span(beam.frequency_hz).json();
-  info["peak_amplitude"] = peak;
+  info["peak_amplitude"] = peak_amplitude(beam.values);
+  return info;
+}
+
+Json describe_fits_cube(const std::filesystem::path& pattern) {
+  FitsCubeOptions options;
+  options.circular_feeds = detail::names_circular_cube(pattern);
+  return describe_beam(read_fits_cube(pattern, options));
+}
+
+Json describe_gains(const std::filesystem::path& path) {
+  Telescope telescope;
+  telescope.antennas.resize(detail::antennas_in_gain_table(path));
+  const GainTable table = read_gain_table(path, telescope);
+  Json info;
+  info["kind"] = "gains";
+  info["times"] = table.times;
+  info["frequencies"] = std::max<std::size_t>(table.frequency_hz.size(), 1);
+  info["antennas"] = telescope.antennas.size();
+  info["feeds"] = table.feeds;
+  info["frequency_hz"] = Span(table.frequency_hz).json();
+  info["peak_amplitude"] = peak_amplitude(table.values);
   return info;
 }
 
@@ -229,22 +332,37 @@ Json describe_visibilities(const std::filesystem::path& path) {
   return info;
 }
 
-Json describe(const std::filesystem::path& path) {
-  if (path.extension() == ".toml") {
+Json describe(const std::filesystem::path& path, Picture& picture) {
+  if (path.extension() == ".toml" || path.extension() == ".ini") {
     throw InputError(
         fmt::format("{0}: is a configuration; check it with 'fringekit simulate {0} --dry-run'", path.string()));
   }
+  switch (detail::instrument_file_kind(path)) {
+    case detail::InstrumentFile::telescope_folder:
+      return describe_telescope_folder(path, picture);
+    case detail::InstrumentFile::fits_cube:
+      return describe_fits_cube(path);
+    case detail::InstrumentFile::beamfits:
+      return describe_beam(read_beamfits(path));
+    case detail::InstrumentFile::cosine_taper:
+      return describe_beam(read_cosine_taper(path));
+    case detail::InstrumentFile::gain_table:
+      return describe_gains(path);
+    case detail::InstrumentFile::none:
+      break;
+  }
   switch (detail::file_kind(path)) {
     case detail::FileKind::sky:
-      return describe_sky(path);
+      return describe_sky(path, picture);
     case detail::FileKind::beam:
-      return describe_beam(path);
+      return describe_beam(read_beam_cube(path));
     case detail::FileKind::visibilities:
+      if (picture.title) picture.chart = detail::draw_uv_coverage(*picture.title, open_visibilities(path));
       return describe_visibilities(path);
     case detail::FileKind::other:
       break;
   }
-  return describe_layout(path);
+  return describe_layout(path, picture);
 }
 
 std::string plain_text(const Json& value) {
@@ -260,7 +378,22 @@ std::string plain_text(const Json& value) {
 }  // namespace
 
 void run(const InfoCommand& command) {
-  const Json info = describe(command.path);
+  Picture picture;
+  std::optional<detail::StagedFile> png;
+  if (command.png) {
+    claim_output(*command.png, ".png", {command.path});
+    png.emplace(*command.png, command.overwrite);
+    picture.title = std::filesystem::weakly_canonical(command.path).filename().string();
+  }
+  const Json info = describe(command.path, picture);
+  if (png) {
+    if (!picture.chart) {
+      throw InputError(fmt::format("{}: --png draws a sky, a telescope or visibilities; 'fringekit beam' draws a beam",
+                                   command.path));
+    }
+    picture.chart->canvas().write_png(*png);
+    png->commit();
+  }
   if (command.json) return fmt::print("{}\n", info.dump(2, ' ', false, Json::error_handler_t::replace));
   for (const auto& item : info.items()) {
     if (!item.value().is_null()) fmt::print("{:<24}{}\n", item.key(), plain_text(item.value()));

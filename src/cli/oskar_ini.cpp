@@ -140,8 +140,8 @@ void OskarIni::refuse(const std::string& key, std::string_view expected) const {
 }
 
 void OskarIni::unsupported(const std::string& key, std::string_view what) const {
-  throw InputError(
-      fmt::format("{}: {} is {}, but fringekit does not support {}", where(key), key, detail::excerpt(text(key)), what));
+  throw InputError(fmt::format("{}: {} is {}, but fringekit does not support {}", where(key), key,
+                               detail::excerpt(text(key)), what));
 }
 
 double OskarIni::number(const std::string& key, const Range& range) const {
@@ -180,7 +180,9 @@ char OskarIni::option(const std::string& key, std::initializer_list<std::string_
 
 double OskarIni::duration_s(const std::string& key) const {
   const std::vector<double> parts = numbers_between(text(key), ":");
-  const double seconds = parts.size() == 1 ? parts[0] : parts.size() == 3 ? 3600 * parts[0] + 60 * parts[1] + parts[2] : 0;
+  const double seconds = parts.size() == 1   ? parts[0]
+                         : parts.size() == 3 ? 3600 * parts[0] + 60 * parts[1] + parts[2]
+                                             : 0;
   if (!(seconds > 0 && std::isfinite(seconds))) refuse(key, "seconds or h:m:s, above 0");
   return seconds;
 }
@@ -203,8 +205,8 @@ fs::path OskarIni::find(const std::string& key, std::string_view name) const {
     return name;
   }
   if (fs::exists(beside, failure)) return beside;
-  throw InputError(fmt::format("{}: {}: {} is neither in the working directory nor beside the settings", where(key), key,
-                               detail::excerpt(name)));
+  throw InputError(fmt::format("{}: {}: {} is neither in the working directory nor beside the settings", where(key),
+                               key, detail::excerpt(name)));
 }
 
 fs::path OskarIni::path(const std::string& key) const { return find(key, text(key)); }

@@ -21,7 +21,8 @@ constexpr KeyGroup key_groups[] = {
      "oskar_sky_model/file advanced/apply_horizon_clip=true advanced/zero_failed_gaussians=false output_text_file "
      "output_binary_file"},
     {"sky/output_text_file",
-     "use_named_columns use_ska_convention use_degrees write_format_wrapper write_name write_quoted_vectors write_type"},
+     "use_named_columns use_ska_convention use_degrees write_format_wrapper write_name write_quoted_vectors "
+     "write_type"},
     {"sky/common_flux_filter", "flux_min=min flux_max=max"},
     {"sky/spectral_index", "override=false ref_frequency_hz mean std_dev seed"},
     {"sky/fits_image sky/healpix_fits",

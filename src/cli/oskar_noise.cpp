@@ -73,7 +73,8 @@ Noise read_oskar_noise(const OskarIni& ini, const Simulation& simulation, Paths&
   }
   Noise noise;
   const std::string seed_key = "interferometer/noise/seed";
-  noise.seed = detail::lower_case(ini.text(seed_key)) == "time" ? std::random_device()() : ini.integer(seed_key, 0, UINT32_MAX);
+  noise.seed =
+      detail::lower_case(ini.text(seed_key)) == "time" ? std::random_device()() : ini.integer(seed_key, 0, UINT32_MAX);
   noise.frequency_hz = channel_frequencies_hz(observation);
 
   const Folder top(ini.path("telescope/input_directory"));
@@ -86,13 +87,15 @@ Noise read_oskar_noise(const OskarIni& ini, const Simulation& simulation, Paths&
     nearest[k] = same ? k : std::ranges::min_element(listed_hz, {}, distance) - listed_hz.begin();
   }
   // In scalar mode OSKAR's one correlation stands for the mean of two.
-  const double samples = (observation.polarisation == Polarisation::scalar ? 1 : 2) * observation.channel_width_hz * observation.integration_s;
+  const double samples = (observation.polarisation == Polarisation::scalar ? 1 : 2) * observation.channel_width_hz *
+                         observation.integration_s;
   for (const Antenna& station : simulation.telescope.antennas) {
     const Values& own_jy = rms_jy[rms_jy.size() == 1 ? 0 : station.type];
     for (const std::size_t index : nearest) noise.table_sefd_jy.push_back(own_jy[index] * std::sqrt(samples));
     if (rms_jy.size() == 1) break;
   }
-  detail::warn(fmt::format("{}: the noise has OSKAR's level, but other random numbers", ini.where("interferometer/noise/enable")));
+  detail::warn(fmt::format("{}: the noise has OSKAR's level, but other random numbers",
+                           ini.where("interferometer/noise/enable")));
   return noise;
 }
 

@@ -32,11 +32,13 @@ void refuse_true(const OskarIni& ini, const std::string& key, std::string_view w
 }
 
 void refuse_unsupported(const OskarIni& ini) {
-  refuse_set(ini, "sky", "fits_image/file healpix_fits/file", "OSKAR's reading of maps; name the map in a TOML configuration");
+  refuse_set(ini, "sky", "fits_image/file healpix_fits/file",
+             "OSKAR's reading of maps; name the map in a TOML configuration");
   refuse_set(ini, "sky/generator",
              "random_power_law/num_sources random_broken_power_law/num_sources grid/side_length healpix/nside",
              "OSKAR's sky generators");
-  refuse_set(ini, "sky/common_flux_filter", "flux_min flux_max", "a flux filter in each channel; sky/oskar_sky_model/filter is one");
+  refuse_set(ini, "sky/common_flux_filter", "flux_min flux_max",
+             "a flux filter in each channel; sky/oskar_sky_model/filter is one");
   refuse_true(ini, "sky/spectral_index/override", "overriding the spectral indices");
   refuse_set(ini, "observation", "pointing_file", "pointing files");
   if (ini.option("observation/mode", {"Tracking", "Drift scan"}) == 'D') {
@@ -63,7 +65,8 @@ void read_grid(const OskarIni& ini, Observation& observation) {
   observation.smearing_time_s = ini.number("interferometer/time_average_sec", not_negative);
   observation.channel_width_hz = ini.number("observation/frequency_inc_hz", not_negative);
   if (observation.channel_width_hz > 0) return;
-  if (observation.channels > 1) ini.refuse("observation/frequency_inc_hz", "a step above 0, since there are several channels");
+  if (observation.channels > 1)
+    ini.refuse("observation/frequency_inc_hz", "a step above 0, since there are several channels");
   // An output must give its one channel some width.
   observation.channel_width_hz = bandwidth_hz > 0 ? bandwidth_hz : 1;
 }
@@ -83,16 +86,19 @@ Observation read_observation(const OskarIni& ini) {
     refuse_true(ini, "interferometer/force_polarised_ms", "four correlations in scalar mode");
   }
   constexpr Range length{0, infinity, "a length of 0 or more, min or max"};
-  observation.filter = {ini.number("interferometer/uv_filter_min", length), ini.number("interferometer/uv_filter_max", length),
+  observation.filter = {ini.number("interferometer/uv_filter_min", length),
+                        ini.number("interferometer/uv_filter_max", length),
                         ini.option("interferometer/uv_filter_units", {"Wavelengths", "Metres"}) == 'M'};
-  if (observation.filter.longest < observation.filter.shortest) ini.refuse("interferometer/uv_filter_max", "uv_filter_min or more");
+  if (observation.filter.longest < observation.filter.shortest)
+    ini.refuse("interferometer/uv_filter_max", "uv_filter_min or more");
   return observation;
 }
 
 ElementPattern read_element(const OskarIni& ini) {
   const std::string group = "telescope/aperture_array/element_pattern/";
   ElementPattern element;
-  if (ini.option(group + "functional_type", {"Dipole", "Isotropic (unpolarised)"}) == 'I') element.kind = ElementKind::isotropic;
+  if (ini.option(group + "functional_type", {"Dipole", "Isotropic (unpolarised)"}) == 'I')
+    element.kind = ElementKind::isotropic;
   element.dipole_length = ini.number(group + "dipole_length", positive);
   element.length_in_metres = ini.option(group + "dipole_length_units", {"Wavelengths", "Metres"}) == 'M';
   element.normalise = ini.boolean(group + "normalise");
@@ -129,7 +135,8 @@ std::vector<Beam> read_aperture_arrays(const OskarIni& ini, const fs::path& fold
 }
 
 void read_telescope(const OskarIni& ini, Simulation& simulation, Paths& inputs) {
-  const char type = ini.option("telescope/station_type", {"Aperture array", "Isotropic beam", "Gaussian beam", "VLA (PBCOR)"});
+  const char type =
+      ini.option("telescope/station_type", {"Aperture array", "Isotropic beam", "Gaussian beam", "VLA (PBCOR)"});
   if (type == 'V') ini.unsupported("telescope/station_type", "the VLA's polynomial beam");
   const fs::path folder = inputs.emplace_back(ini.path("telescope/input_directory"));
   const auto gains = detail::Folder(folder).find({"gain_model.h5"});

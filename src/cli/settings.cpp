@@ -96,7 +96,9 @@ bool is_there(const fs::path& path, std::error_code& failure) {
   return any;
 }
 
-std::string text_of(const toml::node& node) { return node.is_integer() ? spelling(node) : node.value_or(std::string()); }
+std::string text_of(const toml::node& node) {
+  return node.is_integer() ? spelling(node) : node.value_or(std::string());
+}
 
 /// What to say of a key or table that is not among `known_keys`.
 std::string unknown(const std::string& key, bool is_table, const std::vector<std::string>& known_keys) {
@@ -192,7 +194,9 @@ class Settings::Entries {
     fs::path beside = file_.parent_path() / written;
     std::error_code failure;
     if (where == command_line && is_there(written, failure)) {
-      if (!is_there(beside, failure) || fs::weakly_canonical(fs::absolute(written)) == fs::weakly_canonical(fs::absolute(beside))) return written;
+      if (!is_there(beside, failure) ||
+          fs::weakly_canonical(fs::absolute(written)) == fs::weakly_canonical(fs::absolute(beside)))
+        return written;
       throw InputError(fmt::format("{}: {} may be {} or {}; give its whole path", where, key,
                                    fs::absolute(written).string(), fs::absolute(beside).string()));
     }

@@ -19,9 +19,11 @@ namespace {
 double visibility_bytes(const Simulation& simulation, FloatWidth precision) {
   const Observation& observation = simulation.observation;
   const auto antennas = static_cast<double>(simulation.telescope.antennas.size());
-  const double baselines = (observation.cross_correlations ? antennas * (antennas - 1) / 2 : 0) + (observation.autocorrelations ? antennas : 0);
+  const double baselines = (observation.cross_correlations ? antennas * (antennas - 1) / 2 : 0) +
+                           (observation.autocorrelations ? antennas : 0);
   const int correlations = observation.polarisation == Polarisation::scalar ? 1 : 4;
-  return baselines * observation.times * observation.channels * correlations * (precision == FloatWidth::single_precision ? 8 : 16);
+  return baselines * observation.times * observation.channels * correlations *
+         (precision == FloatWidth::single_precision ? 8 : 16);
 }
 
 std::string describe_beams(const std::vector<Beam>& beams) {
@@ -60,7 +62,8 @@ void print_plan(const Simulation& simulation, const SimulationSummary& summary, 
 void run(const SimulateCommand& command) {
   const Stopwatch watch;
   // A GPU takes as long to start as large inputs take to read.
-  auto reading = std::async(std::launch::async, [&] { return read_configuration(command.configuration, command.assignments); });
+  auto reading =
+      std::async(std::launch::async, [&] { return read_configuration(command.configuration, command.assignments); });
   std::optional<Runtime> runtime;
   if (!command.dry_run) runtime.emplace();
   Configuration configuration = reading.get();
@@ -87,10 +90,11 @@ void run(const SimulateCommand& command) {
   say(fmt::format("wrote {}: {} of {} from {}", output.string(), counted(summary.rows, "row"),
                   counted(summary.channels, "channel"), counted(summary.sources_above_horizon, "source")));
   const RunTimes& times = summary.times;
-  say(fmt::format("took {:.2f} s on {}: starting and reading {:.2f}, preparing {:.2f}, computing {:.2f}, copying {:.2f}, "
-                  "and meanwhile writing {:.2f}",
-                  watch.seconds(), build.backend, starting_s, times.preparing_s, times.computing_s, times.copying_s,
-                  times.writing_s));
+  say(fmt::format(
+      "took {:.2f} s on {}: starting and reading {:.2f}, preparing {:.2f}, computing {:.2f}, copying {:.2f}, "
+      "and meanwhile writing {:.2f}",
+      watch.seconds(), build.backend, starting_s, times.preparing_s, times.computing_s, times.copying_s,
+      times.writing_s));
 }
 
 }  // namespace fringekit::cli

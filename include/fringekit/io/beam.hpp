@@ -25,7 +25,8 @@ struct FitsCubeOptions {
 TabulatedBeam read_fits_cube(const std::filesystem::path& pattern, const FitsCubeOptions& options = {});
 
 /// The files that `read_fits_cube` reads.
-std::vector<std::filesystem::path> fits_cube_files(const std::filesystem::path& pattern, const FitsCubeOptions& options);
+std::vector<std::filesystem::path> fits_cube_files(const std::filesystem::path& pattern,
+                                                   const FitsCubeOptions& options);
 
 /// Reads an E-field beam on azimuth and zenith angle, as pyuvdata writes it.
 FieldBeam read_beamfits(const std::filesystem::path& path);

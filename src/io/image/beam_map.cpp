@@ -27,7 +27,8 @@ void write_beam_fits(const StagedFile& file, const SkyImage& power, std::span<co
     fits_write_img(fits, TDOUBLE, 1, 2 * std::ssize(jones), const_cast<std::complex<double>*>(jones.data()), &status);
     fits_close_file(fits, &status);
   }
-  if (status != 0) throw Error(fmt::format("{}: cannot be written: CFITSIO's status is {}", file.target().string(), status));
+  if (status != 0)
+    throw Error(fmt::format("{}: cannot be written: CFITSIO's status is {}", file.target().string(), status));
 }
 
 Chart draw_beam(const std::string& antenna, const SkyImage& power) {

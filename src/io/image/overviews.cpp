@@ -50,10 +50,10 @@ Point offset_from(const Direction& centre, const Direction& direction) {
 }
 
 template <class Visit>
-void for_each_baseline(const std::vector<VisibilitySource*>& parts, const Visit& visit) {
+void for_each_baseline(const VisibilitySet& set, const Visit& visit) {
   constexpr std::int64_t block_rows = 1 << 16;
   std::vector<VisibilityRow> rows;
-  for (VisibilitySource* part : parts) {
+  for (const auto& part : set.parts) {
     for (std::int64_t first = 0; first < part->header().rows; first += block_rows) {
       part->read_rows(first, std::min(block_rows, part->header().rows - first), rows);
       for (const VisibilityRow& row : rows) {
@@ -115,18 +115,18 @@ Chart draw_sky(const std::string& name, const Sky& sky) {
   for (const std::size_t k : order) {
     const Direction& direction = sky.sources[k].direction;
     const double turns = direction.ra_rad / (2 * pi);
-    const Point at =
-        one_field ? offset_from(centre, direction) : Point{360 * (turns - std::floor(turns)), direction.dec_rad / degree};
+    const Point at = one_field ? offset_from(centre, direction)
+                               : Point{360 * (turns - std::floor(turns)), direction.dec_rad / degree};
     const double level = std::max((log_flux(sky.sources[k]) - faintest) / (brightest - faintest), 0.0);
     chart.dot(at.x, at.y, least_radius * (1 + 2 * level * level) + level, Chart::colour_at(level));
   }
   return chart;
 }
 
-Chart draw_uv_coverage(const std::string& name, const std::vector<VisibilitySource*>& parts) {
+Chart draw_uv_coverage(const std::string& name, const VisibilitySet& set) {
   double reach_m = 1;
   std::int64_t rows = 0;
-  for_each_baseline(parts, [&](double u, double v) {
+  for_each_baseline(set, [&](double u, double v) {
     reach_m = std::max({reach_m, margin * std::abs(u), margin * std::abs(v)});
     ++rows;
   });
@@ -134,7 +134,7 @@ Chart draw_uv_coverage(const std::string& name, const std::vector<VisibilitySour
   Chart chart(name, fmt::format("Cross-correlation rows: {},  each with its mirror image", rows),
               unit.axis("u", 0, reach_m), unit.axis("v", 0, reach_m));
   const double radius = dot_radius(2.0 * static_cast<double>(rows));
-  for_each_baseline(parts, [&](double u, double v) {
+  for_each_baseline(set, [&](double u, double v) {
     chart.dot(u / unit.metres, v / unit.metres, radius, mark, 0.7);
     chart.dot(-u / unit.metres, -v / unit.metres, radius, mark, 0.7);
   });

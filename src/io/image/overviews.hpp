@@ -2,7 +2,6 @@
 
 #include <span>
 #include <string>
-#include <vector>
 
 #include "fringekit/model/sky.hpp"
 #include "fringekit/model/visibilities.hpp"
@@ -19,6 +18,6 @@ Chart draw_layout(const std::string& name, std::span<const Vector3> positions_m,
 Chart draw_sky(const std::string& name, const Sky& sky);
 
 /// Each cross-correlation's u and v in metres, and their mirror image.
-Chart draw_uv_coverage(const std::string& name, const std::vector<VisibilitySource*>& parts);
+Chart draw_uv_coverage(const std::string& name, const VisibilitySet& set);
 
 }  // namespace fringekit::detail

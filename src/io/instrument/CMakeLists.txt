@@ -1,2 +1,2 @@
-target_sources(fringekit_io PRIVATE field_beam.cpp fits_cube.cpp fits_file.cpp folder.cpp gain_table.cpp number_table.cpp
-               stations.cpp tables.cpp)
+target_sources(fringekit_io PRIVATE field_beam.cpp fits_cube.cpp fits_file.cpp folder.cpp gain_table.cpp kind.cpp
+               number_table.cpp stations.cpp tables.cpp)

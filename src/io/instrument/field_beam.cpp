@@ -20,10 +20,12 @@ enum AxisIndex { azimuth, zenith_angle, frequency, feed, window, vector, part };
 
 std::vector<FitsAxis> checked_axes(const FitsArray& file) {
   if (file.text("BTYPE") != "efield") {
-    file.refuse(fmt::format("BTYPE is {}; expected 'efield', since a power beam has no phase", detail::excerpt(file.text("BTYPE"))));
+    file.refuse(fmt::format("BTYPE is {}; expected 'efield', since a power beam has no phase",
+                            detail::excerpt(file.text("BTYPE"))));
   }
   if (const std::string system = file.text("COORDSYS"); !system.empty() && system != "az_za") {
-    file.refuse(fmt::format("COORDSYS is {}; expected 'az_za', a grid of azimuth and zenith angle", detail::excerpt(system)));
+    file.refuse(
+        fmt::format("COORDSYS is {}; expected 'az_za', a grid of azimuth and zenith angle", detail::excerpt(system)));
   }
   const std::vector<std::string> expected{"azimuth", "zenangle", "freq", "feedind", "if", "vecind", "complex"};
   std::vector<FitsAxis> axes = file.axes();
@@ -51,7 +53,8 @@ int read_feeds(const FitsArray& file, FieldBeam& beam) {
   const bool x_north = orientation.empty() ? feeds == "ne" : orientation.starts_with('n');
   if (feeds == "en" || feeds == "ne") feeds = (feeds == "ne") == x_north ? "xy" : "yx";
   if (feeds != "xy" && feeds != "yx") {
-    file.refuse(fmt::format("FEEDLIST is {}; expected the linear feeds x and y", detail::excerpt(file.text("FEEDLIST"))));
+    file.refuse(
+        fmt::format("FEEDLIST is {}; expected the linear feeds x and y", detail::excerpt(file.text("FEEDLIST"))));
   }
   const int x = feeds == "xy" ? 0 : 1;
   beam.feed_angle_rad = x_north ? 0 : pi / 2;
@@ -111,7 +114,8 @@ FieldBeam read_beamfits(const std::filesystem::path& path) {
         const std::complex<double> first(real[0], -imaginary[0]);
         const std::complex<double> second(real[axes[vector].stride], -imaginary[axes[vector].stride]);
         for (const int component : {1, 0}) {
-          beam.values.push_back(first * basis[component * pixels + pixel] + second * basis[(2 + component) * pixels + pixel]);
+          beam.values.push_back(first * basis[component * pixels + pixel] +
+                                second * basis[(2 + component) * pixels + pixel]);
         }
       }
     }

@@ -7,6 +7,7 @@
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/beam.hpp"
 #include "io/instrument/fits_file.hpp"
+#include "io/instrument/kind.hpp"
 #include "io/text/fields.hpp"
 
 namespace fringekit {
@@ -44,7 +45,8 @@ fs::path file_name(const fs::path& pattern, std::string_view correlation, bool i
 
 bool is_present(const fs::path& pattern, std::string_view correlation) {
   std::error_code absent;
-  return exists(file_name(pattern, correlation, false), absent) || exists(file_name(pattern, correlation, true), absent);
+  return exists(file_name(pattern, correlation, false), absent) ||
+         exists(file_name(pattern, correlation, true), absent);
 }
 
 std::vector<std::string_view> correlations_of(const fs::path& pattern, bool circular) {
@@ -89,7 +91,8 @@ FitsAxis find_axis(const FitsArray& file, const char* role, const std::string& w
 
 std::array<double, 2> extent_of(const FitsArray& file, const FitsAxis& axis) {
   if (axis.size < 2 || axis.step == 0) {
-    file.refuse(fmt::format("axis {} has no extent; expected 2 samples or more, and a CDELT other than 0", axis.number));
+    file.refuse(
+        fmt::format("axis {} has no extent; expected 2 samples or more, and a CDELT other than 0", axis.number));
   }
   const double unit = file.radians_per_unit(axis);
   return {axis.first * unit, axis.at(axis.size - 1) * unit};
@@ -107,8 +110,11 @@ Grid read_grid(const FitsArray& file, const FitsCubeOptions& options) {
       file.refuse(fmt::format("axis {} has {} samples; expected only l, m and frequency", axis.number, axis.size));
     }
   }
-  Grid grid{{l.size, m.size, frequency.size}, {l.stride, m.stride, frequency.stride}, extent_of(file, l),
-            extent_of(file, m), {}};
+  Grid grid{{l.size, m.size, frequency.size},
+            {l.stride, m.stride, frequency.stride},
+            extent_of(file, l),
+            extent_of(file, m),
+            {}};
   // Unevenly spaced planes are listed one by one. A key has room for three digits.
   const bool listed = file.number("GFREQ1").has_value();
   for (std::int64_t k = 0; k < frequency.size; ++k) {
@@ -138,6 +144,10 @@ std::vector<std::int64_t> order_planes(const FitsArray& file, const Grid& grid, 
 
 }  // namespace
 
+bool detail::names_circular_cube(const fs::path& pattern) {
+  return is_present(pattern, circular_names[0]) && !is_present(pattern, linear_names[0]);
+}
+
 std::vector<fs::path> fits_cube_files(const fs::path& pattern, const FitsCubeOptions& options) {
   const std::string filled = file_name(pattern, "xx", false).filename().string();
   if (filled.find("$(") != std::string::npos || file_name(pattern, "xx", false) == file_name(pattern, "xx", true)) {
@@ -163,7 +173,8 @@ TabulatedBeam read_fits_cube(const fs::path& pattern, const FitsCubeOptions& opt
   const std::vector<std::int64_t> planes = order_planes(first, grid, beam.frequency_hz);
   for (std::size_t part = 0; part < files.size(); ++part) {
     const FitsArray file(files[part]);
-    if (read_grid(file, options) != grid) file.refuse(fmt::format("its axes differ from those of {}", files[0].string()));
+    if (read_grid(file, options) != grid)
+      file.refuse(fmt::format("its axes differ from those of {}", files[0].string()));
     const std::vector<double> values = file.values();
     beam.values.resize(beam.l_samples * beam.m_samples * planes.size() * beam.correlations);
     double* to = reinterpret_cast<double*>(beam.values.data()) + part;

@@ -45,7 +45,8 @@ Antenna station_at_offset(const NumberTable& table, std::size_t row, const Geode
   Antenna station;
   station.itrf_m = enu_to_itrf(site, {values[0], values[1], values[2]});
   const auto [east, north, up] = tangent_axes(site.longitude_rad, site.latitude_rad);
-  for (int k = 0; k < 3; ++k) station.position_error_m[k] = values[3] * east[k] + values[4] * north[k] + values[5] * up[k];
+  for (int k = 0; k < 3; ++k)
+    station.position_error_m[k] = values[3] * east[k] + values[4] * north[k] + values[5] * up[k];
   return station;
 }
 
@@ -161,7 +162,8 @@ std::optional<fs::path> Folder::match(std::initializer_list<const char*> pattern
 
 void Folder::refuse_any(std::initializer_list<const char*> patterns, std::string_view what) const {
   if (const auto file = match(patterns)) {
-    throw InputError(fmt::format("{}: would change the result, but fringekit does not support {}", file->string(), what));
+    throw InputError(
+        fmt::format("{}: would change the result, but fringekit does not support {}", file->string(), what));
   }
 }
 

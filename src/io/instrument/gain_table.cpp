@@ -18,7 +18,8 @@ constexpr std::int64_t max_gains = std::int64_t{1} << 28;
 void read_feed(const Dataset& dataset, int feed, GainTable& table) {
   const Shape& shape = dataset.shape();
   const std::int64_t count = dataset.size(max_gains);
-  if (!dataset.complex_part_bytes()) dataset.refuse("is not complex; expected the gains as NumPy's complex64 or complex128");
+  if (!dataset.complex_part_bytes())
+    dataset.refuse("is not complex; expected the gains as NumPy's complex64 or complex128");
   const auto gains = dataset.values<std::complex<double>>(max_gains);
   table.values.resize(count * table.feeds);
   for (std::int64_t k = 0; k < count; ++k) {

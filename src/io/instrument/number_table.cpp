@@ -19,7 +19,8 @@ bool is_gap(char c) { return c == ' ' || c == '\t' || c == ',' || c == ';' || c 
 /// A heading starts with a word and is mostly words, whereas a damaged row is mostly numbers.
 bool is_heading(const Fields& fields) {
   const std::string first = lower_case(fields.front());
-  if (looks_numeric(first) || first.starts_with('#') || first == "nan" || first == "inf" || first == "-inf") return false;
+  if (looks_numeric(first) || first.starts_with('#') || first == "nan" || first == "inf" || first == "-inf")
+    return false;
   // Columns after a frequency may be named by number.
   return first.starts_with("freq") || 2 * std::ranges::count_if(fields, looks_numeric) < std::ssize(fields);
 }
@@ -27,7 +28,8 @@ bool is_heading(const Fields& fields) {
 }  // namespace
 
 const std::vector<NumberColumn>& offset_columns() {
-  static const std::vector<NumberColumn> columns{{"east"}, {"north"}, {"up", 0}, {"east error", 0}, {"north error", 0}, {"up error", 0}};
+  static const std::vector<NumberColumn> columns{{"east"},          {"north"},          {"up", 0},
+                                                 {"east error", 0}, {"north error", 0}, {"up error", 0}};
   return columns;
 }
 

@@ -31,7 +31,8 @@ Elements read_positions(const fs::path& file) {
   return elements;
 }
 
-NumberTable read_for_each(const Elements& elements, const fs::path& file, const std::vector<detail::NumberColumn>& columns) {
+NumberTable read_for_each(const Elements& elements, const fs::path& file,
+                          const std::vector<detail::NumberColumn>& columns) {
   NumberTable table(file, columns);
   table.require_rows(elements.size(), "row of the layout beside it");
   return table;

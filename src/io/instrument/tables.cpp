@@ -67,9 +67,12 @@ std::vector<std::size_t> sefd_columns(const NumberTable& table, const std::vecto
                            headings.size() - 1, telescope.antennas.size()));
   }
   for (const Antenna& antenna : telescope.antennas) {
-    const auto fits = [&](const std::string& pattern) { return fnmatch(pattern.c_str(), antenna.name.c_str(), 0) == 0; };
+    const auto fits = [&](const std::string& pattern) {
+      return fnmatch(pattern.c_str(), antenna.name.c_str(), 0) == 0;
+    };
     const auto found = std::find_if(headings.begin() + 1, headings.end(), fits);
-    if (named && found == headings.end()) table.fail(fmt::format("its header has no column for antenna {}", antenna.name));
+    if (named && found == headings.end())
+      table.fail(fmt::format("its header has no column for antenna {}", antenna.name));
     columns.push_back(named ? found - headings.begin() : columns.size() + 1);
   }
   return columns;
@@ -78,8 +81,9 @@ std::vector<std::size_t> sefd_columns(const NumberTable& table, const std::vecto
 }  // namespace
 
 CosineTaperBeam read_cosine_taper(const fs::path& path) {
-  const std::vector<detail::NumberColumn> columns{{"freq"},    {"Hx squint"}, {"Hy squint"}, {"Vx squint"}, {"Vy squint"},
-                                                  {"Hx fwhm"}, {"Hy fwhm"},   {"Vx fwhm"},   {"Vy fwhm"}};
+  const std::vector<detail::NumberColumn> columns{{"freq"},      {"Hx squint"}, {"Hy squint"},
+                                                  {"Vx squint"}, {"Vy squint"}, {"Hx fwhm"},
+                                                  {"Hy fwhm"},   {"Vx fwhm"},   {"Vy fwhm"}};
   const NumberTable table(path, columns);
   std::string names;
   std::string units;
@@ -89,7 +93,8 @@ CosineTaperBeam read_cosine_taper(const fs::path& path) {
   }
   for (const std::string& heading : table.headings()) {
     const std::string letters = letters_of(heading);
-    if ((letters.find("squint") != std::string::npos && letters != names) || (letters.find("hz") < 2 && letters != units)) {
+    if ((letters.find("squint") != std::string::npos && letters != names) ||
+        (letters.find("hz") < 2 && letters != units)) {
       table.fail(fmt::format("has the heading {}; expected katbeam's columns in their order, in MHz and arcmin",
                              detail::excerpt(heading)));
     }
@@ -111,8 +116,10 @@ Noise read_sefd_table(const fs::path& path, const Telescope& telescope) {
   const NumberTable table(path, columns);
   const std::string unit = letters_of(headings[0]);
   Noise noise;
-  noise.frequency_hz =
-      increasing_frequencies(table, unit.ends_with("ghz") ? 1e9 : unit.ends_with("mhz") ? 1e6 : unit.ends_with("khz") ? 1e3 : 1);
+  noise.frequency_hz = increasing_frequencies(table, unit.ends_with("ghz")   ? 1e9
+                                                     : unit.ends_with("mhz") ? 1e6
+                                                     : unit.ends_with("khz") ? 1e3
+                                                                             : 1);
   for (const std::size_t column : sefd_columns(table, headings, telescope)) {
     for (std::size_t row = 0; row < table.rows(); ++row) {
       if (table[row][column] < 0) table.fail(row, "expected SEFDs of 0 Jy or more");

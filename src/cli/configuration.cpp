@@ -27,8 +27,8 @@ constexpr std::pair<std::string_view, std::string_view> keys_by_table[] = {
      "smearing_width_hz smearing_time_s autocorrelations cross_correlations scalar higher_antenna_first min_uv_m "
      "max_uv_m "
      "min_uv_wavelengths max_uv_wavelengths conventions ut1_minus_utc_s polar_x_arcsec polar_y_arcsec"},
-    {"pointing", "file constant_rms_arcsec jitter_rms_arcsec seed"},
     {"noise", "sefd_jy file seed"},
+    {"pointing", "file constant_rms_arcsec jitter_rms_arcsec seed"},
     {"gains", "file amplitude_rms phase_rms_deg interval_s seed"},
     {"run", "precision"}};
 

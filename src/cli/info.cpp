@@ -16,13 +16,12 @@
 #include "fringekit/io/instrument.hpp"
 #include "fringekit/io/layout.hpp"
 #include "fringekit/io/sky.hpp"
-#include "io/file_kind.hpp"
-#include "io/sets/visibility_file.hpp"
 #include "fringekit/io/visibilities.hpp"
 #include "io/file_kind.hpp"
 #include "io/image/overviews.hpp"
 #include "io/instrument/folder.hpp"
 #include "io/instrument/kind.hpp"
+#include "io/sets/visibility_file.hpp"
 #include "io/text/layout_table.hpp"
 
 namespace fringekit::cli {

@@ -1,5 +1,5 @@
 find_package(nlohmann_json REQUIRED)
-fringekit_add_test(cli_tests HOST SOURCES configuration_test.cpp process.cpp program_test.cpp quantities_test.cpp
+fringekit_add_test(cli_tests HOST SOURCES configuration_test.cpp oskar_test.cpp process.cpp program_test.cpp quantities_test.cpp
                    LIBRARIES fringekit_commands nlohmann_json::nlohmann_json)
 target_compile_definitions(cli_tests PRIVATE FRINGEKIT_PROGRAM="$<TARGET_FILE:fringekit_cli>"
                            FRINGEKIT_BEAM_CUBE="${PROJECT_SOURCE_DIR}/tests/reference/data/beam_cube_corr2x2.h5")

@@ -22,7 +22,7 @@ class ConfigurationFile : public ObservationTest {
 };
 
 TEST_F(ConfigurationFile, ReadsTheRequiredKeysAndDefaultsTheRest) {
-  const auto [simulation, precision, inputs] = read(clean);
+  const auto [simulation, precision, inputs, output] = read(clean);
   const Observation& observation = simulation.observation;
   EXPECT_DOUBLE_EQ(observation.phase_centre.ra_rad, 150 * degree);
   EXPECT_DOUBLE_EQ(observation.phase_centre.dec_rad, -45 * degree);
@@ -33,7 +33,7 @@ TEST_F(ConfigurationFile, ReadsTheRequiredKeysAndDefaultsTheRest) {
   EXPECT_TRUE(observation.smearing);
   EXPECT_FALSE(observation.autocorrelations);
   EXPECT_EQ(simulation.telescope.centre_itrf_m, to_itrf({21 * degree, -31 * degree, 1000}));
-  EXPECT_TRUE(std::holds_alternative<NoBeam>(simulation.beams.at(0)));
+  EXPECT_THAT(simulation.beams, IsEmpty());
   EXPECT_FALSE(simulation.noise);
   EXPECT_EQ(precision, FloatWidth::single_precision);
   EXPECT_THAT(inputs, ElementsAre(folder / "run.toml", folder / "dishes.txt", folder / "field.txt"));
@@ -41,7 +41,7 @@ TEST_F(ConfigurationFile, ReadsTheRequiredKeysAndDefaultsTheRest) {
 }
 
 TEST_F(ConfigurationFile, ReadsTheOptionalKeys) {
-  const auto [simulation, precision, inputs] = read(clean + R"(smearing = false
+  const auto [simulation, precision, inputs, output] = read(clean + R"(smearing = false
 autocorrelations = true
 ut1_minus_utc_s = -0.25
 polar_x_arcsec = 0.1
@@ -74,6 +74,70 @@ TEST_F(ConfigurationFile, ReadsABeamCubeAndWarnsOfAnotherTypesKey) {
   EXPECT_EQ(std::get<TabulatedBeam>(configuration.simulation.beams.at(0)).correlations, 4);
   EXPECT_THAT(configuration.inputs, testing::Contains(FRINGEKIT_BEAM_CUBE));
   EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("line 20: beam.fwhm_deg is ignored")));
+}
+
+TEST_F(ConfigurationFile, GivesEachAntennaTheBeamOfItsTable) {
+  write("dishes.txt", "0 0 0 13.5 M0\n300 0 0 15 S1\n0 400 0 13.5 M2\n-120 90 0 25 V3\n");
+  const std::string mixed = clean + "[beam]\ntype = 'airy'\n[beam.big]\nantennas = ['V*']\ntype = 'isotropic'\n";
+  const Simulation simulation = read(mixed, {"beam.big.feed_angle_deg=45"}).simulation;
+  const auto beam_of = [&](int antenna) { return simulation.beams.at(simulation.telescope.antennas[antenna].type); };
+  EXPECT_EQ(simulation.beams.size(), 3U);
+  EXPECT_EQ(std::get<AiryBeam>(beam_of(1)).diameter_m, 15);
+  EXPECT_EQ(std::get<AiryBeam>(beam_of(2)).diameter_m, 13.5);
+  EXPECT_TRUE(std::holds_alternative<IsotropicBeam>(beam_of(3)));
+  EXPECT_DOUBLE_EQ(simulation.telescope.antennas[3].feed_angle_rad, 45 * degree);
+  EXPECT_EQ(read(simulation.history).simulation.history, simulation.history);
+  for (const auto& [assignment, message] :
+       Refusals{{"beam.big.antennas=X*", "'X*', which fits no antenna; their names run from M0 to V3"},
+                {"beam.more.antennas=['M0', 'V3']", "takes antenna V3, which beam.big has"},
+                {"beam.more.type=none", "beam.more.antennas is missing"},
+                {"beam.big.tpye=none", "did you mean 'beam.type'?"},
+                {"beam.type.file=a", "unknown key 'beam.type.file'"},
+                {"beam.antennas=M0", "belongs in a table such as"}}) {
+    EXPECT_THAT(refusal([&, &typed = assignment] { read(mixed, {typed}); }), HasSubstr(message));
+  }
+  EXPECT_THAT(refusal([&] { read(replaced(mixed, "type = 'airy'", "")); }), HasSubstr("antenna M0 has no beam"));
+}
+
+TEST_F(ConfigurationFile, ReadsAnSefdTableByOrderOrByName) {
+  const auto table = [&](const std::string& text) {
+    return with({"noise.file=" + write("sefd.txt", text).string()}).noise.value_or(Noise{});
+  };
+  for (const std::string& text : untidy_forms("Frequency_MHz,ant003,ant*\n900,10,20\n1100,30,40\n")) {
+    EXPECT_THAT(table(text).frequency_hz, ElementsAre(9e8, 1.1e9)) << text;
+    EXPECT_THAT(table(text).table_sefd_jy, ElementsAre(20, 40, 20, 40, 20, 40, 10, 30)) << text;
+  }
+  EXPECT_THAT(table("1e9 1 2 3 4\n").table_sefd_jy, ElementsAre(1, 2, 3, 4));
+  EXPECT_THAT(table("# freq (GHz), SEFD\n1, 5\n2, 6\n").frequency_hz, ElementsAre(1e9, 2e9));
+  EXPECT_THAT(warnings.lines(), IsEmpty());
+  for (const auto& [text, message] : Refusals{{"900 1\n1100 2\n", "far below the band"},
+                                              {"1e9 1 2\n", "has 2 columns of SEFDs"},
+                                              {"freq a* b*\n1e9 1 2\n2e9 1\n", "line 3, column 3"},
+                                              {"freq ant000 b*\n1e9 1 2\n", "no column for antenna ant001"},
+                                              {"2e9 1\n1e9 1\n", "line 2: expected frequencies above 0 that increase"},
+                                              {"1e9 -1\n", "line 1: expected SEFDs of 0 Jy or more"}}) {
+    EXPECT_THAT(refusal([&, &bad = text] { table(bad); }), HasSubstr(message));
+  }
+}
+
+TEST_F(ConfigurationFile, ReadsTheInstrumentsErrors) {
+  write("offsets.txt", "1 2\n0 0\n0 0\n-3 4\n");
+  const Simulation simulation = with({"pointing.file=offsets.txt", "pointing.jitter_rms_arcsec=5", "pointing.seed=2",
+                                      "gains.phase_rms_deg=10", "gains.interval_s=60", "telescope.mount=equatorial",
+                                      "telescope.feeds=circular", "observation.max_uv_m=350"});
+  const PointingErrors pointing = simulation.pointing_errors.value_or(PointingErrors{});
+  EXPECT_THAT(pointing.offset_rad.at(3), ElementsAre(-3 * arcsecond, 4 * arcsecond));
+  EXPECT_EQ(std::pair(pointing.jitter_rms_rad, pointing.seed), std::pair(5 * arcsecond, std::uint64_t{2}));
+  EXPECT_EQ(simulation.random_gains.value_or(RandomGains{}).phase_rms_rad, 10 * degree);
+  EXPECT_EQ(simulation.random_gains.value_or(RandomGains{}).interval_s, 60);
+  EXPECT_EQ(simulation.telescope.antennas[2].mount, Mount::equatorial);
+  EXPECT_EQ(simulation.observation.polarisation, Polarisation::circular);
+  EXPECT_EQ(std::pair(simulation.observation.filter.longest, simulation.observation.filter.in_metres),
+            std::pair(350.0, true));
+  EXPECT_THAT(refusal([&] {
+                with({"observation.min_uv_m=1", "observation.max_uv_wavelengths=9"});
+              }),
+              HasSubstr("does not go with"));
 }
 
 TEST_F(ConfigurationFile, JoinsSkiesAndOverridesTheirPositionAngles) {
@@ -140,7 +204,7 @@ TEST_F(ConfigurationFile, NamesTheLineOfAFaultAndWhatWasExpected) {
            {R"(["field.txt"])", "[1]", "8: sky.files is [ 1 ]; expected a list"},
            {"dishes.txt", "absent.txt", "2: telescope.layout: "},
            {"channels = 3", "channels = 3\n[noise]", "19: noise.sefd_jy is missing"},
-           {"channels = 3", "channels = 3\n[beam]\ntype = 'airy'", R"(20: beam.type is "airy"; expected "none" or)"}}) {
+           {"channels = 3", "channels = 3\n[beam]\ntype = 'horn'", R"(20: beam.type is "horn"; expected "none" or)"}}) {
     const std::string text = replaced(clean, good, bad);
     EXPECT_THAT(refusal([&] { read(text); }), HasSubstr("run.toml, line " + message));
   }

@@ -207,7 +207,7 @@ TEST_F(Program, DescribesEachKindOfFile) {
 
   write("notes.txt", "Nothing of use\n");
   expect_refused("info --json ", {{"absent", "absent: cannot be read"},
-                                  {".", "is a folder"},
+                                  {".", "has no position.txt"},
                                   {"run.toml", "--dry-run"},
                                   {"notes.txt", "read as a layout"}});
 }

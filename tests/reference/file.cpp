@@ -46,7 +46,7 @@ std::string read_string(const Handle& type, const Read& read) {
 }  // namespace
 
 ReferenceFile::ReferenceFile(const std::filesystem::path& path)
-    : file_(checked(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), path.string())) {}
+    : path_(path), file_(checked(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), path.string())) {}
 
 ReferenceFile::~ReferenceFile() { H5Fclose(file_); }
 

@@ -15,6 +15,7 @@ class ReferenceFile {
   ReferenceFile(const ReferenceFile&) = delete;
   ReferenceFile& operator=(const ReferenceFile&) = delete;
 
+  const std::filesystem::path& path() const { return path_; }
   bool has(const std::string& dataset) const;
   bool has_attribute(const std::string& name) const;
   std::vector<std::int64_t> shape(const std::string& dataset) const;
@@ -30,6 +31,7 @@ class ReferenceFile {
   std::string text_attribute(const std::string& name) const;
 
  private:
+  std::filesystem::path path_;
   std::int64_t file_;
 };
 

@@ -1,4 +1,4 @@
-// Makes one test of each *.h5 in the reference folder, and hands it to the check of its kind.
+// Makes one test of each *.h5 in the reference folder or below it, and hands it to the check of its kind.
 
 #include <gtest/gtest.h>
 
@@ -25,7 +25,7 @@ std::filesystem::path reference_folder() {
 std::vector<std::filesystem::path> reference_paths() {
   std::vector<std::filesystem::path> paths;
   std::error_code missing;
-  for (const auto& entry : std::filesystem::directory_iterator(reference_folder(), missing)) {
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(reference_folder(), missing)) {
     if (entry.path().extension() == ".h5") paths.push_back(entry.path());
   }
   std::sort(paths.begin(), paths.end());
@@ -34,7 +34,8 @@ std::vector<std::filesystem::path> reference_paths() {
 
 /// The index keeps names apart that differ only in their punctuation.
 std::string test_name(const testing::TestParamInfo<std::filesystem::path>& info) {
-  std::string name = info.param.stem().string();
+  const std::filesystem::path& path = info.param;
+  std::string name = (path.stem() == "expected" ? path.parent_path().filename() : path.stem()).string();
   std::replace_if(
       name.begin(), name.end(), [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
   return name + "_" + std::to_string(info.index);

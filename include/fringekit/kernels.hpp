@@ -10,6 +10,7 @@
 #include "fringekit/core/views.hpp"
 #include "fringekit/correlate/correlator.hpp"
 #include "fringekit/imaging/direct_sum.hpp"
+#include "fringekit/imaging/gridder.hpp"
 #include "fringekit/imaging/w_gridder.hpp"
 #include "fringekit/imaging/w_kernels.hpp"
 #include "fringekit/imaging/w_transform.hpp"

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "fringekit/core/views.hpp"
 
 // FRINGEKIT_FOR_EACH_SPACE(X, ...) expands X(..., Exec) once for each execution space that kernels are compiled for:
@@ -45,6 +47,24 @@ template <class Data, class Exec, class... Extents>
 Array<Data, Exec> allocate(const Exec& exec, const std::string& label, Extents... extents) {
   return Array<Data, Exec>(Kokkos::view_alloc(exec, Kokkos::WithoutInitializing, label),
                            static_cast<std::size_t>(extents)...);
+}
+
+/// Wraps host memory for a copy.
+template <class T>
+Kokkos::View<T*, Kokkos::LayoutRight, Kokkos::HostSpace> host_view(T* first, Index count) {
+  return Kokkos::View<T*, Kokkos::LayoutRight, Kokkos::HostSpace>(first, static_cast<std::size_t>(count));
+}
+
+/// Queues the zeroing of `count` numbers. Kokkos's own would use one of a CPU's threads.
+template <class Exec, class T>
+void clear_cells(const Exec& exec, T* first, Index count) {
+  if constexpr (is_host<Exec>) {
+    constexpr Index chunk = 1 << 14;
+    Kokkos::parallel_for("fringekit::clear", Range<Exec>(exec, 0, (count + chunk - 1) / chunk),
+                         [=](Index k) { std::fill(first + k * chunk, first + std::min(count, (k + 1) * chunk), T{}); });
+  } else {
+    Kokkos::deep_copy(exec, Array<char*, Exec>(reinterpret_cast<char*>(first), count * sizeof(T)), char{});
+  }
 }
 
 }  // namespace fringekit::detail

@@ -60,6 +60,24 @@ KOKKOS_FORCEINLINE_FUNCTION Real halvings(Real x) {
   return x > (is_single<Real> ? 80 : 800) ? 0 : whole * rest;
 }
 
+/// sin(pi x) / (pi x) and cos(pi x), as series in x^2.
+template <int FirstFactor>
+struct HalfTurnSeries {
+  KOKKOS_FUNCTION static constexpr double after(int k) {
+    return -pi * pi / ((2 * k + FirstFactor) * (2 * k + FirstFactor + 1));
+  }
+};
+
+/// exp(2 pi i turns) to a few ulps, for |turns| < 2^51: the square of half the angle's phasor.
+template <class Real>
+KOKKOS_FORCEINLINE_FUNCTION math::SinCos<Real> series_phasor(double turns) {
+  constexpr int terms = is_single<Real> ? 7 : 11;
+  const auto rest = static_cast<Real>(turns - ((turns + rounder<double>)-rounder<double>));
+  const Real sine = static_cast<Real>(pi) * rest * power_series<HalfTurnSeries<2>, terms>(rest * rest);
+  const Real cosine = power_series<HalfTurnSeries<1>, terms>(rest * rest);
+  return {2 * sine * cosine, (cosine - sine) * (cosine + sine)};
+}
+
 /// Halves the work of `halvings` in double where a look-up is cheap, to 2e-14 for 0 <= x < 2^22. Results stop at
 /// 2^-800.
 struct HalvingTable {

@@ -1,5 +1,7 @@
-target_sources(fringekit_kernels PRIVATE direct_sum.cpp w_design.cpp w_gridder.cpp w_kernels.cpp w_split_gridder.cpp
-                                         w_transform.cpp weigher.cpp)
+target_sources(fringekit_kernels PRIVATE
+  direct_sum.cpp weigher.cpp
+  gridder.cpp gridder_design.cpp gridding_kernel.cpp plane_transform.cpp sorted_samples.cpp
+  w_design.cpp w_gridder.cpp w_kernels.cpp w_split_gridder.cpp w_transform.cpp)
 
 if("CUDA" IN_LIST Kokkos_DEVICES)
   find_package(CUDAToolkit REQUIRED)

@@ -1,11 +1,10 @@
 #include "fringekit/imaging/direct_sum.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/backends.hpp"
-#include "fringekit/core/detail/checks.hpp"
 #include "fringekit/core/math.hpp"
+#include "imaging/sum_checks.hpp"
 
 namespace fringekit {
 namespace {
@@ -64,22 +63,12 @@ struct Terms {
 template <class Real, class Exec, class Vis, class Image>
 Terms<Real, Exec> checked_terms(const ImageGeometry& geometry, const Sampling<Real, Exec>& sampling, const Vis& vis,
                                 const Image& image) {
-  const auto rows = static_cast<Index>(sampling.uvw_m.extent(0));
-  const auto channels = static_cast<Index>(sampling.frequency_hz.extent(0));
-  detail::require_shape("uvw_m", sampling.uvw_m, {rows, 3});
-  detail::require_shape("vis", vis, {rows, channels});
-  if (sampling.weight.size() > 0) detail::require_shape("weight", sampling.weight, {rows, channels});
-  if (sampling.mask.size() > 0) detail::require_shape("mask", sampling.mask, {rows, channels});
+  detail::require_sampling(sampling);
+  detail::require_samples_shape("vis", vis, sampling);
   detail::require_shape("image", image, {detail::any_extent, detail::any_extent});
-  if (!(geometry.pixel_l > 0 && geometry.pixel_m > 0)) throw InputError("pixel_l and pixel_m must be more than 0");
-
-  Terms<Real, Exec> terms{geometry, sampling, static_cast<Index>(image.extent(0)), static_cast<Index>(image.extent(1))};
-  const double l = std::max(std::abs(terms.l(0)), std::abs(terms.l(terms.rows - 1)));
-  const double m = std::max(std::abs(terms.m(0)), std::abs(terms.m(terms.columns - 1)));
-  if (image.size() > 0 && !(l * l + m * m < 1)) {
-    throw InputError("the image reaches past the horizon; expected l^2 + m^2 < 1 at every pixel");
-  }
-  return terms;
+  const auto rows = static_cast<Index>(image.extent(0)), columns = static_cast<Index>(image.extent(1));
+  detail::require_geometry(geometry, rows, columns);
+  return {geometry, sampling, rows, columns};
 }
 
 /// A team takes every `league_size`-th output.

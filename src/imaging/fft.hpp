@@ -2,6 +2,7 @@
 
 // The seam to the FFT libraries: fft_fftw.cpp serves the host's execution spaces, and fft_cufft.cpp CUDA.
 
+#include <algorithm>
 #include <memory>
 
 #include "core/backends.hpp"
@@ -27,6 +28,36 @@ class GridFft {
   Exec exec_;
   Grid<Real, Exec> grid_;
   std::unique_ptr<Plan> plan_;
+};
+
+/// The sign of a transform's exponent.
+enum class FftSign { minus = -1, plus = 1 };
+
+/// Unscaled transforms along the rows of one array, in place. Its rows have an even length, and their count is a
+/// multiple of `step`.
+template <class Real, class Exec>
+class RowFft {
+ public:
+  RowFft(const Exec& exec, const Grid<Real, Exec>& rows, Index step);
+  ~RowFft();
+
+  /// cuFFT's work area is at most as large as the rows of one call.
+  static Index scratch_bytes(Index rows, Index length, Index step) {
+    return is_host<Exec> ? 0 : std::min(rows, step << (plan_sizes - 1)) * length * Index{sizeof(Complex<Real>)};
+  }
+
+  /// Queues the transforms of `count` rows from `first`. Fewer than `step` rows beside them may be transformed too.
+  void transform(Index first, Index count, FftSign sign);
+
+ private:
+  /// A cuFFT plan is for a fixed count of rows: 1, 2 or 4 steps.
+  static constexpr int plan_sizes = 3;
+
+  struct Plans;
+
+  Exec exec_;
+  Grid<Real, Exec> rows_;
+  std::unique_ptr<Plans> plans_;
 };
 
 }  // namespace fringekit::detail

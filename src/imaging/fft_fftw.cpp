@@ -18,11 +18,11 @@ std::mutex planner_mutex;
 fftwf_complex* cells(Complex<float>* row) { return reinterpret_cast<fftwf_complex*>(row); }
 fftw_complex* cells(Complex<double>* row) { return reinterpret_cast<fftw_complex*>(row); }
 
-fftwf_plan plan_row(int size, fftwf_complex* row) {
-  return fftwf_plan_dft_1d(size, row, row, FFTW_FORWARD, FFTW_ESTIMATE);
+fftwf_plan plan_row(int size, fftwf_complex* row, FftSign sign) {
+  return fftwf_plan_dft_1d(size, row, row, static_cast<int>(sign), FFTW_ESTIMATE);
 }
-fftw_plan plan_row(int size, fftw_complex* row) {
-  return fftw_plan_dft_1d(size, row, row, FFTW_FORWARD, FFTW_ESTIMATE);
+fftw_plan plan_row(int size, fftw_complex* row, FftSign sign) {
+  return fftw_plan_dft_1d(size, row, row, static_cast<int>(sign), FFTW_ESTIMATE);
 }
 
 void transform_row(fftwf_plan plan, fftwf_complex* row) { fftwf_execute_dft(plan, row, row); }
@@ -50,34 +50,56 @@ void transpose(const Exec& exec, const Grid<Real, Exec>& grid) {
 }  // namespace
 
 template <class Real, class Exec>
-struct GridFft<Real, Exec>::Plan {
-  std::conditional_t<std::is_same_v<Real, float>, fftwf_plan, fftw_plan> row;
+struct RowFft<Real, Exec>::Plans {
+  std::conditional_t<std::is_same_v<Real, float>, fftwf_plan, fftw_plan> minus, plus;
+};
+
+template <class Real, class Exec>
+RowFft<Real, Exec>::RowFft(const Exec& exec, const Grid<Real, Exec>& rows, Index /*step*/)
+    : exec_(exec), rows_(rows), plans_(std::make_unique<Plans>()) {
+  // An even length gives every row the alignment of the first, as reusing its plan requires.
+  const std::lock_guard lock(planner_mutex);
+  plans_->minus = plan_row(rows.extent_int(1), cells(rows.data()), FftSign::minus);
+  plans_->plus = plan_row(rows.extent_int(1), cells(rows.data()), FftSign::plus);
+}
+
+template <class Real, class Exec>
+RowFft<Real, Exec>::~RowFft() {
+  const std::lock_guard lock(planner_mutex);
+  destroy(plans_->minus);
+  destroy(plans_->plus);
+}
+
+template <class Real, class Exec>
+void RowFft<Real, Exec>::transform(Index first, Index count, FftSign sign) {
+  const auto plan = sign == FftSign::minus ? plans_->minus : plans_->plus;
+  Kokkos::parallel_for("fringekit::RowFft::transform", Range<Exec>(exec_, first, first + count),
+                       [&](Index row) { transform_row(plan, cells(&rows_(row, 0))); });
+}
+
+template <class Real, class Exec>
+struct GridFft<Real, Exec>::Plan : RowFft<Real, Exec> {
+  using RowFft<Real, Exec>::RowFft;
 };
 
 template <class Real, class Exec>
 GridFft<Real, Exec>::GridFft(const Exec& exec, const Grid<Real, Exec>& grid)
-    : exec_(exec), grid_(grid), plan_(std::make_unique<Plan>()) {
-  // An even side gives every row the alignment of the first, as reusing its plan requires.
-  const std::lock_guard lock(planner_mutex);
-  plan_->row = plan_row(static_cast<int>(grid.extent(1)), cells(grid.data()));
-}
+    : exec_(exec), grid_(grid), plan_(std::make_unique<Plan>(exec, grid, 1)) {}
 
 template <class Real, class Exec>
-GridFft<Real, Exec>::~GridFft() {
-  const std::lock_guard lock(planner_mutex);
-  destroy(plan_->row);
-}
+GridFft<Real, Exec>::~GridFft() = default;
 
 template <class Real, class Exec>
 void GridFft<Real, Exec>::forward() {
   for (int axis = 0; axis < 2; ++axis) {
-    Kokkos::parallel_for("fringekit::GridFft::rows", Range<Exec>(exec_, 0, grid_.extent(0)),
-                         [&](Index row) { transform_row(plan_->row, cells(&grid_(row, 0))); });
+    plan_->transform(0, grid_.extent_int(0), FftSign::minus);
     transpose<Real>(exec_, grid_);
   }
 }
 
-#define FRINGEKIT_INSTANTIATE(Real, Exec) template class GridFft<Real, Exec>;
+#define FRINGEKIT_INSTANTIATE(Real, Exec) \
+  template class RowFft<Real, Exec>;      \
+  template class GridFft<Real, Exec>;
 FRINGEKIT_INSTANTIATE(float, Kokkos::DefaultHostExecutionSpace)
 FRINGEKIT_INSTANTIATE(double, Kokkos::DefaultHostExecutionSpace)
 FRINGEKIT_FOR_SERIAL_SPACE(FRINGEKIT_INSTANTIATE, float)

@@ -30,7 +30,7 @@ struct alignas(8) TileTicket {
 };
 
 struct TileTally {
-  int items;  ///< Those that have a tile.
+  int items;  ///< Up to the end of the last tile.
   int pieces;
   int pieces_taken;
 };
@@ -139,61 +139,81 @@ struct ScanCounts {
   }
 };
 
-/// Cuts each tile's slots into pieces.
+/// The slots of each tile, where a tile is what was sorted by.
 template <class Exec>
+struct WholeTiles {
+  Array<int*, Exec> starts;
+
+  KOKKOS_INLINE_FUNCTION TilePiece operator()(int tile) const { return {tile, starts(tile), starts(tile + 1)}; }
+};
+
+/// Cuts the slots that `slots_of` gives for each of `tiles` tiles into pieces.
+template <class Exec, class SlotsOf>
 struct ListPieces {
   SortedTiles<Exec> sorted;
+  SlotsOf slots_of;
+  int tiles;
   int piece_items;
 
+  /// Pieces are uneven so that equal items give unequal sums, whose rounding errors do not pile up in a grid.
+  KOKKOS_INLINE_FUNCTION int cut(const TilePiece& all, int k) const {
+    const auto jitter = static_cast<int>(static_cast<std::uint32_t>(k) * 0x9E3779B1U >> 16) % (piece_items / 2);
+    return math::min(all.begin + k * piece_items + jitter, all.end);
+  }
+
   KOKKOS_INLINE_FUNCTION void operator()(Index tile, int& before, bool is_final) const {
-    const int begin = sorted.starts(tile), end = sorted.starts(tile + 1);
-    const int pieces = end == begin ? 0 : (end - begin - 1) / piece_items + 1;
+    const TilePiece all = slots_of(static_cast<int>(tile));
+    const int pieces = all.end == all.begin ? 0 : (all.end - all.begin - 1) / piece_items + 1;
     if (is_final) {
-      for (int k = 0; k < pieces; ++k) {
-        const int first = begin + k * piece_items;
-        sorted.pieces(before + k) = {static_cast<int>(tile), first, math::min(first + piece_items, end)};
-      }
-      if (tile + 2 == static_cast<Index>(sorted.starts.extent(0))) sorted.tally() = {end, before + pieces, 0};
+      for (int k = 0; k < pieces; ++k) sorted.pieces(before + k) = {all.tile, cut(all, k), cut(all, k + 1)};
+      if (tile + 1 == tiles) sorted.tally() = {all.end, before + pieces, 0};
     }
     before += pieces;
   }
 };
 
+/// A gridder may sort by a finer key than its tiles, called bins here, and make pieces of runs of them.
 template <class Exec>
 class TileIndex {
  public:
   static constexpr Index max_items = Index{1} << 30;
   static constexpr int min_piece_items = 32;
 
-  /// For up to `items` items at a time, in tiles 0 to `tiles` - 1. There are 1 to 2^31 - 1 tiles.
-  TileIndex(const Exec& exec, Index tiles, Index items)
+  /// For up to `items` items at a time, in up to `bins` bins and `tiles` tiles. There are 1 to 2^31 - 1 of each.
+  TileIndex(const Exec& exec, Index bins, Index tiles, Index items)
       : exec_(exec),
         sorted_{allocate<TileTicket*>(exec, "fringekit::TileIndex::tickets", items),
-                allocate<int*>(exec, "fringekit::TileIndex::starts", tiles + 1),
+                allocate<int*>(exec, "fringekit::TileIndex::starts", bins + 1),
                 allocate<TilePiece*>(exec, "fringekit::TileIndex::pieces", most_pieces(tiles, items)),
                 allocate<TileTally>(exec, "fringekit::TileIndex::tally")} {}
 
-  static Index bytes(Index tiles, Index items) {
-    return items * Index{sizeof(TileTicket)} + (tiles + 1) * Index{sizeof(int)} +
+  static Index bytes(Index bins, Index tiles, Index items) {
+    return items * Index{sizeof(TileTicket)} + (bins + 1) * Index{sizeof(int)} +
            most_pieces(tiles, items) * Index{sizeof(TilePiece)} + Index{sizeof(TileTally)};
   }
 
-  /// Queues the sort of items 0 to `items` - 1 by `tile_of(item)`, into pieces of at most `piece_items`, which is
-  /// raised to `min_piece_items`. The caller then moves each item's data to its slot.
-  template <class TileOf>
-  const SortedTiles<Exec>& sort(Index items, const TileOf& tile_of, int piece_items) {
-    using Count = CountByTile<Exec, TileOf>;
-    Kokkos::deep_copy(exec_, sorted_.starts, 0);
+  const SortedTiles<Exec>& sorted() const { return sorted_; }
+  Index bins() const { return static_cast<Index>(sorted_.starts.extent(0)) - 1; }
+
+  /// Queues the sort of items 0 to `items` - 1 by `bin_of(item)`. The caller then moves each item's data to its slot.
+  template <class BinOf>
+  void sort(Index items, Index bins, const BinOf& bin_of) {
+    using Count = CountByTile<Exec, BinOf>;
+    Kokkos::deep_copy(exec_, Array<int*, Exec>(sorted_.starts.data(), bins + 1), 0);
     Kokkos::TeamPolicy<Exec> teams(exec_, static_cast<int>(ceil_div(items, Count::items_per_team)),
                                    is_host<Exec> ? 1 : 256);
     teams.set_scratch_size(0, Kokkos::PerTeam(scratch_bytes<typename Count::Cache>()));
-    Kokkos::parallel_for("fringekit::TileIndex::count", teams, Count{sorted_, tile_of, items});
-    const auto tiles = static_cast<Index>(sorted_.starts.extent(0)) - 1;
-    Kokkos::parallel_scan("fringekit::TileIndex::scan", Range<Exec>(exec_, 0, tiles + 1),
+    Kokkos::parallel_for("fringekit::TileIndex::count", teams, Count{sorted_, bin_of, items});
+    Kokkos::parallel_scan("fringekit::TileIndex::scan", Range<Exec>(exec_, 0, bins + 1),
                           ScanCounts<Exec>{sorted_.starts});
-    Kokkos::parallel_scan("fringekit::TileIndex::list_pieces", Range<Exec>(exec_, 0, tiles),
-                          ListPieces<Exec>{sorted_, std::max(piece_items, min_piece_items)});
-    return sorted_;
+  }
+
+  /// Queues the listing of pieces of about `piece_items`, which is raised to `min_piece_items`. A piece may be empty.
+  template <class SlotsOf>
+  void list_pieces(Index tiles, const SlotsOf& slots_of, int piece_items) {
+    Kokkos::parallel_scan(
+        "fringekit::TileIndex::list_pieces", Range<Exec>(exec_, 0, tiles),
+        ListPieces<Exec, SlotsOf>{sorted_, slots_of, static_cast<int>(tiles), std::max(piece_items, min_piece_items)});
   }
 
  private:

@@ -69,7 +69,9 @@ void add_batch(WGridderState<Real, Exec>& state, const Coordinates<Exec>& uvw,
                               state.table.oversample,
                               static_cast<double>(state.shape.size) * state.shape.pixel_rad,
                               state.table.w_scale};
-  const SortedTiles<Exec>& sorted = state.index.sort(items, locator, piece_items<Exec>(items, workers));
+  const SortedTiles<Exec>& sorted = state.index.sorted();
+  state.index.sort(items, state.index.bins(), locator);
+  state.index.list_pieces(state.index.bins(), WholeTiles<Exec>{sorted.starts}, piece_items<Exec>(items, workers));
   Kokkos::parallel_reduce("fringekit::WGridder::place", Range<Exec>(exec, 0, items),
                           PlaceEntries<Real, Exec>{locator, sorted, vis, weight, state.table.block_sums, state.entries},
                           state.batch_norm);
@@ -115,7 +117,7 @@ WGridderState<Real, Exec>::WGridderState(const Exec& instance, const WTable<Real
       tilings(make_tilings<Exec>(table.support, shape.size)),
       groups(upload(exec, "fringekit::WGridder::groups", tilings.groups)),
       plane_tilings(upload(exec, "fringekit::WGridder::plane_tilings", tilings.by_plane)),
-      index(exec, tilings.tiles, batch),
+      index(exec, tilings.tiles, tilings.tiles, batch),
       entries(allocate<WEntry<Real>*>(exec, "fringekit::WGridder::entries", batch + spare_entries)),
       batch_norm(allocate<double>(exec, "fringekit::WGridder::batch_norm")),
       totals(allocate<GridTotals>(exec, "fringekit::WGridder::totals")) {
@@ -162,7 +164,8 @@ WGridder<Real, Exec>& WGridder<Real, Exec>::operator=(WGridder&&) noexcept = def
 template <Precision Real, ExecutionSpace Exec>
 Index WGridder<Real, Exec>::scratch_bytes(const WGridShape& shape, const WGridderOptions& options) {
   detail::require_gridder_arguments(shape, options);
-  return detail::TileIndex<Exec>::bytes(detail::most_tiles<Exec>(shape.size), options.batch) +
+  const Index tiles = detail::most_tiles<Exec>(shape.size);
+  return detail::TileIndex<Exec>::bytes(tiles, tiles, options.batch) +
          (options.batch + detail::spare_entries) * Index{sizeof(detail::WEntry<Real>)} +
          Index{sizeof(double) + sizeof(GridTotals)};
 }

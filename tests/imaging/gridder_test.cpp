@@ -1,10 +1,8 @@
 #include <gmock/gmock.h>
 
-#include <limits>
 #include <numeric>
-#include <random>
 
-#include "imaging/on_device.hpp"
+#include "imaging/sum_problem.hpp"
 #include "support/backends.hpp"
 #include "support/errors.hpp"
 #include "support/profiling.hpp"
@@ -15,199 +13,220 @@ namespace {
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-/// Noise, so that a kernel that is read in the wrong place or direction shows. Plane p is at |w| = p^2.
-KernelTable random_table(const std::vector<int>& support, int oversample) {
-  const std::int64_t side = *std::max_element(support.begin(), support.end()) * oversample + oversample / 2 + 1;
-  KernelTable table{support, oversample, 1, side, ComplexVector(support.size() * side * side)};
-  std::mt19937 generator(1);
-  std::uniform_real_distribution<float> part(-0.5, 1);
-  for (auto& value : table.quadrants) value = {part(generator), part(generator)};
-  return table;
-}
+auto refused(const char* text) { return ThrowsMessage<InputError>(HasSubstr(text)); }
 
-/// Within `reach` cells of the middle of a grid of unit cells, on every plane and beyond the last.
-Samples random_samples(int count, double reach, const KernelTable& table) {
-  std::mt19937 generator(2);
-  std::uniform_real_distribution<float> uniform(-1, 1);
-  const auto draw = [&] { return double{uniform(generator)}; };
-  Samples samples;
-  for (int k = 0; k < count; ++k) {
-    const double u = reach * draw(), v = reach * draw(), root = static_cast<double>(table.support.size()) * draw();
-    samples.add(u, v, root * std::abs(root), {draw(), draw()}, k % 9 * 0.25);
+struct Extent {
+  ImageShape shape{32, 32};
+  double field = 0.1;  ///< Of the longer side.
+  double reach = 0.5;  ///< The largest |u| and |v|, in turns from one pixel to the next.
+  double w_turns = 2;  ///< Over the field.
+  int rows = 100;
+};
+
+SumProblem noise_problem(const Extent& extent, unsigned seed = 1) {
+  std::mt19937 generator(seed);
+  std::uniform_real_distribution<double> uniform(-1, 1);
+  const double pixel = extent.field / static_cast<double>(std::max(extent.shape.rows, extent.shape.columns));
+  SumProblem problem{{pixel, pixel}, extent.shape, {}, {light_speed_m_per_s}, {}, {}, {}, {}};
+  for (int row = 0; row < extent.rows; ++row) {
+    for (const double most :
+         {extent.reach / pixel, extent.reach / pixel, 4 * extent.w_turns / (extent.field * extent.field)}) {
+      problem.uvw_m.push_back(most * uniform(generator));
+    }
   }
-  return samples;
+  problem.fill_with_noise(generator);
+  return problem;
 }
 
-WGridShape unit_cells(Index size) { return {size, 1 / static_cast<double>(size)}; }
-
-template <class Real>
-void expect_same(const Gridded& got, const Gridded& expected) {
-  const double tolerance = by_precision<Real>(1e-5, 1e-12);
-  EXPECT_LE(relative_max_error(got.grid, expected.grid), tolerance);
-  EXPECT_NEAR(got.norm, expected.norm, tolerance * std::abs(expected.norm));
-  EXPECT_EQ(got.skipped, expected.skipped);
+/// Every feature at random: channels, weights, a mask over NaN, an offset centre, and samples past the grid's edge.
+SumProblem varied_problem(unsigned seed) {
+  std::mt19937 generator(seed);
+  const auto between = [&](double low, double high) { return std::uniform_real_distribution(low, high)(generator); };
+  const auto count = [&](int low, int high) { return std::uniform_int_distribution(low, high)(generator); };
+  const Extent extent{{count(1, 72), count(1, 72)},
+                      std::pow(10, between(-4, 0)),
+                      seed % 3 == 0 ? 1.7 : between(0, 0.5),
+                      seed % 7 == 0 ? 0 : std::pow(10, between(-5, 1.3)),
+                      count(8, 40)};
+  SumProblem problem = noise_problem(extent, seed);
+  ImageGeometry& geometry = problem.geometry;
+  geometry.pixel_m *= between(0.5, 1);
+  geometry.flip_v = count(0, 1) == 1;
+  geometry.divide_by_n = count(0, 1) == 1;
+  if (seed % 2 == 0) {
+    const double most = std::min(0.15, 3 * extent.field);
+    geometry.centre_l = between(-most, most);
+    geometry.centre_m = between(-most, most);
+  }
+  for (int channel = count(0, 3); channel > 0; --channel) {
+    problem.frequency_hz.push_back(light_speed_m_per_s * between(0.5, 1));
+  }
+  problem.fill_with_noise(generator);
+  for (auto& value : problem.vis) {
+    problem.weight.push_back(count(0, 8) / 4.0);
+    problem.mask.push_back(count(0, 4));
+    if (problem.mask.back() == 0) value = NAN;
+  }
+  return problem;
 }
 
 template <class Real, class Exec>
-Gridded expect_plain_result(Backend<Real, Exec>, const Samples& samples, const KernelTable& table, Index size,
-                            Index batch = 1 << 16, int instances = 0) {
-  const WGridShape shape = unit_cells(size);
-  Gridded got = grid_on_device<Real, Exec>(samples, table, shape, ComplexVector(size * size), batch, instances);
-  expect_same<Real>(got, plain_grid(samples, table, size, shape.pixel_rad));
-  return got;
+void expect_within_tolerance(Backend<Real, Exec>, const SumProblem& problem, const GridderOptions& options) {
+  GridderRun<Real, Exec> run(problem, options);
+  EXPECT_LE(relative_l2_error(run.grid(), problem.exact_image()), options.tolerance);
+  EXPECT_LE(relative_l2_error(run.degrid(), problem.exact_vis()), options.tolerance);
+}
+
+/// From 1e-2 at 0 to the finest at 1.
+template <class Real>
+double tolerance_at(double fraction) {
+  return std::max(1e-2 * std::pow(finest_tolerance<Real> / 1e-2, fraction), finest_tolerance<Real>);
 }
 
 template <class B>
-class Gridder : public testing::Test {};
-TYPED_TEST_SUITE(Gridder, Backends);
+class GridderTest : public testing::Test {
+ protected:
+  using Real = typename B::Real;
+  using Run = GridderRun<Real, typename B::Exec>;
+  using Plan = Gridder<Real, typename B::Exec>;
 
-TYPED_TEST(Gridder, TakesEverySupportInAnyOrder) {
-  std::vector<int> support(34);
-  std::iota(support.begin(), support.end(), 0);
-  support.insert(support.end(), {41, 70, 130});
-  std::shuffle(support.begin(), support.end(), std::mt19937(3));
-  const KernelTable table = random_table(support, 2);
-  const Gridded got = expect_plain_result(TypeParam{}, random_samples(1500, 170, table), table, 401);
-  EXPECT_GT(got.skipped, 0);
-}
+  static constexpr double finest = finest_tolerance<Real>;
+};
+TYPED_TEST_SUITE(GridderTest, Backends);
 
-TYPED_TEST(Gridder, TakesAnyEvenOversampling) {
-  for (const int oversample : {2, 6, 16}) {
-    const KernelTable table = random_table({3, 9, 1}, oversample);
-    expect_plain_result(TypeParam{}, random_samples(500, 30, table), table, 70);
+TYPED_TEST(GridderTest, MeetsItsToleranceOverASeededSweep) {
+  for (unsigned seed = 0; seed < 55; ++seed) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    const unsigned step = seed / 5;
+    const GridderOptions options{tolerance_at<typename TypeParam::Real>(step / 10.0), seed % 4 == 1 ? 23 : 200};
+    expect_within_tolerance(TypeParam{}, varied_problem(seed), options);
   }
 }
 
-TYPED_TEST(Gridder, CutsACrowdedTileIntoPieces) {
-  const KernelTable table = random_table({4, 5}, 4);
-  expect_plain_result(TypeParam{}, random_samples(20'000, 1.4, table), table, 64);
+TYPED_TEST(GridderTest, MeetsItsToleranceForASourceInTheCornerOfALargeImage) {
+  for (const double fraction : {0.0, 0.33, 0.67, 1.0}) {
+    SumProblem problem = noise_problem({{600, 430}, 0.3, 0.5, 3, 500});
+    std::ranges::fill(problem.image, 0);
+    problem.image[0] = 1;
+    const double tolerance = tolerance_at<typename TypeParam::Real>(fraction);
+    EXPECT_LE(relative_l2_error(typename TestFixture::Run(problem, {tolerance, 500}).degrid(), problem.exact_vis()),
+              tolerance);
+  }
 }
 
-TYPED_TEST(Gridder, CountsMoreTilesThanATeamCaches) {
-  const KernelTable table = random_table({1, 9}, 4);
-  expect_plain_result(TypeParam{}, random_samples(5000, 600, table), table, 1200);
+TYPED_TEST(GridderTest, TakesImagesOfSeveralBands) {
+  expect_within_tolerance(TypeParam{}, noise_problem({{1301, 1200}, 0.1, 0.3, 0.01, 2}), {1e-4, 2});
 }
 
-TYPED_TEST(Gridder, ReachesEveryEdgeAndSkipsWhatCrossesOne) {
-  const KernelTable table = random_table({2}, 4);
-  for (const int size : {1, 4, 5, 16, 33, 50}) {
-    SCOPED_TRACE(size);
-    Samples samples;
-    for (int v = -size; v <= size; ++v) {
-      for (int u = -size; u <= size; ++u) samples.add(u + 0.2, v - 0.3, u % 2, {1, 0.5});
+TYPED_TEST(GridderTest, TakesMoreSlabsThanBinsAndSkipsEmptyPlanes) {
+  SumProblem problem = noise_problem({{24, 20}, 1, 0.5, 10, 60});
+  problem.uvw_m[2] = 3e4;
+  expect_within_tolerance(TypeParam{}, problem, {1e-4, 60});
+}
+
+TYPED_TEST(GridderTest, SumsManyCoincidentSamples) {
+  const SumProblem one = noise_problem({{16, 16}, 0.1, 0.5, 2, 1});
+  SumProblem many = one;
+  constexpr int copies = 1 << 18;
+  many.frequency_hz.assign(copies, one.frequency_hz[0]);
+  many.vis.assign(copies, one.vis[0] / double{copies});
+  EXPECT_LE(relative_l2_error(typename TestFixture::Run(many, {this->finest, copies}).grid(), one.exact_image()),
+            this->finest);
+}
+
+TYPED_TEST(GridderTest, IsAdjointToRoundingAtAnyTolerance) {
+  for (unsigned seed = 100; seed < 106; ++seed) {
+    const SumProblem problem = varied_problem(seed);
+    typename TestFixture::Run run(problem, {seed % 2 == 0 ? 1e-2 : 1e-4, 50});
+    const auto image = run.grid();
+    const auto vis = run.degrid();
+    double over_samples = 0;
+    for (std::size_t k = 0; k < vis.size(); ++k) {
+      if (problem.mask[k] != 0) over_samples += (std::conj(problem.vis[k]) * vis[k]).real();
     }
-    const Index inside = std::max(size - 4, 0);
-    EXPECT_EQ(expect_plain_result(TypeParam{}, samples, table, size).skipped,
-              static_cast<Index>(samples.vis.size()) - inside * inside);
+    const auto dot = [](const auto& a, const auto& b) {
+      return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+    };
+    const double scale = std::sqrt(dot(image, image) * dot(problem.image, problem.image));
+    EXPECT_NEAR(dot(image, problem.image), over_samples, scale * by_precision<typename TypeParam::Real>(2e-6, 1e-13));
   }
 }
 
-TYPED_TEST(Gridder, GivesOneResultForAnyBatchAndNumberOfInstances) {
-  const KernelTable table = random_table({2, 6, 13}, 4);
-  const Samples samples = random_samples(15, 40, table);
-  for (const Index batch : {1, 7, 15, 100}) {
-    for (const int instances : {0, 1, 3}) expect_plain_result(TypeParam{}, samples, table, 90, batch, instances);
-  }
-  expect_plain_result(TypeParam{}, random_samples(2, 10, table), table, 90, 10, 5);
-  for (const int instances : {0, 2}) expect_plain_result(TypeParam{}, {}, table, 90, 10, instances);
-}
-
-TYPED_TEST(Gridder, SkipsCoordinatesThatAreNotFiniteOrFarAway) {
+TYPED_TEST(GridderTest, AddsBlocksAndReadsWeightsAtEachCall) {
+  SumProblem first = noise_problem({}, 1), second = noise_problem({{32, 32}, 0.1, 0.2, 9, 70}, 2);
+  second.weight.assign(70, 1);
+  typename TestFixture::Run run(first, {1e-5, 100}), other(second, {1e-5, 100});
+  run.grid();
+  run.gridder.set_sampling(other.sampling);
   using Real = typename TypeParam::Real;
-  const double nan = std::numeric_limits<double>::quiet_NaN(), infinity = std::numeric_limits<double>::infinity();
-  const KernelTable table = random_table({2, 3}, 4);
-  Samples samples = random_samples(20, 8, table);
-  Gridded expected = plain_grid(samples, table, 32, 1.0 / 32);
-  for (const double bad : {nan, infinity, -infinity, 1e300, 4294967296.0}) {
-    samples.add(bad, 0, 0, nan);
-    samples.add(0, bad, 0, nan);
-  }
-  for (const double bad : {nan, infinity}) samples.add(0, 0, bad, nan);
-  expected.skipped += 12;
-  expect_same<Real>(
-      grid_on_device<Real, typename TypeParam::Exec>(samples, table, unit_cells(32), ComplexVector(32 * 32), 100),
-      expected);
+  Kokkos::deep_copy(Array<Real**, typename TypeParam::Exec>(const_cast<Real*>(other.sampling.weight.data()), 70, 1), 3);
+  run.gridder.add(other.vis, run.image_out);
+
+  std::vector<double> both = first.exact_image();
+  std::ranges::transform(both, second.exact_image(), both.begin(), [](double a, double b) { return a + 3 * b; });
+  EXPECT_LE(relative_l2_error(to_host<double>(run.image_out), both), 1e-5);
 }
 
-TYPED_TEST(Gridder, StartsAfreshOnceItsTotalsAreTaken) {
-  using Real = typename TypeParam::Real;
-  using Exec = typename TypeParam::Exec;
-  const KernelTable table = random_table({2, 3}, 4);
-  const Samples samples = random_samples(200, 18, table);
-  const DeviceSamples<Real, Exec> in(samples);
-  Gridded twice = plain_grid(samples, table, 32, 1.0 / 32);
-  for (auto& cell : twice.grid) cell *= 2;
-  twice.norm *= 2;
-  twice.skipped *= 2;
-
-  const auto kernels = kernels_of<Real, Exec>(table);
-  WGridder<Real, Exec> single(Exec{}, kernels, unit_cells(32), {64});
-  SplitWGridder<Real, Exec> split(make_instances<Exec>(2), kernels, unit_cells(32), {64});
-  for (int round = 0; round < 2; ++round) {
-    const Grid<Real, Exec> first("first", 32, 32), second("second", 32, 32);
-    Kokkos::fence();
-    for (int call = 0; call < 2; ++call) {
-      single.add(in.uvw, in.vis, in.weight, first);
-      split.add(in.uvw, in.vis, in.weight);
-    }
-    const GridTotals of_single = single.take_totals(), of_split = split.sum_into(second);
-    expect_same<Real>({to_host<std::complex<double>>(first), of_single.norm, of_single.skipped}, twice);
-    expect_same<Real>({to_host<std::complex<double>>(second), of_split.norm, of_split.skipped}, twice);
+TYPED_TEST(GridderTest, GivesZerosWithNoSamples) {
+  SumProblem masked = noise_problem({});
+  masked.mask.assign(masked.vis.size(), 0);
+  masked.uvw_m[0] = NAN;
+  for (const SumProblem& problem : {masked, noise_problem({{32, 32}, 0.1, 0.5, 2, 0})}) {
+    typename TestFixture::Run run(problem, {1e-4, 64});
+    EXPECT_THAT(run.grid(), testing::Each(0));
+    EXPECT_THAT(run.degrid(), testing::Each(std::complex<double>()));
   }
 }
 
-TYPED_TEST(Gridder, HoldsTheScratchItStatesAndAllocatesNoMore) {
-  using Real = typename TypeParam::Real;
-  using Exec = typename TypeParam::Exec;
-  const KernelTable table = random_table({2, 7, 20}, 2);
-  const auto kernels = kernels_of<Real, Exec>(table);
-  const DeviceSamples<Real, Exec> in(random_samples(3000, 100, table));
-  const Grid<Real, Exec> grid("grid", 256, 256);
-
-  const ProfilingLog allocations;
-  WGridder<Real, Exec> gridder(Exec{}, kernels, unit_cells(256), {100'000});
-  const Index held = allocations.peak_bytes();
-  const Index stated = WGridder<Real, Exec>::scratch_bytes(unit_cells(256), {100'000});
-  EXPECT_NEAR(static_cast<double>(held) / static_cast<double>(stated), 0.95, 0.051);
-  gridder.add(in.uvw, in.vis, in.weight, grid);
-  EXPECT_GT(gridder.take_totals().norm, 0);
-  EXPECT_EQ(allocations.peak_bytes(), held);
+TYPED_TEST(GridderTest, StaysInItsStatedScratchAndThenAllocatesNothing) {
+  const SumProblem problem = noise_problem({{200, 90}});
+  const GridderOptions options{1e-4, 64};
+  const ProfilingLog log;
+  typename TestFixture::Run run(problem, options);
+  const Index planned = log.bytes_allocated();
+  const Index stated = TestFixture::Plan::scratch_bytes(problem.geometry, problem.shape, options);
+  EXPECT_LE(planned, stated);
+  EXPECT_GE(planned, stated / 2);
+  run.gridder.set_sampling(run.sampling);
+  run.grid();
+  run.degrid();
+  EXPECT_EQ(log.bytes_allocated(), planned);
 }
 
-TEST(GridderScratch, NumbersTheLargestGridsTilesIn32Bits) {
-  const auto bytes_of_a_count = static_cast<Index>(sizeof(int));
-  EXPECT_LT(WGridder<float>::scratch_bytes(unit_cells(w_grid_size({65'536, 1e-6})), {1}) / bytes_of_a_count, INT32_MAX);
-  EXPECT_THROW(WGridder<float>::scratch_bytes(unit_cells(80'001)), InputError);
-}
-
-TEST(GridderArguments, AreRefusedByName) {
-  using Exec = Kokkos::DefaultExecutionSpace;
-  const Exec exec;
-  const Array<Complex<float>***> quadrants("quadrants", 2, 11, 11);
-  const auto table = [&](const std::vector<int>& support, int oversample) {
-    return WKernels<float>(exec, quadrants, support, oversample, 1);
+TYPED_TEST(GridderTest, RefusesPlansThatCannotBeMet) {
+  const auto plan = [](ImageGeometry geometry, ImageShape shape, GridderOptions options) {
+    return [=] { typename TestFixture::Plan(typename TypeParam::Exec{}, geometry, shape, options); };
   };
-  const auto refused = [](const char* text) { return ThrowsMessage<InputError>(HasSubstr(text)); };
-  EXPECT_THAT(([&] { table({2, 3}, 4); }), refused("support[1] is 3, which needs 15 samples"));
-  EXPECT_THAT(([&] { table({2, -1}, 4); }), refused("support[1] is -1"));
-  EXPECT_THAT(([&] { table({2, 2}, 3); }), refused("oversample is 3"));
-  EXPECT_THAT([&] { table({2}, 4); }, refused("quadrants"));
-  EXPECT_THAT([&] { table({}, 4); }, refused("support is empty"));
+  EXPECT_THAT(plan({0.01, 0.01}, {32, 32}, {0.9 * this->finest, 1}), refused("tolerance"));
+  EXPECT_THAT(plan({0.01, 0.01}, {32, 32}, {0.2, 1}), refused("tolerance"));
+  EXPECT_THAT(plan({0.01, 0.01}, {32, 32}, {NAN, 1}), refused("tolerance"));
+  EXPECT_THAT(plan({0.01, 0.01}, {32, 32}, {1e-4, 0}), refused("samples is 0"));
+  EXPECT_THAT(plan({0.05, 0.05}, {32, 32}, {1e-4, 1}), refused("horizon"));
+  EXPECT_THAT(plan({0.01, 0.01, 0.9}, {32, 32}, {1e-4, 1}), refused("horizon"));
+  EXPECT_THAT(plan({0, 0.01}, {32, 32}, {1e-4, 1}), refused("pixel_l"));
+  EXPECT_THAT(plan({0.01, 0.01}, {0, 32}, {1e-4, 1}), refused("0 x 32"));
+  EXPECT_THAT(plan({1e-9, 1e-9}, {1 << 20, 32}, {1e-4, 1}), refused("on a side"));
+}
 
-  const auto kernels = table({2, 2}, 4);
-  EXPECT_THAT(([&] { WGridder<float>(exec, kernels, {0, 1.0}); }), refused("grid size is 0"));
-  EXPECT_THAT(([&] { WGridder<float>(exec, kernels, {8, 0.0}); }), refused("pixel_rad"));
-  EXPECT_THAT(([&] { WGridder<float>(exec, kernels, {8, 1.0}, {0}); }), refused("batch is 0"));
-  EXPECT_THAT(([&] { SplitWGridder<float>({}, kernels, {8, 1.0}); }), refused("instances is empty"));
-
-  WGridder<float> gridder(exec, kernels, {8, 1.0}, {16});
-  const auto add = [&](int uvw_rows, int weights, int grid_columns) {
-    gridder.add(Array<double**>("uvw", uvw_rows, 3), ScalarVisibilities<float>("vis", 5),
-                Array<float*>("weight", weights), Grid<float>("grid", 8, grid_columns));
+TYPED_TEST(GridderTest, RefusesSamplesThatCannotBeMet) {
+  const auto with = [](int place, double value, double tolerance) {
+    SumProblem problem = noise_problem({});
+    problem.uvw_m[place] = value;
+    return [=] { typename TestFixture::Run(problem, {tolerance, 30}); };
   };
-  EXPECT_THAT([&] { add(4, 5, 8); }, ThrowsMessage<ShapeError>(HasSubstr("uvw")));
-  EXPECT_THAT([&] { add(5, 4, 8); }, ThrowsMessage<ShapeError>(HasSubstr("weight")));
-  EXPECT_THAT([&] { add(5, 5, 9); }, ThrowsMessage<ShapeError>(HasSubstr("grid")));
+  EXPECT_THAT(with(0, NAN, 1e-4), refused("not finite"));
+  EXPECT_THAT(with(299, INFINITY, 1e-4), refused("not finite"));
+  EXPECT_THAT(with(1, 1e14, this->finest), refused("phases reach"));
+  EXPECT_THAT(with(2, 1e9, 1e-4), refused("planes"));
+}
+
+TYPED_TEST(GridderTest, RefusesWrongShapesAndAMissingSampling) {
+  const SumProblem problem = noise_problem({});
+  typename TestFixture::Run run(problem, {1e-4, 100}), other(noise_problem({{32, 30}, 0.1, 0.5, 2, 7}), {1e-4, 7});
+  EXPECT_THAT([&] { run.gridder.grid(other.vis, run.image); }, ThrowsMessage<ShapeError>(HasSubstr("vis")));
+  EXPECT_THAT([&] { run.gridder.degrid(other.image, run.vis); }, ThrowsMessage<ShapeError>(HasSubstr("image")));
+  typename TestFixture::Plan fresh(typename TypeParam::Exec{}, problem.geometry, problem.shape, {1e-4, 100});
+  EXPECT_THAT([&] { fresh.grid(run.vis, run.image); }, refused("set_sampling"));
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "fringekit/imaging/direct_sum.hpp"
+#include "fringekit/imaging/gridder.hpp"
 #include "imaging/on_device.hpp"
 #include "reference/file.hpp"
 #include "support/backends.hpp"
@@ -68,6 +68,21 @@ Sampling<Real, Exec> sampling_of(const ReferenceFile& file) {
           to_device<std::uint8_t**, Exec>(file.read<std::int64_t>("/in/mask"), rows, channels)};
 }
 
+/// Calls `check(gridder, tolerance)` for a range of tolerances, with all samples at once and in batches.
+template <class Real, class Exec, class Check>
+void with_gridders(const ReferenceFile& file, const ImageShape& shape, const Check& check) {
+  const auto sampling = sampling_of<Real, Exec>(file);
+  const auto samples = static_cast<Index>(sampling.weight.size());
+  const GridderOptions choices[] = {
+      {1e-2, samples + 1}, {1e-4, samples / 3 + 1}, {finest_tolerance<Real>, samples + 1}};
+  for (const GridderOptions& options : choices) {
+    SCOPED_TRACE(testing::Message() << "gridder at " << options.tolerance);
+    Gridder<Real, Exec> gridder(Exec{}, geometry_of(file), shape, options);
+    gridder.set_sampling(sampling);
+    check(gridder, options.tolerance);
+  }
+}
+
 template <class Real, class Exec>
 void check_dirty(const ReferenceFile& file, Backend<Real, Exec>) {
   const auto in = file.shape("/in/vis"), out = file.shape("/out/dirty");
@@ -77,6 +92,11 @@ void check_dirty(const ReferenceFile& file, Backend<Real, Exec>) {
   for (const char* const peer : {"/out/dirty", "/out/dirty_dft"}) {
     EXPECT_LE(relative_max_error(to_host<double>(image), file.read(peer)), by_precision<Real>(5e-5, 1e-12)) << peer;
   }
+  with_gridders<Real, Exec>(file, {out[0], out[1]}, [&](Gridder<Real, Exec>& gridder, double tolerance) {
+    Kokkos::deep_copy(image, poison);
+    gridder.grid(vis, image);
+    EXPECT_LE(relative_l2_error(to_host<double>(image), file.read("/out/dirty_dft")), tolerance);
+  });
 }
 
 template <class Real, class Exec>
@@ -90,6 +110,12 @@ void check_degrid(const ReferenceFile& file, Backend<Real, Exec>) {
               by_precision<Real>(5e-5, 1e-12))
         << peer;
   }
+  with_gridders<Real, Exec>(file, {in[0], in[1]}, [&](Gridder<Real, Exec>& gridder, double tolerance) {
+    Kokkos::deep_copy(vis, Complex<Real>(poison));
+    gridder.degrid(image, vis);
+    EXPECT_LE(relative_l2_error(to_host<std::complex<double>>(vis), file.read<std::complex<double>>("/out/vis_dft")),
+              tolerance);
+  });
 }
 
 const ReferenceKind wproj("wproj", [](const ReferenceFile& file) {

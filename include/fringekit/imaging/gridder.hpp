@@ -15,7 +15,6 @@ struct ImageShape {
 struct GridderOptions {
   double tolerance = 1e-4;         ///< Of the relative L2 error against the direct sum: see `finest_tolerance`.
   Index samples = Index{1} << 24;  ///< The most (row, channel) pairs that are sorted at once. Scratch grows with it.
-  double typical_max_w = 0;        ///< The data's largest |w| in wavelengths, if known. It changes only the speed.
 };
 
 /// The smallest tolerance that a Gridder takes. The largest is `coarsest_tolerance`.
@@ -49,7 +48,8 @@ class Gridder {
 
   /// Sorts the samples for the calls that follow, and waits for the instance. The plan keeps the Views: the weights
   /// may change between calls, and the rest may not. More than `GridderOptions::samples` are taken in batches, which
-  /// each call then sorts again. Throws InputError if a sample that is not masked has no finite position.
+  /// each call then sorts again. Throws InputError if a sample that is not masked has no finite position,
+  /// or a phase of so many turns that a double cannot hold it to the tolerance.
   void set_sampling(const Sampling<Real, Exec>& sampling);
 
   /// Sets `image` to the dirty image of `vis`, which is (row, channel).

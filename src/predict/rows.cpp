@@ -12,7 +12,8 @@ struct RowPredictorState {
   /// A cube's Jones terms are kept for every time and antenna of a tile, so its tiles are the smaller.
   static typename Sampler::Capacity tile_of(const PredictorShape& shape) {
     if (checked(shape, shape.cube_correlations > 0 ? 1 : 0).cube_correlations > 0) return {128, 8, 4};
-    return {4096, 1, 64};
+    // A GPU needs many channels in a launch when the rows are few.
+    return {1024, 1, is_host<Exec> ? 64 : 1024};
   }
 
   static Index flux_count(const PredictorShape& shape) {
@@ -27,7 +28,7 @@ struct RowPredictorState {
 
   static Index scratch_bytes(const PredictorShape& shape) {
     return (flux_count(shape) + 2 * jones_count(shape)) * Index{sizeof(Real)} +
-           Sampler::scratch_bytes(shape, tile_of(shape));
+           tile_of(shape).sources * Index{sizeof(RowSource)} + Sampler::scratch_bytes(shape, tile_of(shape));
   }
 
   RowPredictorState(const Exec& instance, const PredictorShape& planned)
@@ -35,6 +36,7 @@ struct RowPredictorState {
         shape(planned),
         most(tile_of(shape)),
         sampler(exec, shape, most),
+        sources(allocate<RowSource*>(exec, "fringekit::RowPredictor::sources", most.sources)),
         fluxes(allocate<Real*>(exec, "fringekit::RowPredictor::fluxes", flux_count(shape))),
         jones(allocate<Complex<Real>*>(exec, "fringekit::RowPredictor::jones", jones_count(shape))) {}
 
@@ -43,29 +45,50 @@ struct RowPredictorState {
     DeviceInstrument<Real> instrument;
     const BeamInterpolator<Real, Exec>* cube;
     DeviceRows rows;
+    const Real* flux_factor;
     Complex<Real>* vis;
   };
 
+  static constexpr int cube_group = 4;
+
+  void tabulate(const Call& call, const PredictionTile& tile, int parts, int group) const {
+    const TabulateSources<Real> kernel{
+        call.sky, tile,           call.flux_factor, call.instrument.channels, call.rows.tracking, parts,
+        group,    sources.data(), fluxes.data()};
+    Kokkos::parallel_for("fringekit::RowPredictor::tabulate_sources", Range<Exec>(exec, 0, kernel.size()), kernel);
+  }
+
+  template <RowSum kind, RowFactors factors, int group>
+  void launch(const Call& call, const PredictionTile& tile) const {
+    const SumRows<Real, kind, factors, group> kernel{call.instrument, call.rows,    tile,    sources.data(),
+                                                     fluxes.data(),   jones.data(), call.vis};
+    Kokkos::parallel_for("fringekit::RowPredictor::sum_rows", Range<Exec>(exec, 0, kernel.size()), kernel);
+  }
+
+  template <RowSum kind, int group>
+  void sum_in_groups(const Call& call, const PredictionTile& tile) const {
+    tabulate(call, tile, call.sky.stokes_count, group);
+    if (call.rows.sweep_m != nullptr || call.rows.width_hz != nullptr) {
+      return launch<kind, RowFactors::smearing, group>(call, tile);
+    }
+    if (call.sky.abc != nullptr) return launch<kind, RowFactors::envelope, group>(call, tile);
+    launch<kind, RowFactors::none, group>(call, tile);
+  }
+
   template <RowSum kind>
   void sum_rows(const Call& call, const PredictionTile& tile) const {
-    using Kernel = SumRows<Real, Exec, kind>;
-    const LaunchGrid grid = launch_grid({tile.channels.count, call.rows.count}, {Kernel::group, Kernel::team_size});
-    Kokkos::TeamPolicy<Exec> policy(exec, static_cast<int>(grid.size()), Kernel::team_size);
-    policy.set_scratch_size(0, Kokkos::PerTeam(detail::scratch_bytes<typename Kernel::Batch>()));
-    Kokkos::parallel_for("fringekit::RowPredictor::sum_rows", policy,
-                         Kernel{call.sky.lmn, call.sky.abc, call.instrument, call.rows, tile, grid, fluxes.data(),
-                                jones.data(), call.vis});
+    // What a GPU's registers hold.
+    constexpr int group = is_host<Exec> ? 8 : (kind == RowSum::intensity ? 8 : 4) / (is_single<Real> ? 1 : 2);
+    tile.channels.count <= 2 ? sum_in_groups<kind, 1>(call, tile) : sum_in_groups<kind, group>(call, tile);
   }
 
   void add_tile(const Call& call, PredictionTile tile) const {
-    const int stokes_count = call.cube != nullptr ? 4 : call.sky.stokes_count;
-    Kokkos::parallel_for("fringekit::RowPredictor::tabulate_fluxes",
-                         Range<Exec>(exec, 0, tile.sources.count * tile.channels.count),
-                         TabulateFluxes<Real>{call.sky, tile, stokes_count, fluxes.data()});
     if (call.cube == nullptr) {
-      return stokes_count == 1 ? sum_rows<RowSum::intensity>(call, tile) : sum_rows<RowSum::stokes>(call, tile);
+      return call.sky.stokes_count == 1 ? sum_rows<RowSum::intensity>(call, tile)
+                                        : sum_rows<RowSum::stokes>(call, tile);
     }
 
+    tabulate(call, tile, 4, cube_group);
     const Index times = math::max<Index>(call.instrument.times, 1);
     for (Index time = 0; time < times; time += most.times) {
       tile.times = {time, math::min(most.times, times - time)};
@@ -74,7 +97,7 @@ struct RowPredictorState {
           "fringekit::RowPredictor::turn_beam",
           Range<Exec>(exec, 0, tile.sources.count * tile.times.count * shape.antennas * tile.channels.count),
           TurnBeam<Real>{call.instrument, tile, beam, shape.cube_correlations, jones.data()});
-      sum_rows<RowSum::matrix>(call, tile);
+      launch<RowSum::matrix, RowFactors::smearing, cube_group>(call, tile);
     }
   }
 
@@ -82,6 +105,7 @@ struct RowPredictorState {
   PredictorShape shape;
   typename Sampler::Capacity most;
   Sampler sampler;
+  Array<RowSource*, Exec> sources;
   Array<Real*, Exec> fluxes;
   Array<Complex<Real>*, Exec> jones;
 };
@@ -89,7 +113,8 @@ struct RowPredictorState {
 namespace {
 
 template <class Exec>
-DeviceRows checked_rows(const PredictionRows<Exec>& rows, bool by_time, bool by_antenna) {
+DeviceRows checked_rows(const PredictionRows<Exec>& rows, const Frequencies<Exec>& width_hz, bool by_time,
+                        bool by_antenna) {
   const auto count = static_cast<Index>(rows.uvw_m.extent(0));
   if (count > 0) require_shape("rows.uvw_m", rows.uvw_m, {count, 3});
   if (by_time) require_shape("rows.time", rows.time, {count});
@@ -97,8 +122,17 @@ DeviceRows checked_rows(const PredictionRows<Exec>& rows, bool by_time, bool by_
     require_shape("rows.antenna1", rows.antenna1, {count});
     require_shape("rows.antenna2", rows.antenna2, {count});
   }
-  return {count, rows.uvw_m.data(), by_time ? rows.time.data() : nullptr, by_antenna ? rows.antenna1.data() : nullptr,
-          by_antenna ? rows.antenna2.data() : nullptr};
+  if (rows.sweep_m.size() > 0) require_shape("rows.sweep_m", rows.sweep_m, {count, 3});
+  if (rows.zenith.size() > 0) require_shape("rows.zenith", rows.zenith, {count, 3});
+  return {count,
+          rows.uvw_m.data(),
+          by_time ? rows.time.data() : nullptr,
+          by_antenna ? rows.antenna1.data() : nullptr,
+          by_antenna ? rows.antenna2.data() : nullptr,
+          data_or_null(rows.sweep_m),
+          data_or_null(rows.zenith),
+          data_or_null(width_hz),
+          rows.tracking};
 }
 
 }  // namespace
@@ -125,16 +159,27 @@ Index RowPredictor<Real, Exec>::scratch_bytes(const PredictorShape& shape) {
 template <Precision Real, ExecutionSpace Exec>
 void RowPredictor<Real, Exec>::predict(const SkyComponents<Real, Exec>& sky, const Instrument<Real, Exec>& instrument,
                                        const PredictionRows<Exec>& rows, const Frequencies<Exec>& frequency_hz,
-                                       const RowVisibilities<Real, Exec>& vis) {
+                                       const RowVisibilities<Real, Exec>& vis,
+                                       const ChannelTerms<Real, Exec>& channel_terms) {
   const detail::Region region("fringekit::RowPredictor::predict");
   const auto& state = *state_;
   const auto channels = static_cast<Index>(frequency_hz.extent(0));
   const auto antennas = detail::checked_instrument(state.shape, instrument, channels);
   const bool by_time = antennas.times > 0;
   const typename detail::RowPredictorState<Real, Exec>::Call call{
-      detail::checked_sky(state.shape, sky, instrument.gaussian_beam), antennas, instrument.beam_cube,
-      detail::checked_rows(rows, by_time, by_time || instrument.beam_cube != nullptr), vis.data()};
+      detail::checked_sky(state.shape, sky, instrument.gaussian_beam),
+      antennas,
+      instrument.beam_cube,
+      detail::checked_rows(rows, channel_terms.width_hz, by_time, by_time || instrument.beam_cube != nullptr),
+      detail::data_or_null(channel_terms.flux_factor),
+      vis.data()};
   detail::require_shape("vis", vis, {call.rows.count, channels, 2, 2});
+  if (call.rows.width_hz != nullptr)
+    detail::require_shape("channel_terms.width_hz", channel_terms.width_hz, {channels});
+  if (call.flux_factor != nullptr) {
+    detail::require_shape("channel_terms.flux_factor", channel_terms.flux_factor,
+                          {call.sky.sources, channels, call.sky.stokes_count});
+  }
   if (call.rows.count == 0) return;
 
   for (Index channel = 0; channel < channels; channel += state.most.channels) {

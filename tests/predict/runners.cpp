@@ -79,16 +79,30 @@ struct Uploaded {
 template <class Real, class Exec>
 Samples predict_by_row(const Prediction& given) {
   const Uploaded<Real, Exec> inputs(given);
+  const Smearing& smearing = given.smearing;
   std::vector<double> uvw_m;
+  std::vector<double> sweep_m;
   for (Index row = 0; row < given.rows(); ++row) {
-    for (const double coordinate : given.uvw_m(row)) uvw_m.push_back(coordinate);
+    const auto uvw = given.uvw_m(row);
+    for (int axis = 0; axis < 3; ++axis) {
+      const int next = (axis + 1) % 3, last = (axis + 2) % 3;
+      uvw_m.push_back(uvw[axis]);
+      sweep_m.push_back((smearing.pole_uvw[next] * uvw[last] - smearing.pole_uvw[last] * uvw[next]) *
+                        smearing.earth_rate_rad_per_s * smearing.integration_s);
+    }
   }
-  const PredictionRows<Exec> rows{to_device<double**, Exec>(uvw_m, given.rows(), 3), upload_indices<Exec>(given.time),
-                                  upload_indices<Exec>(given.antenna1), upload_indices<Exec>(given.antenna2)};
+  PredictionRows<Exec> rows{to_device<double**, Exec>(uvw_m, given.rows(), 3), upload_indices<Exec>(given.time),
+                            upload_indices<Exec>(given.antenna1), upload_indices<Exec>(given.antenna2)};
+  if (smearing.integration_s > 0) rows.sweep_m = to_device<double**, Exec>(sweep_m, given.rows(), 3);
+  ChannelTerms<Real, Exec> terms;
+  if (smearing.channel_width_hz > 0) {
+    terms.width_hz =
+        to_device<double*, Exec>(std::vector(given.channels(), smearing.channel_width_hz), given.channels());
+  }
   const auto frequency_hz = to_device<double*, Exec>(given.frequency_hz, given.channels());
   const RowVisibilities<Real, Exec> vis("vis", given.rows(), given.channels(), 2, 2);
   RowPredictor<Real, Exec> predictor(Exec(), inputs.shape);
-  predictor.predict(inputs.sky, inputs.instrument, rows, frequency_hz, vis);
+  predictor.predict(inputs.sky, inputs.instrument, rows, frequency_hz, vis, terms);
   return to_host<std::complex<double>>(vis);
 }
 

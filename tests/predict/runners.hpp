@@ -37,7 +37,7 @@ struct Prediction {
   std::vector<std::int32_t> time;
   std::vector<std::int32_t> antenna1;
   std::vector<std::int32_t> antenna2;
-  Smearing smearing;  ///< By antenna only.
+  Smearing smearing;
 
   Index sources() const { return std::ssize(lmn) / 3; }
   Index rows() const { return std::ssize(time); }

@@ -175,7 +175,6 @@ class Predict : public testing::Test {
   void expect_direct_sum() const {
     const Samples expected = direct_sum(given);
     for (const Runner& runner : runners()) {
-      if (!runner.by_antenna && given.smearing.channel_width_hz + given.smearing.integration_s > 0) continue;
       EXPECT_LE(relative_max_error(runner.run(given), expected), runner.single_precision ? 1e-5 : 1e-10) << runner.name;
     }
   }

@@ -13,6 +13,20 @@ struct PredictionRows {
   RowIndices<Exec> time;
   RowIndices<Exec> antenna1;
   RowIndices<Exec> antenna2;
+
+  Coordinates<Exec> sweep_m{};  ///< (row, 3): how far uvw moves in the integration. Empty for no time smearing.
+  Coordinates<Exec> zenith{};   ///< (row, 3), along u, v and w. If given, sources below the horizon are left out.
+  bool tracking = true;         ///< If false, as in a drift scan, the phase has n in place of n - 1.
+};
+
+/// What a call may be given for each channel, beside its frequency.
+template <Precision Real, ExecutionSpace Exec = Kokkos::DefaultExecutionSpace>
+struct ChannelTerms {
+  Frequencies<Exec> width_hz;  ///< Empty for no bandwidth smearing.
+
+  /// (source, channel, Stokes parameter), for spectra that no formula gives. It multiplies the sky's fluxes, and so has
+  /// as many parameters as they have.
+  Array<const Real***, Exec> flux_factor;
 };
 
 namespace detail {
@@ -40,7 +54,7 @@ class RowPredictor {
   /// each other or the plan's shape.
   void predict(const SkyComponents<Real, Exec>& sky, const Instrument<Real, Exec>& instrument,
                const PredictionRows<Exec>& rows, const Frequencies<Exec>& frequency_hz,
-               const RowVisibilities<Real, Exec>& vis);
+               const RowVisibilities<Real, Exec>& vis, const ChannelTerms<Real, Exec>& channel_terms = {});
 
  private:
   std::unique_ptr<detail::RowPredictorState<Real, Exec>> state_;

@@ -3,7 +3,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
 # All of the program but its command line, so that tests can link it.
-add_library(fringekit_commands STATIC configuration.cpp console.cpp image.cpp info.cpp outputs.cpp quantities.cpp
+add_library(fringekit_commands STATIC configuration.cpp console.cpp image.cpp image_settings.cpp info.cpp outputs.cpp quantities.cpp
             settings.cpp simulate.cpp suggestion.cpp)
 target_sources(fringekit_commands PRIVATE beam.cpp beam_keys.cpp oskar_ini.cpp oskar_keys.cpp oskar_noise.cpp
                oskar_settings.cpp)

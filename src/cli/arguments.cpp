@@ -61,13 +61,28 @@ CLI::App* add_beam(CLI::App& program, BeamCommand& command) {
 }
 
 CLI::App* add_image(CLI::App& program, ImageCommand& command) {
-  CLI::App& app = *program.add_subcommand("image", "Make a Stokes I dirty image");
-  add_text(app, "vis", "FILE.uvh5", command.visibilities, "The visibilities")->required();
-  add_text(app, "--size", "PIXELS", command.size, "Pixels on a side; even")->required();
-  add_text(app, "--scale", "ANGLE", command.scale, "The size of a pixel, as in 2arcsec")->required();
+  CLI::App& app = *program.add_subcommand("image", "Make a dirty image or cube, in Jy/beam");
+  add_text(app, "vis", "VIS", command.visibilities, "A UVH5 file or a Measurement Set")->required();
   add_text(app, "--output", "FILE.fits", command.output, "The image")->required();
-  add_text(app, "--png", "FILE.png", command.png, "Also draw it, with axes and a colour scale");
-  add_text(app, "--weight", "natural", command.weight, "The weighting (default: natural)");
+  add_text(app, "--size", "PIXELS", command.size, "Pixels on a side; even (default: over the primary beam)");
+  add_text(app, "--scale", "ANGLE", command.scale, "The size of a pixel, as in 2arcsec (default: from the baselines)");
+  add_text(app, "--psf", "FILE.fits", command.psf, "Also write the point-spread function");
+  add_text(app, "--png", "FILE.png", command.png, "Also draw the image, with axes and a colour scale");
+  add_text(app, "--weight", "SCHEME", command.weight, "natural (the default), uniform or briggs");
+  add_text(app, "--robust", "R", command.robust, "Of Briggs weights, which it selects; -5 to 5 (default: 0)");
+  add_text(app, "--taper", "ANGLE", command.taper, "Smooth with a Gaussian of this full width at half maximum");
+  add_text(app, "--uv-range", "MIN:MAX", command.uv_range, "Baselines to use, in wavelengths, as in 100:5k or :5k");
+  add_text(app, "--stokes", "IQUV", command.stokes, "The Stokes parameters, as in I (the default), IV or IQUV");
+  add_text(app, "--polarisation-frame", "sky|feeds", command.polarisation_frame,
+           "With feeds, parallactic rotation is removed (default: as the file says)");
+  app.add_flag("--cube", command.cube, "Make a plane for each channel, instead of one of all");
+  add_text(app, "--channels-per-plane", "N", command.channels_per_plane, "Make a cube with N channels in a plane");
+  add_text(app, "--band", "MIN:MAX", command.band, "Channels to use, as in 1.2GHz:1.3GHz");
+  add_text(app, "--column", "NAME", command.column, "Of a Measurement Set (default: CORRECTED_DATA, or else DATA)");
+  add_text(app, "--field", "NUMBER|NAME", command.field, "The field (default: the first)");
+  add_text(app, "--window", "NUMBER", command.window, "One spectral window of a Measurement Set (default: all)");
+  add_text(app, "--tolerance", "T", command.tolerance, "Of the relative error against the direct sum (default: 1e-4)");
+  app.add_flag("--w-projection", command.w_projection, "Grid by W-projection, which is good to a few percent");
   add_run_flags(app, command.flags);
   return &app;
 }

@@ -25,11 +25,16 @@ struct SimulateCommand {
 
 struct ImageCommand {
   std::string visibilities;
-  std::string size;
-  std::string scale;
   std::string output;
-  std::optional<std::string> png;
-  std::string weight = "natural";
+  std::string column;
+  std::optional<std::string> size, scale;
+  std::optional<std::string> psf, png;
+  std::optional<std::string> weight, robust, taper, uv_range;
+  std::optional<std::string> stokes, polarisation_frame;
+  std::optional<std::string> field, window, band, channels_per_plane;
+  std::optional<std::string> tolerance;
+  bool cube = false;
+  bool w_projection = false;
   RunFlags flags;
 };
 

@@ -32,6 +32,18 @@ double in_units(std::string_view text, std::initializer_list<Unit> units) {
   throw InputError(fmt::format("{} is {}; expected {}", flag, detail::excerpt(text), expected));
 }
 
+Limits parse_limits(std::string_view flag, std::string_view text, std::initializer_list<Unit> units,
+                    std::string_view expected) {
+  const std::size_t colon = text.find(':');
+  if (colon == std::string_view::npos) refuse(flag, text, expected);
+  const auto limit = [&](std::string_view part, double absent) {
+    return detail::trim(part).empty() ? absent : in_units(part, units);
+  };
+  const Limits limits{limit(text.substr(0, colon), 0), limit(text.substr(colon + 1), HUGE_VAL)};
+  if (!(limits.least >= 0 && limits.least <= limits.most)) refuse(flag, text, expected);
+  return limits;
+}
+
 FloatWidth parse_precision(std::string_view text) {
   for (const FloatWidth precision : {FloatWidth::single_precision, FloatWidth::double_precision}) {
     if (detail::lower_case(text) == precision_name(precision)) return precision;
@@ -72,6 +84,17 @@ std::int64_t parse_bytes(std::string_view flag, std::string_view text) {
                                        {"t", 0x1p40}});
   if (!(bytes >= 1 && bytes <= 0x1p50)) refuse(flag, text, "a size from 1B to 1024TiB, such as 2GiB or 500MB");
   return static_cast<std::int64_t>(bytes);
+}
+
+Limits parse_band(std::string_view flag, std::string_view text) {
+  return parse_limits(
+      flag, text, {{"hz", 1}, {"khz", 1e3}, {"mhz", 1e6}, {"ghz", 1e9}},
+      "a lower and a higher frequency, each with its unit (Hz, kHz, MHz or GHz), such as 1.2GHz:1.3GHz");
+}
+
+Limits parse_uv_range(std::string_view flag, std::string_view text) {
+  return parse_limits(flag, text, {{"", 1}, {"lambda", 1}, {"k", 1e3}, {"klambda", 1e3}},
+                      "a shorter and a longer length in wavelengths, such as 100:5000, 100:5k or :5k");
 }
 
 RunOptions parse_run_flags(const RunFlags& flags, FloatWidth precision) {

@@ -21,6 +21,18 @@ double parse_angle(std::string_view flag, std::string_view text);
 /// Such as 2GiB or 500MB. A single letter is a power of 1024, and a bare number is bytes.
 std::int64_t parse_bytes(std::string_view flag, std::string_view text);
 
+/// Two limits round a colon; one that is left out is 0 or infinite.
+struct Limits {
+  double least = 0;
+  double most = 0;
+};
+
+/// In Hz, from such as 1.2GHz:1.3GHz.
+Limits parse_band(std::string_view flag, std::string_view text);
+
+/// In wavelengths, from such as 100:5k.
+Limits parse_uv_range(std::string_view flag, std::string_view text);
+
 /// Where a flag is absent, `precision` and the library's memory limit apply.
 RunOptions parse_run_flags(const RunFlags& flags, FloatWidth precision);
 

@@ -63,7 +63,7 @@ TEST_F(Program, NamesAMistypedCommandOrFlag) {
                       {"simulate", "config is required"},
                       {"simulate run.toml --dryrun", "did you mean '--dry-run'?"},
                       {"image v.uvh5 --size 8 --scale 1deg --ouptut=a.fits", "did you mean '--output'?"},
-                      {"image v.uvh5 --size 8 --output a.fits", "--scale is required"}});
+                      {"image v.uvh5 --size 8", "--output is required"}});
 }
 
 TEST_F(Program, SimulatesIntoAFileNamedAfterTheConfiguration) {
@@ -174,7 +174,18 @@ TEST_F(Program, RefusesAnImageThatCannotBeMade) {
                             {"run.uvh5 --size 64 --scale 2 --output a.fits", "--scale is '2'"},
                             {"run.uvh5 --size 64 --scale 2deg --output a.fits", "horizon"},
                             {"field.txt --size 64 --scale 1arcsec --output a.fits", "not an HDF5 file"},
-                            {good + "--output a.fits --weight uniform", "only natural"},
+                            {"run.uvh5 --size 2000000 --scale 1mas --output a.fits", "this machine can spare"},
+                            {good + "--output a.fits --weight robust", "natural, uniform or briggs"},
+                            {good + "--output a.fits --weight uniform --robust 1", "only to --weight briggs"},
+                            {good + "--output a.fits --robust nan", "--robust is 'nan'"},
+                            {good + "--output a.fits --uv-range 5k:100", "--uv-range is '5k:100'"},
+                            {good + "--output a.fits --band 1:2", "with its unit"},
+                            {good + "--output a.fits --stokes XX", "letters of IQUV"},
+                            {good + "--output a.fits --tolerance 1e-7", "--precision double"},
+                            {good + "--output a.fits --tolerance 1e-3 --w-projection", "cannot promise"},
+                            {good + "--output a.fits --field 3", "--field is '3'"},
+                            {good + "--output a.fits --window 3", "--window is '3'"},
+                            {good + "--output a.fits --psf ./a.fits", "both the image and its PSF"},
                             {good + "--output a.fits --max-memory 1KiB", "memory"},
                             {good + "--output a.fits --png old.png", "old.png: already exists"},
                             {good + "--output a.png", "must end in .fits"},

@@ -4,6 +4,7 @@
 #include <fitsio.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -57,7 +58,9 @@ void write_coordinates(FitsFile& fits, const SkyImage& image) {
   fits.axis(1, "RA---SIN", centre_pixel(image.width), eraAnp(image.centre.ra_rad) / degree, -pixel_deg, "deg");
   fits.axis(2, "DEC--SIN", centre_pixel(image.height), image.centre.dec_rad / degree, pixel_deg, "deg");
   fits.axis(3, "FREQ", 1, image.frequency_hz, image.bandwidth_hz > 0 ? image.bandwidth_hz : 1, "Hz");
-  fits.axis(4, "STOKES", 1, 1, 1, "");
+  const auto code = [](Correlation stokes) { return 1 + static_cast<int>(stokes) - static_cast<int>(Correlation::i); };
+  const int step = image.stokes.size() > 1 ? code(image.stokes[1]) - code(image.stokes[0]) : 1;
+  fits.axis(4, "STOKES", 1, code(image.stokes[0]), step, "");
   fits.number("LONPOLE", 180, "The default would turn an image of the north pole");
   fits.text("RADESYS", "ICRS");
   fits.text("SPECSYS", "TOPOCENT");
@@ -86,10 +89,45 @@ void write_observation(FitsFile& fits, const SkyImage& image, const std::string&
   fits.number("OBSGEO-H", height, "[m]");
 }
 
+void write_beam(FitsFile& fits, const SynthesisedBeam& beam) {
+  fits.number("BMAJ", beam.major_rad / degree, "[deg]");
+  fits.number("BMIN", beam.minor_rad / degree, "[deg]");
+  fits.number("BPA", beam.position_angle_rad / degree, "[deg]");
+}
+
+// CASA's table of a beam for each plane. It takes no empty beam, so a channel without one gets the header's.
+void write_beam_table(FitsFile& fits, const SkyImage& image, const SynthesisedBeam& in_header) {
+  std::array<const char*, 5> names{"BMAJ", "BMIN", "BPA", "CHAN", "POL"};
+  std::array<const char*, 5> forms{"1E", "1E", "1E", "1J", "1J"};
+  std::array<const char*, 5> units{"arcsec", "arcsec", "deg", "", ""};
+  fits_create_tbl(fits.handle, BINARY_TBL, 0, names.size(), const_cast<char**>(names.data()),
+                  const_cast<char**>(forms.data()), const_cast<char**>(units.data()), "BEAMS", &fits.status);
+  fits_write_key_lng(fits.handle, "EXTVER", 1, nullptr, &fits.status);
+  fits_write_key_lng(fits.handle, "NCHAN", image.channels, nullptr, &fits.status);
+  fits_write_key_lng(fits.handle, "NPOL", std::ssize(image.stokes), nullptr, &fits.status);
+  for (std::int64_t row = 0; row < image.channels * std::ssize(image.stokes); ++row) {
+    const std::int64_t channel = row % image.channels, stokes = row / image.channels;
+    const SynthesisedBeam& beam = image.beams[channel].major_rad > 0 ? image.beams[channel] : in_header;
+    std::array<double, 5> values{3600 * beam.major_rad / degree, 3600 * beam.minor_rad / degree,
+                                 beam.position_angle_rad / degree, static_cast<double>(channel),
+                                 static_cast<double>(stokes)};
+    for (int column = 0; column < std::ssize(values); ++column) {
+      fits_write_col(fits.handle, TDOUBLE, column + 1, row + 1, 1, 1, &values[column], &fits.status);
+    }
+  }
+}
+
 void write_history(FitsFile& fits, const std::vector<std::string>& history) {
   for (const std::string& entry : history) {
     std::istringstream lines(entry);
     for (std::string line; std::getline(lines, line);) {
+      // CFITSIO would cut a long line within a word.
+      constexpr std::size_t card_width = 72;
+      while (line.size() > card_width && line.rfind(' ', card_width) != std::string::npos) {
+        const std::size_t cut = line.rfind(' ', card_width);
+        fits_write_history(fits.handle, printable(line.substr(0, cut)).c_str(), &fits.status);
+        line.erase(0, cut + 1);
+      }
       fits_write_history(fits.handle, printable(line).c_str(), &fits.status);
     }
   }
@@ -105,18 +143,24 @@ void write_fits(const StagedFile& file, const SkyImage& image) {
   errno = 0;
   fits_create_diskfile(&fits.handle, std::filesystem::absolute(file.path()).c_str(), &fits.status);
   if (fits.status == 0) {
-    std::array<LONGLONG, 4> extents{image.width, image.height, 1, 1};
+    std::array<LONGLONG, 4> extents{image.width, image.height, image.channels, std::ssize(image.stokes)};
     const int type = image.precision == FloatWidth::double_precision ? DOUBLE_IMG : FLOAT_IMG;
     fits_create_imgll(fits.handle, type, extents.size(), extents.data(), &fits.status);
     fits.text("BUNIT", "Jy/beam");
     fits.text("BTYPE", "Intensity");
     fits.text("ORIGIN", "fringekit");
+    const auto beam = std::ranges::find_if(image.beams, [](const SynthesisedBeam& each) { return each.major_rad > 0; });
+    const bool has_beam = beam != image.beams.end(), has_table = has_beam && image.channels > 1;
+    if (has_beam) write_beam(fits, *beam);
+    if (has_table)
+      fits_write_key_log(fits.handle, "CASAMBM", 1, "Each plane's beam is in the table BEAMS", &fits.status);
     write_coordinates(fits, image);
     write_observation(fits, image, date);
     write_history(fits, image.history);
     // CFITSIO converts in a buffer of its own; its signature merely lacks the const.
     fits_write_img(fits.handle, TDOUBLE, 1, std::ssize(image.pixels), const_cast<double*>(image.pixels.data()),
                    &fits.status);
+    if (has_table) write_beam_table(fits, image, *beam);
     fits_close_file(fits.handle, &fits.status);
   }
   if (fits.status == 0) return;

@@ -50,7 +50,7 @@ std::pair<std::int64_t, std::int64_t> pixels_of_cell(int cell, int cells, std::i
 
 // The plot's values from the top row down. A mean would dilute a point source, so each cell takes its highest pixel,
 // or its lowest where that stands out much more. It is NaN if none is finite.
-std::vector<double> resample(const SkyImage& image, const Box& area) {
+std::vector<double> resample(const SkyImage& image, std::int64_t channel, const Box& area) {
   std::vector<double> cells;
   cells.reserve(static_cast<std::size_t>(area.width) * area.height);
   for (int row = area.height - 1; row >= 0; --row) {
@@ -61,7 +61,7 @@ std::vector<double> resample(const SkyImage& image, const Box& area) {
       double highest = -lowest;
       for (std::int64_t y = first_y; y < end_y; ++y) {
         for (std::int64_t x = first_x; x < end_x; ++x) {
-          const double value = image.pixels[y * image.width + x];
+          const double value = image.pixels[(channel * image.height + y) * image.width + x];
           if (!std::isfinite(value)) continue;
           lowest = std::min(lowest, value);
           highest = std::max(highest, value);
@@ -71,6 +71,13 @@ std::vector<double> resample(const SkyImage& image, const Box& area) {
     }
   }
   return cells;
+}
+
+// The first channel that is not blank.
+std::int64_t channel_to_draw(const SkyImage& image) {
+  const auto end = image.pixels.begin() + image.channels * image.height * image.width;
+  const auto value = std::find_if(image.pixels.begin(), end, [](double pixel) { return !std::isnan(pixel); });
+  return value == end ? 0 : (value - image.pixels.begin()) / (image.height * image.width);
 }
 
 double median(std::vector<double>& values) {
@@ -122,22 +129,30 @@ std::string quantity_text(double value, std::initializer_list<std::pair<double, 
   return number_text(value / unit->first, 4) + unit->second;
 }
 
-void draw_titles(Canvas& canvas, const Box& area, const SkyImage& image, double peak) {
+void draw_titles(Canvas& canvas, const Box& area, const SkyImage& image, std::int64_t channel, double peak) {
   const auto frequency = [](double hz) {
     return quantity_text(hz, {{1e9, " GHz"}, {1e6, " MHz"}, {1e3, " kHz"}, {1, " Hz"}});
   };
-  constexpr double arcsec = pi / 180 / 3600;
+  const auto angle = [](double rad) {
+    return quantity_text(rad * 180 * 3600 / pi, {{3600, "°"}, {60, "′"}, {1, "″"}});
+  };
   constexpr std::size_t longest_name = 40;
   const std::string telescope = image.telescope.empty() ? "" : image.telescope.substr(0, longest_name) + ": ";
   const double left = area.left;
-  canvas.text({left, area.top - 62.0}, telescope + "Stokes I at " + frequency(image.frequency_hz), {20, ink});
+  const char stokes = "IQUV"[static_cast<int>(image.stokes.front()) - static_cast<int>(Correlation::i)];
+  std::string title = fmt::format("{}Stokes {} at {}", telescope, stokes,
+                                  frequency(image.frequency_hz + static_cast<double>(channel) * image.bandwidth_hz));
+  if (!image.beams.empty() && image.beams[channel].major_rad > 0) {
+    title +=
+        fmt::format(",  beam {} × {}", angle(image.beams[channel].major_rad), angle(image.beams[channel].minor_rad));
+  }
+  canvas.text({left, area.top - 62.0}, title, {20, ink});
   std::string start = to_iso_8601(image.start, 0);
   std::ranges::replace(start, 'T', ' ');
   canvas.text(
       {left, area.top - 28.0},
       fmt::format("{} UTC,  {} band,  {} × {} pixels of {},  peak {} Jy/beam", start, frequency(image.bandwidth_hz),
-                  image.width, image.height,
-                  quantity_text(image.pixel_rad / arcsec, {{3600, "°"}, {60, "′"}, {1, "″"}}), number_text(peak, 4)),
+                  image.width, image.height, angle(image.pixel_rad), number_text(peak, 4)),
       {label_height, faint_ink});
 }
 
@@ -221,7 +236,8 @@ Canvas plot_image(const SkyImage& image) {
   const Box area = plot_area(image);
   const Box bar{area.right() + 26, area.top, 24, std::max(area.height, plot_side / 4)};
   Canvas canvas(left_margin + plot_side + right_margin, bar.bottom() + bottom_margin, paper);
-  const std::vector<double> cells = resample(image, area);
+  const std::int64_t channel = channel_to_draw(image);
+  const std::vector<double> cells = resample(image, channel, area);
   const Stretch stretch(cells);
   for (int y = 0; y < area.height; ++y) {
     for (int x = 0; x < area.width; ++x) {
@@ -231,7 +247,7 @@ Canvas plot_image(const SkyImage& image) {
   }
   draw_axes(canvas, area, image);
   draw_colour_scale(canvas, bar, stretch);
-  draw_titles(canvas, area, image, stretch.peak());
+  draw_titles(canvas, area, image, channel, stretch.peak());
   return canvas;
 }
 

@@ -8,7 +8,7 @@ namespace fringekit::detail {
 /// Where `plot_image` puts the pixels. The longer side is always the same.
 Box plot_area(const SkyImage& image);
 
-/// The image with north up and east to the left, a title, axes and a colour scale.
+/// The first plane that has data, with north up and east to the left, a title, axes and a colour scale.
 Canvas plot_image(const SkyImage& image);
 
 }  // namespace fringekit::detail

@@ -7,41 +7,68 @@
 #include "io/staged_file.hpp"
 
 namespace fringekit {
+namespace {
+
+void require_writable(const SkyImage& image) {
+  const std::int64_t planes = image.channels * std::ssize(image.stokes);
+  if (image.width < 1 || image.height < 1 || planes < 1 ||
+      std::ssize(image.pixels) != planes * image.width * image.height) {
+    throw ShapeError(fmt::format("an image of {} by {} by {} pixels has {} values", image.width, image.height, planes,
+                                 image.pixels.size()));
+  }
+  if (!image.beams.empty() && std::ssize(image.beams) != image.channels) {
+    throw ShapeError(fmt::format("an image of {} channels has {} beams", image.channels, image.beams.size()));
+  }
+  if (!(image.pixel_rad > 0)) {
+    throw InputError(fmt::format("an image's pixels are {} rad; expected a positive size", image.pixel_rad));
+  }
+  const auto code = [&](std::size_t plane) { return static_cast<int>(image.stokes[plane]); };
+  for (std::size_t plane = 0; plane < image.stokes.size(); ++plane) {
+    const bool even = plane == 0 || (code(1) > code(0) && code(plane) - code(plane - 1) == code(1) - code(0));
+    if (image.stokes[plane] < Correlation::i || !even) {
+      throw InputError("an image's Stokes parameters must be evenly spaced among I, Q, U and V");
+    }
+  }
+}
+
+}  // namespace
 
 struct ImageWriter::Files {
   Files(const std::filesystem::path& fits_path, bool overwrite) : fits(fits_path, overwrite) {}
 
   detail::StagedFile fits;
   std::optional<detail::StagedFile> png;
+  std::optional<detail::StagedFile> psf;
 };
 
 ImageWriter::ImageWriter(const std::filesystem::path& fits, const std::optional<std::filesystem::path>& png,
-                         bool overwrite)
+                         bool overwrite, const std::optional<std::filesystem::path>& psf)
     : files_(std::make_unique<Files>(fits, overwrite)) {
-  if (!png) return;
-  files_->png.emplace(*png, overwrite);
-  if (std::filesystem::equivalent(files_->fits.path(), files_->png->path())) {
-    throw InputError(fmt::format("{}: is named for both the FITS file and the picture", png->string()));
-  }
+  const auto require_apart = [](const detail::StagedFile& a, const detail::StagedFile& b, const char* both) {
+    if (std::filesystem::equivalent(a.path(), b.path())) {
+      throw InputError(fmt::format("{}: is named for both {}", b.target().string(), both));
+    }
+  };
+  if (png) require_apart(files_->fits, files_->png.emplace(*png, overwrite), "the FITS file and the picture");
+  if (psf) require_apart(files_->fits, files_->psf.emplace(*psf, overwrite), "the image and its PSF");
+  if (files_->png && files_->psf) require_apart(*files_->png, *files_->psf, "the picture and the PSF");
 }
 
 ImageWriter::~ImageWriter() = default;
 ImageWriter::ImageWriter(ImageWriter&&) noexcept = default;
 ImageWriter& ImageWriter::operator=(ImageWriter&&) noexcept = default;
 
-void ImageWriter::write(const SkyImage& image) {
+void ImageWriter::write(const SkyImage& image, const std::optional<SkyImage>& psf) {
   if (!files_) throw Error("an ImageWriter writes one image");
-  if (image.width < 1 || image.height < 1 || std::ssize(image.pixels) != image.width * image.height) {
-    throw ShapeError(
-        fmt::format("an image of {} by {} pixels has {} values", image.width, image.height, image.pixels.size()));
-  }
-  if (!(image.pixel_rad > 0)) {
-    throw InputError(fmt::format("an image's pixels are {} rad; expected a positive size", image.pixel_rad));
-  }
+  require_writable(image);
+  if (files_->psf && !psf) throw InputError("an ImageWriter that has a path for the PSF was given none");
+  if (psf) require_writable(*psf);
   const std::unique_ptr<Files> files = std::move(files_);
   detail::write_fits(files->fits, image);
+  if (files->psf && psf) detail::write_fits(*files->psf, *psf);
   if (files->png) detail::plot_image(image).write_png(*files->png);
   files->fits.commit();
+  if (files->psf) files->psf->commit();
   if (files->png) files->png->commit();
 }
 

@@ -1,1 +1,2 @@
-target_sources(fringekit_pipeline PRIVATE make_image.cpp stokes_i.cpp survey.cpp)
+target_sources(fringekit_pipeline PRIVATE beam_fit.cpp channels.cpp job.cpp make_image.cpp row_terms.cpp schedule.cpp
+                                          stokes.cpp survey.cpp)

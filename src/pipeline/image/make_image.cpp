@@ -1,221 +1,262 @@
 #include <algorithm>
-#include <string>
+#include <cmath>
+#include <limits>
 #include <utility>
 
-#include "core/backends.hpp"
 #include "fringekit/core/detail/checks.hpp"
-#include "fringekit/core/launch.hpp"
-#include "fringekit/imaging/w_transform.hpp"
 #include "fringekit/pipeline/image.hpp"
-#include "pipeline/image/stokes_i.hpp"
-#include "pipeline/image/survey.hpp"
+#include "pipeline/image/beam_fit.hpp"
+#include "pipeline/image/memory.hpp"
 
 namespace fringekit {
+namespace detail {
 namespace {
 
-using Exec = Kokkos::DefaultExecutionSpace;
-
-constexpr Index mebibyte = Index{1} << 20;
-constexpr Index least_block_samples = Index{1} << 10;
-constexpr Index most_block_samples = Index{1} << 19;
-
-/// The share of the progress bar that is left for the transform.
-constexpr double transform_share = 0.05;
-
-/// The working memory of one image.
-template <class Real>
-struct MemoryPlan {
-  const VisibilityHeader& header;
-  SquareField field;
-  Index kernel_bytes = 0;
-
-  /// Whole rows, or a part of one row.
-  BlockRange block(Index samples) const {
-    const Index channels = std::min(samples, static_cast<Index>(header.frequency_hz.size()));
-    return {0, std::min(samples / channels, header.rows), 0, channels};
-  }
-
-  /// The peak over three stages, each of which frees what the next does not need.
-  Index bytes(Index block_samples) const {
-    const BlockRange range = block(block_samples);
-    const Index samples = range.rows * range.channels;
-    const Index copies = detail::is_host<Exec> ? 1 : 2;
-    const auto stored = static_cast<Index>(header.correlations.size() * (sizeof(Complex<Real>) + sizeof(float) + 1));
-    // Doubled, for the source's own buffers.
-    const Index reading = 2 * (samples * stored + range.rows * Index{sizeof(VisibilityRow)});
-    const Index gridding = reading + copies * samples * Index{3 * sizeof(double) + 3 * sizeof(Real)} +
-                           WGridder<Real>::scratch_bytes({w_grid_size(field), field.pixel_rad}, {samples});
-    const Index image = field.size * field.size * Index{sizeof(Real)};
-    const Index result = field.size * field.size * Index{sizeof(double)};
-    return std::max(WTransform<Real>::bytes(field) + kernel_bytes + std::max(gridding, image), copies * image + result);
-  }
-
-  /// The largest block that fits.
-  BlockRange fit(Index limit) const {
-    const Index least = bytes(least_block_samples);
-    if (least > limit) {
-      const auto in_mebibytes = [](Index bytes) { return std::to_string(ceil_div(bytes, mebibyte)) + " MiB"; };
-      const std::string side = std::to_string(field.size);
-      throw InputError(
-          "an image of " + side + " x " + side + " pixels needs " +
-          (kernel_bytes > 0
-               ? in_mebibytes(least) + " of memory (" + in_mebibytes(kernel_bytes) + " for its W-projection kernels)"
-               : "at least " + in_mebibytes(least) + " of memory") +
-          ", but the limit is " +
-          (limit >= mebibyte ? std::to_string(limit / mebibyte) + " MiB" : std::to_string(limit) + " bytes") +
-          "; raise the limit, or image a smaller field");
+/// Copies the middle `side` by `side` pixels of a layer to `out` (y, x), in Jy/beam.
+template <class Real, class Host>
+void copy_middle(const Layer<Real>& layer, const Host& pixels, Index side, double* out) {
+  // Tiles keep a transposition within the cache.
+  constexpr Index tile = 32;
+  const Index margin = (static_cast<Index>(pixels.extent(0)) - side) / 2;
+  for (Index first_x = 0; first_x < side; first_x += tile) {
+    for (Index y = 0; y < side; ++y) {
+      for (Index x = first_x; x < std::min(first_x + tile, side); ++x) {
+        out[y * side + x] =
+            layer.scale * (layer.x_first ? pixels(margin + x, margin + y) : pixels(margin + y, margin + x));
+      }
     }
-    Index samples = most_block_samples;
-    while (bytes(samples) > limit) samples /= 2;
-    return block(samples);
   }
+}
+
+/// What became of the samples, over all planes.
+struct Tally {
+  SampleCounts read;
+  WeightTotals weighed;
+  Index blank_planes = 0;
+  Index planes_without_beam = 0;
 };
 
-/// The finest sampling whose table stays small. It ignores the memory limit, which must not change the image.
-WKernelOptions kernel_options(const SquareField& field, double max_w) {
-  // Each finer step gains less, and so is allowed less.
-  for (const auto& [oversample, most_mebibytes] : {std::pair{32, 8}, std::pair{16, 32}, std::pair{8, 128}}) {
-    if (WKernels<float>::bytes(field, max_w, {oversample}) <= most_mebibytes * mebibyte) return {oversample};
-  }
-  return {4};
-}
+/// Images one plane after another, block by block.
+template <class Real, class Method>
+class Imager {
+ public:
+  Imager(const ImageJob& job, const JobSize& size, Index capacity, const RunOptions& options)
+      : job_(job),
+        size_(size),
+        capacity_(capacity),
+        options_(options),
+        loader_(exec_, job, BlockShape(job, size, capacity)),
+        weigher_(exec_, geometry_of(job), shape_of(job), job.settings.weighting),
+        method_(exec_, job, std::min(capacity, size.largest_plane)) {}
 
-struct Gridded {
-  GridTotals totals;
-  detail::SampleCounts counts;
+  const std::string& description() const { return method_.description; }
+
+  /// Sets the pixels and beams of the planes that have data.
+  Tally run(bool equal_weights, ImageResult& result) {
+    equal_weights_ = equal_weights;
+    tally_ = {};
+    samples_done_ = 0;
+    for (Index plane = 0; plane < job_.planes.count();) {
+      const std::vector<Block> blocks = next_blocks(job_, size_, plane, capacity_);
+      if (blocks.size() == 1) tally_.read += loader_.load(blocks.front(), equal_weights);
+      for (Index within = 0; within < blocks.front().planes; ++within, ++plane) {
+        if (size_.of_plane[plane] > 0 && sum_plane(blocks, within)) {
+          store_plane(plane, result);
+        } else {
+          ++tally_.blank_planes;
+        }
+      }
+    }
+    return tally_;
+  }
+
+ private:
+  /// A lone block is on the device already. Returns whether any sample was gridded.
+  bool sum_plane(const std::vector<Block>& blocks, Index within) {
+    const bool streamed = blocks.size() > 1;
+    const bool counts_first = job_.settings.weighting.scheme != WeightScheme::natural;
+    // A pass that only counts is taken for as long as one layer.
+    const auto steps = static_cast<double>(layers_of(job_) + (counts_first ? 1 : 0));
+    if (counts_first) {
+      weigher_.clear();
+      for (const Block& block : blocks) {
+        if (streamed) loader_.load(block, equal_weights_);
+        const PlaneSamples<Real> samples = loader_.samples(within);
+        weigher_.count(samples.sampling());
+        advance(static_cast<double>(samples.mask.size()) / steps);
+      }
+    }
+    const Index used_before = tally_.weighed.used;
+    for (const Block& block : blocks) {
+      if (streamed) tally_.read += loader_.load(block, equal_weights_);
+      const PlaneSamples<Real> samples = loader_.samples(within);
+      const double step = static_cast<double>(samples.mask.size()) / steps;
+      WeightTotals totals = weigher_.apply(samples.sampling(), samples.weight, samples.mask);
+      if (totals.used > 0) {
+        const Index dropped = method_.add(samples, totals, [&] { advance(step); });
+        totals.used -= dropped;
+        totals.off_grid += dropped;
+      } else {
+        samples_done_ += step * static_cast<double>(layers_of(job_));
+      }
+      tally_.weighed += totals;
+    }
+    return tally_.weighed.used > used_before;
+  }
+
+  void store_plane(Index plane, ImageResult& result) {
+    const Index side = job_.settings.size, stokes = layers_of(job_) - 1;
+    for (Index index = 0; index <= stokes; ++index) {
+      const Layer<Real> layer = method_.take(index);
+      exec_.fence();
+      const auto pixels = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace{}, layer.pixels);
+      if (index < stokes) {
+        copy_middle(layer, pixels, side, &result.image.pixels[(index * job_.planes.count() + plane) * side * side]);
+        continue;
+      }
+      if (result.psf) copy_middle(layer, pixels, side, &result.psf->pixels[plane * side * side]);
+      const Index window = std::min(side, beam_window);
+      std::vector<double> middle(window * window);
+      copy_middle(layer, pixels, window, middle.data());
+      result.image.beams[plane] = fit_beam(middle, window, job_.settings.pixel_rad);
+      if (result.image.beams[plane].major_rad == 0) ++tally_.planes_without_beam;
+    }
+  }
+
+  void advance(double samples) {
+    samples_done_ += samples;
+    // The last hundredth is for what follows the last block, and a second run does not turn the bar back.
+    shown_ = std::max(shown_, 0.99 * samples_done_ / static_cast<double>(size_.total));
+    if (options_.progress) options_.progress(shown_);
+  }
+
+  ImageExec exec_;
+  const ImageJob& job_;
+  const JobSize& size_;
+  Index capacity_;
+  const RunOptions& options_;
+  BlockLoader<Real> loader_;
+  Weigher<Real> weigher_;
+  Method method_;
+
+  bool equal_weights_ = false;
+  Tally tally_;
+  double samples_done_ = 0;
+  double shown_ = 0;
 };
 
-template <class Real>
-Gridded grid_blocks(const Exec& exec, VisibilitySource& source, const detail::StokesRecipe& recipe,
-                    const BlockRange& block_shape, bool equal_weights, const WKernels<Real>& kernels,
-                    const WTransform<Real>& transform, const RunOptions& options) {
-  const VisibilityHeader& header = source.header();
-  const auto channels = static_cast<Index>(header.frequency_hz.size());
-  const Index capacity = block_shape.rows * block_shape.channels;
-  WGridder<Real> gridder(exec, kernels, transform.shape(), {capacity});
-  const auto uvw = detail::allocate<double**>(exec, "fringekit::make_image::uvw", capacity, 3);
-  const auto vis = detail::allocate<Complex<Real>*>(exec, "fringekit::make_image::vis", capacity);
-  const auto weight = detail::allocate<Real*>(exec, "fringekit::make_image::weight", capacity);
-  const auto host_uvw = Kokkos::create_mirror_view(uvw);
-  const auto host_vis = Kokkos::create_mirror_view(vis);
-  const auto host_weight = Kokkos::create_mirror_view(weight);
-  const detail::SampleArrays<Real> staged{host_uvw.data(), reinterpret_cast<std::complex<Real>*>(host_vis.data()),
-                                          host_weight.data()};
-
-  Gridded gridded;
-  VisibilityBlock<Real> block;
-  for (Index row = 0; row < header.rows; row += block_shape.rows) {
-    const Index rows = std::min(block_shape.rows, header.rows - row);
-    for (Index channel = 0; channel < channels; channel += block_shape.channels) {
-      // A device grids the last block while this one is read.
-      source.read({row, rows, channel, std::min(block_shape.channels, channels - channel)}, block);
-      exec.fence();
-      const Index count = detail::gather_stokes_i(header, recipe, block, equal_weights, staged, gridded.counts);
-      if (count == 0) continue;
-      Kokkos::deep_copy(exec, uvw, host_uvw);
-      Kokkos::deep_copy(exec, vis, host_vis);
-      Kokkos::deep_copy(exec, weight, host_weight);
-      gridder.add(Coordinates<>(uvw.data(), count, 3), ScalarVisibilities<Real>(vis.data(), count),
-                  Array<Real*>(weight.data(), count), transform.grid());
-    }
-    if (options.progress && !equal_weights) {
-      options.progress((1 - transform_share) * static_cast<double>(row + rows) / static_cast<double>(header.rows));
-    }
+void require_something_gridded(const Tally& tally) {
+  if (tally.weighed.used > 0) return;
+  if (tally.read.taken == 0) {
+    throw InputError(tally.read.not_finite > 0 ? "nothing to image: no unflagged cross-correlation is finite"
+                                               : "nothing to image: every sample is flagged or an auto-correlation");
   }
-  gridded.totals = gridder.take_totals();
-  return gridded;
+  if (tally.weighed.off_grid == 0) {
+    throw InputError(
+        message("nothing to image: all ", tally.read.taken, " samples lie outside the uv range or the taper"));
+  }
+  throw InputError(
+      message("nothing to image: all ", tally.weighed.off_grid, " samples fall off the uv grid; use smaller pixels"));
 }
 
-void require_something_gridded(const Gridded& gridded) {
-  const detail::SampleCounts& counts = gridded.counts;
-  if (counts.taken == 0) {
-    throw InputError(counts.not_finite > 0 ? "nothing to image: no unflagged cross-correlation is finite"
-                                           : "nothing to image: every sample is flagged or an auto-correlation");
+void warn_of_gaps(const ImageJob& job, const Tally& tally) {
+  if (std::any_of(job.recipes.begin(), job.recipes.end(), [](const StokesRecipe& recipe) { return recipe.one_hand; })) {
+    warn("the visibilities hold one parallel hand, which is imaged as Stokes I");
   }
-  if (gridded.totals.skipped == counts.taken) {
-    throw InputError("nothing to image: all " + std::to_string(counts.taken) +
-                     " samples fall off the uv grid; use smaller pixels");
+  if (tally.read.not_finite > 0) {
+    warn(message(tally.read.not_finite,
+                 " unflagged samples were left out because their value, weight or uvw is not finite"));
+  }
+  if (tally.blank_planes > 0) {
+    warn(message(tally.blank_planes, " of the cube's ", job.planes.count(), " planes have no sample, and hold NaN"));
+  }
+  if (tally.planes_without_beam > 0) {
+    warn(message("no beam could be fitted",
+                 job.planes.count() > 1 ? message(" in ", tally.planes_without_beam, " planes") : "",
+                 ": the point-spread function has no closed main lobe in this image"));
   }
 }
 
-SkyImage describe_image(const VisibilityHeader& header, const Direction& centre, const SquareField& field,
-                        const detail::Survey& survey) {
-  SkyImage image;
-  image.width = image.height = field.size;
-  image.pixel_rad = field.pixel_rad;
-  image.centre = centre;
-  image.frequency_hz = (survey.band_start_hz + survey.band_end_hz) / 2;
-  image.bandwidth_hz = survey.band_end_hz - survey.band_start_hz;
-  image.start = survey.start;
-  image.telescope = header.telescope.name;
-  image.telescope_itrf_m = header.telescope.centre_itrf_m;
-  return image;
-}
-
-template <class Real>
-ImageResult image_in_precision(VisibilitySource& source, const Direction& centre, const SquareField& field,
-                               const RunOptions& options) {
-  const VisibilityHeader& header = source.header();
-  const detail::StokesRecipe recipe = detail::stokes_i_recipe(header.correlations);
-  MemoryPlan<Real> memory{header, field};
-  const detail::Survey survey =
-      detail::survey_visibilities(source, field.pixel_rad, memory.fit(options.max_memory_bytes).rows);
-  const WKernelOptions sampling = kernel_options(field, survey.max_w);
-  memory.kernel_bytes = WKernels<Real>::bytes(field, survey.max_w, sampling);
-  const BlockRange block = memory.fit(options.max_memory_bytes);
-  if (recipe.one_hand) {
-    detail::warn("the visibilities hold one parallel hand, so " + recipe.description + " is imaged as Stokes I");
+ImageResult blank_result(const ImageJob& job, FloatWidth precision) {
+  const double blank = std::numeric_limits<double>::quiet_NaN();
+  const Index pixels = job.planes.count() * job.settings.size * job.settings.size;
+  ImageResult result;
+  result.image = job.describe();
+  result.image.precision = precision;
+  result.image.beams.resize(job.planes.count());
+  if (job.settings.psf) {
+    result.psf = result.image;
+    result.psf->stokes.resize(1);
+    result.psf->pixels.assign(pixels, blank);
   }
-
-  const Exec exec;
-  ImageResult result{describe_image(header, centre, field, survey)};
-  Array<Real**> pixels;
-  {
-    const WKernels<Real> kernels(exec, field, survey.max_w, sampling);
-    WTransform<Real> transform(exec, field);
-    Gridded gridded = grid_blocks(exec, source, recipe, block, false, kernels, transform, options);
-    if (gridded.counts.taken == 0 && gridded.counts.unweighted > 0) {
-      detail::warn("no sample has a positive weight, so all are weighted equally");
-      gridded = grid_blocks(exec, source, recipe, block, true, kernels, transform, options);
-    }
-    require_something_gridded(gridded);
-    if (gridded.counts.not_finite > 0) {
-      detail::warn(std::to_string(gridded.counts.not_finite) +
-                   " unflagged samples were left out because their value, weight or uvw is not finite");
-    }
-    pixels = detail::allocate<Real**>(exec, "fringekit::make_image::pixels", field.size, field.size);
-    transform.to_image(kernels, gridded.totals.norm, pixels);
-    exec.fence();
-
-    result.samples_off_grid = gridded.totals.skipped;
-    result.samples_used = gridded.counts.taken - gridded.totals.skipped;
-    result.image.history = {"Dirty image of " + recipe.description + " with natural weights",
-                            "W-projection with " + std::to_string(kernels.support().size()) + " planes, oversampled " +
-                                std::to_string(kernels.oversample()) + " times",
-                            std::to_string(result.samples_used) + " samples used, " +
-                                std::to_string(result.samples_off_grid) + " off the grid"};
-  }
-  const auto host_pixels = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace{}, pixels);
-  result.image.pixels.assign(host_pixels.data(), host_pixels.data() + host_pixels.size());
-  result.image.precision = options.precision;
-  if (options.progress) options.progress(1);
+  result.image.pixels.assign(pixels * std::ssize(job.settings.stokes), blank);
   return result;
 }
 
-}  // namespace
-
-ImageResult make_image(VisibilitySource& source, const ImageSettings& settings, const RunOptions& options) {
-  const detail::Region region("fringekit::make_image");
-  const VisibilityHeader& header = source.header();
-  if (!header.phase_centre) {
-    throw InputError(
-        "the visibilities are a drift scan, with no phase centre; phase them to a fixed one to image them");
+/// The two public calls, for one precision and method.
+template <class Real, class Method>
+struct Pipeline {
+  static Index least_bytes(const ImageJob& job, const RunOptions& options) {
+    const JobSize size(job);
+    return ImageMemory<Real, Method>(job, size, host_limits(options)).least_bytes();
   }
-  if (header.rows <= 0 || header.frequency_hz.empty()) throw InputError("nothing to image: there are no visibilities");
-  const SquareField field{settings.size, settings.pixel_rad};
-  return options.precision == FloatWidth::single_precision
-             ? image_in_precision<float>(source, *header.phase_centre, field, options)
-             : image_in_precision<double>(source, *header.phase_centre, field, options);
+
+  static ImageResult run(const ImageJob& job, const RunOptions& options) {
+    const JobSize size(job);
+    const Index capacity = ImageMemory<Real, Method>(job, size, all_limits(options)).block_samples();
+    ImageResult result = blank_result(job, options.precision);
+    Imager<Real, Method> imager(job, size, capacity, options);
+    Tally tally = imager.run(false, result);
+    if (tally.read.taken == 0 && tally.read.unweighted > 0) {
+      warn("no sample has a positive weight, so all are weighted equally");
+      tally = imager.run(true, result);
+    }
+    require_something_gridded(tally);
+    warn_of_gaps(job, tally);
+
+    result.samples_used = tally.weighed.used;
+    result.samples_off_grid = tally.weighed.off_grid;
+    result.image.history.push_back(imager.description());
+    result.image.history.push_back(
+        message(result.samples_used, " samples used, ", result.samples_off_grid, " off the grid"));
+    if (result.psf) {
+      result.psf->beams = result.image.beams;
+      result.psf->history = result.image.history;
+      result.psf->history.emplace_back("This is the point-spread function of that image");
+    }
+    if (options.progress) options.progress(1);
+    return result;
+  }
+};
+
+template <class Real, class Call>
+auto with_method(const ImageJob& job, const Call& call) {
+  return job.settings.w_projection ? call(Pipeline<Real, WProjectionMethod<Real>>{})
+                                   : call(Pipeline<Real, GridderMethod<Real>>{});
+}
+
+template <class Call>
+auto with_pipeline(const ImageJob& job, const RunOptions& options, const Call& call) {
+  return options.precision == FloatWidth::single_precision ? with_method<float>(job, call)
+                                                           : with_method<double>(job, call);
+}
+
+}  // namespace
+}  // namespace detail
+
+ImagePlan plan_image(const std::vector<VisibilitySource*>& windows, const ImageSettings& settings,
+                     const RunOptions& options) {
+  const detail::ImageJob job(windows, settings);
+  const Index least =
+      detail::with_pipeline(job, options, [&](auto pipeline) { return decltype(pipeline)::least_bytes(job, options); });
+  return {job.settings.size, job.settings.pixel_rad, job.planes.count(), least, job.notes};
+}
+
+ImageResult make_image(const std::vector<VisibilitySource*>& windows, const ImageSettings& settings,
+                       const RunOptions& options) {
+  const detail::Region region("fringekit::make_image");
+  const detail::ImageJob job(windows, settings);
+  return detail::with_pipeline(job, options, [&](auto pipeline) { return decltype(pipeline)::run(job, options); });
 }
 
 }  // namespace fringekit

@@ -1,18 +1,25 @@
 #pragma once
 
-#include "fringekit/model/visibilities.hpp"
+#include <limits>
+#include <vector>
+
+#include "fringekit/pipeline/image.hpp"
+#include "pipeline/image/channels.hpp"
 
 namespace fringekit::detail {
 
-/// What must be known of the visibilities before any is gridded.
+/// What must be known of the rows before any is gridded. Lengths are over the cross-correlations that can be imaged.
 struct Survey {
-  double max_w = 0;  ///< In wavelengths, over the cross-correlations that can fall on the grid.
+  Direction centre;  ///< For a drift scan, the zenith at `middle`.
   JulianDate start;
-  double band_start_hz = 0;
-  double band_end_hz = 0;
+  JulianDate middle;
+  bool has_baselines = false;
+  double max_uv = 0;  ///< In wavelengths.
+  double max_w = 0;
+  double shortest_m = std::numeric_limits<double>::infinity();
 };
 
-/// Reads the rows, `block_rows` at a time, but not their visibilities.
-Survey survey_visibilities(VisibilitySource& source, double pixel_rad, std::int64_t block_rows);
+/// Reads the rows, but not their visibilities. Throws InputError if the windows' phase centres differ.
+Survey survey_rows(const std::vector<VisibilitySource*>& windows, const Planes& planes, const ImageSettings& settings);
 
 }  // namespace fringekit::detail

@@ -79,6 +79,32 @@ TEST_F(ImageFiles, FitsHoldsThePixelsAndTheirCoordinates) {
   }
 }
 
+TEST_F(ImageFiles, ACubeHasItsAxesAndBeamsAndAPsfBesideIt) {
+  SkyImage image = blank_image(2, 2);
+  image.channels = 3;
+  image.stokes = {Correlation::q, Correlation::v};
+  image.beams = {{}, {2 * degree, degree, -30 * degree}, {degree, degree, 0}};
+  image.pixels.assign(24, std::nan(""));
+  image.pixels[5] = 4;
+  image.pixels[23] = 7;
+  ImageWriter(fits, png, false, folder / "psf.fits").write(image, blank_image(6, 4));
+  const Fits file(fits);
+  EXPECT_EQ(file.pixel(23), 7);
+  EXPECT_EQ(file.number("NAXIS3"), 3);
+  EXPECT_EQ(file.number("CRVAL4"), 2);
+  EXPECT_EQ(file.number("CDELT4"), 2);
+  EXPECT_DOUBLE_EQ(file.number("BMAJ"), 2);
+  EXPECT_DOUBLE_EQ(file.number("BPA"), -30);
+  EXPECT_THAT(file.text("EXTNAME"), HasSubstr("BEAMS"));
+  EXPECT_EQ(Fits(folder / "psf.fits").number("NAXIS1"), 6);
+
+  const detail::Box area = detail::plot_area(image);
+  EXPECT_EQ(detail::plot_image(image).at(area.left + 3, area.top + 3), (Colour{128, 128, 128}));
+  EXPECT_NE(detail::plot_image(image).at(area.right() - 3, area.bottom() - 3), (Colour{128, 128, 128}));
+  image.stokes = {Correlation::v, Correlation::q};
+  EXPECT_THAT(refusal([&] { ImageWriter(fits, png, true).write(image); }), HasSubstr("evenly spaced"));
+}
+
 TEST_F(ImageFiles, TextInAHeaderStaysText) {
   SkyImage image = blank_image(2, 2);
   image.telescope = "O'Neil / ø\nEND";

@@ -1,10 +1,11 @@
 #include <gmock/gmock.h>
 
-#include <functional>
 #include <limits>
 
-#include "fringekit/pipeline/image.hpp"
-#include "imaging/plain_sums.hpp"
+#include "fringekit/astro/frame.hpp"
+#include "fringekit/astro/projection.hpp"
+#include "pipeline/image/beam_fit.hpp"
+#include "pipeline/image/point_observation.hpp"
 #include "support/errors.hpp"
 #include "support/profiling.hpp"
 #include "support/warnings.hpp"
@@ -12,159 +13,58 @@
 namespace fringekit::test {
 namespace {
 
+using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
+using enum Correlation;
 
 constexpr double arcsec = pi / 648000;
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+constexpr double tolerance = 1e-4;
+constexpr std::int64_t side = 48;
+constexpr std::int64_t at_source = 31 * side + 12;
 
-struct Stored {
-  std::complex<double> vis;
-  float weight = 1;
-  bool flagged = false;
-};
+/// 198 rows, by default of 3 channels.
+PointObservation small_observation(int channels = 3) { return {12, 3, channels, {side, 2 * arcsec}, 31, 12}; }
 
-/// One polarised point seen from latitude -30 degrees, computed as it is read.
-class PointObservation : public VisibilitySource {
- public:
-  PointObservation(int antennas, int times, int channels, const ImageSettings& image, int y, int x)
-      : settings(image), y_(y), x_(x) {
-    head.phase_centre = Direction{5.1, -1.1};
-    head.telescope.name = "spiral";
-    head.correlations = {Correlation::xx, Correlation::yy, Correlation::xy, Correlation::yx};
-    for (int channel = 0; channel < channels; ++channel) {
-      head.frequency_hz.push_back(544e6 * (1 + (channel + 0.5) / channels));
-      head.channel_width_hz.push_back(544e6 / channels);
-    }
-    for (int time = 0; time < times; ++time) {
-      const JulianDate date{2460000.5, 0.25 + 8.0 * time / 86400};
-      for (int p = 0; p < antennas; ++p) {
-        for (int q = p + 1; q < antennas; ++q) {
-          const Vector3 a = antenna_uvw(p, antennas, time), b = antenna_uvw(q, antennas, time);
-          rows.push_back({p, q, date, 8, {a[0] - b[0], a[1] - b[1], a[2] - b[2]}, {}});
-        }
-      }
-    }
-    head.rows = std::ssize(rows);
-  }
-
-  const VisibilityHeader& header() const override { return head; }
-  void read_rows(std::int64_t first, std::int64_t count, std::vector<VisibilityRow>& out) override {
-    out.assign(rows.begin() + first, rows.begin() + first + count);
-  }
-  void read(const BlockRange& range, VisibilityBlock<float>& block) override { fill(range, block); }
-  void read(const BlockRange& range, VisibilityBlock<double>& block) override { fill(range, block); }
-
-  std::complex<double> stokes_i(std::int64_t row, std::int64_t channel) const {
-    return flux_jy * point_visibility(rows[row].uvw_m.data(), y_, x_, settings.size, settings.pixel_rad,
-                                      head.frequency_hz[channel] / light_speed_m_per_s);
-  }
-
-  /// The direct sum of the samples to which `weight_of(row, channel)` gives a weight.
-  std::vector<double> exact_image(const std::function<double(std::int64_t, std::int64_t)>& weight_of) const {
-    Samples samples;
-    for (std::int64_t row = 0; row < head.rows; ++row) {
-      for (std::int64_t channel = 0; channel < std::ssize(head.frequency_hz); ++channel) {
-        const double per_m = head.frequency_hz[channel] / light_speed_m_per_s, weight = weight_of(row, channel);
-        const auto [u, v, w] = rows[row].uvw_m;
-        if (weight > 0) samples.add(u * per_m, v * per_m, w * per_m, stokes_i(row, channel), weight);
-      }
-    }
-    return plain_image(samples, settings.size, settings.pixel_rad);
-  }
-
-  static constexpr double flux_jy = 2.5;
-
-  ImageSettings settings;
-  VisibilityHeader head;
-  std::vector<VisibilityRow> rows;
-  std::function<void(std::int64_t row, std::int64_t channel, Correlation, Stored&)> edit;
-  std::int64_t largest_read = 0;
-
- private:
-  /// A dense core with arms 8 km across, far from the zenith so that w is large.
-  static Vector3 antenna_uvw(int antenna, int antennas, int time) {
-    const double radius = 20 + 4000 * std::pow((antenna + 1.0) / antennas, 3), bearing = 2.4 * antenna;
-    const double x = radius * std::cos(bearing) / 2, y = radius * std::sin(bearing), z = std::sqrt(3.0) * x;
-    const double hour_angle = 0.8 + 0.01 * time, declination = -1.1;
-    const double towards = std::cos(hour_angle) * x - std::sin(hour_angle) * y;
-    return {std::sin(hour_angle) * x + std::cos(hour_angle) * y,
-            std::cos(declination) * z - std::sin(declination) * towards,
-            std::cos(declination) * towards + std::sin(declination) * z};
-  }
-
-  static double share_of_i(Correlation correlation) {
-    using enum Correlation;
-    if (correlation == xx || correlation == rr) return 1.25;
-    if (correlation == yy || correlation == ll) return 0.75;
-    return correlation == i ? 1 : 0.125;
-  }
-
-  template <class Real>
-  void fill(const BlockRange& range, VisibilityBlock<Real>& block) {
-    largest_read = std::max(largest_read, range.rows * range.channels);
-    block.range = range;
-    read_rows(range.first_row, range.rows, block.rows);
-    block.vis.clear();
-    block.weight.clear();
-    block.flagged.clear();
-    for (std::int64_t row = range.first_row; row < range.first_row + range.rows; ++row) {
-      for (std::int64_t channel = range.first_channel; channel < range.first_channel + range.channels; ++channel) {
-        const std::complex<double> point = stokes_i(row, channel);
-        for (const Correlation correlation : head.correlations) {
-          Stored stored{share_of_i(correlation) * point};
-          if (edit) {
-            edit(row, channel, correlation, stored);
-            block.weight.push_back(stored.weight);
-            block.flagged.push_back(stored.flagged ? 1 : 0);
-          }
-          block.vis.emplace_back(stored.vis);
-        }
-      }
-    }
-  }
-
-  int y_;
-  int x_;
-};
-
-/// 198 rows of 3 channels.
-PointObservation small_observation() { return {12, 3, 3, {48, 2 * arcsec}, 31, 12}; }
+double every_sample(std::int64_t, std::int64_t) { return 1; }
 
 ImageResult image_of(PointObservation& source, const RunOptions& options = {}) {
   return make_image(source, source.settings, options);
 }
 
-double peak_of(const ImageResult& result) {
-  return *std::max_element(result.image.pixels.begin(), result.image.pixels.end());
+std::vector<double> plane_of(const SkyImage& image, std::int64_t plane) {
+  const auto first = image.pixels.begin() + plane * image.width * image.height;
+  return {first, first + image.width * image.height};
 }
-
-RunOptions within(std::int64_t bytes) { return {FloatWidth::double_precision, bytes, {}}; }
 
 void expect_refused(PointObservation& source, const char* text, const RunOptions& options = {}) {
   EXPECT_THAT([&] { image_of(source, options); }, testing::ThrowsMessage<InputError>(HasSubstr(text)));
 }
 
-TEST(MakeImage, FindsAnOffCentreSourceWithAnArrayOfMeerkatsSize) {
-  PointObservation source(64, 60, 64, {2048, 2 * arcsec}, 1890, 171);
-  const ImageResult result = image_of(source);
-  EXPECT_EQ(result.image.pixels.at(1890 * 2048 + 171), peak_of(result));
-  EXPECT_NEAR(peak_of(result) / source.flux_jy, 1, 0.01);
-  EXPECT_EQ(result.samples_used, 2016 * 60 * 64);
-  EXPECT_EQ(result.samples_off_grid, 0);
+TEST(MakeImage, ReadsAPointsFluxInTheCornerOfAWideField) {
+  for (const bool w_projection : {false, true}) {
+    PointObservation source(27, 4, 8, {256, 150 * arcsec}, 251, 3);
+    for (double& hz : source.head.frequency_hz) hz /= 50;
+    source.settings.w_projection = w_projection;
+    const ImageResult result = image_of(source);
+    EXPECT_NEAR(result.image.pixels.at(251 * 256 + 3) / source.flux_jy, 1, w_projection ? 0.01 : tolerance);
+    EXPECT_EQ(result.samples_used, 351 * 4 * 8);
+  }
 }
 
 TEST(MakeImage, MatchesTheDirectSumAndDescribesTheImage) {
   PointObservation source = small_observation();
   std::reverse(source.rows.begin(), source.rows.end());
   std::reverse(source.head.frequency_hz.begin(), source.head.frequency_hz.end());
-  const auto exact = source.exact_image([](auto, auto) { return 1; });
+  const auto exact = source.exact_image(source.samples(every_sample));
   for (const FloatWidth precision : {FloatWidth::single_precision, FloatWidth::double_precision}) {
+    source.settings.tolerance = precision == FloatWidth::single_precision ? 1e-5 : 1e-11;
     const CapturedWarnings warnings;
     const SkyImage image = image_of(source, {precision, 1 << 28, {}}).image;
-    EXPECT_LE(relative_l2_error(image.pixels, exact), 0.01);
+    EXPECT_LE(relative_l2_error(image.pixels, exact), source.settings.tolerance);
     EXPECT_EQ(image.precision, precision);
-    EXPECT_EQ(std::pair(image.width, image.height), (std::pair<std::int64_t, std::int64_t>(48, 48)));
+    EXPECT_EQ(std::pair(image.width, image.height), std::pair(side, side));
     EXPECT_EQ(image.pixel_rad, 2 * arcsec);
     EXPECT_EQ(image.centre.dec_rad, -1.1);
     EXPECT_NEAR(image.frequency_hz, 816e6, 1);
@@ -175,93 +75,255 @@ TEST(MakeImage, MatchesTheDirectSumAndDescribesTheImage) {
   }
 }
 
-TEST(MakeImage, WeighsByTheVarianceOfTheMeanOfBothHands) {
+TEST(MakeImage, WeighsTheImageAndItsPsfAlikeFromTheLesserOfBothHands) {
   PointObservation source = small_observation();
   const auto xx_weight = [](std::int64_t row) { return row % 11 == 10 ? 64.0F : 0.125F; };
-  const auto yy_weight = [](std::int64_t channel) { return channel == 0 ? 64.0F : 0.5F; };
+  const auto yy_weight = [](std::int64_t channel) { return channel == 0 ? 32.0F : 0.5F; };
   source.edit = [&](std::int64_t row, std::int64_t channel, Correlation correlation, Stored& stored) {
-    stored.weight = correlation == Correlation::xx ? xx_weight(row) : yy_weight(channel);
+    stored.weight = correlation == xx ? xx_weight(row) : correlation == yy ? yy_weight(channel) : 0;
   };
-  const auto exact =
-      source.exact_image([&](auto row, auto channel) { return 1 / (1 / xx_weight(row) + 1 / yy_weight(channel)); });
-  EXPECT_LE(relative_l2_error(image_of(source).image.pixels, exact), 0.02);
+  const Samples samples =
+      source.samples([&](auto row, auto channel) { return std::min(xx_weight(row), yy_weight(channel)); });
+  Samples point = samples;
+  point.vis.assign(point.vis.size(), 1);
+  source.settings.psf = true;
+  const std::vector<Weighting> cases{{}, {WeightScheme::uniform}, {WeightScheme::briggs, -0.5, 9 * arcsec, 500, 2e4}};
+  for (const Weighting& weighting : cases) {
+    source.settings.weighting = weighting;
+    for (const bool w_projection : {false, true}) {
+      source.settings.w_projection = w_projection;
+      const ImageResult result = image_of(source);
+      const double bound = w_projection ? 0.02 : tolerance;
+      EXPECT_LE(relative_l2_error(result.image.pixels, source.exact_image(samples)), bound);
+      EXPECT_LE(relative_l2_error(result.psf.value_or(SkyImage{}).pixels, source.exact_image(point)), bound);
+    }
+  }
 }
 
-TEST(MakeImage, LeavesOutFlagsAutoCorrelationsAndWhatIsNotFinite) {
+TEST(MakeImage, LeavesOutFlagsAutoCorrelationsAndWhatIsNotFiniteOrOffTheGrid) {
   PointObservation source = small_observation();
   source.rows[0].antenna2 = source.rows[0].antenna1;
   source.rows[1].uvw_m[2] = not_a_number;
+  source.rows[4].uvw_m = {1e5, 0, 1e12};
+  source.rows[5].uvw_m = {0, -3e4, 0};
   source.edit = [](std::int64_t row, std::int64_t channel, Correlation correlation, Stored& stored) {
     if (row == 0) stored.vis = 1e9;
-    if (row == 2 && correlation == Correlation::xx) stored.vis = not_a_number;
+    if (row == 2 && correlation == xx) stored.vis = not_a_number;
     if (row == 3) stored = {1e9, 0, false};
-    if (correlation == Correlation::xy || (channel == 1 && correlation == Correlation::yy)) {
-      stored = {not_a_number, 1, true};
-    }
+    if (correlation == xy || (channel == 1 && correlation == yy)) stored = {not_a_number, 1, true};
   };
-  const CapturedWarnings warnings;
-  const ImageResult result = image_of(source);
-  const auto exact = source.exact_image([](auto row, auto channel) { return row > 3 && channel != 1; });
-  EXPECT_LE(relative_l2_error(result.image.pixels, exact), 0.01);
-  EXPECT_EQ(result.samples_used, 194 * 2);
-  EXPECT_EQ(result.samples_off_grid, 0);
-  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("4 unflagged samples")));
+  const auto exact = source.exact_image(source.samples([](auto row, auto channel) { return row > 5 && channel != 1; }));
+  for (const bool w_projection : {false, true}) {
+    source.settings.w_projection = w_projection;
+    const CapturedWarnings warnings;
+    const ImageResult result = image_of(source);
+    EXPECT_LE(relative_l2_error(result.image.pixels, exact), w_projection ? 0.01 : tolerance);
+    EXPECT_EQ(result.samples_used, 192 * 2);
+    EXPECT_EQ(result.samples_off_grid, 2 * 2);
+    EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("4 unflagged samples")));
+  }
 }
 
-TEST(MakeImage, DropsAndCountsSamplesOffTheGrid) {
-  PointObservation source = small_observation();
-  source.rows[5].uvw_m = {1e5, 0, 1e12};
-  source.rows[9].uvw_m = {0, -3e4, 0};
-  const ImageResult result = image_of(source);
-  EXPECT_EQ(result.samples_off_grid, 6);
-  EXPECT_EQ(result.samples_used, 196 * 3);
-  EXPECT_NEAR(peak_of(result) / source.flux_jy, 1, 0.01);
-}
-
-TEST(MakeImage, TakesStokesIFromAnyFeeds) {
-  using enum Correlation;
-  const std::pair<std::vector<Correlation>, double> cases[] = {
-      {{xx, xy, yx, yy}, 1}, {{ll, rl, rr}, 1}, {{q, i}, 1}, {{xy, yy}, 0.75}, {{rr}, 1.25}};
+TEST(MakeImage, TakesStokesIFromOneHandOrTwo) {
+  const std::vector<std::pair<std::vector<Correlation>, double>> cases{
+      {{ll, rl, rr}, 1}, {{q, i}, 1}, {{xy, yy}, 0.75}, {{rr}, 1.0625}};
   for (const auto& [correlations, share] : cases) {
     PointObservation source = small_observation();
     source.head.correlations = correlations;
     const CapturedWarnings warnings;
-    EXPECT_NEAR(peak_of(image_of(source)) / source.flux_jy, share, 0.01);
+    EXPECT_NEAR(image_of(source).image.pixels[at_source] / source.flux_jy, share, tolerance);
     EXPECT_EQ(warnings.lines().size(), share == 1 ? 0U : 1U);
   }
 }
 
+TEST(MakeImage, GivesTheSkysPolarisationFromAnyFeedsAtAnyAngle) {
+  const std::vector<std::vector<Correlation>> orders{{yx, xx, yy, xy}, {ll, rr, rl, lr}};
+  const std::vector<std::pair<PolarisationFrame, const char*>> frames{
+      {PolarisationFrame::sky, "not removed: "},
+      {PolarisationFrame::unknown, "not removed, only the feed angles"},
+      {PolarisationFrame::feeds, "are removed"}};
+  for (const std::vector<Correlation>& correlations : orders) {
+    for (const auto& frame : frames) {
+      PointObservation source = small_observation(1);
+      std::vector<Antenna>& antennas = source.head.telescope.antennas;
+      for (std::size_t k = 0; k < antennas.size(); ++k) antennas[k].feed_angle_rad = 0.3 * static_cast<double>(k % 4);
+      source.head.correlations = correlations;
+      source.head.polarisation_frame = frame.first;
+      source.feed_angle_rad = [&](std::int32_t antenna, const JulianDate& time) {
+        if (frame.first == PolarisationFrame::sky) return 0.0;
+        if (frame.first == PolarisationFrame::unknown) return antennas[antenna].feed_angle_rad;
+        const ObserverFrame observer(time, {}, source.head.telescope.centre_itrf_m);
+        const Direction centre{5.1, -1.1};
+        return antennas[antenna].feed_angle_rad + observer.parallactic_angle_rad(centre, antennas[antenna].itrf_m) -
+               observer.apparent_centre(centre).frame_angle_rad;
+      };
+      const std::vector<std::vector<Correlation>> choices{{i, q, u, v}, {i}, {u}};
+      for (const std::vector<Correlation>& stokes : choices) {
+        source.settings.stokes = stokes;
+        const SkyImage image = image_of(source).image;
+        EXPECT_THAT(image.history, Contains(HasSubstr(frame.second)));
+        for (std::size_t plane = 0; plane < stokes.size(); ++plane) {
+          EXPECT_NEAR(image.pixels.at(plane * side * side + at_source) / source.flux_jy,
+                      source.stokes_share[static_cast<int>(stokes[plane]) % 4], tolerance);
+        }
+      }
+    }
+  }
+}
+
+TEST(MakeImage, JoinsWindowsIntoOnePlaneOrACube) {
+  // In steps of 50 MHz from 600: 3, 2, 1, 0 in the first window, and 3, 5, 6 in the second.
+  PointObservation first = small_observation(4), second(9, 2, 3, first.settings, 20, 25);
+  first.head.frequency_hz = {750e6, 700e6, 650e6, 600e6};
+  second.head.frequency_hz = {750e6, 850e6, 900e6};
+  second.head.correlations = {rr, ll};
+  first.settings.weighting.scheme = WeightScheme::briggs;
+  first.settings.stokes = {i, v};
+  const auto exact = [&](double lowest_hz, double highest_hz, bool both) {
+    const auto within = [=](const PointObservation& source) {
+      return [=, hz = source.head.frequency_hz](auto, auto k) { return hz[k] >= lowest_hz && hz[k] <= highest_hz; };
+    };
+    return first.exact_image(first.samples(within(first), both ? second.samples(within(second)) : Samples{}));
+  };
+  ImageSettings settings = first.settings;
+  EXPECT_LE(relative_l2_error(plane_of(make_image({&first, &second}, settings).image, 0), exact(0, 1e9, true)),
+            tolerance);
+
+  settings.channels_per_plane = 1;
+  const CapturedWarnings warnings;
+  first.samples_read = 0;
+  const SkyImage cube = make_image({&first, &second}, settings).image;
+  EXPECT_EQ(first.samples_read, 198 * 4) << "the planes share one reading";
+  ASSERT_EQ(cube.channels, 7);
+  EXPECT_NEAR(cube.frequency_hz, 600e6, 1);
+  EXPECT_NEAR(cube.bandwidth_hz, 50e6, 1);
+  for (const int plane : {0, 3, 6}) {
+    const double hz = 600e6 + 50e6 * plane;
+    EXPECT_LE(relative_l2_error(plane_of(cube, plane), exact(hz, hz, true)), tolerance);
+  }
+  EXPECT_NEAR(plane_of(cube, 7 + 1)[at_source] / first.flux_jy, first.stokes_share[3], tolerance);
+  EXPECT_TRUE(std::isnan(plane_of(cube, 4)[0]));
+  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("1 of the cube's 7 planes")));
+  EXPECT_GT(cube.beams.at(0).major_rad, 1.05 * cube.beams.at(2).major_rad);
+
+  settings.channels_per_plane = 2;
+  settings.min_frequency_hz = 650e6;
+  settings.max_frequency_hz = 800e6;
+  const SkyImage binned = make_image(first, settings).image;
+  ASSERT_EQ(binned.channels, 2);
+  EXPECT_NEAR(binned.frequency_hz, 675e6, 1);
+  EXPECT_LE(relative_l2_error(plane_of(binned, 0), exact(650e6, 700e6, false)), tolerance);
+  EXPECT_LE(relative_l2_error(plane_of(binned, 1), exact(750e6, 750e6, false)), tolerance);
+}
+
+TEST(MakeImage, PhasesADriftScanToTheZenithAtMidTime) {
+  PointObservation source = small_observation();
+  source.head.phase_centre.reset();
+  source.settings.pixel_rad = 1 * arcsec;
+  const Vector3 site = source.head.telescope.centre_itrf_m;
+  const Direction centre = image_of(source).image.centre;
+  EXPECT_NEAR(ObserverFrame(source.rows[66].time, {}, site).horizontal(centre).altitude_rad, pi / 2, 1e-10);
+
+  // The rows' uvw now stand for east, north and up.
+  const Direction star{centre.ra_rad + 15 * arcsec / std::cos(centre.dec_rad), centre.dec_rad + 9 * arcsec};
+  source.edit = [&](std::int64_t row, std::int64_t channel, Correlation, Stored& stored) {
+    const Vector3 towards = ObserverFrame(source.rows[row].time, {}, site).apparent_enu(unit_vector(star));
+    const double per_m = source.head.frequency_hz[channel] / light_speed_m_per_s;
+    stored.vis = std::polar(1.0, 2 * pi * per_m * dot(source.rows[row].uvw_m, towards));
+  };
+  const SkyImage image = image_of(source).image;
+  EXPECT_NEAR(image.pixels[(24 + 9) * side + 24 - 15], 1, tolerance);
+  EXPECT_THAT(image.history, Contains(HasSubstr("zenith")));
+}
+
 TEST(MakeImage, WeighsEquallyWhereNoWeightIsPositive) {
   PointObservation source = small_observation();
-  const ImageResult plain = image_of(source);
+  source.settings.weighting.scheme = WeightScheme::uniform;
   source.edit = [](std::int64_t, std::int64_t, Correlation, Stored& stored) { stored.weight = 0; };
   const CapturedWarnings warnings;
-  EXPECT_LE(relative_l2_error(image_of(source).image.pixels, plain.image.pixels), 1e-4);
+  EXPECT_LE(relative_l2_error(image_of(source).image.pixels, source.exact_image(source.samples(every_sample))),
+            tolerance);
   EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("weighted equally")));
 }
 
 TEST(MakeImage, KeepsToTheMemoryLimitWithTheSameImage) {
-  for (const auto& [times, channels] : {std::pair{2000, 7}, std::pair{1, 20'011}}) {
-    PointObservation source(4, times, channels, {48, 2 * arcsec}, 31, 12);
-    const ImageResult whole = image_of(source, within(1 << 30));
-    EXPECT_EQ(source.largest_read, 6 * times * channels);
+  struct Case {
+    int windows;
+    std::int64_t channels_per_plane;
+    bool w_projection;
+  };
+  for (const Case& each : {Case{1, 0, false}, Case{2, 0, false}, Case{1, 1, false}, Case{2, 6, true}}) {
+    PointObservation source(6, 150, 9, {32, 2 * arcsec}, 21, 12), other(5, 40, 9, source.settings, 9, 9);
+    std::vector<VisibilitySource*> windows{&source, &other};
+    windows.resize(each.windows);
+    ImageSettings settings = source.settings;
+    settings.weighting.scheme = WeightScheme::briggs;
+    settings.stokes = {i, q};
+    settings.channels_per_plane = each.channels_per_plane;
+    settings.w_projection = each.w_projection;
+    settings.tolerance = 1e-9;
+    RunOptions options{FloatWidth::double_precision, 1 << 30, {}};
+    const ImageResult whole = make_image(windows, settings, options);
+    EXPECT_EQ(source.samples_read, 15 * 150 * 9);
 
-    constexpr std::int64_t limit = 4 << 20;
     std::vector<double> progress;
-    RunOptions options = within(limit);
     options.progress = [&](double fraction) { progress.push_back(fraction); };
+    options.max_memory_bytes = plan_image(windows, settings, options).least_memory_bytes;
     source.largest_read = 0;
     const ProfilingLog allocations;
-    const ImageResult streamed = image_of(source, options);
-    const std::int64_t block_bytes = source.largest_read * 4 * std::int64_t{sizeof(Stored)};
-    EXPECT_LE(allocations.peak_bytes() + block_bytes, limit);
-    EXPECT_GT(allocations.peak_bytes(), limit / 8);
-    EXPECT_LE(relative_l2_error(streamed.image.pixels, whole.image.pixels), 1e-10);
+    const ImageResult streamed = make_image(windows, settings, options);
+    const std::int64_t host_bytes = source.largest_read * 4 * 21 + 8 * std::ssize(streamed.image.pixels);
+    EXPECT_LE(allocations.peak_bytes() + host_bytes, options.max_memory_bytes);
+    EXPECT_LE(source.largest_read, 4096);
+    EXPECT_LE(relative_l2_error(streamed.image.pixels, whole.image.pixels), 2e-9);
     EXPECT_EQ(streamed.samples_used, whole.samples_used);
-    ASSERT_GT(progress.size(), 3U);
+    ASSERT_GT(progress.size(), 12U);
     EXPECT_TRUE(std::is_sorted(progress.begin(), progress.end()));
+    EXPECT_NEAR(progress[progress.size() - 2], 0.99, 1e-9);
     EXPECT_EQ(progress.back(), 1);
+
+    --options.max_memory_bytes;
+    EXPECT_THAT([&] { make_image(windows, settings, options); },
+                testing::ThrowsMessage<InputError>(HasSubstr("the limit is")));
   }
+}
+
+TEST(PlanImage, ProposesPixelsForTheLongestBaselineAndAFieldForTheDish) {
+  PointObservation source = small_observation();
+  for (VisibilityRow& row : source.rows) row.uvw_m = {30, 40, 0};
+  source.rows[7].uvw_m = {-600, 800, 5};
+  source.head.frequency_hz = {light_speed_m_per_s, 2 * light_speed_m_per_s, 5 * light_speed_m_per_s};
+  const auto plan = [&](const ImageSettings& settings) { return plan_image({&source}, settings); };
+  // A quarter of 1 / 5000 rad is 10.3 arcsec, and 1.2 m over 13.5 m is 1833 pixels of 10.
+  EXPECT_NEAR(plan({}).pixel_rad / arcsec, 10, 1e-9);
+  EXPECT_EQ(plan({}).size, 1856);
+  EXPECT_EQ(plan({0, arcsec}).size, 4096);
+  EXPECT_EQ(plan({0, 0.03}).size, 32) << "a radian at most";
+  EXPECT_NEAR(plan({64, 0, {WeightScheme::natural, 0, 0, 0, 2000}}).pixel_rad / arcsec, 25, 1e-9);
+}
+
+TEST(BeamFit, RecoversAGaussianAndIgnoresWhatLiesBeyondItsLobe) {
+  for (const SynthesisedBeam& beam : {SynthesisedBeam{9, 4, 0.5}, SynthesisedBeam{2.2, 1.6, -1.2}}) {
+    std::vector<double> psf;
+    for (int y = -16; y < 16; ++y) {
+      for (int x = -16; x < 16; ++x) {
+        const std::complex<double> turned = std::complex<double>(y, -x) * std::polar(1.0, -beam.position_angle_rad);
+        const double radius = 2 * std::hypot(turned.real() / beam.major_rad, turned.imag() / beam.minor_rad);
+        psf.push_back(radius > 2.5 ? 0.9 : std::exp2(-radius * radius));
+      }
+    }
+    const SynthesisedBeam fitted = detail::fit_beam(psf, 32, 1);
+    EXPECT_NEAR(fitted.major_rad, beam.major_rad, 1e-9);
+    EXPECT_NEAR(fitted.minor_rad, beam.minor_rad, 1e-9);
+    EXPECT_NEAR(fitted.position_angle_rad, beam.position_angle_rad, 1e-9);
+  }
+}
+
+TEST(MakeImage, HasNoBeamForOneBaseline) {
+  PointObservation source(2, 1, 1, {side, 2 * arcsec}, 31, 12);
+  const CapturedWarnings warnings;
+  EXPECT_EQ(image_of(source).image.beams.at(0).major_rad, 0);
+  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("no beam")));
 }
 
 TEST(MakeImage, RefusesWhatItCannotImageBeforeReadingVisibilities) {
@@ -271,14 +333,33 @@ TEST(MakeImage, RefusesWhatItCannotImageBeforeReadingVisibilities) {
     expect_refused(source, text);
     EXPECT_EQ(source.largest_read, 0) << text;
   };
-  refused_unread("drift scan", [](auto& source) { source.head.phase_centre.reset(); });
   refused_unread("no visibilities", [](auto& source) { source.head.rows = 0; });
-  refused_unread("no Stokes I", [](auto& source) { source.head.correlations = {Correlation::xy}; });
+  refused_unread("auto-correlation", [](auto& source) {
+    for (VisibilityRow& row : source.rows) row.antenna2 = row.antenna1;
+  });
+  refused_unread("no Stokes I", [](auto& source) { source.head.correlations = {xy}; });
+  refused_unread("'IQV'", [](auto& source) { source.settings.stokes = {i, q, v}; });
+  refused_unread("with only XX, YY", [](auto& source) {
+    source.head.correlations = {xx, yy};
+    source.settings.stokes = {i, q};
+    source.settings.polarisation_frame = PolarisationFrame::feeds;
+  });
   refused_unread("channel 1 has a frequency", [](auto& source) { source.head.frequency_hz[1] = 0; });
+  refused_unread("no channel lies", [](auto& source) { source.settings.min_frequency_hz = 2e9; });
+  refused_unread("evenly spaced", [](auto& source) {
+    source.head.frequency_hz[1] += 2e7;
+    source.settings.channels_per_plane = 1;
+  });
   refused_unread("the image size is 47", [](auto& source) { source.settings.size = 47; });
   refused_unread("past the horizon", [](auto& source) { source.settings.pixel_rad = 0.1; });
-  refused_unread("the limit is 2048 MiB", [](auto& source) { source.settings = {60'000, arcsec}; });
-  refused_unread("for its W-projection kernels", [](auto& source) { source.rows[0].uvw_m[2] = 1e9; });
+  refused_unread("past the horizon", [](auto& source) { source.settings = {0, 0.8}; });
+  refused_unread("tolerance", [](auto& source) { source.settings.tolerance = 1e-9; });
+  refused_unread("of memory", [](auto& source) { source.settings = {16'384, arcsec}; });
+  refused_unread("this machine", [](auto& source) { source.settings = {std::int64_t{1} << 40, 1e-14}; });
+  refused_unread("with W-projection", [](auto& source) {
+    source.rows[0].uvw_m[2] = 1e9;
+    source.settings.w_projection = true;
+  });
 }
 
 TEST(MakeImage, RefusesToMakeAnImageOfNothing) {
@@ -290,6 +371,8 @@ TEST(MakeImage, RefusesToMakeAnImageOfNothing) {
   source.edit = {};
   for (VisibilityRow& row : source.rows) row.uvw_m[0] = 1e6;
   expect_refused(source, "all 594 samples fall off the uv grid");
+  source.settings.weighting.max_uv = 1e5;
+  expect_refused(source, "all 594 samples lie outside the uv range");
 }
 
 }  // namespace

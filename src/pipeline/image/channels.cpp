@@ -1,0 +1,104 @@
+#include "pipeline/image/channels.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "fringekit/core/error.hpp"
+#include "pipeline/simulate/message.hpp"
+
+namespace fringekit::detail {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// How far, in steps, a channel may lie from its place on a cube's axis.
+constexpr double slack = 0.02;
+
+struct Channel {
+  double hz;
+  double width_hz;
+  std::size_t window;
+  std::int32_t index;
+};
+
+std::vector<Channel> channels_in_band(const std::vector<VisibilitySource*>& windows, const ImageSettings& settings) {
+  std::vector<Channel> channels;
+  double lowest_hz = infinity, highest_hz = 0;
+  for (std::size_t window = 0; window < windows.size(); ++window) {
+    const VisibilityHeader& header = windows[window]->header();
+    for (std::int32_t index = 0; index < std::ssize(header.frequency_hz); ++index) {
+      const double hz = header.frequency_hz[index];
+      if (!std::isfinite(hz) || hz <= 0) {
+        throw InputError(message("channel ", index, " has a frequency of ", hz, " Hz; expected more than 0"));
+      }
+      lowest_hz = std::min(lowest_hz, hz);
+      highest_hz = std::max(highest_hz, hz);
+      // A limit that is typed as a channel's centre takes that channel, however the two were rounded.
+      if (!(hz * (1 + 1e-12) >= settings.min_frequency_hz && hz * (1 - 1e-12) <= settings.max_frequency_hz)) continue;
+      const double width_hz = index < std::ssize(header.channel_width_hz) ? header.channel_width_hz[index] : 0;
+      channels.push_back({hz, std::abs(width_hz), window, index});
+    }
+  }
+  if (channels.empty()) {
+    throw InputError(message("no channel lies between ", settings.min_frequency_hz / 1e6, " and ",
+                             settings.max_frequency_hz / 1e6, " MHz; the data's run from ", lowest_hz / 1e6, " to ",
+                             highest_hz / 1e6, " MHz"));
+  }
+  return channels;
+}
+
+/// The step of the evenly spaced axis that all channels lie on. Windows may overlap, or leave gaps.
+double channel_step_hz(std::vector<Channel> channels) {
+  std::sort(channels.begin(), channels.end(), [](const Channel& a, const Channel& b) { return a.hz < b.hz; });
+  const auto same = [](const Channel& a, const Channel& b) { return b.hz - a.hz <= slack * a.width_hz; };
+  channels.erase(std::unique(channels.begin(), channels.end(), same), channels.end());
+  if (channels.size() == 1) return channels.front().width_hz;
+
+  double nearest_hz = infinity;
+  for (std::size_t k = 1; k < channels.size(); ++k)
+    nearest_hz = std::min(nearest_hz, channels[k].hz - channels[k - 1].hz);
+  double steps = 0;
+  for (std::size_t k = 1; k < channels.size(); ++k)
+    steps += std::round((channels[k].hz - channels[k - 1].hz) / nearest_hz);
+  const double step_hz = (channels.back().hz - channels.front().hz) / steps;
+  const bool even = std::all_of(channels.begin(), channels.end(), [&](const Channel& channel) {
+    return std::abs(std::remainder((channel.hz - channels.front().hz) / step_hz, 1.0)) <= slack;
+  });
+  if (!even || steps >= 2 * static_cast<double>(channels.size())) {
+    throw InputError(message("a cube needs evenly spaced channels, and those from ", channels.front().hz / 1e6, " to ",
+                             channels.back().hz / 1e6, " MHz are not; image one window or a narrower band at a time"));
+  }
+  return step_hz;
+}
+
+}  // namespace
+
+Planes assign_channels(const std::vector<VisibilitySource*>& windows, const ImageSettings& settings) {
+  const std::int64_t per_plane = settings.channels_per_plane;
+  if (per_plane < 0) throw InputError(message("a plane is to have ", per_plane, " channels; expected 0 or more"));
+  const std::vector<Channel> channels = channels_in_band(windows, settings);
+  Planes planes;
+  planes.lowest_hz = infinity;
+  double start_hz = infinity, end_hz = 0;
+  for (const Channel& channel : channels) {
+    planes.lowest_hz = std::min(planes.lowest_hz, channel.hz);
+    planes.highest_hz = std::max(planes.highest_hz, channel.hz);
+    start_hz = std::min(start_hz, channel.hz - channel.width_hz / 2);
+    end_hz = std::max(end_hz, channel.hz + channel.width_hz / 2);
+  }
+
+  const double step_hz = per_plane > 0 ? channel_step_hz(channels) : 0;
+  const auto plane_of = [&](double hz) -> std::int64_t {
+    return step_hz > 0 ? std::llround((hz - planes.lowest_hz) / step_hz) / per_plane : 0;
+  };
+  planes.channels.assign(plane_of(planes.highest_hz) + 1, std::vector<std::vector<std::int32_t>>(windows.size()));
+  for (const Channel& channel : channels)
+    planes.channels[plane_of(channel.hz)][channel.window].push_back(channel.index);
+  const bool cube = planes.count() > 1;
+  planes.step_hz = cube ? static_cast<double>(per_plane) * step_hz : end_hz - start_hz;
+  planes.first_hz = (cube ? planes.lowest_hz - step_hz / 2 : start_hz) + planes.step_hz / 2;
+  return planes;
+}
+
+}  // namespace fringekit::detail

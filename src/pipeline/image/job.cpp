@@ -1,0 +1,129 @@
+#include "pipeline/image/job.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "fringekit/astro/time.hpp"
+#include "fringekit/core/constants.hpp"
+#include "fringekit/core/error.hpp"
+#include "pipeline/simulate/message.hpp"
+
+namespace fringekit::detail {
+namespace {
+
+constexpr double degree = pi / 180;
+constexpr double arcsec = degree / 3600;
+
+constexpr double pixels_across_fringe = 4;
+constexpr double least_proposed_size = 128;
+constexpr double most_proposed_size = 4096;
+constexpr double widest_proposed_field = 1;
+
+/// Those with rows and a channel in the band.
+std::vector<VisibilitySource*> windows_to_image(std::vector<VisibilitySource*> windows, const ImageSettings& settings) {
+  std::erase_if(windows, [](const VisibilitySource* window) {
+    return window->header().rows <= 0 || window->header().frequency_hz.empty();
+  });
+  if (windows.empty()) throw InputError("nothing to image: there are no visibilities");
+  const Planes planes = assign_channels(windows, settings);
+  std::vector<VisibilitySource*> kept;
+  for (std::size_t window = 0; window < windows.size(); ++window) {
+    const auto has_window = [&](const auto& plane) { return !plane[window].empty(); };
+    if (std::any_of(planes.channels.begin(), planes.channels.end(), has_window)) kept.push_back(windows[window]);
+  }
+  return kept;
+}
+
+/// Either may still be 0, to be proposed.
+void require_field(std::int64_t size, double pixel_rad) {
+  if (size < 0 || size % 2 != 0) throw InputError(message("the image size is ", size, "; expected an even number"));
+  if (!(pixel_rad >= 0)) throw InputError(message("the pixel size is ", pixel_rad, " rad; expected more than 0"));
+  const auto pixels = static_cast<double>(std::max<std::int64_t>(size, 2));
+  if (pixels * pixel_rad >= std::sqrt(2.0)) {
+    throw InputError(message(pixels, " pixels of ", pixel_rad / arcsec,
+                             " arcsec put the image's corners past the horizon; at this size, pixels must be under ",
+                             std::sqrt(2.0) / pixels / arcsec, " arcsec"));
+  }
+}
+
+/// In arcseconds, rounded down to two digits.
+double propose_pixel_rad(const Survey& survey, std::int64_t size) {
+  if (!(survey.max_uv > 0))
+    throw InputError("no baseline in the uv range has a length, so no pixel size can be proposed");
+  const double widest = widest_proposed_field / (size > 0 ? static_cast<double>(size) : least_proposed_size);
+  const double pixel_arcsec = std::min(1 / (pixels_across_fringe * survey.max_uv), widest) / arcsec;
+  const double unit = std::pow(10, std::floor(std::log10(pixel_arcsec)) - 1);
+  return std::floor(pixel_arcsec / unit) * unit * arcsec;
+}
+
+/// Covers the primary beam of the smallest dish. Without diameters, no dish can be wider than the shortest baseline.
+std::int64_t propose_size(const ImageJob& job) {
+  double diameter_m = job.survey.shortest_m;
+  bool known = false;
+  for (const Antenna& antenna : job.windows.front()->header().telescope.antennas) {
+    if (!(antenna.diameter_m > 0)) continue;
+    diameter_m = known ? std::min(diameter_m, antenna.diameter_m) : antenna.diameter_m;
+    known = true;
+  }
+  const double beam_rad = 1.2 * light_speed_m_per_s / (job.planes.lowest_hz * diameter_m);
+  const double pixel_rad = job.settings.pixel_rad;
+  const double size = std::clamp(64 * std::ceil(beam_rad / pixel_rad / 64), least_proposed_size, most_proposed_size);
+  return 2 * static_cast<std::int64_t>(std::max(1.0, std::min(size, widest_proposed_field / pixel_rad) / 2));
+}
+
+std::string describe_weighting(const Weighting& weighting) {
+  std::string text = weighting.scheme == WeightScheme::natural ? "natural weights"
+                     : weighting.scheme == WeightScheme::uniform
+                         ? "uniform weights"
+                         : message("Briggs weights of robustness ", weighting.robustness);
+  if (weighting.taper_fwhm_rad > 0)
+    text += message("\nGaussian taper of ", weighting.taper_fwhm_rad / arcsec, " arcsec");
+  if (weighting.min_uv > 0 || std::isfinite(weighting.max_uv)) {
+    text += message("\nBaselines of ", weighting.min_uv, " to ", weighting.max_uv, " wavelengths");
+  }
+  return text;
+}
+
+}  // namespace
+
+ImageJob::ImageJob(const std::vector<VisibilitySource*>& all_windows, const ImageSettings& wanted)
+    : windows(windows_to_image(all_windows, wanted)), settings(wanted), planes(assign_channels(windows, wanted)) {
+  require_field(settings.size, settings.pixel_rad);
+  stokes_letters(settings.stokes);
+  for (const VisibilitySource* window : windows) {
+    recipes.push_back(stokes_recipe(window->header(), settings.stokes, settings.polarisation_frame));
+    const std::string note = describe_rotation(recipes.back(), window->header(), settings.polarisation_frame);
+    if (std::find(notes.begin(), notes.end(), note) == notes.end()) notes.push_back(note);
+  }
+
+  survey = survey_rows(windows, planes, settings);
+  if (!survey.has_baselines) throw InputError("nothing to image: every row is an auto-correlation");
+  if (!windows.front()->header().phase_centre) {
+    notes.push_back(message("the drift scan is phased to the zenith at its mid-time, ", to_iso_8601(survey.middle, 0),
+                            " UTC: RA ", survey.centre.ra_rad / degree, ", Dec ", survey.centre.dec_rad / degree,
+                            " deg"));
+  }
+  if (settings.pixel_rad == 0) settings.pixel_rad = propose_pixel_rad(survey, settings.size);
+  if (settings.size == 0) settings.size = propose_size(*this);
+}
+
+SkyImage ImageJob::describe() const {
+  const Telescope& telescope = windows.front()->header().telescope;
+  SkyImage image;
+  image.width = image.height = settings.size;
+  image.pixel_rad = settings.pixel_rad;
+  image.centre = survey.centre;
+  image.frequency_hz = planes.first_hz;
+  image.bandwidth_hz = planes.step_hz;
+  image.channels = planes.count();
+  image.stokes = settings.stokes;
+  image.start = survey.start;
+  image.telescope = telescope.name;
+  image.telescope_itrf_m = telescope.centre_itrf_m;
+  image.history = {
+      message("Stokes ", stokes_letters(settings.stokes), " with ", describe_weighting(settings.weighting))};
+  image.history.insert(image.history.end(), notes.begin(), notes.end());
+  return image;
+}
+
+}  // namespace fringekit::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "pipeline/image/job.hpp"
+
+namespace fringekit::detail {
+
+/// Consecutive rows of one window.
+struct Stretch {
+  std::size_t window = 0;
+  std::int64_t first_row = 0;
+  std::int64_t rows = 0;
+};
+
+/// The samples that are on the device at once: those of some rows that belong to some of the image's planes.
+struct Block {
+  std::int64_t first_plane = 0;
+  std::int64_t planes = 0;
+  std::vector<Stretch> stretches;
+};
+
+/// Samples of the whole job, flagged or not.
+struct JobSize {
+  explicit JobSize(const ImageJob& job);
+
+  std::vector<std::int64_t> of_plane;
+  std::int64_t total = 0;
+  std::int64_t largest_plane = 0;
+  std::int64_t widest_row = 0;     ///< The most channels that a window has.
+  std::int64_t narrowest_row = 0;  ///< The fewest that a window gives to a plane.
+  std::int64_t rows = 0;
+};
+
+/// Blocks of at most `capacity` samples, which is `widest_row` or more, for the planes from `first_plane` on. They are
+/// one block with as many whole planes as fit, so that a cube reads its file few times, or several with one plane.
+std::vector<Block> next_blocks(const ImageJob& job, const JobSize& size, std::int64_t first_plane,
+                               std::int64_t capacity);
+
+}  // namespace fringekit::detail

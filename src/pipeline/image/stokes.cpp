@@ -1,0 +1,145 @@
+#include "pipeline/image/stokes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "fringekit/core/error.hpp"
+
+namespace fringekit::detail {
+namespace {
+
+using enum Correlation;
+
+constexpr std::array<const char*, 12> names{"XX", "XY", "YX", "YY", "RR", "RL", "LR", "LL", "I", "Q", "U", "V"};
+
+std::string name_of(Correlation correlation) { return names.at(static_cast<std::size_t>(correlation)); }
+
+int index_of(Correlation stokes) { return static_cast<int>(stokes) - static_cast<int>(i); }
+
+struct Formula {
+  Correlation stokes;
+  Correlation first;
+  Correlation second;
+  int sign = 1;
+  bool imaginary = false;
+};
+
+/// The first that the file can supply is taken.
+constexpr std::array<Formula, 16> formulae{{{i, i, i},
+                                            {q, q, q},
+                                            {u, u, u},
+                                            {v, v, v},
+                                            {i, xx, yy},
+                                            {q, xx, yy, -1},
+                                            {u, xy, yx},
+                                            {v, xy, yx, -1, true},
+                                            {i, rr, ll},
+                                            {q, rl, lr},
+                                            {u, rl, lr, -1, true},
+                                            {v, rr, ll, -1},
+                                            {i, xx, xx},
+                                            {i, yy, yy},
+                                            {i, rr, rr},
+                                            {i, ll, ll}}};
+
+std::optional<StokesTerm> find_term(const std::vector<Correlation>& held, Correlation stokes) {
+  const auto place = [&](Correlation wanted) {
+    return static_cast<int>(std::find(held.begin(), held.end(), wanted) - held.begin());
+  };
+  for (const Formula& formula : formulae) {
+    if (formula.stokes == stokes && std::max(place(formula.first), place(formula.second)) < std::ssize(held)) {
+      return StokesTerm{place(formula.first), place(formula.second), formula.sign, formula.imaginary};
+    }
+  }
+  return std::nullopt;
+}
+
+std::string list_of(const std::vector<Correlation>& held) {
+  std::string list;
+  for (const Correlation correlation : held) list += (list.empty() ? "" : ", ") + name_of(correlation);
+  return list;
+}
+
+PolarisationFrame frame_of(const VisibilityHeader& header, PolarisationFrame chosen) {
+  if (chosen != PolarisationFrame::unknown) return chosen;
+  const bool holds_stokes = !header.correlations.empty() && index_of(header.correlations.front()) >= 0;
+  return holds_stokes ? PolarisationFrame::sky : header.polarisation_frame;
+}
+
+}  // namespace
+
+std::string stokes_letters(const std::vector<Correlation>& stokes) {
+  std::string letters;
+  for (const Correlation each : stokes) letters += name_of(each);
+  bool even = !stokes.empty();
+  for (std::size_t k = 0; k < stokes.size(); ++k) {
+    even = even && index_of(stokes[k]) >= 0;
+    if (k == 0) continue;
+    const int step = index_of(stokes[k]) - index_of(stokes[k - 1]);
+    even = even && step > 0 && step == index_of(stokes[1]) - index_of(stokes[0]);
+  }
+  if (!even) {
+    throw InputError("the Stokes parameters are '" + letters +
+                     "'; a FITS axis needs them evenly spaced and in the order IQUV, such as I, IV, QU or IQUV");
+  }
+  return letters;
+}
+
+StokesRecipe stokes_recipe(const VisibilityHeader& header, const std::vector<Correlation>& stokes,
+                           PolarisationFrame frame) {
+  const std::vector<Correlation>& held = header.correlations;
+  if (held.size() > names.size()) throw InputError("the visibilities list a correlation twice");
+  StokesRecipe recipe;
+  for (std::size_t plane = 0; plane < stokes.size(); ++plane) {
+    const std::optional<StokesTerm> term = find_term(held, stokes[plane]);
+    if (!term) {
+      throw InputError("the visibilities hold no Stokes " + name_of(stokes[plane]) + ": their correlations are " +
+                       list_of(held));
+    }
+    recipe.terms[index_of(stokes[plane])] = *term;
+    recipe.terms[index_of(stokes[plane])].plane = static_cast<int>(plane);
+  }
+  const StokesTerm& total = recipe.terms[0];
+  recipe.one_hand = total.plane >= 0 && total.first == total.second && held[total.first] != i;
+
+  // Turning mixes two parameters, so it needs both.
+  const auto wanted = [&](Correlation a, Correlation b) {
+    return recipe.terms[index_of(a)].plane >= 0 || recipe.terms[index_of(b)].plane >= 0;
+  };
+  const auto complete = [&](Correlation a, Correlation b) {
+    const std::optional<StokesTerm> first = find_term(held, a), second = find_term(held, b);
+    if (!first || !second) return false;
+    if (recipe.terms[index_of(a)].plane < 0) recipe.terms[index_of(a)] = *first;
+    if (recipe.terms[index_of(b)].plane < 0) recipe.terms[index_of(b)] = *second;
+    return true;
+  };
+  std::vector<double> angles;
+  angles.reserve(header.telescope.antennas.size());
+  for (const Antenna& antenna : header.telescope.antennas) angles.push_back(antenna.feed_angle_rad);
+  if (frame_of(header, frame) != PolarisationFrame::sky) {
+    recipe.with_mounts = frame_of(header, frame) == PolarisationFrame::feeds;
+    const bool turned = std::any_of(angles.begin(), angles.end(), [](double angle) { return angle != 0; });
+    const bool differ = std::any_of(angles.begin(), angles.end(), [&](double angle) { return angle != angles[0]; });
+    recipe.turns_i_and_v = (recipe.with_mounts || differ) && wanted(i, v) && complete(i, v);
+    recipe.turns_q_and_u = (recipe.with_mounts || turned) && wanted(q, u);
+    if (recipe.turns_q_and_u && !complete(q, u)) {
+      throw InputError("the feeds' rotation cannot be removed from Stokes Q and U with only " + list_of(held) +
+                       "; set the polarisation frame to sky to image them as they are");
+    }
+  }
+  for (const StokesTerm& term : recipe.terms) {
+    if (term.first >= 0) recipe.used |= 1U << term.first | 1U << term.second;
+  }
+  return recipe;
+}
+
+std::string describe_rotation(const StokesRecipe& recipe, const VisibilityHeader& header, PolarisationFrame frame) {
+  if (recipe.with_mounts && recipe.turns()) return "parallactic rotation and the feed angles are removed";
+  const std::string kept = "parallactic rotation is not removed";
+  if (recipe.with_mounts) return kept + ": that needs more than " + list_of(header.correlations);
+  if (frame_of(header, frame) == PolarisationFrame::sky) return kept + ": the polarisation frame is already the sky's";
+  return kept + (recipe.turns() ? ", only the feed angles" : "") + ": the file does not give its polarisation frame";
+}
+
+}  // namespace fringekit::detail

@@ -179,7 +179,7 @@ def test_the_rotation_of_simulated_dishes_is_removed(fringekit):
     beam = dict(type="gaussian", fwhm_deg=2.0, reference_frequency_hz=1e9)
     fringekit.configure([Source(CENTRE, (2, 0.5, -0.3, 0.1))], beam=beam)
     flags = "--size", 64, "--scale", "5arcsec", "--stokes", "IQUV", "--output", "sky.fits", "--overwrite"
-    assert "are removed" in fringekit.run("image", fringekit.simulate(), *flags).stderr
+    assert "are removed" in fringekit.run("image", fringekit.simulate(), *flags, "--polarisation-frame", "feeds").stderr
     assert fits.getdata(fringekit.folder / "sky.fits")[:, 0, 32, 32] == pytest.approx([2, 0.5, -0.3, 0.1], abs=2e-4)
     assert "not removed" in fringekit.run("image", "vis.uvh5", *flags, "--polarisation-frame", "sky").stderr
     assert abs(fits.getdata(fringekit.folder / "sky.fits")[1, 0, 32, 32] - 0.5) > 0.1

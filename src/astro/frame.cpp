@@ -83,6 +83,8 @@ Vector3 ObserverFrame::apparent_enu(const Vector3& icrs_unit_vector) const {
   return project(local_, apparent_itrf(icrs_unit_vector));
 }
 
+Axes ObserverFrame::enu_axes() const { return project_each(transposed(terrestrial_), local_); }
+
 Horizontal ObserverFrame::horizontal(const Direction& direction) const {
   const Vector3 enu = apparent_enu(unit_vector(direction));
   return {latitude_of(enu), eraAnp(std::atan2(enu[0], enu[1]))};

@@ -1,1 +1,1 @@
-target_sources(fringekit_kernels PRIVATE cube.cpp)
+target_sources(fringekit_kernels PRIVATE array_factor.cpp cube.cpp)

@@ -1,1 +1,1 @@
-target_sources(fringekit_kernels PRIVATE antennas.cpp rows.cpp)
+target_sources(fringekit_kernels PRIVATE antennas.cpp channel_sums.cpp rows.cpp)

@@ -142,7 +142,7 @@ PolarFrame checked_frame(const Smearing& smearing) {
   if (!(across + std::abs(pole[2]) > 0 && std::isfinite(across + pole[2]))) {
     throw InputError("snapshot.smearing.pole_uvw must be finite and not zero");
   }
-  return {math::sincos(std::atan2(pole[0], pole[1])), math::sincos(std::atan2(pole[2], across))};
+  return polar_frame(pole);
 }
 
 void check_frequencies(std::span<const double> frequency_hz) {

@@ -1,15 +1,10 @@
 #pragma once
 
 #include "core/backends.hpp"
+#include "core/phasors.hpp"
 #include "predict/device_inputs.hpp"
 
 namespace fringekit::detail {
-
-/// A run of sources, times or channels.
-struct IndexRun {
-  Index first;
-  Index count;
-};
 
 /// The part of a call that one launch covers.
 struct PredictionTile {

@@ -18,6 +18,14 @@ inline Vector3 project(const Axes& axes, const Vector3& vector) {
   return {dot(axes.x, vector), dot(axes.y, vector), dot(axes.z, vector)};
 }
 
+/// The components of each of `vectors` along `axes`.
+inline Axes project_each(const Axes& axes, const Axes& vectors) {
+  return {project(axes, vectors.x), project(axes, vectors.y), project(axes, vectors.z)};
+}
+
+/// The axes that undo a projection along `axes`.
+inline Axes transposed(const Axes& axes) { return project_each(axes, {}); }
+
 /// East, north and outwards at a point of a sphere.
 Axes tangent_axes(double longitude_rad, double latitude_rad);
 

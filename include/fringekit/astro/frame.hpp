@@ -28,6 +28,9 @@ class ObserverFrame {
   /// of the altitude. It uses no trigonometry, and so is the quickest way to test many sources against the horizon.
   Vector3 apparent_enu(const Vector3& icrs_unit_vector) const;
 
+  /// The observer's east, north and up in ICRS: the Earth's rotation alone, without aberration.
+  Axes enu_axes() const;
+
   Horizontal horizontal(const Direction& direction) const;
 
   /// q, from the north of date and positive west of the meridian. Measured from the m axis it is q minus the

@@ -1,176 +1,304 @@
 #include "pipeline/simulate/block_simulator.hpp"
 
-#include <algorithm>
-#include <cmath>
+#include <optional>
 
-#include "pipeline/simulate/checks.hpp"
+#include "astro/oskar.hpp"
+#include "pipeline/simulate/add_sums.hpp"
+#include "pipeline/simulate/antenna_beams.hpp"
+#include "pipeline/simulate/corruptions.hpp"
 #include "pipeline/simulate/noise.hpp"
+#include "pipeline/simulate/terms.hpp"
+#include "predict/channel_sums.hpp"
 
 namespace fringekit::detail {
-namespace {
 
 template <class Real>
-std::optional<BeamInterpolator<Real>> upload_cube(const Kokkos::DefaultExecutionSpace& exec, const Beam& beam) {
-  const auto* const cube = std::get_if<TabulatedBeam>(&beam);
-  if (cube == nullptr) return std::nullopt;
-  StagedArray<Complex<Real>> values(exec, "beam_cube", std::ssize(cube->values));
-  std::transform(cube->values.begin(), cube->values.end(), values.host(), [](const std::complex<double>& value) {
-    return Complex<Real>(static_cast<Real>(value.real()), static_cast<Real>(value.imag()));
-  });
-  values.upload_once(exec);
-  BeamInterpolator<Real> interpolator(exec, cube_axes(*cube));
-  interpolator.set_cube(BeamCube<const Real>(values.device(), cube->l_samples, cube->m_samples,
-                                             cube->frequency_hz.size(), cube->correlations));
-  exec.fence();
-  return interpolator;
-}
+class BlockSimulator<Real>::Work {
+ public:
+  Work(const Scene& scene, const BlockPlan& plan)
+      : scene_(scene),
+        simulation_(scene.simulation()),
+        observation_(scene.observation()),
+        plan_(plan),
+        method_(plan.method),
+        antennas_(scene.antennas()),
+        rows_(rows_per_time(simulation_)),
+        correlations_(correlation_count(observation_)),
+        beams_(exec_, scene, method_),
+        sky_(exec_, scene, method_) {
+    beams_.reserve(plan);
+    sky_.reserve(plan);
+    list_pairs();
+    const Index window = plan.window_channels();
+    if (method_.kind == SumKind::shared_beam) {
+      fluxes_ = scratch<Real>("brightness", plan.window_span() * method_.chunk * method_.elements);
+      sums_ = scratch<Complex<Real>>("sums", method_.parts * window * method_.elements * rows_);
+    } else {
+      correlator_.emplace(exec_, method_.elements == 1 ? JonesKind::scalar : JonesKind::matrix, antennas_);
+      fluxes_ = scratch<Real>("stokes", method_.chunk * 4);
+      jones_ = scratch<Complex<Real>>("jones", antennas_ * method_.chunk * method_.elements);
+      sums_ = scratch<Complex<Real>>("sums", window * pair_count() * method_.elements);
+    }
+    positions_m_ = {exec_, "antenna_positions", plan.times * antennas_ * 6};
+    gains_ = {exec_, "gains", has_gains(simulation_) ? plan.times * plan.channels * antennas_ * 2 : 0};
+    root_sigma_ = {exec_, "noise_levels", simulation_.noise ? plan.channels * antennas_ : 0};
+    states_ = scratch<RandomState>("random_states", simulation_.noise ? plan.times * rows_ : 0);
+    vis_ = scratch<Complex<Real>>("vis", plan.times * rows_ * plan.channels * correlations_);
+  }
 
-Index risen_points(const Scene& scene, const Moment& moment) {
-  return std::lower_bound(moment.risen.begin(), moment.risen.end(), scene.points()) - moment.risen.begin();
-}
+  // A run that ends in an exception may leave work queued that reads these arrays.
+  ~Work() { exec_.fence(); }
+  Work(const Work&) = delete;
+  Work& operator=(const Work&) = delete;
 
-}  // namespace
+  void start(const BlockRange& range) {
+    const bool new_times = range.first_row != range_.first_row || range.rows != range_.rows;
+    const bool new_channels = range.first_channel != range_.first_channel || range.channels != range_.channels;
+    range_ = range;
+    if (new_times) load_times();
+    if (new_channels) load_channels();
+    beams_.load(moments_, channels());
+    load_gains();
+
+    start_from_noise();
+    const Index span = plan_.window_span(), end = range.first_channel + range.channels;
+    for (const Moment& moment : moments_) {
+      for (Index first = range.first_channel; first < end; first += span - first % span) {
+        add_sky(moment, {first, std::min(span - first % span, end - first)});
+      }
+    }
+  }
+
+  void wait(VisibilityBlock<Real>& block) {
+    block.range = range_;
+    block.rows.clear();
+    block.rows.reserve(range_.rows);
+    std::vector<Vector3> antenna_uvw_m(antennas_);
+    for (const Moment& moment : moments_) {
+      for (Index antenna = 0; antenna < antennas_; ++antenna)
+        antenna_uvw_m[antenna] = scene_.antenna_uvw_m(moment, antenna);
+      for (Index row = 0; row < rows_; ++row) {
+        std::int32_t p = *lower_antenna_.host(row), q = *higher_antenna_.host(row);
+        if (observation_.higher_antenna_first) std::swap(p, q);
+        Vector3 uvw_m;
+        for (int k = 0; k < 3; ++k) uvw_m[k] = antenna_uvw_m[p][k] - antenna_uvw_m[q][k];
+        block.rows.push_back({p, q, moment.time, observation_.integration_s, uvw_m, moment.centre});
+      }
+    }
+    block.vis.reserve(vis_.size());
+    block.vis.resize(range_.rows * range_.channels * correlations_);
+    exec_.fence();
+  }
+
+  void copy(VisibilityBlock<Real>& block) {
+    // As reals, because the two complex types differ in alignment.
+    const std::size_t reals = 2 * block.vis.size();
+    Kokkos::deep_copy(
+        exec_,
+        Kokkos::View<Real*, Kokkos::LayoutRight, Kokkos::HostSpace>(reinterpret_cast<Real*>(block.vis.data()), reals),
+        Array<const Real*>(reinterpret_cast<const Real*>(vis_.data()), reals));
+    exec_.fence();
+  }
+
+ private:
+  using Exec = Kokkos::DefaultExecutionSpace;
+
+  template <class T>
+  Array<T*> scratch(const std::string& name, Index size) const {
+    return allocate<T*>(exec_, "fringekit::simulate::" + name, size);
+  }
+
+  IndexRun channels() const { return {range_.first_channel, range_.channels}; }
+  Index pair_count() const { return baseline_count(antennas_) + antennas_; }
+  Index time_in_block(const Moment& moment) const { return moment.index - moments_.front().index; }
+  const double* antenna_uvw_m(const Moment& moment) const {
+    return positions_m_.device(6 * antennas_ * time_in_block(moment));
+  }
+
+  double earth_rate() const {
+    return observation_.conventions == Conventions::oskar ? oskar_earth_rate_rad_per_s : earth_rate_rad_per_s;
+  }
+
+  void list_pairs() {
+    lower_antenna_ = {exec_, "lower_antenna", rows_};
+    higher_antenna_ = {exec_, "higher_antenna", rows_};
+    Index row = 0;
+    for (std::int32_t p = 0; p < antennas_; ++p) {
+      const Index end = observation_.cross_correlations ? antennas_ : p + 1;
+      for (std::int32_t q = observation_.autocorrelations ? p : p + 1; q < end; ++q, ++row) {
+        *lower_antenna_.host(row) = p;
+        *higher_antenna_.host(row) = q;
+      }
+    }
+    lower_antenna_.upload(exec_);
+    higher_antenna_.upload(exec_);
+  }
+
+  void load_times() {
+    moments_.clear();
+    for (Index time = 0; time < range_.rows / rows_; ++time) {
+      const Moment& moment = moments_.emplace_back(scene_.moment(range_.first_row / rows_ + time));
+      const PolarFrame frame = polar_frame_of(moment);
+      double* const positions = positions_m_.host(6 * antennas_ * time);
+      for (Index antenna = 0; antenna < antennas_; ++antenna) {
+        Vector3 uvw_m = scene_.antenna_uvw_m(moment, antenna);
+        const Vector3 error_m = project(moment.uvw, simulation_.telescope.antennas[antenna].position_error_m);
+        for (int k = 0; k < 3; ++k) uvw_m[k] += error_m[k];
+        const Triple polar_m = frame.vector(to_triple(uvw_m));
+        store_triple(positions, antenna, polar_m);
+        store_triple(positions, antennas_ + antenna, frame.earth_fixed(polar_m));
+      }
+    }
+    positions_m_.upload(exec_);
+    sky_.load_times(moments_);
+  }
+
+  void load_channels() {
+    sky_.load_channels(channels());
+    if (!simulation_.noise) return;
+    for (Index k = 0; k < range_.channels * antennas_; ++k) {
+      *root_sigma_.host(k) =
+          root_sigma(simulation_, *simulation_.noise, k % antennas_, range_.first_channel + k / antennas_);
+    }
+    root_sigma_.upload(exec_);
+  }
+
+  void load_gains() {
+    if (!has_gains(simulation_)) return;
+    Complex<Real>* next = gains_.host();
+    for (const Moment& moment : moments_) {
+      for (const auto& gain : antenna_gains(simulation_, moment.index, range_.first_channel, range_.channels)) {
+        *next++ = converted<Real>(Complex<double>(gain));
+      }
+    }
+    gains_.upload(exec_);
+  }
+
+  void start_from_noise() {
+    if (!simulation_.noise) return Kokkos::deep_copy(exec_, vis_, Complex<Real>());
+    seed_random_states(exec_, noise_streams(simulation_.noise->seed, range_),
+                       RandomStates<>(states_.data(), range_.rows));
+    Kokkos::parallel_for("fringekit::simulate::draw_noise", Range<Exec>(exec_, 0, range_.rows),
+                         DrawNoise<Real>{states_.data(), lower_antenna_.device(), higher_antenna_.device(), rows_,
+                                         range_.channels, correlations_, antennas_, root_sigma_.device(), vis_.data()});
+  }
+
+  void add_sky(const Moment& moment, const IndexRun& window) {
+    if (moment.risen.empty()) return;
+    beams_.start_window(moment, window);
+    if (correlator_) Kokkos::deep_copy(exec_, sums_, Complex<Real>());
+    for (const IndexRun& run : sky_.chunks(moment)) {
+      const SkyChunk<Real> chunk = sky_.place(moment, run);
+      const Responder<Real> responder = beams_.start_chunk(moment, chunk);
+      if (!correlator_) {
+        sum_channels(moment, chunk, responder, window, run.first > 0);
+        continue;
+      }
+      for (Index channel = window.first; channel < window.first + window.count; ++channel) {
+        beams_.start_channel(moment, chunk, channel);
+        queue_jones_terms<Real>(
+            exec_, {responder, chunk, antenna_uvw_m(moment), channel, method_.elements, jones_.data(), fluxes_.data()});
+        correlate(*correlator_, moment, chunk, channel,
+                  sums_.data() + (channel - window.first) * pair_count() * method_.elements);
+      }
+    }
+
+    const Index slice = time_in_block(moment) * range_.channels;
+    Kokkos::parallel_for(
+        "fringekit::simulate::add_sums", Range<Exec>(exec_, 0, rows_ * window.count),
+        AddSums<Real>{method_, observation_.filter, observation_.polarisation == Polarisation::circular,
+                      observation_.higher_antenna_first, correlations_, antennas_, rows_, lower_antenna_.device(),
+                      higher_antenna_.device(), beams_.antennas(moment), antenna_uvw_m(moment),
+                      channel_grid(observation_), channels(), window, sums_.data(),
+                      gains_.device_or_null(slice * antennas_ * 2), vis_.data() + slice * rows_ * correlations_});
+  }
+
+  void sum_channels(const Moment& moment, const SkyChunk<Real>& chunk, const Responder<Real>& responder,
+                    const IndexRun& window, bool adds) {
+    queue_brightness<Real>(exec_, {responder, chunk, window, method_.elements, fluxes_.data()});
+    queue_channel_sums<Real>(
+        exec_, {antenna_uvw_m(moment), lower_antenna_.device(), higher_antenna_.device(), rows_, chunk.placed,
+                chunk.gaussian_abc, static_cast<int>(chunk.count), static_cast<int>(method_.elements), fluxes_.data(),
+                channel_grid(observation_), window, smearing_width_hz(observation_) / light_speed_m_per_s,
+                smearing_time_s(observation_) * earth_rate(), polar_frame_of(moment).declination,
+                static_cast<int>(method_.parts), adds, sums_.data()});
+  }
+
+  void correlate(Correlator<Real>& correlator, const Moment& moment, const SkyChunk<Real>& chunk, Index channel,
+                 Complex<Real>* sums) {
+    const double frequency_hz = channel_frequency_hz(observation_, channel);
+    const math::SinCos<double> declination = polar_frame_of(moment).declination;
+    CorrelationGeometry<> geometry;
+    geometry.station_uvw_m = Coordinates<>(antenna_uvw_m(moment), antennas_, 3);
+    geometry.station_xyz_m = Coordinates<>(antenna_uvw_m(moment) + 3 * antennas_, antennas_, 3);
+    geometry.source_lmn = Coordinates<>(chunk.polar_lmn, chunk.count, 3);
+    if (chunk.gaussian_abc != nullptr) geometry.gaussian_abc = Coordinates<>(chunk.gaussian_abc, chunk.count, 3);
+    geometry.inverse_wavelength_per_m = frequency_hz / light_speed_m_per_s;
+    geometry.fractional_bandwidth = smearing_width_hz(observation_) / frequency_hz;
+    geometry.integration_s = smearing_time_s(observation_);
+    geometry.declination_rad = std::atan2(declination.sin, declination.cos);
+    geometry.earth_rate_rad_per_s = earth_rate();
+
+    const Stokes<const Real> stokes(fluxes_.data(), chunk.count, 4);
+    const auto add = [&](const auto& terms, const auto& totals) {
+      if (observation_.cross_correlations && antennas_ > 1) correlator.cross_correlate(terms, stokes, geometry, totals);
+      if (observation_.autocorrelations) correlator.auto_correlate(terms, stokes, totals, baseline_count(antennas_));
+    };
+    if (method_.elements == 1) {
+      add(ScalarJones<const Real>(jones_.data(), antennas_, chunk.count), ScalarVisibilities<Real>(sums, pair_count()));
+    } else {
+      add(MatrixJones<const Real>(jones_.data(), antennas_, chunk.count, 2, 2),
+          MatrixVisibilities<Real>(sums, pair_count(), 2, 2));
+    }
+  }
+
+  Exec exec_;
+  const Scene& scene_;
+  const Simulation& simulation_;
+  const Observation& observation_;
+  BlockPlan plan_;
+  Method method_;
+  Index antennas_;
+  Index rows_;  // Of one time.
+  Index correlations_;
+  AntennaBeams<Real> beams_;
+  PlacedSky<Real> sky_;
+  std::optional<Correlator<Real>> correlator_;
+  StagedArray<std::int32_t> lower_antenna_;
+  StagedArray<std::int32_t> higher_antenna_;
+  StagedArray<double> positions_m_;  // For each time, the true uvw in the polar frame and then the Earth-fixed xyz.
+  StagedArray<Complex<Real>> gains_;
+  StagedArray<double> root_sigma_;
+  RandomStates<> states_;
+  Array<Real*> fluxes_;
+  Array<Complex<Real>*> jones_;
+  Array<Complex<Real>*> sums_;
+  Array<Complex<Real>*> vis_;
+
+  BlockRange range_;
+  std::vector<Moment> moments_;
+};
 
 template <class Real>
 BlockSimulator<Real>::BlockSimulator(const Scene& scene, const BlockPlan& plan)
-    : scene_(scene),
-      shape_(predictor_shape(scene.simulation())),
-      cube_(upload_cube<Real>(exec_, first_beam(scene.simulation()))),
-      sky_(exec_, scene, shape_.polarised),
-      predictor_(exec_, shape_, {scene.simulation().observation.autocorrelations, {}}),
-      frequency_hz_(channel_frequencies_hz(scene.simulation().observation)),
-      rows_per_time_(rows_per_time(scene.simulation())),
-      antenna1_(exec_, "antenna1", rows_per_time_),
-      antenna2_(exec_, "antenna2", rows_per_time_),
-      antenna_uvw_m_(exec_, "antenna_uvw", plan.times * shape_.antennas * 3),
-      feed_angle_rad_(exec_, "feed_angle", plan.times * shape_.antennas),
-      risen_(exec_, "risen", plan.times * scene.sources()),
-      states_(allocate<RandomState*>(exec_, "fringekit::simulate::random_states",
-                                     scene.simulation().noise ? plan.times * rows_per_time_ : 0)),
-      vis_(allocate<Complex<Real>*>(exec_, "fringekit::simulate::vis",
-                                    plan.times * rows_per_time_ * plan.channels * 4)) {
-  Index row = 0;
-  for (std::int32_t p = 0; p < shape_.antennas; ++p) {
-    for (std::int32_t q = scene.simulation().observation.autocorrelations ? p : p + 1; q < shape_.antennas;
-         ++q, ++row) {
-      *antenna1_.host(row) = p;
-      *antenna2_.host(row) = q;
-    }
-  }
-  antenna1_.upload(exec_);
-  antenna2_.upload(exec_);
-}
+    : work_(std::make_unique<Work>(scene, plan)) {}
 
-// A run that ends in an exception may leave work queued that reads these arrays.
 template <class Real>
-BlockSimulator<Real>::~BlockSimulator() {
-  exec_.fence();
-}
+BlockSimulator<Real>::~BlockSimulator() = default;
 
 template <class Real>
 void BlockSimulator<Real>::start(const BlockRange& range) {
-  range_ = range;
-  const Index times = range.rows / rows_per_time_;
-  load_moments(range.first_row / rows_per_time_, times);
-  start_from_noise();
-  for (Index time = 0; time < times; ++time) add_sky(time);
+  work_->start(range);
 }
 
 template <class Real>
-void BlockSimulator<Real>::load_moments(Index first_time, Index times) {
-  if (first_time == first_time_ && times == std::ssize(moments_)) return;
-  first_time_ = first_time;
-  moments_.clear();
-  for (Index time = 0; time < times; ++time) {
-    const Moment& moment = moments_.emplace_back(scene_.moment(first_time + time));
-    for (Index antenna = 0; antenna < shape_.antennas; ++antenna) {
-      std::copy_n(moment.antenna_uvw_m[antenna].begin(), 3,
-                  antenna_uvw_m_.host(3 * (time * shape_.antennas + antenna)));
-    }
-    std::copy(moment.feed_angle_rad.begin(), moment.feed_angle_rad.end(), feed_angle_rad_.host(time * shape_.antennas));
-    // The Gaussians are a sky of their own, numbered from 0.
-    const auto points = static_cast<std::int32_t>(scene_.points());
-    std::transform(moment.risen.begin(), moment.risen.end(), risen_.host(time * scene_.sources()),
-                   [points](std::int32_t source) { return source < points ? source : source - points; });
-  }
-  antenna_uvw_m_.upload(exec_);
-  feed_angle_rad_.upload(exec_);
-  risen_.upload(exec_);
+void BlockSimulator<Real>::wait(VisibilityBlock<Real>& block) {
+  work_->wait(block);
 }
 
 template <class Real>
-void BlockSimulator<Real>::start_from_noise() {
-  const Simulation& simulation = scene_.simulation();
-  if (!simulation.noise) {
-    Kokkos::deep_copy(exec_, vis_, Complex<Real>());
-    return;
-  }
-  seed_random_states(exec_, noise_streams(simulation.noise->seed, range_), RandomStates<>(states_.data(), range_.rows));
-  Kokkos::parallel_for("fringekit::simulate::draw_noise", Range<Exec>(exec_, 0, range_.rows),
-                       DrawNoise<Real>{states_.data(), antenna1_.device(), antenna2_.device(), rows_per_time_,
-                                       range_.channels, noise_sigma_jy(simulation), vis_.data()});
-}
-
-template <class Real>
-void BlockSimulator<Real>::add_sky(Index time_in_block) {
-  const Simulation& simulation = scene_.simulation();
-  const Moment& moment = moments_[time_in_block];
-  const Index antennas = shape_.antennas;
-
-  Instrument<Real> instrument;
-  if (!moment.feed_angle_rad.empty()) {
-    instrument.parallactic_angle_rad =
-        Array<const double**>(feed_angle_rad_.device(time_in_block * antennas), 1, antennas);
-  }
-  if (const auto* gaussian = std::get_if<GaussianBeam>(&first_beam(simulation))) {
-    instrument.gaussian_beam = GaussianPattern{gaussian->fwhm_rad, gaussian->reference_frequency_hz};
-  }
-  if (cube_) instrument.beam_cube = &*cube_;
-
-  Snapshot<> snapshot;
-  snapshot.antenna_uvw_m = Coordinates<>(antenna_uvw_m_.device(3 * time_in_block * antennas), antennas, 3);
-  snapshot.antenna1 = RowIndices<>(antenna1_.device(), rows_per_time_);
-  snapshot.antenna2 = RowIndices<>(antenna2_.device(), rows_per_time_);
-  if (simulation.observation.smearing) {
-    snapshot.smearing.channel_width_hz = std::abs(simulation.observation.channel_width_hz);
-    snapshot.smearing.integration_s = simulation.observation.integration_s;
-    snapshot.smearing.pole_uvw = {{moment.pole_uvw[0], moment.pole_uvw[1], moment.pole_uvw[2]}};
-  }
-
-  const auto frequency_hz = std::span<const double>(frequency_hz_).subspan(range_.first_channel, range_.channels);
-  const RowVisibilities<Real> vis(vis_.data() + time_in_block * rows_per_time_ * range_.channels * 4, rows_per_time_,
-                                  range_.channels, 2, 2);
-  const std::int32_t* const risen = risen_.device(time_in_block * scene_.sources());
-  const Index points = risen_points(scene_, moment);
-  snapshot.sources = Array<const std::int32_t*>(risen, points);
-  predictor_.predict(sky_.points(), instrument, snapshot, frequency_hz, vis);
-  snapshot.sources = Array<const std::int32_t*>(risen + points, std::ssize(moment.risen) - points);
-  predictor_.predict(sky_.gaussians(), instrument, snapshot, frequency_hz, vis);
-}
-
-template <class Real>
-void BlockSimulator<Real>::collect(VisibilityBlock<Real>& block) {
-  block.range = range_;
-  block.rows.clear();
-  block.rows.reserve(range_.rows);
-  for (const Moment& moment : moments_) {
-    for (Index pair = 0; pair < rows_per_time_; ++pair) {
-      const std::int32_t p = *antenna1_.host(pair);
-      const std::int32_t q = *antenna2_.host(pair);
-      Vector3 uvw_m;
-      for (int k = 0; k < 3; ++k) uvw_m[k] = moment.antenna_uvw_m[p][k] - moment.antenna_uvw_m[q][k];
-      block.rows.push_back({p, q, moment.time, scene_.simulation().observation.integration_s, uvw_m, moment.centre});
-    }
-  }
-
-  // As reals, because the two complex types differ in alignment.
-  block.vis.resize(range_.rows * range_.channels * 4);
-  const std::size_t reals = 2 * block.vis.size();
-  Kokkos::deep_copy(
-      exec_,
-      Kokkos::View<Real*, Kokkos::LayoutRight, Kokkos::HostSpace>(reinterpret_cast<Real*>(block.vis.data()), reals),
-      Array<const Real*>(reinterpret_cast<const Real*>(vis_.data()), reals));
-  exec_.fence();
+void BlockSimulator<Real>::copy(VisibilityBlock<Real>& block) {
+  work_->copy(block);
 }
 
 template class BlockSimulator<float>;

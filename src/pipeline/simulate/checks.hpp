@@ -1,17 +1,57 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
 #include "fringekit/pipeline/simulate.hpp"
+#include "pipeline/simulate/message.hpp"
 
 namespace fringekit::detail {
 
-/// Throws InputError for a value that makes no sense or a size past the limits. It allocates nothing.
-void check_inputs(const Simulation& simulation, FloatWidth precision);
+// Each throws InputError for a value that makes no sense or a size past the limits.
 
-/// Of the real or the imaginary part of one sample; 0 without noise.
-double noise_sigma_jy(const Simulation& simulation);
+/// Everything but the sky.
+void check_instrument(const Simulation& simulation, FloatWidth precision);
 
-inline double channel_frequency_hz(const Observation& observation, std::int64_t channel) {
-  return observation.first_frequency_hz + static_cast<double>(channel) * observation.channel_width_hz;
+/// After `check_instrument`.
+void check_sky(const Simulation& simulation, FloatWidth precision);
+
+/// Part of `check_instrument`, once the telescope and the observation have passed.
+void check_beams(const Simulation& simulation, FloatWidth precision);
+
+inline bool is_positive(double value) { return value > 0 && std::isfinite(value); }
+
+inline bool is_zero_or_more(double value) { return value >= 0 && std::isfinite(value); }
+
+template <class Values>
+bool all_finite(const Values& values) {
+  return std::all_of(values.begin(), values.end(), [](double value) { return std::isfinite(value); });
 }
+
+inline bool are_increasing_frequencies(const std::vector<double>& hz) {
+  return std::all_of(hz.begin(), hz.end(), is_positive) &&
+         std::adjacent_find(hz.begin(), hz.end(), std::greater_equal<>()) == hz.end();
+}
+
+inline double largest_number(FloatWidth precision) {
+  return precision == FloatWidth::single_precision ? std::numeric_limits<float>::max()
+                                                   : std::numeric_limits<double>::max();
+}
+
+/// Whether each is finite, with a power that the precision can hold.
+inline bool are_voltages(const std::vector<std::complex<double>>& values, FloatWidth precision) {
+  return std::all_of(values.begin(), values.end(),
+                     [&](const std::complex<double>& value) { return std::norm(value) <= largest_number(precision); });
+}
+
+/// The lowest and highest channels.
+struct Band {
+  explicit Band(const Observation& observation);
+  std::string text() const { return message("the band (", lowest_hz, " to ", highest_hz, " Hz)"); }
+
+  double lowest_hz;
+  double highest_hz;
+};
 
 }  // namespace fringekit::detail

@@ -24,24 +24,27 @@ struct DrawNoise {
   const std::int32_t* antenna2;
   Index rows_per_time;
   Index channels;
-  double sigma_jy;
+  Index correlations;
+  Index antennas;
+  const double* root_sigma;  ///< (channel, antenna).
   Complex<Real>* vis;
 
   KOKKOS_INLINE_FUNCTION void operator()(Index row) const {
     RandomState state = states[row];
-    const bool is_auto = antenna1[row % rows_per_time] == antenna2[row % rows_per_time];
+    const Index p = antenna1[row % rows_per_time], q = antenna2[row % rows_per_time];
     for (Index channel = 0; channel < channels; ++channel) {
+      const double sigma_jy = root_sigma[channel * antennas + p] * root_sigma[channel * antennas + q];
       Complex<Real> noise[4];
       for (Complex<Real>& sample : noise) {
         const Complex<double> pair = draw_normal_pair<double>(state);
         sample = Complex<Real>(static_cast<Real>(sigma_jy * pair.real()), static_cast<Real>(sigma_jy * pair.imag()));
       }
-      if (is_auto) {
+      if (p == q) {
         noise[0] = Complex<Real>(noise[0].real(), 0);
         noise[2] = Kokkos::conj(noise[1]);
         noise[3] = Complex<Real>(noise[3].real(), 0);
       }
-      for (int k = 0; k < 4; ++k) vis[(row * channels + channel) * 4 + k] = noise[k];
+      for (int k = 0; k < 4 && k < correlations; ++k) vis[(row * channels + channel) * correlations + k] = noise[k];
     }
   }
 };

@@ -4,9 +4,11 @@
 #include <cmath>
 #include <numeric>
 
-#include "fringekit/astro/frame.hpp"
+#include "astro/mount.hpp"
+#include "astro/oskar.hpp"
 #include "fringekit/astro/projection.hpp"
 #include "fringekit/astro/time.hpp"
+#include "fringekit/core/constants.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -15,94 +17,143 @@ namespace {
 /// (l, m, n) settles which side of the horizon it is on.
 constexpr double clear_of_horizon = 1e-3;
 
-Axes site_axes(const Vector3& itrf_m) {
-  const Geodetic place = to_geodetic(itrf_m);
-  return tangent_axes(place.longitude_rad, place.latitude_rad);
+Vector3 difference(const Vector3& a, const Vector3& b) { return {a[0] - b[0], a[1] - b[1], a[2] - b[2]}; }
+
+Vector3 true_position_m(const Antenna& antenna) {
+  Vector3 position_m = antenna.itrf_m;
+  for (int k = 0; k < 3; ++k) position_m[k] += antenna.position_error_m[k];
+  return position_m;
 }
 
-/// The bearing of a mount's x feed from the v axis towards the u axis.
-double feed_angle_rad(Mount mount, const Axes& site, const Axes& uvw) {
-  // Towards the zenith, which is the parallactic angle less the frame angle.
-  Vector3 feed = site.z;
-  if (mount == Mount::equatorial) feed = {0, 0, 1};
-  if (mount == Mount::fixed) {
-    // Local north, carried from the zenith to the phase centre along a great circle. The part along w is left out.
-    const double along_north = 1 + dot(site.z, uvw.z);
-    const double along_up = -dot(site.y, uvw.z);
-    for (int k = 0; k < 3; ++k) feed[k] = along_north * site.y[k] + along_up * site.z[k];
-  }
-  return std::atan2(dot(feed, uvw.x), dot(feed, uvw.y));
-}
+double within_one_turn(double angle_rad) { return angle_rad - 2 * pi * std::floor(angle_rad / (2 * pi)); }
 
 }  // namespace
 
-Scene::Scene(const Simulation& simulation)
+Scene::Scene(const Simulation& simulation, const Sky& sky)
     : simulation_(simulation),
-      order_(simulation.sky.sources.size()),
+      sky_(sky),
+      order_(sky.sources.size()),
       site_(site_axes(simulation.telescope.centre_itrf_m)) {
   std::iota(order_.begin(), order_.end(), 0);
-  const auto is_point = [&](std::int32_t index) { return simulation.sky.sources[index].shape.major_rad == 0; };
+  const auto is_point = [&](std::int32_t index) { return sky.sources[index].shape.major_rad == 0; };
   points_ = std::stable_partition(order_.begin(), order_.end(), is_point) - order_.begin();
-  lmn_.reserve(order_.size());
-  for (Index index = 0; index < sources(); ++index) {
-    lmn_.push_back(direction_cosines(source(index).direction, simulation.observation.phase_centre));
+
+  const bool drift = observation().drift;
+  const Direction& centre = observation().phase_centre;
+  if (!drift) catalogue_ = tangent_axes(centre.ra_rad, centre.dec_rad);
+  position_.reserve(order_.size());
+  for (std::int64_t index = 0; index < sources(); ++index) {
+    const Direction& direction = source(index).direction;
+    position_.push_back(drift ? unit_vector(direction) : direction_cosines(direction, centre));
   }
-  for (const Antenna& antenna : simulation.telescope.antennas) antenna_site_.push_back(site_axes(antenna.itrf_m));
+
+  const auto& all = simulation.telescope.antennas;
+  for (const Antenna& antenna : all) {
+    const bool at_centre = std::holds_alternative<FieldBeam>(beam_of(simulation, antenna));
+    antenna_site_.push_back(at_centre ? site_
+                                      : site_axes(true_position_m(simulation.shared_horizon ? all.front() : antenna)));
+  }
 }
 
-Moment Scene::moment(Index time) const {
-  const Observation& observation = simulation_.observation;
-  const Telescope& telescope = simulation_.telescope;
+Moment Scene::moment(std::int64_t time) const {
   Moment moment;
-  moment.time = add_seconds(observation.start, (static_cast<double>(time) + 0.5) * observation.integration_s);
-  const ObserverFrame frame(moment.time, observation.earth, telescope.centre_itrf_m);
-  const Axes uvw = frame.uvw_axes(observation.phase_centre);
-  const Vector3 zenith = project(uvw, site_.z);
-  moment.centre = frame.apparent_centre(observation.phase_centre);
-  moment.centre_is_up = zenith[2] > 0;
-  moment.pole_uvw = project(uvw, {0, 0, 1});
-
-  const bool feeds_turn = !std::holds_alternative<NoBeam>(first_beam(simulation_));
-  for (std::size_t index = 0; index < telescope.antennas.size(); ++index) {
-    const Antenna& antenna = telescope.antennas[index];
-    Vector3 offset_m;
-    for (int k = 0; k < 3; ++k) offset_m[k] = antenna.itrf_m[k] - telescope.centre_itrf_m[k];
-    moment.antenna_uvw_m.push_back(project(uvw, offset_m));
-    if (feeds_turn) moment.feed_angle_rad.push_back(feed_angle_rad(antenna.mount, antenna_site_[index], uvw));
+  moment.index = time;
+  moment.time = add_seconds(observation().start, (static_cast<double>(time) + 0.5) * observation().integration_s);
+  orient(moment);
+  moment.centre_is_up = dot(moment.uvw.z, site_.z) > 0;
+  moment.mount_angle_rad.resize(antennas());
+  for (std::int64_t antenna = 0; antenna < antennas() && !observation().drift; ++antenna) {
+    moment.mount_angle_rad[antenna] =
+        mount_angle_rad(simulation_.telescope.antennas[antenna].mount, antenna_site_[antenna], moment.uvw);
   }
-
-  moment.risen.reserve(order_.size());
-  for (std::int32_t index = 0; index < sources(); ++index) {
-    double height = dot(lmn_[index], zenith);
-    if (std::abs(height) < clear_of_horizon) height = frame.apparent_enu(unit_vector(source(index).direction))[2];
-    if (height > 0) moment.risen.push_back(index);
-  }
+  find_risen(moment);
   return moment;
 }
 
-Index rows_per_time(const Simulation& simulation) {
+void Scene::orient(Moment& moment) const {
+  const Direction& centre = observation().phase_centre;
+  const Geodetic place = to_geodetic(simulation_.telescope.centre_itrf_m);
+  const bool rigorous = observation().conventions == Conventions::standard;
+  if (rigorous) moment.frame.emplace(moment.time, observation().earth, simulation_.telescope.centre_itrf_m);
+  const double lst_rad = moment.frame ? moment.frame->lst_rad()
+                                      : within_one_turn(oskar_sidereal_time_rad(moment.time) + place.longitude_rad);
+  if (observation().drift) {
+    moment.uvw = site_;
+    moment.uvw_in_catalogue = moment.frame ? moment.frame->enu_axes() : tangent_axes(lst_rad, place.latitude_rad);
+    moment.centre = {lst_rad, {lst_rad, place.latitude_rad}, 0};
+  } else if (moment.frame) {
+    moment.uvw = moment.frame->uvw_axes(centre);
+    moment.centre = moment.frame->apparent_centre(centre);
+  } else {
+    moment.uvw = tangent_axes(centre.ra_rad - lst_rad + place.longitude_rad, centre.dec_rad);
+    moment.centre = {lst_rad, {within_one_turn(centre.ra_rad), centre.dec_rad}, 0};
+  }
+}
+
+void Scene::find_risen(Moment& moment) const {
+  const auto in_catalogue = [&, back = transposed(moment.uvw_in_catalogue)](const Vector3& itrf) {
+    return project(back, project(moment.uvw, itrf));
+  };
+  const Vector3 zenith = in_catalogue(site_.z);
+
+  // OSKAR keeps a source that any station can see.
+  std::vector<Vector3> station_zeniths;
+  double doubt = clear_of_horizon;
+  for (std::int64_t antenna = 0; antenna < antennas() && !moment.frame; ++antenna) {
+    const Vector3 tilt = difference(station_zeniths.emplace_back(in_catalogue(antenna_site_[antenna].z)), zenith);
+    doubt = std::max(doubt, clear_of_horizon + std::sqrt(dot(tilt, tilt)));
+  }
+  const auto is_up = [&](std::int32_t index) {
+    const double height = dot(position_[index], zenith);
+    if (std::abs(height) >= doubt) return height > 0;
+    if (moment.frame) return moment.frame->apparent_enu(unit_vector(source(index).direction))[2] > 0;
+    return std::any_of(station_zeniths.begin(), station_zeniths.end(),
+                       [&](const Vector3& up) { return dot(position_[index], up) > 0; });
+  };
+  moment.risen.reserve(order_.size());
+  for (std::int32_t index = 0; index < sources(); ++index) {
+    if (!observation().horizon_clip || is_up(index)) moment.risen.push_back(index);
+  }
+}
+
+Vector3 Scene::antenna_uvw_m(const Moment& moment, std::int64_t antenna) const {
+  const Telescope& telescope = simulation_.telescope;
+  return project(moment.uvw, difference(telescope.antennas[antenna].itrf_m, telescope.centre_itrf_m));
+}
+
+void Scene::apparent_directions(const Moment& moment, double* directions) const {
+  if (!moment.frame) return;
+  const Axes icrs = transposed(catalogue_);
+  const Axes uvw = project_each(site_, moment.uvw);
+  for (const std::int32_t index : moment.risen) {
+    const Vector3 seen = project(uvw, moment.frame->apparent_enu(project(icrs, position_[index])));
+    directions = std::copy(seen.begin(), seen.end(), directions);
+  }
+}
+
+Axes Scene::unaberrated_uvw(const Moment& moment) const {
+  if (!moment.frame) return moment.uvw_in_catalogue;
+  return project_each(catalogue_, project_each(transposed(moment.frame->enu_axes()), project_each(site_, moment.uvw)));
+}
+
+const Beam& beam_at(const Simulation& simulation, int index) {
+  static const Beam none;
+  return simulation.beams.empty() ? none : simulation.beams[index];
+}
+
+std::int64_t rows_per_time(const Simulation& simulation) {
   const auto antennas = std::ssize(simulation.telescope.antennas);
-  return antennas * (antennas + (simulation.observation.autocorrelations ? 1 : -1)) / 2;
+  const Observation& observation = simulation.observation;
+  return (observation.cross_correlations ? antennas * (antennas - 1) / 2 : 0) +
+         (observation.autocorrelations ? antennas : 0);
 }
 
-Index spectral_term_count(const Sky& sky) {
-  Index count = 0;
-  for (const Source& source : sky.sources) count = std::max<Index>(count, std::ssize(source.spectral_terms));
-  return count;
+double smearing_width_hz(const Observation& observation) {
+  return observation.smearing ? observation.smearing_width_hz.value_or(std::abs(observation.channel_width_hz)) : 0;
 }
 
-PredictorShape predictor_shape(const Simulation& simulation) {
-  const auto& sources = simulation.sky.sources;
-  const bool polarised = std::any_of(sources.begin(), sources.end(), [](const Source& source) {
-    return source.stokes_jy[1] != 0 || source.stokes_jy[2] != 0 || source.stokes_jy[3] != 0;
-  });
-  const auto* const cube = std::get_if<TabulatedBeam>(&first_beam(simulation));
-  return {std::ssize(simulation.telescope.antennas), polarised, cube != nullptr ? cube->correlations : 0};
-}
-
-BeamCubeAxes cube_axes(const TabulatedBeam& cube) {
-  return {cube.l_samples,   cube.m_samples,   cube.correlations, cube.l_extent[0],
-          cube.l_extent[1], cube.m_extent[0], cube.m_extent[1],  cube.frequency_hz};
+double smearing_time_s(const Observation& observation) {
+  return observation.smearing ? observation.smearing_time_s.value_or(observation.integration_s) : 0;
 }
 
 }  // namespace fringekit::detail

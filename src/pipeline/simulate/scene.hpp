@@ -1,64 +1,109 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
-#include "fringekit/astro/axes.hpp"
+#include "fringekit/astro/frame.hpp"
 #include "fringekit/pipeline/simulate.hpp"
-#include "fringekit/predict/inputs.hpp"
 
 namespace fringekit::detail {
 
 /// The array and the sky at the middle of one integration.
 struct Moment {
+  std::int64_t index = 0;
   JulianDate time;
+  std::optional<ObserverFrame> frame;  ///< Absent under OSKAR's conventions.
   ApparentCentre centre;
   bool centre_is_up = false;
-  Vector3 pole_uvw{};
-  std::vector<Vector3> antenna_uvw_m;
-  std::vector<double> feed_angle_rad;  ///< Of each antenna's x feed, from the m axis; empty without a beam.
-  std::vector<std::int32_t> risen;     ///< The scene's sources that are above the horizon, ascending.
+  Axes uvw;                             ///< In ITRF.
+  Axes uvw_in_catalogue;                ///< Along the axes of `Scene::position`.
+  std::vector<double> mount_angle_rad;  ///< Of each antenna, from the v axis towards the u axis.
+  std::vector<std::int32_t> risen;      ///< The scene's sources that count, ascending.
 };
 
 /// A simulation's geometry, on the host. It numbers the sources with the points first, and otherwise as the sky does.
 class Scene {
  public:
-  /// `simulation` has passed `check_inputs`, and outlives the scene.
-  explicit Scene(const Simulation& simulation);
+  /// `simulation` has passed `check_inputs`, and `sky` stands in for its own. Both outlive the scene.
+  Scene(const Simulation& simulation, const Sky& sky);
 
   const Simulation& simulation() const { return simulation_; }
-  Index sources() const { return std::ssize(order_); }
-  Index points() const { return points_; }
-  const Source& source(Index index) const { return simulation_.sky.sources[order_[index]]; }
-  const Vector3& lmn(Index index) const { return lmn_[index]; }
+  const Observation& observation() const { return simulation_.observation; }
+  std::int64_t antennas() const { return std::ssize(simulation_.telescope.antennas); }
+  std::int64_t sources() const { return std::ssize(order_); }
+  std::int64_t points() const { return points_; }
+  const Source& source(std::int64_t index) const { return sky_.sources[order_[index]]; }
 
-  Moment moment(Index time) const;
+  /// The axes of the catalogue in ICRS: l, m and n when tracking, and ICRS's own in a drift scan.
+  const Axes& catalogue() const { return catalogue_; }
+  const Vector3& position(std::int64_t source) const { return position_[source]; }
+
+  /// East, north and up in ITRF, as an antenna's beam and mount have them.
+  const Axes& site(std::int64_t antenna) const { return antenna_site_[antenna]; }
+
+  Moment moment(std::int64_t time) const;
+
+  /// Of an antenna's recorded position, from the array's centre.
+  Vector3 antenna_uvw_m(const Moment& moment, std::int64_t antenna) const;
+
+  /// Writes the apparent direction of each risen source, along u, v and w, if the moment has a frame.
+  void apparent_directions(const Moment& moment, double* directions) const;
+
+  /// The u, v and w axes in the catalogue, by the Earth's rotation alone: without the phase centre's aberration.
+  Axes unaberrated_uvw(const Moment& moment) const;
 
  private:
+  void orient(Moment& moment) const;
+  void find_risen(Moment& moment) const;
+
   const Simulation& simulation_;
+  const Sky& sky_;
   std::vector<std::int32_t> order_;
-  Index points_ = 0;
-  std::vector<Vector3> lmn_;
-  Axes site_;                       // East, north and up at the array's centre, in ITRF.
-  std::vector<Axes> antenna_site_;  // The same at each antenna.
+  std::int64_t points_ = 0;
+  Axes catalogue_;
+  std::vector<Vector3> position_;
+  Axes site_;  // At the array's centre.
+  std::vector<Axes> antenna_site_;
 };
 
-inline const Beam& first_beam(const Simulation& simulation) {
-  static const Beam none;
-  return simulation.beams.empty() ? none : simulation.beams.front();
+/// Which of `beam_count` beams an antenna has.
+inline int beam_index(const Simulation& simulation, const Antenna& antenna) {
+  return simulation.beams.size() > 1 ? antenna.type : 0;
 }
 
-Index rows_per_time(const Simulation& simulation);
-
-/// The length of the longest spectrum.
-Index spectral_term_count(const Sky& sky);
-
-inline SpectralModel spectral_model(const Source& source) {
-  return source.spectrum == SpectrumKind::ordinary ? SpectralModel::polynomial : SpectralModel::log10;
+/// A simulation without beams has one: `NoBeam`.
+inline int beam_count(const Simulation& simulation) {
+  return simulation.beams.empty() ? 1 : static_cast<int>(simulation.beams.size());
 }
 
-PredictorShape predictor_shape(const Simulation& simulation);
+const Beam& beam_at(const Simulation& simulation, int index);
 
-BeamCubeAxes cube_axes(const TabulatedBeam& cube);
+inline const Beam& beam_of(const Simulation& simulation, const Antenna& antenna) {
+  return beam_at(simulation, beam_index(simulation, antenna));
+}
+
+inline bool is_on_ground(const Beam& beam) {
+  return std::holds_alternative<FieldBeam>(beam) || std::holds_alternative<ApertureArray>(beam);
+}
+
+inline bool has_dipoles(const Beam& beam) {
+  const auto* const station = std::get_if<ApertureArray>(&beam);
+  return station != nullptr && station->element.kind == ElementKind::dipole;
+}
+
+std::int64_t rows_per_time(const Simulation& simulation);
+
+inline std::int64_t correlation_count(const Observation& observation) {
+  return observation.polarisation == Polarisation::scalar ? 1 : 4;
+}
+
+inline double channel_frequency_hz(const Observation& observation, std::int64_t channel) {
+  return observation.first_frequency_hz + static_cast<double>(channel) * observation.channel_width_hz;
+}
+
+/// What is averaged over; 0 where nothing is.
+double smearing_width_hz(const Observation& observation);
+double smearing_time_s(const Observation& observation);
 
 }  // namespace fringekit::detail

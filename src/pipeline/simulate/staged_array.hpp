@@ -4,8 +4,14 @@
 #include <vector>
 
 #include "core/backends.hpp"
+#include "fringekit/astro/axes.hpp"
+#include "predict/placed.hpp"
 
 namespace fringekit::detail {
+
+inline Triple to_triple(const Vector3& vector) { return {{vector[0], vector[1], vector[2]}}; }
+
+inline Triad to_triad(const Axes& axes) { return {to_triple(axes.x), to_triple(axes.y), to_triple(axes.z)}; }
 
 /// A flat array that the host fills and the device reads. The host's side must be left alone from `upload` until the
 /// instance has been fenced.
@@ -14,10 +20,21 @@ class StagedArray {
  public:
   using Exec = Kokkos::DefaultExecutionSpace;
 
+  StagedArray() = default;
   StagedArray(const Exec& exec, const std::string& label, Index size)
       : host_(size), device_(allocate<T*>(exec, "fringekit::simulate::" + label, size)) {}
 
+  /// Uploads `values` once.
+  StagedArray(const Exec& exec, const std::string& label, std::vector<T> values)
+      : host_(std::move(values)), device_(allocate<T*>(exec, "fringekit::simulate::" + label, host_.size())) {
+    upload_once(exec);
+  }
+
+  /// Null if the array is empty.
+  const T* device_or_null(Index offset = 0) const { return device_.size() > 0 ? device(offset) : nullptr; }
+
   T* host(Index offset = 0) { return host_.data() + offset; }
+  const T* host(Index offset = 0) const { return host_.data() + offset; }
   const T* device(Index offset = 0) const { return device_.data() + offset; }
 
   void upload(const Exec& exec) const {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "fringekit/core/error.hpp"
-#include "pipeline/simulate/checks.hpp"
+#include "fringekit/beam/cube.hpp"
+#include "fringekit/core/math.hpp"
 #include "pipeline/simulate/message.hpp"
 
 namespace fringekit::detail {
@@ -13,8 +13,8 @@ namespace {
 /// Finds the sources that fall outside a beam cube for some antenna and channel while they are up.
 class CubeCoverage {
  public:
-  CubeCoverage(const Scene& scene, const TabulatedBeam& cube)
-      : scene_(scene), l_(ascending(cube.l_extent)), m_(ascending(cube.m_extent)), outside_(scene.sources()) {
+  CubeCoverage(const Scene& scene, int beam, const TabulatedBeam& cube)
+      : scene_(scene), beam_(beam), l_(ascending(cube.l_extent)), m_(ascending(cube.m_extent)) {
     const Observation& observation = scene.simulation().observation;
     const auto scale = [&](Index channel) {
       return bracket_frequency(cube.frequency_hz.data(), std::ssize(cube.frequency_hz),
@@ -25,15 +25,19 @@ class CubeCoverage {
     always_inside_ = std::min({-l_[0], l_[1], -m_[0], m_[1]}) / std::max(scales_[0], scales_[1]);
   }
 
-  void visit(const Moment& moment) {
-    std::vector<math::SinCos<double>> turns(moment.feed_angle_rad.size());
-    std::transform(moment.feed_angle_rad.begin(), moment.feed_angle_rad.end(), turns.begin(), math::sincos<double>);
+  void mark(const Moment& moment, std::vector<bool>& outside) const {
+    const Simulation& simulation = scene_.simulation();
+    std::vector<math::SinCos<double>> turns;
+    for (Index antenna = 0; antenna < scene_.antennas(); ++antenna) {
+      if (beam_index(simulation, simulation.telescope.antennas[antenna]) != beam_) continue;
+      turns.push_back(math::sincos(moment.mount_angle_rad[antenna]));
+    }
+    if (turns.empty()) return;
     for (const std::int32_t source : moment.risen) {
-      if (!outside_[source] && is_outside(scene_.lmn(source), turns)) outside_[source] = true;
+      if (!outside[source])
+        outside[source] = is_outside(project(moment.uvw_in_catalogue, scene_.position(source)), turns);
     }
   }
-
-  Index outside() const { return std::count(outside_.begin(), outside_.end(), true); }
 
  private:
   using Interval = std::array<double, 2>;
@@ -54,43 +58,49 @@ class CubeCoverage {
   }
 
   const Scene& scene_;
+  int beam_;
   Interval l_;
   Interval m_;
   Interval scales_{};         // Of the band's two ends; the other channels lie between them.
   double always_inside_ = 0;  // The radius in (l, m) that no turn or channel takes outside.
-  std::vector<bool> outside_;
 };
 
 }  // namespace
 
-Index survey_sky(const Scene& scene) {
+SkySurvey survey_sky(const Scene& scene) {
   const Simulation& simulation = scene.simulation();
   const Index times = simulation.observation.times;
-  std::optional<CubeCoverage> coverage;
-  if (const auto* cube = std::get_if<TabulatedBeam>(&first_beam(simulation))) coverage.emplace(scene, *cube);
+  std::vector<CubeCoverage> cubes;
+  for (int beam = 0; beam < beam_count(simulation); ++beam) {
+    if (const auto* cube = std::get_if<TabulatedBeam>(&beam_at(simulation, beam)))
+      cubes.emplace_back(scene, beam, *cube);
+  }
+  SkySurvey survey;
+  std::vector<bool> leaves_cube(scene.sources());
   std::vector<bool> rises(scene.sources());
   Index times_centre_is_down = 0;
   for (Index time = 0; time < times; ++time) {
     const Moment moment = scene.moment(time);
     if (!moment.centre_is_up) ++times_centre_is_down;
     for (const std::int32_t source : moment.risen) rises[source] = true;
-    if (coverage) coverage->visit(moment);
+    for (const CubeCoverage& cube : cubes) cube.mark(moment, leaves_cube);
+    survey.risen_over_times += static_cast<double>(moment.risen.size());
   }
 
-  const Index risen = std::count(rises.begin(), rises.end(), true);
+  survey.ever_risen = std::count(rises.begin(), rises.end(), true);
   const char* const result = simulation.noise ? "the visibilities hold only noise" : "every visibility is 0";
   if (scene.sources() == 0) {
     warn(message("the sky is empty, so ", result));
-  } else if (risen == 0) {
+  } else if (survey.ever_risen == 0) {
     warn(message("no source is above the horizon at any time (the sky has ", scene.sources(), "), so ", result));
   }
   if (times_centre_is_down > 0) {
     warn(message("the phase centre is below the horizon at ", times_centre_is_down, " of ", times, " times"));
   }
-  if (const Index outside = coverage ? coverage->outside() : 0; outside > 0) {
+  if (const Index outside = std::count(leaves_cube.begin(), leaves_cube.end(), true); outside > 0) {
     warn(message("sources outside the beam cube take the value at its edge: ", outside, " of ", scene.sources()));
   }
-  return risen;
+  return survey;
 }
 
 }  // namespace fringekit::detail

@@ -4,7 +4,12 @@
 
 namespace fringekit::detail {
 
-/// Follows the sky through the observation and warns of what would surprise. Returns how many sources ever rise.
-Index survey_sky(const Scene& scene);
+struct SkySurvey {
+  std::int64_t ever_risen = 0;
+  double risen_over_times = 0;  ///< The sum of each time's count.
+};
+
+/// Follows the sky through the observation and warns of what would surprise.
+SkySurvey survey_sky(const Scene& scene);
 
 }  // namespace fringekit::detail

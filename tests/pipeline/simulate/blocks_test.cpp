@@ -78,10 +78,38 @@ TEST(Blocks, NoBitDependsOnTheMemoryLimit) {
   }
 }
 
+TEST(Blocks, NoBitDependsOnWhereTheBandIsCut) {
+  const CapturedWarnings warnings;
+  Simulation simulation = busy_observation(6, 150);
+  simulation.observation.times = 2;
+  simulation.observation.channels = 41;
+  simulation.random_gains = RandomGains{0.1, 0.1, 60, 1};
+  simulation.sky.sources[2].rotation_measure_rad_per_m2 = 10;
+  const ApertureArray station{random_layout(4, 3, 1), {}};
+  for (const Beam& beam : std::vector<Beam>{AiryBeam{13.5, 0}, station, smooth_cube(2)}) {
+    simulation.beams = {beam};
+    if (std::holds_alternative<TabulatedBeam>(beam)) simulation.pointing_errors = PointingErrors{{}, 1e-3, 1e-3, 2};
+    for (const FloatWidth precision : precisions) {
+      const Recording whole = record(simulation, run_options(precision));
+      const std::int64_t least = least_memory(simulation, precision);
+      const std::int64_t most = check_simulation(simulation, run_options(precision)).memory_bytes;
+      std::set<std::size_t> block_counts{whole.blocks.size()};
+      for (const std::int64_t tenths : {0, 2, 4, 7, 9}) {
+        const Recording pieces = record(simulation, run_options(precision, least + tenths * (most - least) / 10));
+        EXPECT_EQ(std::memcmp(pieces.vis.data(), whole.vis.data(), whole.vis.size() * sizeof(Sample)), 0) << tenths;
+        block_counts.insert(pieces.blocks.size());
+      }
+      EXPECT_GE(block_counts.size(), 4U);
+    }
+  }
+}
+
 TEST(Blocks, SixtyFourAntennasRunIn32MiB) {
+  const ApertureArray station{random_layout(256, 20, 1), {}};
   for (const FloatWidth precision : precisions) {
-    for (const Beam& beam : std::vector<Beam>{NoBeam{}, smooth_cube(1), smooth_cube(2), smooth_cube(4)}) {
+    for (const Beam& beam : std::vector<Beam>{NoBeam{}, smooth_cube(1), smooth_cube(2), smooth_cube(4), station}) {
       Simulation simulation = busy_observation(64, 8000);
+      simulation.observation.channels = 20;
       simulation.beams = {beam};
       EXPECT_LE(check_simulation(simulation, run_options(precision, 32 * mebibyte)).memory_bytes, 32 * mebibyte);
     }

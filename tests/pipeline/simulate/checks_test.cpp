@@ -109,6 +109,37 @@ TEST_F(Checks, RefuseABadBeamOrNoise) {
   expect_refused(simulation.noise, Noise{-1, 0}, "sefd_jy is -1");
 }
 
+TEST_F(Checks, RefuseABadInstrument) {
+  expect_refused(simulation.beams[0], OskarGaussianBeam{0, 0}, "FWHM");
+  expect_refused(simulation.beams[0], AiryBeam{10, 10}, "blockage");
+  expect_refused(simulation.beams[0], CosineTaperBeam{{1e9}, {}}, "lobes for each");
+  expect_refused(simulation.beams[0], ApertureArray{}, "no elements");
+  FieldBeam field = smooth_field();
+  field.azimuth_step_rad /= 2;
+  expect_refused(simulation.beams[0], field, "cover 180 degrees");
+  expect_refused(simulation.gain_table, GainTable{2, {}, 1, {}}, "2 times");
+  expect_refused(simulation.gain_table, GainTable{1, {}, 1, {1.0}}, "call for");
+  expect_refused(simulation.random_gains, RandomGains{nan}, "amplitudes");
+  expect_refused(simulation.noise, Noise{0, 0, {1e9, 2e9}, {1}}, "SEFD table has 1 values");
+  expect_refused(simulation.pointing_errors, PointingErrors{{{0, 0}}}, "offsets for 1 antennas");
+  expect_refused(observation.cross_correlations, false, "neither");
+  expect_refused(observation.filter, BaselineFilter{2, 1}, "filter");
+
+  const auto station = [&]() -> StationLayout& {
+    return simulation.beams[0].emplace<ApertureArray>(ApertureArray{random_layout(3, 1, 1), {}}).layout;
+  };
+  expect_refused(station().tiles, std::vector(2, random_layout(1, 1, 1)), "2 tile layouts for its 3 rows");
+  expect_refused(station().elements[1].cable_error_m, nan, "a station's element");
+  station();
+  expect_refused(observation.polarisation, Polarisation::circular, "linear feeds");
+  station();
+  expect_refused(simulation.pointing_errors, PointingErrors{}, "need a dish's beam");
+  station();
+  expect_refused(simulation.telescope.antennas[0].feed_angle_rad, 1, "feed angle");
+  simulation.beams.resize(2);
+  expect_refused(simulation.telescope.antennas[0].type, 2, "of type 2");
+}
+
 TEST_F(Checks, RefuseTooLittleMemoryAndSayHowMuchIsNeeded) {
   expect_refused(options.max_memory_bytes, mebibyte, "allow at least");
   expect_refused(options.max_memory_bytes, -1, "allow at least");

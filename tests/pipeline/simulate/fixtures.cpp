@@ -35,7 +35,7 @@ void Recording::begin(const VisibilityHeader& announced) {
   header = announced;
   rows.resize(header.rows);
   writes_.resize(header.rows * header.frequency_hz.size());
-  vis.resize(4 * writes_.size());
+  vis.resize(header.correlations.size() * writes_.size());
 }
 
 template <class Real>
@@ -44,14 +44,15 @@ void Recording::keep(const VisibilityBlock<Real>& block) {
   ASSERT_TRUE(begun && !finished);
   ASSERT_EQ(sizeof(Real), by_width(header.precision, 4, 8));
   ASSERT_EQ(std::ssize(block.rows), range.rows);
-  ASSERT_EQ(std::ssize(block.vis), range.rows * range.channels * 4);
+  const auto size = std::ssize(header.correlations);
+  ASSERT_EQ(std::ssize(block.vis), range.rows * range.channels * size);
   blocks.push_back(range);
   for (std::int64_t row = 0; row < range.rows; ++row) {
     rows.at(range.first_row + row) = block.rows[row];
     for (std::int64_t channel = 0; channel < range.channels; ++channel) {
       const auto place = (range.first_row + row) * header.frequency_hz.size() + range.first_channel + channel;
       ++writes_.at(place);
-      std::copy_n(&block.vis[(row * range.channels + channel) * 4], 4, &vis[4 * place]);
+      std::copy_n(&block.vis[(row * range.channels + channel) * size], size, &vis[size * place]);
     }
   }
 }
@@ -135,6 +136,44 @@ TabulatedBeam smooth_cube(int correlations) {
     }
   }
   return cube;
+}
+
+StationLayout random_layout(int elements, double radius_m, unsigned seed) {
+  std::mt19937 engine(seed);
+  const auto draw = [&](double most) { return std::uniform_real_distribution<double>(-most, most)(engine); };
+  StationLayout layout;
+  for (int index = 0; index < elements; ++index) {
+    layout.elements.push_back({{draw(radius_m), draw(radius_m), draw(radius_m / 10)},
+                               {draw(0.02), draw(0.02), draw(0.02)},
+                               {1 + draw(0.3), draw(0.3)},
+                               draw(0.02),
+                               {0.3, 0.4}});
+  }
+  return layout;
+}
+
+FieldBeam smooth_field() {
+  FieldBeam field{24, 10, -0.1, 15 * degree, 0, 10 * degree, {7e8, 8.02e8, 8.1e8}, {}};
+  for (int plane = 0; plane < 3; ++plane) {
+    for (int row = 0; row < field.zenith_angles; ++row) {
+      for (int column = 0; column < field.azimuths; ++column) {
+        for (int k = 0; k < 4; ++k) {
+          field.values.push_back(std::polar(1 + 0.5 * std::cos(0.4 * column + k + 0.2 * row), 0.3 * (plane + row + k)));
+        }
+      }
+    }
+  }
+  return field;
+}
+
+CosineTaperBeam squinting_taper() {
+  CosineTaperBeam taper{{8.03e8, 8.1e8}, {}};
+  for (const double scale : {1.0, 0.9}) {
+    const CosineTaperBeam::Lobe x{{0.001, -0.002 * scale}, {0.02 * scale, 0.025}};
+    const CosineTaperBeam::Lobe y{{-0.003 * scale, 0.001}, {0.015, 0.018 * scale}};
+    taper.lobes.push_back({x, y});
+  }
+  return taper;
 }
 
 }  // namespace fringekit::test

@@ -5,10 +5,9 @@
 
 #include "fringekit/model.hpp"
 #include "fringekit/pipeline/simulate.hpp"
+#include "pipeline/simulate/direct_sum.hpp"
 
 namespace fringekit::test {
-
-using Sample = std::complex<double>;
 
 inline constexpr double degree = pi / 180;
 inline constexpr double arcsecond = degree / 3600;
@@ -29,9 +28,8 @@ class Recording : public VisibilitySink {
   void write(const VisibilityBlock<double>& block) override;
   void finish() override;
 
-  /// Correlations are XX, XY, YX and YY.
   Sample at(std::int64_t row, std::int64_t channel, int correlation) const {
-    return vis.at((row * std::ssize(header.frequency_hz) + channel) * 4 + correlation);
+    return vis.at((row * std::ssize(header.frequency_hz) + channel) * header.correlations.size() + correlation);
   }
 
   VisibilityHeader header;
@@ -62,7 +60,12 @@ Sky random_sky(const Direction& centre, int sources, bool polarised);
 /// A smooth complex pattern that covers `random_sky`, and whose planes end inside `small_observation`'s band.
 TabulatedBeam smooth_cube(int correlations);
 
-/// The measurement equation term by term, in double, as (row, channel, correlation). It ignores the noise.
-std::vector<Sample> direct_sum(const Simulation& simulation);
+/// Rows of elements with every kind of error, `radius_m` across at most.
+StationLayout random_layout(int elements, double radius_m, unsigned seed);
+
+/// A smooth far field on three planes, the last of which lies inside `small_observation`'s band.
+FieldBeam smooth_field();
+
+CosineTaperBeam squinting_taper();
 
 }  // namespace fringekit::test

@@ -1,0 +1,88 @@
+#include "pipeline/simulate/corruptions.hpp"
+
+#include <algorithm>
+
+#include "beam/dishes.hpp"
+#include "fringekit/random/xorwow.hpp"
+
+namespace fringekit::detail {
+namespace {
+
+// Noise takes a sequence for each row. These lie far above, so one seed may serve all three.
+constexpr std::uint64_t first_gain_sequence = std::uint64_t{1} << 62;
+constexpr std::uint64_t first_pointing_sequence = std::uint64_t{1} << 63;
+
+/// (antenna, feed).
+std::vector<std::complex<double>> drawn_gains(const Simulation& simulation, std::int64_t time) {
+  std::vector<std::complex<double>> gains(2 * simulation.telescope.antennas.size(), 1);
+  if (!simulation.random_gains) return gains;
+  const RandomGains& random = *simulation.random_gains;
+  const double integration_s = simulation.observation.integration_s;
+  const double middle_s = (static_cast<double>(time) + 0.5) * integration_s;
+  const double interval = random.interval_s > 0 ? middle_s / std::max(random.interval_s, integration_s) : 0;
+  RandomState state = make_random_state(random.seed, first_gain_sequence + static_cast<std::uint64_t>(interval));
+  for (std::complex<double>& gain : gains) {
+    const Complex<double> draw = draw_normal_pair<double>(state);
+    gain = (1 + random.amplitude_rms * draw.real()) * std::polar(1.0, random.phase_rms_rad * draw.imag());
+  }
+  return gains;
+}
+
+/// The first of two that are as near.
+Index nearest_entry(const std::vector<double>& table_hz, double frequency_hz) {
+  const auto nearer = [&](double a, double b) { return std::abs(a - frequency_hz) < std::abs(b - frequency_hz); };
+  return std::min_element(table_hz.begin(), table_hz.end(), nearer) - table_hz.begin();
+}
+
+}  // namespace
+
+std::vector<std::array<double, 2>> pointing_offsets_rad(const Simulation& simulation, std::int64_t time) {
+  std::vector<std::array<double, 2>> offsets(simulation.telescope.antennas.size());
+  if (!simulation.pointing_errors) return offsets;
+  const PointingErrors& errors = *simulation.pointing_errors;
+  if (!errors.offset_rad.empty()) offsets = errors.offset_rad;
+  const auto add_draws = [&](double rms_rad, std::int64_t sequence) {
+    RandomState state = make_random_state(errors.seed, first_pointing_sequence + sequence);
+    for (auto& offset : offsets) {
+      const Complex<double> draw = draw_normal_pair<double>(state);
+      offset[0] += rms_rad * draw.real();
+      offset[1] += rms_rad * draw.imag();
+    }
+  };
+  add_draws(errors.constant_rms_rad, 0);
+  add_draws(errors.jitter_rms_rad, 1 + time);
+  return offsets;
+}
+
+std::vector<std::complex<double>> antenna_gains(const Simulation& simulation, std::int64_t time,
+                                                std::int64_t first_channel, std::int64_t channels) {
+  const std::vector<std::complex<double>> drawn = drawn_gains(simulation, time);
+  const Index feeds = std::ssize(drawn);
+  std::vector<std::complex<double>> gains;
+  for (Index channel = 0; channel < channels; ++channel) {
+    gains.insert(gains.end(), drawn.begin(), drawn.end());
+    if (!simulation.gain_table) continue;
+    const GainTable& table = *simulation.gain_table;
+    const Index entry =
+        (table.times > 1 ? time : 0) * std::max<Index>(std::ssize(table.frequency_hz), 1) +
+        nearest_entry(table.frequency_hz, channel_frequency_hz(simulation.observation, first_channel + channel));
+    for (Index feed = 0; feed < feeds; ++feed) {
+      gains[channel * feeds + feed] *= table.values[(entry * feeds + feed) / (table.feeds == 1 ? 2 : 1)];
+    }
+  }
+  return gains;
+}
+
+double root_sigma(const Simulation& simulation, const Noise& noise, std::int64_t antenna, std::int64_t channel) {
+  const Observation& observation = simulation.observation;
+  double sefd_jy = noise.sefd_jy;
+  if (!noise.table_sefd_jy.empty()) {
+    const Index columns = std::max<Index>(std::ssize(noise.frequency_hz), 1);
+    const Index first = std::ssize(noise.table_sefd_jy) > columns ? antenna * columns : 0;
+    const Blend blend = blend_at(noise.frequency_hz.data(), columns, channel_frequency_hz(observation, channel));
+    sefd_jy = blend([&](Index column) { return noise.table_sefd_jy[first + column]; });
+  }
+  return std::sqrt(sefd_jy / std::sqrt(2 * std::abs(observation.channel_width_hz) * observation.integration_s));
+}
+
+}  // namespace fringekit::detail

@@ -1,0 +1,187 @@
+#include "predict/channel_sums.hpp"
+
+#include "core/backends.hpp"
+#include "correlate/sinc_polynomials.hpp"
+#include "fringekit/core/launch.hpp"
+
+namespace fringekit::detail {
+namespace {
+
+using Exec = Kokkos::DefaultExecutionSpace;
+
+template <class Real, int Stokes, bool Gaussian>
+struct SumChannels {
+  /// A CPU takes rows side by side, in its vectors.
+  static constexpr int lanes = is_host<Exec> ? 8 : 1;
+  static constexpr int size = channel_group<Real>;
+  static constexpr int word_size = 16 / sizeof(Real);
+
+  using Sums = Real[size][2 * Stokes][lanes];
+  using Word = Packed<Real, word_size>;
+
+  struct Baselines {
+    double uvw_m[3][lanes];
+    double sweep_m[3][lanes];  ///< How far uvw moves while it is smeared.
+  };
+
+  /// What a thread's sources share.
+  struct Group {
+    ChannelGrid channels;
+    double middle_per_m[2];  ///< Of the channels below and above the middle.
+    Real middle_ratio[2];    ///< The same, over the band's first.
+    Real first_ratio;        ///< Of the group's first channel...
+    Real step_ratio;         ///< ...and its step.
+  };
+
+  ChannelSumJob<Real> job;
+  IndexRun groups;
+  Index batches;
+
+  KOKKOS_FORCEINLINE_FUNCTION void add_source(Sums& sums, int lane, const Baselines& baselines, const Group& group,
+                                              const Triple& offset, const Triple& abc, const Word* fluxes) const {
+    const auto along_offset = [&](const double(&vector)[3][lanes]) FRINGEKIT_INLINED {
+      return vector[0][lane] * offset[0] + vector[1][lane] * offset[1] + vector[2][lane] * offset[2];
+    };
+    const double path_m = along_offset(baselines.uvw_m);
+    const double sweep_m = along_offset(baselines.sweep_m);
+
+    // Frequency times the time smearing's sinc is a sinusoid in frequency too.
+    const Real band_loss = far_sinc(static_cast<Real>(path_m * job.smearing_width_per_m));
+    const Real loss_below =
+        band_loss * group.middle_ratio[0] * far_sinc(static_cast<Real>(sweep_m * group.middle_per_m[0]));
+    const Real loss_above =
+        band_loss * group.middle_ratio[1] * far_sinc(static_cast<Real>(sweep_m * group.middle_per_m[1]));
+    const Real loss_step =
+        twice_cosine(half_angle(static_cast<Real>(part_turn(sweep_m * (group.channels.step / 2)))).sin);
+
+    const GroupPhasor<Real, size> phasor(path_m, group.channels);
+    const Real cos_cos = phasor.middle.cos * phasor.half_step.cos, sin_sin = phasor.middle.sin * phasor.half_step.sin;
+    const Real sin_cos = phasor.middle.sin * phasor.half_step.cos, cos_sin = phasor.middle.cos * phasor.half_step.sin;
+    const Real phase_step = twice_cosine(phasor.half_step.sin);
+
+    Real envelope_halvings = 0;
+    if constexpr (Gaussian) {
+      constexpr double log2_e = 1.4426950408889634;
+      envelope_halvings = static_cast<Real>(log2_e * job.band.first * job.band.first *
+                                            envelope_exponent(abc, baselines.uvw_m[0][lane], baselines.uvw_m[1][lane]));
+    }
+
+    const auto walk = [&](int first, int direction, Oscillator<Real> real, Oscillator<Real> imag,
+                          Oscillator<Real> loss) FRINGEKIT_INLINED {
+      repeat(std::make_integer_sequence<int, size / 2>{}, [&](int step) FRINGEKIT_INLINED {
+        const int channel = first + direction * step;
+        Real factor = loss.now;
+        if constexpr (Gaussian) {
+          const Real ratio = group.first_ratio + static_cast<Real>(channel) * group.step_ratio;
+          factor *= halvings(envelope_halvings * ratio * ratio);
+        }
+        repeat(std::make_integer_sequence<int, Stokes>{}, [&](int k) FRINGEKIT_INLINED {
+          const Real flux = fluxes[(channel * Stokes + k) / word_size].at[(channel * Stokes + k) % word_size];
+          sums[channel][2 * k][lane] += flux * (factor * real.now);
+          sums[channel][2 * k + 1][lane] += flux * (factor * imag.now);
+        });
+        real.advance(phase_step);
+        imag.advance(phase_step);
+        loss.advance(loss_step);
+      });
+    };
+    const Real real_above = cos_cos - sin_sin, real_below = cos_cos + sin_sin;
+    const Real imag_above = sin_cos + cos_sin, imag_below = sin_cos - cos_sin;
+    walk(size / 2, 1, {real_above, real_below}, {imag_above, imag_below}, {loss_above, loss_below});
+    walk(size / 2 - 1, -1, {real_below, real_above}, {imag_below, imag_above}, {loss_below, loss_above});
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION Baselines baselines_from(Index first_row) const {
+    Baselines baselines;
+    for (int lane = 0; lane < lanes; ++lane) {
+      const Index row = math::min(first_row + lane, job.rows - 1);
+      Triple uvw_m;
+      for (int k = 0; k < 3; ++k) {
+        uvw_m[k] = job.antenna_uvw_m[3 * job.antenna1[row] + k] - job.antenna_uvw_m[3 * job.antenna2[row] + k];
+      }
+      const Triple motion = cross_product({{0, job.declination.cos, job.declination.sin}}, uvw_m);
+      for (int k = 0; k < 3; ++k) {
+        baselines.uvw_m[k][lane] = uvw_m[k];
+        baselines.sweep_m[k][lane] = motion[k] * job.smearing_turn_rad;
+      }
+    }
+    return baselines;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION Group group_from(Index first_channel) const {
+    const ChannelGrid channels{job.band.at(static_cast<double>(first_channel)), job.band.step};
+    const double below = channels.at(size / 2.0 - 1), above = channels.at(size / 2.0);
+    const auto ratio = [&](double per_m) { return static_cast<Real>(per_m / job.band.first); };
+    return {channels, {below, above}, {ratio(below), ratio(above)}, ratio(channels.first), ratio(channels.step)};
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void store(const Sums& sums, Index part, Index first_channel, Index first_row) const {
+    FRINGEKIT_UNROLL
+    for (int channel = 0; channel < size; ++channel) {
+      const Index slot = first_channel + channel - job.channels.first;
+      if (slot < 0 || slot >= job.channels.count) continue;
+      FRINGEKIT_UNROLL
+      for (int k = 0; k < Stokes; ++k) {
+        Complex<Real>* const line = job.sums + ((part * job.channels.count + slot) * Stokes + k) * job.rows + first_row;
+        for (int lane = 0; lane < lanes && first_row + lane < job.rows; ++lane) {
+          const Complex<Real> sum(sums[channel][2 * k][lane], sums[channel][2 * k + 1][lane]);
+          line[lane] = job.adds ? line[lane] + sum : sum;
+        }
+      }
+    }
+  }
+
+  KOKKOS_FUNCTION void operator()(Index item) const {
+    const Index first_row = item % batches * lanes;
+    const Index nth_group = item / batches % groups.count;
+    const Index part = item / batches / groups.count;
+    const Index first_channel = (groups.first + nth_group) * size;
+    const Baselines baselines = baselines_from(first_row);
+    const Group group = group_from(first_channel);
+
+    constexpr int words = size * Stokes / word_size;
+    const Word* const table = reinterpret_cast<const Word*>(job.brightness) + nth_group * job.source_count * words;
+    const auto end = static_cast<int>(job.source_count * (part + 1) / job.parts);
+    Sums sums = {};
+    FRINGEKIT_NO_UNROLL
+    for (auto source = static_cast<int>(job.source_count * part / job.parts); source < end; ++source) {
+      const int ahead = math::min(source + 2, end - 1);
+      prefetch(job.sources + ahead);
+      for (int word = 0; word < words; word += 8) prefetch(table + ahead * words + word);
+
+      const Triple offset = job.sources[source].offset;
+      Triple abc{};
+      for (int k = 0; Gaussian && k < 3; ++k) abc[k] = job.gaussian_abc[3 * source + k];
+      FRINGEKIT_SIMD
+      for (int lane = 0; lane < lanes; ++lane) {
+        add_source(sums, lane, baselines, group, offset, abc, table + source * words);
+      }
+    }
+    store(sums, part, first_channel, first_row);
+  }
+};
+
+template <class Real, int Stokes, bool Gaussian>
+void launch(const Exec& exec, const ChannelSumJob<Real>& job) {
+  using Kernel = SumChannels<Real, Stokes, Gaussian>;
+  const Kernel kernel{job, groups_of(job.channels, Kernel::size), ceil_div(job.rows, Kernel::lanes)};
+  using Policy = Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>, Kokkos::LaunchBounds<128, 2>>;
+  Kokkos::parallel_for("fringekit::simulate::channel_sums",
+                       Policy(exec, 0, job.parts * kernel.groups.count * kernel.batches), kernel);
+}
+
+}  // namespace
+
+template <class Real>
+void queue_channel_sums(const Exec& exec, const ChannelSumJob<Real>& job) {
+  if (job.gaussian_abc == nullptr) {
+    job.stokes_count == 1 ? launch<Real, 1, false>(exec, job) : launch<Real, 4, false>(exec, job);
+  } else {
+    job.stokes_count == 1 ? launch<Real, 1, true>(exec, job) : launch<Real, 4, true>(exec, job);
+  }
+}
+
+template void queue_channel_sums(const Exec&, const ChannelSumJob<float>&);
+template void queue_channel_sums(const Exec&, const ChannelSumJob<double>&);
+
+}  // namespace fringekit::detail

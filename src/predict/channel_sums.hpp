@@ -1,0 +1,45 @@
+#pragma once
+
+// The sum over sources where every antenna has the same beam, so that it is part of the brightness. No Jones term is
+// made: a baseline steps its phase and its time smearing from channel to channel.
+
+#include "core/phasors.hpp"
+#include "predict/placed.hpp"
+
+namespace fringekit::detail {
+
+/// The channels whose sums a thread keeps in registers.
+template <class Real>
+inline constexpr int channel_group = is_single<Real> ? 16 : 8;
+
+template <class Real>
+struct ChannelSumJob {
+  const double* antenna_uvw_m;  ///< (antenna, 3), in the polar frame, as are the sources.
+  const std::int32_t* antenna1;
+  const std::int32_t* antenna2;
+  Index rows;
+
+  const PlacedSource* sources;
+  const double* gaussian_abc;  ///< (source, 3), or null for points.
+  int source_count;
+  int stokes_count;  ///< 1 or 4.
+
+  /// (group, source, channel of the group, Stokes), over the groups that hold `channels`. Each flux is multiplied by
+  /// the band's first frequency over its own, which completes the time smearing's sinc.
+  const Real* brightness;
+
+  ChannelGrid band;
+  IndexRun channels;
+  double smearing_width_per_m;  ///< The bandwidth over c.
+  double smearing_turn_rad;     ///< Of the Earth.
+  math::SinCos<double> declination;
+
+  int parts;            ///< Each takes a range of the sources.
+  bool adds;            ///< To the sums that are there, rather than starting them.
+  Complex<Real>* sums;  ///< (part, channel, Stokes, row).
+};
+
+template <class Real>
+void queue_channel_sums(const Kokkos::DefaultExecutionSpace& exec, const ChannelSumJob<Real>& job);
+
+}  // namespace fringekit::detail

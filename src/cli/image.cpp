@@ -107,7 +107,7 @@ void run(const ImageCommand& command) {
   result.image.history.insert(result.image.history.begin(), origin);
   if (result.psf) result.psf->history.insert(result.psf->history.begin(), origin);
   writer.write(result.image, result.psf);
-  say(fmt::format("wrote {}: {}, from {}, in {} on {}", fmt::join(outputs, " and "), describe(result.image),
+  say(fmt::format("wrote {}: {}, from {}, in {} on {}", fmt::join(outputs, ", "), describe(result.image),
                   counted(result.samples_used, "sample"), format_duration(watch.seconds()), build.backend));
 }
 

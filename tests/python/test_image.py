@@ -10,6 +10,7 @@ from astropy.coordinates import AltAz, SkyCoord
 from astropy.io import fits
 from astropy.time import Time
 from astropy.wcs import WCS
+from casacore import images
 from pyuvdata import UVData
 from scipy.optimize import curve_fit
 
@@ -183,6 +184,42 @@ def test_the_rotation_of_simulated_dishes_is_removed(fringekit):
     assert fits.getdata(fringekit.folder / "sky.fits")[:, 0, 32, 32] == pytest.approx([2, 0.5, -0.3, 0.1], abs=2e-4)
     assert "not removed" in fringekit.run("image", "vis.uvh5", *flags, "--polarisation-frame", "sky").stderr
     assert abs(fits.getdata(fringekit.folder / "sky.fits")[1, 0, 32, 32] - 0.5) > 0.1
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_field_a_window_and_a_column_are_chosen_from_a_measurement_set(fringekit):
+    fringekit.configure([Source(CENTRE, (2, 0, 0, 0), -1)], observation=dict(channels=4, channel_width_hz=1e8))
+    data = read_strictly(fringekit.simulate())
+    data.Nspws, data.spw_array, data.flex_spw_id_array = 2, np.array([0, 1]), np.array([0, 0, 1, 1])
+    other = offset(0, 10 * 5 / 3600)
+    data.phase(
+        ra=other.ra.rad, dec=other.dec.rad, cat_name="North", select_mask=data.time_array > data.time_array.mean()
+    )
+    data.write_ms(str(fringekit.folder / "two.ms"), corrected_data=3 * data.data_array)
+    flux = 2e9 / data.freq_array
+
+    def peak(*flags):
+        image = fringekit.image("two.ms", *flags, size=64)
+        return *image.peak(), image.pixels.max()
+
+    assert peak() == pytest.approx((32, 32, 3 * flux.mean()), abs=1e-3)
+    assert peak("--column", "DATA", "--window", 1) == pytest.approx((32, 32, flux[2:].mean()), abs=1e-3)
+    assert peak("--field", "north", "--band", "1.1GHz:1200MHz") == pytest.approx(
+        (32, 22, 3 * flux[1:3].mean()), abs=1e-3
+    )
+    said = fringekit.run("image", "two.ms", "--size", 64, "--cube", "--output", "cube.fits").stderr
+    assert "--field chooses among" in said
+    assert "column CORRECTED_DATA" in said
+    assert fits.getdata(fringekit.folder / "cube.fits")[0, :, 32, 32] == pytest.approx(3 * flux, abs=1e-3)
+
+
+def test_casacore_reads_a_cube_and_its_beams_without_complaint(fringekit, capfd):
+    fringekit.configure(FIELD)
+    header = fringekit.image(fringekit.simulate(), "--stokes", "IV", "--cube", size=64, scale="6arcsec").header
+    cube = images.image(str(fringekit.folder / "sky.fits"))
+    assert cube.coordinates().get_coordinate("stokes").get_stokes() == ["I", "V"]
+    assert cube.imageinfo()["perplanebeams"]["*0"]["major"]["value"] == pytest.approx(3600 * header["BMAJ"])
+    assert not re.search("WARN|SEVERE|FITS card", "".join(capfd.readouterr()))
 
 
 def test_the_proposed_size_and_scale_can_be_typed_back(fringekit):

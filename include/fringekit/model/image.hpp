@@ -31,6 +31,7 @@ struct SkyImage {
   FloatWidth precision = FloatWidth::single_precision;  ///< In which it was made, and is to be stored.
   std::vector<double> pixels;                           ///< (Stokes, channel, y, x). A channel without data is NaN.
   std::vector<std::string> history;
+  std::string object;  ///< The field's name.
   std::int64_t channels = 1;
   std::vector<Correlation> stokes{Correlation::i};  ///< Evenly spaced among I, Q, U and V, as FITS needs them.
   std::vector<SynthesisedBeam> beams;               ///< For each channel, or empty.

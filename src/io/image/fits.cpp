@@ -36,8 +36,10 @@ struct FitsFile {
     fits_write_key_str(handle, key.c_str(), printable(value).c_str(), comment, &status);
   }
   void number(const std::string& key, double value, const char* comment = nullptr) {
-    constexpr int all_significant_digits = -17;
-    fits_write_key_dbl(handle, key.c_str(), value, all_significant_digits, comment, &status);
+    // casacore complains of a number that is wider than the fixed format's 20 columns.
+    int digits = 17;
+    while (fmt::formatted_size("{:.{}G}", value, digits) > 20) --digits;
+    fits_write_key_dbl(handle, key.c_str(), value, -digits, comment, &status);
   }
   void axis(int index, const char* type, double pixel, double value, double step, const char* unit) {
     const std::string suffix = std::to_string(index);
@@ -69,6 +71,7 @@ void write_coordinates(FitsFile& fits, const SkyImage& image) {
 
 // WCSLIB warns unless the date and the site are each given in both of their forms.
 void write_observation(FitsFile& fits, const SkyImage& image, const std::string& date) {
+  if (!image.object.empty()) fits.text("OBJECT", image.object);
   fits.text("TELESCOP", image.telescope);
   fits.text("TIMESYS", "UTC");
   fits.text("DATE-OBS", date);

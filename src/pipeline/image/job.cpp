@@ -49,7 +49,7 @@ void require_field(std::int64_t size, double pixel_rad) {
 /// In arcseconds, rounded down to two digits.
 double propose_pixel_rad(const Survey& survey, std::int64_t size) {
   if (!(survey.max_uv > 0))
-    throw InputError("no baseline in the uv range has a length, so no pixel size can be proposed");
+    throw InputError("nothing to image: no baseline with a finite length above 0 lies in the uv range");
   const double widest = widest_proposed_field / (size > 0 ? static_cast<double>(size) : least_proposed_size);
   const double pixel_arcsec = std::min(1 / (pixels_across_fringe * survey.max_uv), widest) / arcsec;
   const double unit = std::pow(10, std::floor(std::log10(pixel_arcsec)) - 1);
@@ -118,6 +118,7 @@ SkyImage ImageJob::describe() const {
   image.channels = planes.count();
   image.stokes = settings.stokes;
   image.start = survey.start;
+  image.object = windows.front()->header().field_name;
   image.telescope = telescope.name;
   image.telescope_itrf_m = telescope.centre_itrf_m;
   image.history = {

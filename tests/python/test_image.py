@@ -2,11 +2,12 @@ import re
 import warnings
 from pathlib import Path
 
+import astropy.units as u
 import ducc0
 import numpy as np
 import PIL.Image
 import pytest
-from astropy.coordinates import AltAz, SkyCoord
+from astropy.coordinates import AltAz, EarthLocation, SkyCoord
 from astropy.io import fits
 from astropy.time import Time
 from astropy.wcs import WCS
@@ -180,10 +181,20 @@ def test_the_rotation_of_simulated_dishes_is_removed(fringekit):
     beam = dict(type="gaussian", fwhm_deg=2.0, reference_frequency_hz=1e9)
     fringekit.configure([Source(CENTRE, (2, 0.5, -0.3, 0.1))], beam=beam)
     flags = "--size", 64, "--scale", "5arcsec", "--stokes", "IQUV", "--output", "sky.fits", "--overwrite"
-    assert "are removed" in fringekit.run("image", fringekit.simulate(), *flags, "--polarisation-frame", "feeds").stderr
+    assert "are removed" in fringekit.run("image", fringekit.simulate(), *flags).stderr
     assert fits.getdata(fringekit.folder / "sky.fits")[:, 0, 32, 32] == pytest.approx([2, 0.5, -0.3, 0.1], abs=2e-4)
     assert "not removed" in fringekit.run("image", "vis.uvh5", *flags, "--polarisation-frame", "sky").stderr
     assert abs(fits.getdata(fringekit.folder / "sky.fits")[1, 0, 32, 32] - 0.5) > 0.1
+
+
+def test_a_simulated_drift_scan_is_imaged_about_the_zenith(fringekit):
+    overhead = AltAz(obstime=START + 1500 * u.s, location=EarthLocation.from_geodetic(21, -31, 1000))
+    zenith = SkyCoord(SkyCoord(0, 90, unit="deg", frame=overhead).icrs.frame)
+    source = Source(offset(20 / 60, -9 / 60, zenith), (2, 0.5, -0.3, 0.1))
+    fringekit.configure([source], layout=scattered(12, 100), observation=dict(mode="drift", ra_deg=None, dec_deg=None))
+    image = fringekit.image(fringekit.simulate(), "--stokes", "IQUV", size=64, scale="1arcmin")
+    assert image.wcs.celestial.pixel_to_world(32, 32).separation(zenith).arcsec < 0.01
+    assert fits.getdata(fringekit.folder / "sky.fits")[:, 0, 32 - 9, 32 - 20] == pytest.approx(source.stokes, abs=2e-4)
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -94,6 +94,32 @@ KOKKOS_FORCEINLINE_FUNCTION void prefetch([[maybe_unused]] const void* address) 
 #endif
 }
 
+/// Starts a copy to scratch, of zeros unless it is `wanted`. Both ends are aligned to its size.
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION void start_copy(T& target, const void* source, bool wanted = true) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(&target));
+  const int bytes = wanted ? sizeof(T) : 0;
+  asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(address), "l"(source), "n"(sizeof(T)), "r"(bytes));
+#else
+  target = wanted ? *static_cast<const T*>(source) : T{};
+#endif
+}
+
+KOKKOS_FORCEINLINE_FUNCTION void end_batch_of_copies() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+/// Waits for all of this thread's batches but the last `Pending`.
+template <int Pending>
+KOKKOS_FORCEINLINE_FUNCTION void await_copies() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+#endif
+}
+
 /// a b + c. Spelt out for a GPU, whose compiler would otherwise move the additions that branches share out of them.
 template <class Real>
 KOKKOS_FORCEINLINE_FUNCTION Real multiply_add(Real a, Real b, Real c) {

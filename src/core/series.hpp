@@ -86,11 +86,22 @@ struct HalvingTable {
   static constexpr int to_exponent = 20 - bits;
   using Words = Packed<std::uint32_t, 2>;
 
+  // What is left of x, r, is within `half_step` of 0, where 2^-r is `lead` ((y^2 + `linear`) y + `constant`) for
+  // y = r - `centre`. That takes two steps, not a cubic's three, since `lead` goes into the table. The centre is a
+  // multiple of the step and so not quite 1 / ln 2, which the Chebyshev economies of r^3 and r^4 make up for.
+  static constexpr double half_step = 0.5 / size, centre = 739.0 / size;
+  template <int K>
+  static constexpr double taylor = series_coefficient<HalvingSeries, K>;
+  static constexpr double lead = -(taylor<2> + taylor<4> * half_step * half_step) / (3 * centre);
+  static constexpr double linear =
+      (taylor<1> + 0.75 * (taylor<3> - lead) * half_step * half_step) / lead - 3 * centre * centre;
+  static constexpr double constant = 1 / lead + (centre * centre + linear) * centre;
+
   /// Entry k has k added below its exponent, where the look-up takes it off again with the whole part of x.
   double entries[size];
 
   KOKKOS_FORCEINLINE_FUNCTION void fill(int k) {
-    auto words = bits_as<Words>(halvings(static_cast<double>(k) / size));
+    auto words = bits_as<Words>(lead * halvings(static_cast<double>(k) / size));
     words.at[1] += k << to_exponent;
     entries[k] = bits_as<double>(words);
   }
@@ -101,7 +112,8 @@ struct HalvingTable {
     const auto steps = math::min(static_cast<std::uint32_t>(bits_as<std::uint64_t>(shifted)), 800U * size);
     auto words = bits_as<Words>(entries[steps % size]);
     words.at[1] -= steps << to_exponent;
-    return bits_as<double>(words) * power_series<HalvingSeries, 4>(x - (shifted - fine_rounder));
+    const double y = x - (shifted - (fine_rounder - centre));
+    return bits_as<double>(words) * ((y * y + linear) * y + constant);
   }
 };
 

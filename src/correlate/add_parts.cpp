@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/teams.hpp"
 #include "correlate/algorithms.hpp"
 
 namespace fringekit::detail {
@@ -10,6 +11,10 @@ constexpr int team_width = 256;
 /// Adds partial sums in double. Where there are many, 2^`group_bits` threads share each element.
 template <class Real, class Exec>
 struct AddParts {
+  static constexpr int threads = is_host<Exec> ? 1 : team_width;
+  static constexpr int resident = 4;
+  static constexpr int loads_at_once = is_host<Exec> ? 1 : 128 / sizeof(Complex<Real>);
+
   struct Scratch {
     Complex<double> sums[team_width];
     Complex<Real>* targets[team_width];  // Null for a baseline that is filtered out.
@@ -53,46 +58,56 @@ struct AddParts {
   /// Sums every `groups`-th part of one element. The first group starts from the visibility.
   KOKKOS_FORCEINLINE_FUNCTION void add_group(Scratch& scratch, int slot, Index element, int group, int groups) const {
     const Element at = element_at(element);
-    const int p = pass.station_of_rank(at.ranks.p), q = pass.station_of_rank(at.ranks.q);
     // An auto-correlation's YX is made from its XY.
     const bool from_xy = pass.autos && at.corner == 2;
     const Complex<Real>* const values = pass.parts + element - (from_xy ? 1 : 0);
     const Index elements = pass.pairs * pass.order * pass.order;
     const int parts = parts_of(at.ranks);
-    Complex<double> sum;
-    FRINGEKIT_UNROLL_BY_8
-    for (int part = group; part < parts; part += groups) sum += Complex<double>(values[part * elements]);
 
+    await_previous_kernel();
+    const int p = pass.station_of_rank(at.ranks.p), q = pass.station_of_rank(at.ranks.q);
     // The other order of the stations, like the other convention, gives the conjugate transpose.
     const bool mirrored = destination.conjugate_first != (p > q);
-    if (mirrored || from_xy) sum.imag() = -sum.imag();
-    if (pass.autos && at.corner % 3 == 0) sum.imag() = 0;
+    Complex<double> before;
     if (group == 0) {
       const int corner = mirrored && at.corner % 3 != 0 ? 3 - at.corner : at.corner;
       const Index pair = pass.autos ? p : baseline_index(math::min(p, q), math::max(p, q), pass.stations);
       Complex<Real>* const target = destination.vis + pair * pass.order * pass.order + corner;
       scratch.targets[slot] = is_filtered_out(p, q) ? nullptr : target;
-      sum += Complex<double>(*target);
+      before = Complex<double>(*target);
     }
-    scratch.sums[slot] = sum;
+
+    Complex<double> sum;
+    for (int first = group; first < parts; first += loads_at_once * groups) {
+      Complex<Real> loaded[loads_at_once];
+      FRINGEKIT_UNROLL
+      for (int k = 0; k < loads_at_once; ++k) {
+        if (first + k * groups < parts) loaded[k] = values[(first + k * groups) * elements];
+      }
+      FRINGEKIT_UNROLL
+      for (int k = 0; k < loads_at_once; ++k) sum += Complex<double>(loaded[k]);
+    }
+    if (mirrored || from_xy) sum.imag() = -sum.imag();
+    if (pass.autos && at.corner % 3 == 0) sum.imag() = 0;
+    scratch.sums[slot] = sum + before;
   }
 
-  KOKKOS_FUNCTION void operator()(const typename Kokkos::TeamPolicy<Exec>::member_type& team) const {
-    Scratch& scratch = team_scratch<Scratch>(team);
+  template <class Team>
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team, Scratch& scratch) const {
     const int groups = 1 << group_bits, width = team_width >> group_bits;
     const Index first = static_cast<Index>(team.league_rank()) * width;
     const auto count = static_cast<int>(math::min<Index>(width, pass.pairs * pass.order * pass.order - first));
-    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, team_width), [&](int slot) {
+    for (int slot = team.team_rank(); slot < team_width; slot += threads) {
       const int offset = slot & (width - 1), group = (slot << group_bits) / team_width;
       if (offset < count) add_group(scratch, slot, first + offset, group, groups);
-    });
+    }
     team.team_barrier();
-    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, count), [&](int slot) {
+    for (int slot = team.team_rank(); slot < count; slot += threads) {
       Complex<double> sum;
       FRINGEKIT_UNROLL_BY_8
       for (int group = 0; group < groups; ++group) sum += scratch.sums[group * width + slot];
       if (scratch.targets[slot] != nullptr) *scratch.targets[slot] = Complex<Real>(sum);
-    });
+    }
   }
 };
 
@@ -110,9 +125,8 @@ void add_parts(const Exec& exec, const Pass<Real>& pass, const PartCounts& count
       ++group_bits;
     }
   }
-  Kokkos::TeamPolicy<Exec> policy(exec, ceil_div(elements, team_width >> group_bits), is_host<Exec> ? 1 : team_width);
-  policy.set_scratch_size(0, Kokkos::PerTeam(scratch_bytes<typename Kernel::Scratch>()));
-  Kokkos::parallel_for("fringekit::Correlator::add_parts", policy, Kernel{pass, counts, destination, group_bits});
+  launch_early("fringekit::Correlator::add_parts", exec, static_cast<int>(ceil_div(elements, team_width >> group_bits)),
+               Kernel{pass, counts, destination, group_bits});
 }
 
 #define FRINGEKIT_INSTANTIATE(Real, Exec) \

@@ -173,7 +173,7 @@ struct CorrelatorState {
       const auto load_bytes = std::min<std::size_t>(16, Order * sizeof(Complex<Real>));
       const bool aligned = reinterpret_cast<std::uintptr_t>(pass.jones) % load_bytes == 0;
       if (tensor_cores && !pass.shaped() && aligned) return sum_on_tensor_cores(exec, pass);
-      if (tensor_cores && pass.shaped() && Order == 2) return sum_by_tile_on_tensor_cores(exec, pass);
+      if (tensor_cores && pass.shaped() && Order == 2 && aligned) return sum_by_tile_on_tensor_cores(exec, pass);
     }
     return sum_by_tile<Order>(exec, pass);
   }

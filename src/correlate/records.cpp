@@ -1,6 +1,7 @@
 // Ranks the stations by their distance from the array's middle, so that the tiles of a dense core hold only short
 // baselines and get short formulae. Also puts each source's shape in the form that the sums take.
 
+#include "core/teams.hpp"
 #include "correlate/algorithms.hpp"
 #include "correlate/station_terms.hpp"
 
@@ -137,6 +138,7 @@ struct PrepareRecords {
 
   /// A thread's lanes share one station, or take a source each.
   KOKKOS_FUNCTION void operator()(const Team& team) const {
+    let_next_kernel_start();
     const int job = team.league_rank() * team.team_size() + team.team_rank();
     if (job < stations) return rank_station(team, job);
     const int first = math::min((job - stations) * sources_per_job, sources);

@@ -8,9 +8,11 @@
 namespace fringekit::detail {
 
 /// `ThreadsP` x `ThreadsQ` threads share `Tile` x `Tile` baselines and take `Chunk` sources at a time. `Resident` teams
-/// must fit one multiprocessor.
-template <int Tile, int ThreadsP, int ThreadsQ, int Chunk, int Resident>
+/// must fit one multiprocessor. `CopiesAhead` hides the loads where few do, for more scratch and Jones terms that are
+/// aligned to 16 bytes.
+template <int Tile, int ThreadsP, int ThreadsQ, int Chunk, int Resident, bool CopiesAhead = false>
 struct TileShape {
+  static constexpr bool copies_ahead = CopiesAhead;
   static constexpr int tile = Tile;
   static constexpr int threads_p = ThreadsP;
   static constexpr int threads_q = ThreadsQ;
@@ -31,8 +33,8 @@ struct TileShape {
   }
 };
 
-template <class Real>
-using MatrixTileShape = TileShape<32, 16, 8, is_single<Real> ? 8 : 4, is_single<Real> ? 3 : 2>;
+template <class Real, bool CopiesAhead = false>
+using MatrixTileShape = TileShape<32, 16, 8, is_single<Real> ? 8 : 4, is_single<Real> ? 3 : 2, CopiesAhead>;
 
 template <class Real, int Count>
 struct Values {

@@ -21,8 +21,8 @@ struct Strided {
 };
 
 /// The formulae that one source needs in one tile. Above 0 are the quick ones, and with smearing the number is the
-/// degree of the sinc's polynomial. The other two hold for arguments of any size.
-using SourceForm = int;
+/// `sinc_scale` of a polynomial, which also names it. The other two hold for arguments of any size.
+using SourceForm = float;
 inline constexpr SourceForm general_form = 0, hyperbolic_form = -1;
 
 /// Bounds the differences between the stations of two tiles, and the stations themselves.
@@ -43,7 +43,7 @@ struct StationTerms {
   static constexpr bool shaped = Gaussian || Smeared;
 
   static constexpr int envelope = Matrix<Real, Order>::size;      // x and y.
-  static constexpr int smearing = envelope + (Gaussian ? 2 : 0);  // t for bandwidth and for time.
+  static constexpr int smearing = envelope + (Gaussian ? 2 : 0);  // Scaled t for bandwidth and for time.
   static constexpr int plain_size = smearing + (Smeared ? 2 : 0);
   /// In float, what rounding took off each of those follows this far on, for sources whose numbers are large.
   static constexpr int to_remainder = is_single<Real> ? plain_size - envelope : 0;
@@ -54,7 +54,7 @@ struct StationTerms {
     constexpr float most_widths = is_single<Real> ? 32 : 500;
     if (Gaussian && source.hyperbolic()) return hyperbolic_form;
     if (Gaussian && !(source.size * reach.uvw <= most_widths)) return general_form;
-    return Smeared ? sinc_degree<Real>(source.distance * reach.smearing, SincDegrees<Real>{}) : 1;
+    return Smeared ? least_sinc_scale<Real>(source.distance * reach.smearing) : 1;
   }
 
   KOKKOS_FORCEINLINE_FUNCTION static bool needs_remainders(SourceForm form) {
@@ -64,7 +64,8 @@ struct StationTerms {
   /// Sets all but the Jones term, or else the remainders.
   template <bool Remainders, class Terms>
   KOKKOS_FORCEINLINE_FUNCTION static void set_geometry(Terms&& terms, const StationRecord& station,
-                                                       const SourceRecord& source, double fractional_bandwidth) {
+                                                       const SourceRecord& source, SourceForm form,
+                                                       double fractional_bandwidth) {
     const auto narrow = [&](int field, double value) {
       terms[field + (Remainders ? to_remainder : 0)] =
           static_cast<Real>(Remainders ? value - static_cast<Real>(value) : value);
@@ -74,8 +75,10 @@ struct StationTerms {
       narrow(envelope + 1, source.axes[2] * station.uvw[0] + source.axes[3] * station.uvw[1]);
     }
     if constexpr (Smeared) {
-      narrow(smearing, fractional_bandwidth * dot(station.uvw, source.offset));
-      narrow(smearing + 1, dot(station.sweep, source.offset));
+      const double scale = form > general_form ? form : 1;
+      const double offset[3] = {scale * source.offset[0], scale * source.offset[1], scale * source.offset[2]};
+      narrow(smearing, fractional_bandwidth * dot(station.uvw, offset));
+      narrow(smearing + 1, dot(station.sweep, offset));
     }
   }
 
@@ -99,7 +102,7 @@ struct StationTerms {
               [](Real t) { return far_sinc(t); });
       } else {
         const auto bandwidth = block.differences(smearing), time = block.differences(smearing + 1);
-        with_degree(form, SincDegrees<Real>{}, [&](auto degree) FRINGEKIT_INLINED {
+        with_degree(form, [&](auto degree) FRINGEKIT_INLINED {
           smear(bandwidth, time, [](Real t) { return near_sinc<decltype(degree)::value>(t); });
         });
       }
@@ -132,14 +135,17 @@ struct StationTerms {
     }
   }
 
-  template <int First, int... Rest, class Body>
-  KOKKOS_FORCEINLINE_FUNCTION static void with_degree(int degree,
-                                                      std::integer_sequence<int, First, Rest...> /*choices*/,
-                                                      const Body& body) {
-    if constexpr (sizeof...(Rest) > 0) {
-      if (degree != First) return with_degree(degree, std::integer_sequence<int, Rest...>{}, body);
+  /// Finds the degree among choices `First` to `Last` by bisection. Scales fall as degrees rise.
+  template <int First = 0, int Last = sinc_choices<Real> - 1, class Body>
+  KOKKOS_FORCEINLINE_FUNCTION static void with_degree(SourceForm form, const Body& body) {
+    constexpr int middle = (First + Last) / 2;
+    if constexpr (First == Last) {
+      body(std::integral_constant<int, sinc_degree<Real, First>>{});
+    } else if (form >= sinc_scale<Real, sinc_degree<Real, middle>>) {
+      with_degree<First, middle>(form, body);
+    } else {
+      with_degree<middle + 1, Last>(form, body);
     }
-    body(std::integral_constant<int, First>{});
   }
 };
 

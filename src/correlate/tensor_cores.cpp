@@ -7,26 +7,12 @@
 
 #ifdef FRINGEKIT_TENSOR_CORES
 
+#include "core/teams.hpp"
 #include "correlate/mma.hpp"
 #include "correlate/tile_schedule.hpp"
 
 namespace fringekit::detail {
 namespace {
-
-/// Starts a copy to scratch, of zeros unless it is `wanted`.
-template <class T>
-__device__ void start_copy(T& target, const void* source, bool wanted) {
-  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(&target));
-  const int bytes = wanted ? sizeof(T) : 0;
-  asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(address), "l"(source), "n"(sizeof(T)), "r"(bytes));
-}
-
-__device__ void end_batch_of_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
-
-template <int Pending>
-__device__ void await_copies() {
-  asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
-}
 
 template <class Real, int Order>
 class TensorSum {
@@ -36,8 +22,6 @@ class TensorSum {
   static constexpr int block = 8 * groups / Order;
   static constexpr int step = 8 / Order;
   static constexpr int stages = is_single<Real> ? 4 : 2;
-  static constexpr int resident = 2;
-  using Policy = Kokkos::TeamPolicy<Kokkos::Cuda, Kokkos::LaunchBounds<lanes * warps, resident>>;
   using Operand = MmaOperands<Real, 2>;
 
   /// A lane's two complex values move as one piece if they are adjacent and fit 16 bytes.
@@ -66,17 +50,18 @@ class TensorSum {
   using Stations = const Complex<Real> * [groups / Order];
 
  public:
+  static constexpr int threads = lanes * warps;
+  static constexpr int resident = 2;
+  using Scratch = Stage[stages];
+
   static PartCounts launch(const Kokkos::Cuda& exec, const Pass<Real>& pass) {
     const TileSchedule schedule(pass, {2 * block, step, multiprocessors(exec) * resident, 64 / Order},
                                 [](bool /*diagonal*/, int /*columns*/) { return 1.0; });
-    Policy policy(exec, schedule.teams(), lanes * warps);
-    policy.set_scratch_size(0, Kokkos::PerTeam(scratch_bytes<Stage[stages]>()));
-    Kokkos::parallel_for("fringekit::Correlator::sum_on_tensor_cores", policy, TensorSum(pass, schedule));
+    launch_early("fringekit::Correlator::sum_on_tensor_cores", exec, schedule.teams(), TensorSum(pass, schedule));
     return schedule.counts();
   }
 
-  __device__ __forceinline__ void operator()(const typename Policy::member_type& team) const {
-    auto& ring = team_scratch<Stage[stages]>(team);
+  __device__ __forceinline__ void operator()(const BlockTeam& team, Scratch& ring) const {
     const TileJob job = schedule_.job(team.league_rank());
     const int lane = team.team_rank() % lanes;
     // Turning the warps with the team spreads the idle ones over the multiprocessor's four units.
@@ -92,6 +77,8 @@ class TensorSum {
     }
     const auto stage_at = [&](unsigned source) -> Stage& { return ring[source / step % stages]; };
     const auto fetch = [&](int first) { start_copies(stage_at(first), stations, first, job.sources.end, warp, lane); };
+    await_previous_kernel();
+    let_next_kernel_start();
     for (int ahead = 0; ahead + 1 < stages; ++ahead) fetch(job.sources.begin + ahead * step);
 
     // The units round their sums towards zero, which in float would shrink the result over more than a few steps.

@@ -15,6 +15,8 @@ template <>
 inline constexpr bool has_tensor_cores<Kokkos::Cuda> = true;
 #endif
 
+// Both need Jones terms that are aligned to 16 bytes, or to their size if that is less.
+
 /// For points without smearing.
 template <class Real, class Exec>
 PartCounts sum_on_tensor_cores(const Exec& exec, const Pass<Real>& pass);

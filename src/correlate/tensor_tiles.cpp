@@ -10,7 +10,7 @@ namespace fringekit::detail {
 template <class Real, class Exec>
 PartCounts sum_by_tile_on_tensor_cores(const Exec& exec, const Pass<Real>& pass) {
   return with_shaped_terms<2>(pass, [&](auto terms) {
-    return DeviceTileSum<decltype(terms), MatrixTileShape<Real>, TensorProducts, Exec>::launch(exec, pass);
+    return DeviceTileSum<decltype(terms), MatrixTileShape<Real, true>, TensorProducts, Exec>::launch(exec, pass);
   });
 }
 

@@ -26,6 +26,12 @@ PartCounts sum_by_tile(const Exec& exec, const Pass<Real>& pass) {
     if constexpr (is_host<Exec>) {
       return HostTileSum<decltype(terms), Exec>::launch(exec, pass);
     } else {
+      if constexpr (Order == 1 && is_single<Real> && decltype(terms)::shaped && launches_early<Exec>) {
+        // Tiles twice as wide stage half as much, in more scratch than a TeamPolicy has. They pay where few are ragged.
+        if (pass.stations > 256 && (pass.stations - 1) % 64 >= 32) {
+          return DeviceTileSum<decltype(terms), TileShape<64, 16, 16, 8, 2>, PlainProducts, Exec>::launch(exec, pass);
+        }
+      }
       return DeviceTileSum<decltype(terms), decltype(device_tile_shape<decltype(terms)>()), PlainProducts,
                            Exec>::launch(exec, pass);
     }

@@ -3,6 +3,7 @@
 // The tiled correlator on a GPU. A team takes a square tile of stations and a few sources at a time: it writes their
 // station terms to scratch, and then each thread sums its block of baselines in registers.
 
+#include "core/teams.hpp"
 #include "correlate/staged_tile.hpp"
 #include "correlate/tile_schedule.hpp"
 
@@ -31,7 +32,6 @@ class DeviceTileSum {
   using Staged = StagedSource<Terms, Shape>;
   using Sum = Matrix<Real, Terms::order>;
   using Sums = Sum[Shape::rows * Shape::columns];
-  using Policy = Kokkos::TeamPolicy<Exec, Kokkos::LaunchBounds<Shape::threads, Shape::resident>>;
 
   static constexpr int tile = Shape::tile;
   static constexpr int chunk = Shape::chunk;
@@ -41,16 +41,20 @@ class DeviceTileSum {
 
   static constexpr bool has_table = Terms::gaussian && !is_single<Real>;
 
+  static constexpr int piece_size = math::min<int>(Sum::size, 16 / sizeof(Real));
+  static constexpr int pieces = Sum::size / piece_size;
+
+  /// The next chunk's inputs, copied while this one is summed. Each thread has the Jones terms that it will stage.
+  struct Ahead {
+    Packed<Real, piece_size> jones[2 * slots][pieces][Shape::threads];
+    SourceRecord records[chunk];
+    Packed<Real, 4> stokes[chunk];
+  };
+
   struct OwnStations {
     int stations[2 * slots];
     Reach reach;
   };
-
-  struct Scratch {
-    Staged sources[chunk];
-    std::conditional_t<has_table, HalvingTable, char> halve;
-  };
-  static_assert(sizeof(Scratch) < 47 * 1024, "Kokkos gives a team no more");
 
   static double share(bool diagonal, int /*columns*/) {
     constexpr int size = Shape::rows * Shape::columns;
@@ -63,41 +67,63 @@ class DeviceTileSum {
   }
 
  public:
+  static constexpr int threads = Shape::threads;
+  static constexpr int resident = Shape::resident;
+
+  struct Scratch {
+    Staged sources[chunk];
+    StationRecord places[Terms::shaped ? 2 * tile : 1];  ///< By their positions in a field of `Staged`.
+    std::conditional_t<Shape::copies_ahead, Ahead, char> ahead;
+    std::conditional_t<has_table, HalvingTable, char> halve;
+  };
+
   static PartCounts launch(const Exec& exec, const Pass<Real>& pass) {
-    const TileSchedule schedule(pass, {tile, 2, multiprocessors(exec) * Shape::resident, 8}, share);
-    Policy policy(exec, schedule.teams(), Shape::threads);
-    policy.set_scratch_size(0, Kokkos::PerTeam(scratch_bytes<Scratch>()));
-    Kokkos::parallel_for("fringekit::Correlator::sum_by_tile", policy, DeviceTileSum(pass, schedule));
+    const TileSchedule schedule(pass, {tile, 2, multiprocessors(exec) * resident, 8}, share);
+    const char* const label = "fringekit::Correlator::sum_by_tile";
+    // Plain 2 x 2 products are the portable path that the vendor's is tested against, launch included.
+    if constexpr (Terms::order == 2 && std::is_same_v<Products, PlainProducts>) {
+      launch_teams(label, exec, schedule.teams(), DeviceTileSum(pass, schedule));
+    } else {
+      launch_early(label, exec, schedule.teams(), DeviceTileSum(pass, schedule));
+    }
     return schedule.counts();
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const typename Policy::member_type& team) const {
-    Scratch& scratch = team_scratch<Scratch>(team);
+  template <class Team>
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team, Scratch& scratch) const {
     const TileJob job = schedule_.job(team.league_rank());
     const int thread = team.team_rank();
     if constexpr (has_table) {
       FRINGEKIT_UNROLL
-      for (int k = 0; k < HalvingTable::size; k += Shape::threads) scratch.halve.fill(k + thread);
+      for (int k = 0; k < HalvingTable::size; k += threads) scratch.halve.fill(k + thread);
     }
+    await_previous_kernel();
+    let_next_kernel_start();
 
     OwnStations own{};
     for (int slot = 0; slot < 2 * slots; ++slot) {
-      const int rank = rank_at(job, thread, slot);
+      const int rank = rank_at(job, position(thread, slot), slot < slots);
       own.stations[slot] = Terms::shaped ? pass_.records.ranks[rank].index : rank;
     }
-    if constexpr (Terms::shaped) own.reach = tile_reach(pass_, job.first_p, job.first_q, tile);
+    if constexpr (Terms::shaped) {
+      own.reach = tile_reach(pass_, job.first_p, job.first_q, tile);
+      if (thread < 2 * tile) scratch.places[thread] = pass_.records.stations[rank_at(job, thread, thread < tile)];
+    }
+    if constexpr (Shape::copies_ahead) {
+      copy_ahead(scratch.ahead, job, own, job.sources.begin, thread);
+    }
 
     const int run = is_single<Real> ? longest_run : pass_.sources;
     for (int start = job.sources.begin; start < job.sources.end; start += run) {
       const int end = math::min(start + run, job.sources.end);
       Sums sums;
       for (int first = start; first < end; first += chunk) {
-        const int count = math::min(chunk, end - first), source = math::min(first + thread % chunk, end - 1);
+        const int count = math::min(chunk, end - first);
         if (job.first_p == job.first_q) {
-          stage<true>(team, scratch, job, own, source);
+          stage<true>(team, scratch, job, own, first);
           add_sources<true>(sums, scratch, count, thread);
         } else {
-          stage<false>(team, scratch, job, own, source);
+          stage<false>(team, scratch, job, own, first);
           add_sources<false>(sums, scratch, count, thread);
         }
       }
@@ -113,40 +139,82 @@ class DeviceTileSum {
   }
 
   /// Places past the last station repeat it, and their sums are dropped.
-  KOKKOS_FORCEINLINE_FUNCTION int rank_at(const TileJob& job, int thread, int slot) const {
-    return math::min(slot < slots ? job.first_p + Staged::Left::station_at(position(thread, slot))
-                                  : job.first_q + Staged::Right::station_at(position(thread, slot - slots)),
+  KOKKOS_FORCEINLINE_FUNCTION int rank_at(const TileJob& job, int position, bool on_left) const {
+    return math::min(on_left ? job.first_p + Staged::Left::station_at(position)
+                             : job.first_q + Staged::Right::station_at(position - tile),
                      pass_.stations - 1);
   }
 
-  /// The loads are under way during the barrier. On the diagonal, each station's terms serve both sides.
-  template <bool Diagonal>
-  KOKKOS_FORCEINLINE_FUNCTION void stage(const typename Policy::member_type& team, Scratch& scratch, const TileJob& job,
-                                         const OwnStations& own, int source) const {
+  KOKKOS_FORCEINLINE_FUNCTION static int own_source(const TileJob& job, int first, int thread) {
+    return math::min(first + thread % chunk, job.sources.end - 1);
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void copy_ahead(Ahead& ahead, const TileJob& job, const OwnStations& own, int first,
+                                              int thread) const {
+    if (first >= job.sources.end) return;
+    const int source = own_source(job, first, thread), word = thread / chunk;
+    FRINGEKIT_UNROLL
+    for (int slot = 0; slot < 2 * slots; ++slot) {
+      if (slot >= slots && job.first_p == job.first_q) break;
+      const auto* const jones =
+          reinterpret_cast<const Real*>(jones_address<Terms::order>(pass_, own.stations[slot], source));
+      for (int piece = 0; piece < pieces; ++piece)
+        start_copy(ahead.jones[slot][piece][thread], jones + piece * piece_size);
+    }
+    if (word < 4) {
+      using Word = Packed<double, 2>;
+      static_assert(sizeof(SourceRecord) == 4 * sizeof(Word));
+      start_copy(ahead.stokes[thread % chunk].at[word], pass_.stokes + 4 * source + word);
+      if constexpr (Terms::shaped) {
+        start_copy(reinterpret_cast<Word*>(ahead.records + thread % chunk)[word],
+                   reinterpret_cast<const Word*>(pass_.records.sources + source) + word);
+      }
+    }
+    end_batch_of_copies();
+  }
+
+  /// On the diagonal, each station's terms serve both sides.
+  template <bool Diagonal, class Team>
+  KOKKOS_FORCEINLINE_FUNCTION void stage(const Team& team, Scratch& scratch, const TileJob& job, const OwnStations& own,
+                                         int first) const {
     const int thread = team.team_rank();
     Staged& staged = scratch.sources[thread % chunk];
-    SourceRecord record{};
-    if constexpr (Terms::shaped) record = load_constant(pass_.records.sources + source);
-    const auto brightness = Brightness<Real, Terms::order>::of(pass_, source);
     constexpr int distinct = Diagonal ? slots : 2 * slots;
+    SourceRecord record{};
+    Brightness<Real, Terms::order> brightness;
     Real values[distinct][Terms::plain_size];
-    FRINGEKIT_UNROLL
-    for (int slot = 0; slot < distinct; ++slot) {
-      const Sum jones = load_jones<Terms::order>(pass_, own.stations[slot], source);
-      for (int field = 0; field < Sum::size; ++field) values[slot][field] = jones[field];
+    if constexpr (Shape::copies_ahead) {
+      await_copies<0>();
+      team.team_barrier();
+      if constexpr (Terms::shaped) record = scratch.ahead.records[thread % chunk];
+      brightness = brightness.of(scratch.ahead.stokes[thread % chunk].at);
+      FRINGEKIT_UNROLL
+      for (int k = 0; k < distinct * pieces; ++k) {
+        const auto piece = scratch.ahead.jones[k / pieces][k % pieces][thread];
+        for (int n = 0; n < piece_size; ++n) values[k / pieces][k % pieces * piece_size + n] = piece.at[n];
+      }
+    } else {
+      const int source = own_source(job, first, thread);
+      if constexpr (Terms::shaped) record = pass_.records.sources[source];
+      brightness = brightness.of(pass_, source);
+      FRINGEKIT_UNROLL
+      for (int slot = 0; slot < distinct; ++slot) {
+        const Sum jones = load_jones<Terms::order>(pass_, own.stations[slot], source);
+        for (int field = 0; field < Sum::size; ++field) values[slot][field] = jones[field];
+      }
+      // The loads are under way meanwhile.
+      team.team_barrier();
     }
+    const SourceForm form = Terms::form_of(record, own.reach);
     const auto set_geometry = [&](auto remainders, auto&& terms, int slot) FRINGEKIT_INLINED {
-      Terms::template set_geometry<decltype(remainders)::value>(
-          terms, load_constant(pass_.records.stations + rank_at(job, thread, slot)), record,
-          pass_.fractional_bandwidth);
+      Terms::template set_geometry<decltype(remainders)::value>(terms, scratch.places[position(thread, slot)], record,
+                                                                form, pass_.fractional_bandwidth);
     };
     FRINGEKIT_UNROLL
     for (int slot = 0; slot < distinct; ++slot) {
       if constexpr (Terms::shaped) set_geometry(std::false_type{}, values[slot], slot);
     }
 
-    team.team_barrier();
-    const SourceForm form = Terms::form_of(record, own.reach);
     if (thread < chunk) staged.form = form;
     FRINGEKIT_UNROLL
     for (int slot = 0; slot < distinct; ++slot) {
@@ -164,6 +232,7 @@ class DeviceTileSum {
       }
     }
     team.team_barrier();
+    if constexpr (Shape::copies_ahead) copy_ahead(scratch.ahead, job, own, first + chunk, thread);
   }
 
   template <bool Diagonal>

@@ -129,9 +129,11 @@ class HostTileSum {
       for (int k = 0; k < count; ++k) {
         const SourceRecord& source = pass_.records.sources[first_source + k];
         Real* const terms = scratch.terms[side][k];
-        set_geometry<false>(terms, scratch.places[side][0], slots, source, pass_.fractional_bandwidth);
+        set_geometry<false>(terms, scratch.places[side][0], slots, source, scratch.forms[k],
+                            pass_.fractional_bandwidth);
         if (Terms::needs_remainders(scratch.forms[k])) {
-          set_geometry<true>(terms, scratch.places[side][0], slots, source, pass_.fractional_bandwidth);
+          set_geometry<true>(terms, scratch.places[side][0], slots, source, scratch.forms[k],
+                             pass_.fractional_bandwidth);
         }
       }
     }
@@ -139,11 +141,11 @@ class HostTileSum {
 
   template <bool Remainders>
   static void set_geometry(Real* __restrict terms, const double* __restrict places, int slots,
-                           const SourceRecord source, double fractional_bandwidth) {
+                           const SourceRecord source, SourceForm form, double fractional_bandwidth) {
     for (int slot = 0; slot < slots; ++slot) {
       const Lane<const double> at{places + slot};
       Terms::template set_geometry<Remainders>(Lane<Real>{terms + slot}, {{at[0], at[1], at[2]}, {at[3], at[4], at[5]}},
-                                               source, fractional_bandwidth);
+                                               source, form, fractional_bandwidth);
     }
   }
 

@@ -103,6 +103,21 @@ TYPED_TEST(CorrelatorTest, BitsDoNotDependOnEarlierCallsOrTheOffset) {
   }
 }
 
+TYPED_TEST(CorrelatorTest, TakesJonesTermsAtAnyAddress) {
+  using Arrays = typename TestFixture::Arrays;
+  for (const CaseShape shape : {CaseShape{2, 37, 21}, CaseShape{2, 37, 21, 2, 2}}) {
+    const auto problem = random_problem(shape);
+    Values padded = problem.jones;
+    padded.insert(padded.begin(), 0);
+    const auto memory = to_device<Complex<typename TypeParam::Real>*, typename TypeParam::Exec>(padded, padded.size());
+    const Arrays arrays(problem, typename Arrays::Numbers(memory.data() + 1, problem.jones.size()));
+    typename TestFixture::Plan plan({}, JonesKind::matrix, shape.stations);
+    const auto vis = this->zeros(problem, baseline_count(shape.stations));
+    arrays.cross_correlate(plan, vis);
+    EXPECT_LE(relative_max_error(to_host<std::complex<double>>(vis), this->correlate(problem)), this->tolerance);
+  }
+}
+
 TYPED_TEST(CorrelatorTest, ABadStationSpoilsOnlyItsOwnBaselines) {
   for (const CaseShape shape : {CaseShape{1, 37, 21}, CaseShape{2, 37, 21}, CaseShape{2, 37, 21, 2, 2}}) {
     auto problem = random_problem(shape);

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints the benchmarks' results beside the peers' as a Markdown table, and plots the correlator's sweeps."""
+"""Prints the benchmarks' results beside the peers' as a Markdown table, and plots the sweeps."""
 
 import argparse
 import csv
@@ -18,11 +18,12 @@ PLAIN_RATE = {"f32": 25.5e12, "f64": 12.75e12}
 TENSOR_RATE = {"f32": 1 / (2 / 406e12 + 4 / 746e12), "f64": 28.5e12}
 
 # Instructions for one baseline and source; smearing is counted at its shortest polynomial.
-ENVELOPE_STEPS = {"f32": 5, "f64": 11}
-SMEARING_STEPS = {"f32": 7, "f64": 11}
+ENVELOPE_STEPS = {"f32": 5, "f64": 10}
+SMEARING_STEPS = {"f32": 5, "f64": 9}
 
 RESULT_BYTES = {"beam_cube/f32": 8 << 28, "beam_cube/f64": 16 << 28, "random_states/": 24 << 22}
 SWEEP_AXES = {"stations": "stations", "sources": "sources", "smearing": "smearing, % of the usual"}
+GRIDDER_AXES = {"digits": "measured error", "size": "pixels on a side", "samples": "visibilities"}
 
 
 @dataclass
@@ -99,15 +100,34 @@ def plot_sweeps(results: dict[str, Result], output: Path) -> None:
     figure.savefig(output, dpi=90)
 
 
+def plot_gridder(results: dict[str, Result], output: Path) -> None:
+    figure, panels = plt.subplots(1, len(GRIDDER_AXES), figsize=(13, 4), layout="constrained")
+    for panel, (axis, label) in zip(panels, GRIDDER_AXES.items(), strict=True):
+        curves = defaultdict(list)
+        for name, result in results.items():
+            match name.split("/"):
+                case ["sweep", direction, precision, own_axis, value] if own_axis == axis:
+                    curves[direction, precision].append((result.error if axis == "digits" else int(value), result.ms))
+        for (direction, precision), points in curves.items():
+            style = ".-" if direction == "image" else ".--"
+            colour = "C0" if precision == "f32" else "C1"
+            panel.loglog(*zip(*points, strict=True), style, color=colour, label=f"{direction} {precision}")
+        panel.set(xlabel=label, ylabel="ms")
+        panel.grid(alpha=0.3, which="both")
+        panel.legend(fontsize="small")
+    figure.savefig(output, dpi=90)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, help="JSON from fringekit_perf on an H100")
     parser.add_argument("peers", type=Path, help="CSV with the columns name and peer_ms")
-    parser.add_argument("plot", type=Path, help="the picture to write")
+    parser.add_argument("plots", type=Path, help="the folder to write sweeps.png and gridder.png to")
     arguments = parser.parse_args()
     results = read_results(arguments.results)
     print_table(results, arguments.peers)
-    plot_sweeps(results, arguments.plot)
+    plot_sweeps(results, arguments.plots / "sweeps.png")
+    plot_gridder(results, arguments.plots / "gridder.png")
 
 
 if __name__ == "__main__":

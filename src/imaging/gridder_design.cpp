@@ -67,7 +67,7 @@ int grid_cells(int pixels, double band) {
   const int reach = pixels / 2;
   const double least = std::max(64.0, reach / band);
   int best = std::numeric_limits<int>::max();
-  for (const int odd : {1, 3, 5, 7, 9, 15, 25, 27}) {
+  for (const int odd : {1, 3, 5, 7, 9, 25, 27, 45}) {
     int cells = 16 * odd;
     while (cells < least) cells *= 2;
     best = std::min(best, cells);
@@ -105,7 +105,7 @@ void require_phases(const ImageField& field, const SampleBounds& bounds, double 
                        bounds.max_v * farthest_pixel(field.centre_m, field.pixel_m, field.columns + 1) +
                        bounds.max_w * (field.middle_z + field.max_depth);
   // A typical phase is well under the largest, and is rounded two or three times.
-  const double rounding = 0.25 * turns * std::numeric_limits<double>::epsilon();
+  const double rounding = 0.25 * 2 * pi * turns * std::numeric_limits<double>::epsilon();
   if (rounding > tolerance) {
     refuse("phases reach ", turns, " turns, which a double does not hold to the tolerance of ", tolerance,
            "; expected a tolerance of ", rounding, " or more");

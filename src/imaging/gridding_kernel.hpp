@@ -33,7 +33,7 @@ struct alignas(16) TapPolynomial {
   Real at[tap_terms<Real>];
 
   KOKKOS_FORCEINLINE_FUNCTION Real operator()(Real t) const {
-    return horner<tap_terms<Real> - 1>(t, [&](auto power) { return at[power]; });
+    return horner<tap_terms<Real> - 1>(t, [&](auto power) { return at[decltype(power)::value]; });
   }
 };
 

@@ -198,8 +198,9 @@ void append_scales(std::vector<double>& scales, const KernelGain& gain, int pixe
 
 template <class Real, class Exec>
 int band_rows(const GridDesign<Real>& design) {
-  Index cached_bytes = (is_host<Exec> ? 16 : 24) << 20;
-  const Index most = std::max<Index>(cached_bytes / (design.cells_v * Index{sizeof(Complex<Real>)}), 256);
+  // A CPU's band stays in its caches. A GPU gains more from long launches, and has bands only to save memory.
+  constexpr Index band_bytes = (is_host<Exec> ? 16 : 200) << 20;
+  const Index most = std::max<Index>(band_bytes / (design.cells_v * Index{sizeof(Complex<Real>)}), 256);
   return static_cast<int>(ceil_div(design.field.rows, 32 * ceil_div(design.field.rows, most)) * 32);
 }
 

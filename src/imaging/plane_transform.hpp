@@ -2,8 +2,8 @@
 
 // The half of a Gridder that goes between the uv grid of one plane and the image.
 //
-// Only the grid's rows that hold samples are transformed along u, and only the image's rows along v. Those are taken a
-// band at a time, small enough to stay in a cache while it is transposed, transformed and multiplied by its phases.
+// Only the grid's rows that hold samples are transformed along u, and only the image's rows along v. Those are
+// transposed, transformed and multiplied by their phases a band at a time.
 
 #include "imaging/fft.hpp"
 #include "imaging/sorted_samples.hpp"

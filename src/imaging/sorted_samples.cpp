@@ -151,14 +151,14 @@ template <class Real, class Exec>
 PlaneWork<Real, Exec> SortedSamples<Real, Exec>::list_work(int plane, const Grid<Real, Exec>& grid) {
   const PlaneStack& stack = *stack_;
   // Long pieces touch the grid less often, but there must be enough to keep every worker busy.
-  auto piece_items = static_cast<int>(std::clamp<Index>(count_ / (is_host<Exec> ? 256 : 16384), 64, 2048));
+  const auto piece_items = static_cast<int>(std::clamp<Index>(count_ / (is_host<Exec> ? 256 : 16384), 64, 2048));
   index_.list_pieces(Index{stack.tiles_u.count} * stack.tiles_v.count,
                      SlotsOfPlane<Exec>{index_.sorted().starts, stack.bins, bins_of_plane(stack, plane)}, piece_items);
   return {index_.sorted(),
           entries_.data(),
           values_.data(),
           grid,
-          tables_.data() + design_.uv_kernel,
+          &design_.kernels[design_.uv_kernel].table,
           tables_.data() + stack.kernel,
           design_.taps(),
           stack.taps,

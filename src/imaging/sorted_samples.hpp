@@ -39,7 +39,7 @@ struct PlaneWork {
   const SampleEntry<Real>* entries;
   Complex<Real>* values;
   Grid<Real, Exec> grid;
-  const TapTable<Real>* uv_table;
+  const TapTable<Real>* uv_table;  ///< On the host.
   const TapTable<Real>* w_table;
   int uv_taps;
   int w_taps;

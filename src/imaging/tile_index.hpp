@@ -157,7 +157,7 @@ struct ListPieces {
 
   /// Pieces are uneven so that equal items give unequal sums, whose rounding errors do not pile up in a grid.
   KOKKOS_INLINE_FUNCTION int cut(const TilePiece& all, int k) const {
-    const auto jitter = static_cast<int>(static_cast<std::uint32_t>(k) * 0x9E3779B1U >> 16) % (piece_items / 2);
+    const auto jitter = static_cast<int>(static_cast<std::uint32_t>(k) * 0x9E3779B1U >> 20) * piece_items >> 13;
     return math::min(all.begin + k * piece_items + jitter, all.end);
   }
 

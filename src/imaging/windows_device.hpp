@@ -5,6 +5,7 @@
 // writes one sample's taps to scratch, padded with zeros to the window's side. Then every thread goes through all 32,
 // so a sample is an outer product with no branch, atomic or varying address.
 
+#include "core/teams.hpp"
 #include "imaging/sorted_samples.hpp"
 
 namespace fringekit::detail {
@@ -13,9 +14,8 @@ enum class WindowJob { spread, interpolate };
 
 template <WindowJob Job, class Real, class Exec, int Side>
 struct TileWindows {
-  using Team = typename Kokkos::TeamPolicy<Exec>::member_type;
-
   static constexpr int threads = 32;
+  static constexpr int resident = is_single<Real> ? 28 : 16;
   static constexpr int share = Side / 4;
   static constexpr int group = 4;  ///< Samples that are unrolled together.
 
@@ -46,12 +46,16 @@ struct TileWindows {
   };
 
   PlaneWork<Real, Exec> work;
+  int teams;
+  /// As an argument they are in the constant cache. The scratch leaves little of the other.
+  TapPolynomial<Real> first_taps[max_taps<Real> / 2];
 
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team) const {
-    Scratch& scratch = team_scratch<Scratch>(team);
+  template <class Team>
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team, Scratch& scratch) const {
+    await_previous_kernel();
     const int rank = team.team_rank(), pieces = work.sorted.tally().pieces;
     const Thread thread{rank % 2, rank / 2 % 4, rank / 8};
-    for (int index = team.league_rank(); index < pieces; index += team.league_size()) {
+    for (int index = team.league_rank(); index < pieces; index += teams) {
       if constexpr (Job == WindowJob::spread) {
         spread(team, scratch, thread, work.sorted.pieces(index));
       } else {
@@ -91,9 +95,9 @@ struct TileWindows {
     const auto across_at = [&](unsigned column) -> Real& { return across[column % 4 * share + column / 4]; };
     FRINGEKIT_NO_UNROLL
     for (int tap = 0, mirror = work.uv_taps - 1; tap <= mirror; ++tap, --mirror) {
-      const TapPolynomial<Real> terms = load_constant(&work.uv_table->by_tap[tap]);
-      const auto half = [&](Real t, auto first) {
-        return horner<tap_terms<Real> / 2 - 1>(t * t, [&](auto k) { return terms.at[2 * k + first]; });
+      const TapPolynomial<Real>& terms = first_taps[tap];
+      const auto half = [&](Real t, int first) {
+        return horner<tap_terms<Real> / 2 - 1>(t * t, [&](auto k) { return terms.at[2 * decltype(k)::value + first]; });
       };
       const Real even_u = half(entry.offset_u, 0), odd_u = half(entry.offset_u, 1);
       const Real even_v = half(entry.offset_v, 0), odd_v = half(entry.offset_v, 1);
@@ -105,6 +109,7 @@ struct TileWindows {
     return work.share_of_plane(entry);
   }
 
+  template <class Team>
   KOKKOS_FORCEINLINE_FUNCTION void spread(const Team& team, Scratch& scratch, const Thread& thread,
                                           const TilePiece piece) const {
     Cells sums{};
@@ -161,6 +166,7 @@ struct TileWindows {
   }
 
   /// Each thread's part of a sample's sum replaces that sample's taps, and the thread that staged it adds them up.
+  template <class Team>
   KOKKOS_FORCEINLINE_FUNCTION void interpolate(const Team& team, Scratch& scratch, const Thread& thread,
                                                const TilePiece piece) const {
     Cells cells;
@@ -197,14 +203,12 @@ struct TileWindows {
 
 template <WindowJob Job, int Side, class Real, class Exec>
 void launch_windows_of(const Exec& exec, const PlaneWork<Real, Exec>& work, Index samples) {
-  using Windows = TileWindows<Job, Real, Exec, Side>;
   // The count of pieces stays on the device. Many more teams than run at once even out their lengths.
-  Index teams = std::min<Index>(ceil_div(samples, 4), exec.concurrency() / 16);
-  Kokkos::TeamPolicy<Exec, Kokkos::LaunchBounds<Windows::threads, is_single<Real> ? 28 : 16>> policy(
-      exec, static_cast<int>(teams), Windows::threads);
-  policy.set_scratch_size(0, Kokkos::PerTeam(scratch_bytes<typename Windows::Scratch>()));
-  Kokkos::parallel_for(Job == WindowJob::spread ? "fringekit::Gridder::spread" : "fringekit::Gridder::interpolate",
-                       policy, Windows{work});
+  const auto teams = static_cast<int>(std::min<Index>(ceil_div(samples, 4), exec.concurrency() / 8));
+  TileWindows<Job, Real, Exec, Side> windows{work, teams, {}};
+  std::copy_n(work.uv_table->by_tap, max_taps<Real> / 2, windows.first_taps);
+  launch_early(Job == WindowJob::spread ? "fringekit::Gridder::spread" : "fringekit::Gridder::interpolate", exec, teams,
+               windows);
 }
 
 template <WindowJob Job, class Real, class Exec>

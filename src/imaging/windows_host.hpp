@@ -23,7 +23,8 @@ struct HostTaps {
   HostTaps(const TapTable<Real>& table, Real offset) {
     FRINGEKIT_SIMD
     for (int tap = 0; tap < Width; ++tap) {
-      at[tap] = horner<tap_terms<Real> - 1>(offset, [&](auto power) { return table.by_power[power][tap]; });
+      at[tap] =
+          horner<tap_terms<Real> - 1>(offset, [&](auto power) { return table.by_power[decltype(power)::value][tap]; });
     }
   }
 };

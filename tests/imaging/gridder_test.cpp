@@ -116,12 +116,25 @@ TYPED_TEST(GridderTest, MeetsItsToleranceForASourceInTheCornerOfALargeImage) {
 
 TYPED_TEST(GridderTest, TakesImagesOfSeveralBands) {
   expect_within_tolerance(TypeParam{}, noise_problem({{1301, 1200}, 0.1, 0.3, 0.01, 2}), {1e-4, 2});
+  if constexpr (!detail::is_host<typename TypeParam::Exec>) {
+    SumProblem problem = noise_problem({{4501, 4400}, 0.1, 0.3, 1, 20});
+    for (std::size_t k = 0; k < problem.image.size(); ++k) problem.image[k] *= k % 1009 == 0 ? 1 : 0;
+    EXPECT_LE(relative_l2_error(typename TestFixture::Run(problem, {1e-4, 20}).degrid(), problem.exact_vis()), 1e-4);
+  }
 }
 
 TYPED_TEST(GridderTest, TakesMoreSlabsThanBinsAndSkipsEmptyPlanes) {
   SumProblem problem = noise_problem({{24, 20}, 1, 0.5, 10, 60});
   problem.uvw_m[2] = 3e4;
   expect_within_tolerance(TypeParam{}, problem, {1e-4, 60});
+}
+
+TYPED_TEST(GridderTest, MeetsItsToleranceForTheLargestPhasesThatItTakes) {
+  SumProblem problem = noise_problem({{32, 32}, 0.1, 85, 2, 50});
+  problem.frequency_hz = {2.99e8, 2.97e8, 2.93e8};
+  std::mt19937 generator(3);
+  problem.fill_with_noise(generator);
+  expect_within_tolerance(TypeParam{}, problem, {this->finest, 150});
 }
 
 TYPED_TEST(GridderTest, SumsManyCoincidentSamples) {

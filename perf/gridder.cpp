@@ -15,7 +15,6 @@
 namespace fringekit::perf {
 namespace {
 
-constexpr double frequency_hz = 150e6;
 constexpr int probes = 64;
 
 struct Case {
@@ -25,23 +24,36 @@ struct Case {
   Index size = 4096;
   Index stations = 256;
   Index times = 300;
-  Index channels = 1;       ///< Down from `frequency_hz`, over a third of it.
+  Index channels = 1;       ///< Down from `frequency_hz()`, over a third of it.
   bool dense_core = false;  ///< Every other row is within a wavelength of the origin.
 
   double pixel() const { return field_deg * pi / 180 / static_cast<double>(size); }
+
+  /// It grows with the image, so that the samples fill the same share of the grid.
+  double frequency_hz() const { return 150e6 * static_cast<double>(size) / 4096; }
 };
+
+/// Most cases share theirs with the one before, and making it takes longer than they do.
+Coordinates<Exec> uvw_of(const Case& each) {
+  static std::tuple<double, Index, Index, bool> made_for;
+  static Coordinates<Exec> made;
+  const std::tuple wanted{each.radius_m, each.stations, each.times, each.dense_core};
+  if (made.size() == 0) Kokkos::push_finalize_hook([] { made = {}; });
+  if (wanted != std::exchange(made_for, wanted)) {
+    std::vector<double> uvw = imaging_uvw(each.stations, each.radius_m, each.times);
+    for (std::size_t k = 0; each.dense_core && k < uvw.size(); ++k) uvw[k] *= k / 3 % 2 == 0 ? 1 / each.radius_m : 1;
+    made = test::to_device<double**, Exec>(uvw, uvw.size() / 3, 3);
+  }
+  return made;
+}
 
 template <class Real>
 Sampling<Real, Exec> sampling_of(const Case& each) {
-  std::vector<double> uvw = imaging_uvw(each.stations, each.radius_m, each.times), frequencies(each.channels);
-  for (std::size_t k = 0; each.dense_core && k < uvw.size(); ++k) uvw[k] *= k / 3 % 2 == 0 ? 1 / each.radius_m : 1;
+  std::vector<double> frequencies(each.channels);
   for (Index k = 0; k < each.channels; ++k) {
-    frequencies[k] = frequency_hz * (1 - static_cast<double>(k) / static_cast<double>(3 * each.channels));
+    frequencies[k] = each.frequency_hz() * (1 - static_cast<double>(k) / static_cast<double>(3 * each.channels));
   }
-  return {test::to_device<double**, Exec>(uvw, uvw.size() / 3, 3),
-          test::to_device<double*, Exec>(frequencies, each.channels),
-          {},
-          {}};
+  return {uvw_of(each), test::to_device<double*, Exec>(frequencies, each.channels), {}, {}};
 }
 
 /// Numbers from -1 to 1 that are exact in single precision, and the same in both.
@@ -55,7 +67,7 @@ void fill_with_noise(Real* values, std::size_t count) {
       });
 }
 
-/// Against the direct sum at random pixels, or for random rows. Its phases are in double; in single precision its
+/// Against the direct sum on a lattice of pixels, or for random rows. Its phases are in double; in single precision its
 /// terms are good to 1e-7.
 template <class Real>
 double error_of(const Case& each, bool to_image, const Sampling<Real, Exec>& sampling,
@@ -75,16 +87,16 @@ double error_of(const Case& each, bool to_image, const Sampling<Real, Exec>& sam
       got.emplace_back(test::to_host<double>(Array<Real*, Exec>(place, 1))[0]);
     }
   } else {
-    const std::vector<double> all_uvw = test::to_host<double>(sampling.uvw_m);
     std::vector<double> uvw;
     for (int k = 0; k < probes; ++k) {
       const auto row = static_cast<Index>(generator() % vis.extent(0));
-      uvw.insert(uvw.end(), all_uvw.begin() + 3 * row, all_uvw.begin() + 3 * row + 3);
+      const auto place = test::to_host<double>(Array<const double*, Exec>(sampling.uvw_m.data() + 3 * row, 3));
+      uvw.insert(uvw.end(), place.begin(), place.end());
       got.push_back(
           test::to_host<std::complex<double>>(ScalarVisibilities<Real, Exec>(vis.data() + row * each.channels, 1))[0]);
     }
     const Sampling<Real, Exec> few{test::to_device<double**, Exec>(uvw, probes, 3),
-                                   test::to_device<double*, Exec>(std::vector{frequency_hz}, 1),
+                                   test::to_device<double*, Exec>(std::vector{each.frequency_hz()}, 1),
                                    {},
                                    {}};
     const Array<Complex<Real>**, Exec> sums("sums", probes, 1);
@@ -139,11 +151,9 @@ void add_cases(double tolerance, int finest_digits) {
   }
 }
 
-/// The array grows with the image, so that its samples fill the same share of the grid.
 void add_sweeps() {
   for (const Index size : {256, 512, 1000, 2048, 3001, 4096, 6000, 8192, 16384}) {
-    add_both_directions<float>("sweep/", "f32/size/" + std::to_string(size),
-                               {15e3 * static_cast<double>(size) / 4096, 4, 1e-4, size});
+    add_both_directions<float>("sweep/", "f32/size/" + std::to_string(size), {15e3, 4, 1e-4, size});
   }
   const Index counts[][3] = {{16, 9, 1},   {32, 20, 1},    {64, 50, 1},    {64, 62, 8},
                              {64, 78, 64}, {256, 12, 256}, {256, 30, 1024}};

@@ -13,6 +13,7 @@
 #include "fringekit/model/column.hpp"
 #include "fringekit/model/geometry.hpp"
 #include "fringekit/model/image.hpp"
+#include "fringekit/model/image_model.hpp"
 #include "fringekit/model/observation.hpp"
 #include "fringekit/model/sky.hpp"
 #include "fringekit/model/telescope.hpp"

@@ -5,3 +5,4 @@ target_link_libraries(fringekit_pipeline PUBLIC fringekit::model PRIVATE fringek
 target_compile_definitions(fringekit_pipeline PRIVATE FRINGEKIT_VERSION="${PROJECT_VERSION}")
 add_subdirectory(simulate)
 add_subdirectory(image)
+add_subdirectory(predict)

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "fringekit/model/geometry.hpp"
+
+namespace fringekit {
+
+/// Pixels in the SIN projection: (y, x) is at l = first_l + x step_l and m = first_m + y step_m about the centre.
+struct PixelGrid {
+  Direction centre;
+  std::int64_t width = 0;
+  std::int64_t height = 0;
+  double first_l = 0;
+  double first_m = 0;
+  double step_l = 0;
+  double step_m = 0;
+};
+
+/// One Stokes parameter at one frequency.
+struct ModelPlane {
+  std::string name;  ///< For messages.
+  int stokes = 0;    ///< 0 to 3 for I, Q, U and V.
+  double frequency_hz = 0;
+  /// Gives (y, x) in Jy, each pixel a point. It is called whenever the plane is needed, so a cube is never held whole.
+  std::function<std::vector<double>()> read;
+};
+
+/// A sky as images. A channel takes, for each Stokes parameter, the plane that is nearest in frequency.
+struct ImageModel {
+  PixelGrid grid;
+  std::vector<ModelPlane> planes;
+};
+
+}  // namespace fringekit

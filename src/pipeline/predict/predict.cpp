@@ -1,0 +1,208 @@
+#include "fringekit/pipeline/predict.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <future>
+#include <utility>
+
+#include "fringekit/core/error.hpp"
+#include "pipeline/predict/block_predictor.hpp"
+#include "pipeline/simulate/checks.hpp"
+
+namespace fringekit {
+namespace detail {
+namespace {
+
+/// Adds the time that it lives to a total.
+class Timed {
+ public:
+  explicit Timed(double& total_s) : total_s_(total_s) {}
+  ~Timed() { total_s_ += std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
+  Timed(const Timed&) = delete;
+  Timed& operator=(const Timed&) = delete;
+
+ private:
+  double& total_s_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+std::vector<PartSurvey> survey_parts(const VisibilitySet& set) {
+  std::vector<PartSurvey> parts;
+  std::int64_t unplaced = 0;
+  for (const auto& part : set.parts) {
+    require(part->header().rows > 0 && !part->header().frequency_hz.empty(), "the file has no rows to predict");
+    unplaced += parts.emplace_back(survey_part(*part)).unplaced_rows;
+  }
+  if (unplaced > 0) warn(message("rows whose uvw is not finite get a model of 0: ", unplaced));
+  return parts;
+}
+
+/// Streams the blocks. While one is computed, another thread writes the one before and reads the rows of the next.
+template <class Real>
+class Run {
+ public:
+  using Predictor = std::shared_ptr<BlockPredictor<Real>>;
+
+  /// `predictors` has one for each part.
+  Run(ModelColumn& column, const std::vector<PartSurvey>& parts, std::vector<Predictor> predictors,
+      const RunOptions& options)
+      : column_(column), parts_(parts), predictors_(std::move(predictors)), options_(options) {
+    for (std::size_t part = 0; part < parts.size(); ++part) {
+      block_rows_.push_back(plan_rows(part));
+      total_ += samples(part, rows_of(part));
+    }
+  }
+
+  PredictionSummary stream() {
+    Step step = first_step();
+    // Before the first write, since the device may lack the memory.
+    if (step.rows > 0) start(step.part);
+    {
+      const Timed timed(summary_.file_s);
+      column_.begin();
+      read(step, blocks_[0].rows);
+    }
+    Step before;
+    std::vector<VisibilityRow> next_rows;
+    for (int turn = 0; before.rows > 0 || step.rows > 0; turn ^= 1) {
+      const Step next = step_at(step.part, step.first_row + step.rows);
+      // On an exception the future's destructor waits for the thread, before the blocks go.
+      std::future<void> file_work = std::async(std::launch::async, [&] {
+        const Timed timed(summary_.file_s);
+        if (before.rows > 0) column_.write(before.part, blocks_[turn ^ 1]);
+        read(next, next_rows);
+      });
+      if (step.rows > 0) compute(step, blocks_[turn]);
+      file_work.get();
+      blocks_[turn ^ 1].rows.swap(next_rows);
+      if (options_.progress && step.rows > 0) options_.progress(done_ / total_);
+      before = std::exchange(step, next);
+    }
+    column_.finish();
+    return summary_;
+  }
+
+ private:
+  /// A block; none if it has no rows.
+  struct Step {
+    std::size_t part = 0;
+    std::int64_t first_row = 0;
+    std::int64_t rows = 0;
+  };
+
+  const VisibilityHeader& header(std::size_t part) const { return *parts_[part].header; }
+  std::int64_t rows_of(std::size_t part) const { return header(part).rows; }
+  std::int64_t row_size(std::size_t part) const {
+    return std::ssize(header(part).frequency_hz) * std::ssize(header(part).correlations);
+  }
+  double samples(std::size_t part, std::int64_t rows) const { return static_cast<double>(rows * row_size(part)); }
+
+  std::int64_t plan_rows(std::size_t part) const {
+    const BlockCosts costs = predictors_[part]->plan(parts_[part], options_.max_memory_bytes);
+    // Two blocks, the column's copy of one in either precision, and three lists of rows.
+    const std::int64_t row_bytes = costs.row_bytes + row_size(part) * std::int64_t{4 * sizeof(Real) + 16} +
+                                   std::int64_t{3 * sizeof(VisibilityRow)};
+    const std::int64_t rows = (options_.max_memory_bytes - costs.fixed_bytes) / row_bytes;
+    require(rows >= 1, "the memory limit is ", options_.max_memory_bytes, " bytes, but this prediction needs ",
+            (costs.fixed_bytes + row_bytes) / (1 << 20) + 1, " MiB or more");
+    return std::min({rows, costs.best_rows, rows_of(part)});
+  }
+
+  Step step_at(std::size_t part, std::int64_t row) const {
+    for (; part < parts_.size() && row >= rows_of(part); ++part) row -= rows_of(part);
+    if (part == parts_.size()) return {part, 0, 0};
+    return {part, row, std::min(block_rows_[part], rows_of(part) - row)};
+  }
+
+  /// The progress is of what is left to do.
+  Step first_step() {
+    const Step step = step_at(0, column_.rows_done());
+    for (std::size_t part = 0; part < step.part; ++part) total_ -= samples(part, rows_of(part));
+    if (step.rows > 0) total_ -= samples(step.part, step.first_row);
+    return step;
+  }
+
+  void read(const Step& step, std::vector<VisibilityRow>& rows) const {
+    if (step.rows > 0) column_.visibilities().parts[step.part]->read_rows(step.first_row, step.rows, rows);
+  }
+
+  void start(std::size_t part) {
+    if (started_ == part) return;
+    // One that no later part needs gives up its memory.
+    if (started_) predictors_[*started_].reset();
+    predictors_[part]->start(parts_[part], block_rows_[part], options_.max_memory_bytes);
+    started_ = part;
+  }
+
+  void compute(const Step& step, VisibilityBlock<Real>& block) {
+    const Timed timed(summary_.computing_s);
+    start(step.part);
+    block.range = {step.first_row, step.rows, 0, std::ssize(header(step.part).frequency_hz)};
+    block.vis.resize(step.rows * row_size(step.part));
+    std::vector<std::int64_t> unplaced;
+    for (std::int64_t k = 0; k < step.rows; ++k) {
+      Vector3& uvw = block.rows[k].uvw_m;
+      if (std::isfinite(uvw[0] + uvw[1] + uvw[2])) continue;
+      uvw = {};
+      unplaced.push_back(k);
+    }
+    predictors_[step.part]->predict(block);
+    for (const std::int64_t k : unplaced) std::fill_n(&block.vis[k * row_size(step.part)], row_size(step.part), 0);
+    summary_.rows += step.rows;
+    done_ += samples(step.part, step.rows);
+  }
+
+  ModelColumn& column_;
+  const std::vector<PartSurvey>& parts_;
+  std::vector<Predictor> predictors_;
+  const RunOptions& options_;
+  std::vector<std::int64_t> block_rows_;
+  std::optional<std::size_t> started_;
+  std::array<VisibilityBlock<Real>, 2> blocks_;
+  double total_ = 0;
+  double done_ = 0;
+  PredictionSummary summary_;
+};
+
+template <class Real>
+PredictionSummary predict_sky(const Sky& sky, ModelColumn& column, const SkyPredictionSettings& settings,
+                              const RunOptions& options) {
+  const std::vector<PartSurvey> parts = survey_parts(column.visibilities());
+  check_predicted_sky(sky, parts, settings.horizon, largest_number(options.precision));
+  const bool beams = std::any_of(settings.beams.begin(), settings.beams.end(),
+                                 [](const Beam& beam) { return !std::holds_alternative<NoBeam>(beam); });
+  std::vector<typename Run<Real>::Predictor> predictors;
+  {
+    const typename Run<Real>::Predictor steady = make_sky_predictor<Real>(sky, settings);
+    const typename Run<Real>::Predictor changing = make_beam_predictor<Real>(sky, settings);
+    for (const PartSurvey& part : parts) predictors.push_back(part.header->phase_centre && !beams ? steady : changing);
+  }
+  return Run<Real>(column, parts, std::move(predictors), options).stream();
+}
+
+template <class Real>
+PredictionSummary predict_image(const ImageModel& model, ModelColumn& column, double tolerance,
+                                const RunOptions& options) {
+  const std::vector<PartSurvey> parts = survey_parts(column.visibilities());
+  const typename Run<Real>::Predictor predictor = make_image_predictor<Real>(model, tolerance);
+  return Run<Real>(column, parts, {parts.size(), predictor}, options).stream();
+}
+
+}  // namespace
+}  // namespace detail
+
+PredictionSummary predict(const Sky& sky, ModelColumn& column, const SkyPredictionSettings& settings,
+                          const RunOptions& options) {
+  return options.precision == FloatWidth::single_precision ? detail::predict_sky<float>(sky, column, settings, options)
+                                                           : detail::predict_sky<double>(sky, column, settings, options);
+}
+
+PredictionSummary predict(const ImageModel& model, ModelColumn& column, const ImagePredictionSettings& settings,
+                          const RunOptions& options) {
+  return options.precision == FloatWidth::single_precision
+             ? detail::predict_image<float>(model, column, settings.tolerance.value_or(1e-5), options)
+             : detail::predict_image<double>(model, column, settings.tolerance.value_or(1e-10), options);
+}
+
+}  // namespace fringekit

@@ -1,0 +1,57 @@
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "fringekit/astro/projection.hpp"
+#include "fringekit/core/constants.hpp"
+#include "fringekit/core/error.hpp"
+#include "pipeline/predict/survey.hpp"
+#include "pipeline/simulate/checks.hpp"
+
+namespace fringekit::detail {
+namespace {
+
+/// Counts the sources that are below the horizon at some of the sampled times, and at all of them.
+void warn_of_hidden_sources(const Sky& sky, const std::vector<PartSurvey>& parts) {
+  std::vector<Vector3> directions;
+  directions.reserve(sky.sources.size());
+  for (const Source& source : sky.sources) directions.push_back(unit_vector(source.direction));
+  std::vector<bool> sets(directions.size()), rises(directions.size());
+  std::set<std::pair<double, double>> seen;
+  std::set<int> fields_without;
+  for (const PartSurvey& part : parts) {
+    if (!part.has_horizon) {
+      fields_without.insert(part.header->field);
+      continue;
+    }
+    for (const JulianDate& time : part.moments) {
+      if (!seen.emplace(time.day, time.fraction).second) continue;
+      const Vector3 zenith = ObserverFrame(time, part.header->earth, part.header->telescope.centre_itrf_m).enu_axes().z;
+      for (std::size_t k = 0; k < directions.size(); ++k) (dot(directions[k], zenith) > 0 ? rises : sets)[k] = true;
+    }
+  }
+  if (!fields_without.empty()) {
+    warn(message("by the file's times and positions, field ", *fields_without.begin(),
+                 " is not always above the array's horizon, so no source is left out for being below it (such fields: ",
+                 fields_without.size(), ")"));
+  }
+  const auto setting = std::count(sets.begin(), sets.end(), true);
+  if (setting == 0) return;
+  if (std::count(rises.begin(), rises.end(), true) == 0) {
+    warn(message("no source is above the horizon (the sky has ", sky.sources.size(), "), so the model is 0"));
+  } else {
+    warn(message("sources are left out while they are below the horizon: ", setting, " of ", sky.sources.size()));
+  }
+}
+
+}  // namespace
+
+void check_predicted_sky(const Sky& sky, const std::vector<PartSurvey>& parts, bool horizon, double largest_jy) {
+  std::set<double> all_hz;
+  for (const PartSurvey& part : parts) all_hz.insert(part.header->frequency_hz.begin(), part.header->frequency_hz.end());
+  check_sources(sky, {all_hz.begin(), all_hz.end()}, largest_jy);
+  if (sky.sources.empty()) return warn("the sky is empty, so the model is 0");
+  if (horizon) warn_of_hidden_sources(sky, parts);
+}
+
+}  // namespace fringekit::detail

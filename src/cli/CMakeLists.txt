@@ -7,6 +7,7 @@ add_library(fringekit_commands STATIC configuration.cpp console.cpp image.cpp im
             settings.cpp simulate.cpp suggestion.cpp)
 target_sources(fringekit_commands PRIVATE beam.cpp beam_keys.cpp oskar_ini.cpp oskar_keys.cpp oskar_noise.cpp
                oskar_settings.cpp)
+target_sources(fringekit_commands PRIVATE predict.cpp)
 target_include_directories(fringekit_commands PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fringekit_commands PUBLIC fringekit::io fringekit::pipeline fmt::fmt
                       PRIVATE nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)

@@ -87,6 +87,29 @@ CLI::App* add_image(CLI::App& program, ImageCommand& command) {
   return &app;
 }
 
+CLI::App* add_predict(CLI::App& program, PredictCommand& command) {
+  CLI::App& app = *program.add_subcommand("predict", "Predict a sky or a model image into a column of existing data");
+  add_text(app, "vis", "FILE.ms|FILE.uvh5", command.visibilities, "The visibilities, changed in place")->required();
+  app.add_option("--sky", command.skies, "A sky in any format; may be repeated")->type_name("FILE")->allow_extra_args(false);
+  app.add_option("--model", command.models, "Images or cubes in Jy/pixel, each of its own channels or Stokes parameters")
+      ->type_name("FILE.fits");
+  add_text(app, "--column", "NAME", command.column, "Made if it is missing (default: MODEL_DATA)");
+  add_text(app, "--mode", "write|add|subtract", command.mode, "What is done to the column (default: write)");
+  app.add_flag("--resume", command.resume, "Do what the same command left undone when it was stopped");
+  add_text(app, "--beam", "FILE.toml", command.beam, "Apply the [beam] of a configuration, and turn the feeds");
+  app.add_flag("--smearing", command.smearing, "Smear over each channel and integration");
+  app.add_flag("--ignore-horizon", command.ignore_horizon, "Keep sources that are below the horizon");
+  add_text(app, "--min-flux", "JY", command.min_flux, "Keep only brighter sources");
+  add_text(app, "--radius", "ANGLE", command.radius, "Keep only sources this near the phase centre, as in 2deg");
+  add_text(app, "--position-angle-from", "source|phase_centre", command.position_angle_from,
+           "Whose north the Gaussians' angles run from (default: as the format has it)");
+  add_text(app, "--tolerance", "T", command.tolerance, "Of degridding (default: 1e-5, or 1e-10 in double precision)");
+  add_run_flags(app, command.flags);
+  app.get_option("--precision")->description("Of the arithmetic (default: single)");
+  app.get_option("--overwrite")->description("Write an unfinished column anew");
+  return &app;
+}
+
 CLI::App* add_info(CLI::App& program, InfoCommand& command) {
   CLI::App& app = *program.add_subcommand("info", "Describe a sky, a telescope, a beam or visibilities");
   add_text(app, "path", "FILE", command.path, "The file; its kind is told from its content")->required();
@@ -129,7 +152,7 @@ std::optional<std::string> meant_by(const std::string& typed, CLI::App& app) {
       throw InputError(fmt::format("{}; did you mean '{}'?", problem, *meant));
     }
   } else if (chosen.empty()) {
-    problem = "expected a command: simulate, beam, image or info";
+    problem = "expected a command: simulate, beam, image, predict or info";
   }
   throw InputError(fmt::format("{}; see 'fringekit {}--help'", problem, chosen.empty() ? "" : app.get_name() + " "));
 }
@@ -144,10 +167,12 @@ Command parse_arguments(int count, const char* const* arguments) {
   SimulateCommand simulate;
   BeamCommand beam;
   ImageCommand image;
+  PredictCommand predict;
   InfoCommand info;
   const CLI::App* const simulate_app = add_simulate(program, simulate);
   const CLI::App* const beam_app = add_beam(program, beam);
   const CLI::App* const image_app = add_image(program, image);
+  const CLI::App* const predict_app = add_predict(program, predict);
   add_info(program, info);
   try {
     program.parse(count, arguments);
@@ -161,6 +186,7 @@ Command parse_arguments(int count, const char* const* arguments) {
   if (simulate_app->parsed()) return simulate;
   if (beam_app->parsed()) return beam;
   if (image_app->parsed()) return image;
+  if (predict_app->parsed()) return predict;
   return info;
 }
 

@@ -51,6 +51,23 @@ struct BeamCommand {
   bool overwrite = false;
 };
 
+struct PredictCommand {
+  std::string visibilities;
+  std::vector<std::string> skies;
+  std::vector<std::string> models;
+  std::string column = "MODEL_DATA";
+  std::string mode = "write";
+  bool resume = false;
+  std::optional<std::string> beam;
+  bool smearing = false;
+  bool ignore_horizon = false;
+  std::optional<std::string> min_flux;
+  std::optional<std::string> radius;
+  std::optional<std::string> position_angle_from;
+  std::optional<std::string> tolerance;
+  RunFlags flags;
+};
+
 struct InfoCommand {
   std::string path;
   bool json = false;
@@ -63,7 +80,7 @@ struct PrintCommand {
   std::string text;
 };
 
-using Command = std::variant<PrintCommand, SimulateCommand, BeamCommand, ImageCommand, InfoCommand>;
+using Command = std::variant<PrintCommand, SimulateCommand, BeamCommand, ImageCommand, PredictCommand, InfoCommand>;
 
 /// Throws InputError.
 Command parse_arguments(int count, const char* const* arguments);
@@ -71,6 +88,7 @@ Command parse_arguments(int count, const char* const* arguments);
 void run(const SimulateCommand& command);
 void run(const BeamCommand& command);
 void run(const ImageCommand& command);
+void run(const PredictCommand& command);
 void run(const InfoCommand& command);
 
 }  // namespace fringekit::cli

@@ -18,6 +18,7 @@
 #include "fringekit/io/sky.hpp"
 #include "io/sets/checksum.hpp"
 #include "io/sets/headers.hpp"
+#include "io/sets/visibility_file.hpp"
 #include "io/text/fields.hpp"
 
 namespace fringekit::cli {
@@ -73,13 +74,14 @@ struct SkyInputs {
   Paths files;
 };
 
-SkyInputs read_sky_inputs(const PredictCommand& command, const VisibilitySet& set) {
+SkyInputs read_sky_inputs(const PredictCommand& command) {
   SkyInputs inputs{{}, {command.smearing, !command.ignore_horizon, {}, {}}, {command.skies.begin(), command.skies.end()}};
-  const VisibilityHeader& header = set.parts.front()->header();
+  const auto file = detail::open_visibility_file(command.visibilities, detail::FileAccess::read);
+  const VisibilityHeader& header = file->parts.front().header;
   SkyOptions options;
   if (command.min_flux) options.cuts.min_flux_jy = parse_number("--min-flux", *command.min_flux);
   if (command.radius) {
-    if (!header.phase_centre || set.parts.back()->header().field != header.field) {
+    if (!header.phase_centre || file->parts.back().header.field != header.field) {
       throw InputError("--radius is measured from the phase centre, and so needs a file with just one");
     }
     options.cuts.centre = *header.phase_centre;
@@ -120,15 +122,11 @@ void run(const PredictCommand& command) {
   if (command.flags.overwrite) update.earlier = EarlierRun::discard;
   const Paths model_files(command.models.begin(), command.models.end());
   const ImageModel model = open_image_model(model_files);
-  SkyInputs inputs{{}, {}, model_files};
-  // The sky's options need the file's headers, and the run's identity needs the files that they name.
-  update.identity = [&](const VisibilitySet& set) {
-    if (model_files.empty()) inputs = read_sky_inputs(command, set);
-    return fmt::format("{}|{}|{}|{}|{}|{}|{}|{}", checksums(inputs.files), precision_name(options.precision),
+  const SkyInputs inputs = model_files.empty() ? read_sky_inputs(command) : SkyInputs{{}, {}, model_files};
+  update.identity = fmt::format("{}|{}|{}|{}|{}|{}|{}|{}", checksums(inputs.files), precision_name(options.precision),
                        command.smearing, command.ignore_horizon, command.min_flux.value_or(""),
                        command.radius.value_or(""), command.position_angle_from.value_or(""),
                        command.tolerance.value_or(""));
-  }(detail::peek_visibilities(command.visibilities));
   const auto column = open_model_column(command.visibilities, update);
   const std::string target = fmt::format("{} of {}", column->visibilities().column, command.visibilities);
 

@@ -94,19 +94,22 @@ std::vector<FitsAxis> FitsArray::axes() const {
 
 std::vector<double> FitsArray::values() const {
   const FitsAxis last = axes().back();
-  const std::int64_t count = last.stride * last.size;
+  return values(0, last.stride * last.size);
+}
+
+std::vector<double> FitsArray::values(std::int64_t first, std::int64_t count) const {
   int status = 0;
   // Before memory is taken for a header's promise.
   double last_value = 0;
-  fits_read_img_dbl(handle_->file, 0, count, 1, 0, &last_value, nullptr, &status);
+  fits_read_img_dbl(handle_->file, 0, first + count, 1, 0, &last_value, nullptr, &status);
   check(status, "is cut short");
   std::vector<double> values(count);
-  fits_read_img_dbl(handle_->file, 0, 1, count, 0, values.data(), nullptr, &status);
+  fits_read_img_dbl(handle_->file, 0, first + 1, count, 0, values.data(), nullptr, &status);
   check(status, "cannot be read");
   const auto bad = std::ranges::find_if_not(values, [](double value) { return std::isfinite(value); });
   if (bad != values.end()) {
     std::vector<std::int64_t> pixel;
-    for (const FitsAxis& axis : axes()) pixel.push_back((bad - values.begin()) / axis.stride % axis.size + 1);
+    for (const FitsAxis& axis : axes()) pixel.push_back((first + (bad - values.begin())) / axis.stride % axis.size + 1);
     refuse(fmt::format("pixel ({}) is not finite", fmt::join(pixel, ", ")));
   }
   return values;

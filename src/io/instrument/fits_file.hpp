@@ -38,6 +38,8 @@ class FitsArray {
   std::vector<FitsAxis> axes() const;
   /// With the first axis fastest. They are all finite.
   std::vector<double> values() const;
+  /// A run of them.
+  std::vector<double> values(std::int64_t first, std::int64_t count) const;
 
   /// The size of an axis's unit in radians, or in Hz. Without a unit these are degrees and Hz.
   double radians_per_unit(const FitsAxis& axis) const;

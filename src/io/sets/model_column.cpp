@@ -6,13 +6,13 @@
 #include <array>
 #include <cctype>
 #include <cerrno>
-#include <csignal>
 #include <cstring>
 #include <fstream>
 #include <utility>
 
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/column.hpp"
+#include "io/sets/checksum.hpp"
 #include "io/sets/headers.hpp"
 #include "io/sets/visibility_file.hpp"
 
@@ -20,35 +20,12 @@ namespace fringekit {
 namespace detail {
 namespace {
 
-/// Holds signals back while a format rewrites its own index, which it does not do in one step.
-class HeldSignals {
- public:
-  HeldSignals() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before_);
-  }
-  ~HeldSignals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-  HeldSignals(const HeldSignals&) = delete;
-  HeldSignals& operator=(const HeldSignals&) = delete;
-
- private:
-  sigset_t before_{};
-};
-
 /// The head of the journal. The new values of `rows` rows follow it, in the column's precision.
 struct JournalHead {
   std::uint64_t run = 0;
   std::int64_t rows_before = 0;  ///< These are whole in the column.
   std::int64_t rows = 0;
 };
-
-/// FNV-1a, which is the same in every build.
-std::uint64_t checksum(const std::string& text) {
-  std::uint64_t sum = 0xcbf29ce484222325;
-  for (const unsigned char byte : text) sum = (sum ^ byte) * 0x100000001b3;
-  return sum;
-}
 
 bool is_plain_name(const std::string& name) {
   const auto plain = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
@@ -61,7 +38,7 @@ class JournalledColumn final : public ModelColumn {
       : file_(open_visibility_file(path, FileAccess::update)),
         set_(make_set(file_, column_named(*file_, update.column))),
         mode_(update.mode),
-        run_(checksum(update.identity)),
+        run_(Checksum().add(update.identity).value),
         run_name_(fmt::format("{} {:016x}", std::array{"write", "add", "subtract"}[static_cast<int>(mode_)], run_)) {
     if (!is_plain_name(column())) {
       throw InputError(fmt::format("the column's name is '{}'; expected up to 64 letters, digits and _", column()));
@@ -83,10 +60,7 @@ class JournalledColumn final : public ModelColumn {
   void begin() override {
     if (finished_) return;
     if (!resumed_) save<float>({run_, 0, 0}, {});
-    {
-      const HeldSignals held;
-      file_->prepare(column(), std::string(unfinished_mark) + run_name_);
-    }
+    file_->prepare(column(), std::string(unfinished_mark) + run_name_);
     begun_ = true;
     if (done_.rows > 0) is_double() ? replay<double>() : replay<float>();
   }
@@ -97,7 +71,6 @@ class JournalledColumn final : public ModelColumn {
   void finish() override {
     if (!finished_) {
       if (!begun_ || rows_done() != rows_) throw Error(about("was finished before all its rows were written"));
-      const HeldSignals held;
       file_->set_mark(std::string(finished_mark) + run_name_);
       finished_ = true;
     }

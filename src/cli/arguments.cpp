@@ -90,8 +90,11 @@ CLI::App* add_image(CLI::App& program, ImageCommand& command) {
 CLI::App* add_predict(CLI::App& program, PredictCommand& command) {
   CLI::App& app = *program.add_subcommand("predict", "Predict a sky or a model image into a column of existing data");
   add_text(app, "vis", "FILE.ms|FILE.uvh5", command.visibilities, "The visibilities, changed in place")->required();
-  app.add_option("--sky", command.skies, "A sky in any format; may be repeated")->type_name("FILE")->allow_extra_args(false);
-  app.add_option("--model", command.models, "Images or cubes in Jy/pixel, each of its own channels or Stokes parameters")
+  app.add_option("--sky", command.skies, "A sky in any format; may be repeated")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+  app.add_option("--model", command.models,
+                 "Images or cubes in Jy/pixel, each of its own channels or Stokes parameters")
       ->type_name("FILE.fits");
   add_text(app, "--column", "NAME", command.column, "Made if it is missing (default: MODEL_DATA)");
   add_text(app, "--mode", "write|add|subtract", command.mode, "What is done to the column (default: write)");

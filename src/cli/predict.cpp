@@ -46,8 +46,8 @@ void require_one_model(const PredictCommand& command) {
   if (command.tolerance && command.models.empty()) {
     throw InputError("--tolerance is for --model; a --sky is summed term by term");
   }
-  const bool for_sky = command.beam || command.smearing || command.ignore_horizon || command.min_flux || command.radius ||
-                       command.position_angle_from;
+  const bool for_sky = command.beam || command.smearing || command.ignore_horizon || command.min_flux ||
+                       command.radius || command.position_angle_from;
   if (for_sky && command.skies.empty()) {
     throw InputError("--beam, --smearing, --ignore-horizon, --min-flux, --radius and --position-angle-from need --sky");
   }
@@ -75,7 +75,8 @@ struct SkyInputs {
 };
 
 SkyInputs read_sky_inputs(const PredictCommand& command) {
-  SkyInputs inputs{{}, {command.smearing, !command.ignore_horizon, {}, {}}, {command.skies.begin(), command.skies.end()}};
+  SkyInputs inputs{
+      {}, {command.smearing, !command.ignore_horizon, {}, {}}, {command.skies.begin(), command.skies.end()}};
   const auto file = detail::open_visibility_file(command.visibilities, detail::FileAccess::read);
   const VisibilityHeader& header = file->parts.front().header;
   SkyOptions options;
@@ -123,10 +124,10 @@ void run(const PredictCommand& command) {
   const Paths model_files(command.models.begin(), command.models.end());
   const ImageModel model = open_image_model(model_files);
   const SkyInputs inputs = model_files.empty() ? read_sky_inputs(command) : SkyInputs{{}, {}, model_files};
-  update.identity = fmt::format("{}|{}|{}|{}|{}|{}|{}|{}", checksums(inputs.files), precision_name(options.precision),
-                       command.smearing, command.ignore_horizon, command.min_flux.value_or(""),
-                       command.radius.value_or(""), command.position_angle_from.value_or(""),
-                       command.tolerance.value_or(""));
+  update.identity =
+      fmt::format("{}|{}|{}|{}|{}|{}|{}|{}", checksums(inputs.files), precision_name(options.precision),
+                  command.smearing, command.ignore_horizon, command.min_flux.value_or(""), command.radius.value_or(""),
+                  command.position_angle_from.value_or(""), command.tolerance.value_or(""));
   const auto column = open_model_column(command.visibilities, update);
   const std::string target = fmt::format("{} of {}", column->visibilities().column, command.visibilities);
 

@@ -19,17 +19,23 @@ def wavelengths(data):
     return data.uvw_array[:, None, :] * data.freq_array[None, :, None] / LIGHT_M_S
 
 
+def fringe(source, uvw, centre, frequency_ratio):
+    """For 1 Jy. A list for the spectral index is a polynomial in the logarithm of the frequency."""
+    term = np.exp(2j * np.pi * uvw @ cosines(source.position, centre))
+    term *= 10 ** np.polyval([*np.ravel(source.spectral_index)[::-1], 0], np.log10(frequency_ratio))
+    if source.shape:
+        major, minor, angle = np.radians(np.divide(source.shape, [3600, 3600, 1]))
+        along = major * uvw @ [np.sin(angle), np.cos(angle), 0]
+        across = minor * uvw @ [np.cos(angle), -np.sin(angle), 0]
+        term *= np.exp(-(np.pi**2) * (along**2 + across**2) / np.log(16))
+    return term
+
+
 def predict(data, sources, centre, reference_hz):
     uvw = wavelengths(data)
     total = np.zeros(data.data_array.shape, complex)
     for source in sources:
-        term = np.exp(2j * np.pi * uvw @ cosines(source.position, centre))
-        term *= (data.freq_array / reference_hz) ** source.spectral_index
-        if source.shape:
-            major, minor, angle = np.radians(np.divide(source.shape, [3600, 3600, 1]))
-            along = major * uvw @ [np.sin(angle), np.cos(angle), 0]
-            across = minor * uvw @ [np.cos(angle), -np.sin(angle), 0]
-            term *= np.exp(-(np.pi**2) * (along**2 + across**2) / np.log(16))
+        term = fringe(source, uvw, centre, data.freq_array / reference_hz)
         i, q, u, v = source.stokes
         by_code = {-5: i + q, -6: i - q, -7: u - 1j * v, -8: u + 1j * v}
         total += term[..., None] * [by_code[code] for code in data.polarization_array]

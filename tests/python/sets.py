@@ -8,10 +8,12 @@ import warnings
 
 import numpy as np
 import pytest
+from astropy.coordinates import SkyCoord
 from astropy.io import fits
 from astropy.wcs import WCS, FITSFixedWarning
 from casacore import tables
 
+import direct_sum
 from program import Image
 
 VLA = "day2_TDEM0003_10s_norx_1src_1spw.ms.tar.gz"
@@ -55,6 +57,74 @@ def contents(path, but=()):
 def simulate(fringekit, *flags, name="vis.ms"):
     fringekit.run("simulate", "run.toml", "--output", name, "--overwrite", *flags)
     return fringekit.folder / name
+
+
+def mixed_set(path):
+    """The rows of a simulated set, out of order and some reversed, dealt out to two fields and three windows."""
+    mixed = path.with_name("mixed.ms")
+    windows = [
+        (np.linspace(1.2e9, 1e9, 11), [12, 9, 10, 11]),
+        (np.array([0.9e9]), [5, 8]),
+        (np.array([1.3e9, 1.31e9, 1.4e9, 1.41e9, 1.7e9]), [1]),
+    ]
+    random = np.random.default_rng(7)
+    description = tables.maketabdesc([tables.makearrcoldesc("DATA", 0j, ndim=2, valuetype="complex")])
+    tables.default_ms(str(mixed), description).close()
+    for name in ["ANTENNA", "FEED", "OBSERVATION", "FIELD", "FIELD"]:
+        with table(path / name) as source, table(mixed / name, writable=True) as target:
+            source.copyrows(target)
+    with table(mixed / "FIELD", writable=True) as fields:
+        fields.putcell("PHASE_DIR", 1, fields.getcell("PHASE_DIR", 0) + [0.004, -0.002])
+    for number, (hz, codes) in enumerate(windows):
+        append(mixed / "SPECTRAL_WINDOW", CHAN_FREQ=hz, CHAN_WIDTH=np.full_like(hz, 1e6), NUM_CHAN=len(hz))
+        append(mixed / "POLARIZATION", CORR_TYPE=np.array(codes, np.int32), NUM_CORR=len(codes))
+        append(mixed / "DATA_DESCRIPTION", SPECTRAL_WINDOW_ID=number, POLARIZATION_ID=number)
+    with table(path) as source, table(mixed, writable=True) as target:
+        order = random.permutation(source.nrows())
+        target.addrows(len(order))
+        for name in ["TIME", "INTERVAL", "UVW"]:
+            target.putcol(name, source.getcol(name)[order])
+        pairs = np.array([source.getcol("ANTENNA1"), source.getcol("ANTENNA2")])[:, order]
+        pairs[:, ::2] = pairs[::-1, ::2]
+        target.putcol("ANTENNA1", pairs[0])
+        target.putcol("ANTENNA2", pairs[1])
+        target.putcol("FIELD_ID", np.arange(len(order)) // 50 % 2)
+        for row in range(len(order)):
+            window = row % 3 if row < 200 else int(random.integers(3))
+            shape = len(windows[window][0]), len(windows[window][1])
+            target.putcell("DATA_DESC_ID", row, window)
+            target.putcell("DATA", row, random.normal(size=shape).astype(np.complex64))
+            target.putcell("FLAG", row, np.zeros(shape, bool))
+            target.putcell("WEIGHT", row, np.ones(shape[1], np.float32))
+    return mixed
+
+
+def append(path, **values):
+    with table(path, writable=True) as target:
+        target.addrows()
+        for name, value in values.items():
+            target.putcell(name, target.nrows() - 1, value)
+
+
+def predict(path, sources, reference_hz):
+    """Term by term from the stored UVW, as a list of rows."""
+    uvw_m, fields, descriptions = (column(path, name) for name in ["UVW", "FIELD_ID", "DATA_DESC_ID"])
+    rows = [None] * len(uvw_m)
+    for field, description in set(zip(fields, descriptions, strict=True)):
+        chosen = np.flatnonzero((fields == field) & (descriptions == description))
+        centre = SkyCoord(*cells(path / "FIELD", "PHASE_DIR")[field][0], unit="rad")
+        hz = cells(path / "SPECTRAL_WINDOW", "CHAN_FREQ")[column(path / "DATA_DESCRIPTION", "SPECTRAL_WINDOW_ID")[description]]
+        codes = cells(path / "POLARIZATION", "CORR_TYPE")[column(path / "DATA_DESCRIPTION", "POLARIZATION_ID")[description]]
+        uvw = uvw_m[chosen, None, :] * hz[:, None] / direct_sum.LIGHT_M_S
+        total = 0
+        for source in sources:
+            i, q, u, v = source.stokes
+            by_code = [None, i, q, u, v, i + v, q + 1j * u, q - 1j * u, i - v, i + q, u + 1j * v, u - 1j * v, i - q]
+            term = direct_sum.fringe(source, uvw, centre, hz / reference_hz)
+            total = total + term[..., None] * [by_code[code] for code in codes]
+        for row, value in zip(chosen, total, strict=True):
+            rows[row] = value
+    return rows
 
 
 def wsclean(path, *flags):

@@ -30,8 +30,8 @@ void require_equatorial(const FitsArray& fits, const std::vector<FitsAxis>& axes
   if (frame != "icrs" && (equinox != 2000 || !(frame.empty() || frame == "fk5"))) {
     fits.refuse(fmt::format("is in the frame '{}' of equinox {}; expected ICRS, or FK5 of 2000", frame, equinox));
   }
-  const std::pair<const char*, double> upright[] = {{"CROTA1", 0}, {"CROTA2", 0}, {"PC1_1", 1}, {"PC1_2", 0},
-                                                    {"PC2_1", 0},  {"PC2_2", 1},  {"CD1_2", 0}, {"CD2_1", 0},
+  const std::pair<const char*, double> upright[] = {{"CROTA1", 0}, {"CROTA2", 0}, {"PC1_1", 1},    {"PC1_2", 0},
+                                                    {"PC2_1", 0},  {"PC2_2", 1},  {"CD1_2", 0},    {"CD2_1", 0},
                                                     {"PV2_1", 0},  {"PV2_2", 0},  {"LONPOLE", 180}};
   for (const auto& [key, expected] : upright) {
     const double value = fits.number(key).value_or(expected);
@@ -52,7 +52,8 @@ PixelGrid read_grid(const FitsArray& fits, const std::vector<FitsAxis>& axes) {
     centre[k] = needed("CRVAL") * fits.radians_per_unit(axes[k]);
     step[k] = axes[k].step * fits.radians_per_unit(axes[k]);
     first[k] = (1 - needed("CRPIX")) * step[k];
-    if (!std::isnormal(step[k])) fits.refuse(fmt::format("CDELT{} is {}; expected a pixel's size", k + 1, axes[k].step));
+    if (!std::isnormal(step[k]))
+      fits.refuse(fmt::format("CDELT{} is {}; expected a pixel's size", k + 1, axes[k].step));
   }
   if (std::abs(centre[1]) > pi / 2 + 1e-12) fits.refuse("CRVAL2 is not a declination");
   return {{centre[0], centre[1]}, axes[0].size, axes[1].size, first[0], first[1], step[0], step[1]};
@@ -110,7 +111,8 @@ ImageModel open_image_model(const std::vector<std::filesystem::path>& paths) {
     check_unit(fits, path.string());
     const std::int64_t pixels = grid.width * grid.height;
     for (std::int64_t first = 0; first < axes.back().stride * axes.back().size; first += pixels) {
-      if (std::ssize(model.planes) == most_planes) fits.refuse(fmt::format("is past the limit of {} planes", most_planes));
+      if (std::ssize(model.planes) == most_planes)
+        fits.refuse(fmt::format("is past the limit of {} planes", most_planes));
       ModelPlane& plane = model.planes.emplace_back(plane_at(fits, axes, first));
       plane.name = path.string();
       plane.read = [path, first, pixels] { return FitsArray(path).values(first, pixels); };

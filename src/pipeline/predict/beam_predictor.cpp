@@ -289,7 +289,8 @@ class BeamPredictor final : public BlockPredictor<Real> {
         const Responder<Real> responder = tuned.beams.start_chunk(moment, chunk);
         for (Index channel = window.first; channel < window.first + window.count; ++channel) {
           tuned.beams.start_channel(moment, chunk, channel);
-          queue_jones_terms<Real>(exec_, {responder, chunk, nullptr, channel, 4, tuned.jones.data(), tuned.stokes_jy.data()});
+          queue_jones_terms<Real>(exec_,
+                                  {responder, chunk, nullptr, channel, 4, tuned.jones.data(), tuned.stokes_jy.data()});
           sum(tuned, snapshot.rows, polar_frame_of(moment), chunk, first_channel + channel);
         }
       }
@@ -301,7 +302,8 @@ class BeamPredictor final : public BlockPredictor<Real> {
     using Kernel = SumThroughBeams<Real>;
     const double width_hz = settings_.smearing ? header_->channel_width_hz[channel] : 0;
     Kokkos::parallel_for(
-        "fringekit::predict::sum_through_beams", typename Kernel::Policy(exec_, static_cast<int>(rows.count), Kernel::lanes),
+        "fringekit::predict::sum_through_beams",
+        typename Kernel::Policy(exec_, static_cast<int>(rows.count), Kernel::lanes),
         Kernel{rows_.device(rows.first), chunk.placed, chunk.gaussian_abc, static_cast<int>(chunk.count),
                tuned.jones.data(), tuned.stokes_jy.data(), frame, header_->frequency_hz[channel] / light_speed_m_per_s,
                width_hz / light_speed_m_per_s, settings_.smearing ? earth_rate_rad_per_s : 0, 4 * channels(),

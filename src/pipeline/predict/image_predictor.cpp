@@ -66,12 +66,13 @@ class ImagePredictor final : public BlockPredictor<Real> {
     const Index pixels = shape_.rows * shape_.columns, channels = std::ssize(part.header->frequency_hz);
     const Index widest = widest_run(runs_of(*part.header));
     const auto gridder_bytes = [&](Index samples) {
-      return Gridder<Real>::scratch_bytes(geometry_, shape_, {tolerance_, samples, part.max_w});
+      return Gridder<Real>::scratch_bytes(geometry_, shape_, {tolerance_, samples});
     };
     constexpr Index some = Index{1} << 20;
     const Index sample_bytes = std::max<Index>((gridder_bytes(2 * some) - gridder_bytes(some)) / some, 0) + 1;
     BlockCosts costs;
-    costs.fixed_bytes = gridder_bytes(some) - some * (sample_bytes - 1) + pixels * Index{2 * sizeof(Real) + sizeof(double)};
+    costs.fixed_bytes =
+        gridder_bytes(some) - some * (sample_bytes - 1) + pixels * Index{2 * sizeof(Real) + sizeof(double)};
     costs.row_bytes =
         DeviceBlock<Real>::row_bytes(*part.header) + widest * (sample_bytes + Index{sizeof(Complex<Real>)}) + 64;
     // Each block pays for all the transforms, so it should hold several samples for each pixel.
@@ -86,7 +87,7 @@ class ImagePredictor final : public BlockPredictor<Real> {
     header_ = part.header;
     runs_ = runs_of(*header_);
     const Index samples = rows * widest_run(runs_);
-    gridder_.emplace(exec_, geometry_, shape_, GridderOptions{tolerance_, samples, part.max_w});
+    gridder_.emplace(exec_, geometry_, shape_, GridderOptions{tolerance_, samples});
     if (loaded_ == nullptr) pixels_ = {exec_, "model_pixels", shape_.rows * shape_.columns};
     frequency_hz_ = {exec_, "frequencies", header_->frequency_hz};
     coordinates_ = {exec_, "rows", 4 * rows};
@@ -129,10 +130,12 @@ class ImagePredictor final : public BlockPredictor<Real> {
         };
         const Plane* nearest = nullptr;
         for (const Plane& plane : planes_) {
-          if (plane.model->stokes == stokes && (nearest == nullptr || distance(plane) < distance(*nearest))) nearest = &plane;
+          if (plane.model->stokes == stokes && (nearest == nullptr || distance(plane) < distance(*nearest)))
+            nearest = &plane;
         }
         if (nearest == nullptr || nearest->blank) continue;
-        if (runs.empty() || runs.back().plane != nearest->model || runs.back().first_channel + runs.back().channels != channel) {
+        if (runs.empty() || runs.back().plane != nearest->model ||
+            runs.back().first_channel + runs.back().channels != channel) {
           runs.push_back({nearest->model, channel, 0});
         }
         ++runs.back().channels;

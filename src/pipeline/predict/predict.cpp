@@ -194,8 +194,9 @@ PredictionSummary predict_image(const ImageModel& model, ModelColumn& column, do
 
 PredictionSummary predict(const Sky& sky, ModelColumn& column, const SkyPredictionSettings& settings,
                           const RunOptions& options) {
-  return options.precision == FloatWidth::single_precision ? detail::predict_sky<float>(sky, column, settings, options)
-                                                           : detail::predict_sky<double>(sky, column, settings, options);
+  return options.precision == FloatWidth::single_precision
+             ? detail::predict_sky<float>(sky, column, settings, options)
+             : detail::predict_sky<double>(sky, column, settings, options);
 }
 
 PredictionSummary predict(const ImageModel& model, ModelColumn& column, const ImagePredictionSettings& settings,

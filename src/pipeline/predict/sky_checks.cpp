@@ -48,8 +48,10 @@ void warn_of_hidden_sources(const Sky& sky, const std::vector<PartSurvey>& parts
 
 void check_predicted_sky(const Sky& sky, const std::vector<PartSurvey>& parts, bool horizon, double largest_jy) {
   std::set<double> all_hz;
-  for (const PartSurvey& part : parts) all_hz.insert(part.header->frequency_hz.begin(), part.header->frequency_hz.end());
-  check_sources(sky, {all_hz.begin(), all_hz.end()}, largest_jy);
+  for (const PartSurvey& part : parts)
+    all_hz.insert(part.header->frequency_hz.begin(), part.header->frequency_hz.end());
+  const std::vector<double> channel_hz(all_hz.begin(), all_hz.end());
+  for (const Source& source : sky.sources) check_source(source, channel_hz, largest_jy);
   if (sky.sources.empty()) return warn("the sky is empty, so the model is 0");
   if (horizon) warn_of_hidden_sources(sky, parts);
 }

@@ -98,7 +98,8 @@ class SkyPredictor final : public BlockPredictor<Real> {
       for (Index first = 0; first < all; first += most) {
         const Index sources = std::min(most, all - first);
         if (in_pieces(batch)) tabulate(batch, first, sources);
-        terms.flux_factor = Array<const Real***>(batch.table.device(), batch.tabulated ? sources : 0, channels_, parts_);
+        terms.flux_factor =
+            Array<const Real***>(batch.table.device(), batch.tabulated ? sources : 0, channels_, parts_);
         predictor_->predict(components(batch, first, sources), instrument_, rows,
                             Frequencies<>(frequency_hz_.device(), channels_), vis, terms);
       }
@@ -132,7 +133,8 @@ class SkyPredictor final : public BlockPredictor<Real> {
       if (batch.gaussians) {
         for (const double k : gaussian_coefficients(source->shape, source->direction, centre)) abc.push_back(k);
       }
-      for (Index k = 0; k < parts_; ++k) stokes.push_back(batch.tabulated ? 1 : static_cast<Real>(source->stokes_jy[k]));
+      for (Index k = 0; k < parts_; ++k)
+        stokes.push_back(batch.tabulated ? 1 : static_cast<Real>(source->stokes_jy[k]));
       if (batch.terms == 0) continue;
       std::copy(source->spectral_terms.begin(), source->spectral_terms.end(), &terms[models.size() * batch.terms]);
       models.push_back(source->spectrum == SpectrumKind::ordinary ? SpectralModel::polynomial : SpectralModel::log10);
@@ -166,7 +168,8 @@ class SkyPredictor final : public BlockPredictor<Real> {
     sky.stokes = Stokes<const Real>(batch.stokes.device(parts_ * first), count, parts_);
     if (batch.gaussians) sky.gaussian_abc = Coordinates<>(batch.abc.device(3 * first), count, 3);
     if (batch.terms == 0) return sky;
-    sky.spectral_terms = Array<const double***>(batch.spectral_terms.device(batch.terms * first), count, batch.terms, 1);
+    sky.spectral_terms =
+        Array<const double***>(batch.spectral_terms.device(batch.terms * first), count, batch.terms, 1);
     sky.spectral_model = Array<const SpectralModel*>(batch.models.device(first), count);
     sky.reference_frequency_hz = Frequencies<>(batch.reference_hz.device(first), count);
     return sky;

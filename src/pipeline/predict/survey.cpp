@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "astro/mount.hpp"
-#include "fringekit/core/constants.hpp"
 
 namespace fringekit::detail {
 
@@ -33,7 +32,7 @@ PartSurvey survey_part(VisibilitySource& source) {
   survey.header = &header;
   EarthTracker earth(header);
   std::map<double, JulianDate> moments;
-  double lowest_sine = 1, max_w_m = 0;
+  double lowest_sine = 1;
   std::vector<VisibilityRow> rows;
   for (std::int64_t first = 0; first < header.rows; first += rows_at_once) {
     source.read_rows(first, std::min(rows_at_once, header.rows - first), rows);
@@ -41,15 +40,10 @@ PartSurvey survey_part(VisibilitySource& source) {
     for (const VisibilityRow& row : rows) {
       lowest_sine = std::min(lowest_sine, earth.at(row.time).zenith[2]);
       moments.try_emplace(std::floor((row.time.day + row.time.fraction) * moments_per_day), row.time);
-      if (std::isfinite(row.uvw_m[0] + row.uvw_m[1] + row.uvw_m[2])) {
-        max_w_m = std::max(max_w_m, std::abs(row.uvw_m[2]));
-      } else {
-        ++survey.unplaced_rows;
-      }
+      if (!std::isfinite(row.uvw_m[0] + row.uvw_m[1] + row.uvw_m[2])) ++survey.unplaced_rows;
     }
   }
   for (const auto& [step, time] : moments) survey.moments.push_back(time);
-  for (const double hz : header.frequency_hz) survey.max_w = std::max(survey.max_w, max_w_m * hz / light_speed_m_per_s);
   constexpr double deepest_centre_m = -50e3;
   survey.lowest_altitude_rad = std::asin(std::max(lowest_sine, -1.0));
   survey.has_horizon = lowest_sine > 0 && to_geodetic(header.telescope.centre_itrf_m).height_m > deepest_centre_m;

@@ -32,7 +32,6 @@ class EarthTracker {
 struct PartSurvey {
   const VisibilityHeader* header = nullptr;
   std::int64_t unplaced_rows = 0;  ///< Whose uvw is not finite.
-  double max_w = 0;                ///< In wavelengths.
   JulianDate first_time;
 
   /// Whether the array has one horizon, and the phase centre is always above it. If not, the file's times or positions

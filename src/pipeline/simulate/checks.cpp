@@ -82,38 +82,6 @@ void check_observation(const Observation& observation) {
           " to ", filter.longest, "; expected 0 <= shortest <= longest");
 }
 
-void check_source(const Source& source, const std::vector<double>& channel_hz, double largest_jy) {
-  const auto require_of_source = [&](bool holds, const char* expected) {
-    require(holds, "source '", source.name, "' needs ", expected);
-  };
-  require_of_source(is_on_sphere(source.direction), "a finite right ascension, and a declination within 90 degrees");
-  require_of_source(all_finite(source.stokes_jy) && all_finite(source.spectral_terms),
-                    "finite fluxes and spectral terms");
-  require_of_source(source.spectral_terms.empty() || is_positive(source.reference_frequency_hz),
-                    "a reference frequency above 0");
-  const Ellipse& shape = source.shape;
-  require_of_source(shape.major_rad >= 0 && shape.major_rad <= pi && shape.minor_rad >= 0 && shape.minor_rad <= pi &&
-                        std::isfinite(shape.position_angle_rad),
-                    "a finite position angle, and axes from 0 to 180 degrees");
-
-  const auto require_held = [&](const StokesFlux& stokes_jy, double frequency_hz) {
-    for (const double flux : stokes_jy) {
-      require(std::abs(flux) <= largest_jy, "source '", source.name, "' reaches ", flux, " Jy at ", frequency_hz,
-              " Hz, which this precision cannot hold; check its flux and spectral terms");
-    }
-  };
-  if (has_plain_spectrum(source)) {
-    // A fitted spectrum runs away outside its band, and so first at one end of ours.
-    require_held(flux_at(source, channel_hz.front()), channel_hz.front());
-    require_held(flux_at(source, channel_hz.back()), channel_hz.back());
-    return;
-  }
-  std::vector<StokesFlux> spectrum(channel_hz.size());
-  flux_at(source, channel_hz, spectrum);
-  for (std::size_t channel = 0; channel < spectrum.size(); ++channel)
-    require_held(spectrum[channel], channel_hz[channel]);
-}
-
 void check_gain_table(const Simulation& simulation, const GainTable& table, FloatWidth precision) {
   const Observation& observation = simulation.observation;
   const auto antennas = simulation.telescope.antennas.size();
@@ -176,6 +144,38 @@ void check_instrument(const Simulation& simulation, FloatWidth precision) {
   if (simulation.gain_table) check_gain_table(simulation, *simulation.gain_table, precision);
   if (simulation.random_gains) check_random_gains(*simulation.random_gains);
   if (simulation.noise) check_noise(simulation, *simulation.noise, precision);
+}
+
+void check_source(const Source& source, const std::vector<double>& channel_hz, double largest_jy) {
+  const auto require_of_source = [&](bool holds, const char* expected) {
+    require(holds, "source '", source.name, "' needs ", expected);
+  };
+  require_of_source(is_on_sphere(source.direction), "a finite right ascension, and a declination within 90 degrees");
+  require_of_source(all_finite(source.stokes_jy) && all_finite(source.spectral_terms),
+                    "finite fluxes and spectral terms");
+  require_of_source(source.spectral_terms.empty() || is_positive(source.reference_frequency_hz),
+                    "a reference frequency above 0");
+  const Ellipse& shape = source.shape;
+  require_of_source(shape.major_rad >= 0 && shape.major_rad <= pi && shape.minor_rad >= 0 && shape.minor_rad <= pi &&
+                        std::isfinite(shape.position_angle_rad),
+                    "a finite position angle, and axes from 0 to 180 degrees");
+
+  const auto require_held = [&](const StokesFlux& stokes_jy, double frequency_hz) {
+    for (const double flux : stokes_jy) {
+      require(std::abs(flux) <= largest_jy, "source '", source.name, "' reaches ", flux, " Jy at ", frequency_hz,
+              " Hz, which this precision cannot hold; check its flux and spectral terms");
+    }
+  };
+  if (has_plain_spectrum(source)) {
+    // A fitted spectrum runs away outside its band, and so first at one end of ours.
+    require_held(flux_at(source, channel_hz.front()), channel_hz.front());
+    require_held(flux_at(source, channel_hz.back()), channel_hz.back());
+    return;
+  }
+  std::vector<StokesFlux> spectrum(channel_hz.size());
+  flux_at(source, channel_hz, spectrum);
+  for (std::size_t channel = 0; channel < spectrum.size(); ++channel)
+    require_held(spectrum[channel], channel_hz[channel]);
 }
 
 void check_sky(const Simulation& simulation, FloatWidth precision) {

@@ -1,0 +1,231 @@
+import json
+import resource
+import shutil
+import subprocess
+import time
+
+import h5py
+import numpy as np
+import pytest
+from astropy.coordinates import SkyCoord
+
+import direct_sum
+import sets
+from program import CENTRE, FIRST_HZ, Source, offset, read_strictly
+
+FIELD = [
+    Source(offset(0.1, -0.05), (2, 0.5, -0.4, 0.3)),
+    Source(offset(-0.12, 0.13), (1, 0, 0.1, 0), -1, (40, 10, 30)),
+    Source(offset(0.7, 0.9), (-0.5, 0, 0, 0), 0.7),
+]
+SMEARED = dict(smearing=True, integration_s=20.0, channel_width_hz=1e6)
+
+
+def error(got, expected):
+    got, expected = (np.concatenate([np.ravel(row) for row in rows]) for rows in (got, expected))
+    return np.abs(got - expected).max() / np.abs(expected).max()
+
+
+def samples(path, name):
+    if path.suffix == ".ms":
+        return sets.column(path, name)
+    with h5py.File(path) as file:
+        return file["Data"]["visdata" if name == "DATA" else name][()]
+
+
+@pytest.mark.parametrize(("precision", "limit"), [("single", 1e-5), ("double", 2e-7)])
+def test_every_field_and_window_is_the_direct_sum_and_nothing_else_changes(fringekit, precision, limit):
+    fringekit.configure(FIELD)
+    path = sets.mixed_set(sets.simulate(fringekit))
+    before = sets.contents(path)
+    fringekit.run("predict", path, "--sky", "sky.txt", "--precision", precision)
+    assert error(sets.cells(path, "MODEL_DATA"), sets.predict(path, FIELD, FIRST_HZ)) < limit
+    assert sets.contents(path, but=["MODEL_DATA"]) == before
+    assert not list(path.glob("*journal*"))
+    info = json.loads(fringekit.run("info", path, "--json").stdout)
+    assert (info["fields"], info["windows"], info["channels"], info["rows"]) == (2, 3, 11 + 1 + 5, 330)
+
+
+@pytest.mark.parametrize("name", ["vis.ms", "vis.uvh5"])
+def test_a_column_is_written_added_to_and_subtracted_from(fringekit, name):
+    fringekit.configure(FIELD, observation=dict(autocorrelations=True))
+    path = sets.simulate(fringekit, name=name)
+    data = samples(path, "DATA")
+    for mode, times in [("subtract", -1), ("write", 1), ("add", 2), ("write", 1)]:
+        fringekit.run("predict", path, "--sky", "sky.txt", "--mode", mode)
+        assert error(samples(path, "MODEL_DATA"), times * data) < 1e-5
+    fringekit.run("predict", path, "--sky", "sky.txt", "--mode", "subtract", "--column", "data")
+    assert np.abs(read_strictly(path).data_array).max() < 1e-5 * np.abs(data).max()
+
+
+def test_a_file_that_pyuvdata_wrote_with_two_fields_and_x_east(fringekit):
+    fringekit.configure(FIELD)
+    data = read_strictly(fringekit.simulate())
+    other = offset(0.3, 0.2)
+    data.phase(ra=other.ra.rad, dec=other.dec.rad, cat_name="other", select_mask=np.arange(data.Nblts) % 7 < 3)
+    data.telescope.feed_angle[:] = np.pi / 2, 0
+    data.write_uvh5(fringekit.folder / "peer.uvh5")
+    fringekit.run("predict", "peer.uvh5", "--sky", "sky.txt", "--column", "DATA")
+    got = read_strictly(fringekit.folder / "peer.uvh5")
+    for field, centre in enumerate([CENTRE, other]):
+        rows = got.phase_center_id_array == field
+        expected = direct_sum.predict(got, FIELD, centre, FIRST_HZ)[rows][..., ::-1]
+        assert error(got.data_array[rows], expected) < 1e-5
+
+
+CASES = {
+    "smeared": dict(observation=SMEARED),
+    "circular": dict(observation={}, telescope=dict(feeds="circular"), beam=dict(type="airy", diameter_m=13.5)),
+    "gaussian": dict(
+        observation=SMEARED, beam=dict(type="gaussian", fwhm_deg=1.0, reference_frequency_hz=1e9, feed_angle_deg=30.0)
+    ),
+    "drift": dict(observation=SMEARED | dict(mode="drift", ra_deg=None, dec_deg=None)),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_simulators_options_give_its_visibilities(fringekit, case):
+    tables = CASES[case]
+    setting = Source(SkyCoord(63, -5, unit="deg"), (3, 0, 0, 0))
+    fringekit.configure([*FIELD, setting, Source(SkyCoord(330, 45, unit="deg"))], **tables)
+    path = sets.simulate(fringekit, "--precision", "double", name="vis.uvh5" if case == "drift" else "vis.ms")
+    flags = ["--smearing"] * ("smearing" in tables["observation"]) + ["--beam", "run.toml"] * ("beam" in tables)
+    result = fringekit.run("predict", path, "--sky", "sky.txt", *flags)
+    assert "below the horizon" in result.stderr
+    # UVH5's times step by 40 microseconds, which moves a drifting source.
+    assert error(samples(path, "MODEL_DATA"), samples(path, "DATA")) < (3e-4 if case == "drift" else 1e-5)
+
+
+def test_sampled_spectra_in_little_memory(fringekit):
+    fringekit.configure(FIELD, observation=dict(channels=600, channel_width_hz=1e5, times=1))
+    random = np.random.default_rng(4)
+    rows = [f"{ra} {dec} 1 0.3 0.2 0.1 1e9 -0.7 {rm}" for ra, dec, rm in random.normal([150, -45, 0], 1, (300, 3))]
+    (fringekit.folder / "sky.txt").write_text("\n".join(rows))
+    path = sets.simulate(fringekit)
+    for limit in ["1GiB", "4MiB"]:
+        fringekit.run("predict", path, "--sky", "sky.txt", "--max-memory", limit)
+        assert error(samples(path, "MODEL_DATA"), samples(path, "DATA")) < 1e-5
+
+
+def many_sources(count):
+    return [Source(offset(*place)) for place in np.random.default_rng(5).uniform(-1, 1, (count, 2))]
+
+
+def kill_part_way(fringekit, arguments, journal, delay_s):
+    """Waits for a new block in the journal, and a little longer. Returns whether the run was still going."""
+
+    def head():
+        try:
+            with journal.open("rb") as file:
+                return file.read(100)
+        except FileNotFoundError:
+            return b""
+
+    before = head()
+    with subprocess.Popen([fringekit.path, *arguments], cwd=fringekit.folder, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and (len(head()) < 100 or head() == before):
+            time.sleep(0.0005)
+        time.sleep(delay_s)
+        process.kill()
+    return process.returncode != 0
+
+
+@pytest.mark.parametrize("name", ["vis.ms", "vis.uvh5"])
+def test_a_killed_subtraction_is_marked_and_resumed_once(fringekit, name):
+    fringekit.configure(many_sources(60), observation=dict(times=300, integration_s=8.0, channels=64, channel_width_hz=1e6))
+    path = sets.simulate(fringekit, name=name)
+    whole = fringekit.folder / f"whole{path.suffix}"
+    (shutil.copytree if path.is_dir() else shutil.copy)(path, whole)
+    flags = ["--sky", "sky.txt", "--column", "DATA", "--mode", "subtract", "--max-memory", "24MiB"]
+    fringekit.run("predict", whole, *flags)
+    journal = path / "DATA.journal" if path.is_dir() else fringekit.folder / f"{name}.DATA.journal"
+
+    assert kill_part_way(fringekit, ["predict", name, *flags], journal, 0)
+    assert json.loads(fringekit.run("info", path, "--json").stdout)["unfinished_columns"] == ["DATA"]
+    image = ["image", path, "--size", 64, "--scale", "5arcsec", "--output", "sky.fits"]
+    for refused in [image, ["predict", path, *flags], ["predict", path, *flags, "--overwrite"]]:
+        assert "--resume" in fringekit.run(*refused, status=2).stderr
+    assert "another model" in fringekit.run("predict", path, *flags, "--smearing", "--resume", status=2).stderr
+
+    for delay_s in np.random.default_rng(6).uniform(0, 0.02, 5):
+        kill_part_way(fringekit, ["predict", name, *flags, "--resume"], journal, delay_s)
+    for _ in range(2):
+        fringekit.run("predict", path, *flags, "--resume")
+        np.testing.assert_array_equal(samples(path, "DATA"), samples(whole, "DATA"))
+    assert not journal.exists()
+
+
+@pytest.mark.parametrize("name", ["vis.ms", "vis.uvh5"])
+def test_a_disk_that_fills_leaves_the_file_whole(fringekit, name):
+    fringekit.configure(FIELD, observation=dict(times=50, channels=32, channel_width_hz=1e6))
+    path = sets.simulate(fringekit, name=name)
+    data = samples(path, "DATA")
+    result = subprocess.run(
+        [fringekit.path, "predict", path, "--sky", fringekit.folder / "sky.txt"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20)),
+        capture_output=True,
+        text=True,
+    )
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1), result.stderr
+    assert read_strictly(path).data_array.shape == data.shape
+    np.testing.assert_array_equal(samples(path, "DATA"), data)
+    fringekit.run("predict", path, "--sky", "sky.txt", "--resume")
+    assert error(samples(path, "MODEL_DATA"), data) < 1e-5
+
+
+def test_faults_are_found_before_the_first_write(fringekit):
+    fringekit.configure(FIELD)
+    path = sets.simulate(fringekit)
+    (fringekit.folder / "bright.txt").write_text("150 -45 1e39\n")
+    before = sets.contents(path)
+    for flags, cause in [
+        ([], "either --sky or --model"),
+        (["--sky", "bright.txt"], "cannot hold"),
+        (["--sky", "sky.txt", "--column", "FLAG"], "does not hold visibilities"),
+        (["--sky", "sky.txt", "--column", "../up"], "letters, digits"),
+        (["--sky", "sky.txt", "--mode", "minus"], "write or add or subtract"),
+        (["--sky", "sky.txt", "--max-memory", "1kB"], "MiB or more"),
+        (["--sky", "sky.txt", "--beam", "run.toml"], "no [beam]"),
+        (["--model", "sky.txt"], "not FITS"),
+    ]:
+        assert cause in fringekit.run("predict", path, *flags, status=2).stderr
+    assert sets.contents(path) == before
+    with sets.table(path, writable=True) as main:
+        main.putcell("ANTENNA2", 329, 12)
+    assert "row 329" in fringekit.run("predict", path, "--sky", "sky.txt", status=2).stderr
+    with sets.table(path) as main:
+        assert "MODEL_DATA" not in main.colnames()
+
+
+def test_the_lofar_list_in_its_own_set(fringekit, public_data):
+    path = sets.unpack(public_data, sets.LOFAR, fringekit.folder)
+    sky = public_data / "sky/tNDPPP-generic-skymodel.txt"
+    sources = []
+    for line in sky.read_text().splitlines():
+        head, bracket, rest = line.partition("[")
+        if not bracket or line.startswith("#"):
+            continue
+        ra, dec, flux = head.split(",")[3:6]
+        terms, _, shape = rest.partition("]")
+        position = SkyCoord(ra, dec.replace(".", ":", 2), unit=("hour", "deg"))
+        ellipse = tuple(map(float, shape.split(",")[2:5]))
+        sources.append(Source(position, (float(flux), 0, 0, 0), json.loads(f"[{terms}]"), ellipse))
+    assert len(sources) == 13
+    before = sets.contents(path)
+    fringekit.run("predict", path, "--sky", sky)
+    assert error(sets.cells(path, "MODEL_DATA"), sets.predict(path, sources, 6e7)) < 1e-5
+    assert sets.contents(path, but=["MODEL_DATA"]) == before
+
+
+def test_a_polarised_list_in_the_vla_set(fringekit, public_data):
+    path = sets.unpack(public_data, sets.VLA, fringekit.folder)
+    centre = SkyCoord(*sets.column(path / "FIELD", "PHASE_DIR")[0, 0], unit="rad")
+    sources = [
+        Source(offset(0.01, -0.02, centre), (2, 0.5, -0.4, 0.3), -0.7),
+        Source(offset(-0.3, 0.005, centre), (1, 0, 0.1, 0), -0.2, (2, 0.5, 30)),
+    ]
+    fringekit.configure(sources)
+    before = sets.contents(path)
+    fringekit.run("predict", path, "--sky", "sky.txt")
+    assert error(sets.cells(path, "MODEL_DATA"), sets.predict(path, sources, FIRST_HZ)) < 1e-5
+    assert sets.contents(path, but=["MODEL_DATA"]) == before

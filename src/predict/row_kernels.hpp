@@ -15,7 +15,7 @@ enum class RowSum {
   matrix      ///< K J_p B J_q^H
 };
 
-/// What multiplies K. Each takes in the one before it.
+/// What multiplies K. Each takes in the one before it, and the envelope takes in the horizon.
 enum class RowFactors { none, envelope, smearing };
 
 struct DeviceRows {
@@ -226,12 +226,14 @@ struct SumRows {
         reinterpret_cast<const Fluxes*>(fluxes) + channels.first / group * tile.sources.count + first;
     const RowSource* const listed = sources + first;
     const auto count = static_cast<int>(math::min<Index>(batch, tile.sources.count - first));
-    const double horizon = rows.tracking ? -row.zenith[2] : 0;
+    const double horizon = rows.zenith == nullptr ? -1 : rows.tracking ? -row.zenith[2] : 0;
     Sums sums{};
+    // Each source is loaded while the one before it is summed.
+    Triple next_offset = load_constant(&listed->offset).value;
     for (int s = 0; s < count; ++s) {
-      const Triple offset = load_constant(&listed[s].offset).value;
+      const Triple offset = next_offset;
+      next_offset = load_constant(&listed[math::min(s + 1, count - 1)].offset).value;
       const Fluxes flux = load_constant(own + s);
-      if (rows.zenith != nullptr && dot(row.zenith, offset) <= horizon) continue;
       const double path_m = dot(row.uvw_m, offset);
       [[maybe_unused]] const auto narrow_path_m = static_cast<Real>(path_m);
       [[maybe_unused]] const auto swept_m = static_cast<Real>(dot(row.sweep_m, offset));
@@ -239,6 +241,8 @@ struct SumRows {
       if constexpr (factors != RowFactors::none) {
         const Triple abc = load_constant(&listed[s].abc).value;
         exponent_m2 = static_cast<Real>(envelope_exponent(abc, row.uvw_m[0], row.uvw_m[1]));
+        // A source below the horizon gets an envelope of 0, which spares the loop a branch.
+        if (dot(row.zenith, offset) <= horizon) exponent_m2 = static_cast<Real>(1e30);
       }
 
       Real real[group];

@@ -71,14 +71,15 @@ struct RowPredictorState {
     if (call.rows.sweep_m != nullptr || call.rows.width_hz != nullptr) {
       return launch<kind, RowFactors::smearing, group>(call, tile);
     }
-    if (call.sky.abc != nullptr) return launch<kind, RowFactors::envelope, group>(call, tile);
+    if (call.sky.abc != nullptr || call.rows.zenith != nullptr) {
+ return launch<kind, RowFactors::envelope, group>(call, tile); }
     launch<kind, RowFactors::none, group>(call, tile);
   }
 
   template <RowSum kind>
   void sum_rows(const Call& call, const PredictionTile& tile) const {
     // What a GPU's registers hold.
-    constexpr int group = is_host<Exec> ? 8 : (kind == RowSum::intensity ? 8 : 4) / (is_single<Real> ? 1 : 2);
+    constexpr int group = is_host<Exec> || is_single<Real> ? 8 : 4;
     tile.channels.count <= 2 ? sum_in_groups<kind, 1>(call, tile) : sum_in_groups<kind, group>(call, tile);
   }
 

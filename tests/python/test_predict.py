@@ -166,7 +166,7 @@ def test_a_disk_that_fills_leaves_the_file_whole(fringekit, name):
         capture_output=True,
         text=True,
     )
-    assert (result.returncode, result.stderr.count("\n")) == (1, 1), result.stderr
+    assert (result.returncode, result.stderr.count("\n")) == (2, 1), result.stderr
     assert read_strictly(path).data_array.shape == data.shape
     np.testing.assert_array_equal(samples(path, "DATA"), data)
     fringekit.run("predict", path, "--sky", "sky.txt", "--resume")

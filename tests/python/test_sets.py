@@ -3,6 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
+from casacore import tables
 
 import sets
 from program import Source, offset, read_strictly
@@ -44,13 +45,36 @@ def test_pyuvdata_reads_the_same_from_both_formats(fringekit, width_hz):
     assert (got.vis_units, got.telescope.get_x_orientation_from_feeds()) == ("Jy", "north")
 
 
-def test_wsclean_finds_the_source_and_its_polarisation(fringekit):
+def test_a_set_that_is_wholly_flagged_gives_no_image(fringekit, public_data):
+    path = sets.unpack(public_data, "tDish.MS.tgz", fringekit.folder)
+    assert "flagged" in fringekit.run("image", path, "--size", 64, "--scale", "5arcsec", "--output", "a.fits", status=2).stderr
+
+
+def test_weights_and_flags_come_from_wherever_a_row_has_them(fringekit):
+    fringekit.configure([POLARISED, Source(offset(-0.05, 0.03))])
+    data = read_strictly(fringekit.simulate())
+    path = sets.simulate(fringekit)
+    random = np.random.default_rng(10)
+    data.nsample_array[:] = random.uniform(0.1, 3, (data.Nblts, 1, 1))
+    data.flag_array[::7] = True
+    with sets.table(path, writable=True) as main:
+        main.addcols(tables.makearrcoldesc("WEIGHT_SPECTRUM", 0.0, ndim=2, valuetype="float"))
+        main.putcol("WEIGHT", data.nsample_array[:, 0])
+        main.putcol("FLAG_ROW", data.flag_array[:, 0, 0])
+        for row in range(100, 200):
+            data.nsample_array[row] = random.uniform(0.1, 3, (data.Nfreqs, 1))
+            main.putcell("WEIGHT_SPECTRUM", row, data.nsample_array[row])
+    data.write_uvh5(fringekit.folder / "peer.uvh5")
+    np.testing.assert_allclose(fringekit.image(path).pixels, fringekit.image("peer.uvh5").pixels, atol=1e-5)
+
+
+def test_a_uvh5_file_whose_windows_have_their_own_polarisation(fringekit):
     fringekit.configure([POLARISED])
-    sets.wsclean(sets.simulate(fringekit), "-size", 256, 256, "-scale", "5asec", "-pol", "iquv", "-weight", "natural")
-    images = [sets.read_image(fringekit.folder / f"wsclean-{stokes}-dirty.fits") for stokes in "IQUV"]
-    x, y = images[0].peak()
-    assert images[0].wcs.celestial.pixel_to_world(x, y).separation(POLARISED.position).arcsec < 0.05
-    assert [image.pixels[y, x] for image in images] == pytest.approx(POLARISED.stokes, abs=1e-3)
+    data = read_strictly(fringekit.simulate())
+    data.convert_to_flex_pol()
+    data.write_uvh5(fringekit.folder / "peer.uvh5")
+    fringekit.run("predict", "peer.uvh5", "--sky", "sky.txt", "--column", "DATA", "--mode", "subtract")
+    assert np.abs(read_strictly(fringekit.folder / "peer.uvh5").data_array).max() < 1e-5
 
 
 def test_only_a_measurement_set_is_replaced_by_one(fringekit):

@@ -91,6 +91,9 @@ class Uvh5File final : public VisibilityFile {
   void prepare(const std::string& column, const std::string& mark) override {
     if (!has(column)) {
       const bool wide = parts[0].header.precision == FloatWidth::double_precision;
+      // HDF5 cannot take back an allocation that fails: it would leave a file that claims to be longer than it is.
+      const std::string fault = reserve_room(name, column_samples() * (wide ? 16 : 8));
+      if (!fault.empty()) file_.refuse(fmt::format("the column {} {}", column, fault));
       vis_ = file_.add("", wide ? Element::complex128 : Element::complex64, samples_, {{}, {}, true});
       set_mark(mark);
       file_.link(vis_, dataset_of(column));

@@ -120,13 +120,20 @@ class MainTable final : public VisibilityFile {
 
   void prepare(const std::string& column, const std::string& mark) override {
     const bool added = !has(column);
+    if (added) require_reservable(std::filesystem::path(table_.tableName().c_str()) / "room.next", column);
     writing([&] {
-      if (added) add_column(column);
-      select(column);
-      define_cells();
-      tiled_ = manager_type(column).rfind("Tiled", 0) == 0;
+      try {
+        if (added) add_column(column);
+        select(column);
+        define_cells();
+        tiled_ = manager_type(column).rfind("Tiled", 0) == 0;
+        if (this->mark(column) != mark) set_mark(mark);
+      } catch (...) {
+        // Closing the table would record a column whose storage is not there, and nothing could open it again.
+        if (added && table_.tableDesc().isColumn(column)) table_.removeColumn(column);
+        throw;
+      }
     });
-    if (added || this->mark(column) != mark) set_mark(mark);
   }
 
   void write(const Patch& patch, const Complex* vis) override {
@@ -309,6 +316,12 @@ class MainTable final : public VisibilityFile {
         out = std::copy_n(by_row.data() + cell / patch.channels * width, width, out);
       }
     }
+  }
+
+  void require_reservable(const std::filesystem::path& probe, const std::string& column) const {
+    const std::string fault = reserve_room(probe, column_samples() * sizeof(Complex));
+    std::filesystem::remove(probe);
+    if (!fault.empty()) throw InputError(fmt::format("{}: the column {} {}", name, column, fault));
   }
 
   /// With a storage manager of its own, so that no other column's file is touched.

@@ -93,10 +93,7 @@ void require_writable(const VisibilityHeader& header, double sample_bytes, const
   require_size("channel_width_hz", header.channel_width_hz.size(), std::ssize(header.frequency_hz));
   constexpr double row_bytes = 80;
   const auto samples = static_cast<double>(header.frequency_hz.size() * header.correlations.size());
-  require_disk_room(static_cast<double>(header.rows) * (samples * sample_bytes + row_bytes), file, on_disk);
-}
-
-void require_disk_room(double bytes, const std::string& file, const std::filesystem::path& on_disk) {
+  const double bytes = static_cast<double>(header.rows) * (samples * sample_bytes + row_bytes);
   const std::filesystem::space_info disk = std::filesystem::space(on_disk);
   // Some network and user-space file systems report no size at all.
   if (disk.capacity > 0 && bytes > static_cast<double>(disk.available)) {

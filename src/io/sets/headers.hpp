@@ -41,8 +41,6 @@ FeedAngles feed_angles(const VisibilityHeader& header, std::size_t antenna);
 void require_writable(const VisibilityHeader& header, double sample_bytes, const std::string& file,
                       const std::filesystem::path& on_disk);
 
-void require_disk_room(double bytes, const std::string& file, const std::filesystem::path& on_disk);
-
 /// Throws ShapeError unless `range` lies within the header's rows and channels.
 void require_within(const BlockRange& range, const VisibilityHeader& header);
 

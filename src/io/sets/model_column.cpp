@@ -47,11 +47,7 @@ class JournalledColumn final : public ModelColumn {
     journal_ = is_measurement_set(path) ? path / ending : std::filesystem::path(path.string() + "." + ending);
     for (const auto& part : file_->parts) rows_ += part.header.rows;
     file_->require_updatable(column());
-    if (file_->has(column())) {
-      take_up_earlier_run(update.earlier);
-    } else {
-      require_room(path);
-    }
+    if (file_->has(column())) take_up_earlier_run(update.earlier);
   }
 
   const VisibilitySet& visibilities() const override { return set_; }
@@ -60,7 +56,12 @@ class JournalledColumn final : public ModelColumn {
   void begin() override {
     if (finished_) return;
     if (!resumed_) save<float>({run_, 0, 0}, {});
-    file_->prepare(column(), std::string(unfinished_mark) + run_name_);
+    try {
+      file_->prepare(column(), std::string(unfinished_mark) + run_name_);
+    } catch (const InputError&) {
+      if (!resumed_) std::remove(journal_.c_str());
+      throw;
+    }
     begun_ = true;
     if (done_.rows > 0) is_double() ? replay<double>() : replay<float>();
   }
@@ -87,14 +88,6 @@ class JournalledColumn final : public ModelColumn {
   bool is_double() const { return header(0).precision == FloatWidth::double_precision; }
   std::int64_t row_size(std::size_t part) const {
     return std::ssize(header(part).frequency_hz) * std::ssize(header(part).correlations);
-  }
-
-  void require_room(const std::filesystem::path& path) const {
-    double samples = 0;
-    for (std::size_t part = 0; part < file_->parts.size(); ++part) {
-      samples += static_cast<double>(header(part).rows) * static_cast<double>(row_size(part));
-    }
-    require_disk_room(samples * (is_double() ? 16 : 8), fmt::format("{}: the column {}", file_->name, column()), path);
   }
 
   void take_up_earlier_run(EarlierRun earlier) {

@@ -40,6 +40,13 @@ class VisibilityFile {
   bool nothing_flagged = false;
 
   bool has(const std::string& column) const { return std::count(columns.begin(), columns.end(), column) > 0; }
+  double column_samples() const {
+    double samples = 0;
+    for (const auto& [header, rows] : parts) {
+      samples += static_cast<double>(rows.size()) * static_cast<double>(header.frequency_hz.size() * header.correlations.size());
+    }
+    return samples;
+  }
   bool is_unfinished(const std::string& column) const { return mark(column).rfind("unfinished", 0) == 0; }
   std::string unfinished_text(const std::string& column) const {
     return name + ": the column " + column +
@@ -75,6 +82,10 @@ enum class FileAccess { read, update };
 std::shared_ptr<VisibilityFile> open_uvh5_file(const std::filesystem::path& path, FileAccess access);
 std::shared_ptr<VisibilityFile> open_measurement_set(const std::filesystem::path& path, FileAccess access);
 std::unique_ptr<VisibilitySink> create_measurement_set(const std::filesystem::path& path, bool overwrite);
+
+/// Lengthens a file, which it makes if need be, by `bytes` and a margin. Unlike the disk's free space, this meets quotas
+/// too. If it cannot, it leaves the file as long as it was, and returns the end of a sentence that says why.
+std::string reserve_room(const std::filesystem::path& path, double bytes);
 
 bool is_measurement_set(const std::filesystem::path& path);
 

@@ -72,7 +72,8 @@ struct RowPredictorState {
       return launch<kind, RowFactors::smearing, group>(call, tile);
     }
     if (call.sky.abc != nullptr || call.rows.zenith != nullptr) {
- return launch<kind, RowFactors::envelope, group>(call, tile); }
+      return launch<kind, RowFactors::envelope, group>(call, tile);
+    }
     launch<kind, RowFactors::none, group>(call, tile);
   }
 

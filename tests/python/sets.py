@@ -113,8 +113,12 @@ def predict(path, sources, reference_hz):
     for field, description in set(zip(fields, descriptions, strict=True)):
         chosen = np.flatnonzero((fields == field) & (descriptions == description))
         centre = SkyCoord(*cells(path / "FIELD", "PHASE_DIR")[field][0], unit="rad")
-        hz = cells(path / "SPECTRAL_WINDOW", "CHAN_FREQ")[column(path / "DATA_DESCRIPTION", "SPECTRAL_WINDOW_ID")[description]]
-        codes = cells(path / "POLARIZATION", "CORR_TYPE")[column(path / "DATA_DESCRIPTION", "POLARIZATION_ID")[description]]
+        hz = cells(path / "SPECTRAL_WINDOW", "CHAN_FREQ")[
+            column(path / "DATA_DESCRIPTION", "SPECTRAL_WINDOW_ID")[description]
+        ]
+        codes = cells(path / "POLARIZATION", "CORR_TYPE")[
+            column(path / "DATA_DESCRIPTION", "POLARIZATION_ID")[description]
+        ]
         uvw = uvw_m[chosen, None, :] * hz[:, None] / direct_sum.LIGHT_M_S
         total = 0
         for source in sources:

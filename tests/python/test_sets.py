@@ -47,7 +47,10 @@ def test_pyuvdata_reads_the_same_from_both_formats(fringekit, width_hz):
 
 def test_a_set_that_is_wholly_flagged_gives_no_image(fringekit, public_data):
     path = sets.unpack(public_data, "tDish.MS.tgz", fringekit.folder)
-    assert "flagged" in fringekit.run("image", path, "--size", 64, "--scale", "5arcsec", "--output", "a.fits", status=2).stderr
+    assert (
+        "flagged"
+        in fringekit.run("image", path, "--size", 64, "--scale", "5arcsec", "--output", "a.fits", status=2).stderr
+    )
 
 
 def test_weights_and_flags_come_from_wherever_a_row_has_them(fringekit):

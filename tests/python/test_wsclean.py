@@ -18,7 +18,9 @@ SCALES = {"simulated": 5, sets.VLA: 0.6, sets.LOFAR: 3}
 def observed(request, fringekit):
     """A Measurement Set, and its size of pixel."""
     if request.param != "simulated":
-        return sets.unpack(request.getfixturevalue("public_data"), request.param, fringekit.folder), SCALES[request.param]
+        return sets.unpack(request.getfixturevalue("public_data"), request.param, fringekit.folder), SCALES[
+            request.param
+        ]
     fringekit.configure(FIELD, observation=dict(channels=4))
     path = sets.simulate(fringekit)
     with sets.table(path, writable=True) as main:
@@ -57,7 +59,9 @@ def test_a_cleaned_model_gives_wscleans_model_data(fringekit, observed):
 def test_wsclean_finds_the_source_and_its_polarisation(fringekit):
     for feeds in ["linear", "circular"]:
         fringekit.configure([POLARISED], telescope=dict(feeds=feeds))
-        sets.wsclean(sets.simulate(fringekit), "-size", 256, 256, "-scale", "5asec", "-pol", "iquv", "-weight", "natural")
+        sets.wsclean(
+            sets.simulate(fringekit), "-size", 256, 256, "-scale", "5asec", "-pol", "iquv", "-weight", "natural"
+        )
         images = [sets.read_image(fringekit.folder / f"wsclean-{stokes}-dirty.fits") for stokes in "IQUV"]
         x, y = images[0].peak()
         assert images[0].wcs.celestial.pixel_to_world(x, y).separation(POLARISED.position).arcsec < 0.05

@@ -43,7 +43,8 @@ class VisibilityFile {
   double column_samples() const {
     double samples = 0;
     for (const auto& [header, rows] : parts) {
-      samples += static_cast<double>(rows.size()) * static_cast<double>(header.frequency_hz.size() * header.correlations.size());
+      samples += static_cast<double>(rows.size()) *
+                 static_cast<double>(header.frequency_hz.size() * header.correlations.size());
     }
     return samples;
   }
@@ -83,8 +84,8 @@ std::shared_ptr<VisibilityFile> open_uvh5_file(const std::filesystem::path& path
 std::shared_ptr<VisibilityFile> open_measurement_set(const std::filesystem::path& path, FileAccess access);
 std::unique_ptr<VisibilitySink> create_measurement_set(const std::filesystem::path& path, bool overwrite);
 
-/// Lengthens a file, which it makes if need be, by `bytes` and a margin. Unlike the disk's free space, this meets quotas
-/// too. If it cannot, it leaves the file as long as it was, and returns the end of a sentence that says why.
+/// Lengthens a file, which it makes if need be, by `bytes` and a margin. Unlike the disk's free space, this meets
+/// quotas too. If it cannot, it leaves the file as long as it was, and returns the end of a sentence that says why.
 std::string reserve_room(const std::filesystem::path& path, double bytes);
 
 bool is_measurement_set(const std::filesystem::path& path);

@@ -5,6 +5,9 @@ add_library(fringekit_test_main OBJECT support/main.cpp)
 target_link_libraries(fringekit_test_main PUBLIC Kokkos::kokkos GTest::gmock)
 fringekit_warnings(fringekit_test_main)
 
+# The tests that link no Kokkos at all, which CTest labels "host".
+add_custom_target(host_tests)
+
 # A GoogleTest program that CTest runs. With HOST it has no Kokkos, and so never passes through a device compiler.
 function(fringekit_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "HOST" "" "SOURCES;LIBRARIES")
@@ -17,6 +20,10 @@ function(fringekit_add_test name)
   endif()
   fringekit_warnings(${name})
   add_test(NAME ${name} COMMAND ${name})
+  if(arg_HOST AND NOT arg_LIBRARIES MATCHES "pipeline|commands")
+    add_dependencies(host_tests ${name})
+    set_tests_properties(${name} PROPERTIES LABELS host)
+  endif()
 endfunction()
 
 if(NOT FRINGEKIT_KERNELS_ONLY)

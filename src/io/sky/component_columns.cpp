@@ -67,10 +67,12 @@ constexpr Spellings spellings[] = {
 constexpr std::string_view units = "jy mjy ujy hz khz mhz ghz m cm mm rad deg arcmin arcsec mas";
 
 bool is_one_of(std::string_view word, std::string_view patterns) {
-  const Fields each = split(patterns, Separator::blanks);
-  return std::any_of(each.begin(), each.end(), [&](std::string_view pattern) {
-    return pattern.ends_with('*') ? word.starts_with(pattern.substr(0, pattern.size() - 1)) : word == pattern;
-  });
+  while (!patterns.empty()) {
+    const std::string_view pattern = patterns.substr(0, patterns.find(' '));
+    if (pattern.ends_with('*') ? word.starts_with(pattern.substr(0, pattern.size() - 1)) : word == pattern) return true;
+    patterns.remove_prefix(std::min(patterns.size(), pattern.size() + 1));
+  }
+  return false;
 }
 
 /// In lower case, with an underscore between its words: "Ref. freq. (Hz)" gives ref_freq_hz.

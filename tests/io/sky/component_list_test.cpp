@@ -153,7 +153,7 @@ TEST_F(ComponentList, RefusesWhatItWouldMisread) {
            {"Format = Ra, Dec, Q=fixed'1', I\n", "has a fixed value"},
            {"Format = Ra, Dec, I, ref_freq_MHz\n", "column 4 (ref_freq_MHz) names the unit 'mhz', but is read in 'hz'"},
            {"Format = Name, Ra, Dec, I\n" + std::string(256, 'n') + ", 0, 0, 1", "limit of 255 bytes in a name"},
-           {"Format = Ra, Dec, I" + replaced(std::string(5000, 'x'), "x", ",x"), "limit of 4096 columns"},
+           {"Format = Ra, Dec, I" + replaced(std::string(4094, 'x'), "x", ",i_err"), "limit of 4096 columns"},
            {"Format = Ra, Dec, I, Maj, Min\n0, 0, 1, 1e6, 1\n", "line 2: a Gaussian of 1e+06 by 1 arcseconds"},
            {std::string("F\0o\0r\0", 6), "binary or UTF-16"},
            {std::string(70000, 'x'), "longer than the limit"}}) {

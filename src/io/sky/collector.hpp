@@ -30,7 +30,7 @@ class Collector {
   /// Throws BadText if a sky of this size would be past the limits.
   void reserve(std::int64_t sources, std::int64_t samples_of_each);
 
-  /// Throws BadText for a source that takes the sky past a limit.
+  /// One without a name gets its number in the file. Throws BadText for a source that takes the sky past a limit.
   void add(Source&& source);
 
   /// Counts a component that `warning` applies to. A line of 0 stands for a file that has no lines.

@@ -23,6 +23,7 @@ TEST_F(FixedColumns, FollowTheNumberOfFields) {
   ASSERT_EQ(sky.sources.size(), 4U);
   EXPECT_DOUBLE_EQ(sky.sources[0].direction.ra_rad, 20 * degree);
   EXPECT_DOUBLE_EQ(sky.sources[0].direction.dec_rad, -30 * degree);
+  EXPECT_EQ(sky.sources[1].name, "2");
   expect_flux(sky.sources[0], 5e8, {1, 0, 0, 0});
   const double scale = std::pow(2, -0.7);
   const auto turn = std::polar(1.0, 2 * 4 * (wavelength_squared(2e8) - wavelength_squared(1e8)));

@@ -30,7 +30,7 @@ struct LengthUnit {
 };
 
 /// Smaller as they grow in number.
-double dot_radius(double count) { return std::clamp(40 / std::pow(count, 0.4), 0.6, 5.0); }
+double dot_radius(double count) { return std::clamp(40 / std::pow(count, 0.4), 0.9, 5.0); }
 
 Direction middle_of(const Sky& sky) {
   Vector3 sum{};

@@ -166,6 +166,9 @@ TEST_F(OskarSettings, ReadsEveryFormOfLayout) {
     write("array.tm/layout.txt", text);
     EXPECT_THAT(offset_m(), is_expected) << text;
   }
+  write("array.tm/layout.txt", "north east\n0 0 0 first\n100 0 1 second\n");
+  EXPECT_THAT(offset_m(), is_expected);
+  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("line 1: the columns are read as east and then north")));
   write("array.tm/layout.txt", "east north up\n0 0\n100, 0 1 0 0 2 second\n");
   EXPECT_THAT(offset_m(), is_expected);
   EXPECT_NEAR(with().telescope.antennas[1].position_error_m[2], 2 * std::sin(site.latitude_rad), 1e-12);
@@ -198,6 +201,8 @@ TEST_F(OskarSettings, NamesAFileThatIsFaultyOrNotSupported) {
            {"position.txt", "# none\n", "has no rows"},
            {"layout.txt", "0 0\n1,5 2,5\n", "line 2: a comma may be a decimal one"},
            {"layout.txt", "0,0\n1,,2\n", "line 2, column 2 (north): is empty"},
+           {"layout.txt", "0 0\n#DIV/0! 1\n", "line 2, column 1 (east)"},
+           {"layout.txt", "0 0\n1 2 O.5\n", "line 2, column 3 (up)"},
            {"layout.txt", "0 0\n1 nan\n", "line 2, column 2 (north)"},
            {"layout.txt", "0 0\n5109243 2006797 -3239112\n", "belong in layout_ecef.txt"},
            {"station_type_map.txt", "0\n1\n0\n", "line 2: the type is 1"},

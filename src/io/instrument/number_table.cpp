@@ -16,13 +16,24 @@ constexpr std::size_t max_headings = 10;
 
 bool is_gap(char c) { return c == ' ' || c == '\t' || c == ',' || c == ';' || c == '"'; }
 
-/// A heading starts with a word and is mostly words, whereas a damaged row is mostly numbers.
+/// Rather than a number that is missing or damaged.
+bool is_word(std::string_view field) {
+  const std::string word = lower_case(field);
+  return !word.empty() && !looks_numeric(word) && word[0] != '#' && trim(word, "+-") != "nan" && trim(word, "+-") != "inf" && word != "n/a";
+}
+
+/// A heading is mostly words, whereas a damaged row is mostly numbers. Columns after a frequency may be named by number.
 bool is_heading(const Fields& fields) {
-  const std::string first = lower_case(fields.front());
-  if (looks_numeric(first) || first.starts_with('#') || first == "nan" || first == "inf" || first == "-inf")
-    return false;
-  // Columns after a frequency may be named by number.
-  return first.starts_with("freq") || 2 * std::ranges::count_if(fields, looks_numeric) < std::ssize(fields);
+  return is_word(fields.front()) && (lower_case(fields.front()).starts_with("freq") || 2 * std::ranges::count_if(fields, looks_numeric) < std::ssize(fields));
+}
+
+void warn_if_exchanged(const TextFile& file, const std::vector<NumberColumn>& columns) {
+  if (columns.size() < 2) return;
+  const std::string heading = lower_case(file.line());
+  const std::size_t first = heading.find(columns[0].name);
+  if (first != std::string::npos && heading.find(columns[1].name) < first) {
+    warn(fmt::format("{}: the columns are read as {} and then {}, whatever the heading says", file.where(), columns[0].name, columns[1].name));
+  }
 }
 
 }  // namespace
@@ -41,7 +52,7 @@ void split_numbers(std::string_view line, Fields& fields) {
   while (true) {
     std::size_t start = end;
     while (start < line.size() && is_gap(line[start])) ++start;
-    if (start == line.size() || (line[start] == '#' && line.substr(start, 4) != "#N/A")) break;
+    if (start == line.size() || (line[start] == '#' && comment_of(line.substr(start)))) break;
     const std::string_view gap = line.substr(end, start - end);
     for (end = start; end < line.size() && !is_gap(line[end]);) ++end;
     const std::string_view field = line.substr(start, end - start);
@@ -60,6 +71,7 @@ NumberTable::NumberTable(const std::filesystem::path& path, const std::vector<Nu
     : path_(path), width_(columns.size()) {
   TextFile file(path);
   Fields fields;
+  std::ptrdiff_t label_column = 0;
   while (file.next_line()) {
     try {
       split_numbers(file.line(), fields);
@@ -69,9 +81,13 @@ NumberTable::NumberTable(const std::filesystem::path& path, const std::vector<Nu
     if (fields.empty()) continue;
     if (lines_.empty() && headings_.size() < max_headings && is_heading(fields)) {
       headings_.emplace_back(file.line());
+      warn_if_exchanged(file, columns);
       continue;
     }
     if (lines_.size() == max_rows) file.fail(fmt::format("more than the limit of {} rows", max_rows));
+    // Only where the first row has one, so that a mistyped number is not taken for a label.
+    if (lines_.empty() && is_word(fields.back())) label_column = std::ranges::find_if(fields, is_word) - fields.begin();
+    if (label_column > 0 && label_column < std::ssize(fields) && is_word(fields[label_column])) fields.resize(label_column);
     if (fields.size() > width_ && looks_numeric(fields[width_])) {
       file.fail(fmt::format("the row has more than {} numbers; the last column is {}", width_, columns.back().name));
     }

@@ -21,7 +21,7 @@ const std::vector<NumberColumn>& offset_columns();
 /// A text file of numbers whose columns are known by their order.
 class NumberTable {
  public:
-  /// Lines of words above the first row are headings. Words after a row's last column are its label, and are skipped.
+  /// Lines of words above the first row are headings. Words that end the rows are labels, and are skipped.
   /// Throws InputError, naming the line and column, for anything else and for a file without rows.
   NumberTable(const std::filesystem::path& path, const std::vector<NumberColumn>& columns);
 

@@ -21,7 +21,9 @@ DRIFT = dict(mode="drift", ra_deg=None, dec_deg=None)
 
 def autocorrelations(fringekit, *flags):
     """As (time, channel, feed, feed), with the IAU's sign of the phase."""
-    data = read_strictly(fringekit.simulate("--precision", "double", "--set", "observation.autocorrelations=true", *flags))
+    data = read_strictly(
+        fringekit.simulate("--precision", "double", "--set", "observation.autocorrelations=true", *flags)
+    )
     feeds = "rl" if -1 in data.polarization_array else "xy"
     products = [[data.get_data(0, 0, first + second) for second in feeds] for first in feeds]
     return np.moveaxis(products, (0, 1), (2, 3)).conj()
@@ -49,7 +51,9 @@ def ramp(element, east, north, hz):
 
 def write_cubes(folder, names, axes, signs=(1, 1), listed=False):
     """`axes` are the types of the first three FITS axes, of which the last letter tells the role."""
-    grids = dict(l=np.linspace(-1, 1.5, 6), m=np.linspace(-2, 2, 5), f=np.array([1.1e9, 1.01e9 if listed else 1e9, 0.9e9]))
+    grids = dict(
+        l=np.linspace(-1, 1.5, 6), m=np.linspace(-2, 2, 5), f=np.array([1.1e9, 1.01e9 if listed else 1e9, 0.9e9])
+    )
     roles = [dict(X="l", L="l", Y="m", M="m", Q="f")[axis[-1]] for axis in axes]
     header = fits.Header()
     for k, (axis, role) in enumerate(zip(axes, roles, strict=True), 1):
@@ -141,7 +145,9 @@ def check_beamfits(fringekit, path, beam):
     # The second passes the seam of the azimuths, due east.
     for position in SkyCoord(135 * u.deg, -38 * u.deg), SkyCoord(150 * u.deg, -29.3 * u.deg):
         source = Source(position, (2, 0.3, -0.4, 0.5))
-        fringekit.configure([source], scattered(4, 15), observation=DRIFT | band, beam=dict(type="beamfits", file=str(path)))
+        fringekit.configure(
+            [source], scattered(4, 15), observation=DRIFT | band, beam=dict(type="beamfits", file=str(path))
+        )
         for precision in "single", "double":
             data = read_strictly(fringekit.simulate("--precision", precision))
             expected = through_pyuvdata(beam, source, data)

@@ -6,6 +6,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from astropy.coordinates import SkyCoord
 from casacore.tables import table
 from PIL import Image
 
@@ -83,9 +84,11 @@ def test_every_real_array_runs(fringekit, public_data):
         site = OWN_SITE if path.suffix != ".csv" else mwa if "mwa" in path.name else hera
         facts = json.loads(fringekit.run("info", "--json", path).stdout)
         # A field that never sets there.
-        centre = type(CENTRE)(150, np.copysign(75, (site | facts)["latitude_deg"]), unit="deg")
+        centre = SkyCoord(150, np.copysign(75, (site | facts)["latitude_deg"]), unit="deg")
         sky = [Source(offset(0.3, -0.2, centre), (2, 0.3, -0.4, 0.5))]
-        fringekit.configure(sky, centre=centre, telescope=site | dict(layout=str(path)), observation=dict(times=1, channels=1))
+        fringekit.configure(
+            sky, centre=centre, telescope=site | dict(layout=str(path)), observation=dict(times=1, channels=1)
+        )
         data = read_strictly(fringekit.simulate("--precision", "double"))
         assert data.Nants_data == facts["antennas"], path
         assert np.abs(data.data_array - direct_sum.predict(data, sky, centre, FIRST_HZ)).max() < 1e-6, path

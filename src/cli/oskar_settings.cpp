@@ -32,8 +32,7 @@ void refuse_true(const OskarIni& ini, const std::string& key, std::string_view w
 }
 
 void refuse_unsupported(const OskarIni& ini) {
-  refuse_set(ini, "sky", "fits_image/file healpix_fits/file",
-             "maps as skies");
+  refuse_set(ini, "sky", "fits_image/file healpix_fits/file", "maps as skies");
   refuse_set(ini, "sky/generator",
              "random_power_law/num_sources random_broken_power_law/num_sources grid/side_length healpix/nside",
              "OSKAR's sky generators");

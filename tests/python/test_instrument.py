@@ -65,7 +65,9 @@ def test_oskars_settings_give_its_measurement_set_and_a_valid_uvh5(fringekit, na
     assert result.stderr.splitlines()[-1].startswith("fringekit: took ")
     expect_oskars_set(fringekit.folder / "out.ms", OBSERVATIONS / name)
     fringekit.run("simulate", OBSERVATIONS / name / "settings.ini", "--output", "out.uvh5")
-    assert read_strictly(fringekit.folder / "out.uvh5").Ntimes > 1
+    # OSKAR takes UT1 for UTC.
+    with pytest.warns(UserWarning, match="lst_array is not self-consistent"):
+        assert read_strictly(fringekit.folder / "out.uvh5").Ntimes > 1
 
 
 def test_toml_says_what_oskars_settings_do(fringekit):
@@ -75,6 +77,8 @@ def test_toml_says_what_oskars_settings_do(fringekit):
     expect_oskars_set(fringekit.folder / "out.ms", folder)
 
 
+# lofar.tm is flat, so its far stations are in the air.
+@pytest.mark.filterwarnings("ignore:itrs position vector magnitudes")
 def test_every_real_array_runs(fringekit, public_data):
     hera = dict(longitude_deg=21.4283, latitude_deg=-30.7215, height_m=1051.7)
     mwa = dict(longitude_deg=116.6708, latitude_deg=-26.7033, height_m=377.8)

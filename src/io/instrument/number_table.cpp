@@ -19,12 +19,15 @@ bool is_gap(char c) { return c == ' ' || c == '\t' || c == ',' || c == ';' || c 
 /// Rather than a number that is missing or damaged.
 bool is_word(std::string_view field) {
   const std::string word = lower_case(field);
-  return !word.empty() && !looks_numeric(word) && word[0] != '#' && trim(word, "+-") != "nan" && trim(word, "+-") != "inf" && word != "n/a";
+  return !word.empty() && !looks_numeric(word) && word[0] != '#' && trim(word, "+-") != "nan" &&
+         trim(word, "+-") != "inf" && word != "n/a";
 }
 
-/// A heading is mostly words, whereas a damaged row is mostly numbers. Columns after a frequency may be named by number.
+/// A heading is mostly words, whereas a damaged row is mostly numbers. Columns after a frequency may be named by
+/// number.
 bool is_heading(const Fields& fields) {
-  return is_word(fields.front()) && (lower_case(fields.front()).starts_with("freq") || 2 * std::ranges::count_if(fields, looks_numeric) < std::ssize(fields));
+  return is_word(fields.front()) && (lower_case(fields.front()).starts_with("freq") ||
+                                     2 * std::ranges::count_if(fields, looks_numeric) < std::ssize(fields));
 }
 
 void warn_if_exchanged(const TextFile& file, const std::vector<NumberColumn>& columns) {
@@ -32,7 +35,8 @@ void warn_if_exchanged(const TextFile& file, const std::vector<NumberColumn>& co
   const std::string heading = lower_case(file.line());
   const std::size_t first = heading.find(columns[0].name);
   if (first != std::string::npos && heading.find(columns[1].name) < first) {
-    warn(fmt::format("{}: the columns are read as {} and then {}, whatever the heading says", file.where(), columns[0].name, columns[1].name));
+    warn(fmt::format("{}: the columns are read as {} and then {}, whatever the heading says", file.where(),
+                     columns[0].name, columns[1].name));
   }
 }
 
@@ -87,7 +91,8 @@ NumberTable::NumberTable(const std::filesystem::path& path, const std::vector<Nu
     if (lines_.size() == max_rows) file.fail(fmt::format("more than the limit of {} rows", max_rows));
     // Only where the first row has one, so that a mistyped number is not taken for a label.
     if (lines_.empty() && is_word(fields.back())) label_column = std::ranges::find_if(fields, is_word) - fields.begin();
-    if (label_column > 0 && label_column < std::ssize(fields) && is_word(fields[label_column])) fields.resize(label_column);
+    if (label_column > 0 && label_column < std::ssize(fields) && is_word(fields[label_column]))
+      fields.resize(label_column);
     if (fields.size() > width_ && looks_numeric(fields[width_])) {
       file.fail(fmt::format("the row has more than {} numbers; the last column is {}", width_, columns.back().name));
     }

@@ -6,13 +6,14 @@
 namespace fringekit::perf {
 namespace {
 
+const double golden_angle = pi * (3 - std::sqrt(5.0));
+
 /// Evenly spread over [0, 1) as `k` counts up.
 double fraction(std::int64_t k, int prime) { return std::fmod(static_cast<double>(k + 1) * std::sqrt(prime), 1.0); }
 
 }  // namespace
 
 std::vector<double> spiral_array_xyz(std::int64_t stations, double radius_m) {
-  const double golden_angle = pi * (3 - std::sqrt(5.0));
   std::vector<double> xyz;
   for (std::int64_t station = 0; station < stations; ++station) {
     const auto k = static_cast<double>(station * 37 % stations);
@@ -50,6 +51,15 @@ std::vector<double> imaging_uvw(std::int64_t stations, double radius_m, std::int
   return rows;
 }
 
+std::vector<std::complex<double>> sunflower_station(std::int64_t station, int elements) {
+  std::vector<std::complex<double>> places(elements);
+  for (int k = 0; k < elements; ++k) {
+    const double bearing = k * golden_angle + 2 * pi * fraction(station, 29);
+    places[k] = std::polar(19 * std::sqrt((k + 0.5) / elements), pi / 2 - bearing);
+  }
+  return places;
+}
+
 DiscSky disc_sky(std::int64_t sources, double radius) {
   DiscSky sky;
   for (std::int64_t k = 0; k < sources; ++k) {
@@ -62,6 +72,7 @@ DiscSky disc_sky(std::int64_t sources, double radius) {
     sky.stokes.insert(sky.stokes.end(), {flux, part(0.1, 11), part(0.1, 13), part(0.01, 17)});
 
     const double major = (5 + 55 * fraction(k, 7)) / 3600 * pi / 180;
+    sky.ellipse.insert(sky.ellipse.end(), {major, major * (0.3 + 0.7 * fraction(k, 19)), pi * fraction(k, 23)});
     const double along = pi * pi / (4 * std::log(2.0)) * major * major;
     const double across = along * std::pow(0.3 + 0.7 * fraction(k, 19), 2);
     const double s = std::sin(pi * fraction(k, 23)), c = std::cos(pi * fraction(k, 23));

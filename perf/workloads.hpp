@@ -22,10 +22,15 @@ std::vector<double> station_uvw(const std::vector<double>& xyz, double hour_angl
 /// (row, 3) in metres, time by time from hour angle -2 h to +2 h.
 std::vector<double> imaging_uvw(std::int64_t stations, double radius_m, std::int64_t times);
 
+/// East and north in metres, as real and imaginary parts: a sunflower 38 m across, which each station turns its own
+/// way.
+std::vector<std::complex<double>> sunflower_station(std::int64_t station, int elements);
+
 struct DiscSky {
   std::vector<double> lmn;           ///< (source, 3)
   std::vector<double> stokes;        ///< (source, 4), a power law in flux
-  std::vector<double> gaussian_abc;  ///< (source, 3), for widths of 5 to 60 arcseconds
+  std::vector<double> ellipse;       ///< (source, 3): widths of 5 to 60 arcseconds, and the position angle
+  std::vector<double> gaussian_abc;  ///< (source, 3), for those
 };
 
 DiscSky disc_sky(std::int64_t sources, double radius);

@@ -28,14 +28,6 @@ KOKKOS_INLINE_FUNCTION IndexRun groups_of(const IndexRun& channels, Index size) 
   return {channels.first / size, (channels.first + channels.count - 1) / size - channels.first / size + 1};
 }
 
-struct SineSeries {
-  KOKKOS_FUNCTION static constexpr double after(int k) { return -pi * pi / ((2 * k + 2) * (2 * k + 3)); }
-};
-
-struct CosineSeries {
-  KOKKOS_FUNCTION static constexpr double after(int k) { return -pi * pi / ((2 * k + 1) * (2 * k + 2)); }
-};
-
 /// What is left of `turns` when whole ones are taken off, from -1/2 to 1/2.
 KOKKOS_FORCEINLINE_FUNCTION double part_turn(double turns) {
   return turns - ((turns + rounder<double>)-rounder<double>);
@@ -45,7 +37,8 @@ KOKKOS_FORCEINLINE_FUNCTION double part_turn(double turns) {
 template <class Real>
 KOKKOS_FORCEINLINE_FUNCTION math::SinCos<Real> half_angle(Real t) {
   constexpr int terms = is_single<Real> ? 7 : 10;
-  return {static_cast<Real>(pi) * t * power_series<SineSeries, terms>(t * t), power_series<CosineSeries, terms>(t * t)};
+  return {static_cast<Real>(pi) * t * power_series<HalfTurnSeries<2>, terms>(t * t),
+          power_series<HalfTurnSeries<1>, terms>(t * t)};
 }
 
 /// 2 cos(angle), from the sine of half of it.

@@ -63,8 +63,7 @@ void AntennaBeams<Real>::upload_values(const BeamTables& tables) {
       Kokkos::deep_copy(
           exec_,
           Array<double*>(reinterpret_cast<double*>(field_values_.data() + record.first_value), 2 * values.size()),
-          Kokkos::View<const double*, Kokkos::LayoutRight, Kokkos::HostSpace>(
-              reinterpret_cast<const double*>(values.data()), 2 * values.size()));
+          host_view(reinterpret_cast<const double*>(values.data()), 2 * std::ssize(values)));
     }
     if (record.kind != BeamKind::cube) continue;
     const auto& table = std::get<TabulatedBeam>(beam_at(simulation, index));

@@ -53,7 +53,7 @@ double suitable_reach(const Beam& beam, double frequency_hz) {
     reach = 4 * wavelength_m / airy->diameter_m;
   } else if (const auto* taper = std::get_if<CosineTaperBeam>(&beam)) {
     const Blend planes = blend_at(taper->frequency_hz.data(), std::ssize(taper->frequency_hz), frequency_hz);
-    reach = 3 * planes([&](Index plane) { return taper->lobes[plane][0].fwhm_rad[0]; });
+    reach = 3 * taper->lobes[planes.lower][0].fwhm_rad[0];
   } else if (const auto* cube = std::get_if<TabulatedBeam>(&beam)) {
     const auto& planes = cube->frequency_hz;
     reach = std::max(std::abs(cube->l_extent[0]), std::abs(cube->l_extent[1])) /

@@ -92,11 +92,9 @@ class BlockSimulator<Real>::Work {
 
   void copy(VisibilityBlock<Real>& block) {
     // As reals, because the two complex types differ in alignment.
-    const std::size_t reals = 2 * block.vis.size();
-    Kokkos::deep_copy(
-        exec_,
-        Kokkos::View<Real*, Kokkos::LayoutRight, Kokkos::HostSpace>(reinterpret_cast<Real*>(block.vis.data()), reals),
-        Array<const Real*>(reinterpret_cast<const Real*>(vis_.data()), reals));
+    const Index reals = 2 * std::ssize(block.vis);
+    Kokkos::deep_copy(exec_, host_view(reinterpret_cast<Real*>(block.vis.data()), reals),
+                      Array<const Real*>(reinterpret_cast<const Real*>(vis_.data()), reals));
     exec_.fence();
   }
 

@@ -80,7 +80,8 @@ double root_sigma(const Simulation& simulation, const Noise& noise, std::int64_t
     const Index columns = std::max<Index>(std::ssize(noise.frequency_hz), 1);
     const Index first = std::ssize(noise.table_sefd_jy) > columns ? antenna * columns : 0;
     const Blend blend = blend_at(noise.frequency_hz.data(), columns, channel_frequency_hz(observation, channel));
-    sefd_jy = blend([&](Index column) { return noise.table_sefd_jy[first + column]; });
+    const double* const row = &noise.table_sefd_jy[first];
+    sefd_jy = row[blend.lower] + blend.along * (row[blend.upper] - row[blend.lower]);
   }
   return std::sqrt(sefd_jy / std::sqrt(2 * std::abs(observation.channel_width_hz) * observation.integration_s));
 }

@@ -39,8 +39,7 @@ class StagedArray {
 
   void upload(const Exec& exec) const {
     if (host_.empty()) return;
-    Kokkos::deep_copy(exec, device_,
-                      Kokkos::View<const T*, Kokkos::LayoutRight, Kokkos::HostSpace>(host_.data(), host_.size()));
+    Kokkos::deep_copy(exec, device_, host_view(host_.data(), std::ssize(host_)));
   }
 
   /// Uploads, waits, and frees the host's side.

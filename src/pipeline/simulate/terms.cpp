@@ -35,8 +35,8 @@ struct MakeJonesTerms {
       Complex<Real> scale = converted<Real>(response.scale);
       if (job.antenna_uvw_m != nullptr) {
         const double turns = inner(load_triple(job.antenna_uvw_m, antenna), source.offset) * per_m;
-        const auto half = half_angle(static_cast<Real>(part_turn(turns)));
-        scale *= Complex<Real>(1 - 2 * half.sin * half.sin, 2 * half.sin * half.cos);
+        const math::SinCos<Real> phase = series_phasor<Real>(turns);
+        scale *= Complex<Real>(phase.cos, phase.sin);
       }
       const Index term = antenna * job.chunk.count + index;
       if (job.elements == 1) {

@@ -1,0 +1,159 @@
+#include "observations.hpp"
+
+#include <fmt/os.h>
+
+#include <future>
+
+#include "fringekit/io/uvh5.hpp"
+#include "pipeline/simulate/direct_sum.hpp"
+#include "workloads.hpp"
+
+namespace fringekit::perf {
+namespace {
+
+constexpr double degree = pi / 180;
+constexpr Geodetic site{116.76 * degree, latitude_rad, 0};
+
+struct Workload {
+  int stations;
+  double radius_m;
+  int elements;  // 0 for dishes.
+  int sources;
+  double sky_radius;
+  double frequency_hz;
+  double width_hz;
+  int channels;
+  int times;
+};
+
+Workload workload_of(ObservationKind kind) {
+  if (kind == ObservationKind::dishes) return {64, 4e3, 0, 16384, 0.02, 1.4e9, 2e5, 256, 64};
+  return {512, 35e3, 256, 65536, 0.1, 1.5e8, 1e5, 16, 8};
+}
+
+/// Every tenth source is a Gaussian.
+Sky sky_of(const Workload& work) {
+  const DiscSky disc = disc_sky(work.sources, work.sky_radius);
+  const Axes icrs = transposed(tangent_axes(0, declination_rad));
+  Sky sky{std::vector<Source>(work.sources)};
+  for (int k = 0; k < work.sources; ++k) {
+    Source& source = sky.sources[k];
+    const auto [x, y, z] = project(icrs, {disc.lmn[3 * k], disc.lmn[3 * k + 1], disc.lmn[3 * k + 2]});
+    source.direction = {std::atan2(y, x), std::asin(z)};
+    std::copy_n(&disc.stokes[4 * k], 4, source.stokes_jy.begin());
+    source.reference_frequency_hz = work.frequency_hz;
+    source.spectral_terms = {-0.7};
+    if (k % 10 == 0) source.shape = {disc.ellipse[3 * k], disc.ellipse[3 * k + 1], disc.ellipse[3 * k + 2], true};
+  }
+  return sky;
+}
+
+Vector3 station_enu_m(const std::vector<double>& xyz, int station) {
+  return {xyz[3 * station + 1], xyz[3 * station + 2] / std::cos(latitude_rad), 0};
+}
+
+Simulation simulation_of(const Workload& work) {
+  Simulation simulation;
+  simulation.telescope.centre_itrf_m = to_itrf(site);
+  const std::vector<double> xyz = spiral_array_xyz(work.stations, work.radius_m);
+  for (int station = 0; station < work.stations; ++station) {
+    Antenna& antenna = simulation.telescope.antennas.emplace_back();
+    antenna.itrf_m = enu_to_itrf(site, station_enu_m(xyz, station));
+    if (work.elements == 0) continue;
+    antenna.type = station;
+    ApertureArray beam;
+    for (const auto place : sunflower_station(station, work.elements)) {
+      beam.layout.elements.push_back({{place.real(), place.imag(), 0}});
+    }
+    simulation.beams.emplace_back(beam);
+  }
+  if (work.elements == 0) simulation.beams = {OskarGaussianBeam{1.1 * degree, 1.4e9}};
+  simulation.shared_horizon = work.elements == 0;
+  simulation.sky = sky_of(work);
+  Observation& observation = simulation.observation;
+  observation.conventions = Conventions::oskar;
+  observation.phase_centre = {0, declination_rad};
+  observation.start = to_julian_date({2024, 9, 21, 15, 0, 0});
+  observation.integration_s = 8;
+  observation.times = work.times;
+  observation.first_frequency_hz = work.frequency_hz;
+  observation.channel_width_hz = work.width_hz;
+  observation.channels = work.channels;
+  return simulation;
+}
+
+void write_telescope(const Workload& work, const std::filesystem::path& folder) {
+  std::filesystem::create_directories(folder);
+  fmt::output_file((folder / "position.txt").string()).print("116.76 -26.8\n");
+  auto layout = fmt::output_file((folder / "layout.txt").string());
+  const std::vector<double> xyz = spiral_array_xyz(work.stations, work.radius_m);
+  for (int station = 0; station < work.stations; ++station) {
+    const Vector3 enu_m = station_enu_m(xyz, station);
+    layout.print("{} {} 0\n", enu_m[0], enu_m[1]);
+    if (station > 0 && work.elements == 0) continue;
+    const std::filesystem::path own = folder / fmt::format("station{:03}", station);
+    std::filesystem::create_directory(own);
+    auto elements = fmt::output_file((own / "layout.txt").string());
+    for (const auto place : sunflower_station(station, std::max(work.elements, 1))) {
+      elements.print("{} {}\n", place.real(), place.imag());
+    }
+  }
+}
+
+}  // namespace
+
+void write_observation(ObservationKind kind, const std::filesystem::path& folder) {
+  const Workload work = workload_of(kind);
+  write_telescope(work, folder / "telescope.tm");
+  auto sky = fmt::output_file((folder / "sky.osm").string());
+  for (const Source& source : sky_of(work).sources) {
+    const auto [i, q, u, v] = source.stokes_jy;
+    sky.print("{} {} {} {} {} {} {} -0.7 0 {} {} {}\n", source.direction.ra_rad / degree,
+              source.direction.dec_rad / degree, i, q, u, v, work.frequency_hz, source.shape.major_rad / degree * 3600,
+              source.shape.minor_rad / degree * 3600, source.shape.position_angle_rad / degree);
+  }
+  const char* const beam = work.elements > 0 ? "station_type=Aperture array"
+                                             : "station_type=Gaussian beam\nallow_station_beam_duplication=true\n"
+                                               "gaussian_beam/fwhm_deg=1.1\ngaussian_beam/ref_freq_hz=1.4e9";
+  fmt::output_file((folder / "oskar.ini").string())
+      .print(
+          "[General]\napp=oskar_sim_interferometer\n[sky]\noskar_sky_model/file=sky.osm\n"
+          "[observation]\nphase_centre_ra_deg=0\nphase_centre_dec_deg=-45\nstart_frequency_hz={0}\nnum_channels={1}\n"
+          "frequency_inc_hz={2}\nstart_time_utc=2024-09-21 15:00:00\nlength={3}\nnum_time_steps={4}\n"
+          "[telescope]\ninput_directory=telescope.tm\n{5}\n"
+          "[interferometer]\nchannel_bandwidth_hz={2}\ntime_average_sec=8\noskar_vis_filename=out.vis\n",
+          work.frequency_hz, work.channels, work.width_hz, 8 * work.times, work.times, beam);
+}
+
+double sampled_error(ObservationKind kind, const std::filesystem::path& uvh5) {
+  constexpr std::int64_t samples = 12;
+  const Simulation simulation = simulation_of(workload_of(kind));
+  const auto file = open_uvh5(uvh5);
+  const std::int64_t rows = file->header().rows;
+  std::vector<test::Sample> got;
+  std::vector<std::future<test::oracle::Matrix>> expected;
+  for (std::int64_t sample = 0; sample < samples; ++sample) {
+    const std::int64_t row = (rows - 1) * sample / (samples - 1);
+    const std::int64_t channel = sample * 101 % simulation.observation.channels;
+    VisibilityBlock<double> block;
+    file->read({row, 1, channel, 1}, block);
+    got.insert(got.end(), block.vis.begin(), block.vis.end());
+    expected.push_back(std::async(std::launch::async, [&, row, channel, pair = block.rows[0]] {
+      const test::Integration integration(simulation, row / (rows / simulation.observation.times));
+      return integration.visibility(pair.antenna1, pair.antenna2, channel);
+    }));
+  }
+
+  double error = 0;
+  double norm = 0;
+  auto next = got.begin();
+  for (auto& matrix : expected) {
+    for (const test::Sample value : matrix.get()) {
+      error += std::norm(*next++ - value);
+      norm += std::norm(value);
+    }
+  }
+  return std::sqrt(error / norm);
+}
+
+}  // namespace fringekit::perf

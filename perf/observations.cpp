@@ -4,7 +4,7 @@
 
 #include <future>
 
-#include "fringekit/io/uvh5.hpp"
+#include "fringekit/io/visibilities.hpp"
 #include "pipeline/simulate/direct_sum.hpp"
 #include "workloads.hpp"
 
@@ -128,7 +128,8 @@ void write_observation(ObservationKind kind, const std::filesystem::path& folder
 double sampled_error(ObservationKind kind, const std::filesystem::path& uvh5) {
   constexpr std::int64_t samples = 12;
   const Simulation simulation = simulation_of(workload_of(kind));
-  const auto file = open_uvh5(uvh5);
+  const VisibilitySet set = open_visibilities(uvh5);
+  const auto& file = set.parts.front();
   const std::int64_t rows = file->header().rows;
   std::vector<test::Sample> got;
   std::vector<std::future<test::oracle::Matrix>> expected;

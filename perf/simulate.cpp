@@ -36,7 +36,7 @@ void observe(benchmark::State& state, ObservationKind kind, bool single) {
   std::filesystem::remove_all(folder);
 }
 
-[[maybe_unused]] const bool registered = [] {
+const bool registered = [] {
   for (const ObservationKind kind : {ObservationKind::dishes, ObservationKind::aperture}) {
     const std::string name = kind == ObservationKind::dishes ? "simulate/dishes/" : "simulate/aperture/";
     add_benchmark(name + "f32", [kind](benchmark::State& state) { observe(state, kind, true); });

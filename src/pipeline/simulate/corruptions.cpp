@@ -1,6 +1,7 @@
 #include "pipeline/simulate/corruptions.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "beam/dishes.hpp"
 #include "fringekit/random/xorwow.hpp"
@@ -28,10 +29,22 @@ std::vector<std::complex<double>> drawn_gains(const Simulation& simulation, std:
   return gains;
 }
 
-/// The first of two that are as near.
-Index nearest_entry(const std::vector<double>& table_hz, double frequency_hz) {
-  const auto nearer = [&](double a, double b) { return std::abs(a - frequency_hz) < std::abs(b - frequency_hz); };
-  return std::min_element(table_hz.begin(), table_hz.end(), nearer) - table_hz.begin();
+/// The entry that each of some channels takes: the nearest, and the first of two that are as near.
+std::vector<Index> nearest_entries(const GainTable& table, const Observation& observation, Index first_channel,
+                                   Index channels) {
+  std::map<double, Index> sorted;
+  for (Index entry = 0; entry < std::ssize(table.frequency_hz); ++entry)
+    sorted.emplace(table.frequency_hz[entry], entry);
+  std::vector<Index> entries(channels);
+  for (Index channel = 0; channel < channels && !sorted.empty(); ++channel) {
+    const double hz = channel_frequency_hz(observation, first_channel + channel);
+    const auto above = sorted.lower_bound(std::min(hz, sorted.rbegin()->first));
+    const auto below = above == sorted.begin() ? above : std::prev(above);
+    entries[channel] = std::min(std::pair(std::abs(below->first - hz), below->second),
+                                std::pair(std::abs(above->first - hz), above->second))
+                           .second;
+  }
+  return entries;
 }
 
 }  // namespace
@@ -59,16 +72,14 @@ std::vector<std::complex<double>> antenna_gains(const Simulation& simulation, st
   const std::vector<std::complex<double>> drawn = drawn_gains(simulation, time);
   const Index feeds = std::ssize(drawn);
   std::vector<std::complex<double>> gains;
-  for (Index channel = 0; channel < channels; ++channel) {
-    gains.insert(gains.end(), drawn.begin(), drawn.end());
-    if (!simulation.gain_table) continue;
-    const GainTable& table = *simulation.gain_table;
-    const Index entry =
-        (table.times > 1 ? time : 0) * std::max<Index>(std::ssize(table.frequency_hz), 1) +
-        nearest_entry(table.frequency_hz, channel_frequency_hz(simulation.observation, first_channel + channel));
-    for (Index feed = 0; feed < feeds; ++feed) {
-      gains[channel * feeds + feed] *= table.values[(entry * feeds + feed) / (table.feeds == 1 ? 2 : 1)];
-    }
+  for (Index channel = 0; channel < channels; ++channel) gains.insert(gains.end(), drawn.begin(), drawn.end());
+  if (!simulation.gain_table) return gains;
+
+  const GainTable& table = *simulation.gain_table;
+  const Index first_entry = (table.times > 1 ? time : 0) * std::max<Index>(std::ssize(table.frequency_hz), 1);
+  const std::vector<Index> entries = nearest_entries(table, simulation.observation, first_channel, channels);
+  for (Index k = 0; k < channels * feeds; ++k) {
+    gains[k] *= table.values[((first_entry + entries[k / feeds]) * feeds + k % feeds) / (table.feeds == 1 ? 2 : 1)];
   }
   return gains;
 }

@@ -34,11 +34,11 @@ int main() {
                             .smearing = false,
                             .earth = {}};
   constexpr bool overwrite = true;
-  fk::simulate(simulation, *fk::create_uvh5("08_visibilities.uvh5", overwrite));
+  fk::simulate(simulation, *fk::create_visibilities("08_visibilities.uvh5", overwrite));
 
   fk::ImageWriter writer("08_image.fits", "08_image.png", overwrite);
   const fk::ImageSettings settings{.size = 128, .pixel_rad = 10 * degree / 3600};
-  const fk::SkyImage image = fk::make_image(*fk::open_uvh5("08_visibilities.uvh5"), settings).image;
+  const fk::SkyImage image = fk::make_image(*fk::open_visibilities("08_visibilities.uvh5").parts.at(0), settings).image;
   writer.write(image);
 
   const auto peak = std::max_element(image.pixels.begin(), image.pixels.end());

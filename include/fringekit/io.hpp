@@ -9,5 +9,4 @@
 #include "fringekit/io/instrument.hpp"
 #include "fringekit/io/layout.hpp"
 #include "fringekit/io/sky.hpp"
-#include "fringekit/io/uvh5.hpp"
 #include "fringekit/io/visibilities.hpp"

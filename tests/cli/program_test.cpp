@@ -6,7 +6,7 @@
 
 #include "cli/fixture.hpp"
 #include "cli/process.hpp"
-#include "fringekit/io/uvh5.hpp"
+#include "fringekit/io/visibilities.hpp"
 
 namespace fringekit::test {
 namespace {
@@ -43,7 +43,7 @@ class Program : public ObservationTest {
   }
 
   std::vector<std::complex<double>> visibilities(const std::string& name) const {
-    const auto source = open_uvh5(folder / name);
+    const auto source = std::move(open_visibilities(folder / name).parts.at(0));
     VisibilityBlock<double> block;
     source->read({0, source->header().rows, 0, std::ssize(source->header().frequency_hz)}, block);
     return block.vis;
@@ -73,7 +73,7 @@ TEST_F(Program, SimulatesIntoAFileNamedAfterTheConfiguration) {
   const auto vis = visibilities("run.uvh5");
   ASSERT_EQ(vis.size(), 30U * 3 * 4);
   for (std::size_t k = 0; k < vis.size(); ++k) EXPECT_LT(std::abs(vis[k] - (k % 4 % 3 == 0 ? 2.0 : 0.0)), 1e-5) << k;
-  EXPECT_THAT(open_uvh5(folder / "run.uvh5")->header().history, HasSubstr("observation.times = 5"));
+  EXPECT_THAT(open_visibilities(folder / "run.uvh5").parts.at(0)->header().history, HasSubstr("observation.times = 5"));
   EXPECT_EQ(files_in_folder(), input_files + 1);
 }
 

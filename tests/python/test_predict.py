@@ -79,13 +79,26 @@ CASES = {
     "gaussian": dict(
         observation=SMEARED, beam=dict(type="gaussian", fwhm_deg=1.0, reference_frequency_hz=1e9, feed_angle_deg=30.0)
     ),
+    "cube": dict(observation={}, beam=dict(type="cube", file="cube.h5")),
+    "station": dict(observation=SMEARED, beam=dict(type="aperture_array", station="station")),
     "drift": dict(observation=SMEARED | dict(mode="drift", ra_deg=None, dec_deg=None)),
 }
+
+
+def write_beams(folder):
+    random = np.random.default_rng(11)
+    with h5py.File(folder / "cube.h5", "w") as file:
+        file["beam"] = np.exp(1j * random.uniform(-1, 1, (9, 9, 2, 4))) * [1, 0.1, 0.2, 0.8]
+        file["beam_lm_extents"] = [[-0.03, 0.03], [-0.03, 0.03]]
+        file["beam_freq_map"] = [0.9e9, 1.1e9]
+    (folder / "station").mkdir()
+    np.savetxt(folder / "station/layout.txt", random.uniform(-2, 2, (5, 2)))
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_the_simulators_options_give_its_visibilities(fringekit, case):
     tables = CASES[case]
+    write_beams(fringekit.folder)
     setting = Source(SkyCoord(63, -5, unit="deg"), (3, 0, 0, 0))
     fringekit.configure([*FIELD, setting, Source(SkyCoord(330, 45, unit="deg"))], **tables)
     path = sets.simulate(fringekit, "--precision", "double", name="vis.uvh5" if case == "drift" else "vis.ms")
@@ -94,6 +107,17 @@ def test_the_simulators_options_give_its_visibilities(fringekit, case):
     assert "below the horizon" in result.stderr
     # UVH5's times step by 40 microseconds, which moves a drifting source.
     assert error(samples(path, "MODEL_DATA"), samples(path, "DATA")) < (3e-4 if case == "drift" else 1e-5)
+
+
+def test_a_tabulated_field_whose_x_feed_is_east(fringekit, public_data):
+    beam = dict(type="beamfits", file=str(public_data / "beams/NF_HERA_Dipole_small.fits"))
+    fringekit.configure(FIELD, observation=dict(first_frequency_hz=1e8, channel_width_hz=5e5), beam=beam)
+    data = read_strictly(fringekit.simulate("--precision", "double"))
+    data.telescope.feed_angle[:] = np.pi / 2, 0
+    data.write_uvh5(fringekit.folder / "peer.uvh5")
+    for path in [fringekit.folder / "vis.uvh5", fringekit.folder / "peer.uvh5"]:
+        fringekit.run("predict", path, "--sky", "sky.txt", "--beam", "run.toml")
+        assert error(samples(path, "MODEL_DATA"), samples(path, "DATA")) < 1e-5
 
 
 def test_sampled_spectra_in_little_memory(fringekit):

@@ -4,14 +4,13 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cmath>
-#include <cstdlib>
 #include <map>
 
 #include "fringekit/astro/geodetic.hpp"
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
+#include "io/hdf5/uvh5_catalogue.hpp"
 #include "io/sets/headers.hpp"
 
 namespace fringekit::detail {
@@ -27,18 +26,6 @@ constexpr CorrelationCodes correlation_codes{-5, -7, -8, -6, -1, -3, -4, -2, 1, 
 
 std::string mount_name(Mount mount) {
   return mount == Mount::equatorial ? "equatorial" : mount == Mount::fixed ? "fixed" : "alt-az";
-}
-
-// The value of an optional keyword, in lower case.
-std::string word_or(const File& file, const std::string& name, const std::string& absent) {
-  if (!file.has(name) || file.dataset(name).size() == 0) return absent;
-  std::string word = file.dataset(name).text();
-  for (char& letter : word) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return word;
-}
-
-double number_or(const File& file, const std::string& name, double absent) {
-  return file.has(name) && file.dataset(name).size() > 0 ? file.dataset(name).number() : absent;
 }
 
 Telescope read_telescope(const File& file, std::int64_t antennas) {
@@ -136,35 +123,9 @@ std::vector<Uvh5Part> read_windows(const File& file, const VisibilityHeader& com
   return windows;
 }
 
-// The names of the datasets that give a fixed direction, which have changed with the format's version.
-struct DirectionKeys {
-  std::string ra, dec, frame, epoch;
-};
-
-Direction read_direction(const File& file, const DirectionKeys& keys) {
-  const std::string frame = word_or(file, keys.frame, "icrs");
-  const double epoch = number_or(file, keys.epoch, 2000);
-  if (frame != "icrs" && (frame != "fk5" || epoch != 2000)) {
-    file.refuse(fmt::format("the phase centre's frame is '{}' of epoch {}; only icrs and fk5 of 2000 are supported",
-                            frame, epoch));
-  }
-  const Direction direction{file.dataset(keys.ra).number(), file.dataset(keys.dec).number()};
-  if (std::abs(direction.dec_rad) > pi / 2 + 1e-12) {
-    file.dataset(keys.dec).refuse(fmt::format("is {}; expected a declination in radians", direction.dec_rad));
-  }
-  return direction;
-}
-
 /// The rows of each phase centre that has any; a catalogue may list others.
-std::map<int, RowRuns> read_fields(const File& file, std::int64_t rows) {
-  if (!file.has("Header/phase_center_catalog")) return {{0, RowRuns(rows)}};
-  const std::vector<std::string> entries = file.members("Header/phase_center_catalog");
-  if (entries.empty()) file.refuse("Header/phase_center_catalog is empty");
-  if (!file.has("Header/phase_center_catalog/" + entries.front() + "/cat_type")) {
-    file.refuse(
-        "has no cat_type in its phase_center_catalog; if it is an old file, rewrite it with a current pyuvdata");
-  }
-  if (entries.size() == 1 || rows == 0) return {{std::atoi(entries.front().c_str()), RowRuns(rows)}};
+std::map<int, RowRuns> read_fields(const File& file, const Uvh5Catalogue& catalogue, std::int64_t rows) {
+  if (catalogue.size() == 1 || rows == 0) return {{catalogue.begin()->first, RowRuns(rows)}};
   const Dataset ids = file.dataset("Header/phase_center_id_array");
   ids.require_shape({rows});
   std::map<int, RowRuns> fields;
@@ -172,36 +133,12 @@ std::map<int, RowRuns> read_fields(const File& file, std::int64_t rows) {
   for (std::int64_t first = 0; first < rows; first += std::ssize(piece)) {
     piece.resize(std::min<std::int64_t>(rows - first, 1 << 16));
     ids.read({{first}, {std::ssize(piece)}}, piece.data());
-    for (std::int64_t k = 0; k < std::ssize(piece); ++k) fields[piece[k]].add(first + k, false);
-    if (fields.size() > entries.size()) ids.refuse("has numbers that are not in phase_center_catalog");
+    for (std::int64_t k = 0; k < std::ssize(piece); ++k) {
+      if (!catalogue.contains(piece[k])) ids.refuse(fmt::format("holds {}, which is not in the catalogue", piece[k]));
+      fields[piece[k]].add(first + k, false);
+    }
   }
   return fields;
-}
-
-std::optional<Direction> read_phase_centre(const File& file, int field) {
-  if (!file.has("Header/phase_center_catalog")) {
-    if (file.dataset("Header/phase_type").text() != "phased") return std::nullopt;
-    const std::string key = "Header/phase_center_";
-    return read_direction(file, {key + "ra", key + "dec", key + "frame", key + "epoch"});
-  }
-  const std::string key = fmt::format("Header/phase_center_catalog/{}/cat_", field);
-  const std::string type = file.dataset(key + "type").text();
-  if (type == "unprojected") return std::nullopt;
-  if (type != "sidereal") {
-    file.refuse(fmt::format("the phase centre's type is '{}'; only sidereal and unprojected are supported", type));
-  }
-  if (number_or(file, key + "pm_ra", 0) != 0 || number_or(file, key + "pm_dec", 0) != 0) {
-    file.refuse("the phase centre has a proper motion, which is not supported");
-  }
-  return read_direction(file, {key + "lon", key + "lat", key + "frame", key + "epoch"});
-}
-
-std::string read_field_name(const File& file, int field) {
-  for (const std::string& key :
-       {fmt::format("Header/phase_center_catalog/{}/cat_name", field), std::string("Header/object_name")}) {
-    if (file.has(key)) return file.dataset(key).text();
-  }
-  return "";
 }
 
 void write_telescope(File& file, const VisibilityHeader& header) {
@@ -279,7 +216,8 @@ Uvh5Header read_uvh5_header(const File& file) {
 
   const std::vector<Uvh5Part> windows = read_windows(file, model);
   header.samples = {model.rows, std::ssize(model.frequency_hz), std::ssize(windows[0].header.correlations)};
-  for (const auto& [field, runs] : read_fields(file, model.rows)) {
+  const Uvh5Catalogue catalogue = read_catalogue(file);
+  for (const auto& [field, runs] : read_fields(file, catalogue, model.rows)) {
     for (Uvh5Part part : windows) {
       if (header.parts.size() == most_parts) {
         file.refuse(fmt::format("is past the limit of {} pairs of field and window", most_parts));
@@ -287,8 +225,8 @@ Uvh5Header read_uvh5_header(const File& file) {
       part.rows = runs;
       part.header.rows = runs.size();
       part.header.field = field;
-      part.header.field_name = read_field_name(file, field);
-      part.header.phase_centre = read_phase_centre(file, field);
+      part.header.field_name = catalogue.at(field).name;
+      part.header.phase_centre = fixed_direction(file, catalogue.at(field));
       header.parts.push_back(std::move(part));
     }
   }

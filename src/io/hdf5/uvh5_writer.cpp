@@ -5,7 +5,6 @@
 #include <span>
 
 #include "fringekit/core/error.hpp"
-#include "fringekit/io/uvh5.hpp"
 #include "io/hdf5/file.hpp"
 #include "io/hdf5/uvh5_header.hpp"
 #include "io/sets/headers.hpp"
@@ -214,7 +213,7 @@ class Uvh5Writer final : public VisibilitySink {
 
 }  // namespace
 
-std::unique_ptr<VisibilitySink> create_uvh5(const std::filesystem::path& path, bool overwrite) {
+std::unique_ptr<VisibilitySink> detail::create_uvh5(const std::filesystem::path& path, bool overwrite) {
   return std::make_unique<Uvh5Writer>(path, overwrite);
 }
 

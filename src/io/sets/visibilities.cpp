@@ -10,7 +10,6 @@
 #include <utility>
 
 #include "fringekit/core/error.hpp"
-#include "fringekit/io/uvh5.hpp"
 #include "io/sets/headers.hpp"
 #include "io/sets/visibility_file.hpp"
 #include "io/staged_file.hpp"
@@ -132,15 +131,9 @@ VisibilitySet open_visibilities(const std::filesystem::path& path, const std::st
   return detail::make_set(file, chosen);
 }
 
-std::unique_ptr<VisibilitySource> open_uvh5(const std::filesystem::path& path) {
-  VisibilitySet set = open_visibilities(path);
-  if (set.parts.size() > 1) throw InputError(path.string() + ": has several fields or windows");
-  return std::move(set.parts.front());
-}
-
 std::unique_ptr<VisibilitySink> create_visibilities(const std::filesystem::path& path, bool overwrite) {
   const std::filesystem::path whole = detail::without_final_slash(path);
-  if (detail::lower_case(path.string()).ends_with(".uvh5")) return create_uvh5(path, overwrite);
+  if (detail::lower_case(path.string()).ends_with(".uvh5")) return detail::create_uvh5(path, overwrite);
   if (detail::lower_case(whole.string()).ends_with(".ms")) return detail::create_measurement_set(whole, overwrite);
   throw InputError(fmt::format("the output '{}' must end in .uvh5 or .ms, which chooses its format", path.string()));
 }

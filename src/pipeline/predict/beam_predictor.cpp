@@ -93,10 +93,10 @@ std::vector<IndexRun> even_runs(const std::vector<double>& hz) {
 }
 
 /// Whether the file calls the first feed of a tabulated field y, as it does once x has been made north.
-bool feeds_are_exchanged(const Simulation& simulation) {
-  const Antenna& antenna = simulation.telescope.antennas.front();
-  const auto* const field = std::get_if<FieldBeam>(&beam_of(simulation, antenna));
-  return field != nullptr && std::abs(std::sin(field->feed_angle_rad - antenna.feed_angle_rad)) > 0.9;
+bool feeds_are_exchanged(const Simulation& simulation, const VisibilityHeader& header) {
+  const auto* const field = std::get_if<FieldBeam>(&beam_of(simulation, simulation.telescope.antennas.front()));
+  const double file_angle_rad = header.telescope.antennas.front().feed_angle_rad;
+  return field != nullptr && std::abs(std::sin(field->feed_angle_rad - file_angle_rad)) > 0.9;
 }
 
 template <class Real>
@@ -141,7 +141,7 @@ class BeamPredictor final : public BlockPredictor<Real> {
     runs_ = even_runs(header_->frequency_hz);
     rows_ = {exec_, "rows", rows};
     matrices_ = allocate<Complex<Real>*>(exec_, "fringekit::predict::matrices", 4 * rows * channels());
-    const bool circular = has_circular_feeds(*header_), exchanged = feeds_are_exchanged(simulation_);
+    const bool circular = has_circular_feeds(*header_), exchanged = feeds_are_exchanged(simulation_, *header_);
     block_ = {exec_, *header_, rows, [circular, exchanged](Correlation each) {
                 Mixture mixture = matrix_mixture(each, circular);
                 if (exchanged) std::reverse(mixture.begin(), mixture.end());
@@ -214,9 +214,15 @@ class BeamPredictor final : public BlockPredictor<Real> {
     for (std::size_t k = 0; k < antennas.size(); ++k) {
       // Such a row of a Measurement Set only keeps the antennas' numbers apart.
       if (antennas[k].itrf_m == Vector3{}) antennas[k].itrf_m = header.telescope.centre_itrf_m;
-      if (settings_.antennas.empty()) continue;
-      antennas[k].type = settings_.antennas[k].type;
-      antennas[k].feed_angle_rad = settings_.antennas[k].feed_angle_rad;
+      if (!settings_.antennas.empty()) {
+        antennas[k].type = settings_.antennas[k].type;
+        antennas[k].feed_angle_rad = settings_.antennas[k].feed_angle_rad;
+      }
+      const int index = beam_index(simulation, antennas[k]);
+      require(index >= 0 && index < beam_count(simulation), "antenna '", antennas[k].name, "' has no beam");
+      // A beam on the ground has its feeds' angles within it.
+      const Beam& beam = beam_at(simulation, index);
+      if (is_on_ground(beam) || std::holds_alternative<NoBeam>(beam)) antennas[k].feed_angle_rad = 0;
     }
     Observation& observation = simulation.observation;
     observation.drift = !header.phase_centre;

@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "fringekit/core/constants.hpp"
-#include "fringekit/io/uvh5.hpp"
 #include "fringekit/io/visibilities.hpp"
 #include "io/hdf5/draft.hpp"
 #include "io/scratch.hpp"
@@ -56,7 +55,7 @@ struct Uvh5Reader : ScratchTest {
   // The last row's last channel goes to `block`.
   VisibilityHeader read() {
     draft.save(folder / "in.uvh5");
-    const auto source = open_uvh5(folder / "in.uvh5");
+    const auto source = std::move(open_visibilities(folder / "in.uvh5").parts.at(0));
     source->read({1, 1, 1, 1}, block);
     return source->header();
   }
@@ -130,6 +129,18 @@ TEST_F(Uvh5Reader, TakesThePhaseCentreThatTheRowsUse) {
   EXPECT_EQ(block.vis.at(0), std::complex(6.0, -1.0));
 }
 
+TEST_F(Uvh5Reader, TakesACatalogueWrittenAsJson) {
+  const std::string key = "Header/phase_center_catalog/";
+  draft.set(key + "sun", R"({"cat_id": 1, "cat_type": "ephem", "cat_lon": [1, 2], "cat_lat": [0, 0]})");
+  draft.set(key + "3C286", R"({"cat_id": 4, "cat_type": "sidereal", "cat_lon": 2, "cat_lat": 0.5, "cat_pm_ra": null})");
+  draft.set<std::int32_t>("Header/phase_center_id_array", {2}, {4, 4});
+  const VisibilityHeader header = read();
+  EXPECT_EQ(header.field_name, "3C286");
+  EXPECT_EQ(header.phase_centre.value().dec_rad, 0.5);
+  draft.set(key + "sun", "{");
+  EXPECT_THAT(fault(), HasSubstr("sun: is not"));
+}
+
 TEST_F(Uvh5Reader, RefusesWhatItWouldMisread) {
   add_centre(draft, "0", "ephem", 0);
   EXPECT_THAT(fault(), HasSubstr("type is 'ephem'"));
@@ -180,7 +191,7 @@ TEST_F(Uvh5Reader, ReadsRealTelescopesFiles) {
       {"ata.LoA.C0352.uvh5_60647_62965_9760406_3c286_0001", 406, 16, 42, true, 0.7443026, {0, -7.1548615}}};
   for (const PublicFile& file : files) {
     SCOPED_TRACE(file.name);
-    const auto source = open_uvh5(std::string(root) + "/vis/" + file.name + ".uvh5");
+    const auto source = std::move(open_visibilities(std::string(root) + "/vis/" + file.name + ".uvh5").parts.at(0));
     const VisibilityHeader& header = source->header();
     EXPECT_EQ(header.rows, file.rows);
     EXPECT_EQ(header.telescope.antennas.size(), file.antennas);

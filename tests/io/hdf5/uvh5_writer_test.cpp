@@ -2,7 +2,7 @@
 #include <random>
 
 #include "fringekit/astro/geodetic.hpp"
-#include "fringekit/io/uvh5.hpp"
+#include "fringekit/io/visibilities.hpp"
 #include "io/hdf5/file.hpp"
 #include "io/scratch.hpp"
 
@@ -54,7 +54,7 @@ VisibilityBlock<Real> make_block(const BlockRange& range, bool flags = true) {
 
 struct Uvh5Writer : ScratchTest {
   std::unique_ptr<VisibilitySink> begin(const VisibilityHeader& header, bool overwrite = true) {
-    auto sink = create_uvh5(path, overwrite);
+    auto sink = create_visibilities(path, overwrite);
     sink->begin(header);
     return sink;
   }
@@ -74,7 +74,7 @@ struct Uvh5Writer : ScratchTest {
     for (const BlockRange& tile : tiles) sink->write(make_block<Real>(tile));
     sink->finish();
 
-    const auto source = open_uvh5(path);
+    const auto source = std::move(open_visibilities(path).parts.at(0));
     EXPECT_EQ(source->header().precision, header.precision);
     VisibilityBlock<Real> got;
     for (const BlockRange& range : {BlockRange{0, rows, 0, channels}, BlockRange{rows / 2, 1, channels / 2, 1}}) {
@@ -110,7 +110,7 @@ TEST_F(Uvh5Writer, TheHeaderReadsBack) {
     const auto sink = begin(header);
     sink->write(make_block<float>({0, 1, 0, 2}));
     sink->finish();
-    const VisibilityHeader got = open_uvh5(path)->header();
+    const VisibilityHeader got = open_visibilities(path).parts.at(0)->header();
     EXPECT_EQ(got.telescope.name, header.telescope.name);
     EXPECT_EQ(got.history, header.history);
     EXPECT_EQ(got.correlations, header.correlations);
@@ -146,14 +146,14 @@ TEST_F(Uvh5Writer, BlocksWithoutFlagsMixWithThoseThatHaveThem) {
   sink->write(make_block<float>({0, 1, 0, 1}));
   sink->finish();
   VisibilityBlock<float> got;
-  open_uvh5(path)->read({0, 2, 0, 1}, got);
+  open_visibilities(path).parts.at(0)->read({0, 2, 0, 1}, got);
   EXPECT_THAT(got.weight, testing::ElementsAre(0, 0, 0, 0, 1, 1, 1, 1));
   EXPECT_THAT(got.flagged, testing::ElementsAre(1, 0, 0, 1, 0, 0, 0, 0));
 }
 
 TEST_F(Uvh5Writer, AnUnfinishedFileLeavesTheOldOneAlone) {
   std::ofstream(path) << "old";
-  EXPECT_THAT(refusal([&] { create_uvh5(path, false); }), HasSubstr("already exists"));
+  EXPECT_THAT(refusal([&] { create_visibilities(path, false); }), HasSubstr("already exists"));
   auto sink = begin(make_header(2, 1));
   sink->write(make_block<float>({0, 1, 0, 1}));
   EXPECT_THAT(refusal<Error>([&] { sink->finish(); }), HasSubstr("1 of the 2"));
@@ -163,11 +163,11 @@ TEST_F(Uvh5Writer, AnUnfinishedFileLeavesTheOldOneAlone) {
 }
 
 TEST_F(Uvh5Writer, RefusesWhatItCannotStore) {
-  EXPECT_THAT(refusal([&] { create_uvh5(folder / "none" / "a.uvh5", false); }), HasSubstr("cannot be written"));
+  EXPECT_THAT(refusal([&] { create_visibilities(folder / "none" / "a.uvh5", false); }), HasSubstr("cannot be written"));
   EXPECT_THAT(refusal([&] { begin(make_header(0, 1)); }), HasSubstr("at least one row"));
   EXPECT_THAT(refusal([&] { begin(make_header(std::int64_t{1} << 50, 64)); }), HasSubstr("its disk has only"));
   auto block = make_block<float>({0, 2, 0, 1});
-  EXPECT_THAT(refusal<Error>([&] { create_uvh5(path, false)->write(block); }), HasSubstr("out of turn"));
+  EXPECT_THAT(refusal<Error>([&] { create_visibilities(path, false)->write(block); }), HasSubstr("out of turn"));
   EXPECT_THAT(refusal<ShapeError>([&] { begin(make_header(1, 1))->write(block); }), HasSubstr("not within 1 rows"));
   block.rows[1].antenna2 = antennas;
   EXPECT_THAT(refusal([&] { begin(make_header(2, 1))->write(block); }), HasSubstr("the telescope has 300"));

@@ -220,9 +220,10 @@ class BeamPredictor final : public BlockPredictor<Real> {
       }
       const int index = beam_index(simulation, antennas[k]);
       require(index >= 0 && index < beam_count(simulation), "antenna '", antennas[k].name, "' has no beam");
-      // A beam on the ground has its feeds' angles within it.
+      // Dipoles and tabulated fields have their own angles.
       const Beam& beam = beam_at(simulation, index);
-      if (is_on_ground(beam) || std::holds_alternative<NoBeam>(beam)) antennas[k].feed_angle_rad = 0;
+      if (has_dipoles(beam) || std::holds_alternative<FieldBeam>(beam) || std::holds_alternative<NoBeam>(beam)) {
+ antennas[k].feed_angle_rad = 0; }
     }
     Observation& observation = simulation.observation;
     observation.drift = !header.phase_centre;

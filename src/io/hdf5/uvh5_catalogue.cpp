@@ -21,7 +21,10 @@ std::string text_or_empty(const File& file, const std::string& name) {
 Uvh5Centre from_header(const File& file) {
   const std::string name = text_or_empty(file, "Header/object_name"), key = "Header/phase_center_";
   if (file.dataset("Header/phase_type").text() != "phased") return {.name = name, .type = "unprojected"};
-  return {name, "sidereal", word_or(file, key + "frame", "icrs"), number_or(file, key + "epoch", 2000),
+  return {name,
+          "sidereal",
+          word_or(file, key + "frame", "icrs"),
+          number_or(file, key + "epoch", 2000),
           {file.dataset(key + "ra").number(), file.dataset(key + "dec").number()}};
 }
 
@@ -44,8 +47,11 @@ std::pair<int, Uvh5Centre> from_json(const hdf5::Dataset& dataset, const std::st
     };
     const bool has_frame = entry.contains("cat_frame") && entry["cat_frame"].is_string();
     return {entry.at("cat_id").get<int>(),
-            {name, entry.at("cat_type").get<std::string>(), has_frame ? entry["cat_frame"].get<std::string>() : "icrs",
-             number("cat_epoch", 2000), {number("cat_lon", NAN), number("cat_lat", NAN)},
+            {name,
+             entry.at("cat_type").get<std::string>(),
+             has_frame ? entry["cat_frame"].get<std::string>() : "icrs",
+             number("cat_epoch", 2000),
+             {number("cat_lon", NAN), number("cat_lat", NAN)},
              number("cat_pm_ra", 0) != 0 || number("cat_pm_dec", 0) != 0}};
   } catch (const nlohmann::json::exception&) {
     dataset.refuse("is not a JSON object with a cat_id and a cat_type");
@@ -60,8 +66,9 @@ Uvh5Catalogue read_catalogue(const File& file) {
   Uvh5Catalogue catalogue;
   for (const std::string& member : file.members(group)) {
     const std::string entry = fmt::format("{}/{}", group, member);
-    catalogue.insert(file.has(entry + "/cat_type") ? std::pair(std::atoi(member.c_str()), from_group(file, entry + "/cat_"))
-                                                   : from_json(file.dataset(entry), member));
+    catalogue.insert(file.has(entry + "/cat_type")
+                         ? std::pair(std::atoi(member.c_str()), from_group(file, entry + "/cat_"))
+                         : from_json(file.dataset(entry), member));
   }
   if (catalogue.empty()) file.refuse(group + " is empty");
   return catalogue;
@@ -70,7 +77,8 @@ Uvh5Catalogue read_catalogue(const File& file) {
 std::optional<Direction> fixed_direction(const File& file, const Uvh5Centre& centre) {
   if (centre.type == "unprojected") return std::nullopt;
   if (centre.type != "sidereal") {
-    file.refuse(fmt::format("the phase centre's type is '{}'; only sidereal and unprojected are supported", centre.type));
+    file.refuse(
+        fmt::format("the phase centre's type is '{}'; only sidereal and unprojected are supported", centre.type));
   }
   if (centre.has_proper_motion) file.refuse("the phase centre has a proper motion, which is not supported");
   if (centre.frame != "icrs" && (centre.frame != "fk5" || centre.epoch != 2000)) {

@@ -223,7 +223,8 @@ class BeamPredictor final : public BlockPredictor<Real> {
       // Dipoles and tabulated fields have their own angles.
       const Beam& beam = beam_at(simulation, index);
       if (has_dipoles(beam) || std::holds_alternative<FieldBeam>(beam) || std::holds_alternative<NoBeam>(beam)) {
- antennas[k].feed_angle_rad = 0; }
+        antennas[k].feed_angle_rad = 0;
+      }
     }
     Observation& observation = simulation.observation;
     observation.drift = !header.phase_centre;

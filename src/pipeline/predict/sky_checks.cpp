@@ -38,7 +38,8 @@ void warn_of_hidden_sources(const Sky& sky, const std::vector<PartSurvey>& parts
   const auto setting = std::count(sets.begin(), sets.end(), true);
   if (setting == 0) return;
   if (std::count(rises.begin(), rises.end(), true) == 0) {
-    warn(message("no source is above the horizon (the sky has ", sky.sources.size(), "), so the model is 0; --ignore-horizon keeps them"));
+    warn(message("no source is above the horizon (the sky has ", sky.sources.size(),
+                 "), so the model is 0; --ignore-horizon keeps them"));
   } else {
     warn(message("sources are left out while they are below the horizon: ", setting, " of ", sky.sources.size()));
   }

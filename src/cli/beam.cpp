@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 #include "cli/commands.hpp"
 #include "cli/configuration.hpp"
@@ -92,7 +93,8 @@ void run(const BeamCommand& command) {
   fits.commit();
   png.commit();
   say(fmt::format("wrote {} and {}: {} at {:g} MHz, {:.3g} degrees across, peak power {:.4g}", fits_path.string(),
-                  png_path.string(), antenna, map.frequency_hz / 1e6, map.pixel_rad * map.size / degree, peak));
+                  png_path.string(), antenna, map.frequency_hz / 1e6,
+                  2 * std::asin(std::min(map.pixel_rad * map.size / 2, 1.0)) / degree, peak));
 }
 
 }  // namespace fringekit::cli

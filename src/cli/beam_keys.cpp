@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "cli/quantities.hpp"
@@ -19,7 +20,8 @@ using Antennas = std::vector<Antenna*>;
 
 /// Keys, and the types of beam that read them.
 constexpr std::pair<std::string_view, std::string_view> keys_and_types[] = {
-    {"type antennas", "none isotropic gaussian oskar_gaussian airy cosine_taper cube beamfits aperture_array"},
+    {"type antennas antenna_diameter_m",
+     "none isotropic gaussian oskar_gaussian airy cosine_taper cube beamfits aperture_array"},
     {"feed_angle_deg", "isotropic gaussian oskar_gaussian airy cosine_taper cube"},
     {"fwhm_deg reference_frequency_hz", "gaussian oskar_gaussian"},
     {"diameter_m blockage_diameter_m", "airy"},
@@ -175,30 +177,46 @@ class BeamTable {
   Paths& inputs_;
 };
 
-/// The antennas whose names fit a table's patterns. `owners` holds the table of each antenna, where it has one.
+/// For each antenna, whether it has the table's diameter or fits one of its patterns.
+std::vector<bool> select_antennas(const Settings& settings, const std::string& table,
+                                  const std::vector<Antenna>& antennas) {
+  std::vector<bool> selected(antennas.size());
+  const auto select = [&](const auto& fits) {
+    for (std::size_t k = 0; k < antennas.size(); ++k) selected[k] = selected[k] || fits(antennas[k]);
+    return std::ranges::any_of(antennas, fits);
+  };
+  if (const std::string key = table + ".antenna_diameter_m"; settings.has(key)) {
+    const double diameter_m = settings.number(key, positive);
+    if (!select([&](const Antenna& antenna) { return std::abs(antenna.diameter_m - diameter_m) < 1e-3; })) {
+      throw InputError(
+          fmt::format("{}: {} is {}, which no antenna of the layout has", settings.where(key), key, diameter_m));
+    }
+    if (!settings.has(table + ".antennas")) return selected;
+  }
+  const std::string key = table + ".antennas";
+  for (const std::string& pattern : settings.texts(key)) {
+    if (!select([&](const Antenna& antenna) { return fnmatch(pattern.c_str(), antenna.name.c_str(), 0) == 0; })) {
+      throw InputError(fmt::format("{}: {} has {}, which fits no antenna; their names run from {} to {}",
+                                   settings.where(key), key, detail::excerpt(pattern), antennas.front().name,
+                                   antennas.back().name));
+    }
+  }
+  return selected;
+}
+
+/// `owners` holds the table of each antenna, where it has one.
 Antennas claim_antennas(const Settings& settings, const std::string& table, Telescope& telescope,
                         std::vector<std::string>& owners) {
-  const std::string key = table + ".antennas";
+  const std::vector<bool> selected = select_antennas(settings, table, telescope.antennas);
   Antennas claimed;
-  for (const std::string& pattern : settings.texts(key)) {
-    bool fits_any = false;
-    for (std::size_t k = 0; k < owners.size(); ++k) {
-      Antenna& antenna = telescope.antennas[k];
-      if (fnmatch(pattern.c_str(), antenna.name.c_str(), 0) != 0) continue;
-      fits_any = true;
-      if (owners[k] == table) continue;
-      if (!owners[k].empty()) {
-        throw InputError(
-            fmt::format("{}: {} takes antenna {}, which {} has", settings.where(key), key, antenna.name, owners[k]));
-      }
-      owners[k] = table;
-      claimed.push_back(&antenna);
+  for (std::size_t k = 0; k < owners.size(); ++k) {
+    if (!selected[k]) continue;
+    if (!owners[k].empty()) {
+      throw InputError(fmt::format("{}: {} takes antenna {}, which {} has", settings.where(table), table,
+                                   telescope.antennas[k].name, owners[k]));
     }
-    if (!fits_any) {
-      throw InputError(fmt::format("{}: {} has {}, which fits no antenna; their names run from {} to {}",
-                                   settings.where(key), key, detail::excerpt(pattern), telescope.antennas.front().name,
-                                   telescope.antennas.back().name));
-    }
+    owners[k] = table;
+    claimed.push_back(&telescope.antennas[k]);
   }
   return claimed;
 }
@@ -215,9 +233,10 @@ std::vector<std::string> beam_keys() {
 
 std::vector<Beam> read_beams(const Settings& settings, Polarisation polarisation, Telescope& telescope, Paths& inputs) {
   if (!settings.has("beam")) return {};
-  if (settings.has("beam.antennas")) {
-    throw InputError(fmt::format("{}: antennas belongs in a table such as [beam.small]; [beam] serves all the others",
-                                 settings.where("beam.antennas")));
+  for (const char* key : {"beam.antennas", "beam.antenna_diameter_m"}) {
+    if (!settings.has(key)) continue;
+    throw InputError(fmt::format("{}: {} belongs in a table such as [beam.small]; [beam] serves all the others",
+                                 settings.where(key), key));
   }
   std::vector<Beam> beams;
   std::vector<std::string> owners(telescope.antennas.size());

@@ -86,10 +86,14 @@ TEST_F(ConfigurationFile, GivesEachAntennaTheBeamOfItsTable) {
   EXPECT_EQ(std::get<AiryBeam>(beam_of(2)).diameter_m, 13.5);
   EXPECT_TRUE(std::holds_alternative<IsotropicBeam>(beam_of(3)));
   EXPECT_DOUBLE_EQ(simulation.telescope.antennas[3].feed_angle_rad, 45 * degree);
+  const Simulation by_size = read(mixed, {"beam.a.antenna_diameter_m=13.5", "beam.a.type=isotropic"}).simulation;
+  EXPECT_TRUE(std::holds_alternative<IsotropicBeam>(by_size.beams.at(by_size.telescope.antennas[2].type)));
+  EXPECT_TRUE(std::holds_alternative<AiryBeam>(by_size.beams.at(by_size.telescope.antennas[1].type)));
   EXPECT_EQ(read(simulation.history).simulation.history, simulation.history);
   for (const auto& [assignment, message] :
        Refusals{{"beam.big.antennas=X*", "'X*', which fits no antenna; their names run from M0 to V3"},
                 {"beam.more.antennas=['M0', 'V3']", "takes antenna V3, which beam.big has"},
+                {"beam.more.antenna_diameter_m=14", "which no antenna of the layout has"},
                 {"beam.more.type=none", "beam.more.antennas is missing"},
                 {"beam.big.tpye=none", "did you mean 'beam.type'?"},
                 {"beam.type.file=a", "unknown key 'beam.type.file'"},

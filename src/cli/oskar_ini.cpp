@@ -196,7 +196,7 @@ JulianDate OskarIni::time(const std::string& key) const {
 fs::path OskarIni::find(const std::string& key, std::string_view name) const {
   if (name.empty()) refuse(key, "a path");
   std::error_code failure;
-  const fs::path beside = file_.parent_path() / name;
+  fs::path beside = file_.parent_path() / name;
   if (fs::exists(name, failure)) {
     if (fs::exists(beside, failure) && !fs::equivalent(name, beside, failure)) {
       detail::warn(fmt::format("{}: {} is taken from the working directory, as in OSKAR, and not from {}", where(key),

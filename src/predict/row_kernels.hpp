@@ -27,7 +27,6 @@ struct DeviceRows {
   const double* sweep_m;  ///< These three may be null.
   const double* zenith;
   const double* width_hz;  ///< By channel.
-  bool tracking;
 };
 
 /// Three numbers that load in two steps.
@@ -48,7 +47,6 @@ struct TabulateSources {
   PredictionTile tile;
   const Real* flux_factor;
   Index call_channels;
-  bool tracking;
   int parts;
   int group;
   RowSource* sources;
@@ -66,7 +64,7 @@ struct TabulateSources {
     const Index channel = tile.channels.first + math::min(in_tile, tile.channels.count - 1);
     const Triple lmn = load_triple(sky.lmn, source);
     if (in_tile == 0) {
-      sources[entry] = {{tracking ? offset_from_centre(lmn) : lmn},
+      sources[entry] = {{offset_from_centre(lmn)},
                         {sky.abc != nullptr ? load_triple(sky.abc, source) : Triple{{0, 0, 0}}}};
     }
     // The phasor would not pass on a position that is not a number.
@@ -226,7 +224,7 @@ struct SumRows {
         reinterpret_cast<const Fluxes*>(fluxes) + channels.first / group * tile.sources.count + first;
     const RowSource* const listed = sources + first;
     const auto count = static_cast<int>(math::min<Index>(batch, tile.sources.count - first));
-    const double horizon = rows.zenith == nullptr ? -1 : rows.tracking ? -row.zenith[2] : 0;
+    const double horizon = rows.zenith == nullptr ? -1 : -row.zenith[2];
     Sums sums{};
     // Each source is loaded while the one before it is summed.
     Triple next_offset = load_constant(&listed->offset).value;

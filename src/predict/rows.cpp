@@ -53,7 +53,7 @@ struct RowPredictorState {
 
   void tabulate(const Call& call, const PredictionTile& tile, int parts, int group) const {
     const TabulateSources<Real> kernel{
-        call.sky, tile,           call.flux_factor, call.instrument.channels, call.rows.tracking, parts,
+        call.sky, tile,           call.flux_factor, call.instrument.channels, parts,
         group,    sources.data(), fluxes.data()};
     Kokkos::parallel_for("fringekit::RowPredictor::tabulate_sources", Range<Exec>(exec, 0, kernel.size()), kernel);
   }
@@ -133,8 +133,7 @@ DeviceRows checked_rows(const PredictionRows<Exec>& rows, const Frequencies<Exec
           by_antenna ? rows.antenna2.data() : nullptr,
           data_or_null(rows.sweep_m),
           data_or_null(rows.zenith),
-          data_or_null(width_hz),
-          rows.tracking};
+          data_or_null(width_hz)};
 }
 
 }  // namespace

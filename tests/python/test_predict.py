@@ -105,6 +105,7 @@ def test_the_simulators_options_give_its_visibilities(fringekit, case):
     flags = ["--smearing"] * ("smearing" in tables["observation"]) + ["--beam", "run.toml"] * ("beam" in tables)
     result = fringekit.run("predict", path, "--sky", "sky.txt", *flags)
     assert "below the horizon" in result.stderr
+    assert ("at its edge there: 2 of 5" in result.stderr) == (case == "cube")
     # UVH5's times step by 40 microseconds, which moves a drifting source.
     assert error(samples(path, "MODEL_DATA"), samples(path, "DATA")) < (3e-4 if case == "drift" else 1e-5)
 

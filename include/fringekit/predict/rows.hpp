@@ -16,7 +16,6 @@ struct PredictionRows {
 
   Coordinates<Exec> sweep_m{};  ///< (row, 3): how far uvw moves in the integration. Empty for no time smearing.
   Coordinates<Exec> zenith{};   ///< (row, 3), along u, v and w. If given, sources below the horizon are left out.
-  bool tracking = true;         ///< If false, as in a drift scan, the phase has n in place of n - 1.
 };
 
 /// What a call may be given for each channel, beside its frequency.

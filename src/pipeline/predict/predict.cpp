@@ -169,7 +169,7 @@ template <class Real>
 PredictionSummary predict_sky(const Sky& sky, ModelColumn& column, const SkyPredictionSettings& settings,
                               const RunOptions& options) {
   const std::vector<PartSurvey> parts = survey_parts(column.visibilities());
-  check_predicted_sky(sky, parts, settings.horizon, largest_number(options.precision));
+  check_predicted_sky(sky, parts, settings, largest_number(options.precision));
   const bool beams = std::any_of(settings.beams.begin(), settings.beams.end(),
                                  [](const Beam& beam) { return !std::holds_alternative<NoBeam>(beam); });
   std::vector<typename Run<Real>::Predictor> predictors;

@@ -45,16 +45,45 @@ void warn_of_hidden_sources(const Sky& sky, const std::vector<PartSurvey>& parts
   }
 }
 
+/// Counts the sources beyond the circle that every cube covers however it is turned, in any tracked field and channel.
+void warn_of_sources_past_cubes(const Sky& sky, const std::vector<PartSurvey>& parts, const std::vector<Beam>& beams) {
+  std::vector<bool> outside(sky.sources.size());
+  for (const Beam& beam : beams) {
+    const auto* const cube = std::get_if<TabulatedBeam>(&beam);
+    if (cube == nullptr || cube->frequency_hz.empty()) continue;
+    const auto reach = [](const std::array<double, 2>& ends) {
+      return std::min(-std::min(ends[0], ends[1]), std::max(ends[0], ends[1]));
+    };
+    for (const PartSurvey& part : parts) {
+      const VisibilityHeader& header = *part.header;
+      if (!header.phase_centre) continue;
+      // Beyond its planes the beam's width goes as 1 / frequency.
+      const double hz = *std::max_element(header.frequency_hz.begin(), header.frequency_hz.end());
+      const double scale = hz / std::min(std::max(hz, cube->frequency_hz.front()), cube->frequency_hz.back());
+      const double radius = std::min(reach(cube->l_extent), reach(cube->m_extent)) / scale;
+      for (std::size_t k = 0; k < outside.size(); ++k) {
+        const Vector3 lmn = direction_cosines(sky.sources[k].direction, *header.phase_centre);
+        if (lmn[2] < 0 || std::hypot(lmn[0], lmn[1]) > radius) outside[k] = true;
+      }
+    }
+  }
+  if (const auto count = std::count(outside.begin(), outside.end(), true); count > 0) {
+    warn(message("sources that can fall outside the beam cube take the value at its edge there: ", count, " of ",
+                 outside.size()));
+  }
+}
+
 }  // namespace
 
-void check_predicted_sky(const Sky& sky, const std::vector<PartSurvey>& parts, bool horizon, double largest_jy) {
+void check_predicted_sky(const Sky& sky, const std::vector<PartSurvey>& parts, const SkyPredictionSettings& settings, double largest_jy) {
   std::set<double> all_hz;
   for (const PartSurvey& part : parts)
     all_hz.insert(part.header->frequency_hz.begin(), part.header->frequency_hz.end());
   const std::vector<double> channel_hz(all_hz.begin(), all_hz.end());
   for (const Source& source : sky.sources) check_source(source, channel_hz, largest_jy);
   if (sky.sources.empty()) return warn("the sky is empty, so the model is 0");
-  if (horizon) warn_of_hidden_sources(sky, parts);
+  if (settings.horizon) warn_of_hidden_sources(sky, parts);
+  warn_of_sources_past_cubes(sky, parts, settings.beams);
 }
 
 }  // namespace fringekit::detail

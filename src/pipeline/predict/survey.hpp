@@ -5,8 +5,7 @@
 #include <vector>
 
 #include "fringekit/astro/frame.hpp"
-#include "fringekit/model/sky.hpp"
-#include "fringekit/model/visibilities.hpp"
+#include "fringekit/pipeline/predict.hpp"
 
 namespace fringekit::detail {
 
@@ -45,7 +44,7 @@ struct PartSurvey {
 PartSurvey survey_part(VisibilitySource& source);
 
 /// Throws InputError, naming the source, unless each has a place, a shape and a flux that `largest_jy` bounds in every
-/// window. Warns of a sky that is empty, or that the horizon hides.
-void check_predicted_sky(const Sky& sky, const std::vector<PartSurvey>& parts, bool horizon, double largest_jy);
+/// window. Warns of a sky that is empty, that the horizon hides, or that a beam cube does not cover.
+void check_predicted_sky(const Sky& sky, const std::vector<PartSurvey>& parts, const SkyPredictionSettings& settings, double largest_jy);
 
 }  // namespace fringekit::detail

@@ -52,9 +52,8 @@ struct RowPredictorState {
   static constexpr int cube_group = 4;
 
   void tabulate(const Call& call, const PredictionTile& tile, int parts, int group) const {
-    const TabulateSources<Real> kernel{
-        call.sky, tile,           call.flux_factor, call.instrument.channels, parts,
-        group,    sources.data(), fluxes.data()};
+    const TabulateSources<Real> kernel{call.sky, tile,  call.flux_factor, call.instrument.channels,
+                                       parts,    group, sources.data(),   fluxes.data()};
     Kokkos::parallel_for("fringekit::RowPredictor::tabulate_sources", Range<Exec>(exec, 0, kernel.size()), kernel);
   }
 

@@ -92,11 +92,14 @@ def test_only_a_measurement_set_is_replaced_by_one(fringekit):
     assert sorted(path.name for path in fringekit.folder.glob("*.ms*")) == ["notes.ms", "vis.ms"]
 
 
-@pytest.mark.parametrize("damaged", ["table.dat", "table.f0", "table.f1", "ANTENNA/table.f0", "FIELD/table.dat"])
+@pytest.mark.parametrize(
+    "damaged", ["table.dat", "table.f0", "table.f1", "table.f*_TSM0", "ANTENNA/table.f0", "FIELD/table.dat"]
+)
 def test_a_truncated_set_gives_one_line(fringekit, damaged):
     fringekit.configure([POLARISED])
     path = sets.simulate(fringekit)
-    (path / damaged).write_bytes((path / damaged).read_bytes()[:100])
+    largest = max(path.glob(damaged), key=lambda file: file.stat().st_size)
+    largest.write_bytes(largest.read_bytes()[:100])
     assert fringekit.run("info", path, status=2).stderr.count("\n") == 1
 
 

@@ -45,6 +45,7 @@ class MainTable final : public VisibilityFile {
         columns.push_back(column);
       }
     }
+    for (const casacore::String& column : description.columnNames()) require_whole_tiles(column);
     antenna1_.attach(table_, "ANTENNA1");
     antenna2_.attach(table_, "ANTENNA2");
     time_.attach(table_, "TIME");
@@ -212,6 +213,25 @@ class MainTable final : public VisibilityFile {
 
   std::string manager_type(const std::string& column) const {
     return table_.findDataManager(column, true)->dataManagerType();
+  }
+
+  /// casacore would read zeros from past the end of a truncated file.
+  void require_whole_tiles(const std::string& column) const {
+    if (!table_.isRootTable() || manager_type(column).rfind("Tiled", 0) != 0) return;
+    const casacore::ROTiledStManAccessor tiles(table_, column, true);
+    std::uintmax_t needed = 0;
+    for (unsigned cube = 0; cube < tiles.nhypercubes(); ++cube) {
+      const IPosition &whole = tiles.getHypercubeShape(cube), &tile = tiles.getTileShape(cube);
+      if (!whole.empty()) needed += ((whole + tile - 1) / tile).product() * tiles.getBucketSize(cube);
+    }
+    const std::string stem = table_.findDataManager(column, true)->fileName() + "_TSM";
+    std::uintmax_t stored = 0;
+    for (unsigned file = 0; file <= tiles.nhypercubes(); ++file) {
+      const std::filesystem::path path = stem + std::to_string(file);
+      if (exists(path)) stored += file_size(path);
+    }
+    if (stored >= needed) return;
+    throw InputError(fmt::format("{}: is truncated: {} has {} of its {} bytes", name, column, stored, needed));
   }
 
   std::int64_t correlations(const Patch& patch) const { return size_of(parts[patch.part].header.correlations); }

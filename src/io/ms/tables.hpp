@@ -61,6 +61,8 @@ auto translated(const std::string& context, Work work) {
     throw;
   } catch (const std::exception& error) {  // Its arrays' errors have no base of their own.
     const std::string cause = error.what();
+    // After a write that fell short, it quotes the error of some earlier call.
+    if (cause.find("write error") != std::string::npos) throw Fault(context + ": the disk or a quota may be full");
     throw Fault(context + ": " + cause.substr(0, cause.find('\n')));
   }
 }

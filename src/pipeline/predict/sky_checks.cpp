@@ -75,7 +75,8 @@ void warn_of_sources_past_cubes(const Sky& sky, const std::vector<PartSurvey>& p
 
 }  // namespace
 
-void check_predicted_sky(const Sky& sky, const std::vector<PartSurvey>& parts, const SkyPredictionSettings& settings, double largest_jy) {
+void check_predicted_sky(const Sky& sky, const std::vector<PartSurvey>& parts, const SkyPredictionSettings& settings,
+                         double largest_jy) {
   std::set<double> all_hz;
   for (const PartSurvey& part : parts)
     all_hz.insert(part.header->frequency_hz.begin(), part.header->frequency_hz.end());

@@ -45,6 +45,7 @@ PartSurvey survey_part(VisibilitySource& source);
 
 /// Throws InputError, naming the source, unless each has a place, a shape and a flux that `largest_jy` bounds in every
 /// window. Warns of a sky that is empty, that the horizon hides, or that a beam cube does not cover.
-void check_predicted_sky(const Sky& sky, const std::vector<PartSurvey>& parts, const SkyPredictionSettings& settings, double largest_jy);
+void check_predicted_sky(const Sky& sky, const std::vector<PartSurvey>& parts, const SkyPredictionSettings& settings,
+                         double largest_jy);
 
 }  // namespace fringekit::detail

@@ -179,8 +179,7 @@ TEST_F(ComponentList, ReadsWhatASpreadsheetHasRearranged) {
         "# ( Name ra_deg dec_deg I spec_idx ref_freq='1e8' ) = format\na 20 -30 1 [1 2 3]\n",
         "# (Name,ra_deg,dec_deg,I,spec_idx,ref_freq='1e8') = format,Category\na,20,-30,1,[1,2,3],,x\n",
         "Format =\tName\tra_deg\tdec_deg\tI\tref_freq\tspec_idx\na\t20\t-30\t1\t1e8\t[1, 2, 3]\n",
-        "Name,RA (deg),Dec (deg),I (Jy),Spectral index,Ref. freq. (Hz)\n"
-        R"("a","20","-30","1","[1"," 2"," 3]","1e8")"}) {
+        "Name,RA (deg),Dec (deg),I (Jy),Spectral index,Ref. freq. (Hz)\na,20,-30,1,\"[1\",\" 2\",\" 3]\",1e8"}) {
     SCOPED_TRACE(text);
     expect_alike(read(text), expected);
   }

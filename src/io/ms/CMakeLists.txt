@@ -19,5 +19,7 @@ set_target_properties(fringekit_ms PROPERTIES CXX_STANDARD 17)
 target_include_directories(fringekit_ms PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(fringekit_ms SYSTEM PRIVATE ${CASACORE_INCLUDE_DIR})
 target_link_libraries(fringekit_ms PRIVATE fmt::fmt)
+# Its Array::takeStorage copies an empty allocator through a null pointer, which would stop a sanitized run.
+target_compile_options(fringekit_ms PRIVATE -fno-sanitize=null)
 fringekit_warnings(fringekit_ms)
 target_sources(fringekit_io PRIVATE $<TARGET_OBJECTS:fringekit_ms>)

@@ -283,8 +283,8 @@ class Draws : public testing::Test {
 
   /// XX of each antenna with the first, at one time.
   std::vector<Sample> with_first(const Recording& run, std::int64_t time) const {
-    std::vector<Sample> values;
-    for (int row = 0; row < antennas - 1; ++row) values.push_back(run.at(time * run.header.rows / 4 + row, 0, 0));
+    std::vector<Sample> values(antennas - 1);
+    for (int row = 0; row < antennas - 1; ++row) values[row] = run.at(time * run.header.rows / 4 + row, 0, 0);
     return values;
   }
 

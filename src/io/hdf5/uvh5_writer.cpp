@@ -86,6 +86,8 @@ class Uvh5Writer final : public VisibilitySink {
     header_ = header;
     detail::require_writable(header, is_double() ? 16 : 8, name(), staged_.path());
     census_ = RowCensus(std::ssize(header.telescope.antennas));
+    // HDF5 would truncate the empty file, after which ext4 holds up its closing until all of it is on its way to disk.
+    std::filesystem::remove(staged_.path());
     file_ = File::create(staged_.path(), name());
     detail::write_uvh5_header(file_, header);
     file_.add("Header/phase_center_id_array", Element::int32, {header.rows}, {.chunk = {}, .fill = 0}).close();

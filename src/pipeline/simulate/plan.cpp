@@ -159,7 +159,7 @@ struct Rates {
 /// Measured on an H100, and on one core of a Xeon.
 constexpr Rates rates =
     on_host ? Rates{9e-9, 3e-9, 2.4e-9, 9e-10, 8e-8, 2e-5, 0} : Rates{2.4e-12, 1e-12, 1e-12, 3e-13, 4e-11, 3e-5, 0.5};
-constexpr double written_bytes_per_s = 1e9;
+constexpr double written_bytes_per_s = 1.5e9;
 
 }  // namespace
 

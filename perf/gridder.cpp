@@ -135,7 +135,7 @@ void run_case(benchmark::State& state, const std::string& name, const Case& each
 template <class Real>
 void add_both_directions(const std::string& prefix, const std::string& ending, const Case& each) {
   for (const bool to_image : {true, false}) {
-    const std::string name = prefix + (to_image ? "image/" : "degrid/") + ending;
+    const std::string name = std::string(prefix).append(to_image ? "image/" : "degrid/").append(ending);
     add_benchmark(name, [=](benchmark::State& state) { run_case<Real>(state, name, each, to_image); });
   }
 }

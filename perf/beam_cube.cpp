@@ -8,6 +8,7 @@ namespace {
 
 std::vector<double> evenly_spaced(double first, double last, Index count) {
   std::vector<double> values;
+  values.reserve(count);
   for (Index k = 0; k < count; ++k) {
     values.push_back(first + (last - first) * static_cast<double>(k) / static_cast<double>(count - 1));
   }
@@ -59,6 +60,7 @@ void run(benchmark::State& state) {
   Kokkos::parallel_for(
       "probe", probes, KOKKOS_LAMBDA(Index k) { got(k) = samples[k * step]; });
   std::vector<std::complex<double>> expected;
+  expected.reserve(probes);
   for (Index k = 0; k < probes; ++k) expected.push_back(test::direct_beam_sample(problem, k * step));
   report_error(state, test::relative_max_error(test::to_host<std::complex<double>>(got), expected),
                std::is_same_v<Real, float> ? 2e-5 : 1e-12);

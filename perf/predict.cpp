@@ -61,6 +61,7 @@ template <class Real>
 SkyComponents<Real> upload_sky(const Problem& problem) {
   const Index sources = problem.size.sources, parts = problem.size.polarised ? 4 : 1;
   std::vector<double> stokes;
+  stokes.reserve(sources * parts);
   for (Index k = 0; k < sources * parts; ++k) stokes.push_back(problem.sky.stokes[k / parts * 4 + k % parts]);
   SkyComponents<Real> sky;
   sky.lmn = test::to_device<double**, Exec>(problem.sky.lmn, sources, 3);

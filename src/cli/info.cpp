@@ -123,6 +123,7 @@ detail::LayoutTable read_as_layout(const std::filesystem::path& path) {
 Json describe_antennas(const detail::LayoutTable& table, const std::optional<Telescope>& sited, Picture& picture) {
   if (picture.title) {
     std::vector<Vector3> positions_m;
+    positions_m.reserve(table.antennas.size());
     for (const Antenna& antenna : table.antennas) {
       positions_m.push_back(sited ? itrf_to_enu(to_geodetic(sited->centre_itrf_m), antenna.itrf_m) : antenna.itrf_m);
     }

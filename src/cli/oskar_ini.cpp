@@ -116,6 +116,7 @@ void OskarIni::assign(std::string_view section, std::string_view assignment, con
   const auto found = entries_.find(key);
   if (found == entries_.end()) {
     std::vector<std::string> known;
+    known.reserve(entries_.size());
     for (const auto& entry : entries_) known.push_back(entry.first);
     const auto meant = nearest(key, known);
     throw InputError(fmt::format("{}: unknown key {}{}", where, detail::excerpt(key),

@@ -58,6 +58,7 @@ std::array<double, 4> stokes_at(const Prediction& given, Index source, double fr
   for (int k = 0; k < 4; ++k) {
     const Index lead = given.spectra == 4 ? k : 0;
     std::vector<double> terms;
+    terms.reserve(given.term_count());
     for (Index term = 0; term < given.term_count(); ++term) {
       terms.push_back(given.spectral_terms[(source * given.term_count() + term) * given.spectra + lead]);
     }

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <cstdlib>
+#include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "fringekit/core/constants.hpp"
@@ -58,6 +58,16 @@ std::pair<int, Uvh5Centre> from_json(const hdf5::Dataset& dataset, const std::st
   }
 }
 
+int id_of(const File& file, const std::string& member) {
+  int id = 0;
+  const char* const end = member.data() + member.size();
+  const auto [stop, failure] = std::from_chars(member.data(), end, id);
+  if (failure != std::errc{} || stop != end) {
+    file.refuse(fmt::format("a phase centre is filed under '{}'; expected its number", member));
+  }
+  return id;
+}
+
 }  // namespace
 
 Uvh5Catalogue read_catalogue(const File& file) {
@@ -66,9 +76,8 @@ Uvh5Catalogue read_catalogue(const File& file) {
   Uvh5Catalogue catalogue;
   for (const std::string& member : file.members(group)) {
     const std::string entry = fmt::format("{}/{}", group, member);
-    catalogue.insert(file.has(entry + "/cat_type")
-                         ? std::pair(std::atoi(member.c_str()), from_group(file, entry + "/cat_"))
-                         : from_json(file.dataset(entry), member));
+    catalogue.insert(file.has(entry + "/cat_type") ? std::pair(id_of(file, member), from_group(file, entry + "/cat_"))
+                                                   : from_json(file.dataset(entry), member));
   }
   if (catalogue.empty()) file.refuse(group + " is empty");
   return catalogue;

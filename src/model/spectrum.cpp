@@ -66,7 +66,8 @@ StokesFlux from_formula(const Source& source, double frequency_hz) {
   double sum = 0;
   for (std::size_t k = source.spectral_terms.size(); k-- > 0;) sum = (sum + source.spectral_terms[k]) * variable;
   if (!ordinary) return times(source.stokes_jy, std::pow(10.0, sum));
-  return sum == 0 ? source.stokes_jy : with_intensity(source.stokes_jy, source.stokes_jy[0] + sum);
+  const auto [i, q, u, v] = source.stokes_jy;
+  return i == 0 ? StokesFlux{sum, q, u, v} : with_intensity(source.stokes_jy, i + sum);
 }
 
 /// The first of the two samples around a frequency, or of the two at the nearer end. There are two or more.

@@ -19,6 +19,15 @@ Source sampled(SpectrumKind kind, const std::vector<double>& frequency_hz, doubl
 
 double cubic(double hz) { return 1 + hz * (0.5 + hz * (-0.25 + hz / 64)); }
 
+TEST(OrdinarySpectrum, LeavesPolarisationFlatWhereThereIsNoIntensityToFollow) {
+  Source source;
+  source.stokes_jy = {0, 0.5, 0, -0.25};
+  source.reference_frequency_hz = 1e9;
+  source.spectrum = SpectrumKind::ordinary;
+  source.spectral_terms = {3};
+  EXPECT_EQ(flux_at(source, 2e9), (StokesFlux{3, 0.5, 0, -0.25}));
+}
+
 TEST(Spectrum, ASplineHoldsACubicWhateverTheOrderOfFrequencies) {
   const Source source = sampled(SpectrumKind::spline, {1, 1.5, 4, 9, 10, 17}, cubic);
   const std::vector<double> frequency_hz{16.5, 1, 1.2, 9.9, 17, 5};

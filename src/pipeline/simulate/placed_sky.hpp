@@ -48,7 +48,7 @@ struct SkyChunk {
     const bool ordinary = source.model == SpectralModel::polynomial;
     const double value =
         spectral_flux(source.model, ordinary ? flux[0] : 1, frequency_hz / source.reference_hz, terms, term_count);
-    const double ratio = !ordinary ? value : value == flux[0] ? 1 : flux[0] != 0 ? value / flux[0] : 0;
+    const double ratio = !ordinary ? value : flux[0] != 0 ? value / flux[0] : 1;
     const auto scaled = [&](int k) { return flux[k] != 0 ? flux[k] * ratio : 0; };
     return {{ordinary ? value : scaled(0), scaled(1), scaled(2), scaled(3)}};
   }

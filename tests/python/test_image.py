@@ -275,3 +275,18 @@ def test_the_example_peaks_on_its_quasar(fringekit):
     fringekit.run("simulate", example, "--output", "field.uvh5", "--set", "observation.times=12")
     image = fringekit.image("field.uvh5", size=512, scale="6arcsec")
     assert image.wcs.celestial.pixel_to_world(*image.peak()).separation(offset(-13 / 60, 12 / 60)).arcsec < 6
+
+
+@pytest.mark.parametrize("swap_xy", [False, True])
+def test_dipoles_at_the_zenith_give_back_the_signs_of_every_stokes_parameter(fringekit, swap_xy):
+    stokes = (2, 0.5, -0.3, 0.1)
+    zenith = SkyCoord(120, -31, unit="deg")
+    (fringekit.folder / "station.txt").write_text("0 0\n1 0\n0 1\n")
+    beam = dict(type="aperture_array", station="station.txt", swap_xy=swap_xy)
+    fringekit.configure(
+        [Source(zenith, stokes)], centre=zenith, observation=dict(times=1, integration_s=1.0), beam=beam
+    )
+    fringekit.run(
+        "image", fringekit.simulate(), "--size", 64, "--scale", "5arcsec", "--stokes", "IQUV", "--output", "s.fits"
+    )
+    assert read_fits(fringekit.folder / "s.fits")[0][:, 0, 32, 32] == pytest.approx(stokes, abs=0.01)

@@ -33,7 +33,7 @@ ElementShape shape_of(const ElementPattern& pattern) {
           pattern.taper == ElementTaper::gaussian ? 1 / pattern.gaussian_fwhm_rad : 0};
 }
 
-StationShape add_station(const ApertureArray& station, BeamTables& tables) {
+StationShape add_station(const ApertureArray& station, Conventions conventions, BeamTables& tables) {
   StationShape shape{{std::ssize(tables.levels), 0},
                      shape_of(station.element),
                      station.normalise_at_centre,
@@ -64,7 +64,11 @@ StationShape add_station(const ApertureArray& station, BeamTables& tables) {
   for (const StationElement& element : flat) {
     // y is a quarter turn from x as on a dish, and so points south.
     DipolePair pair{{math::sincos(element.feed_angle_rad[0]), math::sincos(element.feed_angle_rad[1] - pi / 2)}};
-    if (station.element.swap_xy) std::swap(pair.azimuth[0], pair.azimuth[1]);
+    if (station.element.swap_xy) {
+      // x then points north, so that the pair is as the file's feed angles describe it. OSKAR leaves it as it was.
+      const double sign = conventions == Conventions::standard ? -1 : 1;
+      pair = {{{sign * pair.azimuth[1].sin, sign * pair.azimuth[1].cos}, pair.azimuth[0]}};
+    }
     tables.dipoles.push_back(pair);
   }
   return shape;
@@ -76,7 +80,7 @@ IndexRun add_planes(const std::vector<double>& frequency_hz, std::vector<double>
   return planes;
 }
 
-void describe(const Beam& beam, BeamTables& tables, BeamRecord& record, StationShape& shape) {
+void describe(const Beam& beam, Conventions conventions, BeamTables& tables, BeamRecord& record, StationShape& shape) {
   record.kind = static_cast<BeamKind>(beam.index());
   if (const auto* gaussian = std::get_if<GaussianBeam>(&beam)) {
     record.gaussian = {gaussian->fwhm_rad, gaussian->reference_frequency_hz};
@@ -104,7 +108,7 @@ void describe(const Beam& beam, BeamTables& tables, BeamRecord& record, StationS
     record.first_value = tables.field_values;
     tables.field_values += std::ssize(field->values);
   } else if (const auto* station = std::get_if<ApertureArray>(&beam)) {
-    shape = add_station(*station, tables);
+    shape = add_station(*station, conventions, tables);
   }
 }
 
@@ -117,7 +121,8 @@ BeamTables::BeamTables(const Scene& scene, const Method& method)
     ++records[beam_index(simulation, simulation.telescope.antennas[method.first_beam_antenna + k])].antennas;
   }
   for (int index = 0; index < beam_count(simulation); ++index) {
-    if (records[index].antennas > 0) describe(beam_at(simulation, index), *this, records[index], shapes[index]);
+    if (records[index].antennas == 0) continue;
+    describe(beam_at(simulation, index), simulation.observation.conventions, *this, records[index], shapes[index]);
   }
 }
 

@@ -11,6 +11,19 @@
 #include "predict/channel_sums.hpp"
 
 namespace fringekit::detail {
+namespace {
+
+template <class Exec>
+Exec instance_beside(const Exec& exec) {
+  if constexpr (is_host<Exec>) {
+    return exec;
+  } else {
+    using namespace Kokkos::Experimental;
+    return partition_space(exec, std::vector{1})[0];
+  }
+}
+
+}  // namespace
 
 template <class Real>
 class BlockSimulator<Real>::Work {
@@ -44,6 +57,7 @@ class BlockSimulator<Real>::Work {
     root_sigma_ = {exec_, "noise_levels", simulation_.noise ? plan.channels * antennas_ : 0};
     states_ = scratch<RandomState>("random_states", simulation_.noise ? plan.times * rows_ : 0);
     vis_ = scratch<Complex<Real>>("vis", plan.times * rows_ * plan.channels * correlations_);
+    finished_ = computes_while_copying ? scratch<Complex<Real>>("finished_vis", static_cast<Index>(vis_.size())) : vis_;
   }
 
   // A run that ends in an exception may leave work queued that reads these arrays.
@@ -88,14 +102,15 @@ class BlockSimulator<Real>::Work {
     block.vis.reserve(vis_.size());
     block.vis.resize(range_.rows * range_.channels * correlations_);
     exec_.fence();
+    std::swap(vis_, finished_);
   }
 
   void copy(VisibilityBlock<Real>& block) {
     // As reals, because the two complex types differ in alignment.
     const Index reals = 2 * std::ssize(block.vis);
-    Kokkos::deep_copy(exec_, host_view(reinterpret_cast<Real*>(block.vis.data()), reals),
-                      Array<const Real*>(reinterpret_cast<const Real*>(vis_.data()), reals));
-    exec_.fence();
+    Kokkos::deep_copy(copier_, host_view(reinterpret_cast<Real*>(block.vis.data()), reals),
+                      Array<const Real*>(reinterpret_cast<const Real*>(finished_.data()), reals));
+    copier_.fence();
   }
 
  private:
@@ -251,6 +266,7 @@ class BlockSimulator<Real>::Work {
   }
 
   Exec exec_;
+  Exec copier_ = instance_beside(exec_);
   const Scene& scene_;
   const Simulation& simulation_;
   const Observation& observation_;
@@ -272,6 +288,7 @@ class BlockSimulator<Real>::Work {
   Array<Complex<Real>*> jones_;
   Array<Complex<Real>*> sums_;
   Array<Complex<Real>*> vis_;
+  Array<Complex<Real>*> finished_;
 
   BlockRange range_;
   std::vector<Moment> moments_;

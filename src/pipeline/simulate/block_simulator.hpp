@@ -6,7 +6,8 @@
 
 namespace fringekit::detail {
 
-/// Computes a simulation's blocks on the device, one at a time: `start`, `wait`, then `copy`.
+/// Computes a simulation's blocks on the device, one at a time: `start`, `wait`, then `copy`. Where
+/// `computes_while_copying`, the next `start` may come before that `copy`.
 template <class Real>
 class BlockSimulator {
  public:

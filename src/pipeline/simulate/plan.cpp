@@ -28,8 +28,8 @@ constexpr Index preferred_block_terms = Index{1} << 30;
 /// What is staged on the host for the device is held twice.
 constexpr Index both_sides = 2;
 
-/// One block is computed while the host takes in another and writes a third.
-constexpr Index block_copies = 3;
+/// The host takes in one block while it writes another.
+constexpr Index block_copies = computes_while_copying ? 4 : 3;
 
 /// For the allocator's headers and whole pages, and for objects too small to count.
 constexpr Index allocation_overhead = mebibyte / 4;

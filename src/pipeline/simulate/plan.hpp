@@ -2,9 +2,13 @@
 
 #include <algorithm>
 
+#include "core/backends.hpp"
 #include "pipeline/simulate/scene.hpp"
 
 namespace fringekit::detail {
+
+/// A GPU holds two blocks, so that it computes one while the other is copied to the host.
+inline constexpr bool computes_while_copying = !is_host<Kokkos::DefaultExecutionSpace>;
 
 enum class SumKind {
   matrix_terms,  ///< The correlator sums a 2 x 2 Jones term for each antenna and source.

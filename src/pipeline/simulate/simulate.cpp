@@ -129,8 +129,9 @@ RunTimes stream_blocks(const CheckedRun& run, VisibilitySink& sink, const RunOpt
   Index done = 0;
   for (Index nth = 0; nth < whole.blocks; ++nth) {
     VisibilityBlock<Real>& block = blocks[nth % 2];
-    simulator.start(nth_block(run, nth));
+    if (nth == 0 || !detail::computes_while_copying) simulator.start(nth_block(run, nth));
     simulator.wait(block);
+    if (nth + 1 < whole.blocks && detail::computes_while_copying) simulator.start(nth_block(run, nth + 1));
     times.computing_s += laps.next();
     simulator.copy(block);
     times.copying_s += laps.next();

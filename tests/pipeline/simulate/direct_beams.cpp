@@ -16,11 +16,13 @@ Matrix untapered_element(const ElementPattern& pattern, const StationElement& el
   const double h = pi * pattern.dipole_length / (pattern.length_in_metres ? wavelength_m : 1);
   Matrix rows;
   for (int feed = 0; feed < 2; ++feed) {
-    const double a = source.azimuth - element.feed_angle_rad[feed] + feed * pi / 2;
+    // The second dipole points south, or north where it is the x feed.
+    const double a = source.azimuth - element.feed_angle_rad[feed] + feed * (pattern.swap_xy ? -pi : pi) / 2;
     const double along = std::cos(a) * std::sin(source.zenith_angle);
     const double gain = (std::cos(h * along) - std::cos(h)) / (1 - along * along);
-    rows[2 * feed] = std::cos(a) * std::cos(source.zenith_angle) * gain;
-    rows[2 * feed + 1] = -std::sin(a) * gain;
+    const int row = pattern.swap_xy ? 1 - feed : feed;
+    rows[2 * row] = std::cos(a) * std::cos(source.zenith_angle) * gain;
+    rows[2 * row + 1] = -std::sin(a) * gain;
   }
   return rows;
 }

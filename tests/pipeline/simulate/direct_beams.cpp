@@ -16,8 +16,7 @@ Matrix untapered_element(const ElementPattern& pattern, const StationElement& el
   const double h = pi * pattern.dipole_length / (pattern.length_in_metres ? wavelength_m : 1);
   Matrix rows;
   for (int feed = 0; feed < 2; ++feed) {
-    // The second dipole points south, or north where it is the x feed.
-    const double a = source.azimuth - element.feed_angle_rad[feed] + feed * (pattern.swap_xy ? -pi : pi) / 2;
+    const double a = source.azimuth - element.feed_angle_rad[feed] + feed * pi / 2;
     const double along = std::cos(a) * std::sin(source.zenith_angle);
     const double gain = (std::cos(h * along) - std::cos(h)) / (1 - along * along);
     const int row = pattern.swap_xy ? 1 - feed : feed;

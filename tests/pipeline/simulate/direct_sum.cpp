@@ -110,6 +110,9 @@ Matrix Integration::beam(std::size_t antenna, const Direction& direction, double
   Matrix pattern = field != nullptr     ? field_beam(*field, source, frequency_hz)
                    : station != nullptr ? station_beam(*station, source, target(place), frequency_hz, scalar)
                                         : mounted_beam(antenna, direction, frequency_hz);
+  // A swapped x dipole points south for OSKAR, and otherwise north.
+  if (frame_ && !scalar && station != nullptr && station->element.swap_xy)
+    pattern = {-pattern[0], -pattern[1], pattern[2], pattern[3]};
   if (scalar) {
     const bool plain = pattern[0] == pattern[3] && pattern[1] == 0.0;
     const Sample value = plain ? pattern[0] : root_mean_square(pattern);

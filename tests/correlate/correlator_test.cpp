@@ -118,6 +118,19 @@ TYPED_TEST(CorrelatorTest, TakesJonesTermsAtAnyAddress) {
   }
 }
 
+TYPED_TEST(CorrelatorTest, ReachesAnOffsetPastTwoToThe31) {
+  using Numbers = typename TestFixture::Arrays::Numbers;
+  constexpr Index offset = (Index{1} << 31) + 5;
+  const auto problem = random_problem({2, 13, 9});
+  const auto end = this->zeros(problem, baseline_count(problem.stations));
+  // Only the end of this array exists, and nothing else of it may be touched.
+  const Numbers whole(end.data() - 4 * offset, 4 * offset + end.size());
+  typename TestFixture::Plan plan({}, JonesKind::matrix, problem.stations);
+  const typename TestFixture::Arrays arrays(problem);
+  arrays.cross_correlate(plan, whole, offset);
+  EXPECT_EQ(to_host<std::complex<double>>(end), this->correlate(problem));
+}
+
 TYPED_TEST(CorrelatorTest, ABadStationSpoilsOnlyItsOwnBaselines) {
   for (const CaseShape shape : {CaseShape{1, 37, 21}, CaseShape{2, 37, 21}, CaseShape{2, 37, 21, 2, 2}}) {
     auto problem = random_problem(shape);

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import astropy.units as u
 import ducc0
+import h5py
 import numpy as np
 import PIL.Image
 import pytest
@@ -290,3 +291,24 @@ def test_dipoles_at_the_zenith_give_back_the_signs_of_every_stokes_parameter(fri
         "image", fringekit.simulate(), "--size", 64, "--scale", "5arcsec", "--stokes", "IQUV", "--output", "s.fits"
     )
     assert read_fits(fringekit.folder / "s.fits")[0][:, 0, 32, 32] == pytest.approx(stokes, abs=0.01)
+
+
+def test_the_last_channel_of_a_file_with_more_than_two_to_the_31_values(fringekit):
+    fringekit.configure(FIELD, observation=dict(channels=1, times=130, integration_s=20.0))
+    path = fringekit.simulate()
+    expected = fringekit.image(path, size=64).pixels
+    channels = 1 << 16
+    with h5py.File(path, "r+") as file:
+        # Chunks that are never written take no room.
+        for name in "Data/visdata", "Data/flags", "Data/nsamples":
+            values = file.pop(name)[:]
+            shape = len(values), channels, 4
+            file.create_dataset(name, shape, values.dtype, chunks=(len(values), 1, 4))[:, -1:] = values
+        assert file["Data/visdata"].size > 1 << 31
+        header = file["Header"]
+        wide = dict(freq_array=1e9 + 1e3 * np.arange(1 - channels, 1), channel_width=np.full(channels, 1e3))
+        for name, values in (wide | dict(flex_spw_id_array=header["flex_spw_id_array"][:].repeat(channels))).items():
+            del header[name]
+            header[name] = values
+        header["Nfreqs"][()] = channels
+    assert fringekit.image(path, "--band", "999.9995MHz:1001MHz", size=64).pixels == pytest.approx(expected, abs=1e-5)

@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -8,6 +7,7 @@
 #include "io/hdf5/file.hpp"
 #include "io/hdf5/uvh5_header.hpp"
 #include "io/sets/headers.hpp"
+#include "io/sets/sink_progress.hpp"
 #include "io/staged_file.hpp"
 
 namespace fringekit {
@@ -82,7 +82,7 @@ class Uvh5Writer final : public VisibilitySink {
   Uvh5Writer(const std::filesystem::path& path, bool overwrite) : staged_(path, overwrite) {}
 
   void begin(const VisibilityHeader& header) override {
-    require_stage(Stage::created, "begin");
+    progress_.before_begin();
     header_ = header;
     detail::require_writable(header, is_double() ? 16 : 8, name(), staged_.path());
     census_ = RowCensus(std::ssize(header.telescope.antennas));
@@ -95,19 +95,14 @@ class Uvh5Writer final : public VisibilitySink {
     for (const RowColumn& column : row_columns) {
       columns_.push_back(file_.add(column.name, column.element, {header.rows}));
     }
-    stage_ = Stage::begun;
+    progress_.after_begin(header);
   }
 
   void write(const VisibilityBlock<float>& block) override { write_block(block); }
   void write(const VisibilityBlock<double>& block) override { write_block(block); }
 
   void finish() override {
-    require_stage(Stage::begun, "finish");
-    stage_ = Stage::ended;
-    if (cells_written_ != header_.rows * channels()) {
-      throw Error(fmt::format("{}: the blocks held {} of the {} pairs of row and channel", name(), cells_written_,
-                              header_.rows * channels()));
-    }
+    progress_.before_finish();
     census_.write(file_);
     for (Dataset& column : columns_) column.close();
     for (Dataset* dataset : {&uvw_, &vis_, &flags_, &weights_}) dataset->close();
@@ -116,17 +111,11 @@ class Uvh5Writer final : public VisibilitySink {
   }
 
  private:
-  enum class Stage { created, begun, ended };
-
   std::string name() const { return staged_.target().string(); }
   std::int64_t channels() const { return std::ssize(header_.frequency_hz); }
   std::int64_t correlations() const { return std::ssize(header_.correlations); }
   bool is_double() const { return header_.precision == FloatWidth::double_precision; }
   std::int64_t cell_bytes() const { return correlations() * (is_double() ? 16 : 8); }
-
-  void require_stage(Stage expected, const char* call) const {
-    if (stage_ != expected) throw Error(fmt::format("{}: {} was called out of turn", name(), call));
-  }
 
   // Blocks of whole rows are runs of a contiguous dataset. Narrower ones would be scattered, so they get chunks.
   void add_sample_datasets(const BlockRange& first) {
@@ -189,7 +178,7 @@ class Uvh5Writer final : public VisibilitySink {
 
   template <class Real>
   void write_block(const VisibilityBlock<Real>& block) {
-    require_stage(Stage::begun, "write");
+    progress_.before_write();
     const BlockRange& range = block.range;
     detail::require_fit(block, header_);
     if (block.vis.empty()) return;
@@ -199,7 +188,7 @@ class Uvh5Writer final : public VisibilitySink {
     is_double() ? write_conjugates<double>(block) : write_conjugates<float>(block);
     write_samples<float>(weights_, range, block.weight, [](float weight) { return weight; });
     write_samples<std::uint8_t>(flags_, range, block.flagged, [](std::uint8_t flag) { return flag != 0; });
-    cells_written_ += range.rows * range.channels;
+    progress_.after_write(range);
   }
 
   detail::StagedFile staged_;
@@ -208,9 +197,8 @@ class Uvh5Writer final : public VisibilitySink {
   Dataset vis_, flags_, weights_, uvw_;
   std::vector<Dataset> columns_;
   RowCensus census_;
-  Stage stage_ = Stage::created;
+  detail::SinkProgress progress_{name()};
   std::int64_t piece_rows_ = 0;
-  std::int64_t cells_written_ = 0;
 };
 
 }  // namespace

@@ -6,7 +6,6 @@
 #include <casacore/tables/DataMan/TiledColumnStMan.h>
 #include <casacore/tables/Tables/ArrColDesc.h>
 #include <casacore/tables/Tables/SetupNewTab.h>
-#include <fmt/format.h>
 
 #include <cmath>
 #include <functional>
@@ -14,6 +13,7 @@
 #include <sstream>
 
 #include "io/ms/tables.hpp"
+#include "io/sets/sink_progress.hpp"
 #include "io/staged_file.hpp"
 
 namespace fringekit::detail {
@@ -157,25 +157,20 @@ class Writer final : public VisibilitySink {
   }
 
   void begin(const VisibilityHeader& header) override {
-    require_stage(Stage::created, "begin");
+    progress_.before_begin();
     if (!header.phase_centre) {
       throw InputError(name() + ": a Measurement Set needs a fixed phase centre; write a drift scan as .uvh5");
     }
     require_writable(header, sizeof(Complex) + 0.125, name(), staged_.path());
     header_ = header;
-    stage_ = Stage::begun;
+    progress_.after_begin(header);
   }
 
   void write(const VisibilityBlock<float>& block) override { write_block(block); }
   void write(const VisibilityBlock<double>& block) override { write_block(block); }
 
   void finish() override {
-    require_stage(Stage::begun, "finish");
-    stage_ = Stage::ended;
-    if (cells_written_ != header_.rows * channels()) {
-      throw Error(fmt::format("{}: the blocks held {} of the {} pairs of row and channel", name(), cells_written_,
-                              header_.rows * channels()));
-    }
+    progress_.before_finish();
     translated<Error>(name() + ": cannot be written", [&] {
       write_antennas(*set_, header_);
       write_window(*set_, header_);
@@ -187,15 +182,9 @@ class Writer final : public VisibilitySink {
   }
 
  private:
-  enum class Stage { created, begun, ended };
-
   std::string name() const { return staged_.target().string(); }
   std::int64_t channels() const { return size_of(header_.frequency_hz); }
   std::int64_t correlations() const { return size_of(header_.correlations); }
-
-  void require_stage(Stage expected, const char* call) const {
-    if (stage_ != expected) throw Error(fmt::format("{}: {} was called out of turn", name(), call));
-  }
 
   /// The tiles are no wider than the first block, so that narrow blocks do not read back what others wrote.
   void create(const BlockRange& first) {
@@ -287,7 +276,7 @@ class Writer final : public VisibilitySink {
 
   template <class Real>
   void write_block(const VisibilityBlock<Real>& block) {
-    require_stage(Stage::begun, "write");
+    progress_.before_write();
     require_fit(block, header_);
     if (block.vis.empty()) return;
     const BlockRange& range = block.range;
@@ -300,15 +289,14 @@ class Writer final : public VisibilitySink {
       if (!set_->tableDesc().isColumn("WEIGHT_SPECTRUM")) add_weight_spectrum();
       write_samples<float>("WEIGHT_SPECTRUM", range, block.weight);
     });
-    cells_written_ += range.rows * range.channels;
+    progress_.after_write(range);
   }
 
   StagedFile staged_;
   VisibilityHeader header_;
   std::unique_ptr<casacore::MeasurementSet> set_;
   IPosition tile_;
-  Stage stage_ = Stage::created;
-  std::int64_t cells_written_ = 0;
+  SinkProgress progress_{name()};
   double start_s_ = HUGE_VAL;
   double end_s_ = -HUGE_VAL;
 };

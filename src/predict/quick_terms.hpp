@@ -6,16 +6,6 @@
 
 namespace fringekit::detail {
 
-/// sin(pi x) / (pi x), in x^2.
-struct HalfTurnSincSeries {
-  KOKKOS_FUNCTION static constexpr double after(int k) { return -pi * pi / ((2 * k + 2) * (2 * k + 3)); }
-};
-
-/// cos(pi x), in x^2.
-struct HalfTurnCosineSeries {
-  KOKKOS_FUNCTION static constexpr double after(int k) { return -pi * pi / ((2 * k + 1) * (2 * k + 2)); }
-};
-
 /// Some half turns as a whole number of them and a rest in [-1/2, 1/2].
 template <class Real>
 struct HalfTurns {
@@ -34,10 +24,10 @@ struct HalfTurns {
 
   /// Of the rest, to 4e-8 in float and 3e-14 in double. The cosine's error is smaller.
   KOKKOS_FORCEINLINE_FUNCTION Real sinc() const {
-    return power_series<HalfTurnSincSeries, (is_single<Real> ? 6 : 9)>(rest * rest);
+    return power_series<HalfTurnSeries<2>, (is_single<Real> ? 6 : 9)>(rest * rest);
   }
   KOKKOS_FORCEINLINE_FUNCTION Real cosine() const {
-    return power_series<HalfTurnCosineSeries, (is_single<Real> ? 7 : 10)>(rest * rest);
+    return power_series<HalfTurnSeries<1>, (is_single<Real> ? 7 : 10)>(rest * rest);
   }
 };
 

@@ -3,6 +3,7 @@ project(fringekit VERSION 0.1.0 LANGUAGES C CXX) # FindHDF5 needs C.
 
 option(FRINGEKIT_KERNELS_ONLY "Build only fringekit::kernels: needs Kokkos, Kokkos Kernels and an FFT" OFF)
 option(FRINGEKIT_CASACORE "Read and write Measurement Sets" ON)
+option(FRINGEKIT_MPI "Share the work between the ranks of an MPI job" ON)
 option(FRINGEKIT_DEFAULT_SPACE_ONLY "Compile kernels for Kokkos's default execution space alone" OFF)
 option(FRINGEKIT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(FRINGEKIT_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
@@ -27,6 +28,10 @@ if(NOT FRINGEKIT_KERNELS_ONLY)
   find_package(PkgConfig REQUIRED)
   find_package(fmt REQUIRED)
   find_package(HDF5 REQUIRED COMPONENTS C)
+  if(FRINGEKIT_MPI)
+    set(MPI_CXX_SKIP_MPICXX ON)
+    find_package(MPI REQUIRED COMPONENTS CXX)
+  endif()
 endif()
 
 include(cmake/Targets.cmake)

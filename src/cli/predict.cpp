@@ -118,7 +118,7 @@ void run(const PredictCommand& command) {
   // Passing the limit on a file's size is then an ordinary failure to write.
   std::signal(SIGXFSZ, SIG_IGN);
 
-  ColumnUpdate update{command.column, static_cast<ColumnMode>(mode), EarlierRun::refuse, ""};
+  ColumnUpdate update{command.column, static_cast<ColumnMode>(mode), EarlierRun::refuse, "", ""};
   if (command.resume) update.earlier = EarlierRun::resume;
   if (command.flags.overwrite) update.earlier = EarlierRun::discard;
   const Paths model_files(command.models.begin(), command.models.end());

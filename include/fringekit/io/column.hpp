@@ -21,7 +21,8 @@ struct ColumnUpdate {
   std::string column = "MODEL_DATA";  ///< Made, with zeros, if it is missing.
   ColumnMode mode = ColumnMode::write;
   EarlierRun earlier = EarlierRun::refuse;
-  std::string identity;  ///< Any text that changes when the model does. A run is resumed only with the same.
+  std::string identity;    ///< Any text that changes when the model does. A run is resumed only with the same.
+  std::string provenance;  ///< Kept with the finished column: what made it, and from which inputs.
 };
 
 /// Opens a column of UVH5 or a Measurement Set for `predict`, and keeps other writers out while it lives.

@@ -60,7 +60,7 @@ class BothFormats : public ScratchTest, public testing::WithParamInterface<const
   }
 
   std::unique_ptr<ModelColumn> subtracting(EarlierRun earlier) const {
-    return open_model_column(path, {"DATA", ColumnMode::subtract, earlier, "the data"});
+    return open_model_column(path, {"DATA", ColumnMode::subtract, earlier, "the data", "a test"});
   }
 
   void stop_after_three_rows() const {
@@ -112,7 +112,7 @@ TEST_P(BothFormats, ASubtractionIsNotResumedWithoutItsJournal) {
   stop_after_three_rows();
   std::filesystem::resize_file(path.string() + (is_directory(path) ? "/" : ".") + "DATA.journal", 30);
   EXPECT_THAT(refusal([&] { subtracting(EarlierRun::resume); }), HasSubstr("missing or damaged"));
-  EXPECT_EQ(open_model_column(path, {"DATA", ColumnMode::write, EarlierRun::discard, ""})->rows_done(), 0);
+  EXPECT_EQ(open_model_column(path, {"DATA", ColumnMode::write, EarlierRun::discard, "", ""})->rows_done(), 0);
 }
 
 INSTANTIATE_TEST_SUITE_P(Uvh5, BothFormats, testing::Values("a.uvh5"));

@@ -40,7 +40,7 @@ install_build_packages() {
   local packages=(
     g++ cmake ninja-build pkgconf libfftw3-dev liberfa-dev libhdf5-dev liblzf-dev libcfitsio-dev libpng-dev
     libfmt-dev libyaml-dev libtomlplusplus-dev libcli11-dev nlohmann-json3-dev
-    casacore-dev libopenmpi-dev openmpi-bin
+    casacore-dev libssl-dev libopenmpi-dev openmpi-bin
     libgtest-dev libgmock-dev libbenchmark-dev
   )
   [[ -n ${Kokkos_ROOT:-} ]] || packages+=(libtrilinos-kokkos-dev libtrilinos-kokkos-kernels-dev libopenblas-dev)

@@ -1,5 +1,6 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
 # All of the program but its command line, so that tests can link it.
@@ -7,10 +8,10 @@ add_library(fringekit_commands STATIC configuration.cpp console.cpp image.cpp im
             settings.cpp simulate.cpp suggestion.cpp)
 target_sources(fringekit_commands PRIVATE beam.cpp beam_keys.cpp oskar_ini.cpp oskar_keys.cpp oskar_noise.cpp
                oskar_settings.cpp)
-target_sources(fringekit_commands PRIVATE predict.cpp)
+target_sources(fringekit_commands PRIVATE predict.cpp provenance.cpp signals.cpp)
 target_include_directories(fringekit_commands PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fringekit_commands PUBLIC fringekit::io fringekit::pipeline fmt::fmt
-                      PRIVATE nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
+                      PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto tomlplusplus::tomlplusplus)
 fringekit_warnings(fringekit_commands)
 
 add_executable(fringekit_cli arguments.cpp main.cpp)

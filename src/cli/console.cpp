@@ -22,9 +22,14 @@ constexpr double longest_log_gap_s = 600;
 
 bool is_terminal() { return isatty(STDERR_FILENO) == 1; }
 
+bool silent = false;
+
 }  // namespace
 
+void fall_silent() { silent = true; }
+
 void say(const std::string& message) {
+  if (silent) return;
   std::fprintf(stderr, "%sfringekit: %s\n", is_terminal() ? erase_line : "", message.c_str());
 }
 
@@ -51,6 +56,7 @@ std::optional<std::string> ProgressText::at(double fraction, double elapsed_s) {
 std::function<void(double)> show_progress(const std::string& activity) {
   std::function<void(double)> show = [text = ProgressText(activity, is_terminal()),
                                       watch = Stopwatch()](double fraction) mutable {
+    if (silent) return;
     if (const auto shown = text.at(fraction, watch.seconds())) std::fputs(shown->c_str(), stderr);
   };
   show(0);

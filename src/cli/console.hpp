@@ -12,6 +12,9 @@ namespace fringekit::cli {
 /// One line, which replaces a progress bar.
 void say(const std::string& message);
 
+/// For all ranks but the first, which would repeat it: no message, warning or progress is shown.
+void fall_silent();
+
 /// A run repeats the checks that were made before Kokkos started, and so their warnings.
 void say_each_warning_once();
 

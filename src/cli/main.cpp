@@ -1,11 +1,13 @@
 #include <cstdio>
 #include <exception>
 #include <new>
+#include <optional>
 #include <string>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "fringekit/core/error.hpp"
+#include "pipeline/ranks.hpp"
 
 namespace fringekit::cli {
 namespace {
@@ -20,11 +22,22 @@ int fail(int status, const std::string& problem) {
   return status;
 }
 
+/// What cannot be shared is done by the first rank alone.
+void run_on_ranks(const Command& command) {
+  const Ranks& ranks = detail::launched_ranks();
+  const bool shared = false;
+  if (shared || ranks.rank() == 0) std::visit([](const auto& chosen) { run(chosen); }, command);
+  if (std::fflush(stdout) != 0) throw Error("standard output cannot be written");
+}
+
 int run_program(int count, const char* const* arguments) {
+  // It outlasts the message, since a launcher may kill the first rank once another has ended.
+  std::optional<detail::Launch> launch;
   try {
+    launch.emplace();
+    if (detail::launched_ranks().rank() > 0) fall_silent();
     say_each_warning_once();
-    std::visit([](const auto& command) { run(command); }, parse_arguments(count, arguments));
-    if (std::fflush(stdout) != 0) throw Error("standard output cannot be written");
+    detail::collectively(detail::launched_ranks(), [&] { run_on_ranks(parse_arguments(count, arguments)); });
     return 0;
   } catch (const InputError& error) {
     return fail(input_fault, error.what());

@@ -14,6 +14,7 @@ namespace fringekit {
 VisibilitySet open_visibilities(const std::filesystem::path& path, const std::string& column = "");
 
 /// A sink whose file appears at `path` on `finish`, in the format of its ending: `.uvh5` or `.ms`.
+/// Destroyed before that, it leaves nothing behind.
 /// Throws InputError if `path` cannot be written, or exists and `overwrite` is false.
 std::unique_ptr<VisibilitySink> create_visibilities(const std::filesystem::path& path, bool overwrite);
 

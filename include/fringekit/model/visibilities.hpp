@@ -73,7 +73,6 @@ struct VisibilityBlock {
 };
 
 /// Takes `begin`, then blocks that cover every row and channel once, then `finish`.
-/// One that is destroyed before `finish` leaves nothing behind.
 class VisibilitySink {
  public:
   virtual ~VisibilitySink() = default;
@@ -81,6 +80,10 @@ class VisibilitySink {
   virtual void write(const VisibilityBlock<float>& block) = 0;
   virtual void write(const VisibilityBlock<double>& block) = 0;
   virtual void finish() = 0;
+
+  /// Whether a run that was stopped left all these samples. Asked after `begin` and before any `write`.
+  /// Their block is then not computed: it comes with its rows and an empty `vis`.
+  virtual bool has_samples(const BlockRange& /*range*/) const { return false; }
 };
 
 /// Gives any rectangle, any number of times, reusing the storage of what it fills.

@@ -2,6 +2,8 @@
 
 #include <complex>
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -55,7 +57,15 @@ SimulationSummary check_simulation(const Simulation& simulation, const RunOption
 
 /// Streams the visibilities to `sink`, from `begin` to `finish`. Throws InputError before `begin` if it cannot run.
 /// The sink's `write` is called on another thread, one block at a time, while the next block is computed.
+/// Of several ranks, only the first uses its sink.
 SimulationSummary simulate(const Simulation& simulation, VisibilitySink& sink, const RunOptions& options = {});
+
+using SinkMaker = std::function<std::unique_ptr<VisibilitySink>(std::int64_t part)>;
+
+/// The same, cut by time into `parts` whole outputs that different ranks write at once. Part k starts at the time
+/// k times / parts, rounded down. `make_sink` is called once for each part, on the rank that writes it.
+SimulationSummary simulate_in_parts(const Simulation& simulation, std::int64_t parts, const SinkMaker& make_sink,
+                                    const RunOptions& options = {});
 
 /// A square of pixels about the phase centre, or about the zenith of a drift scan, laid out as an image is.
 struct BeamMapSettings {

@@ -1,0 +1,201 @@
+#include "pipeline/ranks.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <exception>
+#include <new>
+#include <utility>
+
+#include "fringekit/core/error.hpp"
+
+namespace fringekit::detail {
+namespace {
+
+/// Unwinds a rank that has heard of another's failure. No handler of ordinary errors takes it for one.
+struct FailedElsewhere {
+  int rank = 0;
+};
+
+template <class T>
+Bytes bytes_at(T& value) {
+  return std::as_writable_bytes(std::span(&value, 1));
+}
+
+/// An error as it passes between ranks.
+struct Failure {
+  enum class Kind { input, memory, other };
+
+  static Failure of(const std::exception_ptr& error) {
+    try {
+      std::rethrow_exception(error);
+    } catch (const InputError& input) {
+      return {Kind::input, input.what()};
+    } catch (const std::bad_alloc&) {
+      return {Kind::memory, ""};
+    } catch (const std::exception& other) {
+      return {Kind::other, other.what()};
+    } catch (...) {
+      return {Kind::other, "a rank failed with an exception of an unknown type"};
+    }
+  }
+
+  Failure(Kind its_kind, std::string_view message) : kind(its_kind) { message.copy(text.data(), text.size() - 1); }
+
+  [[noreturn]] void raise() const {
+    if (kind == Kind::input) throw InputError(text.data());
+    if (kind == Kind::memory) throw std::bad_alloc();
+    throw Error(text.data());
+  }
+
+  Kind kind;
+  std::array<char, 4096> text{};
+};
+
+template <class T>
+void sum_as(const Ranks& ranks, std::span<T> values, Communicator::Number number) {
+  agree(ranks);
+  if (Communicator* all = Communicator::of(ranks)) all->sum(std::as_writable_bytes(values), number);
+}
+
+/// A follower waits for its leader's word, which is to go ahead or that the leader has failed.
+template <class Transfer>
+void follow(const Ranks& ranks, int leader, const Buffers& own, Transfer transfer) {
+  bool ahead = false;
+  Communicator::of(ranks)->receive(bytes_at(ahead), leader, true);
+  if (!ahead) return agree(ranks);
+  for (const Bytes bytes : own) transfer(bytes, leader);
+}
+
+template <class Transfer>
+void lead(const Ranks& ranks, int leaders, const std::function<Buffers(int)>& before,
+          const std::function<void(int)>& after, Transfer transfer) {
+  Communicator& all = *Communicator::of(ranks);
+  int untold = ranks.rank() + leaders;
+  bool ahead = true;
+  try {
+    while (untold < ranks.count()) {
+      const Buffers buffers = before(untold);
+      const int follower = std::exchange(untold, untold + leaders);
+      all.send(bytes_at(ahead), follower);
+      for (const Bytes bytes : buffers) transfer(bytes, follower);
+      if (after) after(follower);
+    }
+  } catch (...) {
+    for (ahead = false; untold < ranks.count(); untold += leaders) all.send(bytes_at(ahead), untold);
+    throw;
+  }
+}
+
+/// By the variables of Open MPI, of MPICH and its kin, and of a step of Slurm. A batch script itself has no step.
+bool is_one_of_several() {
+  return std::ranges::any_of(std::array{"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"},
+                             [](const char* name) {
+                               const char* const count = std::getenv(name);
+                               return count != nullptr && std::strtol(count, nullptr, 10) > 1;
+                             }) ||
+         std::getenv("PALS_RANKID") != nullptr;
+}
+
+Ranks& launched() {
+  static Ranks ranks;
+  return ranks;
+}
+
+}  // namespace
+
+Ranks Communicator::make_ranks(std::shared_ptr<Communicator> communicator, int rank, int count) {
+  Ranks ranks;
+  ranks.communicator_ = std::move(communicator);
+  ranks.rank_ = rank;
+  ranks.count_ = count;
+  return ranks;
+}
+
+void agree(const Ranks& ranks) {
+  Communicator* const all = Communicator::of(ranks);
+  if (all == nullptr) return;
+  const std::int64_t first_failed = all->minimum(ranks.count());
+  if (first_failed < ranks.count()) throw FailedElsewhere{static_cast<int>(first_failed)};
+}
+
+void collectively(const Ranks& ranks, const std::function<void()>& work) {
+  Communicator* const all = Communicator::of(ranks);
+  if (all == nullptr) return work();
+  std::exception_ptr own;
+  int first_failed = 0;
+  try {
+    work();
+    return agree(ranks);
+  } catch (const FailedElsewhere& heard) {
+    first_failed = heard.rank;
+  } catch (...) {
+    own = std::current_exception();
+    first_failed = static_cast<int>(all->minimum(ranks.rank()));
+  }
+  Failure failure = first_failed == ranks.rank() ? Failure::of(own) : Failure(Failure::Kind::other, "");
+  all->broadcast(bytes_at(failure), first_failed);
+  if (first_failed == ranks.rank()) std::rethrow_exception(own);
+  failure.raise();
+}
+
+void sum(const Ranks& ranks, std::span<std::int64_t> values) { sum_as(ranks, values, Communicator::Number::int64); }
+void sum(const Ranks& ranks, std::span<float> values) { sum_as(ranks, values, Communicator::Number::float32); }
+void sum(const Ranks& ranks, std::span<double> values) { sum_as(ranks, values, Communicator::Number::float64); }
+
+std::int64_t maximum(const Ranks& ranks, std::int64_t value) {
+  agree(ranks);
+  Communicator* const all = Communicator::of(ranks);
+  return all == nullptr ? value : -all->minimum(-value);
+}
+
+void broadcast(const Ranks& ranks, Bytes bytes) {
+  agree(ranks);
+  if (Communicator* all = Communicator::of(ranks)) all->broadcast(bytes, 0);
+}
+
+void broadcast(const Ranks& ranks, std::string& text) {
+  std::size_t size = text.size();
+  broadcast(ranks, bytes_at(size));
+  text.resize(size);
+  broadcast(ranks, std::as_writable_bytes(std::span(text)));
+}
+
+void collect(const Ranks& ranks, int leaders, const Buffers& own, const std::function<Buffers(int rank)>& place,
+             const std::function<void(int rank)>& taken) {
+  agree(ranks);
+  Communicator* const all = Communicator::of(ranks);
+  if (all == nullptr) return;
+  if (ranks.rank() >= leaders) {
+    return follow(ranks, ranks.rank() % leaders, own, [&](Bytes bytes, int to) { all->send(bytes, to); });
+  }
+  lead(ranks, leaders, place, taken, [&](Bytes bytes, int from) { all->receive(bytes, from, false); });
+}
+
+void deal(const Ranks& ranks, int leaders, const Buffers& own, const std::function<Buffers(int rank)>& prepare) {
+  agree(ranks);
+  Communicator* const all = Communicator::of(ranks);
+  if (all == nullptr) return;
+  if (ranks.rank() >= leaders) {
+    return follow(ranks, ranks.rank() % leaders, own, [&](Bytes bytes, int from) { all->receive(bytes, from, false); });
+  }
+  lead(ranks, leaders, prepare, {}, [&](Bytes bytes, int to) { all->send(bytes, to); });
+}
+
+std::launch launch_policy(const Ranks& ranks) {
+  const Communicator* const all = Communicator::of(ranks);
+  return all == nullptr || all->allows_threads() ? std::launch::async : std::launch::deferred;
+}
+
+Launch::Launch() {
+  if (is_one_of_several()) launched() = start_mpi();
+}
+
+Launch::~Launch() {
+  launched() = {};
+  stop_mpi();
+}
+
+const Ranks& launched_ranks() { return launched(); }
+
+}  // namespace fringekit::detail

@@ -40,6 +40,9 @@ class Weigher {
   /// Adds a block's natural weights to their cells, without waiting. Natural weighting needs no such calls.
   void count(const Sampling<Real, Exec>& sampling);
 
+  /// The cells' sums; empty for natural weights. Processes that share an image add theirs up after the last `count`.
+  const Array<double**, Exec>& density() const { return density_; }
+
   /// Sets a block's imaging weights, and a mask that is 1 where they are above 0; both are (row, channel), and may be
   /// the sampling's own. It waits for the instance. Throws InputError if the scheme needs a `count` and had none.
   WeightTotals apply(const Sampling<Real, Exec>& sampling, const Array<Real**, Exec>& weight,

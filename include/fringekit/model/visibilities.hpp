@@ -44,6 +44,7 @@ struct VisibilityHeader {
   std::string field_name;
   PolarisationFrame polarisation_frame = PolarisationFrame::unknown;
   std::optional<double> exposure_s;  ///< A Measurement Set's EXPOSURE, to write where it is not the integration.
+  bool feeds_renamed = false;        ///< Whether the file has x east and y north, so that the names were exchanged.
 };
 
 struct VisibilityRow {

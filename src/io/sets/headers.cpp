@@ -68,6 +68,7 @@ void take_feeds(const std::vector<FeedAngles>& feeds, const std::string& file, V
   const auto x_east = [](const FeedAngles& pair) { return same_angle(pair[0], pi / 2) && same_angle(pair[1], 0); };
   if (linear && !feeds.empty() && std::ranges::all_of(feeds, x_east)) {
     for (Correlation& correlation : header.correlations) correlation = with_x_and_y_exchanged(correlation);
+    header.feeds_renamed = true;
     return;
   }
   // Many Measurement Sets give both feeds the angle of the pair.

@@ -1,18 +1,40 @@
 find_package(benchmark REQUIRED)
 
-add_executable(fringekit_perf main.cpp workloads.cpp beam_cube.cpp correlate.cpp predict.cpp gridder.cpp random_states.cpp
-                              wproj.cpp wproj_table.cpp)
-target_include_directories(fringekit_perf PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(fringekit_perf PRIVATE fringekit::kernels benchmark::benchmark)
-fringekit_warnings(fringekit_perf)
-
+# What needs no Kokkos, and so no device compiler.
+add_library(fringekit_perf_host OBJECT cases.cpp workloads.cpp wproj_table.cpp)
+target_include_directories(fringekit_perf_host PUBLIC ${PROJECT_SOURCE_DIR}/tests PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(fringekit_perf_host PUBLIC benchmark::benchmark)
+fringekit_warnings(fringekit_perf_host)
 if(NOT FRINGEKIT_KERNELS_ONLY)
   set(direct ${PROJECT_SOURCE_DIR}/tests/pipeline/simulate/direct)
-  add_library(fringekit_observations OBJECT observations.cpp ${direct}_beams.cpp ${direct}_sum.cpp)
-  target_include_directories(fringekit_observations PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(fringekit_observations PRIVATE fringekit::io fmt::fmt)
-  fringekit_warnings(fringekit_observations)
-  target_sources(fringekit_perf PRIVATE simulate.cpp)
-  target_link_libraries(fringekit_perf PRIVATE fringekit_observations)
+  target_sources(fringekit_perf_host PRIVATE observations.cpp predict_file.cpp simulate.cpp ${direct}_beams.cpp
+                                             ${direct}_sum.cpp)
+  target_link_libraries(fringekit_perf_host PRIVATE fringekit::io fringekit::pipeline fmt::fmt)
+endif()
+
+add_executable(fringekit_perf main.cpp ceilings.cpp beam_cube.cpp correlate.cpp predict.cpp gridder.cpp random_states.cpp
+                              wproj.cpp)
+target_include_directories(fringekit_perf PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(fringekit_perf PRIVATE fringekit_perf_host fringekit::kernels)
+fringekit_warnings(fringekit_perf)
+set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS FRINGEKIT_VERSION="${PROJECT_VERSION}"
+             FRINGEKIT_COMPILER="${CMAKE_CXX_COMPILER_ID}-${CMAKE_CXX_COMPILER_VERSION}" FRINGEKIT_BUILD_TYPE="$<CONFIG>")
+if(NOT FRINGEKIT_KERNELS_ONLY)
   add_dependencies(fringekit_perf fringekit_cli)
 endif()
+
+# Python runs a zip archive as a program, so the suite's command is one file that can move with the others.
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.py bench/*.py)
+set(archive ${CMAKE_CURRENT_BINARY_DIR}/bench.zip)
+set(command ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/fringekit-bench)
+add_custom_command(OUTPUT ${command} DEPENDS shebang ${modules} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} VERBATIM
+                   COMMAND ${CMAKE_COMMAND} -E tar cf ${archive} --format=zip ${modules}
+                   COMMAND ${CMAKE_COMMAND} -E copy shebang ${command}
+                   COMMAND ${CMAKE_COMMAND} -E cat ${archive} >> ${command})
+add_custom_target(fringekit_bench DEPENDS ${command})
+add_dependencies(fringekit_perf fringekit_bench)
+
+include(GNUInstallDirs)
+install(TARGETS fringekit_perf)
+install(PROGRAMS ${command} TYPE BIN)
+install(FILES partition.sbatch DESTINATION ${CMAKE_INSTALL_DATADIR}/fringekit)

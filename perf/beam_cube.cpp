@@ -23,12 +23,13 @@ std::vector<double> scattered_pairs(Index pairs, double mean, double deviation, 
   return values;
 }
 
-test::BeamProblem make_problem() {
-  constexpr Index sources = 1024, times = 8, antennas = 64, channels = 128;
-  test::BeamProblem problem{{257, 257, 4, -0.05, 0.05, -0.05, 0.05, evenly_spaced(0.856e9, 1.712e9, 32)},
+constexpr Index times = 8, antennas = 64, channels = 128;
+
+test::BeamProblem make_problem(Index side, Index sources) {
+  test::BeamProblem problem{{side, side, 4, -0.05, 0.05, -0.05, 0.05, evenly_spaced(0.856e9, 1.712e9, 32)},
                             times,
                             antennas,
-                            complex_noise(Index{257} * 257 * 32 * 4, 1),
+                            complex_noise(side * side * 32 * 4, 1),
                             {},
                             evenly_spaced(0.9e9, 1.67e9, channels),
                             {},
@@ -46,12 +47,16 @@ test::BeamProblem make_problem() {
 
 /// The time includes taking in the cube.
 template <class Real>
-void run(benchmark::State& state) {
-  static const test::BeamProblem problem = make_problem();
+void run(benchmark::State& state, Index side, Index sources) {
+  const test::BeamProblem problem = make_problem(side, sources);
   const Exec exec;
   const test::DeviceBeam<Real, Exec> arrays(problem);
   BeamInterpolator<Real, Exec> plan(exec, problem.axes);
   time_fenced(state, exec, [&] { arrays.interpolate(plan); });
+  const auto written = static_cast<double>(arrays.samples.size());
+  report_work(state, "fill", written * sizeof(Complex<Real>));
+  // Eight cells, each with its real part, imaginary part and modulus.
+  report_multiply_adds<Real>(state, written * 8 * 3);
 
   constexpr Index probes = 1000;
   const Index step = static_cast<Index>(arrays.samples.size()) / probes | 1;
@@ -66,9 +71,20 @@ void run(benchmark::State& state) {
                std::is_same_v<Real, float> ? 2e-5 : 1e-12);
 }
 
+template <class Real>
+void add(const std::string& prefix, Index side, Index sources) {
+  const auto samples = static_cast<double>(sources * times * antennas * channels * 4);
+  const auto cells = static_cast<double>(side * side * 32 * 4);
+  add_benchmark(prefix + "beam_cube/" + precision_name<Real>(),
+                {samples * 1e-8, (samples + 5 * cells) * sizeof(Complex<Real>)},
+                [=](benchmark::State& state) { run<Real>(state, side, sources); });
+}
+
 const bool registered = [] {
-  add_benchmark("beam_cube/f32", run<float>);
-  add_benchmark("beam_cube/f64", run<double>);
+  add<float>("", 257, 1024);
+  add<double>("", 257, 1024);
+  add<float>(quick, 33, 16);
+  add<double>(quick, 33, 16);
   return true;
 }();
 

@@ -13,6 +13,8 @@ struct Workload {
   Index sources;
   bool gaussian;
   double smearing;  // 1 is the usual channel width and integration.
+
+  double terms() const { return static_cast<double>(baseline_count(stations) * sources); }
 };
 
 /// Up to 128 stations are dishes at 1.4 GHz, and more an aperture array at 150 MHz.
@@ -73,6 +75,29 @@ double sampled_error(const test::CorrelationProblem& problem, const View& jones,
   return test::relative_l2_error(got, expected);
 }
 
+/// For a baseline and a source: the product of Jones terms, its weighting, and the factors that make the weight.
+template <class Real>
+void report_least_work(benchmark::State& state, const Workload& work) {
+  const double terms = work.terms();
+  const auto parts = static_cast<double>(2 * work.order * work.order);
+  const double products = 2 * parts * static_cast<double>(work.order);
+  const bool shaped = work.gaussian || work.smearing != 0;
+  state.counters["terms"] = terms;
+  report_work(state, "copy", static_cast<double>(work.stations * work.sources) * parts * sizeof(Real));
+  if (shaped && work.order == 1) {
+    report_multiply_adds<Real>(state, terms * products);
+  } else {
+    report_matrix_products<Real>(state, terms * products);
+  }
+  if (shaped) report_multiply_adds<Real>(state, terms * parts);
+  if (work.gaussian) {
+    report_multiply_adds<Real>(state, terms * 2);
+    report_special_functions<Real>(state, terms);
+  }
+  // Both sincs, at their shortest polynomial.
+  if (work.smearing != 0) report_multiply_adds<Real>(state, terms * (std::is_same_v<Real, float> ? 5 : 9));
+}
+
 template <class Real>
 void run(benchmark::State& state, const Workload& work) {
   const Exec exec;
@@ -86,13 +111,17 @@ void run(benchmark::State& state, const Workload& work) {
 
   Kokkos::deep_copy(vis, Complex<Real>());
   arrays.cross_correlate(plan, vis);
-  state.counters["terms"] = static_cast<double>(baselines * work.sources);
+  report_least_work<Real>(state, work);
   report_error(state, sampled_error(problem, jones, vis), std::is_same_v<Real, float> ? 1e-5 : 1e-12);
 }
 
 template <class Real>
 void add(const std::string& name, const Workload& work) {
-  add_benchmark(name, [work](benchmark::State& state) { run<Real>(state, work); });
+  const auto elements = static_cast<double>(work.order * work.order);
+  const double term_s = (elements + (work.gaussian ? 1 : 0) + (work.smearing != 0 ? 2 : 0)) * 1.5e-10 * sizeof(Real);
+  const auto values = static_cast<double>(work.stations * (work.sources + 4 * work.stations));
+  add_benchmark(name, {work.terms() * term_s, values * elements * sizeof(Complex<Real>)},
+                [work](benchmark::State& state) { run<Real>(state, work); });
 }
 
 std::string kind_name(Index order) { return order == 1 ? "scalar" : "matrix"; }
@@ -109,28 +138,45 @@ void add_rows(Index order) {
       for (const double smearing : {0, 1}) {
         const Workload work{order, stations, 16384, gaussian, smearing};
         add<Real>("correlate/" + kind + std::to_string(stations) + "/" + sky_name(work), work);
+        if (stations == 64) {
+          add<Real>(quick + "correlate/" + kind + "64/" + sky_name(work), {order, 64, 2048, gaussian, smearing});
+        }
       }
     }
   }
 }
 
 template <class Real>
+void add_to_sweep(const std::string& prefix, const std::string& axis, const Workload& work, Index value) {
+  add<Real>(prefix + "sweep/" + axis + "/" + kind_name(work.order) + "/" + precision_name<Real>() + "/" +
+                sky_name(work) + "/" + std::to_string(value),
+            work);
+}
+
+void add_quick_sweeps(Index order) {
+  for (const Index stations : {5, 27, 64, 65, 197}) {
+    add_to_sweep<float>(quick, "stations", {order, stations, 512, true, 1}, stations);
+  }
+  for (const Index sources : {10, 100, 1000, 4000}) {
+    add_to_sweep<float>(quick, "sources", {order, 64, sources, true, 1}, sources);
+  }
+  for (const Index percent : {10, 100, 1000, 10000}) {
+    add_to_sweep<float>(quick, "smearing", {order, 64, 1000, false, static_cast<double>(percent) / 100}, percent);
+  }
+}
+
+template <class Real>
 void add_sweeps(Index order) {
-  const auto sweep = [order](const std::string& axis, const Workload& work, Index value) {
-    add<Real>("sweep/" + axis + "/" + kind_name(order) + "/" + precision_name<Real>() + "/" + sky_name(work) + "/" +
-                  std::to_string(value),
-              work);
-  };
   for (const bool shaped : {false, true}) {
     for (const Index stations : {2, 5, 11, 12, 27, 33, 64, 65, 128, 197, 307, 512, 513, 1024, 2048}) {
-      sweep("stations", {order, stations, 16384, shaped, shaped ? 1.0 : 0.0}, stations);
+      add_to_sweep<Real>("", "stations", {order, stations, 16384, shaped, shaped ? 1.0 : 0.0}, stations);
     }
     for (const Index sources : {1, 10, 100, 1000, 9999, 32768, 32769, 100000, 1000000}) {
-      sweep("sources", {order, 197, sources, shaped, shaped ? 1.0 : 0.0}, sources);
+      add_to_sweep<Real>("", "sources", {order, 197, sources, shaped, shaped ? 1.0 : 0.0}, sources);
     }
   }
   for (const Index percent : {1, 10, 100, 300, 1000, 3000, 10000}) {
-    sweep("smearing", {order, 307, 9999, false, static_cast<double>(percent) / 100}, percent);
+    add_to_sweep<Real>("", "smearing", {order, 307, 9999, false, static_cast<double>(percent) / 100}, percent);
   }
 }
 
@@ -138,6 +184,7 @@ const bool registered = [] {
   for (const Index order : {1, 2}) {
     add_rows<float>(order);
     add_rows<double>(order);
+    add_quick_sweeps(order);
   }
   add_sweeps<float>(1);
   add_sweeps<float>(2);

@@ -31,6 +31,12 @@ struct Case {
 
   /// It grows with the image, so that the samples fill the same share of the grid.
   double frequency_hz() const { return 150e6 * static_cast<double>(size) / 4096; }
+
+  double samples() const { return static_cast<double>(stations * (stations - 1) / 2 * times * channels); }
+  double pixels() const { return static_cast<double>(size * size); }
+
+  /// The fewest cells of a kernel that gives the tolerance, on each axis.
+  double taps() const { return std::ceil(1 - std::log10(tolerance) - 1e-6); }
 };
 
 /// Most cases share theirs with the one before, and making it takes longer than they do.
@@ -106,6 +112,20 @@ double error_of(const Case& each, bool to_image, const Sampling<Real, Exec>& sam
   return test::relative_l2_error(got, exact);
 }
 
+/// What any gridder with a stack of w planes must do, were it to need no oversampling: sum each sample's cube of cells,
+/// and transform each plane, which two passes read and write.
+template <class Real>
+void report_least_work(benchmark::State& state, const Case& each) {
+  const std::vector<double> uvw = imaging_uvw(each.stations, each.radius_m, 2);
+  double w_m = 0;
+  for (std::size_t k = 2; k < uvw.size(); k += 3) w_m = std::max(w_m, std::abs(uvw[k]));
+  const double corner_depth = std::pow(each.field_deg * pi / 180, 2) / 4;
+  const double cells = each.pixels() * (each.taps() + w_m * each.frequency_hz() / light_speed_m_per_s * corner_depth);
+  report_multiply_adds<Real>(state,
+                             each.samples() * 2 * std::pow(each.taps(), 3) + cells * 2 * std::log2(each.pixels()));
+  report_work(state, "copy", (each.samples() + 4 * cells) * sizeof(Complex<Real>));
+}
+
 template <class Real>
 void run_case(benchmark::State& state, const std::string& name, const Case& each, bool to_image) {
   const Exec exec;
@@ -122,6 +142,7 @@ void run_case(benchmark::State& state, const std::string& name, const Case& each
     gridder.set_sampling(sampling);
     to_image ? gridder.grid(vis, image) : gridder.degrid(image, vis);
   });
+  report_least_work<Real>(state, each);
   state.counters["samples"] = static_cast<double>(vis.size());
   state.counters["scratch_bytes"] =
       static_cast<double>(gridder.scratch_bytes(geometry, {each.size, each.size}, options));
@@ -134,9 +155,14 @@ void run_case(benchmark::State& state, const std::string& name, const Case& each
 
 template <class Real>
 void add_both_directions(const std::string& prefix, const std::string& ending, const Case& each) {
+  const double plane_s = each.pixels() * 1e-8 * sizeof(Real),
+               planes = each.taps() + static_cast<double>(each.size) / 400;
+  // Checking an image costs as much as some calls.
+  const Cost cost{planes * plane_s + each.samples() * (std::pow(each.taps(), 3) * 1e-9 + 3e-7),
+                  (each.pixels() * 12 + each.samples() * 2) * sizeof(Real) + std::min(each.samples(), 0x1p28) * 80};
   for (const bool to_image : {true, false}) {
     const std::string name = std::string(prefix).append(to_image ? "image/" : "degrid/").append(ending);
-    add_benchmark(name, [=](benchmark::State& state) { run_case<Real>(state, name, each, to_image); });
+    add_benchmark(name, cost, [=](benchmark::State& state) { run_case<Real>(state, name, each, to_image); });
   }
 }
 
@@ -165,7 +191,27 @@ void add_sweeps() {
   add_both_directions<float>("sweep/", "f32/dense_core", {15e3, 4, 1e-4, 4096, 256, 300, 1, true});
 }
 
+void add_quick_cases() {
+  const auto small = [](double tolerance, Index size, Index times) {
+    return Case{15e3, 4, tolerance, size, 32, times};
+  };
+  const std::string sweep = quick + "sweep/";
+  add_both_directions<float>(quick, "wide/f32", small(1e-4, 256, 40));
+  add_both_directions<double>(quick, "wide/f64", small(1e-10, 256, 40));
+  for (const int digits : {2, 3, 5}) {
+    add_both_directions<float>(sweep, "f32/digits/" + std::to_string(digits),
+                               small(std::max(std::pow(10.0, -digits), finest_tolerance<float>), 128, 40));
+  }
+  for (const Index size : {64, 200, 500}) {
+    add_both_directions<float>(sweep, "f32/size/" + std::to_string(size), small(1e-4, size, 40));
+  }
+  for (const Index times : {2, 20, 200}) {
+    add_both_directions<float>(sweep, "f32/samples/" + std::to_string(496 * times), small(1e-4, 128, times));
+  }
+}
+
 [[maybe_unused]] const bool registered = [] {
+  add_quick_cases();
   add_cases<float>(1e-4, 5);
   add_cases<double>(1e-10, 12);
   add_sweeps();

@@ -1,27 +1,27 @@
 #pragma once
 
-#include <benchmark/benchmark.h>
-
 #include <Kokkos_Core.hpp>
-#include <sstream>
 #include <string>
 #include <type_traits>
+
+#include "cases.hpp"
+#include "correlate/tensor_cores.hpp"
 
 namespace fringekit::perf {
 
 using Exec = Kokkos::DefaultExecutionSpace;
 
-inline bool any_inaccurate = false;
+inline constexpr bool on_host = detail::is_host<Exec>;
+
+#ifdef KOKKOS_ENABLE_CUDA
+inline constexpr bool has_special_functions = true;
+#else
+inline constexpr bool has_special_functions = false;
+#endif
 
 template <class Real>
 std::string precision_name() {
   return std::is_same_v<Real, float> ? "f32" : "f64";
-}
-
-/// Registers `body(state)` under `name`, in real time and milliseconds.
-template <class Body>
-void add_benchmark(const std::string& name, Body body) {
-  benchmark::RegisterBenchmark(name.c_str(), body)->UseRealTime()->Unit(benchmark::kMillisecond);
 }
 
 /// Times `call` to the end of the work that it queues on `exec`, after one call that loads the kernels.
@@ -35,12 +35,22 @@ void time_fenced(benchmark::State& state, const Exec& exec, const Call& call) {
   }
 }
 
-/// Records the counter `error`, and fails the benchmark and the program if it is past `limit`.
-inline void report_error(benchmark::State& state, double error, double limit) {
-  state.counters["error"] = error;
-  if (error <= limit) return;
-  any_inaccurate = true;
-  state.SkipWithError((std::ostringstream() << "error " << error << " is above " << limit).str().c_str());
+template <class Real>
+void report_multiply_adds(benchmark::State& state, double count) {
+  report_work(state, "multiply_add/" + precision_name<Real>(), count);
+}
+
+/// Multiply-adds that the kernels give to tensor cores where there are any.
+template <class Real>
+void report_matrix_products(benchmark::State& state, double count) {
+  report_work(state, (detail::has_tensor_cores<Exec> ? "tensor/" : "multiply_add/") + precision_name<Real>(), count);
+}
+
+/// Sines, cosines and powers of 2. Without a unit of their own, each is a polynomial of this many terms at least.
+template <class Real>
+void report_special_functions(benchmark::State& state, double count) {
+  if (has_special_functions && std::is_same_v<Real, float>) return report_work(state, "special", count);
+  report_multiply_adds<Real>(state, (std::is_same_v<Real, float> ? 5 : 8) * count);
 }
 
 }  // namespace fringekit::perf

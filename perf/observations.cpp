@@ -2,6 +2,7 @@
 
 #include <fmt/os.h>
 
+#include <cstdlib>
 #include <future>
 
 #include "fringekit/io/visibilities.hpp"
@@ -14,25 +15,8 @@ namespace {
 constexpr double degree = pi / 180;
 constexpr Geodetic site{116.76 * degree, latitude_rad, 0};
 
-struct Workload {
-  int stations;
-  double radius_m;
-  int elements;  // 0 for dishes.
-  int sources;
-  double sky_radius;
-  double frequency_hz;
-  double width_hz;
-  int channels;
-  int times;
-};
-
-Workload workload_of(ObservationKind kind) {
-  if (kind == ObservationKind::dishes) return {64, 4e3, 0, 16384, 0.02, 1.4e9, 2e5, 256, 64};
-  return {512, 35e3, 256, 65536, 0.1, 1.5e8, 1e5, 16, 8};
-}
-
 /// Every tenth source is a Gaussian.
-Sky sky_of(const Workload& work) {
+Sky sky_of(const ObservationSize& work) {
   const DiscSky disc = disc_sky(work.sources, work.sky_radius);
   const Axes icrs = transposed(tangent_axes(0, declination_rad));
   Sky sky{std::vector<Source>(work.sources)};
@@ -52,7 +36,38 @@ Vector3 station_enu_m(const std::vector<double>& xyz, int station) {
   return {xyz[3 * station + 1], xyz[3 * station + 2] / std::cos(latitude_rad), 0};
 }
 
-Simulation simulation_of(const Workload& work) {
+void write_telescope(const ObservationSize& work, const std::filesystem::path& folder) {
+  std::filesystem::create_directories(folder);
+  fmt::output_file((folder / "position.txt").string()).print("116.76 -26.8\n");
+  auto layout = fmt::output_file((folder / "layout.txt").string());
+  const std::vector<double> xyz = spiral_array_xyz(work.stations, work.radius_m);
+  for (int station = 0; station < work.stations; ++station) {
+    const Vector3 enu_m = station_enu_m(xyz, station);
+    layout.print("{} {} 0\n", enu_m[0], enu_m[1]);
+    if (station > 0 && work.elements == 0) continue;
+    const std::filesystem::path own = folder / fmt::format("station{:03}", station);
+    std::filesystem::create_directory(own);
+    auto elements = fmt::output_file((own / "layout.txt").string());
+    for (const auto place : sunflower_station(station, std::max(work.elements, 1))) {
+      elements.print("{} {}\n", place.real(), place.imag());
+    }
+  }
+}
+
+}  // namespace
+
+ScratchFolder::ScratchFolder() {
+  std::string name = std::filesystem::temp_directory_path() / "fringekit_perf_XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) throw std::system_error(errno, std::generic_category(), name);
+  path = name;
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path, ignored);
+}
+
+Simulation simulation_of(const ObservationSize& work) {
   Simulation simulation;
   simulation.telescope.centre_itrf_m = to_itrf(site);
   const std::vector<double> xyz = spiral_array_xyz(work.stations, work.radius_m);
@@ -82,28 +97,7 @@ Simulation simulation_of(const Workload& work) {
   return simulation;
 }
 
-void write_telescope(const Workload& work, const std::filesystem::path& folder) {
-  std::filesystem::create_directories(folder);
-  fmt::output_file((folder / "position.txt").string()).print("116.76 -26.8\n");
-  auto layout = fmt::output_file((folder / "layout.txt").string());
-  const std::vector<double> xyz = spiral_array_xyz(work.stations, work.radius_m);
-  for (int station = 0; station < work.stations; ++station) {
-    const Vector3 enu_m = station_enu_m(xyz, station);
-    layout.print("{} {} 0\n", enu_m[0], enu_m[1]);
-    if (station > 0 && work.elements == 0) continue;
-    const std::filesystem::path own = folder / fmt::format("station{:03}", station);
-    std::filesystem::create_directory(own);
-    auto elements = fmt::output_file((own / "layout.txt").string());
-    for (const auto place : sunflower_station(station, std::max(work.elements, 1))) {
-      elements.print("{} {}\n", place.real(), place.imag());
-    }
-  }
-}
-
-}  // namespace
-
-void write_observation(ObservationKind kind, const std::filesystem::path& folder) {
-  const Workload work = workload_of(kind);
+void write_observation(const ObservationSize& work, const std::filesystem::path& folder) {
   write_telescope(work, folder / "telescope.tm");
   auto sky = fmt::output_file((folder / "sky.osm").string());
   for (const Source& source : sky_of(work).sources) {
@@ -125,9 +119,8 @@ void write_observation(ObservationKind kind, const std::filesystem::path& folder
           work.frequency_hz, work.channels, work.width_hz, 8 * work.times, work.times, beam);
 }
 
-double sampled_error(ObservationKind kind, const std::filesystem::path& uvh5) {
+double sampled_error(const Simulation& simulation, const std::filesystem::path& uvh5) {
   constexpr std::int64_t samples = 12;
-  const Simulation simulation = simulation_of(workload_of(kind));
   const VisibilitySet set = open_visibilities(uvh5);
   const auto& file = set.parts.front();
   const std::int64_t rows = file->header().rows;

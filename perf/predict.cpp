@@ -19,6 +19,8 @@ struct Case {
   Index rows = 131072;
   Index channels = 256;
   Index sources = 16384;
+
+  double terms() const { return static_cast<double>(rows * channels * sources); }
 };
 
 struct Problem {
@@ -93,8 +95,12 @@ void run(benchmark::State& state, const Case& size) {
     Kokkos::deep_copy(exec, vis, Complex<Real>{});
     predictor.predict(sky, {}, rows, frequency_hz, vis, terms);
   });
-  state.counters["terms_per_s"] = {static_cast<double>(size.rows * size.channels * size.sources),
-                                   benchmark::Counter::kIsIterationInvariantRate};
+  // A phase in double, its sine and cosine, the envelope, two sincs, and a complex sum for each Stokes parameter.
+  state.counters["terms"] = size.terms();
+  report_multiply_adds<double>(state, size.terms());
+  report_special_functions<Real>(state, size.terms() * (size.gaussians ? 3 : 2));
+  report_multiply_adds<Real>(state, size.terms() * ((size.polarised ? 8 : 2) + (size.gaussians ? 3 : 0) +
+                                                    (size.smeared ? (std::is_same_v<Real, float> ? 12 : 18) : 0)));
 
   constexpr Index probes = 128;
   std::vector<std::complex<double>> got, expected;
@@ -109,22 +115,27 @@ void run(benchmark::State& state, const Case& size) {
 
 template <class Real>
 void add(const std::string& name, const Case& size, const std::string& variant = "") {
-  add_benchmark("predict/" + name + "/" + precision_name<Real>() + variant,
+  const Cost cost{size.terms() * (size.smeared ? 2e-9 : 8e-10) * sizeof(Real),
+                  static_cast<double>(size.rows * size.channels) * 4 * sizeof(Complex<Real>)};
+  add_benchmark(name + "/" + precision_name<Real>() + variant, cost,
                 [size](benchmark::State& state) { run<Real>(state, size); });
 }
 
 const bool registered = [] {
-  const std::pair<const char*, Case> cases[] = {{"stokes_i", {}},
-                                                {"gaussians", {.gaussians = true}},
-                                                {"polarised", {.polarised = true}},
-                                                {"smeared", {.gaussians = true, .smeared = true}}};
+  const std::pair<std::string, Case> cases[] = {{"predict/stokes_i", {}},
+                                                {"predict/gaussians", {.gaussians = true}},
+                                                {"predict/polarised", {.polarised = true}},
+                                                {"predict/smeared", {.gaussians = true, .smeared = true}}};
   for (const auto& [name, size] : cases) {
     add<float>(name, size);
     add<double>(name, size);
+    const Case small{size.polarised, size.gaussians, size.smeared, 512, 32, 256};
+    add<float>(quick + name, small);
+    add<double>(quick + name, small);
   }
-  add<float>("sweep", {.channels = 1}, "/one_channel");
-  add<float>("sweep", {.rows = 1000, .channels = 4001, .sources = 9999}, "/few_rows");
-  add<float>("sweep", {.rows = 1024}, "/part");
+  add<float>("predict/sweep", {.channels = 1}, "/one_channel");
+  add<float>("predict/sweep", {.rows = 1000, .channels = 4001, .sources = 9999}, "/few_rows");
+  add<float>("predict/sweep", {.rows = 1024}, "/part");
   return true;
 }();
 

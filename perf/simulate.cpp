@@ -6,7 +6,7 @@
 
 #include <vector>
 
-#include "harness.hpp"
+#include "cases.hpp"
 #include "observations.hpp"
 
 namespace fringekit::perf {
@@ -23,25 +23,30 @@ bool run_program(std::vector<std::string> words) {
          waitpid(child, &status, 0) == child && status == 0;
 }
 
-void observe(benchmark::State& state, ObservationKind kind, bool single) {
-  const auto folder = std::filesystem::temp_directory_path() / ("fringekit_perf_" + std::to_string(getpid()));
-  const auto output = folder / "out.uvh5";
-  write_observation(kind, folder);
+void observe(benchmark::State& state, const ObservationSize& size, bool single) {
+  const ScratchFolder folder;
+  const auto output = folder.path / "out.uvh5";
+  write_observation(size, folder.path);
   bool ran = true;
   for ([[maybe_unused]] auto iteration : state) {
-    ran = ran && run_program({"simulate", (folder / "oskar.ini").string(), "--output", output.string(), "--overwrite",
-                              "--precision", single ? "single" : "double"});
+    ran = ran && run_program({"simulate", (folder.path / "oskar.ini").string(), "--output", output.string(),
+                              "--overwrite", "--precision", single ? "single" : "double"});
   }
-  report_error(state, ran ? sampled_error(kind, output) : 1, single ? 1e-4 : 1e-9);
-  std::filesystem::remove_all(folder);
+  state.counters["terms"] = size.terms();
+  report_error(state, ran ? sampled_error(simulation_of(size), output) : 1, single ? 1e-4 : 1e-9);
 }
 
-const bool registered = [] {
-  for (const ObservationKind kind : {ObservationKind::dishes, ObservationKind::aperture}) {
-    const std::string name = kind == ObservationKind::dishes ? "simulate/dishes/" : "simulate/aperture/";
-    add_benchmark(name + "f32", [kind](benchmark::State& state) { observe(state, kind, true); });
-    add_benchmark(name + "f64", [kind](benchmark::State& state) { observe(state, kind, false); });
-  }
+void add(const std::string& name, const ObservationSize& size) {
+  const Cost cost{size.terms() * 5e-9, std::min(2e9, 4 * size.samples() * 64)};
+  add_benchmark(name + "/f32", cost, [size](benchmark::State& state) { observe(state, size, true); });
+  add_benchmark(name + "/f64", cost, [size](benchmark::State& state) { observe(state, size, false); });
+}
+
+[[maybe_unused]] const bool registered = [] {
+  add("simulate/dishes", {64, 4e3, 0, 16384, 0.02, 1.4e9, 2e5, 256, 64});
+  add("simulate/aperture", {512, 35e3, 256, 65536, 0.1, 1.5e8, 1e5, 16, 8});
+  add(quick + "simulate/dishes", {24, 4e3, 0, 1024, 0.02, 1.4e9, 2e5, 16, 8});
+  add(quick + "simulate/aperture", {24, 35e3, 32, 512, 0.1, 1.5e8, 1e5, 16, 4});
   return true;
 }();
 

@@ -13,17 +13,23 @@
 namespace fringekit::perf {
 namespace {
 
-constexpr Index image_size = 4096;
 constexpr Index checked_row_step = 50;
 constexpr int checked_pixels = 64;
 
 struct Case {
-  const char* name;
+  std::string prefix;
+  std::string name;
   double radius_m;
   double field_deg;
   double oskar_image_error;
+  Index size = 4096;
+  Index stations = 256;
+  Index times = 300;
 
-  SquareField field() const { return {image_size, field_deg * pi / 180 / image_size}; }
+  SquareField field() const { return {size, field_deg * pi / 180 / static_cast<double>(size)}; }
+
+  /// It grows with the image, so that the samples fill the same share of the grid.
+  double frequency_hz() const { return 150e6 * static_cast<double>(size) / 4096; }
 };
 
 struct Workload {
@@ -35,11 +41,11 @@ struct Workload {
 /// Made once, since Google Benchmark calls a case many times.
 const Workload& workload_of(const Case& each) {
   static std::map<std::string, Workload> made;
-  const auto [place, is_new] = made.try_emplace(each.name);
+  const auto [place, is_new] = made.try_emplace(each.prefix + each.name);
   Workload& work = place->second;
   if (is_new) {
-    work.samples.uvw = imaging_uvw(256, each.radius_m, 300);
-    for (double& value : work.samples.uvw) value *= 150e6 / light_speed_m_per_s;
+    work.samples.uvw = imaging_uvw(each.stations, each.radius_m, each.times);
+    for (double& value : work.samples.uvw) value *= each.frequency_hz() / light_speed_m_per_s;
     work.samples.vis = complex_noise(std::ssize(work.samples.uvw) / 3, 1);
     work.samples.weight.assign(work.samples.vis.size(), 1);
     const SquareField field = each.field();
@@ -47,6 +53,17 @@ const Workload& workload_of(const Case& each) {
     work.checked_rows = plain_grid(work.samples, work.table, w_grid_size(field), field.pixel_rad, checked_row_step);
   }
   return work;
+}
+
+/// A complex multiply-add for each cell of each sample's kernel.
+double multiply_adds(const Workload& work) {
+  double count = 0;
+  for (std::size_t k = 2; k < work.samples.uvw.size(); k += 3) {
+    const std::size_t plane = std::lround(std::sqrt(std::abs(work.samples.uvw[k] * work.table.w_scale)));
+    const int side = 2 * work.table.support[std::min(plane, work.table.support.size() - 1)] + 1;
+    count += 4 * side * side;
+  }
+  return count;
 }
 
 template <class Real>
@@ -68,6 +85,8 @@ void gridding(benchmark::State& state, const Case& each) {
   }
 
   time_fenced(state, exec, [&] { gridder.add(in.uvw, in.vis, in.weight, grid); });
+  report_multiply_adds<Real>(state, multiply_adds(work));
+  report_work(state, "copy", static_cast<double>(in.vis.size() * (3 * sizeof(double) + 3 * sizeof(Real))));
   state.counters["planes"] = static_cast<double>(work.table.support.size());
   state.counters["widest_support"] = work.table.support.back();
   report_error(state, same_skipped ? test::relative_l2_error(rows, work.checked_rows.grid) : 1,
@@ -116,10 +135,10 @@ void imaging(benchmark::State& state, const Case& each) {
 
   std::mt19937 generator(1);
   std::vector<double> got, exact;
-  const auto offset = [&](Index pixel) { return (static_cast<double>(pixel) - image_size / 2.0) * field.pixel_rad; };
+  const auto offset = [&](Index pixel) { return static_cast<double>(pixel - field.size / 2) * field.pixel_rad; };
   for (int k = 0; k < checked_pixels; ++k) {
-    const Index y = generator() % image_size, x = generator() % image_size;
-    got.push_back(test::to_host<double>(Array<Real*, Exec>(image.data() + y * image_size + x, 1))[0]);
+    const Index y = generator() % field.size, x = generator() % field.size;
+    got.push_back(test::to_host<double>(Array<Real*, Exec>(image.data() + y * field.size + x, 1))[0]);
     exact.push_back(exact_pixel(exec, in, -offset(x), offset(y)));
   }
   report_error(state, test::relative_l2_error(got, exact), each.oskar_image_error);
@@ -127,13 +146,17 @@ void imaging(benchmark::State& state, const Case& each) {
 
 template <class Real>
 void add_case(const Case& each) {
-  const std::string ending = std::string("/") + each.name + "/" + precision_name<Real>();
-  add_benchmark("wproj" + ending, [each](benchmark::State& state) { gridding<Real>(state, each); });
-  add_benchmark("wproj_image" + ending, [each](benchmark::State& state) { imaging<Real>(state, each); });
+  const std::string ending = "/" + each.name + "/" + precision_name<Real>();
+  const auto samples = static_cast<double>(each.stations * each.stations / 2 * each.times);
+  const Cost cost{samples * 2e-7 * sizeof(Real), samples * 200 + static_cast<double>(each.size * each.size) * 60};
+  add_benchmark(each.prefix + "wproj" + ending, cost, [each](benchmark::State& state) { gridding<Real>(state, each); });
+  add_benchmark(each.prefix + "wproj_image" + ending, cost,
+                [each](benchmark::State& state) { imaging<Real>(state, each); });
 }
 
 [[maybe_unused]] const bool registered = [] {
-  for (const Case& each : {Case{"wide", 15e3, 4, 0.16}, Case{"narrow", 60e3, 1, 0.12}}) {
+  for (const Case& each : {Case{"", "wide", 15e3, 4, 0.16}, Case{"", "narrow", 60e3, 1, 0.12},
+                           Case{quick, "wide", 15e3, 4, 0.16, 512, 32, 80}}) {
     add_case<float>(each);
     add_case<double>(each);
   }

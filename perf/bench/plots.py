@@ -20,9 +20,9 @@ def name_parts(benchmark: Benchmark) -> list[str]:
 
 def shares(results: Results) -> Figure | None:
     rows = [
-        (each.name.removeprefix(QUICK), *share)
+        (each.name.removeprefix(QUICK), *bound)
         for each in results.benchmarks
-        if "sweep" not in name_parts(each) and (share := results.share(each))
+        if "sweep" not in name_parts(each) and (bound := results.share(each))
     ]
     if not rows:
         return None
@@ -58,6 +58,7 @@ def sweep_panels(panels: dict[str, Curves], quantity: str, solid: str, share_y: 
             line = ".-" if style == solid else ".--"
             panel.loglog(x, y, line, color=f"C{colours.index(colour)}", label=f"{colour} {style}")
         panel.set_xlabel(label)
+        panel.tick_params(axis="x", which="minor", labelbottom=False)
         panel.grid(alpha=0.3)
         panel.legend(fontsize="small")
     axes[0].set_ylabel(quantity)

@@ -63,6 +63,8 @@ def find_slow_cards(folder: Path, threshold: float, expected: int | None) -> tup
     for rank, results in cards.items():
         kinds[results.processor, results.size][rank] = results
         faults += [f"FAILED on {card_name(results)}: {name}: {why}" for name, why in results.failed.items()]
+        if not results.finished:
+            faults.append(f"UNFINISHED: {card_name(results)}, in {rank}")
         if "device_uuid" in results.machine:
             users[card_name(results)].append(rank)
     faults += [f"SHARED: {' and '.join(ranks)} ran on {card}" for card, ranks in users.items() if len(ranks) > 1]

@@ -55,7 +55,8 @@ def run_suite(flags: argparse.Namespace) -> bool:
             if flags.size == "none":
                 raise
             results.failed["scaling"] = str(error)
-        results.save(folder)
+    results.finished = True
+    results.save(folder)
     say(f"wrote {folder / FILE_NAME}")
     if not flags.no_report:
         write_report(results, folder)

@@ -28,7 +28,7 @@ def differences(old: dict[str, str], new: dict[str, str]) -> str:
 
 
 def cautions(old: Results, new: Results, threshold: float) -> list[str]:
-    notes = []
+    notes = [f"The {age} run was stopped early." for age, run in (("old", old), ("new", new)) if not run.finished]
     if changes := differences(old.machine, new.machine):
         notes.append(f"These are different machines: {changes}.")
     elif any(old.machine.get(key) != new.machine.get(key) for key in ("host", "device_uuid")):

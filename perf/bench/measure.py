@@ -139,7 +139,7 @@ def run_together(results: Results, names: list[str]) -> None:
 
 
 def measure(results: Results, folder: Path, pattern: re.Pattern[str], rounds: int, limits: Limits) -> None:
-    """Saves `results` after each round. Rounds are separate processes, so their spread is that between two runs."""
+    """Saves `results` as it goes. Rounds are separate processes, so their spread is that between two runs."""
     cases = list_cases()
     chosen = choose(cases, results.size, pattern)
     ceilings = [case.name for case in cases if case.name.startswith(CEILING)]
@@ -156,5 +156,5 @@ def measure(results: Results, folder: Path, pattern: re.Pattern[str], rounds: in
             own = [name for name in names if family_of(name) == family]
             say(f"round {number} of {rounds}: {family}, {len(own)} of {len(names)} benchmarks")
             run_together(results, own)
-        results.benchmarks = [each for each in results.benchmarks if each.name not in results.failed]
-        results.save(folder)
+            results.benchmarks = [each for each in results.benchmarks if each.name not in results.failed]
+            results.save(folder)

@@ -35,7 +35,7 @@ def shares(results: Results) -> Figure | None:
         for place, (_, share, ceiling) in enumerate(column):
             colour = f"C{[*CEILINGS, ceiling].index(ceiling)}"
             bars[ceiling] = panel.barh(place, 100 * share, color=colour)
-            panel.bar_label(bars[ceiling], fmt="%.0f", padding=2, fontsize="small")
+            panel.bar_label(bars[ceiling], fmt="%.0f" if share >= 0.01 else "%.1f", padding=2, fontsize="small")
         panel.set_yticks(range(len(column)), [name for name, _, _ in column], fontsize="small")
         widest = max(100, *(110 * share for _, share, _ in rows))
         panel.set(xlim=(0, widest), ylim=(longest - 0.4, -0.6), xlabel="% of the ceiling", axisbelow=True)

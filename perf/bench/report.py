@@ -40,7 +40,7 @@ def figure(value: float) -> str:
 
 
 def percent(share: float | None) -> str:
-    return "" if share is None else f"{100 * share:.0f} %"
+    return "" if share is None else f"{100 * share:.{1 if 0 < share < 0.01 else 0}f} %"
 
 
 def share_cells(results: Results, benchmark: Benchmark) -> list[str]:
@@ -115,7 +115,7 @@ def above_ceiling(results: Results) -> list[str]:
 
 def summary(results: Results) -> str:
     """What a reader must not miss."""
-    lines = []
+    lines = [] if results.finished else ["**This run was stopped before its end.**"]
     if results.size != "none":
         lines.append(
             f"Benchmarks of the {results.size} size: {len(results.benchmarks)} passed their checks, "

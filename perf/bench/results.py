@@ -77,6 +77,7 @@ class Results:
     skipped: dict[str, str] = field(default_factory=dict)  # Each name, and why.
     failed: dict[str, str] = field(default_factory=dict)
     scaling: Scaling | None = None
+    finished: bool = False  # The file is saved as the run goes on, in case it is stopped.
 
     @property
     def processor(self) -> str:
@@ -168,6 +169,7 @@ def load(path: Path) -> Results:
             words(stored["skipped"]),
             words(stored["failed"]),
             parse_scaling(stored["scaling"]) if stored["scaling"] else None,
+            bool(stored["finished"]),
         )
     except KeyError as error:
         raise InputError(f"{path} is damaged: it lacks {error}") from None

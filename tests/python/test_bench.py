@@ -51,7 +51,7 @@ class Bench:
         stored |= dict(machine=card | dict(machine), ceilings={"copy": 1e13 / min(times("copy"))}, benchmarks=rows)
         (self.folder / name).mkdir(parents=True, exist_ok=True)
         (self.folder / name / "results.json").write_text(
-            json.dumps(stored | dict(skipped={}, failed={}, scaling=None) | changes)
+            json.dumps(stored | dict(skipped={}, failed={}, scaling=None, finished=True) | changes)
         )
 
 
@@ -187,7 +187,7 @@ def test_a_comparison_says_what_else_differs(bench):
         (dict(format=None), "not written by fringekit-bench"),
         (dict(benchmarks=[{}]), "damaged"),
         (dict(ceilings={"copy": 0}), "damaged"),
-        (dict(machine=(), skipped=[]), "damaged"),
+        (dict(skipped=[]), "damaged"),
     ],
 )
 def test_a_comparison_refuses_what_cannot_be_compared(bench, changes, words):
@@ -211,11 +211,12 @@ def test_other_faults_of_a_partition_are_named(bench):
     bench.invent("job/a", 0)
     bench.invent("job/b", 0)
     bench.invent("job/c", 5, failed={"image/0": "error 1 is above 0.0001"})
-    bench.invent("job/d", 6, {"image": 3}, machine={"device": "Older"})
+    bench.invent("job/d", 6, {"image": 3}, machine={"device": "Older"}, finished=False)
     (bench.folder / "job/node9-rank4").mkdir()
     said = bench("cards", "job", "--expect", 7, status=1)
     for words in ("SHARED: a and b", "FAILED on node1", "Only one Older", "from node9-rank4", "from 2 of the 7"):
         assert words in said
+    assert "UNFINISHED: node1: Older" in said
     assert "SLOW" not in said
 
 

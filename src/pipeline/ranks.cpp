@@ -122,6 +122,8 @@ void agree(const Ranks& ranks) {
 void collectively(const Ranks& ranks, const std::function<void()>& work) {
   Communicator* const all = Communicator::of(ranks);
   if (all == nullptr) return work();
+  // A rank that failed on its way here answers for the enclosing call, so that is where the others must hear of it.
+  agree(ranks);
   std::exception_ptr own;
   int first_failed = 0;
   try {

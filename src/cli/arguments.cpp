@@ -42,6 +42,8 @@ CLI::App* add_simulate(CLI::App& program, SimulateCommand& command) {
   add_text(app, "--output", "FILE.uvh5|.ms", command.output,
            "The visibilities (default: named after the configuration)");
   app.add_flag("--dry-run", command.dry_run, "Check every input and describe the run, but compute nothing");
+  app.add_flag("--resume", command.resume, "Do what the same command left undone when it was stopped");
+  add_text(app, "--parts", "N", command.parts, "Write N files, each of some of the times, from different ranks");
   add_run_flags(app, command.flags);
   return &app;
 }

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "cli/commands.hpp"
@@ -20,17 +19,6 @@ namespace fs = std::filesystem;
 
 constexpr std::int64_t default_size = 512;
 constexpr std::int64_t max_size = 2048;
-
-std::int64_t parse_whole(std::string_view flag, const std::string& text, std::int64_t least, std::int64_t most,
-                         std::string_view alternative = "") {
-  std::int64_t value = 0;
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (failure != std::errc{} || end != text.data() + text.size() || value < least || value > most) {
-    throw InputError(fmt::format("{} is {}; expected {}a whole number from {} to {}", flag, detail::excerpt(text),
-                                 alternative, least, most));
-  }
-  return value;
-}
 
 BeamMapSettings parse_settings(const BeamCommand& command, const Simulation& simulation) {
   BeamMapSettings settings;

@@ -19,7 +19,9 @@ struct SimulateCommand {
   std::string configuration;
   std::optional<std::string> output;
   std::vector<std::string> assignments;  ///< KEY=VALUE.
+  std::optional<std::string> parts;
   bool dry_run = false;
+  bool resume = false;
   RunFlags flags;
 };
 

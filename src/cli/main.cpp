@@ -25,7 +25,7 @@ int fail(int status, const std::string& problem) {
 /// What cannot be shared is done by the first rank alone.
 void run_on_ranks(const Command& command) {
   const Ranks& ranks = detail::launched_ranks();
-  const bool shared = false;
+  const bool shared = std::holds_alternative<SimulateCommand>(command);
   if (shared || ranks.rank() == 0) std::visit([](const auto& chosen) { run(chosen); }, command);
   if (std::fflush(stdout) != 0) throw Error("standard output cannot be written");
 }

@@ -63,8 +63,7 @@ void remove_on_signal(const std::filesystem::path& path) {
 
 }  // namespace
 
-void claim_output(const std::filesystem::path& output, std::string_view ending,
-                  const std::vector<std::filesystem::path>& inputs) {
+void require_no_input(const std::filesystem::path& output, const std::vector<std::filesystem::path>& inputs) {
   for (const std::filesystem::path& input : inputs) {
     std::error_code missing;
     if (std::filesystem::equivalent(output, input, missing)) {
@@ -72,6 +71,11 @@ void claim_output(const std::filesystem::path& output, std::string_view ending,
           fmt::format("{}: would replace the input {}; choose another output", output.string(), input.string()));
     }
   }
+}
+
+void claim_output(const std::filesystem::path& output, std::string_view ending,
+                  const std::vector<std::filesystem::path>& inputs) {
+  require_no_input(output, inputs);
   if (!detail::lower_case(output.string()).ends_with(ending)) {
     throw InputError(
         fmt::format("the output '{}' must end in {}, the format that is written", output.string(), ending));

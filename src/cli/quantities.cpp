@@ -97,6 +97,17 @@ Limits parse_uv_range(std::string_view flag, std::string_view text) {
                       "a shorter and a longer length in wavelengths, such as 100:5000, 100:5k or :5k");
 }
 
+std::int64_t parse_whole(std::string_view flag, const std::string& text, std::int64_t least, std::int64_t most,
+                         std::string_view alternative) {
+  std::int64_t value = 0;
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (failure != std::errc{} || end != text.data() + text.size() || value < least || value > most) {
+    throw InputError(fmt::format("{} is {}; expected {}a whole number from {} to {}", flag, detail::excerpt(text),
+                                 alternative, least, most));
+  }
+  return value;
+}
+
 RunOptions parse_run_flags(const RunFlags& flags, FloatWidth precision) {
   RunOptions options;
   options.precision = flags.precision ? parse_precision(*flags.precision) : precision;

@@ -21,6 +21,10 @@ double parse_angle(std::string_view flag, std::string_view text);
 /// Such as 2GiB or 500MB. A single letter is a power of 1024, and a bare number is bytes.
 std::int64_t parse_bytes(std::string_view flag, std::string_view text);
 
+/// `alternative` starts the message's list of what was expected.
+std::int64_t parse_whole(std::string_view flag, const std::string& text, std::int64_t least, std::int64_t most,
+                         std::string_view alternative = "");
+
 /// Two limits round a colon; one that is left out is 0 or infinite.
 struct Limits {
   double least = 0;

@@ -13,6 +13,11 @@ std::filesystem::path without_final_slash(const std::filesystem::path& path);
 /// A table is a folder with a table.dat, and no other folder is ever replaced by one.
 enum class StagedKind { file, table };
 
+/// Throws InputError if `target` exists and may not be replaced.
+void require_replaceable(const std::filesystem::path& target, bool overwrite, StagedKind kind);
+
+void put_in_place(const std::filesystem::path& staged, const std::filesystem::path& target, StagedKind kind);
+
 /// An output that is written under another name and appears only when it is whole.
 class StagedFile {
  public:

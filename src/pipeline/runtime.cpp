@@ -2,6 +2,8 @@
 
 #include <Kokkos_Core.hpp>
 
+#include "pipeline/ranks.hpp"
+
 namespace fringekit {
 
 Runtime::Runtime() { Kokkos::initialize(); }
@@ -16,7 +18,8 @@ BuildInfo build_info() {
 #else
   const char* const options = "FFT: FFTW";
 #endif
-  return {FRINGEKIT_VERSION, kokkos, Kokkos::DefaultExecutionSpace::name(), options};
+  return {FRINGEKIT_VERSION, kokkos, Kokkos::DefaultExecutionSpace::name(),
+          options + std::string(detail::built_with_mpi ? "; MPI" : "; no MPI")};
 }
 
 }  // namespace fringekit

@@ -59,7 +59,7 @@ TEST_F(Program, PrintsItsVersionAndHelp) {
 TEST_F(Program, NamesAMistypedCommandOrFlag) {
   expect_refused("", {{"", "expected a command"},
                       {"simulte run.toml", "did you mean 'simulate'?"},
-                      {"simulate run.toml --resume", "unexpected argument '--resume'; see"},
+                      {"simulate run.toml --quietly", "unexpected argument '--quietly'; see"},
                       {"simulate", "config is required"},
                       {"simulate run.toml --dryrun", "did you mean '--dry-run'?"},
                       {"image v.uvh5 --size 8 --scale 1deg --ouptut=a.fits", "did you mean '--output'?"},
@@ -131,25 +131,24 @@ TEST_F(Program, ReplacesAnOutputOnlyWhenToldAndAnInputNever) {
   EXPECT_EQ(info("run.uvh5")["rows"], 30);
 }
 
-TEST_F(Program, ASignalLeavesTheOldOutputAndNothingElse) {
+TEST_F(Program, ASignalLeavesTheOldOutputAndWhatWasComputed) {
   std::string sky = "Format = Ra, Dec, I\n";
   for (int k = 0; k < 20000; ++k) sky += "150deg, -45deg, 1\n";
   write("field.txt", sky);
   write("run.uvh5", "precious");
-  const auto is_being_written = [](const std::filesystem::directory_entry& file) {
-    return file.path().extension() == ".partial" && file.file_size() > 0;
-  };
+  const std::filesystem::path unfinished = folder / "run.uvh5.partial";
   for (const int signal : {SIGINT, SIGTERM}) {
     Process process(folder,
                     "simulate run.toml --overwrite --set observation.times=1000 --set observation.channels=500");
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(60);
-    while (std::ranges::none_of(std::filesystem::directory_iterator(folder), is_being_written)) {
+    while (!exists(unfinished / "unfinished")) {
       ASSERT_LT(std::chrono::steady_clock::now(), deadline);
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
     process.send(signal);
-    EXPECT_EQ(process.wait().status, -signal);
-    EXPECT_EQ(files_in_folder(), input_files + 1);
+    EXPECT_THAT(process.wait().err, HasSubstr(signal == SIGINT ? "stopped by SIGINT" : "stopped by SIGTERM"));
+    EXPECT_THAT(bytes_of(unfinished / "journal"), HasSubstr("block 0 "));
+    remove_all(unfinished);
     EXPECT_EQ(bytes_of(folder / "run.uvh5"), "precious");
   }
 }

@@ -45,6 +45,7 @@ struct SimulationSummary {
   std::int64_t rows = 0;
   std::int64_t channels = 0;
   std::int64_t blocks = 0;
+  std::int64_t blocks_kept = 0;            ///< Those whose samples a sink had already.
   std::int64_t sources_above_horizon = 0;  ///< At one time or more.
   std::int64_t output_bytes = 0;           ///< Of the visibilities alone.
   std::int64_t memory_bytes = 0;

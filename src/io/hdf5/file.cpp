@@ -322,6 +322,10 @@ Dataset File::add(const std::string& name, Element element, const Shape& shape, 
   if (!storage.chunk.empty()) {
     place_.check(H5Pset_chunk(creation, static_cast<int>(storage.chunk.size()), extents_of(storage.chunk).data()));
   }
+  if (storage.placed) {
+    place_.check(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
+    place_.check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
+  }
   if (storage.reserved) {
     place_.check(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
     place_.check(H5Pset_fill_time(creation, H5D_FILL_TIME_ALLOC));

@@ -121,6 +121,7 @@ struct Storage {
   Shape chunk;                 ///< Empty for contiguous.
   std::optional<double> fill;  ///< What unwritten elements read as. A dataset that is never written takes no room.
   bool reserved = false;       ///< Takes its room at once, and fills it with zeros.
+  bool placed = false;         ///< Has its place in the file at once, unfilled, so that writing changes no index.
 };
 
 /// Names are paths from the root, such as "Header/uvw_array".

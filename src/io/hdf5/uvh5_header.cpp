@@ -206,6 +206,9 @@ Uvh5Header read_uvh5_header(const File& file) {
   model.telescope = read_telescope(file, std::ssize(header.antenna_index));
 
   const Dataset rows = file.dataset("Header/Nblts");
+  if (file.has("Header/Ntimes") && file.dataset("Header/Ntimes").number() == 0 && rows.number() > 0) {
+    file.refuse("is unfinished: it has rows, but no times");
+  }
   if (rows.number() < 0 || rows.number() > 0x1p53) rows.refuse(fmt::format("is {}; expected a count", rows.number()));
   model.rows = static_cast<std::int64_t>(rows.number());
   read_channels(file, model);

@@ -1,3 +1,5 @@
+// Writes a new UVH5 file. Its structure is complete once the first block is in, and later only values change, so a file
+// that a killed run left can be opened again.
 
 #include <algorithm>
 #include <array>
@@ -6,17 +8,16 @@
 #include "fringekit/core/error.hpp"
 #include "io/hdf5/file.hpp"
 #include "io/hdf5/uvh5_header.hpp"
-#include "io/sets/headers.hpp"
-#include "io/sets/sink_progress.hpp"
-#include "io/staged_file.hpp"
+#include "io/sets/visibility_writer.hpp"
 
-namespace fringekit {
+namespace fringekit::detail {
 namespace {
 
-using detail::hdf5::Dataset;
-using detail::hdf5::Element;
-using detail::hdf5::File;
-using detail::hdf5::Shape;
+using hdf5::Dataset;
+using hdf5::Element;
+using hdf5::File;
+using hdf5::Shape;
+using hdf5::Storage;
 
 // Samples are converted in pieces of this size, which stay in the processor's cache and fit in HDF5's.
 constexpr std::int64_t piece_bytes = 1 << 19;
@@ -55,11 +56,18 @@ class RowCensus {
     if (times_.empty() || times_.back() != time) times_.push_back(time);
   }
 
-  void write(File& file) {
+  static constexpr std::array names{"Header/Ntimes", "Header/Nants_data", "Header/Nbls"};
+
+  void write(const File& file) {
     std::ranges::sort(times_);
-    file.put_number<std::int64_t>("Header/Ntimes", std::unique(times_.begin(), times_.end()) - times_.begin());
-    file.put_number<std::int64_t>("Header/Nants_data", std::count(antenna_seen_.begin(), antenna_seen_.end(), true));
-    file.put_number<std::int64_t>("Header/Nbls", std::count(baseline_seen_.begin(), baseline_seen_.end(), true));
+    const std::array<std::int64_t, names.size()> counts{std::unique(times_.begin(), times_.end()) - times_.begin(),
+                                                        std::count(antenna_seen_.begin(), antenna_seen_.end(), true),
+                                                        std::count(baseline_seen_.begin(), baseline_seen_.end(), true)};
+    for (std::size_t k = 0; k < names.size(); ++k) {
+      Dataset count = file.dataset(names[k]);
+      count.write(count.whole(), &counts[k]);
+      count.close();
+    }
   }
 
  private:
@@ -77,60 +85,91 @@ std::int64_t chunk_extent(std::int64_t longest, std::int64_t axis, Predicate sui
   }
 }
 
-class Uvh5Writer final : public VisibilitySink {
- public:
-  Uvh5Writer(const std::filesystem::path& path, bool overwrite) : staged_(path, overwrite) {}
+Storage placed(Shape chunk = {}) {
+  Storage storage;
+  storage.chunk = std::move(chunk);
+  storage.placed = true;
+  return storage;
+}
 
-  void begin(const VisibilityHeader& header) override {
-    progress_.before_begin();
+class Uvh5Writer final : public VisibilityWriter {
+ public:
+  explicit Uvh5Writer(std::string name) : name_(std::move(name)) {}
+
+  double sample_bytes(const VisibilityHeader& header) const override {
+    return header.precision == FloatWidth::double_precision ? 16 : 8;
+  }
+
+  void begin(const WritingPlace& place, const VisibilityHeader& header) override {
     header_ = header;
-    detail::require_writable(header, is_double() ? 16 : 8, name(), staged_.path());
+    path_ = place.path;
     census_ = RowCensus(std::ssize(header.telescope.antennas));
+    if (place.earlier_first_block) return reopen(*place.earlier_first_block);
     // HDF5 would truncate the empty file, after which ext4 holds up its closing until all of it is on its way to disk.
-    std::filesystem::remove(staged_.path());
-    file_ = File::create(staged_.path(), name());
-    detail::write_uvh5_header(file_, header);
+    std::filesystem::remove(path_);
+    file_ = File::create(path_, name_);
+    write_uvh5_header(file_, header);
+    for (const char* count : RowCensus::names) file_.put_number<std::int64_t>(count, 0);
     file_.add("Header/phase_center_id_array", Element::int32, {header.rows}, {.chunk = {}, .fill = 0}).close();
-    uvw_ = file_.add("Header/uvw_array", Element::float64, {header.rows, 3});
+    uvw_ = file_.add("Header/uvw_array", Element::float64, {header.rows, 3}, placed());
     for (const RowColumn& column : row_columns) {
-      columns_.push_back(file_.add(column.name, column.element, {header.rows}));
+      columns_.push_back(file_.add(column.name, column.element, {header.rows}, placed()));
     }
-    progress_.after_begin(header);
   }
 
   void write(const VisibilityBlock<float>& block) override { write_block(block); }
   void write(const VisibilityBlock<double>& block) override { write_block(block); }
 
-  void finish() override {
-    progress_.before_finish();
+  std::filesystem::path flush() override {
+    file_.flush();
+    return path_;
+  }
+
+  void close() override {
     census_.write(file_);
     for (Dataset& column : columns_) column.close();
     for (Dataset* dataset : {&uvw_, &vis_, &flags_, &weights_}) dataset->close();
     file_.close();
-    staged_.commit();
+  }
+
+  std::string history_of(const std::filesystem::path& path) const override {
+    return File::open(path).dataset("Header/history").text();
   }
 
  private:
-  std::string name() const { return staged_.target().string(); }
   std::int64_t channels() const { return std::ssize(header_.frequency_hz); }
   std::int64_t correlations() const { return std::ssize(header_.correlations); }
   bool is_double() const { return header_.precision == FloatWidth::double_precision; }
   std::int64_t cell_bytes() const { return correlations() * (is_double() ? 16 : 8); }
 
-  // Blocks of whole rows are runs of a contiguous dataset. Narrower ones would be scattered, so they get chunks.
-  void add_sample_datasets(const BlockRange& first) {
-    const bool narrow = first.channels < channels();
+  void reopen(const BlockRange& first) {
+    file_ = File::open_for_update(path_);
+    uvw_ = file_.dataset("Header/uvw_array");
+    for (const RowColumn& column : row_columns) columns_.push_back(file_.dataset(column.name));
+    vis_ = file_.dataset("Data/visdata");
+    vis_.require_shape({header_.rows, channels(), correlations()});
+    flags_ = file_.dataset("Data/flags");
+    weights_ = file_.dataset("Data/nsamples");
+    choose_piece(first);
+  }
+
+  void choose_piece(const BlockRange& first) {
     std::int64_t longest = std::max<std::int64_t>(piece_bytes / (first.channels * cell_bytes()), 1);
     // A chunk that is much longer than a block would be read and written again for each.
-    if (narrow) longest = std::min(longest, std::max<std::int64_t>(first.rows, 64));
+    if (first.channels < channels()) longest = std::min(longest, std::max<std::int64_t>(first.rows, 64));
     piece_rows_ = chunk_extent(longest, header_.rows, [](std::int64_t) { return true; });
+  }
+
+  // Blocks of whole rows are runs of a contiguous dataset. Narrower ones would be scattered, so they get chunks.
+  void add_sample_datasets(const BlockRange& first) {
+    choose_piece(first);
     Shape chunk;
-    if (narrow) {
+    if (first.channels < channels()) {
       const auto tiles_block = [&](std::int64_t width) { return first.channels % width == 0; };
       chunk = {piece_rows_, chunk_extent(first.channels, channels(), tiles_block), correlations()};
     }
     const Shape shape{header_.rows, channels(), correlations()};
-    vis_ = file_.add("Data/visdata", is_double() ? Element::complex128 : Element::complex64, shape, {chunk, {}});
+    vis_ = file_.add("Data/visdata", is_double() ? Element::complex128 : Element::complex64, shape, placed(chunk));
     flags_ = file_.add("Data/flags", Element::flag, shape, {chunk, 0});
     weights_ = file_.add("Data/nsamples", Element::float32, shape, {chunk, 1});
   }
@@ -178,33 +217,28 @@ class Uvh5Writer final : public VisibilitySink {
 
   template <class Real>
   void write_block(const VisibilityBlock<Real>& block) {
-    progress_.before_write();
     const BlockRange& range = block.range;
-    detail::require_fit(block, header_);
-    if (block.vis.empty()) return;
-
     if (piece_rows_ == 0) add_sample_datasets(range);
     if (range.first_channel == 0) write_rows(range.first_row, block.rows);
     is_double() ? write_conjugates<double>(block) : write_conjugates<float>(block);
     write_samples<float>(weights_, range, block.weight, [](float weight) { return weight; });
     write_samples<std::uint8_t>(flags_, range, block.flagged, [](std::uint8_t flag) { return flag != 0; });
-    progress_.after_write(range);
   }
 
-  detail::StagedFile staged_;
+  std::string name_;
+  std::filesystem::path path_;
   VisibilityHeader header_;
   File file_;
   Dataset vis_, flags_, weights_, uvw_;
   std::vector<Dataset> columns_;
   RowCensus census_;
-  detail::SinkProgress progress_{name()};
   std::int64_t piece_rows_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<VisibilitySink> detail::create_uvh5(const std::filesystem::path& path, bool overwrite) {
-  return std::make_unique<Uvh5Writer>(path, overwrite);
+std::unique_ptr<VisibilityWriter> make_uvh5_writer(const std::string& name) {
+  return std::make_unique<Uvh5Writer>(name);
 }
 
-}  // namespace fringekit
+}  // namespace fringekit::detail

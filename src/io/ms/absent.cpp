@@ -2,6 +2,7 @@
 
 #include "fringekit/core/error.hpp"
 #include "io/sets/visibility_file.hpp"
+#include "io/sets/visibility_writer.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -16,8 +17,6 @@ std::shared_ptr<VisibilityFile> open_measurement_set(const std::filesystem::path
   refuse(path);
 }
 
-std::unique_ptr<VisibilitySink> create_measurement_set(const std::filesystem::path& path, bool /*overwrite*/) {
-  refuse(path);
-}
+std::unique_ptr<VisibilityWriter> make_measurement_set_writer(const std::string& name) { refuse(name); }
 
 }  // namespace fringekit::detail

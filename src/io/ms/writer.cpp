@@ -1,9 +1,11 @@
-// Writes a new Measurement Set of one field and one window.
+// Writes a new Measurement Set of one field and one window. casacore rewrites a table's indices in place, so of one
+// that a killed run left, only the file with the tiles of DATA is trusted, and a new table is made round it.
 
 #include <casacore/ms/MeasurementSets/MeasurementSet.h>
 #include <casacore/tables/DataMan/IncrementalStMan.h>
 #include <casacore/tables/DataMan/StandardStMan.h>
 #include <casacore/tables/DataMan/TiledColumnStMan.h>
+#include <casacore/tables/DataMan/TiledStManAccessor.h>
 #include <casacore/tables/Tables/ArrColDesc.h>
 #include <casacore/tables/Tables/SetupNewTab.h>
 
@@ -13,8 +15,7 @@
 #include <sstream>
 
 #include "io/ms/tables.hpp"
-#include "io/sets/sink_progress.hpp"
-#include "io/staged_file.hpp"
+#include "io/sets/visibility_writer.hpp"
 
 namespace fringekit::detail {
 namespace ms {
@@ -147,42 +148,85 @@ void write_observation(casacore::MeasurementSet& set, const VisibilityHeader& he
   keywords.define("FRINGEKIT_POLAR_Y", header.earth.polar_y_rad);
 }
 
-class Writer final : public VisibilitySink {
- public:
-  Writer(const std::filesystem::path& path, bool overwrite) : staged_(path, overwrite, StagedKind::table) {}
+constexpr unsigned data_manager = 5;
 
-  // A table that is to be deleted is not flushed, which would write out every missing row.
+class Writer final : public VisibilityWriter {
+ public:
+  explicit Writer(std::string name) : name_(std::move(name)) {}
+
+  // A table that is to be deleted is not flushed, which could fail.
   ~Writer() override {
-    if (set_ != nullptr) set_->markForDelete();
+    if (set_ == nullptr) return;
+    if (place_.resumable) set_samples_aside();
+    set_->markForDelete();
   }
 
-  void begin(const VisibilityHeader& header) override {
-    progress_.before_begin();
+  double sample_bytes(const VisibilityHeader& /*header*/) const override { return sizeof(Complex) + 0.125; }
+
+  void begin(const WritingPlace& place, const VisibilityHeader& header) override {
     if (!header.phase_centre) {
-      throw InputError(name() + ": a Measurement Set needs a fixed phase centre; write a drift scan as .uvh5");
+      throw InputError(name_ + ": a Measurement Set needs a fixed phase centre; write a drift scan as .uvh5");
     }
-    require_writable(header, sizeof(Complex) + 0.125, name(), staged_.path());
+    place_ = place;
+    place_.path = absolute(place.path);
     header_ = header;
-    progress_.after_begin(header);
+    if (!place.earlier_first_block) return;
+    set_samples_aside();
+    remove_all(place_.path);
+    writing([&] { create(*place.earlier_first_block); });
   }
 
   void write(const VisibilityBlock<float>& block) override { write_block(block); }
   void write(const VisibilityBlock<double>& block) override { write_block(block); }
 
-  void finish() override {
-    progress_.before_finish();
-    translated<Error>(name() + ": cannot be written", [&] {
+  std::filesystem::path flush() override {
+    writing([&] { casacore::ROTiledStManAccessor(*set_, "TiledData").clearCaches(); });
+    return samples();
+  }
+
+  void close() override {
+    writing([&] {
       write_antennas(*set_, header_);
       write_window(*set_, header_);
       write_observation(*set_, header_, start_s_, end_s_);
       set_->flush();
       set_.reset();
     });
-    staged_.commit();
+  }
+
+  std::string history_of(const std::filesystem::path& path) const override {
+    return translated<InputError>(path.string(), [&] {
+      const Table history((absolute(path) / "HISTORY").string(), casacore::TableLock::NoLocking);
+      std::string text;
+      for (const String& line : ScalarColumn<String>(history, "MESSAGE").getColumn()) text += line + "\n";
+      return text;
+    });
   }
 
  private:
-  std::string name() const { return staged_.target().string(); }
+  template <class Work>
+  void writing(Work work) const {
+    translated<Error>(name_ + ": cannot be written", work);
+  }
+
+  /// A storage manager's number is its place in the table's description, which `create` holds to this one.
+  std::filesystem::path samples() const { return place_.path / ("table.f" + std::to_string(data_manager) + "_TSM0"); }
+  std::filesystem::path samples_aside() const { return place_.path.string() + ".samples"; }
+
+  /// Those that are aside already are the real ones, and the table is then one that was being made.
+  void set_samples_aside() const {
+    std::error_code ignored;
+    if (!exists(samples_aside(), ignored)) rename(samples(), samples_aside(), ignored);
+  }
+
+  void take_samples_back() const {
+    std::error_code missing;
+    if (file_size(samples_aside(), missing) != file_size(samples())) {
+      throw InputError(place_.path.parent_path().string() + ": is damaged; start again with --overwrite");
+    }
+    rename(samples_aside(), samples());
+  }
+
   std::int64_t channels() const { return size_of(header_.frequency_hz); }
   std::int64_t correlations() const { return size_of(header_.correlations); }
 
@@ -199,7 +243,7 @@ class Writer final : public VisibilitySink {
     description.rwColumnDesc("FLAG").setShape(cell);
     for (const char* column : {"WEIGHT", "SIGMA"}) description.rwColumnDesc(column).setShape(IPosition{correlations()});
 
-    casacore::SetupNewTable setup(std::filesystem::absolute(staged_.path()).string(), description, Table::New);
+    casacore::SetupNewTable setup(place_.path.string(), description, Table::New);
     setup.bindAll(casacore::IncrementalStMan("Incremental"));
     const casacore::StandardStMan standard("Standard", 1 << 15);
     for (const char* column : {"ANTENNA1", "ANTENNA2", "FLAG_ROW"}) setup.bindColumn(column, standard);
@@ -210,8 +254,16 @@ class Writer final : public VisibilitySink {
     setup.bindColumn("DATA", TiledColumnStMan("TiledData", tile_));
     setup.bindColumn("FLAG", TiledColumnStMan("TiledFlag", tile_));
     const casacore::TableLock lock(casacore::TableLock::PermanentLocking);
-    set_ = std::make_unique<casacore::MeasurementSet>(setup, lock, header_.rows);
-    set_->createDefaultSubtables(Table::New);
+    {
+      // Mapped, the tiles are holes that read as 0. A cache would write them all out, and a buffer leaves stray bytes.
+      casacore::MeasurementSet empty(
+          Table(setup, lock, header_.rows, false, Table::LocalEndian, casacore::TSMOption::MMap));
+      empty.createDefaultSubtables(Table::New);
+      if (empty.findDataManager("TiledData")->sequenceNr() != data_manager)
+        throw Error(name_ + ": DATA is not in " + samples().string());
+    }
+    if (place_.earlier_first_block) take_samples_back();
+    set_ = std::make_unique<casacore::MeasurementSet>(Table(place_.path.string(), lock, Table::Update, tile_cache()));
     // The rows after the last that is written keep its value.
     ScalarColumn<int>(*set_, "SCAN_NUMBER").put(0, 1);
     for (const char* column : {"PROCESSOR_ID", "STATE_ID"}) ScalarColumn<int>(*set_, column).put(0, -1);
@@ -276,27 +328,23 @@ class Writer final : public VisibilitySink {
 
   template <class Real>
   void write_block(const VisibilityBlock<Real>& block) {
-    progress_.before_write();
-    require_fit(block, header_);
-    if (block.vis.empty()) return;
     const BlockRange& range = block.range;
-    translated<Error>(name() + ": cannot be written", [&] {
+    writing([&] {
       if (set_ == nullptr) create(range);
       if (range.first_channel == 0) write_rows(range.first_row, block.rows);
-      write_samples<Complex>("DATA", range, block.vis);
+      if (!block.vis.empty()) write_samples<Complex>("DATA", range, block.vis);
       if (!block.flagged.empty()) write_samples<bool>("FLAG", range, block.flagged);
       if (block.weight.empty()) return;
       if (!set_->tableDesc().isColumn("WEIGHT_SPECTRUM")) add_weight_spectrum();
       write_samples<float>("WEIGHT_SPECTRUM", range, block.weight);
     });
-    progress_.after_write(range);
   }
 
-  StagedFile staged_;
+  std::string name_;
+  WritingPlace place_;
   VisibilityHeader header_;
   std::unique_ptr<casacore::MeasurementSet> set_;
   IPosition tile_;
-  SinkProgress progress_{name()};
   double start_s_ = HUGE_VAL;
   double end_s_ = -HUGE_VAL;
 };
@@ -304,8 +352,8 @@ class Writer final : public VisibilitySink {
 }  // namespace
 }  // namespace ms
 
-std::unique_ptr<VisibilitySink> create_measurement_set(const std::filesystem::path& path, bool overwrite) {
-  return std::make_unique<ms::Writer>(path, overwrite);
+std::unique_ptr<VisibilityWriter> make_measurement_set_writer(const std::string& name) {
+  return std::make_unique<ms::Writer>(name);
 }
 
 }  // namespace fringekit::detail

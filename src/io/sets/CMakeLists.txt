@@ -1,1 +1,1 @@
-target_sources(fringekit_io PRIVATE headers.cpp image_model.cpp model_column.cpp visibilities.cpp)
+target_sources(fringekit_io PRIVATE headers.cpp image_model.cpp model_column.cpp output.cpp restart.cpp visibilities.cpp)

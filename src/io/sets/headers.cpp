@@ -86,21 +86,11 @@ FeedAngles feed_angles(const VisibilityHeader& header, std::size_t antenna) {
   return {angle, std::ranges::any_of(header.correlations, is_circular) ? angle : angle + pi / 2};
 }
 
-void require_writable(const VisibilityHeader& header, double sample_bytes, const std::string& file,
-                      const std::filesystem::path& on_disk) {
+void require_writable(const VisibilityHeader& header, const std::string& file) {
   if (header.rows < 1 || header.frequency_hz.empty() || header.correlations.empty()) {
     throw InputError(file + ": needs at least one row, channel and correlation");
   }
   require_size("channel_width_hz", header.channel_width_hz.size(), std::ssize(header.frequency_hz));
-  constexpr double row_bytes = 80;
-  const auto samples = static_cast<double>(header.frequency_hz.size() * header.correlations.size());
-  const double bytes = static_cast<double>(header.rows) * (samples * sample_bytes + row_bytes);
-  const std::filesystem::space_info disk = std::filesystem::space(on_disk);
-  // Some network and user-space file systems report no size at all.
-  if (disk.capacity > 0 && bytes > static_cast<double>(disk.available)) {
-    throw InputError(fmt::format("{}: needs {:.1f} MiB, but its disk has only {:.1f} MiB free", file, bytes / 0x1p20,
-                                 static_cast<double>(disk.available) / 0x1p20));
-  }
 }
 
 void require_within(const BlockRange& range, const VisibilityHeader& header) {

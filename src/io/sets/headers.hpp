@@ -37,9 +37,8 @@ void take_feeds(const std::vector<FeedAngles>& feeds, const std::string& file, V
 /// The angles to write for one antenna.
 FeedAngles feed_angles(const VisibilityHeader& header, std::size_t antenna);
 
-/// Throws InputError, starting with `file`, for a header that a sink cannot take or whose data would not fit the disk.
-void require_writable(const VisibilityHeader& header, double sample_bytes, const std::string& file,
-                      const std::filesystem::path& on_disk);
+/// Throws InputError, starting with `file`, for a header that a sink cannot take.
+void require_writable(const VisibilityHeader& header, const std::string& file);
 
 /// Throws ShapeError unless `range` lies within the header's rows and channels.
 void require_within(const BlockRange& range, const VisibilityHeader& header);

@@ -131,11 +131,4 @@ VisibilitySet open_visibilities(const std::filesystem::path& path, const std::st
   return detail::make_set(file, chosen);
 }
 
-std::unique_ptr<VisibilitySink> create_visibilities(const std::filesystem::path& path, bool overwrite) {
-  const std::filesystem::path whole = detail::without_final_slash(path);
-  if (detail::lower_case(path.string()).ends_with(".uvh5")) return detail::create_uvh5(path, overwrite);
-  if (detail::lower_case(whole.string()).ends_with(".ms")) return detail::create_measurement_set(whole, overwrite);
-  throw InputError(fmt::format("the output '{}' must end in .uvh5 or .ms, which chooses its format", path.string()));
-}
-
 }  // namespace fringekit

@@ -82,8 +82,6 @@ enum class FileAccess { read, update };
 
 std::shared_ptr<VisibilityFile> open_uvh5_file(const std::filesystem::path& path, FileAccess access);
 std::shared_ptr<VisibilityFile> open_measurement_set(const std::filesystem::path& path, FileAccess access);
-std::unique_ptr<VisibilitySink> create_uvh5(const std::filesystem::path& path, bool overwrite);
-std::unique_ptr<VisibilitySink> create_measurement_set(const std::filesystem::path& path, bool overwrite);
 
 /// Lengthens a file, which it makes if need be, by `bytes` and a margin. Unlike the disk's free space, this meets
 /// quotas too. If it cannot, it leaves the file as long as it was, and returns the end of a sentence that says why.

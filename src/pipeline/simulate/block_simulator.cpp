@@ -87,18 +87,7 @@ class BlockSimulator<Real>::Work {
     block.range = range_;
     block.rows.clear();
     block.rows.reserve(range_.rows);
-    std::vector<Vector3> antenna_uvw_m(antennas_);
-    for (const Moment& moment : moments_) {
-      for (Index antenna = 0; antenna < antennas_; ++antenna)
-        antenna_uvw_m[antenna] = scene_.antenna_uvw_m(moment, antenna);
-      for (Index row = 0; row < rows_; ++row) {
-        std::int32_t p = *lower_antenna_.host(row), q = *higher_antenna_.host(row);
-        if (observation_.higher_antenna_first) std::swap(p, q);
-        Vector3 uvw_m;
-        for (int k = 0; k < 3; ++k) uvw_m[k] = antenna_uvw_m[p][k] - antenna_uvw_m[q][k];
-        block.rows.push_back({p, q, moment.time, observation_.integration_s, uvw_m, moment.centre});
-      }
-    }
+    for (const Moment& moment : moments_) scene_.append_rows(moment, block.rows);
     block.vis.reserve(vis_.size());
     block.vis.resize(range_.rows * range_.channels * correlations_);
     exec_.fence();
@@ -136,13 +125,10 @@ class BlockSimulator<Real>::Work {
     lower_antenna_ = {exec_, "lower_antenna", rows_};
     higher_antenna_ = {exec_, "higher_antenna", rows_};
     Index row = 0;
-    for (std::int32_t p = 0; p < antennas_; ++p) {
-      const Index end = observation_.cross_correlations ? antennas_ : p + 1;
-      for (std::int32_t q = observation_.autocorrelations ? p : p + 1; q < end; ++q, ++row) {
-        *lower_antenna_.host(row) = p;
-        *higher_antenna_.host(row) = q;
-      }
-    }
+    scene_.each_pair([&](std::int32_t lower, std::int32_t higher) {
+      *lower_antenna_.host(row) = lower;
+      *higher_antenna_.host(row++) = higher;
+    });
     lower_antenna_.upload(exec_);
     higher_antenna_.upload(exec_);
   }

@@ -25,6 +25,9 @@ constexpr Index largest_block_bytes = 256 * mebibyte;
 /// Progress is reported, and a run can be stopped, between blocks. This many terms take a core a few seconds.
 constexpr Index preferred_block_terms = Index{1} << 30;
 
+/// A run that is stopped loses or waits for a block, so past this many terms one time's band is split too.
+constexpr Index largest_block_terms = Index{1} << (on_host ? 32 : 42);
+
 /// What is staged on the host for the device is held twice.
 constexpr Index both_sides = 2;
 
@@ -145,6 +148,22 @@ Costs costs_of(const Scene& scene, const Method& method) {
 /// The size that cuts `count` into as few pieces as `most` does, but evenly.
 Index evened(Index count, Index most) { return ceil_div(count, ceil_div(count, std::max<Index>(most, 1))); }
 
+/// A band of at most `widest` channels, narrowed until `members` ranks that take a time and a band each in a round are
+/// seldom idle. It is of whole groups if it can be, since a group that two blocks share is computed twice.
+Index band_for_all(Index channels, Index widest, Index group, Index times, Index members) {
+  const Index grain = widest >= group ? group : 1;
+  const auto at_most = [&](Index most) {
+    return most >= channels ? channels : grain * evened(ceil_div(channels, grain), most / grain);
+  };
+  const auto cost = [&](Index band) { return ceil_div(times * ceil_div(channels, band), members) * band; };
+  Index best = at_most(widest);
+  for (Index band = best; members > 1 && band > group && 10 * times * channels < 9 * members * cost(best);) {
+    band = at_most(band - 1);
+    if (20 * cost(band) < 19 * cost(best)) best = band;
+  }
+  return best;
+}
+
 /// Seconds for one of each piece of work, in single precision and with smearing.
 struct Rates {
   double matrix_term;
@@ -204,7 +223,7 @@ Method choose_method(const Scene& scene, FloatWidth precision) {
   return method;
 }
 
-BlockPlan plan_blocks(const Scene& scene, const RunOptions& options) {
+BlockPlan plan_blocks(const Scene& scene, std::int64_t parts, const RunOptions& options) {
   const Method method = choose_method(scene, options.precision);
   const Costs costs = options.precision == FloatWidth::single_precision ? costs_of<float>(scene, method)
                                                                         : costs_of<double>(scene, method);
@@ -224,23 +243,20 @@ BlockPlan plan_blocks(const Scene& scene, const RunOptions& options) {
   };
 
   const Observation& observation = scene.observation();
-  BlockPlan plan{method, 1, 1};
-  plan.channels =
-      most_that_fit(std::min(observation.channels, largest_block_bytes / costs.slice_bytes), [&](Index channels) {
-        return BlockPlan{method, 1, channels};
-      });
+  const Index terms = std::max<Index>(scene.sources(), 1) * rows_per_time(scene.simulation());
+  const Index widest = std::min({observation.channels, largest_block_bytes / costs.slice_bytes,
+                                 std::max(largest_block_terms / terms, method.group)});
+  const Index times = ceil_div(observation.times, parts);
+  const Index members = ceil_div(options.ranks.count(), parts);
+  BlockPlan plan{method, 1, most_that_fit(widest, [&](Index channels) { return BlockPlan{method, 1, channels}; })};
+  plan.channels = band_for_all(observation.channels, plan.channels, method.group, times, members);
   if (plan.channels == observation.channels) {
-    const Index terms = std::max<Index>(scene.sources(), 1) * rows_per_time(scene.simulation());
     const Index preferred =
         std::min({observation.times, preferred_block_terms / terms / plan.channels,
                   block_copies * preferred_block_bytes / (costs.per_time + plan.channels * costs.per_slice)});
-    plan.times = evened(observation.times, most_that_fit(preferred, [&](Index times) {
-                          return BlockPlan{method, times, plan.channels};
+    plan.times = evened(ceil_div(times, members), most_that_fit(preferred, [&](Index spell) {
+                          return BlockPlan{method, spell, plan.channels};
                         }));
-  } else {
-    // A group that two blocks share is computed twice.
-    const Index grain = plan.channels >= method.group ? method.group : 1;
-    plan.channels = grain * evened(ceil_div(observation.channels, grain), plan.channels / grain);
   }
   plan.memory_bytes = costs.peak(plan);
   return plan;

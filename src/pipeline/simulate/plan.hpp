@@ -51,9 +51,9 @@ struct BlockPlan {
 };
 
 /// Throws InputError, with the amount needed, if one time and one channel do not fit in the limit.
-BlockPlan plan_blocks(const Scene& scene, const RunOptions& options);
+BlockPlan plan_blocks(const Scene& scene, std::int64_t parts, const RunOptions& options);
 
-/// `risen` is the number of sources that count, summed over the times.
+/// `risen` is the number of sources that count, summed over the times that one rank takes.
 double estimate_seconds(const Scene& scene, const BlockPlan& plan, FloatWidth precision, double risen);
 
 }  // namespace fringekit::detail

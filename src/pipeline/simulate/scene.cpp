@@ -70,6 +70,15 @@ Moment Scene::moment(std::int64_t time) const {
   return moment;
 }
 
+void Scene::append_rows(const Moment& moment, std::vector<VisibilityRow>& rows) const {
+  std::vector<Vector3> uvw_m(antennas());
+  for (std::int64_t antenna = 0; antenna < antennas(); ++antenna) uvw_m[antenna] = antenna_uvw_m(moment, antenna);
+  each_pair([&](std::int32_t p, std::int32_t q) {
+    if (observation().higher_antenna_first) std::swap(p, q);
+    rows.push_back({p, q, moment.time, observation().integration_s, difference(uvw_m[p], uvw_m[q]), moment.centre});
+  });
+}
+
 void Scene::orient(Moment& moment) const {
   const Direction& centre = observation().phase_centre;
   const Geodetic place = to_geodetic(simulation_.telescope.centre_itrf_m);

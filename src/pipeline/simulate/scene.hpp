@@ -53,6 +53,17 @@ class Scene {
   /// The u, v and w axes in the catalogue, by the Earth's rotation alone: without the phase centre's aberration.
   Axes unaberrated_uvw(const Moment& moment) const;
 
+  /// The lower and the higher antenna of each of a time's rows, in order.
+  template <class Visit>
+  void each_pair(Visit visit) const {
+    for (std::int32_t p = 0; p < antennas(); ++p) {
+      const std::int64_t end = observation().cross_correlations ? antennas() : p + 1;
+      for (std::int32_t q = observation().autocorrelations ? p : p + 1; q < end; ++q) visit(p, q);
+    }
+  }
+
+  void append_rows(const Moment& moment, std::vector<VisibilityRow>& rows) const;
+
  private:
   void orient(Moment& moment) const;
   void find_risen(Moment& moment) const;

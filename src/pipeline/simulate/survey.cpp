@@ -5,6 +5,7 @@
 
 #include "fringekit/beam/cube.hpp"
 #include "fringekit/core/math.hpp"
+#include "pipeline/ranks.hpp"
 #include "pipeline/simulate/message.hpp"
 
 namespace fringekit::detail {
@@ -65,9 +66,15 @@ class CubeCoverage {
   double always_inside_ = 0;  // The radius in (l, m) that no turn or channel takes outside.
 };
 
+Index count_marked_anywhere(const std::vector<bool>& marks, const Ranks& ranks) {
+  std::vector<float> ranks_marking(marks.begin(), marks.end());
+  sum(ranks, ranks_marking);
+  return std::ssize(marks) - std::ranges::count(ranks_marking, 0.0F);
+}
+
 }  // namespace
 
-SkySurvey survey_sky(const Scene& scene) {
+SkySurvey survey_sky(const Scene& scene, const Ranks& ranks) {
   const Simulation& simulation = scene.simulation();
   const Index times = simulation.observation.times;
   std::vector<CubeCoverage> cubes;
@@ -79,7 +86,7 @@ SkySurvey survey_sky(const Scene& scene) {
   std::vector<bool> leaves_cube(scene.sources());
   std::vector<bool> rises(scene.sources());
   Index times_centre_is_down = 0;
-  for (Index time = 0; time < times; ++time) {
+  for (Index time = ranks.rank(); time < times; time += ranks.count()) {
     const Moment moment = scene.moment(time);
     if (!moment.centre_is_up) ++times_centre_is_down;
     for (const std::int32_t source : moment.risen) rises[source] = true;
@@ -87,7 +94,9 @@ SkySurvey survey_sky(const Scene& scene) {
     survey.risen_over_times += static_cast<double>(moment.risen.size());
   }
 
-  survey.ever_risen = std::count(rises.begin(), rises.end(), true);
+  sum(ranks, std::span(&survey.risen_over_times, 1));
+  sum(ranks, std::span(&times_centre_is_down, 1));
+  survey.ever_risen = count_marked_anywhere(rises, ranks);
   const char* const result = simulation.noise ? "the visibilities hold only noise" : "every visibility is 0";
   if (scene.sources() == 0) {
     warn(message("the sky is empty, so ", result));
@@ -97,7 +106,7 @@ SkySurvey survey_sky(const Scene& scene) {
   if (times_centre_is_down > 0) {
     warn(message("the phase centre is below the horizon at ", times_centre_is_down, " of ", times, " times"));
   }
-  if (const Index outside = std::count(leaves_cube.begin(), leaves_cube.end(), true); outside > 0) {
+  if (const Index outside = count_marked_anywhere(leaves_cube, ranks); outside > 0) {
     warn(message("sources outside the beam cube take the value at its edge: ", outside, " of ", scene.sources()));
   }
   return survey;

@@ -9,7 +9,7 @@ struct SkySurvey {
   double risen_over_times = 0;  ///< The sum of each time's count.
 };
 
-/// Follows the sky through the observation and warns of what would surprise.
-SkySurvey survey_sky(const Scene& scene);
+/// Follows the sky through the observation and warns of what would surprise. The ranks share its times.
+SkySurvey survey_sky(const Scene& scene, const Ranks& ranks);
 
 }  // namespace fringekit::detail

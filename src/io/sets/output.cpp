@@ -1,0 +1,172 @@
+// A new visibility file of either format, which appears under its name only when it is whole.
+
+#include <fmt/format.h>
+
+#include "fringekit/core/error.hpp"
+#include "fringekit/io/visibilities.hpp"
+#include "io/sets/headers.hpp"
+#include "io/sets/restart.hpp"
+#include "io/sets/visibility_writer.hpp"
+#include "io/staged_file.hpp"
+#include "io/text/fields.hpp"
+
+namespace fringekit {
+namespace detail {
+namespace {
+
+struct Target {
+  explicit Target(const std::filesystem::path& given) : path(without_final_slash(given)) {
+    if (lower_case(given.string()).ends_with(".uvh5")) {
+      writer = make_uvh5_writer(path.string());
+    } else if (lower_case(path.string()).ends_with(".ms")) {
+      kind = StagedKind::table;
+      writer = make_measurement_set_writer(path.string());
+    } else {
+      throw InputError(
+          fmt::format("the output '{}' must end in .uvh5 or .ms, which chooses its format", given.string()));
+    }
+  }
+
+  bool was_made_by(const std::string& identity) const {
+    try {
+      return writer->history_of(path).find(identity) != std::string::npos;
+    } catch (const InputError&) {
+      return false;
+    }
+  }
+
+  std::filesystem::path path;
+  StagedKind kind = StagedKind::file;
+  std::unique_ptr<VisibilityWriter> writer;
+};
+
+/// Holds its caller to the order of a sink's calls, and to blocks that add up to the whole.
+class Output final : public VisibilitySink {
+ public:
+  Output(Target target, bool overwrite) : target_(std::move(target)) {
+    staged_.emplace(target_.path, overwrite, target_.kind);
+  }
+
+  Output(Target target, const RestartOptions& options) : target_(std::move(target)) {
+    require_replaceable(target_.path, options.overwrite, target_.kind);
+    restart_.emplace(target_.path, options);
+  }
+
+  void begin(const VisibilityHeader& header) override {
+    require_stage(Stage::created, "begin");
+    require_writable(header, name());
+    const WritingPlace place = restart_ ? WritingPlace{restart_->data(), true, restart_->first_block()}
+                                        : WritingPlace{staged_->path(), false, {}};
+    if (restart_) restart_->begin();
+    if (place.earlier_first_block) {
+      require_within(*place.earlier_first_block, header);
+    } else {
+      require_room(header);
+    }
+    target_.writer->begin(place, header);
+    header_ = header;
+    stage_ = Stage::begun;
+  }
+
+  bool has_samples(const BlockRange& range) const override { return restart_ && restart_->kept().has(range); }
+
+  void write(const VisibilityBlock<float>& block) override { write_block(block); }
+  void write(const VisibilityBlock<double>& block) override { write_block(block); }
+
+  void finish() override {
+    require_stage(Stage::begun, "finish");
+    stage_ = Stage::ended;
+    if (const std::int64_t cells = header_.rows * std::ssize(header_.frequency_hz); cells_written_ != cells) {
+      throw Error(
+          fmt::format("{}: the blocks held {} of the {} pairs of row and channel", name(), cells_written_, cells));
+    }
+    target_.writer->close();
+    if (staged_) return staged_->commit();
+    put_in_place(restart_->data(), target_.path, target_.kind);
+    restart_->finish();
+  }
+
+ private:
+  enum class Stage { created, begun, ended };
+
+  std::string name() const { return target_.path.string(); }
+
+  void require_stage(Stage expected, const char* call) const {
+    if (stage_ != expected) throw Error(fmt::format("{}: {} was called out of turn", name(), call));
+  }
+
+  void require_room(const VisibilityHeader& header) const {
+    constexpr double row_bytes = 80;
+    const auto samples = static_cast<double>(header.frequency_hz.size() * header.correlations.size());
+    const double bytes =
+        static_cast<double>(header.rows) * (samples * target_.writer->sample_bytes(header) + row_bytes);
+    const std::filesystem::space_info disk = space(absolute(target_.path).parent_path());
+    // Some network and user-space file systems report no size at all.
+    if (disk.capacity > 0 && bytes > static_cast<double>(disk.available)) {
+      throw InputError(fmt::format("{}: needs {:.1f} MiB, but its disk has only {:.1f} MiB free", name(),
+                                   bytes / 0x1p20, static_cast<double>(disk.available) / 0x1p20));
+    }
+  }
+
+  template <class Real>
+  void write_block(const VisibilityBlock<Real>& block) {
+    require_stage(Stage::begun, "write");
+    const bool kept = block.vis.empty() && has_samples(block.range);
+    if (!kept) require_fit(block, header_);
+    if (block.range.rows == 0 || block.range.channels == 0) return;
+    target_.writer->write(block);
+    if (restart_ && !kept) restart_->record(block.range, target_.writer->flush());
+    cells_written_ += block.range.rows * block.range.channels;
+  }
+
+  // One of these two, which outlast the writer.
+  std::optional<StagedFile> staged_;
+  std::optional<Restart> restart_;
+  Target target_;
+  VisibilityHeader header_;
+  Stage stage_ = Stage::created;
+  std::int64_t cells_written_ = 0;
+};
+
+/// Stands for an output that the same run has finished already.
+class WholeOutput final : public VisibilitySink {
+ public:
+  WholeOutput(const std::filesystem::path& path, const RestartOptions& options) {
+    // The run may have been killed as it tidied up, but the folder may also be another's.
+    if (!exists(restart_folder(path))) return;
+    leftovers_.emplace(path, options);
+  }
+
+  void begin(const VisibilityHeader& /*header*/) override {}
+  bool has_samples(const BlockRange& /*range*/) const override { return true; }
+  void write(const VisibilityBlock<float>& /*block*/) override {}
+  void write(const VisibilityBlock<double>& /*block*/) override {}
+  void finish() override {
+    if (leftovers_) leftovers_->finish();
+  }
+
+ private:
+  std::optional<Restart> leftovers_;
+};
+
+}  // namespace
+
+std::unique_ptr<VisibilitySink> create_resumable(const std::filesystem::path& path, const RestartOptions& options) {
+  Target target(path);
+  if (options.resume && exists(target.path)) {
+    if (target.was_made_by(options.identity)) return std::make_unique<WholeOutput>(target.path, options);
+    if (!options.overwrite) {
+      throw InputError(target.path.string() +
+                       ": already exists, from other settings or input files; add --overwrite to replace it");
+    }
+  }
+  return std::make_unique<Output>(std::move(target), options);
+}
+
+}  // namespace detail
+
+std::unique_ptr<VisibilitySink> create_visibilities(const std::filesystem::path& path, bool overwrite) {
+  return std::make_unique<detail::Output>(detail::Target(path), overwrite);
+}
+
+}  // namespace fringekit

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <cstdio>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "fringekit/model/visibilities.hpp"
+
+namespace fringekit::detail {
+
+struct RestartOptions {
+  bool resume = false;     ///< Do what the same run has left to do, which may be all or nothing.
+  bool overwrite = false;  ///< Replace a whole output; and an unfinished one too, unless it is resumed.
+  std::string identity;    ///< One word that changes when the inputs do. The output's history holds it.
+  std::string made_by;     ///< One line that changes when the rounding may.
+};
+
+/// As `create_visibilities`, but a sink that is not finished leaves what it took in `restart_folder(path)`.
+std::unique_ptr<VisibilitySink> create_resumable(const std::filesystem::path& path, const RestartOptions& options);
+
+std::filesystem::path restart_folder(const std::filesystem::path& output);
+
+/// A union of rectangles.
+class Coverage {
+ public:
+  void add(const BlockRange& range);
+  /// May miss a range whose rows are pieced together from bands of different widths.
+  bool has(const BlockRange& range) const;
+
+ private:
+  using Intervals = std::map<std::int64_t, std::int64_t>;             // From the first of each to its end.
+  std::map<std::pair<std::int64_t, std::int64_t>, Intervals> bands_;  // The rows, by first and end channel.
+};
+
+/// The folder of an unfinished output, with a journal of the blocks that are in it. It is locked while this lives, and
+/// removed afterwards if it holds none. docs/outputs.md has the format.
+class Restart {
+ public:
+  /// Throws InputError if the folder cannot be made or is in use, or holds work that `options` may not take or drop.
+  Restart(const std::filesystem::path& output, RestartOptions options);
+  ~Restart();
+  Restart(const Restart&) = delete;
+  Restart& operator=(const Restart&) = delete;
+
+  std::filesystem::path data() const { return folder_ / "unfinished"; }
+
+  /// Of the run that is taken up, if there is one.
+  const std::optional<BlockRange>& first_block() const { return first_block_; }
+  const Coverage& kept() const { return kept_; }
+
+  /// Nothing that an earlier run left is changed before this.
+  void begin();
+
+  /// The block's samples have been flushed to the file `samples`.
+  void record(const BlockRange& range, const std::filesystem::path& samples);
+
+  /// The output is whole, and the folder can go.
+  void finish() { holds_work_ = false; }
+
+ private:
+  using Handle = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
+  std::filesystem::path journal_path() const { return folder_ / "journal"; }
+  void lock();
+  void read_journal();
+  void append(const std::string& lines);
+  bool sync();
+
+  std::string name_;
+  std::filesystem::path folder_;
+  RestartOptions options_;
+  Handle lock_{nullptr, std::fclose}, journal_{nullptr, std::fclose}, samples_{nullptr, std::fclose};
+  bool holds_work_ = false;
+  std::optional<BlockRange> first_block_;
+  Coverage kept_;
+  std::uintmax_t sound_bytes_ = 0;  // Of the journal, up to a line that was cut short.
+  std::chrono::steady_clock::time_point synced_;
+};
+
+}  // namespace fringekit::detail

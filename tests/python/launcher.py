@@ -1,0 +1,56 @@
+"""Runs the program as several ranks of Open MPI, each of which may have a folder of its own."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+TIMEOUT_S = 300
+ENVIRONMENT = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "OMP_NUM_THREADS": "1",
+}
+
+
+def start(fringekit, ranks, *arguments):
+    """`ranks` is a count, or a folder for each."""
+    if not shutil.which("mpirun"):
+        pytest.skip("mpirun is not installed")
+    command = ["mpirun", "--oversubscribe", "--bind-to", "none"]
+    for folder in [fringekit.folder] * ranks if isinstance(ranks, int) else ranks:
+        command += ["-n", 1, "-wdir", folder, fringekit.path, *arguments, ":"]
+    return subprocess.Popen(
+        list(map(str, command[:-1])),
+        env=os.environ | ENVIRONMENT,
+        stdin=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def finish(process, status=0):
+    """Returns the program's own lines, but for its progress. A status of None stands for any."""
+    with process:
+        try:
+            said = process.communicate(timeout=TIMEOUT_S)[1]
+        finally:
+            process.terminate()
+    if "FRINGEKIT_MPI" in said:
+        pytest.skip("the program was built without MPI")
+    assert status in (None, process.returncode), said
+    return [line for line in said.splitlines() if line.startswith("fringekit: ") and not line.endswith(("%", " left"))]
+
+
+def run(fringekit, ranks, *arguments, status=0):
+    return finish(start(fringekit, ranks, *arguments), status)
+
+
+def rank_ids(process):
+    """The process ids of the launcher's children, oldest first."""
+    return list(map(int, Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()))

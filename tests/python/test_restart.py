@@ -1,0 +1,149 @@
+"""`simulate` is stopped, and goes on with --resume."""
+
+import contextlib
+import hashlib
+import os
+import random
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import launcher
+import simulated
+from simulated import ENDINGS, bits, blocks_in_journal, configure_long, wait_for_blocks
+
+
+def command(output, *flags):
+    return "simulate", "run.toml", "--output", output.name, "--max-memory", simulated.SMALL_MEMORY, *flags
+
+
+def start_alone(fringekit, *arguments):
+    return subprocess.Popen([fringekit.path, *arguments], cwd=fringekit.folder, stderr=subprocess.PIPE, text=True)
+
+
+def stopped_run(fringekit, output, *flags):
+    process = start_alone(fringekit, *command(output, *flags))
+    wait_for_blocks(process, output, 2)
+    process.terminate()
+    return launcher.finish(process, status=1)
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_runs_killed_at_random_moments_end_as_an_unbroken_one(fringekit, ending):
+    configure_long(fringekit)
+    whole, output = fringekit.folder / f"whole.{ending}", fringekit.folder / f"vis.{ending}"
+    fringekit.run("simulate", "run.toml", "--output", whole.name)
+    chance = random.Random(ending)
+    kills = 0
+    for ranks in [1, 1, 2, 1, 3, 1, 1]:
+        memory = simulated.least_memory(fringekit) + chance.choice([200_000, 600_000, 2_000_000])
+        arguments = "simulate", "run.toml", "--output", output.name, "--resume", "--max-memory", str(memory)
+        before = blocks_in_journal(output)
+        process = launcher.start(fringekit, ranks, *arguments) if ranks > 1 else start_alone(fringekit, *arguments)
+        wait_for_blocks(process, output, before + chance.randrange(ranks > 1, 5))
+        time.sleep(chance.uniform(0, 0.01))
+        with contextlib.suppress(ProcessLookupError, FileNotFoundError):
+            for victim in launcher.rank_ids(process) if ranks > 1 else [process.pid]:
+                os.kill(victim, signal.SIGKILL)
+        launcher.finish(process, status=None)
+        kills += not output.exists()
+    assert kills >= 3
+    launcher.run(fringekit, 2, *command(output, "--resume"))
+    assert bits(output) == bits(whole)
+    assert [path.name for path in fringekit.folder.glob("vis*")] == [output.name]
+    assert "nothing was left to compute" in fringekit.run(*command(output, "--resume")).stderr
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_sigterm_ends_a_run_within_a_block(fringekit, ranks):
+    configure_long(fringekit, times=2000)
+    output = fringekit.folder / "vis.uvh5"
+    process = launcher.start(fringekit, ranks, *command(output))
+    wait_for_blocks(process, output, 1)
+    os.kill(launcher.rank_ids(process)[-1], signal.SIGTERM)
+    before = blocks_in_journal(output)
+    (said,) = launcher.finish(process, status=1)
+    assert "stopped by SIGTERM" in said
+    assert "--resume" in said
+    # One round may be on its way to the file, and another being computed.
+    assert blocks_in_journal(output) <= before + 2 * ranks
+    assert (fringekit.folder / "vis.uvh5.partial/journal").read_text().endswith("synced\n")
+    assert not output.exists()
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_only_the_same_run_is_resumed(fringekit, ending):
+    configure_long(fringekit)
+    output = fringekit.folder / f"vis.{ending}"
+    stopped_run(fringekit, output)
+    blocks = blocks_in_journal(output)
+    for unfinished in [output.name, f"{output.name}.partial", f"{output.name}.partial/unfinished"]:
+        fringekit.run("info", unfinished, status=2)
+    assert "go on with --resume" in fringekit.run(*command(output), status=2).stderr
+    for change in [["--set", "noise.seed=2"], ["--precision", "double"], ["--set", "noise.seed=2", "--overwrite"]]:
+        assert "other settings or input files" in fringekit.run(*command(output, "--resume", *change), status=2).stderr
+    sky = fringekit.folder / "sky.txt"
+    original = sky.read_text()
+    sky.write_text(original.replace("0.2", "0.3", 1))
+    assert "other settings or input files" in fringekit.run(*command(output, "--resume"), status=2).stderr
+    fringekit.run(*command(output, "--overwrite", "--dry-run"))
+    assert blocks_in_journal(output) == blocks
+
+    sky.write_text(original)
+    assert f"keeping {blocks} of" in fringekit.run(*command(output, "--resume")).stderr
+    refusal = fringekit.run(*command(output, "--resume", "--set", "noise.seed=2"), status=2).stderr
+    assert "already exists, from other settings" in refusal
+
+
+def test_parts_are_resumed_by_another_number_of_ranks(fringekit):
+    configure_long(fringekit)
+    output = fringekit.folder / "vis.uvh5"
+    process = start_alone(fringekit, *command(output, "--parts", "3"))
+    wait_for_blocks(process, fringekit.folder / "vis.part2of3.uvh5", 1)
+    process.kill()
+    launcher.finish(process, status=None)
+    assert "keeping" in launcher.run(fringekit, 2, *command(output, "--parts", 3, "--resume"))[0]
+    parts = sorted(fringekit.folder.glob("vis.*"))
+    assert bits(*parts) == bits(fringekit.simulate())
+
+
+def test_a_second_run_on_one_output_is_refused(fringekit):
+    configure_long(fringekit, times=2000)
+    output = fringekit.folder / "vis.uvh5"
+    process = start_alone(fringekit, *command(output))
+    wait_for_blocks(process, output, 1)
+    process.send_signal(signal.SIGSTOP)
+    try:
+        assert "by another run" in fringekit.run(*command(output, "--overwrite"), status=2).stderr
+    finally:
+        process.kill()
+        launcher.finish(process, status=None)
+    assert blocks_in_journal(output) > 0
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_an_output_records_how_it_was_made(fringekit, ending):
+    simulated.configure(fringekit)
+    fringekit.run("simulate", "run.toml", "--output", f"vis.{ending}", "--set", "noise.seed=77")
+    history = simulated.history(fringekit.folder / f"vis.{ending}")
+    assert fringekit.run("--version").stdout.splitlines()[0] in history
+    assert "noise.seed = 77" in history
+    for name in ["run.toml", "array.txt", "sky.txt"]:
+        assert f"{hashlib.sha256((fringekit.folder / name).read_bytes()).hexdigest()}  {name}" in history
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_what_version_1_of_the_format_stored_is_resumed(fringekit, ending):
+    shutil.copytree(Path(__file__).parent / "data/restart-1", fringekit.folder, dirs_exist_ok=True)
+    tight = simulated.least_memory(fringekit, "--output", "whole.ms")
+    said = fringekit.run("simulate", "run.toml", "--output", f"vis.{ending}", "--resume", "--max-memory", tight).stderr
+    assert "keeping 3 of 6 blocks" in said
+    fringekit.run("simulate", "run.toml", "--output", f"whole.{ending}")
+    resumed, whole = (simulated.arrays(fringekit.folder / f"{name}.{ending}") for name in ["vis", "whole"])
+    for got, expected in zip(resumed, whole, strict=True):
+        np.testing.assert_allclose(got, expected, rtol=0, atol=1e-5)

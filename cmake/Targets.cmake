@@ -1,3 +1,5 @@
+include(GNUInstallDirs)
+
 # The project's warnings, kept off the targets of those who link it.
 function(fringekit_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${FRINGEKIT_WERROR}>:-Werror>)
@@ -10,5 +12,20 @@ function(fringekit_add_library name)
   target_include_directories(fringekit_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                              PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_compile_features(fringekit_${name} PUBLIC cxx_std_20)
+  # Structs may grow in a minor release. With no define of its own, a shared build has a static one's objects.
+  set_target_properties(fringekit_${name} PROPERTIES EXPORT_NAME ${name} VERSION ${PROJECT_VERSION}
+                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} DEFINE_SYMBOL "")
   fringekit_warnings(fringekit_${name})
+endfunction()
+
+# Lets a target that is installed in `folder` find fringekit's libraries wherever the installation is moved, and the
+# others where the build found them.
+function(fringekit_install_rpath target folder)
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  if(BUILD_SHARED_LIBS)
+    cmake_path(ABSOLUTE_PATH folder BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX})
+    cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OUTPUT_VARIABLE libraries)
+    cmake_path(RELATIVE_PATH libraries BASE_DIRECTORY ${folder})
+    set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN/${libraries};${CMAKE_INSTALL_RPATH}")
+  endif()
 endfunction()

@@ -1,16 +1,32 @@
-# Each example checks its own result, and so is a test too.
+# This folder builds within fringekit, or on its own against an installation:
+#   cmake -S examples -B build/examples -DCMAKE_PREFIX_PATH=PREFIX
+if(CMAKE_CURRENT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR)
+  cmake_minimum_required(VERSION 3.25)
+  project(fringekit_examples LANGUAGES CXX)
+  find_package(fringekit REQUIRED COMPONENTS kernels OPTIONAL_COMPONENTS mpi pipeline io)
+  enable_testing()
+endif()
+
+# Each example checks its own result, and so is a test too. One whose libraries are absent is left out.
 function(fringekit_add_example name)
+  foreach(library IN LISTS ARGN)
+    if(NOT TARGET ${library})
+      message(STATUS "fringekit: example ${name} is left out, for want of ${library}")
+      return()
+    endif()
+  endforeach()
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE ${ARGN})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-  fringekit_warnings(${name})
+  if(COMMAND fringekit_warnings)
+    fringekit_warnings(${name})
+  endif()
   add_test(NAME example_${name} COMMAND ${name})
 endfunction()
 
 foreach(name IN ITEMS 01_correlate 02_predict_rows 03_predict_array 04_beam_cube 05_random_states 06_dirty_image)
   fringekit_add_example(${name} fringekit::kernels)
 endforeach()
-if(NOT FRINGEKIT_KERNELS_ONLY)
-  fringekit_add_example(07_simulate fringekit::pipeline)
-  fringekit_add_example(08_files fringekit::pipeline fringekit::io)
-endif()
+fringekit_add_example(07_simulate fringekit::pipeline)
+fringekit_add_example(08_files fringekit::pipeline fringekit::io)
+fringekit_add_example(09_host_simulation fringekit::mpi)

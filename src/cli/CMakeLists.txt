@@ -15,6 +15,7 @@ target_link_libraries(fringekit_commands PUBLIC fringekit::io fringekit::pipelin
 fringekit_warnings(fringekit_commands)
 
 add_executable(fringekit_cli arguments.cpp main.cpp)
-set_target_properties(fringekit_cli PROPERTIES OUTPUT_NAME fringekit)
+set_target_properties(fringekit_cli PROPERTIES OUTPUT_NAME fringekit EXPORT_NAME program)
+add_executable(fringekit::program ALIAS fringekit_cli)
 target_link_libraries(fringekit_cli PRIVATE fringekit_commands CLI11::CLI11)
 fringekit_warnings(fringekit_cli)

@@ -7,6 +7,7 @@
 #include "cli/configuration.hpp"
 #include "cli/console.hpp"
 #include "cli/outputs.hpp"
+#include "cli/provenance.hpp"
 #include "cli/quantities.hpp"
 #include "fringekit/core/error.hpp"
 #include "io/image/beam_map.hpp"
@@ -72,8 +73,8 @@ void run(const BeamCommand& command) {
   const BeamMap map = map_beam(simulation, settings);
   SkyImage power = power_of(map, simulation);
   const std::string& antenna = simulation.telescope.antennas[settings.antenna].name;
-  power.history = {fmt::format("The beam of antenna {}, by fringekit {}, from:", antenna, build_info().version),
-                   simulation.history};
+  power.history = {fmt::format("The beam of antenna {}, by {}, from:", antenna, made_by()), simulation.history,
+                   "SHA-256 of the inputs:", provenance_of("", configuration.inputs).checksums};
   const double peak = std::ranges::max(power.pixels);
   if (peak == 0) detail::warn("the beam is 0 everywhere; the phase centre may be below the horizon at this time");
   detail::write_beam_fits(fits, power, map.jones);

@@ -100,6 +100,15 @@ def test_only_the_same_run_is_resumed(fringekit, ending):
     assert "already exists, from other settings" in refusal
 
 
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_the_first_block_does_not_wait_for_the_whole_file_to_be_filled(fringekit, ending):
+    simulated.configure(fringekit, antennas=20, times=200, channels=1000, integration_s=1.0, channel_width_hz=1e4)
+    stopped_run(fringekit, fringekit.folder / f"vis.{ending}")
+    largest = max((path.stat() for path in fringekit.folder.glob("vis*/*")), key=lambda file: file.st_size)
+    assert largest.st_size > 1e9
+    assert 512 * largest.st_blocks < largest.st_size / 4
+
+
 def test_parts_are_resumed_by_another_number_of_ranks(fringekit):
     configure_long(fringekit)
     output = fringekit.folder / "vis.uvh5"

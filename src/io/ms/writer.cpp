@@ -10,6 +10,7 @@
 #include <casacore/tables/Tables/SetupNewTab.h>
 
 #include <cmath>
+#include <fstream>
 #include <functional>
 #include <numeric>
 #include <sstream>
@@ -219,6 +220,17 @@ class Writer final : public VisibilityWriter {
     if (!exists(samples_aside(), ignored)) rename(samples(), samples_aside(), ignored);
   }
 
+  /// Makes each file of tiles one hole that reads as 0, since casacore leaves stray bytes at its end.
+  void clear_tiles() const {
+    for (const auto& file : std::filesystem::directory_iterator(place_.path)) {
+      if (file.path().filename().string().find("_TSM") == std::string::npos) continue;
+      const std::uintmax_t size = file.file_size();
+      remove(file.path());
+      std::ofstream(file.path()).close();
+      resize_file(file.path(), size);
+    }
+  }
+
   void take_samples_back() const {
     std::error_code missing;
     if (file_size(samples_aside(), missing) != file_size(samples())) {
@@ -255,13 +267,14 @@ class Writer final : public VisibilityWriter {
     setup.bindColumn("FLAG", TiledColumnStMan("TiledFlag", tile_));
     const casacore::TableLock lock(casacore::TableLock::PermanentLocking);
     {
-      // Mapped, the tiles are holes that read as 0. A cache would write them all out, and a buffer leaves stray bytes.
+      // With this option the tiles' files are only given their length; with the others, every tile would be written.
       casacore::MeasurementSet empty(
-          Table(setup, lock, header_.rows, false, Table::LocalEndian, casacore::TSMOption::MMap));
+          Table(setup, lock, header_.rows, false, Table::LocalEndian, casacore::TSMOption::Buffer));
       empty.createDefaultSubtables(Table::New);
       if (empty.findDataManager("TiledData")->sequenceNr() != data_manager)
         throw Error(name_ + ": DATA is not in " + samples().string());
     }
+    clear_tiles();
     if (place_.earlier_first_block) take_samples_back();
     set_ = std::make_unique<casacore::MeasurementSet>(Table(place_.path.string(), lock, Table::Update, tile_cache()));
     // The rows after the last that is written keep its value.

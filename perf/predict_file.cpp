@@ -40,6 +40,7 @@ void run(benchmark::State& state, const ObservationSize& size, BeamKind beam, bo
   call();
   for ([[maybe_unused]] auto iteration : state) call();
   state.counters["terms"] = size.terms();
+  // UVH5 holds a time to 40 microseconds, in which the feeds and the beams move.
   report_error(state, sampled_error(simulation, path), single ? 1e-4 : 1e-7);
 }
 

@@ -4,6 +4,7 @@ import statistics
 from collections import defaultdict
 from pathlib import Path
 
+from bench.compare import above_noise
 from bench.report import table
 from bench.results import InputError, Results, family_of, load
 
@@ -69,7 +70,8 @@ def find_slow_cards(folder: Path, threshold: float, expected: int | None) -> tup
             users[card_name(results)].append(rank)
     faults += [f"SHARED: {' and '.join(ranks)} ran on {card}" for card, ranks in users.items() if len(ranks) > 1]
 
-    rows, notes = [], []
+    threshold, note = above_noise(threshold, cards.values())
+    rows, notes = [], [note]
     for (processor, size), alike in kinds.items():
         if len(alike) == 1:
             notes.append(f"Only one {processor} ran the {size} size, so there is nothing to compare it with.")
@@ -80,6 +82,6 @@ def find_slow_cards(folder: Path, threshold: float, expected: int | None) -> tup
             if slow := [f"{name} by {100 * (ratio - 1):.0f} %" for name, ratio in worst if ratio > 1 + threshold]:
                 faults.append(f"SLOW: {card_name(alike[rank])}, in {rank}, takes longer over {', '.join(slow)}")
     parts = [table(["run", "card", "slowest in", "time, against the median card:"], rows)] if rows else []
-    closing = f"None of the {len(rows)} cards compared is over {100 * threshold:g} % behind the median of its model."
+    closing = f"None of the {len(rows)} cards compared is over {100 * threshold:.3g} % behind the median of its model."
     parts += [*notes, "\n".join(f"- {fault}" for fault in faults) or (closing if rows else "")]
     return "\n\n".join(filter(None, parts)), not faults

@@ -1,12 +1,24 @@
 """Finds what got slower between two runs."""
 
 import statistics
+from collections.abc import Iterable
 
 from bench.report import figure, percent, table
 from bench.results import Benchmark, InputError, Results
 
 # These differ between two nodes of one kind.
 IDENTITY = ("host", "device_uuid", "device_bus", "memory_bytes")
+
+
+def above_noise(threshold: float, runs: Iterable[Results]) -> tuple[float, str]:
+    """A threshold that suits these runs, and a note if that is not the one asked for.
+
+    A few rounds say little of one benchmark's noise, but all the benchmarks together say much of the machine's.
+    """
+    spread = statistics.median([each.spread for run in runs for each in run.benchmarks] or [0])
+    if 2 * spread <= threshold:
+        return threshold, ""
+    return 2 * spread, f"Rounds typically differ by {percent(spread)}, so the threshold is raised to twice that."
 
 
 def is_slower(one: Benchmark, other: Benchmark, threshold: float) -> bool:
@@ -69,11 +81,13 @@ def compare(old: Results, new: Results, threshold: float) -> tuple[str, bool]:
     common = [name for name in before if name in after]
     if not (common or new.failed or (old.scaling and new.scaling)):
         raise InputError("the runs have no benchmark in common")
+    parts = cautions(old, new, threshold)
+    threshold, note = above_noise(threshold, (old, new))
+    parts.append(note)
     verdicts = {name: word for name in common if (word := verdict(before[name], after[name], threshold))}
     ratios = {name: after[name].ms / before[name].ms for name in common}
     missing = {name: new.skipped.get(name, "not run") for name in before if name not in after | new.failed}
 
-    parts = cautions(old, new, threshold)
     if verdicts:
         rows = [
             [f"`{name}`", span(before[name]), span(after[name]), f"{100 * (ratios[name] - 1):+.0f} %", verdicts[name]]
@@ -90,7 +104,7 @@ def compare(old: Results, new: Results, threshold: float) -> tuple[str, bool]:
             f"In the geometric mean, times changed by {100 * (statistics.geometric_mean(ratios.values()) - 1):+.1f} %."
         )
     parts.append(
-        f"Of {len(common)} benchmarks in both runs, {words.count('SLOWER')} are slower by over {100 * threshold:g} %, "
+        f"Of {len(common)} benchmarks in both runs, {words.count('SLOWER')} are slower by over {100 * threshold:.3g} %, "
         f"{words.count('faster')} faster, and {words.count('within the noise')} too noisy to tell. "
         f"{len(new.failed)} failed, and {len(missing)} are missing."
     )

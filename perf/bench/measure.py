@@ -151,6 +151,10 @@ def measure(results: Results, folder: Path, pattern: re.Pattern[str], rounds: in
             raise RunError(f"{broken[0]} failed on {results.machine['host']}: {results.failed[broken[0]]}")
         if number == 1:
             results.skipped = {case.name: why for case in chosen if (why := reason_to_skip(case, results, limits))}
+            # A benchmark makes its call about three times: to warm up, to time it and to check it.
+            round_s = sum(3 * call_s(case, results.ceilings) for case in chosen if case.name not in results.skipped)
+            if round_s > 120:
+                say(f"a round will take roughly {round_s / 60:.0f} minutes; a lower --max-call-time shortens it")
         names = [case.name for case in chosen if case.name not in results.skipped | results.failed]
         for family in dict.fromkeys(map(family_of, names)):
             own = [name for name in names if family_of(name) == family]

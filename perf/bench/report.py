@@ -53,7 +53,7 @@ def benchmark_table(results: Results, benchmarks: list[Benchmark]) -> str:
         [
             f"`{each.name.removeprefix(QUICK)}`",
             figure(each.ms),
-            percent((max(each.times_ms) - min(each.times_ms)) / each.ms if len(each.times_ms) > 1 else None),
+            percent(each.spread if len(each.times_ms) > 1 else None),
             f"{1e3 * each.counters['terms'] / each.ms:.2g}" if "terms" in each.counters else "",
             *share_cells(results, each),
             f"{each.error:.1g}",

@@ -38,6 +38,10 @@ class Benchmark:
     def ms(self) -> float:
         return statistics.median(self.times_ms)
 
+    @property
+    def spread(self) -> float:
+        return (max(self.times_ms) - min(self.times_ms)) / self.ms
+
 
 @dataclass
 class ScalingRun:

@@ -157,8 +157,19 @@ def test_a_comparison_flags_a_regression_and_not_noise(bench, seed):
 
 def test_a_change_within_the_rounds_spread_is_not_a_regression(bench):
     for name, times_ms in (("old", [10, 10, 15]), ("new", [13, 14, 14])):
-        bench.invent(name, 0, benchmarks=[dict(name="a", times_ms=times_ms, error=0, work={}, counters={})])
+        rows = {"jumpy": times_ms, "a": [1, 1, 1], "b": [1, 1, 1]}
+        bench.invent(
+            name, 0, benchmarks=[dict(name=n, times_ms=t, error=0, work={}, counters={}) for n, t in rows.items()]
+        )
     assert "1 too noisy to tell" in bench("compare", "old", "new")
+
+
+def test_a_noisy_machine_raises_the_threshold(bench):
+    names = [f"image/{k}" for k in range(300)]
+    bench.invent("job/0", 0, noise=0.3, names=names)
+    bench.invent("job/1", 1, noise=0.3, names=names)
+    assert "threshold is raised" in bench("compare", "job/0", "job/1")
+    assert "threshold is raised" in bench("cards", "job")
 
 
 def test_a_comparison_says_what_else_differs(bench):

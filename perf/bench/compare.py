@@ -7,7 +7,7 @@ from bench.report import figure, percent, table
 from bench.results import Benchmark, InputError, Results
 
 # These differ between two nodes of one kind.
-IDENTITY = ("host", "device_uuid", "device_bus", "memory_bytes")
+IDENTITY = ("host", "device_uuid", "device_bus", "memory_bytes", "usable_cpus")
 
 
 def above_noise(threshold: float, runs: Iterable[Results]) -> tuple[float, str]:
@@ -104,7 +104,8 @@ def compare(old: Results, new: Results, threshold: float) -> tuple[str, bool]:
             f"In the geometric mean, times changed by {100 * (statistics.geometric_mean(ratios.values()) - 1):+.1f} %."
         )
     parts.append(
-        f"Of {len(common)} benchmarks in both runs, {words.count('SLOWER')} are slower by over {100 * threshold:.3g} %, "
+        f"Of {len(common)} benchmarks in both runs, {words.count('SLOWER')} are slower "
+        f"by over {100 * threshold:.3g} %, "
         f"{words.count('faster')} faster, and {words.count('within the noise')} too noisy to tell. "
         f"{len(new.failed)} failed, and {len(missing)} are missing."
     )

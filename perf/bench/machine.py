@@ -34,7 +34,9 @@ def empty_results(size: str) -> Results:
     machine = {
         "host": platform.node(),
         "cpu": kernel_field("cpuinfo", "model name") or platform.machine(),
-        "cores": str(len(os.sched_getaffinity(0))),
+        "usable_cpus": str(len(os.sched_getaffinity(0))),
+        "cpu_cores_per_socket": kernel_field("cpuinfo", "cpu cores") or "unknown",
+        "cpu_threads_per_socket": kernel_field("cpuinfo", "siblings") or "unknown",
         "memory_bytes": str(memory_bytes("MemTotal")),
     }
     date = datetime.now(timezone.utc).isoformat(timespec="seconds")  # noqa: UP017 - Python 3.10 has no `UTC`.

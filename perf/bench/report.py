@@ -104,7 +104,8 @@ def scaling_section(scaling: Scaling | None) -> list[str]:
     return [
         f"`{scaling.launcher} -n N fringekit simulate`, for {scaling.antennas} dishes, {scaling.channels} channels and "
         f"{scaling.sources} sources. Each time is of one run, from the launcher's start to its end. Start-up is the "
-        "same launch with one source, and one time for each rank.",
+        "same launch with one source, and one time for each rank. "
+        "It is taken off only where it is under half of the whole.",
         scaling_table(scaling),
     ]
 

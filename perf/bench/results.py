@@ -61,11 +61,14 @@ class Scaling:
     runs: list[ScalingRun]
 
     def curve(self, kind: str, with_start: bool) -> dict[int, float]:
-        """The efficiency by number of ranks: work done by a rank in a second, against that of one rank alone."""
+        """The efficiency by number of ranks: work done by a rank in a second, against that of one rank alone.
+
+        A run that is mostly start-up has none without it, since what is left is as much noise as work.
+        """
         rates = {
-            run.ranks: run.times / run.ranks / seconds
+            run.ranks: run.times / run.ranks / (run.whole_s - (0 if with_start else run.start_s))
             for run in self.runs
-            if run.kind == kind and (seconds := run.whole_s - (0 if with_start else run.start_s)) > 0
+            if run.kind == kind and (with_start or run.start_s < run.whole_s / 2)
         }
         return {ranks: rate / rates[1] for ranks, rate in rates.items()} if 1 in rates else {}
 

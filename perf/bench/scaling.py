@@ -72,7 +72,7 @@ class Observation:
     def __init__(self, folder: Path, launcher: str, on_gpu: bool) -> None:
         self.folder = folder
         self.launcher = shlex.split(launcher)
-        self.antennas, self.channels = (256, 16) if on_gpu else (64, 16)
+        self.antennas, self.channels = 256 if on_gpu else 64, 16
         rows = [f"A{k} {east:.3f} {north:.3f} 0\n" for k, (east, north) in enumerate(sunflower(self.antennas, 4e3))]
         (folder / "layout.txt").write_text("name east north up\n" + "".join(rows))
 
@@ -137,6 +137,8 @@ def describe_program(request: Request) -> str:
     process = subprocess.run([program("fringekit"), "--version"], capture_output=True, text=True)
     if process.returncode != 0:
         raise RunError(f"fringekit {last_words(process)}")
+    if request.ranks > 1 and "no MPI" in process.stdout:
+        raise InputError("fringekit was built without MPI, so it has only one rank; configure with FRINGEKIT_MPI=ON")
     return "; ".join(process.stdout.splitlines())
 
 

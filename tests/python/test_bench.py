@@ -12,6 +12,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from launcher import ENVIRONMENT
+
 SCRIPT = Path(__file__).parents[2] / "perf/partition.sbatch"
 KERNELS = {"correlate", "beam_cube", "random_states", "predict", "image", "degrid", "wproj", "wproj_image"}
 NAMES = [f"{family}/{k}" for family in ("correlate", "image", "predict") for k in range(20)]
@@ -78,7 +80,7 @@ def test_the_quick_size_checks_every_kernel_and_reports(bench):
     assert not results["skipped"]
     assert all(0 < row["error"] < 0.2 for name, row in rows.items() if not name.startswith("random_states"))
     assert results["format_version"] == 1
-    assert results["machine"].keys() >= {"host", "cpu", "cores", "memory_bytes"}
+    assert results["machine"].keys() >= {"host", "cpu", "usable_cpus", "memory_bytes"}
     assert results["software"].keys() >= {"fringekit_version", "kokkos_version", "backend", "compiler"}
     assert results["ceilings"].keys() >= {"multiply_add/f32", "multiply_add/f64", "copy", "fill"}
     # 2,016 baselines and 2,048 sources; a product of complex 2 x 2 matrices is 32 real multiply-adds.
@@ -250,3 +252,26 @@ def test_the_slurm_script_runs_a_rank_for_each_task(bench, tmp_path, lost):
     assert result.returncode == int(lost), result.stderr
     assert [row["name"] for row in bench.results("a job/node0-rank0")["benchmarks"]] == ["quick/beam_cube/f32"]
     assert ("NO RESULTS from 1 of the 2" if lost else "| node1-rank1 |") in (tmp_path / "a job/cards.md").read_text()
+
+
+@pytest.fixture
+def with_mpi(fringekit):
+    if "no MPI" in fringekit.run("--version").stdout:
+        pytest.skip("the program was built without MPI")
+
+
+def test_scaling_runs_one_job_for_each_count_of_ranks(bench, with_mpi):
+    bench("scaling", "out", "--ranks", 3, "--launcher", "mpirun --oversubscribe", "--seconds", 0.3, **ENVIRONMENT)
+    runs = [(run["kind"], run["ranks"], run["times"]) for run in bench.results("out")["scaling"]["runs"]]
+    assert runs == [("strong", n, 12) for n in (1, 2, 3)] + [("weak", n, 4 * n) for n in (1, 2, 3)]
+    assert sorted(path.name for path in (bench.folder / "out").iterdir()) == [
+        "report.md",
+        "results.json",
+        "scaling.png",
+    ]
+
+
+def test_scaling_refuses_a_launcher_whose_ranks_are_strangers(bench, tmp_path, with_mpi):
+    write_script(tmp_path / "launch", 'exec "${@:3}"')
+    said = bench("scaling", "out", "--ranks", 2, "--launcher", "./launch", status=1)
+    assert "did not make one job of 2 ranks" in said

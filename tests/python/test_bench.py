@@ -10,9 +10,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
-
 from launcher import ENVIRONMENT
+from PIL import Image
 
 SCRIPT = Path(__file__).parents[2] / "perf/partition.sbatch"
 KERNELS = {"correlate", "beam_cube", "random_states", "predict", "image", "degrid", "wproj", "wproj_image"}

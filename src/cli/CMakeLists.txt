@@ -3,15 +3,19 @@ find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
+# The readers of settings link no Kokkos, so they run under the sanitizers and the fuzzer.
+add_library(fringekit_configuration STATIC beam_keys.cpp configuration.cpp oskar_ini.cpp oskar_keys.cpp oskar_noise.cpp
+            oskar_settings.cpp quantities.cpp settings.cpp suggestion.cpp)
+target_include_directories(fringekit_configuration PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(fringekit_configuration PUBLIC fringekit::io fmt::fmt PRIVATE tomlplusplus::tomlplusplus)
+fringekit_warnings(fringekit_configuration)
+
 # All of the program but its command line, so that tests can link it.
-add_library(fringekit_commands STATIC configuration.cpp console.cpp image.cpp image_settings.cpp info.cpp outputs.cpp quantities.cpp
-            settings.cpp simulate.cpp suggestion.cpp)
-target_sources(fringekit_commands PRIVATE beam.cpp beam_keys.cpp oskar_ini.cpp oskar_keys.cpp oskar_noise.cpp
-               oskar_settings.cpp)
+add_library(fringekit_commands STATIC beam.cpp console.cpp image.cpp image_settings.cpp info.cpp outputs.cpp simulate.cpp)
 target_sources(fringekit_commands PRIVATE predict.cpp provenance.cpp signals.cpp)
-target_include_directories(fringekit_commands PUBLIC ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(fringekit_commands PUBLIC fringekit::io fringekit::pipeline fmt::fmt
-                      PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto tomlplusplus::tomlplusplus)
+target_sources(fringekit_commands PRIVATE describe_instrument.cpp describe_sky.cpp describe_visibilities.cpp)
+target_link_libraries(fringekit_commands PUBLIC fringekit_configuration fringekit::pipeline
+                      PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto)
 fringekit_warnings(fringekit_commands)
 
 add_executable(fringekit_cli arguments.cpp main.cpp)

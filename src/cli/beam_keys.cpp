@@ -10,6 +10,8 @@
 #include "cli/quantities.hpp"
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/beam.hpp"
+#include "fringekit/io/layout.hpp"
+#include "io/instrument/folder.hpp"
 #include "io/text/fields.hpp"
 
 namespace fringekit::cli {
@@ -36,9 +38,14 @@ constexpr Range width{tiny, huge, "a width in degrees, above 0"};
 /// Reads one table, and adds its beams to those of the others.
 class BeamTable {
  public:
-  BeamTable(const Settings& settings, const std::string& name, Antennas antennas, std::vector<Beam>& beams,
-            Paths& inputs)
-      : settings_(settings), prefix_(name + "."), antennas_(std::move(antennas)), beams_(beams), inputs_(inputs) {}
+  BeamTable(const Settings& settings, const std::string& name, const Telescope& telescope, Antennas antennas,
+            std::vector<Beam>& beams, Paths& inputs)
+      : settings_(settings),
+        prefix_(name + "."),
+        telescope_(telescope),
+        antennas_(std::move(antennas)),
+        beams_(beams),
+        inputs_(inputs) {}
 
   void read(Polarisation polarisation) {
     const std::string_view type =
@@ -47,7 +54,7 @@ class BeamTable {
     warn_of_other_keys(type);
     if (type == "aperture_array") return add_stations();
     if (type == "none") return add_for_all(NoBeam{});
-    if (type == "beamfits") return add_for_all(read_beamfits(file("file")));
+    if (type == "beamfits") return add_for_all(read_field(polarisation));
     // MeerKAT's first feed is horizontal.
     if (type == "cosine_taper" || has("feed_angle_deg")) {
       const double angle_rad = settings_.number(key("feed_angle_deg"), longitude, -90) * degree;
@@ -92,6 +99,14 @@ class BeamTable {
     }
   }
 
+  FieldBeam read_field(Polarisation polarisation) {
+    if (polarisation == Polarisation::circular) {
+      throw InputError(fmt::format("{}: a beamfits file holds linear feeds, but the telescope's feeds are circular",
+                                   settings_.where(key("type"))));
+    }
+    return read_beamfits(file("file"));
+  }
+
   Beam read_dish(std::string_view type, Polarisation polarisation) {
     if (type == "isotropic") return IsotropicBeam{};
     if (type == "cosine_taper") return read_cosine_taper(file("file"));
@@ -110,7 +125,7 @@ class BeamTable {
     const auto axis = [&](const char* name) { return has(name) ? settings_.text(key(name)) : ""; };
     const FitsCubeOptions options{axis("l_axis"), axis("m_axis"), polarisation == Polarisation::circular};
     inputs_.pop_back();
-    std::ranges::move(fits_cube_files(path, options), std::back_inserter(inputs_));
+    append(inputs_, fits_cube_files(path, options));
     return read_fits_cube(path, options);
   }
 
@@ -162,17 +177,33 @@ class BeamTable {
     };
     const StationOptions options{settings_.boolean(key("skip_numerical_patterns"), false)};
     for (Antenna* antenna : antennas_) antenna->mount = Mount::fixed;
-    if (has("station") || !settings_.has("telescope.layout") || !is_directory(settings_.path("telescope.layout"))) {
-      return add_for_all(with_layout(read_station(file("station"), options)));
-    }
-    std::vector<StationLayout> stations = read_stations(settings_.path("telescope.layout"), options);
-    add_by_kind([](const Antenna& antenna) { return antenna.type; },
+    const bool one_for_all =
+        has("station") || !settings_.has("telescope.layout") || !is_directory(settings_.path("telescope.layout"));
+    const fs::path path = settings_.path(one_for_all ? key("station") : "telescope.layout");
+    std::vector<StationLayout> stations =
+        one_for_all ? std::vector{read_station(path, options)} : read_stations(path, options);
+    append(inputs_, detail::station_files(path));
+    if (stations.size() == 1) return add_for_all(with_layout(std::move(stations[0])));
+    const std::vector<Antenna> listed = listed_stations(path);
+    add_by_kind([&](const Antenna& antenna) { return listed[&antenna - telescope_.antennas.data()].type; },
                 [&](int subfolder) { return with_layout(std::move(stations.at(subfolder))); });
+  }
+
+  /// The folder's own, with their types, which a telescope that came from a file of visibilities lacks.
+  std::vector<Antenna> listed_stations(const fs::path& folder) {
+    std::vector<Antenna> listed = read_layout(folder).antennas;
+    append(inputs_, detail::layout_files(folder));
+    if (listed.size() != telescope_.antennas.size()) {
+      throw InputError(fmt::format("{}: has {} stations; expected one for each of the {} antennas, in their order",
+                                   folder.string(), listed.size(), telescope_.antennas.size()));
+    }
+    return listed;
   }
 
   const Settings& settings_;
   std::string prefix_;
-  Antennas antennas_;
+  const Telescope& telescope_;
+  Antennas antennas_;  // Those of the telescope that the table is for.
   std::vector<Beam>& beams_;
   Paths& inputs_;
 };
@@ -241,7 +272,8 @@ std::vector<Beam> read_beams(const Settings& settings, Polarisation polarisation
   std::vector<Beam> beams;
   std::vector<std::string> owners(telescope.antennas.size());
   for (const std::string& table : settings.tables_in("beam")) {
-    BeamTable(settings, table, claim_antennas(settings, table, telescope, owners), beams, inputs).read(polarisation);
+    BeamTable(settings, table, telescope, claim_antennas(settings, table, telescope, owners), beams, inputs)
+        .read(polarisation);
   }
   Antennas others;
   for (std::size_t k = 0; k < owners.size(); ++k) {
@@ -257,7 +289,7 @@ std::vector<Beam> read_beams(const Settings& settings, Polarisation polarisation
     throw InputError(fmt::format("{}: antenna {} has no beam; name it in a table's antennas, or give beam.type",
                                  settings.where("beam"), others.front()->name));
   } else {
-    BeamTable(settings, "beam", std::move(others), beams, inputs).read(polarisation);
+    BeamTable(settings, "beam", telescope, std::move(others), beams, inputs).read(polarisation);
   }
   return beams;
 }

@@ -207,7 +207,9 @@ Telescope read_telescope(const Settings& settings, Paths& inputs) {
     const bool local = settings.choice("telescope.offset_axes", {"east_north_up", "earth_centred"}) == "east_north_up";
     options.offset_axes = local ? OffsetAxes::east_north_up : OffsetAxes::earth_centred;
   }
-  Telescope telescope = read_layout(inputs.emplace_back(settings.path("telescope.layout")), options);
+  const std::filesystem::path layout = settings.path("telescope.layout");
+  Telescope telescope = read_layout(layout, options);
+  append(inputs, detail::layout_files(layout));
   if (settings.has("telescope.mount")) {
     const std::string_view word = settings.choice("telescope.mount", {"alt_azimuth", "equatorial", "fixed"});
     const Mount mount = word == "fixed" ? Mount::fixed : word == "equatorial" ? Mount::equatorial : Mount::alt_azimuth;
@@ -256,7 +258,7 @@ Configuration read_toml(const std::filesystem::path& path, const std::vector<std
   simulation.beams = read_beams(settings, simulation.observation.polarisation, simulation.telescope, inputs);
   if (reading == Reading::everything) {
     const Paths files = settings.paths("sky.files");
-    inputs.insert(inputs.end(), files.begin(), files.end());
+    append(inputs, files);
     simulation.sky = read_skies(files, read_sky_options(settings, simulation.observation));
   }
   simulation.history = settings.to_toml();
@@ -274,7 +276,11 @@ Configuration read_configuration(const std::filesystem::path& path, const std::v
 BeamConfiguration read_beam_configuration(const std::filesystem::path& path, Polarisation polarisation,
                                           Telescope& telescope) {
   BeamConfiguration configuration{{}, {path}};
-  configuration.beams = read_beams(Settings(path, {}, known_keys()), polarisation, telescope, configuration.inputs);
+  const Settings settings(path, {}, known_keys());
+  warn_of_idle(settings,
+               {"telescope.shared_horizon", "telescope.mount", "observation.conventions", "pointing", "gains"},
+               "a prediction takes only the beams");
+  configuration.beams = read_beams(settings, polarisation, telescope, configuration.inputs);
   return configuration;
 }
 

@@ -11,10 +11,12 @@ namespace fringekit::cli {
 
 using Paths = std::vector<std::filesystem::path>;
 
+inline void append(Paths& paths, const Paths& more) { paths.insert(paths.end(), more.begin(), more.end()); }
+
 struct Configuration {
   Simulation simulation;  ///< Its history lists the keys and values.
   FloatWidth precision = FloatWidth::single_precision;
-  Paths inputs;                                 ///< Every file and folder that was read, the configuration too.
+  Paths inputs;  ///< Every file that was read, within folders too, and the configuration.
   std::optional<std::filesystem::path> output;  ///< Where the configuration names one.
 };
 

@@ -24,6 +24,7 @@ class OskarIni {
   /// Whether the key has a value other than its default.
   bool is_set(const std::string& key) const;
   const std::string& text(const std::string& key) const { return entries_.at(key).value; }
+  void replace(const std::string& key, std::string value) { entries_.at(key).value = std::move(value); }
 
   /// The words `min` and `max` stand for the ends of the range.
   double number(const std::string& key, const Range& range) const;

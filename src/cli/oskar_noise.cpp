@@ -9,6 +9,7 @@
 #include "io/instrument/folder.hpp"
 #include "io/instrument/number_table.hpp"
 #include "io/text/fields.hpp"
+#include "model/nearest.hpp"
 
 namespace fringekit::cli {
 namespace {
@@ -64,28 +65,31 @@ std::vector<Values> read_rms(const OskarIni& ini, const Folder& top, std::size_t
   return lists;
 }
 
+std::uint64_t read_seed(OskarIni& ini) {
+  const std::string key = "interferometer/noise/seed";
+  if (detail::lower_case(ini.text(key)) == "time") {
+    ini.replace(key, std::to_string(std::random_device()()));
+    detail::warn(fmt::format("{}: the seed is drawn afresh; to repeat, resume or share this run, add --set {}={}",
+                             ini.where(key), key, ini.text(key)));
+  }
+  return ini.integer(key, 0, UINT32_MAX);
+}
+
 }  // namespace
 
-Noise read_oskar_noise(const OskarIni& ini, const Simulation& simulation, Paths& inputs) {
+Noise read_oskar_noise(OskarIni& ini, const Simulation& simulation, Paths& inputs) {
   const Observation& observation = simulation.observation;
   if (observation.autocorrelations) {
     ini.unsupported("interferometer/noise/enable", "OSKAR's noise in auto-correlations, which adds the system's power");
   }
   Noise noise;
-  const std::string seed_key = "interferometer/noise/seed";
-  noise.seed =
-      detail::lower_case(ini.text(seed_key)) == "time" ? std::random_device()() : ini.integer(seed_key, 0, UINT32_MAX);
+  noise.seed = read_seed(ini);
   noise.frequency_hz = channel_frequencies_hz(observation);
 
   const Folder top(ini.path("telescope/input_directory"));
   const Values listed_hz = read_frequencies(ini, top, noise.frequency_hz, inputs);
   const std::vector<Values> rms_jy = read_rms(ini, top, listed_hz.size(), inputs);
-  std::vector<std::size_t> nearest(noise.frequency_hz.size());
-  for (std::size_t k = 0; k < nearest.size(); ++k) {
-    const auto distance = [&](double hz) { return std::abs(hz - noise.frequency_hz[k]); };
-    const bool same = k < listed_hz.size() && distance(listed_hz[k]) == 0;
-    nearest[k] = same ? k : std::ranges::min_element(listed_hz, {}, distance) - listed_hz.begin();
-  }
+  const std::vector<std::size_t> nearest = detail::nearest_entries(listed_hz, noise.frequency_hz);
   // In scalar mode OSKAR's one correlation stands for the mean of two.
   const double samples = (observation.polarisation == Polarisation::scalar ? 1 : 2) * observation.channel_width_hz *
                          observation.integration_s;

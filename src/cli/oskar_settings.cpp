@@ -137,9 +137,10 @@ void read_telescope(const OskarIni& ini, Simulation& simulation, Paths& inputs) 
   const char type =
       ini.option("telescope/station_type", {"Aperture array", "Isotropic beam", "Gaussian beam", "VLA (PBCOR)"});
   if (type == 'V') ini.unsupported("telescope/station_type", "the VLA's polynomial beam");
-  const fs::path folder = inputs.emplace_back(ini.path("telescope/input_directory"));
+  const fs::path folder = ini.path("telescope/input_directory");
   const auto gains = detail::Folder(folder).find({"gain_model.h5"});
   simulation.telescope = read_layout(folder);
+  append(inputs, detail::layout_files(folder));
   simulation.shared_horizon = ini.boolean("telescope/allow_station_beam_duplication");
   const std::string diameter_key = "interferometer/ms_dish_diameter";
   const double diameter_m = ini.is_set(diameter_key) ? ini.number(diameter_key, {0, 1000, "metres from 0 to 1000"}) : 0;
@@ -149,6 +150,7 @@ void read_telescope(const OskarIni& ini, Simulation& simulation, Paths& inputs) 
   }
   if (type == 'A') {
     simulation.beams = read_aperture_arrays(ini, folder);
+    append(inputs, detail::station_files(folder));
   } else if (type == 'I') {
     simulation.beams = {IsotropicBeam{}};
   } else {
@@ -177,7 +179,7 @@ Sky read_sky_model(const OskarIni& ini, const Direction& centre, Paths& inputs) 
                       ini.number(group + "extended_sources/fwhm_minor", not_negative) * arcsecond,
                       ini.number(group + "extended_sources/position_angle", longitude) * degree, true};
   const Paths files = ini.paths(group + "file");
-  inputs.insert(inputs.end(), files.begin(), files.end());
+  append(inputs, files);
   SkyOptions options;
   options.cuts = cuts;
   options.north_at_source = true;
@@ -194,7 +196,7 @@ Sky read_sky_model(const OskarIni& ini, const Direction& centre, Paths& inputs) 
 }  // namespace
 
 Configuration read_oskar_settings(const fs::path& path, const std::vector<std::string>& assignments, Reading reading) {
-  const OskarIni ini(path, assignments);
+  OskarIni ini(path, assignments);
   refuse_unsupported(ini);
   Configuration configuration;
   Paths& inputs = configuration.inputs = {path};

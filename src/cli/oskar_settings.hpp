@@ -11,6 +11,7 @@ Configuration read_oskar_settings(const std::filesystem::path& path, const std::
                                   Reading reading);
 
 /// OSKAR's standard deviations, as the SEFD of each antenna in each channel. Adds its files to `inputs`.
-Noise read_oskar_noise(const OskarIni& ini, const Simulation& simulation, Paths& inputs);
+/// A seed of `time` is replaced in `ini` by the number that is drawn.
+Noise read_oskar_noise(OskarIni& ini, const Simulation& simulation, Paths& inputs);
 
 }  // namespace fringekit::cli

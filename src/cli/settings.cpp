@@ -24,8 +24,30 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t max_file_bytes = std::size_t{1} << 20;
+constexpr int max_key_parts = 16;
 constexpr std::string_view command_line = "--set";
 constexpr std::string_view table_of_tables = "beam";
+
+/// toml++ limits the nesting of brackets but not that of dotted keys, and a deep one overflows the stack.
+bool has_deep_key(std::string_view line) {
+  int parts = 1;
+  char quote = 0;
+  for (std::size_t k = 0; k < line.size() && parts <= max_key_parts && (quote != 0 || line[k] != '#'); ++k) {
+    const char c = line[k];
+    if (quote == '"' && c == '\\') {
+      ++k;
+    } else if (quote != 0) {
+      if (c == quote) quote = 0;
+    } else if (c == '"' || c == '\'') {
+      quote = c;
+    } else if (c == '.') {
+      ++parts;
+    } else if (c == ',' || c == '=') {
+      parts = 1;
+    }
+  }
+  return parts > max_key_parts;
+}
 
 toml::table parse_file(const fs::path& path) {
   detail::TextFile file(path);
@@ -34,6 +56,7 @@ toml::table parse_file(const fs::path& path) {
   while (file.next_line()) {
     text += lines.emplace_back(file.line()) + '\n';
     if (text.size() > max_file_bytes) file.fail("the file is past the limit of 1 MiB for a configuration");
+    if (has_deep_key(file.line())) file.fail(fmt::format("a key is past the limit of {} parts", max_key_parts));
   }
   try {
     return toml::parse(text);
@@ -46,7 +69,7 @@ toml::table parse_file(const fs::path& path) {
 
 /// A table whose key `value` holds what `text` spells, if that is one TOML value.
 std::optional<toml::table> parse_value(std::string_view text) {
-  if (text.find('\n') != std::string_view::npos) return std::nullopt;
+  if (text.find('\n') != std::string_view::npos || has_deep_key(text)) return std::nullopt;
   try {
     return toml::parse(fmt::format("value = {}", text));
   } catch (const toml::parse_error&) {
@@ -166,9 +189,6 @@ class Settings::Entries {
     // A shell takes the quotes off a string.
     const toml::table& parsed = documents_.emplace_back(parse_value(text).value_or(toml::table{{"value", text}}));
     add(key, {parsed.get("value"), std::string(command_line)});
-    for (const std::string& table : {table_of(key), key.substr(0, key.rfind('.'))}) {
-      by_key_.try_emplace(table, Entry{nullptr, std::string(command_line)});
-    }
   }
 
   const std::map<std::string, Entry>& by_key() const { return by_key_; }
@@ -238,6 +258,9 @@ class Settings::Entries {
       throw InputError(fmt::format("{}: {}", entry.where, unknown(within_key ? key : general, is_table, known_keys_)));
     }
     by_key_.insert_or_assign(key, entry);
+    for (const std::string& table : {table_of(key), key.substr(0, key.rfind('.'))}) {
+      by_key_.try_emplace(table, Entry{nullptr, entry.where});
+    }
   }
 
   fs::path file_;

@@ -111,17 +111,59 @@ TEST_F(ConfigurationFile, ReadsAnSefdTableByOrderOrByName) {
     EXPECT_THAT(table(text).frequency_hz, ElementsAre(9e8, 1.1e9)) << text;
     EXPECT_THAT(table(text).table_sefd_jy, ElementsAre(20, 40, 20, 40, 20, 40, 10, 30)) << text;
   }
+  EXPECT_THAT(table("FREQ ANT003 ANT*\n1e9 1 2\n").table_sefd_jy, ElementsAre(2, 2, 2, 1));
   EXPECT_THAT(table("1e9 1 2 3 4\n").table_sefd_jy, ElementsAre(1, 2, 3, 4));
   EXPECT_THAT(table("# freq (GHz), SEFD\n1, 5\n2, 6\n").frequency_hz, ElementsAre(1e9, 2e9));
   EXPECT_THAT(warnings.lines(), IsEmpty());
-  for (const auto& [text, message] : Refusals{{"900 1\n1100 2\n", "far below the band"},
-                                              {"1e9 1 2\n", "has 2 columns of SEFDs"},
-                                              {"freq a* b*\n1e9 1 2\n2e9 1\n", "line 3, column 3"},
-                                              {"freq ant000 b*\n1e9 1 2\n", "no column for antenna ant001"},
-                                              {"2e9 1\n1e9 1\n", "line 2: expected frequencies above 0 that increase"},
-                                              {"1e9 -1\n", "line 1: expected SEFDs of 0 Jy or more"}}) {
+  for (const auto& [text, message] :
+       Refusals{{"900 1\n1100 2\n", "far below the band"},
+                {"1e9 1 2\n", "has 2 columns of SEFDs"},
+                {"freq a* b*\n1e9 1 2\n2e9 1\n", "line 3, column 3"},
+                {"freq ant000 b*\n1e9 1 2\n", "no column for antenna ant001"},
+                {"2e9 1\n1e9 1\n", "line 2: expected frequencies above 0 that increase"},
+                {"sefd, freq\n400, 1e9\n", "line 1: the frequency must be the first column"},
+                {"1e9 -1\n", "line 1: expected SEFDs of 0 Jy or more"}}) {
     EXPECT_THAT(refusal([&, &bad = text] { table(bad); }), HasSubstr(message));
   }
+}
+
+TEST_F(ConfigurationFile, GivesAnotherFilesAntennasTheStationsOfAFolderAndListsItsFiles) {
+  const cli::Paths files{write("beam.toml", "telescope.layout = 'array'\nbeam.type = 'aperture_array'\n"),
+                         write("array/position.txt", "21 -31\n"),
+                         write("array/layout.txt", "0 0\n9 0\n0 9\n"),
+                         write("array/station_type_map.txt", "1\n0\n1\n"),
+                         write("array/a/layout.txt", "0 0\n"),
+                         write("array/b/layout.txt", "0 0\n1 1\n")};
+  Telescope telescope{"", {}, std::vector<Antenna>(3)};
+  const auto read_beams = [&] { return cli::read_beam_configuration(files[0], Polarisation::linear, telescope); };
+  const cli::BeamConfiguration configuration = read_beams();
+  std::vector<std::size_t> elements;
+  for (const Antenna& antenna : telescope.antennas) {
+    elements.push_back(std::get<ApertureArray>(configuration.beams.at(antenna.type)).layout.elements.size());
+  }
+  EXPECT_THAT(elements, ElementsAre(2, 1, 2));
+  EXPECT_THAT(configuration.inputs, testing::IsSupersetOf(files));
+  telescope.antennas.resize(4);
+  EXPECT_THAT(refusal(read_beams), HasSubstr("has 3 stations; expected one for each of the 4 antennas"));
+}
+
+TEST_F(ConfigurationFile, RefusesLinearPatternsForCircularFeeds) {
+  EXPECT_THAT(refusal([&] {
+                with({"beam.type=beamfits", "telescope.feeds=circular"});
+              }),
+              HasSubstr("holds linear feeds"));
+}
+
+TEST_F(ConfigurationFile, TakesAWholeKeyInQuotes) {
+  EXPECT_EQ(read("'noise.sefd_jy' = 40\n" + clean).simulation.noise.value_or(Noise{}).sefd_jy, 40);
+}
+
+TEST_F(ConfigurationFile, RefusesAKeyThatWouldOverflowTheStack) {
+  const std::string key = replaced(std::string(32000, 'a'), "a", "a.") + "a";
+  EXPECT_THAT(refusal([&] { read(key + " = 1\n"); }), HasSubstr("line 1: a key is past the limit of 16 parts"));
+  EXPECT_THAT(refusal([&] { with({"observation.times={" + key + "=1}"}); }), HasSubstr("expected a whole number"));
+  const std::string here = replaced(std::string(20, 'a'), "a", "./");
+  EXPECT_EQ(read(replaced(clean, "field.txt\"]", here + "field.txt\"] # " + here)).simulation.sky.sources.size(), 1U);
 }
 
 TEST_F(ConfigurationFile, ReadsTheInstrumentsErrors) {

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <set>
+
 #include "cli/configuration.hpp"
 #include "fringekit/astro/geodetic.hpp"
 #include "fringekit/astro/time.hpp"
@@ -110,6 +112,11 @@ TEST_F(OskarSettings, FiltersAndReshapesTheSky) {
   EXPECT_DOUBLE_EQ(sky.sources[0].shape.minor_rad, 30 * arcsecond);
 }
 
+TEST_F(OskarSettings, TakesEveryPositionAngleFromNorthAtTheSource) {
+  write("sky.txt", "Format = Type, Ra, Dec, I, MajorAxis, MinorAxis, Orientation\nGAUSSIAN, 0, 0, 1, 60, 10, 30\n");
+  EXPECT_TRUE(with().sky.sources.at(0).shape.north_at_source);
+}
+
 TEST_F(OskarSettings, TurnsNoiseLevelsIntoSefds) {
   write("array.tm/noise_frequencies.txt", "0.9e8\n1.12e8\n");
   write("array.tm/rms.txt", "9\n9\n");
@@ -121,6 +128,37 @@ TEST_F(OskarSettings, TurnsNoiseLevelsIntoSefds) {
       with({"interferometer/noise/enable=true", "interferometer/noise/freq=Obs", "interferometer/noise/rms=Range",
             "interferometer/noise/rms/start=1", "interferometer/noise/rms/end=5"});
   EXPECT_THAT(ranged.noise.value_or(Noise{}).table_sefd_jy, ElementsAre(DoubleEq(root), DoubleEq(3 * root)));
+}
+
+TEST_F(OskarSettings, RecordsASeedThatItDraws) {
+  const Simulation simulation = with({"interferometer/noise/enable=true", "interferometer/noise/freq=Obs",
+                                      "interferometer/noise/rms=Range", "interferometer/noise/seed=Time"});
+  const std::string assignment = fmt::format("interferometer/noise/seed={}", simulation.noise.value_or(Noise{}).seed);
+  EXPECT_THAT(simulation.history, HasSubstr(assignment + "\n"));
+  EXPECT_THAT(warnings.lines(), testing::Contains(testing::EndsWith("--set " + assignment)));
+}
+
+TEST_F(OskarSettings, ListsEveryFileOfTheFolderThatCounts) {
+  const std::vector<std::string> for_dishes{"position.txt", "layout.txt", "station_type_map.txt",
+                                            "noise_frequencies.txt", "station/rms.txt"};
+  std::vector<std::string> for_stations = for_dishes;
+  write("array.tm/station_type_map.txt", "0\n0\n0\n");
+  write("array.tm/noise_frequencies.txt", "1e8\n");
+  write("array.tm/station/rms.txt", "1\n");
+  write("array.tm/log.txt", "");
+  for (const char* name : {"layout.txt", "Apodization.txt", "gain_phase.txt", "cable_length_error.txt",
+                           "tile/layout_enu.txt", "tile/feed_angle.txt", "tile/feed_angle_y.txt"}) {
+    write("array.tm/" + for_stations.emplace_back(std::string("station/") + name), "1\n1\n");
+  }
+  write("array.tm/station/layout.txt", "0 0\n1 2\n");
+  write("array.tm/station/tile/layout_enu.txt", "0 0\n1 2\n");
+  for (const auto& [type, names] : {std::pair{"Isotropic", for_dishes}, {"Aperture", for_stations}}) {
+    std::set<std::filesystem::path> expected{folder / "run.ini", folder / "sky.txt"};
+    for (const std::string& name : names) expected.insert(folder / "array.tm" / name);
+    const cli::Paths inputs =
+        read(settings, {"interferometer/noise/enable=true", fmt::format("telescope/station_type={}", type)}).inputs;
+    EXPECT_EQ(std::set(inputs.begin(), inputs.end()), expected) << type;
+  }
 }
 
 TEST_F(OskarSettings, NamesWhatIsFaultyOrNotSupported) {
@@ -166,9 +204,9 @@ TEST_F(OskarSettings, ReadsEveryFormOfLayout) {
     write("array.tm/layout.txt", text);
     EXPECT_THAT(offset_m(), is_expected) << text;
   }
-  write("array.tm/layout.txt", "north east\n0 0 0 first\n100 0 1 second\n");
+  write("array.tm/layout.txt", "The northern and eastern arms\n0 0 0 first\n100 0 1 second\n");
   EXPECT_THAT(offset_m(), is_expected);
-  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("line 1: the columns are read as east and then north")));
+  EXPECT_THAT(warnings.lines(), IsEmpty());
   write("array.tm/layout.txt", "east north up\n0 0\n100, 0 1 0 0 2 second\n");
   EXPECT_THAT(offset_m(), is_expected);
   EXPECT_NEAR(with().telescope.antennas[1].position_error_m[2], 2 * std::sin(site.latitude_rad), 1e-12);
@@ -203,6 +241,8 @@ TEST_F(OskarSettings, NamesAFileThatIsFaultyOrNotSupported) {
            {"layout.txt", "0,0\n1,,2\n", "line 2, column 2 (north): is empty"},
            {"layout.txt", "0 0\n#DIV/0! 1\n", "line 2, column 1 (east)"},
            {"layout.txt", "0 0\n1 2 O.5\n", "line 2, column 3 (up)"},
+           {"layout.txt", "North (m), East (m)\n0 0\n", "line 1: the heading has north first"},
+           {"layout.txt", "0 0 A\n1 2 B\n1 2 Total\n", "line 3: 'Total' sums up the table"},
            {"layout.txt", "0 0\n1 nan\n", "line 2, column 2 (north)"},
            {"layout.txt", "0 0\n5109243 2006797 -3239112\n", "belong in layout_ecef.txt"},
            {"station_type_map.txt", "0\n1\n0\n", "line 2: the type is 1"},

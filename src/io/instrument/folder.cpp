@@ -151,26 +151,33 @@ fs::path Folder::require(std::initializer_list<const char*> names) const {
                                fmt::join(names, " or ")));
 }
 
-std::optional<fs::path> Folder::match(std::initializer_list<const char*> patterns) const {
-  for (const auto& [name, file] : files_) {
-    for (const char* pattern : patterns) {
-      if (fnmatch(pattern, file.filename().c_str(), 0) == 0 || fnmatch(pattern, name.c_str(), 0) == 0) return file;
-    }
+std::vector<fs::path> Folder::match(std::initializer_list<const char*> patterns) const {
+  std::vector<fs::path> matches;
+  for (const auto& entry : files_) {
+    const auto fits = [&](const char* pattern) {
+      return fnmatch(pattern, entry.second.filename().c_str(), 0) == 0 || fnmatch(pattern, entry.first.c_str(), 0) == 0;
+    };
+    if (std::ranges::any_of(patterns, fits)) matches.push_back(entry.second);
   }
-  return std::nullopt;
+  return matches;
 }
 
 void Folder::refuse_any(std::initializer_list<const char*> patterns, std::string_view what) const {
-  if (const auto file = match(patterns)) {
+  if (const auto files = match(patterns); !files.empty()) {
     throw InputError(
-        fmt::format("{}: would change the result, but fringekit does not support {}", file->string(), what));
+        fmt::format("{}: would change the result, but fringekit does not support {}", files[0].string(), what));
   }
 }
 
 void Folder::warn_of_any(std::initializer_list<const char*> patterns) const {
-  if (const auto file = match(patterns)) {
-    warn(fmt::format("{}: has no effect at this level of the folder, as in OSKAR", file->string()));
+  if (const auto files = match(patterns); !files.empty()) {
+    warn(fmt::format("{}: has no effect at this level of the folder, as in OSKAR", files[0].string()));
   }
+}
+
+std::vector<fs::path> layout_files(const fs::path& path) {
+  if (!is_directory(path)) return {path};
+  return Folder(path).match({"position.txt", "layout*.txt", "station_type_map.txt"});
 }
 
 FolderLayout read_folder_layout(const Folder& top) {

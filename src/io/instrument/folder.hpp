@@ -33,10 +33,10 @@ class Folder {
   void refuse_permitted_beams() const { refuse_any({"permitted_beams.txt"}, "a list of permitted beam directions"); }
   /// Warns of a file that fits one of them, since it is not read at this level.
   void warn_of_any(std::initializer_list<const char*> patterns) const;
+  /// The files that fit one of them, in alphabetical order.
+  std::vector<std::filesystem::path> match(std::initializer_list<const char*> patterns) const;
 
  private:
-  std::optional<std::filesystem::path> match(std::initializer_list<const char*> patterns) const;
-
   std::filesystem::path path_;
   std::vector<std::filesystem::path> children_;
   std::map<std::string, std::filesystem::path> files_;  // By name in lower case.
@@ -50,5 +50,11 @@ struct FolderLayout {
 
 /// The stations' positions, and for each the index of its subfolder as its type.
 FolderLayout read_folder_layout(const Folder& top);
+
+/// The files that `read_layout` reads at `path`: that file, or some in that folder.
+std::vector<std::filesystem::path> layout_files(const std::filesystem::path& path);
+
+/// The same for `read_station` or `read_stations`, which has accepted `path`, so that its depth is known to be limited.
+std::vector<std::filesystem::path> station_files(const std::filesystem::path& path);
 
 }  // namespace fringekit::detail

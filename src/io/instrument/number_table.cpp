@@ -30,13 +30,14 @@ bool is_heading(const Fields& fields) {
                                      2 * std::ranges::count_if(fields, looks_numeric) < std::ssize(fields));
 }
 
-void warn_if_exchanged(const TextFile& file, const std::vector<NumberColumn>& columns) {
+void refuse_exchanged(const Fields& heading, const std::vector<NumberColumn>& columns) {
   if (columns.size() < 2) return;
-  const std::string heading = lower_case(file.line());
-  const std::size_t first = heading.find(columns[0].name);
-  if (first != std::string::npos && heading.find(columns[1].name) < first) {
-    warn(fmt::format("{}: the columns are read as {} and then {}, whatever the heading says", file.where(),
-                     columns[0].name, columns[1].name));
+  const auto names = [&](std::size_t column) {
+    return [&, column](std::string_view word) { return lower_case(word).starts_with(columns[column].name); };
+  };
+  if (names(1)(heading.front()) && std::ranges::any_of(heading, names(0))) {
+    throw BadText(fmt::format("the heading has {1} first; expected columns of {0} and then {1}", columns[0].name,
+                              columns[1].name));
   }
 }
 
@@ -79,14 +80,15 @@ NumberTable::NumberTable(const std::filesystem::path& path, const std::vector<Nu
   while (file.next_line()) {
     try {
       split_numbers(file.line(), fields);
+      if (fields.empty()) continue;
+      if (lines_.empty() && headings_.size() < max_headings && is_heading(fields)) {
+        refuse_exchanged(fields, columns);
+        headings_.emplace_back(file.line());
+        continue;
+      }
+      refuse_summary(fields.back());
     } catch (const BadText& problem) {
       file.fail(problem.what());
-    }
-    if (fields.empty()) continue;
-    if (lines_.empty() && headings_.size() < max_headings && is_heading(fields)) {
-      headings_.emplace_back(file.line());
-      warn_if_exchanged(file, columns);
-      continue;
     }
     if (lines_.size() == max_rows) file.fail(fmt::format("more than the limit of {} rows", max_rows));
     // Only where the first row has one, so that a mistyped number is not taken for a label.

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
+#include <iterator>
 
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
@@ -129,6 +131,15 @@ class StationReader {
 StationLayout read_station(const fs::path& path, const StationOptions& options) {
   if (std::error_code absent; !is_directory(path, absent)) return {read_positions(path), {}};
   return StationReader(options).read(path);
+}
+
+std::vector<fs::path> detail::station_files(const fs::path& path) {
+  if (!is_directory(path)) return {path};
+  const Folder folder(path);
+  std::vector<fs::path> files = folder.match(
+      {"layout*.txt", "apodi[sz]ation.txt", "gain_phase.txt", "cable_length_error.txt", "feed_angle*.txt"});
+  for (const fs::path& child : folder.children()) std::ranges::move(station_files(child), std::back_inserter(files));
+  return files;
 }
 
 std::vector<StationLayout> read_stations(const fs::path& telescope, const StationOptions& options) {

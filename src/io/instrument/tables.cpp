@@ -44,7 +44,12 @@ std::vector<std::string> sefd_headings(const fs::path& path) {
     detail::Fields fields = detail::split(comment.value_or(detail::without_comment(file.line())));
     detail::drop_trailing_empty(fields);
     if (fields.empty()) continue;
-    if (detail::lower_case(fields[0]).starts_with("freq")) headings.assign(fields.begin(), fields.end());
+    const auto names_frequency = [](std::string_view field) { return detail::lower_case(field).starts_with("freq"); };
+    if (names_frequency(fields[0])) {
+      headings.assign(fields.begin(), fields.end());
+    } else if (!comment && std::ranges::any_of(fields, names_frequency)) {
+      file.fail("the frequency must be the first column; start a title with #");
+    }
     if (comment || !detail::looks_numeric(fields[0])) continue;
     if (fields.size() < 2 || (!headings.empty() && headings.size() != fields.size())) {
       file.fail("expected a frequency and one SEFD or more, with as many columns as the header has");
@@ -68,7 +73,7 @@ std::vector<std::size_t> sefd_columns(const NumberTable& table, const std::vecto
   }
   for (const Antenna& antenna : telescope.antennas) {
     const auto fits = [&](const std::string& pattern) {
-      return fnmatch(pattern.c_str(), antenna.name.c_str(), 0) == 0;
+      return fnmatch(pattern.c_str(), antenna.name.c_str(), FNM_CASEFOLD) == 0;
     };
     const auto found = std::find_if(headings.begin() + 1, headings.end(), fits);
     if (named && found == headings.end())

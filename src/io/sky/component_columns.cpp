@@ -61,7 +61,7 @@ constexpr Spellings spellings[] = {
     {semi_major, "arcsec", "", "semimaj* semi_maj* a"},
     {semi_minor, "arcsec", "", "semimin* semi_min* b"},
     {orientation_is_absolute, "", "orientationisabsolute", ""},
-    {orientation, "deg", "orientation", "positionang* position_ang* pos_ang* pa*"},
+    {orientation, "deg", "orientation", "positionang* position_ang* pos_ang* pa pa_* padeg"},
 };
 
 constexpr std::string_view units = "jy mjy ujy hz khz mhz ghz m cm mm rad deg arcmin arcsec mas";
@@ -91,6 +91,19 @@ double final_number(std::string_view word) {
   double value = 0;
   std::from_chars(word.data(), word.data() + word.size(), value);
   return value;
+}
+
+/// The columns of a list are numbered, but for the first: alpha and alpha2, and not alpha and alpha_std.
+bool are_of_one_list(const Column& a, const Column& b) {
+  const auto letters_of = [](const Column& column) {
+    std::string letters = lower_case(column.name);
+    std::erase_if(letters, [](char c) { return c < 'a' || c > 'z'; });
+    return letters;
+  };
+  const auto is_numbered = [](const Column& column) {
+    return column.name.find_first_of("0123456789") != std::string::npos;
+  };
+  return (is_numbered(a) && is_numbered(b)) || letters_of(a) == letters_of(b);
 }
 
 Column parse_column(std::string_view declaration) {
@@ -204,7 +217,8 @@ void ComponentColumns::check() const {
   for (std::size_t k = 0; k < columns_.size(); ++k) {
     const Column& column = columns_[k];
     const std::size_t last = find(column.quantity).back();
-    const bool may_repeat = column.quantity > i || (column.quantity == i && has_frequency(k) && has_frequency(last));
+    const bool is_list = column.quantity > i || (column.quantity == i && has_frequency(k) && has_frequency(last));
+    const bool may_repeat = column.quantity >= unmodelled || (is_list && are_of_one_list(column, columns_[last]));
     if (last != k && !may_repeat) {
       throw BadText(fmt::format("columns {} ({}) and {} ({}) hold the same thing", k + 1, column.name, last + 1,
                                 columns_[last].name));

@@ -31,7 +31,8 @@ Direction direction_of(const ComponentRow& row) {
   const ComponentColumns& columns = row.columns();
   const std::string frame_name = lower_case(row.text(frame));
   // The SKA's epoch may be the date of a measurement.
-  if (!frame_name.empty() && frame_name != "j2000" && frame_name != "icrs" && !looks_numeric(frame_name)) {
+  const bool is_date = looks_numeric(frame_name) && !frame_name.starts_with("1950");
+  if (!frame_name.empty() && frame_name != "j2000" && frame_name != "icrs" && !is_date) {
     row.fail(frame, fmt::format("positions in {} are not supported; expected J2000 or ICRS", excerpt(row.text(frame))));
   }
   const Quantity ra_column = columns.has(ra) ? ra : columns.has(ra_hours) ? ra_hours : ra_degrees;
@@ -71,6 +72,8 @@ void ComponentRow::collect() const {
   };
   if (columns_.has(name) && !is_written(name) && !is_written(type) && is_written(patch)) return;
   try {
+    if (!fields_.empty()) refuse_summary(fields_.front());
+    refuse_summary(text(name));
     Source source;
     source.name = text(name);
     source.patch = text(columns_.has(patch) ? patch : group);
@@ -100,8 +103,14 @@ std::vector<double> ComponentRow::list(std::size_t column) const {
 
 std::vector<double> ComponentRow::list(Quantity quantity) const {
   std::vector<double> values;
+  bool after_gap = false;
   for (const std::size_t column : columns_.find(quantity)) {
     std::vector<double> more = list(column);
+    // The term would move down to a lower power.
+    if (after_gap && !more.empty() && quantity == spectral_terms) {
+      file_.fail(column, columns_.all()[column].name, "follows a spectral term that is empty; write 0 there");
+    }
+    after_gap = after_gap || more.empty();
     if (values.empty()) {
       values = std::move(more);
     } else {

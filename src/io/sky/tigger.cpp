@@ -105,6 +105,7 @@ class Table {
     }
     Source source;
     source.name = text(name_);
+    refuse_summary(source.name);
     source.direction = {position_rad(ra_, ra_parts_, ra_.column, 360),
                         position_rad(dec_, dec_parts_, dec_sign_ ? dec_sign_ : dec_.column, 90)};
     source.stokes_jy = {required(stokes_[0]), number(stokes_[1]), number(stokes_[2]), number(stokes_[3])};

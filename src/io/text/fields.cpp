@@ -175,6 +175,14 @@ std::ptrdiff_t count_numbers(std::string_view line) {
   return std::count_if(fields.begin(), fields.end(), looks_numeric);
 }
 
+void refuse_summary(std::string_view label) {
+  constexpr std::array<std::string_view, 9> summaries{"total", "totals", "subtotal", "grand total", "sum",
+                                                      "mean",  "median", "average",  "avg"};
+  const std::string word = lower_case(trim(label, " :"));
+  if (std::find(summaries.begin(), summaries.end(), word) == summaries.end()) return;
+  throw BadText(fmt::format("{} sums up the table; remove the row, or give it another name", excerpt(label)));
+}
+
 double parse_number(std::string_view text) {
   // from_chars takes no plus sign.
   const std::string_view digits = text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text;

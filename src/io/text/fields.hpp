@@ -53,6 +53,8 @@ std::ptrdiff_t count_numbers(std::string_view line);
 
 // These throw BadText.
 
+/// Refuses a label such as "Total", whose row would otherwise be read as one more of the table's.
+void refuse_summary(std::string_view label);
 /// A finite number.
 double parse_number(std::string_view text);
 /// `[a, b, ...]`, `[]` or one bare number.

@@ -136,11 +136,6 @@ bool looks_like_name(std::string_view text) {
   return !word.empty() && word[0] >= 'a' && word[0] <= 'z' && word != "nan" && word != "inf" && word != "n/a";
 }
 
-bool names_a_summary(std::string_view name) {
-  const std::string word = lower_case(name);
-  return word == "total" || word == "sum" || word == "mean" || word == "average";
-}
-
 class LayoutReader {
  public:
   explicit LayoutReader(const std::filesystem::path& path) : file_(path) {}
@@ -241,6 +236,7 @@ class LayoutReader {
     for (std::size_t k = 0; k < std::min(fields.size(), columns_.roles.size()); ++k) {
       const Role role = columns_.roles[k];
       try {
+        if (k == 0 || role == Role::name) refuse_summary(fields[k]);
         if (role <= Role::up) antenna.itrf_m[static_cast<int>(role) % 3] = parse_number(fields[k]);
         if (fields[k].empty()) continue;
         if (role == Role::diameter) antenna.diameter_m = parse_diameter(fields[k]);
@@ -287,7 +283,6 @@ class LayoutReader {
   }
 
   void check_name(const std::string& name) const {
-    if (names_a_summary(name)) file_.fail(fmt::format("{} sums up the table; remove the row", excerpt(name)));
     const bool only_guessed = columns_.header_line == 0 && columns_.roles[0] == Role::name && !table_.antennas.empty();
     if (only_guessed && name.find_first_not_of("+-.0123456789eE") == std::string::npos && looks_numeric(name)) {
       file_.fail(

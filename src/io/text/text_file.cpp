@@ -39,7 +39,12 @@ std::ifstream open_input(const std::filesystem::path& path) {
   return stream;
 }
 
-TextFile::TextFile(const std::filesystem::path& path) : path_(path), stream_(open_input(path)) {}
+TextFile::TextFile(const std::filesystem::path& path) : path_(path), stream_(open_input(path)) {
+  fill();
+  if (buffer_.starts_with("\x1F\x8B") || buffer_.starts_with("PK\x03\x04")) {
+    throw InputError(fmt::format("{}: is compressed; unpack an archive, or save a spreadsheet as CSV", path.string()));
+  }
+}
 
 bool TextFile::fill() {
   if (position_ < buffer_.size()) return true;

@@ -97,6 +97,14 @@ void check_gain_table(const Simulation& simulation, const GainTable& table, Floa
           " values; its axes and the telescope's ", antennas, " antennas call for ", expected);
   require(are_voltages(table.values, precision),
           "the gain table holds a value that is not finite, or whose power this precision cannot hold");
+
+  // MHz for Hz would give every channel the last entry.
+  if (table.frequency_hz.size() < 2) return;
+  const auto [lowest, highest] = std::minmax_element(table.frequency_hz.begin(), table.frequency_hz.end());
+  if (const Band band(observation); band.highest_hz < *lowest || band.lowest_hz > *highest) {
+    warn(message("the gain table's frequencies (", *lowest, " to ", *highest, " Hz) lie outside ", band.text(),
+                 ", so every channel takes the same gains; check that both are in Hz"));
+  }
 }
 
 void check_random_gains(const RandomGains& gains) {

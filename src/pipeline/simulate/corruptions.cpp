@@ -1,10 +1,10 @@
 #include "pipeline/simulate/corruptions.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "beam/dishes.hpp"
 #include "fringekit/random/xorwow.hpp"
+#include "model/nearest.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -27,24 +27,6 @@ std::vector<std::complex<double>> drawn_gains(const Simulation& simulation, std:
     gain = (1 + random.amplitude_rms * draw.real()) * std::polar(1.0, random.phase_rms_rad * draw.imag());
   }
   return gains;
-}
-
-/// The entry that each of some channels takes: the nearest, and the first of two that are as near.
-std::vector<Index> nearest_entries(const GainTable& table, const Observation& observation, Index first_channel,
-                                   Index channels) {
-  std::map<double, Index> sorted;
-  for (Index entry = 0; entry < std::ssize(table.frequency_hz); ++entry)
-    sorted.emplace(table.frequency_hz[entry], entry);
-  std::vector<Index> entries(channels);
-  for (Index channel = 0; channel < channels && !sorted.empty(); ++channel) {
-    const double hz = channel_frequency_hz(observation, first_channel + channel);
-    const auto above = sorted.lower_bound(std::min(hz, sorted.rbegin()->first));
-    const auto below = above == sorted.begin() ? above : std::prev(above);
-    entries[channel] = std::min(std::pair(std::abs(below->first - hz), below->second),
-                                std::pair(std::abs(above->first - hz), above->second))
-                           .second;
-  }
-  return entries;
 }
 
 }  // namespace
@@ -77,7 +59,10 @@ std::vector<std::complex<double>> antenna_gains(const Simulation& simulation, st
 
   const GainTable& table = *simulation.gain_table;
   const Index first_entry = (table.times > 1 ? time : 0) * std::max<Index>(std::ssize(table.frequency_hz), 1);
-  const std::vector<Index> entries = nearest_entries(table, simulation.observation, first_channel, channels);
+  std::vector<double> frequency_hz(channels);
+  for (Index k = 0; k < channels; ++k)
+    frequency_hz[k] = channel_frequency_hz(simulation.observation, first_channel + k);
+  const std::vector<std::size_t> entries = nearest_entries(table.frequency_hz, frequency_hz);
   for (Index k = 0; k < channels * feeds; ++k) {
     gains[k] *= table.values[((first_entry + entries[k / feeds]) * feeds + k % feeds) / (table.feeds == 1 ? 2 : 1)];
   }

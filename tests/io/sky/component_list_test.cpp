@@ -86,6 +86,11 @@ TEST_F(ComponentList, WarnsOnceOfAnUnknownColumnAndNeverOfAComment) {
   EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("line 2: unknown columns are ignored: 'Colour'")));
 }
 
+TEST_F(ComponentList, DoesNotTakeAParentForAPositionAngle) {
+  EXPECT_EQ(only_source("Format = Ra, Dec, I, Maj, Min, parent_id\n0, 0, 1, 60, 10, 7\n").shape.position_angle_rad, 0);
+  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("unknown columns are ignored: 'parent_id'")));
+}
+
 TEST_F(ComponentList, KnowsAColumnWhoseWordsAreApart) {
   const Source source = only_source("Format = RA, DEC, I, Spectral Index, Reference-Frequency\n0, 0, 1, -0.7, 1e8\n");
   EXPECT_THAT(source.spectral_terms, ElementsAre(-0.7));
@@ -150,6 +155,13 @@ TEST_F(ComponentList, RefusesWhatItWouldMisread) {
            {"Format = Name, Ra, Dec, I, IShapelet\nb, 0, 0, 1, 12\n",
             "component 'b' has '12', but this quantity is not"},
            {"Format = Ra, Dec, I, RotationMeasure\n0, 0, 1, 12\n", "(RotationMeasure): needs a ReferenceFrequency"},
+           {"Format = Ra, Dec, I, epoch\n0, 0, 1, 1950.0\n", "positions in '1950.0' are not supported"},
+           {"Format = Ra, Dec, I, Name\n0, 0, 1, a\n0, 0, 1, Total:\n", "line 3: 'Total:' sums up the table"},
+           {"id,ra_deg,dec_deg,I\n7,1,2,3\nMEAN,1,2,3\n", "line 3: 'MEAN' sums up the table"},
+           {"#format: name ra_d dec_d i\na 1 2 3\nSum 1 2 3\n", "line 3: 'Sum' sums up the table"},
+           {"Format = Ra, Dec, I, alpha, alpha_std\n", "columns 4 (alpha) and 5 (alpha_std) hold the same thing"},
+           {"Format = Ra, Dec, I, alpha0, alpha1\n0, 0, 1, , 2\n", "(alpha1): follows a spectral term that is empty"},
+           {"\x1F\x8B\x08", "is compressed"},
            {"Format = Ra, Dec, Q=fixed'1', I\n", "has a fixed value"},
            {"Format = Ra, Dec, I, ref_freq_MHz\n", "column 4 (ref_freq_MHz) names the unit 'mhz', but is read in 'hz'"},
            {"Format = Name, Ra, Dec, I\n" + std::string(256, 'n') + ", 0, 0, 1", "limit of 255 bytes in a name"},

@@ -52,6 +52,7 @@ TEST_F(FixedColumns, WarnOfWhatTheyIgnore) {
 TEST_F(FixedColumns, NeverDropARow) {
   expect_refusals("20 -30 1\n", {{"20 -30 1 0 0 0 1e8 -0.7 0 0", "sky.txt, line 2: the row ends at column 10"},
                                  {"20 -30 1 0 0 0 1e8 -0.7 0 0 0 0 0", "line 2: the row ends at column 13"},
+                                 {"20,-30,1,0,0,0,1e8,-0.7,3,60,50,", "line 2, column 12 (pa_deg): is empty"},
                                  {"20 -30", "line 2: the row ends at column 2"},
                                  {"20 -30 nan", "line 2, column 3 (I): 'nan' is not a finite number"},
                                  {"20,-30,,1", "line 2, column 3 (I): is empty"},
@@ -61,6 +62,21 @@ TEST_F(FixedColumns, NeverDropARow) {
                                  {"20 -91 1", "line 2, column 2 (dec_deg): the declination '-91' is beyond 90"}});
   expect_refusals(
       "", {{"nan -30 1\n20 -30 1\n", "line 1"}, {"I, RA, Dec\n1, 20, -30\n", "line 1: this heading needs 'Format ='"}});
+}
+
+TEST_F(FixedColumns, AreNotReadUnderAHeadingOfOtherCoordinates) {
+  for (const auto& [heading, message] :
+       Refusals{{"# l (deg), b (deg), flux", "Galactic coordinates"},
+                {"GLON GLAT S", "Galactic coordinates"},
+                {"# az el I", "horizon coordinates"},
+                {"# RA (rad), Dec (rad), I", "a right ascension that is not in degrees"},
+                {"Theta [deg.]  Phi   [deg.]  Abs(E   )[      ]\n-----", "an antenna's pattern"}}) {
+    const auto path = write("table.txt", heading + "\n0 0 1\n2 0 1\n");
+    EXPECT_TRUE(detail::is_sky(path));
+    EXPECT_THAT(refusal([&] { read_sky(path); }), testing::AllOf(HasSubstr("line 1: the heading"), HasSubstr(message)));
+  }
+  expect_refusals("", {{"# x_m y_m z_m\n20 30 1\n", "a layout's positions"}});
+  EXPECT_THAT(warnings.lines(), IsEmpty());
 }
 
 TEST_F(FixedColumns, ReadAnUntidyFileAsTheCleanOne) {
@@ -78,6 +94,8 @@ TEST_F(FixedColumns, AreToldFromALayout) {
   EXPECT_FALSE(is_sky("20 -30 1\n-21 31 2\n"));
   EXPECT_FALSE(is_sky("# east north up\n20 30 1\n21 31 2\n"));
   EXPECT_FALSE(is_sky("5109243.2 2006797.9 -3239112.7 13.5 A0 ALT-AZ\n"));
+  EXPECT_FALSE(is_sky("5109243,2 2006797,9 -3239112,7 13,5 A0\n"));
+  EXPECT_FALSE(is_sky("5109243.2 2006797.9 -3239112.7 13.5 1 2 3\n"));
 }
 
 class NamedColumns : public SkyTest {

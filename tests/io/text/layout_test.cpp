@@ -89,7 +89,7 @@ TEST_F(LayoutFile, RefusesWhatItWouldMisread) {
                 {"0,1,2\n#DIV/0!,4,5\n", "line 2, column 1 (x or east): '#DIV/0!' is not a finite number"},
                 {"about 7,1,2\n3,4,5\n", "line 2: starts with a number, but line 1 with 'about 7'"},
                 {"6378137 0 0 12 A;B\n6378137 9 0 12 C\n", "line 1, column 1"},
-                {"name e n\nA 1 2\nTotal 1 2\n", "line 3: 'Total' sums up the table"},
+                {"name e n\nA 1 2\nTotal 1 2\n", "line 3, column 1 (name): 'Total' sums up the table"},
                 {"0 0 0\n1 2\n", "line 2: the row has 2 fields; expected 3, as on line 1"},
                 {"east north up\n1 2 3 4\n", "line 2: the row has 4 fields; expected 3, as in the header on line 1"},
                 {"0 0 0 12 A\n5 0 0 12 A\n", "line 2: the name 'A' is also on line 1"},

@@ -86,8 +86,10 @@ TEST(Blocks, NoBitDependsOnWhereTheBandIsCut) {
   simulation.random_gains = RandomGains{0.1, 0.1, 60, 1};
   simulation.sky.sources[2].rotation_measure_rad_per_m2 = 10;
   const ApertureArray station{random_layout(4, 3, 1), {}};
-  for (const Beam& beam : std::vector<Beam>{AiryBeam{13.5, 0}, station, smooth_cube(2)}) {
+  for (const Beam& beam :
+       std::vector<Beam>{AiryBeam{13.5, 0}, station, smooth_field(), smooth_cube(2), squinting_taper()}) {
     simulation.beams = {beam};
+    simulation.observation.drift = std::holds_alternative<FieldBeam>(beam);
     if (std::holds_alternative<TabulatedBeam>(beam)) simulation.pointing_errors = PointingErrors{{}, 1e-3, 1e-3, 2};
     for (const FloatWidth precision : precisions) {
       const Recording whole = record(simulation, run_options(precision));
@@ -217,6 +219,15 @@ TEST_F(ThermalNoise, IsWhiteAndNormalWithTheRadiometersSigma) {
   for (const std::size_t lag : {1, 3, 4, 4 * 32, 4 * 32 * 45}) {
     EXPECT_NEAR(mean(lag, [](Sample a, Sample b) { return a.real() * b.real(); }), 0, five_sigma) << lag;
   }
+}
+
+TEST_F(ThermalNoise, DiffersInEveryBlock) {
+  const FloatWidth precision = FloatWidth::double_precision;
+  const Recording run = record(simulation, run_options(precision, least_memory(simulation, precision)));
+  EXPECT_EQ(run.blocks.size(), 20U * 32);
+  std::set<double> values;
+  for (const Sample& sample : run.vis) values.insert(sample.real());
+  EXPECT_EQ(values.size(), run.vis.size());
 }
 
 TEST_F(ThermalNoise, FollowsTheSeedAloneAndAddsToTheSky) {

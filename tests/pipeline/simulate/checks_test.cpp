@@ -171,6 +171,13 @@ TEST_F(Checks, WarnOfACubeInDegrees) {
   EXPECT_THAT(warnings.lines(), ElementsAre(AllOf(HasSubstr("extents reach 3;"), HasSubstr("not degrees"))));
 }
 
+TEST_F(Checks, WarnOfAGainTableInMegahertz) {
+  const std::vector<std::complex<double>> ones(2 * simulation.telescope.antennas.size(), 1);
+  simulation.gain_table = GainTable{1, {800, 1800}, 1, ones};
+  check_simulation(simulation);
+  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("the gain table's frequencies (800 to 1800 Hz) lie outside")));
+}
+
 TEST_F(Checks, WarnOfACubeInMegahertz) {
   source().direction = observation.phase_centre;
   for (double& plane : cube().frequency_hz) plane /= 1e6;

@@ -1,0 +1,106 @@
+#include <fmt/format.h>
+
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "cli/description.hpp"
+#include "fringekit/astro/time.hpp"
+#include "fringekit/core/error.hpp"
+#include "fringekit/io/visibilities.hpp"
+#include "io/sets/visibility_file.hpp"
+
+namespace fringekit::cli {
+namespace {
+
+void add_row_summary(Json& info, const VisibilitySet& set) {
+  constexpr std::int64_t block_rows = 1 << 16;
+  std::set<std::pair<double, double>> times;
+  std::int64_t autocorrelations = 0;
+  Span integration_s;
+  Span baseline_m;
+  double widest = 0;  // In wavelengths.
+  std::vector<VisibilityRow> rows;
+  for (const auto& part : set.parts) {
+    const VisibilityHeader& header = part->header();
+    for (std::int64_t first = 0; first < header.rows; first += block_rows) {
+      const double per_m = std::ranges::max(header.frequency_hz) / light_speed_m_per_s;
+      part->read_rows(first, std::min(block_rows, header.rows - first), rows);
+      for (const VisibilityRow& row : rows) {
+        times.emplace(row.time.day, row.time.fraction);
+        integration_s.add(row.integration_s);
+        autocorrelations += row.antenna1 == row.antenna2;
+        if (row.antenna1 == row.antenna2) continue;
+        baseline_m.add(distance(row.uvw_m, {}));
+        widest = std::max({widest, std::abs(row.uvw_m[0]) * per_m, std::abs(row.uvw_m[1]) * per_m});
+      }
+    }
+  }
+  info["autocorrelation_rows"] = autocorrelations;
+  info["times"] = times.size();
+  if (times.empty()) return;
+  info["first_time_utc"] = to_iso_8601({times.begin()->first, times.begin()->second});
+  info["last_time_utc"] = to_iso_8601({times.rbegin()->first, times.rbegin()->second});
+  info["integration_s"] = integration_s.json();
+  info["baseline_m"] = baseline_m.json();
+  if (widest > 0) info["nyquist_scale_arcsec"] = 1 / (2 * widest) / arcsecond;
+}
+
+/// The counts over all fields and windows. The correlations are those of the window that has most.
+void add_part_summary(Json& info, const VisibilitySet& set) {
+  constexpr std::array correlation_names{"XX", "XY", "YX", "YY", "RR", "RL", "LR", "LL", "I", "Q", "U", "V"};
+  std::map<int, std::size_t> channels;
+  std::map<int, std::string> fields;
+  std::int64_t rows = 0;
+  std::vector<Correlation> correlations;
+  Span frequency_hz;
+  for (const auto& part : set.parts) {
+    const VisibilityHeader& header = part->header();
+    rows += header.rows;
+    channels[header.window] = header.frequency_hz.size();
+    fields[header.field] = fmt::format("{}:{}", header.field, header.field_name);
+    if (header.correlations.size() > correlations.size()) correlations = header.correlations;
+    for (const double hz : header.frequency_hz) frequency_hz.add(hz);
+  }
+  info["rows"] = rows;
+  info["channels"] = std::transform_reduce(channels.begin(), channels.end(), std::size_t{0}, std::plus(),
+                                           [](const auto& window) { return window.second; });
+  info["correlations"] = correlations.size();
+  for (const Correlation correlation : correlations) {
+    info["correlation_names"].push_back(correlation_names.at(static_cast<std::size_t>(correlation)));
+  }
+  info["windows"] = channels.size();
+  info["frequency_hz"] = frequency_hz.json();
+  info["fields"] = fields.size();
+  for (const auto& [number, name] : fields) info["field_names"].push_back(name);
+}
+
+}  // namespace
+
+Json describe_visibilities(const std::filesystem::path& path) {
+  const auto file = detail::open_visibility_file(path, detail::FileAccess::read);
+  const VisibilitySet set = detail::make_set(file, "");
+  const VisibilityHeader& header = set.parts.front()->header();
+  Json info;
+  info["kind"] = "visibilities";
+  add_part_summary(info, set);
+  for (const std::string& column : set.columns) {
+    info["columns"].push_back(column);
+    if (!file->is_unfinished(column)) continue;
+    info["unfinished_columns"].push_back(column);
+    detail::warn(file->unfinished_text(column));
+  }
+  info["precision"] = precision_name(header.precision);
+  info["telescope"] = header.telescope.name;
+  info["antennas"] = header.telescope.antennas.size();
+  add_site(info, header.telescope);
+  info["tracking"] = header.phase_centre.has_value();
+  if (header.phase_centre) {
+    info["ra_deg"] = ra_deg(*header.phase_centre);
+    info["dec_deg"] = header.phase_centre->dec_rad / degree;
+  }
+  add_row_summary(info, set);
+  return info;
+}
+
+}  // namespace fringekit::cli

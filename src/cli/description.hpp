@@ -1,0 +1,74 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/quantities.hpp"
+#include "fringekit/astro/geodetic.hpp"
+#include "fringekit/model/telescope.hpp"
+#include "io/image/overviews.hpp"
+
+// What `info` says of each kind of file.
+
+namespace fringekit::cli {
+
+using Json = nlohmann::ordered_json;
+
+/// The least and the greatest of some values.
+class Span {
+ public:
+  Span() = default;
+  explicit Span(const std::vector<double>& values) {
+    for (const double value : values) add(value);
+  }
+
+  void add(double value) {
+    least_ = std::min(least_, value);
+    most_ = std::max(most_, value);
+  }
+
+  /// Null if there were none.
+  Json json() const { return least_ <= most_ ? Json::array({least_, most_}) : Json(); }
+
+ private:
+  double least_ = HUGE_VAL;
+  double most_ = -HUGE_VAL;
+};
+
+inline double ra_deg(const Direction& direction) {
+  return direction.ra_rad / degree + (direction.ra_rad < 0 ? 360 : 0);
+}
+
+/// Where a picture is wanted, and the kind of file has one.
+struct Picture {
+  std::optional<std::string> title;
+  std::optional<detail::Chart> chart;
+};
+
+inline void add_site(Json& info, const Telescope& telescope) {
+  const Geodetic site = to_geodetic(telescope.centre_itrf_m);
+  info["longitude_deg"] = site.longitude_rad / degree;
+  info["latitude_deg"] = site.latitude_rad / degree;
+  info["height_m"] = site.height_m;
+}
+
+inline double distance(const Vector3& a, const Vector3& b) {
+  const Vector3 offset{a[0] - b[0], a[1] - b[1], a[2] - b[2]};
+  return std::sqrt(dot(offset, offset));
+}
+
+Json describe_sky(const std::filesystem::path& path, Picture& picture);
+
+Json describe_layout(const std::filesystem::path& path, Picture& picture);
+Json describe_hdf5_cube(const std::filesystem::path& path);
+/// Empty unless it is a telescope folder, a gain table, or a beam other than an HDF5 cube.
+std::optional<Json> describe_instrument(const std::filesystem::path& path, Picture& picture);
+
+Json describe_visibilities(const std::filesystem::path& path);
+
+}  // namespace fringekit::cli

@@ -64,7 +64,9 @@ CLI::App* add_beam(CLI::App& program, BeamCommand& command) {
 
 CLI::App* add_image(CLI::App& program, ImageCommand& command) {
   CLI::App& app = *program.add_subcommand("image", "Make a dirty image or cube, in Jy/beam");
-  add_text(app, "vis", "VIS", command.visibilities, "A UVH5 file or a Measurement Set")->required();
+  app.add_option("vis", command.visibilities, "UVH5 files or Measurement Sets of one field")
+      ->type_name("VIS")
+      ->required();
   add_text(app, "--output", "FILE.fits", command.output, "The image")->required();
   add_text(app, "--size", "PIXELS", command.size, "Pixels on a side; even (default: over the primary beam)");
   add_text(app, "--scale", "ANGLE", command.scale, "The size of a pixel, as in 2arcsec (default: from the baselines)");

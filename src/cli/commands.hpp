@@ -26,7 +26,7 @@ struct SimulateCommand {
 };
 
 struct ImageCommand {
-  std::string visibilities;
+  std::vector<std::string> visibilities;
   std::string output;
   std::string column;
   std::optional<std::string> size, scale;

@@ -1,33 +1,108 @@
 #include "fringekit/pipeline/image.hpp"
 
 #include <fmt/format.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 #include <utility>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/image_settings.hpp"
 #include "cli/outputs.hpp"
+#include "cli/provenance.hpp"
 #include "cli/quantities.hpp"
+#include "cli/visibility_checksum.hpp"
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/image.hpp"
 #include "fringekit/io/visibilities.hpp"
+#include "pipeline/image/survey.hpp"
+#include "pipeline/ranks.hpp"
 
 namespace fringekit::cli {
 namespace {
 
-/// The pipeline does not know the file's name.
+/// The pipeline does not know the files' names.
 template <class Call>
-auto naming_the_file(const std::string& path, const Call& call) {
+auto naming_the_files(const std::vector<std::string>& paths, const Call& call) {
   try {
     return call();
   } catch (const InputError& error) {
-    if (std::string_view(error.what()).starts_with(path)) throw;
-    throw InputError(fmt::format("{}: {}", path, error.what()));
+    const std::string_view problem = error.what();
+    if (std::ranges::any_of(paths, [&](const std::string& path) { return problem.starts_with(path); })) throw;
+    throw InputError(fmt::format("{}{}: {}", paths.front(),
+                                 paths.size() > 1 ? fmt::format(" and {} more", paths.size() - 1) : "", problem));
   }
+}
+
+/// An observation may have thousands of parts, and a Measurement Set keeps a file open for each group of columns.
+void allow_many_open_files() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void require_distinct(const std::vector<std::string>& paths) {
+  std::map<std::filesystem::path, std::string> seen;
+  for (const std::string& path : paths) {
+    std::error_code missing;
+    const auto [earlier, is_new] = seen.try_emplace(std::filesystem::canonical(path, missing), path);
+    if (!is_new && !missing) throw InputError(fmt::format("{}: is given twice, also as {}", path, earlier->second));
+  }
+}
+
+/// The files that are imaged together.
+struct Inputs {
+  explicit Inputs(const ImageCommand& command) {
+    require_distinct(command.visibilities);
+    allow_many_open_files();
+    for (const std::string& path : command.visibilities) {
+      const VisibilitySet& set = sets.emplace_back(open_visibilities(path, command.column));
+      const std::vector<VisibilitySource*> own = naming_the_files({path}, [&] { return choose_windows(command, set); });
+      if (set.column != sets.front().column) {
+        throw InputError(fmt::format("{}: would give its column {}, but {} its {}; choose one with --column", path,
+                                     set.column, command.visibilities.front(), sets.front().column));
+      }
+      if (own.front()->header().rows > 0) require_same_field(path, own.front()->header());
+      windows.insert(windows.end(), own.begin(), own.end());
+      const VisibilityChecksum sum =
+          checksum_of(own, RowContent::samples, (1 << 20) / std::ssize(command.visibilities));
+      checksums += sum.sha256;
+      history += fmt::format("From {}, field {}, column {}; SHA-256 of {}:\n{}\n", path, own.front()->header().field,
+                             set.column, sum.extent, sum.sha256);
+    }
+  }
+
+  std::vector<VisibilitySet> sets;
+  std::vector<VisibilitySource*> windows;
+  std::string checksums;
+  std::string history;
+
+ private:
+  void require_same_field(const std::string& path, const VisibilityHeader& header) {
+    if (first_ == nullptr) {
+      first_ = &header;
+      first_path_ = path;
+    }
+    if (detail::have_one_centre(*first_, header)) return;
+    throw InputError(fmt::format("{}: has another phase centre than {}; image one field at a time", path, first_path_));
+  }
+
+  const VisibilityHeader* first_ = nullptr;  // With rows.
+  std::string first_path_;
+};
+
+std::vector<std::string> claim_outputs(const ImageCommand& command) {
+  const std::vector<std::filesystem::path> inputs(command.visibilities.begin(), command.visibilities.end());
+  std::vector<std::string> outputs{command.output};
+  if (command.psf) outputs.push_back(*command.psf);
+  for (const std::string& output : outputs) claim_output(output, ".fits", inputs);
+  if (command.png) claim_output(outputs.emplace_back(*command.png), ".png", inputs);
+  return outputs;
 }
 
 /// Without --max-memory, an image may take what it needs of the machine, and then half the default for its blocks.
@@ -83,32 +158,33 @@ std::string describe(const SkyImage& image) {
 void run(const ImageCommand& command) {
   const Stopwatch watch;
   RunOptions options = parse_run_flags(command.flags, FloatWidth::single_precision);
+  options.ranks = detail::launched_ranks();
+  const bool writes = options.ranks.rank() == 0;
   const ImageSettings settings = parse_image_settings(command, options.precision);
-  std::vector<std::string> outputs{command.output};
-  if (command.psf) outputs.push_back(*command.psf);
-  for (const std::string& output : outputs) claim_output(output, ".fits", {command.visibilities});
-  if (command.png) claim_output(outputs.emplace_back(*command.png), ".png", {command.visibilities});
-  const VisibilitySet set = open_visibilities(command.visibilities, command.column);
-  const std::vector<VisibilitySource*> windows = choose_windows(command, set);
-  ImageWriter writer(command.output, command.png, command.flags.overwrite, command.psf);
-  const ImagePlan plan =
-      naming_the_file(command.visibilities, [&] { return plan_within_memory(command, windows, settings, options); });
-  require_room_for(command, settings, plan, options.precision);
-  announce(command, set, plan);
+  const std::vector<std::string> outputs = writes ? claim_outputs(command) : std::vector<std::string>();
+  const Inputs inputs(command);
+  std::optional<ImageWriter> writer;
+  if (writes) writer.emplace(command.output, command.png, command.flags.overwrite, command.psf);
+  const std::string typed = typed_options(command, options.precision);
+  require_same_inputs(options.ranks, provenance_of(fmt::format("{} {} {}", typed, settings.psf, inputs.checksums), {}));
+  const ImagePlan plan = naming_the_files(
+      command.visibilities, [&] { return plan_within_memory(command, inputs.windows, settings, options); });
+  if (writes) require_room_for(command, settings, plan, options.precision);
+  detail::agree(options.ranks);
+  announce(command, inputs.sets.front(), plan);
 
-  const BuildInfo build = build_info();
   const Runtime runtime;
   options.progress = show_progress("imaging");
-  ImageResult result = naming_the_file(command.visibilities, [&] { return make_image(windows, settings, options); });
+  ImageResult result =
+      naming_the_files(command.visibilities, [&] { return make_image(inputs.windows, settings, options); });
+  if (!writer) return;
   warn_of_dropped_samples(result);
-  const std::string origin =
-      fmt::format("Imaged by fringekit {} on {} from {}, field {}, column {}", build.version, build.backend,
-                  command.visibilities, windows.front()->header().field, set.column);
+  const std::string origin = fmt::format("Imaged by {} with {}\n{}", made_by(), typed, inputs.history);
   result.image.history.insert(result.image.history.begin(), origin);
   if (result.psf) result.psf->history.insert(result.psf->history.begin(), origin);
-  writer.write(result.image, result.psf);
+  writer->write(result.image, result.psf);
   say(fmt::format("wrote {}: {}, from {}, in {} on {}", fmt::join(outputs, ", "), describe(result.image),
-                  counted(result.samples_used, "sample"), format_duration(watch.seconds()), build.backend));
+                  counted(result.samples_used, "sample"), format_duration(watch.seconds()), build_info().backend));
 }
 
 }  // namespace fringekit::cli

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "cli/quantities.hpp"
 #include "fringekit/core/error.hpp"
@@ -150,6 +151,22 @@ ImageSettings parse_image_settings(const ImageCommand& command, FloatWidth preci
   settings.w_projection = command.w_projection;
   settings.psf = command.psf.has_value();
   return settings;
+}
+
+std::string typed_options(const ImageCommand& command, FloatWidth precision) {
+  const std::vector<std::pair<const char*, std::optional<std::string>>> flags{
+      {"size", command.size},          {"scale", command.scale},
+      {"weight", command.weight},      {"robust", command.robust},
+      {"taper", command.taper},        {"uv-range", command.uv_range},
+      {"stokes", command.stokes},      {"polarisation-frame", command.polarisation_frame},
+      {"field", command.field},        {"window", command.window},
+      {"band", command.band},          {"channels-per-plane", command.channels_per_plane},
+      {"tolerance", command.tolerance}};
+  std::string text = fmt::format("--precision {}", precision_name(precision));
+  for (const auto& [flag, value] : flags) {
+    if (value) text += fmt::format(" --{} {}", flag, *value);
+  }
+  return text + (command.cube ? " --cube" : "") + (command.w_projection ? " --w-projection" : "");
 }
 
 std::vector<VisibilitySource*> choose_windows(const ImageCommand& command, const VisibilitySet& set) {

@@ -25,7 +25,8 @@ int fail(int status, const std::string& problem) {
 /// What cannot be shared is done by the first rank alone.
 void run_on_ranks(const Command& command) {
   const Ranks& ranks = detail::launched_ranks();
-  const bool shared = std::holds_alternative<SimulateCommand>(command);
+  const bool shared = std::holds_alternative<SimulateCommand>(command) ||
+                      std::holds_alternative<ImageCommand>(command) || std::holds_alternative<PredictCommand>(command);
   if (shared || ranks.rank() == 0) std::visit([](const auto& chosen) { run(chosen); }, command);
   if (std::fflush(stdout) != 0) throw Error("standard output cannot be written");
 }

@@ -6,20 +6,23 @@
 #include <charconv>
 #include <cmath>
 #include <csignal>
-#include <fstream>
 
 #include "cli/commands.hpp"
 #include "cli/configuration.hpp"
 #include "cli/console.hpp"
+#include "cli/provenance.hpp"
 #include "cli/quantities.hpp"
+#include "cli/signals.hpp"
+#include "cli/visibility_checksum.hpp"
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/column.hpp"
 #include "fringekit/io/image_model.hpp"
 #include "fringekit/io/sky.hpp"
-#include "io/sets/checksum.hpp"
 #include "io/sets/headers.hpp"
 #include "io/sets/visibility_file.hpp"
 #include "io/text/fields.hpp"
+#include "pipeline/predict/shared_survey.hpp"
+#include "pipeline/ranks.hpp"
 
 namespace fringekit::cli {
 namespace {
@@ -53,20 +56,52 @@ void require_one_model(const PredictCommand& command) {
   }
 }
 
-/// By content, so that a run can be resumed from another folder but not with an edited file.
-std::string checksums(const Paths& paths) {
-  std::string all;
-  std::string piece(1 << 16, '\0');
-  for (const std::filesystem::path& path : paths) {
-    if (!is_regular_file(path)) continue;
-    detail::Checksum sum;
-    for (std::ifstream in(path, std::ios::binary); in.read(piece.data(), std::ssize(piece)).gcount() > 0;) {
-      sum.add(std::string_view(piece).substr(0, in.gcount()));
-    }
-    all += fmt::format("{:016x} ", sum.value);
-  }
-  return all;
+/// The flags that change the model.
+std::string typed_options(const PredictCommand& command, FloatWidth precision) {
+  std::string text = fmt::format("--precision {}", precision_name(precision));
+  const auto add = [&](const char* flag, const std::optional<std::string>& value) {
+    if (value) text += fmt::format(" {} {}", flag, *value);
+  };
+  add("--min-flux", command.min_flux);
+  add("--radius", command.radius);
+  add("--position-angle-from", command.position_angle_from);
+  add("--tolerance", command.tolerance);
+  return text + (command.smearing ? " --smearing" : "") + (command.ignore_horizon ? " --ignore-horizon" : "");
 }
+
+/// A station is a folder of files.
+Paths files_among(const Paths& paths) {
+  Paths files;
+  for (const std::filesystem::path& path : paths) {
+    files.push_back(path);
+    if (!is_directory(path)) continue;
+    const auto first = std::ssize(files);
+    files.insert(files.end(), std::filesystem::recursive_directory_iterator(path), {});
+    std::sort(files.begin() + first, files.end());
+  }
+  return files;
+}
+
+/// What must be known of the file before its column is opened. Only the first rank reads it.
+struct Target {
+  Target(const std::string& path, const Ranks& ranks) {
+    if (ranks.rank() == 0) {
+      const auto file = detail::open_visibility_file(path, detail::FileAccess::read);
+      header = file->parts.front().header;
+      one_field = file->parts.back().header.field == header.field;
+      const VisibilitySet set = detail::make_set(file, "");
+      std::vector<VisibilitySource*> parts(set.parts.size());
+      std::ranges::transform(set.parts, parts.begin(), [](const auto& part) { return part.get(); });
+      rows = checksum_of(parts, RowContent::coordinates);
+    }
+    detail::broadcast(ranks, header);
+    one_field = detail::maximum(ranks, one_field ? 1 : 0) > 0;
+  }
+
+  VisibilityHeader header;  ///< Of the first part.
+  bool one_field = false;
+  VisibilityChecksum rows;
+};
 
 struct SkyInputs {
   Sky sky;
@@ -74,15 +109,14 @@ struct SkyInputs {
   Paths files;
 };
 
-SkyInputs read_sky_inputs(const PredictCommand& command) {
+SkyInputs read_sky_inputs(const PredictCommand& command, const Target& target) {
   SkyInputs inputs{
       {}, {command.smearing, !command.ignore_horizon, {}, {}}, {command.skies.begin(), command.skies.end()}};
-  const auto file = detail::open_visibility_file(command.visibilities, detail::FileAccess::read);
-  const VisibilityHeader& header = file->parts.front().header;
+  const VisibilityHeader& header = target.header;
   SkyOptions options;
   if (command.min_flux) options.cuts.min_flux_jy = parse_number("--min-flux", *command.min_flux);
   if (command.radius) {
-    if (!header.phase_centre || file->parts.back().header.field != header.field) {
+    if (!header.phase_centre || !target.one_field) {
       throw InputError("--radius is measured from the phase centre, and so needs a file with just one");
     }
     options.cuts.centre = *header.phase_centre;
@@ -112,30 +146,40 @@ void run(const PredictCommand& command) {
   const Stopwatch watch;
   require_one_model(command);
   RunOptions options = parse_run_flags(command.flags, FloatWidth::single_precision);
+  options.ranks = detail::launched_ranks();
   const std::size_t mode = parse_word("--mode", command.mode, {"write", "add", "subtract"});
   ImagePredictionSettings degridding;
   if (command.tolerance) degridding.tolerance = parse_number("--tolerance", *command.tolerance);
   // Passing the limit on a file's size is then an ordinary failure to write.
   std::signal(SIGXFSZ, SIG_IGN);
 
-  ColumnUpdate update{command.column, static_cast<ColumnMode>(mode), EarlierRun::refuse, "", ""};
-  if (command.resume) update.earlier = EarlierRun::resume;
-  if (command.flags.overwrite) update.earlier = EarlierRun::discard;
   const Paths model_files(command.models.begin(), command.models.end());
   const ImageModel model = open_image_model(model_files);
-  const SkyInputs inputs = model_files.empty() ? read_sky_inputs(command) : SkyInputs{{}, {}, model_files};
-  update.identity =
-      fmt::format("{}|{}|{}|{}|{}|{}|{}|{}", checksums(inputs.files), precision_name(options.precision),
-                  command.smearing, command.ignore_horizon, command.min_flux.value_or(""), command.radius.value_or(""),
-                  command.position_angle_from.value_or(""), command.tolerance.value_or(""));
-  const auto column = open_model_column(command.visibilities, update);
-  const std::string target = fmt::format("{} of {}", column->visibilities().column, command.visibilities);
+  const Target file(command.visibilities, options.ranks);
+  const SkyInputs inputs = model_files.empty() ? read_sky_inputs(command, file) : SkyInputs{{}, {}, model_files};
+  const std::string typed = typed_options(command, options.precision);
+  const Provenance provenance = provenance_of(typed, files_among(inputs.files));
+  require_same_inputs(options.ranks, provenance);
+  detail::agree(options.ranks);
+
+  ColumnUpdate update{
+      command.column, static_cast<ColumnMode>(mode), EarlierRun::refuse, sha256(provenance.identity + file.rows.sha256),
+      fmt::format("{}: predict --mode {} {}\nSHA-256 of the model's files:\n{}SHA-256 of {}:\n{}\n", made_by(),
+                  detail::lower_case(command.mode), typed, provenance.checksums, file.rows.extent, file.rows.sha256)};
+  if (command.resume) update.earlier = EarlierRun::resume;
+  if (command.flags.overwrite) update.earlier = EarlierRun::discard;
+  const auto column = options.ranks.rank() == 0 ? open_model_column(command.visibilities, update) : nullptr;
+  const std::int64_t rows_before = column ? column->rows_done() : 0;
+  detail::agree(options.ranks);
 
   const Runtime runtime;
-  options.progress = show_progress("predicting");
-  const std::int64_t rows_before = column->rows_done();
-  const PredictionSummary summary = model_files.empty() ? predict(inputs.sky, *column, inputs.settings, options)
-                                                        : predict(model, *column, degridding, options);
+  options.progress = stopping_on_signal(show_progress("predicting"),
+                                        fmt::format("to finish, repeat the command with --resume{}",
+                                                    command.flags.overwrite ? " in place of --overwrite" : ""));
+  const PredictionSummary summary = model_files.empty() ? predict(inputs.sky, column.get(), inputs.settings, options)
+                                                        : predict(model, column.get(), degridding, options);
+  if (!column) return;
+  const std::string target = fmt::format("{} of {}", column->visibilities().column, command.visibilities);
   if (summary.rows == 0) return say(fmt::format("{} is whole; this prediction had no rows left to do", target));
   say(fmt::format("{} {}: {}{} from {}, in {} on {} (computing {}, the file {})",
                   std::array{"wrote", "added to", "subtracted from"}[mode], target, rows_before > 0 ? "the last " : "",

@@ -32,7 +32,7 @@ struct ImagePlan {
   std::int64_t size = 0;
   double pixel_rad = 0;
   std::int64_t channels = 0;            ///< Of the image.
-  std::int64_t least_memory_bytes = 0;  ///< With less the image is refused; more makes it faster.
+  std::int64_t least_memory_bytes = 0;  ///< With less on any rank the image is refused; more makes it faster.
   std::vector<std::string> notes;       ///< What is done to the data before it is gridded, for its user to read.
 };
 
@@ -47,7 +47,8 @@ struct ImageResult {
 ImagePlan plan_image(const std::vector<VisibilitySource*>& windows, const ImageSettings& settings,
                      const RunOptions& options = {});
 
-/// Makes a dirty image from the spectral windows of one field. Flagged samples and auto-correlations are left out.
+/// Makes a dirty image from the spectral windows of one field, which may be those of several files. Flagged samples and
+/// auto-correlations are left out. Several ranks each give all windows and read a share; the first gets the pixels.
 /// Throws InputError if nothing is left, or if the image does not fit the memory limit or the machine.
 ImageResult make_image(const std::vector<VisibilitySource*>& windows, const ImageSettings& settings,
                        const RunOptions& options = {});

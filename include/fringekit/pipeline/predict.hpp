@@ -27,18 +27,29 @@ struct ImagePredictionSettings {
 };
 
 struct PredictionSummary {
-  std::int64_t rows = 0;  ///< That this run did.
+  std::int64_t rows = 0;  ///< That this run did, on all ranks.
   double computing_s = 0;
   double file_s = 0;  ///< Reading and writing, which go on beside the computing.
 };
 
 /// Gives `column` the visibilities of the rows that it has yet to take, in every field and window, from `begin` to
 /// `finish`. Throws InputError before `begin` if it cannot run. The column is used on another thread meanwhile.
-PredictionSummary predict(const Sky& sky, ModelColumn& column, const SkyPredictionSettings& settings = {},
+/// Of several ranks, the first gives the column, and the others null: they get their rows from it.
+PredictionSummary predict(const Sky& sky, ModelColumn* column, const SkyPredictionSettings& settings = {},
                           const RunOptions& options = {});
 
 /// The same by degridding, with no beam, smearing or horizon. The model need not be centred on a field.
-PredictionSummary predict(const ImageModel& model, ModelColumn& column, const ImagePredictionSettings& settings = {},
+PredictionSummary predict(const ImageModel& model, ModelColumn* column, const ImagePredictionSettings& settings = {},
                           const RunOptions& options = {});
+
+inline PredictionSummary predict(const Sky& sky, ModelColumn& column, const SkyPredictionSettings& settings = {},
+                                 const RunOptions& options = {}) {
+  return predict(sky, &column, settings, options);
+}
+
+inline PredictionSummary predict(const ImageModel& model, ModelColumn& column,
+                                 const ImagePredictionSettings& settings = {}, const RunOptions& options = {}) {
+  return predict(model, &column, settings, options);
+}
 
 }  // namespace fringekit

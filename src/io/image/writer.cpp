@@ -52,6 +52,10 @@ ImageWriter::ImageWriter(const std::filesystem::path& fits, const std::optional<
   if (png) require_apart(files_->fits, files_->png.emplace(*png, overwrite), "the FITS file and the picture");
   if (psf) require_apart(files_->fits, files_->psf.emplace(*psf, overwrite), "the image and its PSF");
   if (files_->png && files_->psf) require_apart(*files_->png, *files_->psf, "the picture and the PSF");
+  // Until `write` there is then nothing for a killed run to leave behind.
+  std::filesystem::remove(files_->fits.path());
+  if (files_->png) std::filesystem::remove(files_->png->path());
+  if (files_->psf) std::filesystem::remove(files_->psf->path());
 }
 
 ImageWriter::~ImageWriter() = default;
@@ -67,9 +71,10 @@ void ImageWriter::write(const SkyImage& image, const std::optional<SkyImage>& ps
   detail::write_fits(files->fits, image);
   if (files->psf && psf) detail::write_fits(*files->psf, *psf);
   if (files->png) detail::plot_image(image).write_png(*files->png);
-  files->fits.commit();
   if (files->psf) files->psf->commit();
   if (files->png) files->png->commit();
+  // Last, so that where the image is there, so are the others.
+  files->fits.commit();
 }
 
 }  // namespace fringekit

@@ -82,7 +82,8 @@ struct Conversion {
   const ChannelSlot* slots;
   std::uint32_t channels;
   int correlations;
-  Index first_row;  ///< Within its stretch.
+  Index first_row;    ///< Within its stretch.
+  Index rows_before;  ///< That stretch, in the block.
   StokesRecipe recipe;
 
   // The block.
@@ -157,7 +158,7 @@ struct Conversion {
     if (one_sample_a_row) {
       for (int axis = 0; axis < 3; ++axis) out_uvw(place, axis) = terms.uvw_m[axis] * slot.per_m;
     } else if (channel == 0) {
-      for (int axis = 0; axis < 3; ++axis) out_uvw(row, axis) = terms.uvw_m[axis];
+      for (int axis = 0; axis < 3; ++axis) out_uvw(rows_before + row, axis) = terms.uvw_m[axis];
     }
     Complex<Real> stokes[4];
     const Real its_weight = take(sample, terms, slot.per_m, stokes, counts);
@@ -225,6 +226,7 @@ class BlockLoader {
     lay_out(block);
     std::vector<Index> next(starts_.begin(), starts_.end() - 1);
     SampleCounts counts;
+    rows_ = 0;
     for (const Stretch& stretch : block.stretches) {
       const std::vector<double>& frequency_hz = job_.windows[stretch.window]->header().frequency_hz;
       std::vector<ChannelSlot> slots(frequency_hz.size());
@@ -237,6 +239,7 @@ class BlockLoader {
         next[plane] += stretch.rows * width;
       }
       counts += load_stretch(stretch, slots, equal_weights);
+      rows_ += stretch.rows;
     }
     return counts;
   }
@@ -277,7 +280,6 @@ class BlockLoader {
     }
     // At this frequency a metre is a wavelength.
     if (job_.one_sample_a_row()) frequency_hz = {light_speed_m_per_s};
-    rows_ = block.stretches.empty() ? 0 : block.stretches.front().rows;
     const Array<const double*, Kokkos::DefaultHostExecutionSpace> host(frequency_hz.data(), frequency_hz.size());
     Kokkos::deep_copy(exec_, Array<double*>(frequency_hz_.data(), frequency_hz.size()), host);
     exec_.fence();
@@ -308,6 +310,7 @@ class BlockLoader {
           static_cast<std::uint32_t>(channels),
           static_cast<int>(source.header().correlations.size()),
           row,
+          rows_,
           recipe,
           job_.one_sample_a_row(),
           uvw_,

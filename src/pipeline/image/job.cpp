@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "fringekit/astro/time.hpp"
 #include "fringekit/core/constants.hpp"
@@ -60,15 +61,29 @@ double propose_pixel_rad(const Survey& survey, std::int64_t size) {
 std::int64_t propose_size(const ImageJob& job) {
   double diameter_m = job.survey.shortest_m;
   bool known = false;
-  for (const Antenna& antenna : job.windows.front()->header().telescope.antennas) {
-    if (!(antenna.diameter_m > 0)) continue;
-    diameter_m = known ? std::min(diameter_m, antenna.diameter_m) : antenna.diameter_m;
-    known = true;
+  for (const VisibilitySource* window : job.windows) {
+    for (const Antenna& antenna : window->header().telescope.antennas) {
+      if (!(antenna.diameter_m > 0)) continue;
+      diameter_m = known ? std::min(diameter_m, antenna.diameter_m) : antenna.diameter_m;
+      known = true;
+    }
   }
   const double beam_rad = 1.2 * light_speed_m_per_s / (job.planes.lowest_hz * diameter_m);
   const double pixel_rad = job.settings.pixel_rad;
   const double size = std::clamp(64 * std::ceil(beam_rad / pixel_rad / 64), least_proposed_size, most_proposed_size);
   return 2 * static_cast<std::int64_t>(std::max(1.0, std::min(size, widest_proposed_field / pixel_rad) / 2));
+}
+
+/// Ranks that share a plane each repeat its FFTs, which outweigh the gridding of fewer samples than it has pixels.
+bool is_faster_by_planes(const ImageJob& job) {
+  double samples = 0;
+  for (const auto& plane : job.planes.channels) {
+    for (std::size_t window = 0; window < plane.size(); ++window) {
+      samples += static_cast<double>(job.windows[window]->header().rows * std::ssize(plane[window]));
+    }
+  }
+  const double pixels = std::pow(static_cast<double>(job.settings.size), 2) * static_cast<double>(job.planes.count());
+  return job.ranks.count() > 1 && job.planes.count() >= job.ranks.count() && samples / job.ranks.count() < pixels;
 }
 
 std::string describe_weighting(const Weighting& weighting) {
@@ -86,17 +101,21 @@ std::string describe_weighting(const Weighting& weighting) {
 
 }  // namespace
 
-ImageJob::ImageJob(const std::vector<VisibilitySource*>& all_windows, const ImageSettings& wanted)
-    : windows(windows_to_image(all_windows, wanted)), settings(wanted), planes(assign_channels(windows, wanted)) {
+ImageJob::ImageJob(const std::vector<VisibilitySource*>& all_windows, const ImageSettings& wanted, Ranks all_ranks)
+    : ranks(std::move(all_ranks)),
+      windows(windows_to_image(all_windows, wanted)),
+      settings(wanted),
+      planes(assign_channels(windows, wanted)) {
   require_field(settings.size, settings.pixel_rad);
   stokes_letters(settings.stokes);
   for (const VisibilitySource* window : windows) {
     recipes.push_back(stokes_recipe(window->header(), settings.stokes, settings.polarisation_frame));
     const std::string note = describe_rotation(recipes.back(), window->header(), settings.polarisation_frame);
     if (std::find(notes.begin(), notes.end(), note) == notes.end()) notes.push_back(note);
+    channels_differ = channels_differ || window->header().frequency_hz != windows.front()->header().frequency_hz;
   }
 
-  survey = survey_rows(windows, planes, settings);
+  survey = survey_rows(windows, planes, settings, ranks);
   if (!survey.has_baselines) throw InputError("nothing to image: every row is an auto-correlation");
   if (!windows.front()->header().phase_centre) {
     notes.push_back(message("the drift scan is phased to the zenith at its mid-time, ", to_iso_8601(survey.middle, 0),
@@ -105,6 +124,7 @@ ImageJob::ImageJob(const std::vector<VisibilitySource*>& all_windows, const Imag
   }
   if (settings.pixel_rad == 0) settings.pixel_rad = propose_pixel_rad(survey, settings.size);
   if (settings.size == 0) settings.size = propose_size(*this);
+  ranks_take_planes = is_faster_by_planes(*this);
 }
 
 SkyImage ImageJob::describe() const {

@@ -1,11 +1,10 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <limits>
 #include <utility>
 
 #include "fringekit/core/detail/checks.hpp"
 #include "fringekit/pipeline/image.hpp"
-#include "pipeline/image/beam_fit.hpp"
 #include "pipeline/image/memory.hpp"
 
 namespace fringekit {
@@ -34,14 +33,25 @@ struct Tally {
   WeightTotals weighed;
   Index blank_planes = 0;
   Index planes_without_beam = 0;
+
+  /// The counts, that is: the sum of the weights stays this rank's.
+  void add_those_of(const Ranks& ranks) {
+    const std::array<Index*, 7> counts{&read.taken,       &read.unweighted, &read.not_finite,    &weighed.used,
+                                       &weighed.off_grid, &blank_planes,    &planes_without_beam};
+    std::array<Index, counts.size()> totals{};
+    for (std::size_t k = 0; k < counts.size(); ++k) totals[k] = *counts[k];
+    sum(ranks, totals);
+    for (std::size_t k = 0; k < counts.size(); ++k) *counts[k] = totals[k];
+  }
 };
 
-/// Images one plane after another, block by block.
+/// Images this rank's share of one plane after another, block by block.
 template <class Real, class Method>
 class Imager {
  public:
   Imager(const ImageJob& job, const JobSize& size, Index capacity, const RunOptions& options)
       : job_(job),
+        team_(job.team()),
         size_(size),
         capacity_(capacity),
         options_(options),
@@ -52,42 +62,65 @@ class Imager {
   const std::string& description() const { return method_.description; }
 
   /// Sets the pixels and beams of the planes that have data.
-  Tally run(bool equal_weights, ImageResult& result) {
+  Tally run(bool equal_weights, PlaneStore& store) {
     equal_weights_ = equal_weights;
     tally_ = {};
     samples_done_ = 0;
-    for (Index plane = 0; plane < job_.planes.count();) {
-      const std::vector<Block> blocks = next_blocks(job_, size_, plane, capacity_);
-      if (blocks.size() == 1) tally_.read += loader_.load(blocks.front(), equal_weights);
-      for (Index within = 0; within < blocks.front().planes; ++within, ++plane) {
-        if (size_.of_plane[plane] > 0 && sum_plane(blocks, within)) {
-          store_plane(plane, result);
-        } else {
-          ++tally_.blank_planes;
-        }
-      }
+    blocks_.clear();
+    const Index turns = maximum(job_.ranks, size_.end_plane - size_.first_plane);
+    for (Index turn = 0; turn < turns; ++turn) {
+      if (size_.first_plane + turn < size_.end_plane) make_plane(size_.first_plane + turn, store);
+      store.hand_over(turn);
     }
+    tally_.add_those_of(job_.ranks);
     return tally_;
   }
 
  private:
-  /// A lone block is on the device already. Returns whether any sample was gridded.
-  bool sum_plane(const std::vector<Block>& blocks, Index within) {
-    const bool streamed = blocks.size() > 1;
+  void make_plane(Index plane, PlaneStore& store) {
+    if (blocks_.empty() || plane == blocks_.front().first_plane + blocks_.front().planes) {
+      blocks_ = next_blocks(job_, size_, plane, capacity_);
+      if (blocks_.size() == 1) tally_.read += loader_.load(blocks_.front(), equal_weights_);
+    }
+    const bool has_samples = sum_plane(plane);
+    if (has_samples) store_plane(plane, store);
+    if (team_.rank() > 0) return;
+    if (!has_samples) {
+      ++tally_.blank_planes;
+    } else if (!store.fit_beam(plane)) {
+      ++tally_.planes_without_beam;
+    }
+  }
+
+  /// The team keeps in step, so that an error on one rank ends the others within a block.
+  template <class Visit>
+  void for_each_block(Index plane, const Visit& visit) {
+    const Index own = size_.of_plane[plane] > 0 ? std::ssize(blocks_) : 0, most = maximum(team_, own);
+    for (Index k = 0; k < most; ++k) {
+      if (k > 0) agree(team_);
+      if (k < own) visit(blocks_[k]);
+    }
+  }
+
+  /// A lone block is on the device already. Returns whether any rank gridded a sample.
+  bool sum_plane(Index plane) {
+    const Index within = plane - blocks_.front().first_plane;
+    const bool streamed = blocks_.size() > 1;
     const bool counts_first = job_.settings.weighting.scheme != WeightScheme::natural;
     // A pass that only counts is taken for as long as one layer.
     const auto steps = static_cast<double>(layers_of(job_) + (counts_first ? 1 : 0));
     if (counts_first) {
       weigher_.clear();
-      for (const Block& block : blocks) {
+      for_each_block(plane, [&](const Block& block) {
         if (streamed) loader_.load(block, equal_weights_);
         const PlaneSamples<Real> samples = loader_.samples(within);
         weigher_.count(samples.sampling());
         advance(static_cast<double>(samples.mask.size()) / steps);
-      }
+      });
+      if (team_.count() > 1) add_up_densities();
     }
     const Index used_before = tally_.weighed.used;
-    for (const Block& block : blocks) {
+    for_each_block(plane, [&](const Block& block) {
       if (streamed) tally_.read += loader_.load(block, equal_weights_);
       const PlaneSamples<Real> samples = loader_.samples(within);
       const double step = static_cast<double>(samples.mask.size()) / steps;
@@ -100,26 +133,33 @@ class Imager {
         samples_done_ += step * static_cast<double>(layers_of(job_));
       }
       tally_.weighed += totals;
-    }
-    return tally_.weighed.used > used_before;
+    });
+    return maximum(team_, tally_.weighed.used - used_before) > 0;
   }
 
-  void store_plane(Index plane, ImageResult& result) {
-    const Index side = job_.settings.size, stokes = layers_of(job_) - 1;
-    for (Index index = 0; index <= stokes; ++index) {
-      const Layer<Real> layer = method_.take(index);
-      exec_.fence();
-      const auto pixels = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace{}, layer.pixels);
-      if (index < stokes) {
-        copy_middle(layer, pixels, side, &result.image.pixels[(index * job_.planes.count() + plane) * side * side]);
-        continue;
+  void add_up_densities() {
+    exec_.fence();
+    const auto cells = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace{}, weigher_.density());
+    sum(team_, std::span<double>(cells.data(), cells.size()));
+    Kokkos::deep_copy(exec_, weigher_.density(), cells);
+    exec_.fence();
+  }
+
+  void store_plane(Index plane, PlaneStore& store) {
+    double norm = method_.norm();
+    const bool contributes = norm != 0;
+    sum(team_, std::span<double>(&norm, 1));
+    for (Index index = 0; index < layers_of(job_); ++index) {
+      const std::span<double> out = store.pixels(plane, index);
+      if (contributes) {
+        const Layer<Real> layer = method_.take(index, norm);
+        exec_.fence();
+        const auto pixels = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace{}, layer.pixels);
+        copy_middle(layer, pixels, store.side(index), out.data());
+      } else {
+        std::fill(out.begin(), out.end(), 0.0);
       }
-      if (result.psf) copy_middle(layer, pixels, side, &result.psf->pixels[plane * side * side]);
-      const Index window = std::min(side, beam_window);
-      std::vector<double> middle(window * window);
-      copy_middle(layer, pixels, window, middle.data());
-      result.image.beams[plane] = fit_beam(middle, window, job_.settings.pixel_rad);
-      if (result.image.beams[plane].major_rad == 0) ++tally_.planes_without_beam;
+      sum(team_, out);
     }
   }
 
@@ -132,6 +172,7 @@ class Imager {
 
   ImageExec exec_;
   const ImageJob& job_;
+  Ranks team_;
   const JobSize& size_;
   Index capacity_;
   const RunOptions& options_;
@@ -140,6 +181,7 @@ class Imager {
   Method method_;
 
   bool equal_weights_ = false;
+  std::vector<Block> blocks_;  // Of the plane in hand, and of those that share its one block.
   Tally tally_;
   double samples_done_ = 0;
   double shown_ = 0;
@@ -177,22 +219,6 @@ void warn_of_gaps(const ImageJob& job, const Tally& tally) {
   }
 }
 
-ImageResult blank_result(const ImageJob& job, FloatWidth precision) {
-  const double blank = std::numeric_limits<double>::quiet_NaN();
-  const Index pixels = job.planes.count() * job.settings.size * job.settings.size;
-  ImageResult result;
-  result.image = job.describe();
-  result.image.precision = precision;
-  result.image.beams.resize(job.planes.count());
-  if (job.settings.psf) {
-    result.psf = result.image;
-    result.psf->stokes.resize(1);
-    result.psf->pixels.assign(pixels, blank);
-  }
-  result.image.pixels.assign(pixels * std::ssize(job.settings.stokes), blank);
-  return result;
-}
-
 /// The two public calls, for one precision and method.
 template <class Real, class Method>
 struct Pipeline {
@@ -204,16 +230,17 @@ struct Pipeline {
   static ImageResult run(const ImageJob& job, const RunOptions& options) {
     const JobSize size(job);
     const Index capacity = ImageMemory<Real, Method>(job, size, all_limits(options)).block_samples();
-    ImageResult result = blank_result(job, options.precision);
+    PlaneStore store(job, options.precision);
     Imager<Real, Method> imager(job, size, capacity, options);
-    Tally tally = imager.run(false, result);
+    Tally tally = imager.run(false, store);
     if (tally.read.taken == 0 && tally.read.unweighted > 0) {
       warn("no sample has a positive weight, so all are weighted equally");
-      tally = imager.run(true, result);
+      tally = imager.run(true, store);
     }
     require_something_gridded(tally);
     warn_of_gaps(job, tally);
 
+    ImageResult result = std::move(store).take();
     result.samples_used = tally.weighed.used;
     result.samples_off_grid = tally.weighed.off_grid;
     result.image.history.push_back(imager.description());
@@ -241,22 +268,34 @@ auto with_pipeline(const ImageJob& job, const RunOptions& options, const Call& c
                                                            : with_method<double>(job, call);
 }
 
+Index least_bytes(const ImageJob& job, const RunOptions& options) {
+  return with_pipeline(job, options, [&](auto pipeline) { return decltype(pipeline)::least_bytes(job, options); });
+}
+
+ImageResult run_job(const ImageJob& job, const RunOptions& options) {
+  return with_pipeline(job, options, [&](auto pipeline) { return decltype(pipeline)::run(job, options); });
+}
+
 }  // namespace
 }  // namespace detail
 
 ImagePlan plan_image(const std::vector<VisibilitySource*>& windows, const ImageSettings& settings,
                      const RunOptions& options) {
-  const detail::ImageJob job(windows, settings);
-  const Index least =
-      detail::with_pipeline(job, options, [&](auto pipeline) { return decltype(pipeline)::least_bytes(job, options); });
-  return {job.settings.size, job.settings.pixel_rad, job.planes.count(), least, job.notes};
+  ImagePlan plan;
+  detail::collectively(options.ranks, [&] {
+    const detail::ImageJob job(windows, settings, options.ranks);
+    const Index least = detail::maximum(options.ranks, detail::least_bytes(job, options));
+    plan = {job.settings.size, job.settings.pixel_rad, job.planes.count(), least, job.notes};
+  });
+  return plan;
 }
 
 ImageResult make_image(const std::vector<VisibilitySource*>& windows, const ImageSettings& settings,
                        const RunOptions& options) {
   const detail::Region region("fringekit::make_image");
-  const detail::ImageJob job(windows, settings);
-  return detail::with_pipeline(job, options, [&](auto pipeline) { return decltype(pipeline)::run(job, options); });
+  ImageResult result;
+  detail::collectively(options.ranks, [&] { result = detail::run_job({windows, settings, options.ranks}, options); });
+  return result;
 }
 
 }  // namespace fringekit

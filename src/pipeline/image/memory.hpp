@@ -9,11 +9,9 @@
 #include <string>
 
 #include "pipeline/image/methods.hpp"
+#include "pipeline/image/plane_store.hpp"
 
 namespace fringekit::detail {
-
-/// The middle of the point-spread function that the beam is fitted to, in pixels on a side.
-inline constexpr Index beam_window = 256;
 
 /// What may be allocated.
 struct MemoryLimits {
@@ -88,13 +86,13 @@ class ImageMemory {
     Index on_host() const { return is_host<ImageExec> ? total() : host; }
   };
 
-  Index result_layers() const { return job_.planes.count() * (layers_of(job_) - (job_.settings.psf ? 0 : 1)); }
+  Index result_layers() const { return planes_kept(job_) * (layers_of(job_) - (job_.settings.psf ? 0 : 1)); }
 
   Bytes bytes(Index samples) const {
     const BlockShape shape(job_, size_, samples);
     const Index pixels = job_.settings.size * job_.settings.size;
-    // The window, and the list of its pixels that are in the main lobe.
-    const Index fitting = std::min(pixels, beam_window * beam_window) * 8 * Index{sizeof(double)};
+    // Two copies of the window, and the list of its pixels that are in the main lobe.
+    const Index fitting = std::min(pixels, beam_window * beam_window) * 9 * Index{sizeof(double)};
     return {result_layers() * pixels * Index{sizeof(double)} + (is_host<ImageExec> ? 0 : pixels * Index{sizeof(Real)}) +
                 fitting + BlockLoader<Real>::host_bytes(shape),
             Method::bytes(job_, std::min(samples, size_.largest_plane)) + BlockLoader<Real>::device_bytes(shape) +

@@ -11,6 +11,7 @@
 
 // Two ways to sum blocks into the layers of one plane: its Stokes parameters, and then its point-spread function.
 // Each takes `add` for every block and then `take` for every layer, after which it is ready for another plane.
+// `take` divides by the norm that it is given, which is the sum of every rank's own.
 
 namespace fringekit::detail {
 
@@ -71,9 +72,11 @@ class GridderMethod {
     return 0;
   }
 
-  Layer<Real> take(Index layer) {
+  double norm() const { return is_empty_ ? 0 : norm_; }
+
+  Layer<Real> take(Index layer, double norm) {
     is_empty_ = true;
-    return {sums_[layer], 1 / norm_, true};
+    return {sums_[layer], 1 / norm, true};
   }
 
   std::string description;
@@ -133,9 +136,11 @@ class WProjectionMethod {
     return gridded.skipped - (count - totals.used);
   }
 
-  Layer<Real> take(Index layer) {
+  double norm() const { return is_empty_ ? 0 : norm_; }
+
+  Layer<Real> take(Index layer, double norm) {
     is_empty_ = true;
-    transforms_[layer].to_image(kernels_, norm_, pixels_);
+    transforms_[layer].to_image(kernels_, norm, pixels_);
     return {pixels_, 1, false};
   }
 

@@ -4,15 +4,9 @@
 #include <vector>
 
 #include "pipeline/image/job.hpp"
+#include "pipeline/image/shares.hpp"
 
 namespace fringekit::detail {
-
-/// Consecutive rows of one window.
-struct Stretch {
-  std::size_t window = 0;
-  std::int64_t first_row = 0;
-  std::int64_t rows = 0;
-};
 
 /// The samples that are on the device at once: those of some rows that belong to some of the image's planes.
 struct Block {
@@ -21,13 +15,17 @@ struct Block {
   std::vector<Stretch> stretches;
 };
 
-/// Samples of the whole job, flagged or not.
+/// This rank's share of the job, and its samples, flagged or not.
 struct JobSize {
   explicit JobSize(const ImageJob& job);
 
+  std::int64_t first_plane = 0;
+  std::int64_t end_plane = 0;
+  std::vector<Stretch> stretches;  ///< For each window.
+
   std::vector<std::int64_t> of_plane;
   std::int64_t total = 0;
-  std::int64_t largest_plane = 0;
+  std::int64_t largest_plane = 1;  ///< Never 0, since it sizes the gridder.
   std::int64_t widest_row = 0;     ///< The most channels that a window has.
   std::int64_t narrowest_row = 0;  ///< The fewest that a window gives to a plane.
   std::int64_t rows = 0;

@@ -2,75 +2,98 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
 
+#include "fringekit/astro/projection.hpp"
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
 #include "pipeline/image/row_terms.hpp"
+#include "pipeline/image/shares.hpp"
+#include "pipeline/ranks.hpp"
 
 namespace fringekit::detail {
 namespace {
 
 template <class Visit>
-void for_each_row(VisibilitySource& source, const Visit& visit) {
+void for_each_row(VisibilitySource& source, const Stretch& stretch, const Visit& visit) {
   constexpr std::int64_t rows_at_once = 1 << 13;
   std::vector<VisibilityRow> rows;
-  for (std::int64_t first = 0; first < source.header().rows; first += rows_at_once) {
-    source.read_rows(first, std::min(rows_at_once, source.header().rows - first), rows);
+  for (std::int64_t done = 0; done < stretch.rows; done += rows_at_once) {
+    source.read_rows(stretch.first_row + done, std::min(rows_at_once, stretch.rows - done), rows);
     for (const VisibilityRow& row : rows) visit(row);
   }
+}
+
+double largest(const Ranks& ranks, double own) {
+  std::vector<double> of_rank(ranks.count());
+  of_rank[ranks.rank()] = own;
+  sum(ranks, of_rank);
+  return *std::max_element(of_rank.begin(), of_rank.end());
 }
 
 /// From the start of the first integration to the end of the last.
 class TimeSpan {
  public:
+  /// Counts from the day of the first row, which keeps the digits and is the same on every rank.
+  explicit TimeSpan(VisibilitySource& source) {
+    for_each_row(source, {0, 0, 1}, [&](const VisibilityRow& row) { day_ = row.time.day; });
+  }
+
   void include(const VisibilityRow& row) {
-    if (!day_) day_ = row.time.day;
-    const double middle = (row.time.day - *day_) + row.time.fraction, half = row.integration_s / 2 / 86400;
+    const double middle = (row.time.day - day_) + row.time.fraction, half = row.integration_s / 2 / 86400;
     first_ = std::min(first_, middle - half);
     last_ = std::max(last_, middle + half);
+  }
+
+  void include_those_of(const Ranks& ranks) {
+    first_ = -largest(ranks, -first_);
+    last_ = largest(ranks, last_);
   }
 
   JulianDate start() const { return date(first_); }
   JulianDate middle() const { return date((first_ + last_) / 2); }
 
  private:
-  JulianDate date(double days) const { return {day_.value_or(0) + std::floor(days), days - std::floor(days)}; }
+  JulianDate date(double days) const { return {day_ + std::floor(days), days - std::floor(days)}; }
 
-  std::optional<double> day_;
+  double day_ = 0;
   double first_ = std::numeric_limits<double>::infinity();
   double last_ = -first_;
 };
 
-void require_one_centre(const std::vector<VisibilitySource*>& windows) {
-  const std::optional<Direction>& first = windows.front()->header().phase_centre;
-  for (const VisibilitySource* window : windows) {
-    const std::optional<Direction>& centre = window->header().phase_centre;
-    const bool same =
-        first && centre ? first->ra_rad == centre->ra_rad && first->dec_rad == centre->dec_rad : !first && !centre;
-    if (!same) throw InputError("the windows have different phase centres; image one field at a time");
-  }
-}
-
 }  // namespace
 
-Survey survey_rows(const std::vector<VisibilitySource*>& windows, const Planes& planes, const ImageSettings& settings) {
-  require_one_centre(windows);
+bool have_one_centre(const VisibilityHeader& first, const VisibilityHeader& second) {
+  // Some steps of a double, as between right ascensions that are a turn apart.
+  constexpr double rounding_rad = 1e-14;
+  if (!first.phase_centre || !second.phase_centre) return !first.phase_centre && !second.phase_centre;
+  const auto [l, m, n] = direction_cosines(*second.phase_centre, *first.phase_centre);
+  return n > 0 && std::hypot(l, m) <= rounding_rad;
+}
+
+Survey survey_rows(const std::vector<VisibilitySource*>& windows, const Planes& planes, const ImageSettings& settings,
+                   const Ranks& ranks) {
+  for (const VisibilitySource* window : windows) {
+    if (have_one_centre(windows.front()->header(), window->header())) continue;
+    throw InputError("the windows have different phase centres; image one field at a time");
+  }
+  const std::vector<Stretch> stretches = share_rows(windows, ranks);
   Survey survey;
-  TimeSpan span;
+  TimeSpan span(*windows.front());
   if (const VisibilityHeader& header = windows.front()->header(); header.phase_centre) {
     survey.centre = *header.phase_centre;
   } else {
-    for (VisibilitySource* window : windows)
-      for_each_row(*window, [&](const VisibilityRow& row) { span.include(row); });
+    for (const Stretch& stretch : stretches) {
+      for_each_row(*windows[stretch.window], stretch, [&](const VisibilityRow& row) { span.include(row); });
+    }
+    span.include_those_of(ranks);
     survey.centre = zenith_at(header, span.middle());
   }
 
   const double lowest_per_m = planes.lowest_hz / light_speed_m_per_s;
   const double highest_per_m = planes.highest_hz / light_speed_m_per_s;
-  for (VisibilitySource* window : windows) {
-    RowGeometry geometry(window->header(), survey.centre, {});
-    for_each_row(*window, [&](const VisibilityRow& row) {
+  for (const Stretch& stretch : stretches) {
+    RowGeometry geometry(windows[stretch.window]->header(), survey.centre, {});
+    for_each_row(*windows[stretch.window], stretch, [&](const VisibilityRow& row) {
       span.include(row);
       const RowTerms terms = geometry.terms(row);
       survey.has_baselines = survey.has_baselines || terms.is_cross;
@@ -86,6 +109,11 @@ Survey survey_rows(const std::vector<VisibilitySource*>& windows, const Planes& 
       survey.max_w = std::max(survey.max_w, w * per_m);
     });
   }
+  survey.has_baselines = maximum(ranks, survey.has_baselines ? 1 : 0) > 0;
+  survey.max_uv = largest(ranks, survey.max_uv);
+  survey.max_w = largest(ranks, survey.max_w);
+  survey.shortest_m = -largest(ranks, -survey.shortest_m);
+  span.include_those_of(ranks);
   survey.start = span.start();
   survey.middle = span.middle();
   return survey;

@@ -19,7 +19,11 @@ struct Survey {
   double shortest_m = std::numeric_limits<double>::infinity();
 };
 
-/// Reads the rows, but not their visibilities. Throws InputError if the windows' phase centres differ.
-Survey survey_rows(const std::vector<VisibilitySource*>& windows, const Planes& planes, const ImageSettings& settings);
+/// Whether both drift, or track the same place but for rounding.
+bool have_one_centre(const VisibilityHeader& first, const VisibilityHeader& second);
+
+/// Each rank reads a share of the rows, but not their visibilities. Throws InputError if the windows' centres differ.
+Survey survey_rows(const std::vector<VisibilitySource*>& windows, const Planes& planes, const ImageSettings& settings,
+                   const Ranks& ranks);
 
 }  // namespace fringekit::detail

@@ -149,8 +149,8 @@ class BeamPredictor final : public BlockPredictor<Real> {
               }};
   }
 
-  void predict(VisibilityBlock<Real>& block) override {
-    const std::vector<Snapshot> snapshots = load_rows(block.rows);
+  void predict(std::span<const VisibilityRow> rows, std::span<std::complex<Real>> vis) override {
+    const std::vector<Snapshot> snapshots = load_rows(rows);
     Kokkos::deep_copy(exec_, matrices_, Complex<Real>());
     for (const IndexRun& run : runs_) {
       if (!tuned_ || runs_.size() > 1) {
@@ -167,8 +167,8 @@ class BeamPredictor final : public BlockPredictor<Real> {
       }
     }
     block_.clear();
-    block_.add(matrices_.data(), block.range.rows, 0, channels());
-    block_.copy_to(block);
+    block_.add(matrices_.data(), std::ssize(rows), 0, channels());
+    block_.copy_to(vis);
   }
 
  private:
@@ -208,6 +208,10 @@ class BeamPredictor final : public BlockPredictor<Real> {
     Simulation simulation;
     simulation.telescope = header.telescope;
     simulation.beams = settings_.beams;
+    // The file's X is the dipole that points east, which the header calls y.
+    for (Beam& beam : simulation.beams) {
+      if (header.feeds_renamed && has_dipoles(beam)) std::get<ApertureArray>(beam).element.swap_xy = true;
+    }
     std::vector<Antenna>& antennas = simulation.telescope.antennas;
     require(settings_.antennas.empty() || settings_.antennas.size() == antennas.size(), "the settings have ",
             settings_.antennas.size(), " antennas; expected none, or the file's ", antennas.size());
@@ -263,7 +267,7 @@ class BeamPredictor final : public BlockPredictor<Real> {
     return plan;
   }
 
-  std::vector<Snapshot> load_rows(const std::vector<VisibilityRow>& rows) {
+  std::vector<Snapshot> load_rows(std::span<const VisibilityRow> rows) {
     std::vector<Index> order(rows.size());
     std::iota(order.begin(), order.end(), 0);
     const auto time_of = [&](Index k) { return std::pair(rows[k].time.day, rows[k].time.fraction); };

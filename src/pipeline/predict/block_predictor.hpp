@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 
 #include "fringekit/pipeline/predict.hpp"
 #include "pipeline/predict/survey.hpp"
@@ -28,8 +29,8 @@ class BlockPredictor {
   /// Allocates for blocks of up to `rows` rows of the part, which outlives them.
   virtual void start(const PartSurvey& part, std::int64_t rows, std::int64_t memory_bytes) = 0;
 
-  /// Sets the block's `vis`, which has its size, from its rows, whose uvw are finite.
-  virtual void predict(VisibilityBlock<Real>& block) = 0;
+  /// Sets `vis`, which is (row, channel, correlation), for rows whose uvw are finite.
+  virtual void predict(std::span<const VisibilityRow> rows, std::span<std::complex<Real>> vis) = 0;
 };
 
 /// For a tracked field without a beam: the fast way.

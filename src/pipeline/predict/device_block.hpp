@@ -78,12 +78,11 @@ class DeviceBlock {
   }
 
   /// Waits for the device.
-  void copy_to(VisibilityBlock<Real>& block) const {
+  void copy_to(std::span<std::complex<Real>> vis) const {
     // As reals, because the two complex types differ in alignment.
-    const std::size_t reals = 2 * block.vis.size();
+    const std::size_t reals = 2 * vis.size();
     Kokkos::deep_copy(
-        exec_,
-        Kokkos::View<Real*, Kokkos::LayoutRight, Kokkos::HostSpace>(reinterpret_cast<Real*>(block.vis.data()), reals),
+        exec_, Kokkos::View<Real*, Kokkos::LayoutRight, Kokkos::HostSpace>(reinterpret_cast<Real*>(vis.data()), reals),
         Array<const Real*>(reinterpret_cast<const Real*>(vis_.data()), reals));
     exec_.fence();
   }

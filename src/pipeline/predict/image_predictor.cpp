@@ -95,9 +95,9 @@ class ImagePredictor final : public BlockPredictor<Real> {
     block_ = {exec_, *header_, rows, stokes_mixture};
   }
 
-  void predict(VisibilityBlock<Real>& block) override {
-    const Index rows = block.range.rows;
-    load_rows(block.rows);
+  void predict(std::span<const VisibilityRow> block_rows, std::span<std::complex<Real>> block_vis) override {
+    const Index rows = std::ssize(block_rows);
+    load_rows(block_rows);
     block_.clear();
     for (const PlaneRun& run : runs_) {
       load_plane(*run.plane);
@@ -112,7 +112,7 @@ class ImagePredictor final : public BlockPredictor<Real> {
           ShiftPhases<Real>{coordinates_.device(3 * rows), sampling.frequency_hz.data(), run.channels, vis_.data()});
       block_.add(vis_.data(), rows, run.first_channel, run.channels, 1, run.plane->stokes);
     }
-    block_.copy_to(block);
+    block_.copy_to(block_vis);
   }
 
  private:
@@ -171,7 +171,7 @@ class ImagePredictor final : public BlockPredictor<Real> {
     return project_each(site_axes(site_m), ObserverFrame(time, header_->earth, site_m).uvw_axes(grid_.centre));
   }
 
-  void load_rows(const std::vector<VisibilityRow>& rows) {
+  void load_rows(std::span<const VisibilityRow> rows) {
     const Index count = std::ssize(rows);
     const bool tracking = header_->phase_centre.has_value();
     Axes axes;

@@ -1,6 +1,7 @@
 #include "fringekit/pipeline/predict.hpp"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cmath>
 #include <future>
@@ -8,6 +9,8 @@
 
 #include "fringekit/core/error.hpp"
 #include "pipeline/predict/block_predictor.hpp"
+#include "pipeline/predict/shared_survey.hpp"
+#include "pipeline/ranks.hpp"
 #include "pipeline/simulate/checks.hpp"
 
 namespace fringekit {
@@ -27,10 +30,11 @@ class Timed {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
-std::vector<PartSurvey> survey_parts(const VisibilitySet& set) {
+std::vector<PartSurvey> survey_parts(const ModelColumn* column) {
+  require(column != nullptr, "the column is null; expected one on the first rank");
   std::vector<PartSurvey> parts;
   std::int64_t unplaced = 0;
-  for (const auto& part : set.parts) {
+  for (const auto& part : column->visibilities().parts) {
     require(part->header().rows > 0 && !part->header().frequency_hz.empty(), "the file has no rows to predict");
     unplaced += parts.emplace_back(survey_part(*part)).unplaced_rows;
   }
@@ -38,29 +42,53 @@ std::vector<PartSurvey> survey_parts(const VisibilitySet& set) {
   return parts;
 }
 
-/// Streams the blocks. While one is computed, another thread writes the one before and reads the rows of the next.
+/// For a polarised model without a beam.
+void warn_of_turned_feeds(const std::vector<PartSurvey>& parts) {
+  const auto is_turned = [](const Antenna& antenna) { return antenna.feed_angle_rad != 0; };
+  const bool turned = std::any_of(parts.begin(), parts.end(), [&](const PartSurvey& part) {
+    const std::vector<Antenna>& antennas = part.header->telescope.antennas;
+    const PolarisationFrame frame = part.header->polarisation_frame;
+    return frame == PolarisationFrame::feeds ||
+           (frame == PolarisationFrame::unknown && std::any_of(antennas.begin(), antennas.end(), is_turned));
+  });
+  if (!turned) return;
+  warn(
+      "the file's feeds are turned, but without a beam the model's Q and U are on the sky's axes; image that column "
+      "with --polarisation-frame sky");
+}
+
+/// Streams the blocks, of which each rank computes a slice. Meanwhile another thread of the first rank, which alone has
+/// the column, writes the block before and reads the rows of the next.
 template <class Real>
 class Run {
  public:
   using Predictor = std::shared_ptr<BlockPredictor<Real>>;
 
   /// `predictors` has one for each part.
-  Run(ModelColumn& column, const std::vector<PartSurvey>& parts, std::vector<Predictor> predictors,
+  Run(ModelColumn* column, const std::vector<PartSurvey>& parts, std::vector<Predictor> predictors,
       const RunOptions& options)
-      : column_(column), parts_(parts), predictors_(std::move(predictors)), options_(options) {
+      : ranks_(options.ranks),
+        column_(ranks_.rank() == 0 ? column : nullptr),
+        parts_(parts),
+        predictors_(std::move(predictors)),
+        options_(options) {
     for (std::size_t part = 0; part < parts.size(); ++part) {
       block_rows_.push_back(plan_rows(part));
       total_ += samples(part, rows_of(part));
     }
+    // The others' limits on memory may be lower.
+    for (std::int64_t& rows : block_rows_) rows = -maximum(ranks_, -rows);
   }
 
   PredictionSummary stream() {
     Step step = first_step();
-    // Before the first write, since the device may lack the memory.
+    // Before the first write, since a device may lack the memory.
     if (step.rows > 0) start(step.part);
-    {
+    if (options_.progress && step.rows > 0) options_.progress(0);
+    agree(ranks_);
+    if (column_ != nullptr) {
       const Timed timed(summary_.file_s);
-      column_.begin();
+      column_->begin();
       read(step, blocks_[0].rows);
     }
     Step before;
@@ -68,18 +96,21 @@ class Run {
     for (int turn = 0; before.rows > 0 || step.rows > 0; turn ^= 1) {
       const Step next = step_at(step.part, step.first_row + step.rows);
       // On an exception the future's destructor waits for the thread, before the blocks go.
-      std::future<void> file_work = std::async(std::launch::async, [&] {
-        const Timed timed(summary_.file_s);
-        if (before.rows > 0) column_.write(before.part, blocks_[turn ^ 1]);
-        read(next, next_rows);
-      });
+      std::future<void> file_work;
+      if (column_ != nullptr) {
+        file_work = std::async(std::launch::async, [&] {
+          const Timed timed(summary_.file_s);
+          if (before.rows > 0) column_->write(before.part, blocks_[turn ^ 1]);
+          read(next, next_rows);
+        });
+      }
       if (step.rows > 0) compute(step, blocks_[turn]);
-      file_work.get();
+      if (file_work.valid()) file_work.get();
       blocks_[turn ^ 1].rows.swap(next_rows);
       if (options_.progress && step.rows > 0) options_.progress(done_ / total_);
       before = std::exchange(step, next);
     }
-    column_.finish();
+    if (column_ != nullptr) column_->finish();
     return summary_;
   }
 
@@ -98,15 +129,23 @@ class Run {
   }
   double samples(std::size_t part, std::int64_t rows) const { return static_cast<double>(rows * row_size(part)); }
 
+  /// The first rank's slice is the largest.
+  std::int64_t slice_start(std::int64_t rows, int rank) const {
+    return (rows * rank + ranks_.count() - 1) / ranks_.count();
+  }
+
+  /// Of all ranks' slices together, as the first's memory allows.
   std::int64_t plan_rows(std::size_t part) const {
     const BlockCosts costs = predictors_[part]->plan(parts_[part], options_.max_memory_bytes);
     // Two blocks, the column's copy of one in either precision, and three lists of rows.
-    const std::int64_t row_bytes = costs.row_bytes + row_size(part) * std::int64_t{4 * sizeof(Real) + 16} +
-                                   std::int64_t{3 * sizeof(VisibilityRow)};
-    const std::int64_t rows = (options_.max_memory_bytes - costs.fixed_bytes) / row_bytes;
-    require(rows >= 1, "the memory limit is ", options_.max_memory_bytes, " bytes, but this prediction needs ",
-            (costs.fixed_bytes + row_bytes) / (1 << 20) + 1, " MiB or more");
-    return std::min({rows, costs.best_rows, rows_of(part)});
+    const std::int64_t held_bytes =
+        row_size(part) * std::int64_t{4 * sizeof(Real) + 16} + std::int64_t{3 * sizeof(VisibilityRow)};
+    const std::int64_t room = options_.max_memory_bytes - costs.fixed_bytes, ranks = ranks_.count();
+    require(room >= costs.row_bytes + held_bytes, "the memory limit is ", options_.max_memory_bytes,
+            " bytes, but this prediction needs ", (costs.fixed_bytes + costs.row_bytes + held_bytes) / (1 << 20) + 1,
+            " MiB or more");
+    const std::int64_t slice = std::min(room / (costs.row_bytes + ranks * held_bytes), costs.best_rows);
+    return std::min(slice > 0 ? slice * ranks : (room - costs.row_bytes) / held_bytes, rows_of(part));
   }
 
   Step step_at(std::size_t part, std::int64_t row) const {
@@ -117,43 +156,63 @@ class Run {
 
   /// The progress is of what is left to do.
   Step first_step() {
-    const Step step = step_at(0, column_.rows_done());
+    const Step step = step_at(0, maximum(ranks_, column_ != nullptr ? column_->rows_done() : 0));
     for (std::size_t part = 0; part < step.part; ++part) total_ -= samples(part, rows_of(part));
     if (step.rows > 0) total_ -= samples(step.part, step.first_row);
     return step;
   }
 
   void read(const Step& step, std::vector<VisibilityRow>& rows) const {
-    if (step.rows > 0) column_.visibilities().parts[step.part]->read_rows(step.first_row, step.rows, rows);
+    if (step.rows > 0) column_->visibilities().parts[step.part]->read_rows(step.first_row, step.rows, rows);
   }
 
   void start(std::size_t part) {
     if (started_ == part) return;
     // One that no later part needs gives up its memory.
     if (started_) predictors_[*started_].reset();
-    predictors_[part]->start(parts_[part], block_rows_[part], options_.max_memory_bytes);
+    predictors_[part]->start(parts_[part], slice_start(block_rows_[part], 1), options_.max_memory_bytes);
     started_ = part;
   }
 
+  /// On the first rank `block` has all the step's rows, and gets all its samples. On the others it holds their slice.
   void compute(const Step& step, VisibilityBlock<Real>& block) {
     const Timed timed(summary_.computing_s);
     start(step.part);
+    const std::int64_t width = row_size(step.part);
+    const auto slice_of = [&](auto& values, int rank, std::int64_t per_row) {
+      const std::int64_t first = slice_start(step.rows, rank), count = slice_start(step.rows, rank + 1) - first;
+      return std::span(values).subspan(ranks_.rank() == 0 ? first * per_row : 0, count * per_row);
+    };
+    const std::int64_t held = ranks_.rank() == 0 ? step.rows : slice_start(step.rows, 1);
     block.range = {step.first_row, step.rows, 0, std::ssize(header(step.part).frequency_hz)};
-    block.vis.resize(step.rows * row_size(step.part));
-    std::vector<std::int64_t> unplaced;
-    for (std::int64_t k = 0; k < step.rows; ++k) {
-      Vector3& uvw = block.rows[k].uvw_m;
-      if (std::isfinite(uvw[0] + uvw[1] + uvw[2])) continue;
-      uvw = {};
-      unplaced.push_back(k);
-    }
-    predictors_[step.part]->predict(block);
-    for (const std::int64_t k : unplaced) std::fill_n(&block.vis[k * row_size(step.part)], row_size(step.part), 0);
+    block.rows.resize(held);
+    block.vis.resize(held * width);
+    const std::span<VisibilityRow> rows = slice_of(block.rows, ranks_.rank(), 1);
+    const std::span<std::complex<Real>> vis = slice_of(block.vis, ranks_.rank(), width);
+
+    deal(ranks_, 1, {std::as_writable_bytes(rows)},
+         [&](int rank) { return Buffers{std::as_writable_bytes(slice_of(block.rows, rank, 1))}; });
+    if (!rows.empty()) predict_slice(step.part, rows, vis);
+    collect(ranks_, 1, {std::as_writable_bytes(vis)},
+            [&](int rank) { return Buffers{std::as_writable_bytes(slice_of(block.vis, rank, width))}; }, {});
     summary_.rows += step.rows;
     done_ += samples(step.part, step.rows);
   }
 
-  ModelColumn& column_;
+  void predict_slice(std::size_t part, std::span<VisibilityRow> rows, std::span<std::complex<Real>> vis) const {
+    std::vector<std::int64_t> unplaced;
+    for (std::int64_t k = 0; k < std::ssize(rows); ++k) {
+      Vector3& uvw = rows[k].uvw_m;
+      if (std::isfinite(uvw[0] + uvw[1] + uvw[2])) continue;
+      uvw = {};
+      unplaced.push_back(k);
+    }
+    predictors_[part]->predict(rows, vis);
+    for (const std::int64_t k : unplaced) std::fill_n(&vis[k * row_size(part)], row_size(part), 0);
+  }
+
+  const Ranks& ranks_;
+  ModelColumn* column_;
   const std::vector<PartSurvey>& parts_;
   std::vector<Predictor> predictors_;
   const RunOptions& options_;
@@ -166,12 +225,17 @@ class Run {
 };
 
 template <class Real>
-PredictionSummary predict_sky(const Sky& sky, ModelColumn& column, const SkyPredictionSettings& settings,
+PredictionSummary predict_sky(const Sky& sky, ModelColumn* column, const SkyPredictionSettings& settings,
                               const RunOptions& options) {
-  const std::vector<PartSurvey> parts = survey_parts(column.visibilities());
-  check_predicted_sky(sky, parts, settings, largest_number(options.precision));
   const bool beams = std::any_of(settings.beams.begin(), settings.beams.end(),
                                  [](const Beam& beam) { return !std::holds_alternative<NoBeam>(beam); });
+  std::vector<PartSurvey> parts;
+  if (options.ranks.rank() == 0) {
+    parts = survey_parts(column);
+    check_predicted_sky(sky, parts, settings, largest_number(options.precision));
+    if (!beams && std::any_of(sky.sources.begin(), sky.sources.end(), is_polarised)) warn_of_turned_feeds(parts);
+  }
+  const std::vector<VisibilityHeader> headers = broadcast_parts(options.ranks, parts);
   std::vector<typename Run<Real>::Predictor> predictors;
   {
     const typename Run<Real>::Predictor steady = make_sky_predictor<Real>(sky, settings);
@@ -182,9 +246,15 @@ PredictionSummary predict_sky(const Sky& sky, ModelColumn& column, const SkyPred
 }
 
 template <class Real>
-PredictionSummary predict_image(const ImageModel& model, ModelColumn& column, double tolerance,
+PredictionSummary predict_image(const ImageModel& model, ModelColumn* column, double tolerance,
                                 const RunOptions& options) {
-  const std::vector<PartSurvey> parts = survey_parts(column.visibilities());
+  std::vector<PartSurvey> parts;
+  if (options.ranks.rank() == 0) {
+    parts = survey_parts(column);
+    const auto is_q_or_u = [](const ModelPlane& plane) { return plane.stokes == 1 || plane.stokes == 2; };
+    if (std::any_of(model.planes.begin(), model.planes.end(), is_q_or_u)) warn_of_turned_feeds(parts);
+  }
+  const std::vector<VisibilityHeader> headers = broadcast_parts(options.ranks, parts);
   const typename Run<Real>::Predictor predictor = make_image_predictor<Real>(model, tolerance);
   return Run<Real>(column, parts, {parts.size(), predictor}, options).stream();
 }
@@ -192,18 +262,26 @@ PredictionSummary predict_image(const ImageModel& model, ModelColumn& column, do
 }  // namespace
 }  // namespace detail
 
-PredictionSummary predict(const Sky& sky, ModelColumn& column, const SkyPredictionSettings& settings,
+PredictionSummary predict(const Sky& sky, ModelColumn* column, const SkyPredictionSettings& settings,
                           const RunOptions& options) {
-  return options.precision == FloatWidth::single_precision
-             ? detail::predict_sky<float>(sky, column, settings, options)
-             : detail::predict_sky<double>(sky, column, settings, options);
+  PredictionSummary summary;
+  detail::collectively(options.ranks, [&] {
+    summary = options.precision == FloatWidth::single_precision
+                  ? detail::predict_sky<float>(sky, column, settings, options)
+                  : detail::predict_sky<double>(sky, column, settings, options);
+  });
+  return summary;
 }
 
-PredictionSummary predict(const ImageModel& model, ModelColumn& column, const ImagePredictionSettings& settings,
+PredictionSummary predict(const ImageModel& model, ModelColumn* column, const ImagePredictionSettings& settings,
                           const RunOptions& options) {
-  return options.precision == FloatWidth::single_precision
-             ? detail::predict_image<float>(model, column, settings.tolerance.value_or(1e-5), options)
-             : detail::predict_image<double>(model, column, settings.tolerance.value_or(1e-10), options);
+  PredictionSummary summary;
+  detail::collectively(options.ranks, [&] {
+    summary = options.precision == FloatWidth::single_precision
+                  ? detail::predict_image<float>(model, column, settings.tolerance.value_or(1e-5), options)
+                  : detail::predict_image<double>(model, column, settings.tolerance.value_or(1e-10), options);
+  });
+  return summary;
 }
 
 }  // namespace fringekit

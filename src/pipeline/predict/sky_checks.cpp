@@ -78,8 +78,12 @@ void warn_of_sources_past_cubes(const Sky& sky, const std::vector<PartSurvey>& p
 void check_predicted_sky(const Sky& sky, const std::vector<PartSurvey>& parts, const SkyPredictionSettings& settings,
                          double largest_jy) {
   std::set<double> all_hz;
-  for (const PartSurvey& part : parts)
-    all_hz.insert(part.header->frequency_hz.begin(), part.header->frequency_hz.end());
+  for (const PartSurvey& part : parts) {
+    const VisibilityHeader& header = *part.header;
+    require(!settings.smearing || header.channel_width_hz.size() == header.frequency_hz.size(),
+            "smearing needs the width of every channel");
+    all_hz.insert(header.frequency_hz.begin(), header.frequency_hz.end());
+  }
   const std::vector<double> channel_hz(all_hz.begin(), all_hz.end());
   for (const Source& source : sky.sources) check_source(source, channel_hz, largest_jy);
   if (sky.sources.empty()) return warn("the sky is empty, so the model is 0");

@@ -62,7 +62,9 @@ class SkyPredictor final : public BlockPredictor<Real> {
 
   void start(const PartSurvey& part, Index rows, Index memory_bytes) override {
     const VisibilityHeader& header = *part.header;
-    const bool same_field = part_ != nullptr && part_->header->field == header.field;
+    const Direction centre = header.phase_centre.value_or(Direction{});
+    const bool same_field = part_ != nullptr && centre.ra_rad == centre_.ra_rad && centre.dec_rad == centre_.dec_rad;
+    centre_ = centre;
     part_ = &part;
     channels_ = std::ssize(header.frequency_hz);
     earth_.emplace(header);
@@ -71,7 +73,7 @@ class SkyPredictor final : public BlockPredictor<Real> {
     if (!predictor_) predictor_.emplace(exec_, PredictorShape{0, parts_ == 4});
     if (!same_field) lowest_n_ = 1;
     for (Batch<Real>& batch : batches_) {
-      if (!same_field) upload(batch, header.phase_centre.value_or(Direction{}));
+      if (!same_field) upload(batch, centre);
       batch.table = {};
       batch.table_sources = table_sources(batch, channels_, memory_bytes);
       batch.table = {exec_, "fluxes", batch.table_sources * channels_ * parts_};
@@ -86,9 +88,9 @@ class SkyPredictor final : public BlockPredictor<Real> {
     block_ = {exec_, header, rows, [circular](Correlation each) { return matrix_mixture(each, circular); }};
   }
 
-  void predict(VisibilityBlock<Real>& block) override {
-    const Index count = block.range.rows;
-    const PredictionRows<> rows = load_rows(block.rows);
+  void predict(std::span<const VisibilityRow> block_rows, std::span<std::complex<Real>> block_vis) override {
+    const Index count = std::ssize(block_rows);
+    const PredictionRows<> rows = load_rows(block_rows);
     const RowVisibilities<Real> vis(matrices_.data(), count, channels_, 2, 2);
     Kokkos::deep_copy(exec_, vis, Complex<Real>());
     ChannelTerms<Real> terms;
@@ -106,7 +108,7 @@ class SkyPredictor final : public BlockPredictor<Real> {
     }
     block_.clear();
     block_.add(matrices_.data(), count, 0, channels_);
-    block_.copy_to(block);
+    block_.copy_to(block_vis);
   }
 
  private:
@@ -115,7 +117,11 @@ class SkyPredictor final : public BlockPredictor<Real> {
   /// The two tables, each held on both sides, take up to half of the memory.
   Index table_sources(const Batch<Real>& batch, Index channels, Index memory_bytes) const {
     if (!batch.tabulated) return 0;
-    return std::clamp<Index>(memory_bytes / 8 / table_row_bytes(channels), 1, std::ssize(batch.sources));
+    const Index fit = std::max<Index>(memory_bytes / 8 / table_row_bytes(channels), 1);
+    if (fit >= std::ssize(batch.sources)) return std::ssize(batch.sources);
+    // Pieces that end where RowPredictor's tiles do leave the order of the sum as it is.
+    constexpr Index tile = 1024;
+    return fit < tile ? fit : fit - fit % tile;
   }
 
   static bool in_pieces(const Batch<Real>& batch) {
@@ -175,7 +181,7 @@ class SkyPredictor final : public BlockPredictor<Real> {
     return sky;
   }
 
-  PredictionRows<> load_rows(const std::vector<VisibilityRow>& rows) {
+  PredictionRows<> load_rows(std::span<const VisibilityRow> rows) {
     // A source can set only if it is further from the phase centre than that ever is from the horizon.
     const bool horizon = settings_.horizon && part_->has_horizon && lowest_n_ < std::cos(part_->lowest_altitude_rad);
     const Index count = std::ssize(rows);
@@ -206,6 +212,7 @@ class SkyPredictor final : public BlockPredictor<Real> {
   std::optional<RowPredictor<Real>> predictor_;
 
   const PartSurvey* part_ = nullptr;
+  Direction centre_;
   Index channels_ = 0;
   double lowest_n_ = 1;
   std::optional<EarthTracker> earth_;

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "pipeline/predict/survey.hpp"
+
+// Only the first rank opens the file, so no lock of its format is in the way. The others learn of it through these.
+
+namespace fringekit::detail {
+
+/// Gives every rank the first's header, all but its history.
+void broadcast(const Ranks& ranks, VisibilityHeader& header);
+
+/// Gives every rank the first's parts. On the others they point into the result, which is empty on the first.
+[[nodiscard]] std::vector<VisibilityHeader> broadcast_parts(const Ranks& ranks, std::vector<PartSurvey>& parts);
+
+}  // namespace fringekit::detail

@@ -121,6 +121,25 @@ def test_a_tabulated_field_whose_x_feed_is_east(fringekit, public_data):
         assert error(samples(path, "MODEL_DATA"), samples(path, "DATA")) < 1e-5
 
 
+def test_a_stations_east_dipole_is_the_x_of_a_file_with_x_east_and_y_north(fringekit):
+    write_beams(fringekit.folder)
+    fringekit.configure(FIELD, beam=CASES["station"]["beam"])
+    data = read_strictly(fringekit.simulate())
+    data.telescope.feed_angle[:] = np.pi / 2, 0
+    data.write_uvh5(fringekit.folder / "peer.uvh5")
+    fringekit.run("predict", "peer.uvh5", "--sky", "sky.txt", "--beam", "run.toml")
+    # The simulated y dipole points south.
+    signs = np.where(data.polarization_array < -6, -1, 1)
+    assert error(samples(fringekit.folder / "peer.uvh5", "MODEL_DATA"), signs * data.data_array) < 1e-5
+
+
+def test_a_polarised_model_without_a_beam_is_warned_of_where_the_feeds_turn(fringekit):
+    fringekit.configure(FIELD, beam=dict(type="isotropic"))
+    path = fringekit.simulate()
+    assert "on the sky's axes" in fringekit.run("predict", path, "--sky", "sky.txt").stderr
+    assert "warning" not in fringekit.run("predict", path, "--sky", "sky.txt", "--beam", "run.toml").stderr
+
+
 def test_sampled_spectra_in_little_memory(fringekit):
     fringekit.configure(FIELD, observation=dict(channels=600, channel_width_hz=1e5, times=1))
     random = np.random.default_rng(4)

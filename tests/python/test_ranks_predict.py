@@ -1,0 +1,171 @@
+"""`predict` on several ranks, and runs that are stopped."""
+
+import hashlib
+import json
+import os
+import shutil
+import signal
+import time
+
+import h5py
+import numpy as np
+import pytest
+
+import launcher
+import sets
+from program import FIRST_HZ, offset, scattered
+from test_predict import CASES, FIELD, error, many_sources, samples, write_beams
+from test_wsclean import model_cube
+
+
+def predicted(fringekit, ranks, path, *flags):
+    """All the model's samples, after it has first been overwritten, and the messages without their times."""
+    fringekit.run("predict", path, "--sky", "sky.txt", "--min-flux", "1e9")
+    said = launcher.run(fringekit, ranks, "predict", path, *flags)
+    rows = sets.cells(path, "MODEL_DATA") if path.is_dir() else samples(path, "MODEL_DATA")
+    return np.concatenate([np.ravel(row) for row in rows]), [line.partition(", in ")[0] for line in said]
+
+
+def test_every_field_and_window_has_the_same_bits_on_any_ranks_and_in_any_memory(fringekit):
+    fringekit.configure(FIELD)
+    path = sets.mixed_set(sets.simulate(fringekit))
+    expected = sets.predict(path, FIELD, FIRST_HZ)
+    with sets.table(path, writable=True) as main:
+        main.putcell("UVW", 329, np.full(3, np.nan))
+    expected[329] *= 0
+    before = sets.contents(path)
+    alone, said = predicted(fringekit, 1, path, "--sky", "sky.txt")
+    assert error([alone], expected) < 1e-5
+    for ranks, memory in [(2, "1GiB"), (3, "1100kiB")]:
+        shared, shared_said = predicted(fringekit, ranks, path, "--sky", "sky.txt", "--max-memory", memory)
+        np.testing.assert_array_equal(shared, alone)
+        assert shared_said == said
+    assert sets.contents(path, but=["MODEL_DATA"]) == before
+
+
+@pytest.mark.parametrize("case", ["gaussian", "cube", "station", "drift"])
+def test_beams_and_drift_scans_have_the_same_bits_on_any_ranks(fringekit, case):
+    write_beams(fringekit.folder)
+    fringekit.configure(FIELD, **CASES[case])
+    path = fringekit.simulate()
+    flags = ["--sky", "sky.txt", "--smearing"] + ["--beam", "run.toml"] * ("beam" in CASES[case])
+    np.testing.assert_array_equal(predicted(fringekit, 3, path, *flags)[0], predicted(fringekit, 1, path, *flags)[0])
+
+
+def test_tabulated_spectra_have_the_same_bits_in_pieces(fringekit):
+    fringekit.configure(FIELD, layout=scattered(4, 500), observation=dict(channels=20, channel_width_hz=1e6))
+    path = fringekit.simulate()
+    places = np.random.default_rng(4).normal([150, -45, 0], 1, (2500, 3))
+    (fringekit.folder / "sky.txt").write_text("".join(f"{a} {d} 1 0.3 0.2 0.1 1e9 -0.7 {rm}\n" for a, d, rm in places))
+    whole = predicted(fringekit, 1, path, "--sky", "sky.txt")[0]
+    np.testing.assert_array_equal(predicted(fringekit, 2, path, "--sky", "sky.txt", "--max-memory", "4MiB")[0], whole)
+
+
+def test_a_model_cube_agrees_to_its_tolerance(fringekit):
+    fringekit.configure(FIELD)
+    path = sets.mixed_set(sets.simulate(fringekit))
+    model_cube(offset(0.1, 0.2)).writeto(fringekit.folder / "cube.fits")
+    alone = predicted(fringekit, 1, path, "--model", "cube.fits")[0]
+    for ranks in 2, 3:
+        shared = predicted(fringekit, ranks, path, "--model", "cube.fits")[0]
+        assert np.linalg.norm(shared - alone) < 2e-5 * np.linalg.norm(alone)
+
+
+def test_more_ranks_than_rows(fringekit):
+    fringekit.configure(FIELD, layout=scattered(2, 500), observation=dict(times=2))
+    path = fringekit.simulate()
+    assert error([predicted(fringekit, 4, path, "--sky", "sky.txt")[0]], samples(path, "DATA")) < 1e-5
+
+
+def test_a_fault_on_one_rank_ends_all_before_the_first_write(fringekit):
+    fringekit.configure(FIELD)
+    path = fringekit.simulate()
+    before = path.read_bytes()
+    here, there = fringekit.folder, fringekit.folder / "there"
+    there.mkdir()
+
+    def refused(folders, cause):
+        said = launcher.run(fringekit, folders, "predict", "vis.uvh5", "--sky", "sky.txt", status=2)
+        assert len(said) == 1
+        assert cause in said[0]
+        assert path.read_bytes() == before
+
+    refused([here, here, there], "sky.txt")
+    (there / "sky.txt").write_text("150 -45 1\n")
+    refused([here, there], "rank 1 read other")
+    shutil.copy(here / "sky.txt", there)
+    refused([there, here], "vis.uvh5")
+    # Only the first rank opens the visibilities.
+    launcher.run(fringekit, [here, there], "predict", "vis.uvh5", "--sky", "sky.txt")
+    assert error(samples(path, "MODEL_DATA"), samples(path, "DATA")) < 1e-5
+
+
+def stop_part_way(fringekit, ranks, arguments, journal, how, rank, delay_s):
+    """Signals one rank once the journal has moved on. Returns what was said."""
+
+    def state():
+        try:
+            return journal.stat().st_mtime_ns
+        except FileNotFoundError:
+            return None
+
+    process = launcher.start(fringekit, ranks, *arguments)
+    seen, deadline = {state(), None}, time.monotonic() + launcher.TIMEOUT_S
+    wanted = len(seen) + 2
+    while process.poll() is None and len(seen) < wanted and time.monotonic() < deadline:
+        seen.add(state())
+        time.sleep(0.0005)
+    time.sleep(delay_s)
+    if process.poll() is None:
+        os.kill(launcher.rank_ids(process)[rank], how)
+    return launcher.finish(process, 1 if how == signal.SIGTERM else 128 + how)
+
+
+@pytest.mark.parametrize("name", ["vis.ms", "vis.uvh5"])
+def test_a_stopped_subtraction_is_finished_by_any_number_of_ranks(fringekit, name):
+    observation = dict(times=300, integration_s=8.0, channels=32, channel_width_hz=1e6)
+    fringekit.configure(FIELD, observation=observation)
+    path = sets.simulate(fringekit, name=name)
+    fringekit.configure(many_sources(300))
+    whole = fringekit.folder / f"whole{path.suffix}"
+    (shutil.copytree if path.is_dir() else shutil.copy)(path, whole)
+    flags = ["--sky", "sky.txt", "--column", "DATA", "--mode", "subtract"]
+    fringekit.run("predict", whole, *flags)
+    journal = path / "DATA.journal" if path.is_dir() else fringekit.folder / f"{name}.DATA.journal"
+
+    arguments = ["predict", name, *flags, "--resume", "--max-memory", "1500kiB"]
+    (said,) = stop_part_way(fringekit, 2, arguments, journal, signal.SIGTERM, 1, 0)
+    assert "stopped by SIGTERM" in said
+    assert "--resume" in said
+    for (ranks, rank), delay_s in zip([(3, 0), (2, 1)], np.random.default_rng(6).uniform(0, 0.01, 2), strict=True):
+        stop_part_way(fringekit, ranks, arguments, journal, signal.SIGKILL, rank, delay_s)
+    assert json.loads(fringekit.run("info", path, "--json").stdout)["unfinished_columns"] == ["DATA"]
+    assert "the last" in launcher.run(fringekit, 3, "predict", name, *flags, "--resume")[-1]
+    np.testing.assert_array_equal(samples(path, "DATA"), samples(whole, "DATA"))
+
+
+def test_a_changed_station_or_changed_rows_make_another_run(fringekit):
+    def is_repeated():
+        return "no rows left" not in fringekit.run("predict", path, "--sky", "sky.txt", *flags).stderr
+
+    write_beams(fringekit.folder)
+    fringekit.configure(FIELD, **CASES["station"])
+    path, flags = fringekit.simulate(), ["--beam", "run.toml", "--resume"]
+    assert is_repeated()
+    assert not is_repeated()
+    (fringekit.folder / "station/layout.txt").write_text("0 0\n1 1\n")
+    assert is_repeated()
+    with h5py.File(path, "r+") as file:
+        file["Header/uvw_array"][100, 0] += 1
+    assert is_repeated()
+
+
+def test_the_column_records_the_version_the_options_and_the_checksums(fringekit):
+    fringekit.configure(FIELD)
+    path = fringekit.simulate()
+    launcher.run(fringekit, 2, "predict", path, "--sky", "sky.txt", "--smearing", "--mode", "add")
+    with h5py.File(path) as file:
+        record = np.asarray(file["Data/MODEL_DATA"].attrs["fringekit_provenance"]).astype(str).item()
+    assert fringekit.run("--version").stdout.splitlines()[0] in record
+    assert "--mode add --precision single --smearing" in record
+    assert f"{hashlib.sha256((fringekit.folder / 'sky.txt').read_bytes()).hexdigest()}  sky.txt" in record

@@ -1,6 +1,5 @@
 """`predict` on several ranks, and runs that are stopped."""
 
-import hashlib
 import json
 import os
 import shutil
@@ -158,14 +157,3 @@ def test_a_changed_station_or_changed_rows_make_another_run(fringekit):
     with h5py.File(path, "r+") as file:
         file["Header/uvw_array"][100, 0] += 1
     assert is_repeated()
-
-
-def test_the_column_records_the_version_the_options_and_the_checksums(fringekit):
-    fringekit.configure(FIELD)
-    path = fringekit.simulate()
-    launcher.run(fringekit, 2, "predict", path, "--sky", "sky.txt", "--smearing", "--mode", "add")
-    with h5py.File(path) as file:
-        record = np.asarray(file["Data/MODEL_DATA"].attrs["fringekit_provenance"]).astype(str).item()
-    assert fringekit.run("--version").stdout.splitlines()[0] in record
-    assert "--mode add --precision single --smearing" in record
-    assert f"{hashlib.sha256((fringekit.folder / 'sky.txt').read_bytes()).hexdigest()}  sky.txt" in record

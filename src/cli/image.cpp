@@ -7,6 +7,7 @@
 #include <cmath>
 #include <limits>
 #include <map>
+#include <regex>
 #include <utility>
 
 #include "cli/commands.hpp"
@@ -52,6 +53,19 @@ void require_distinct(const std::vector<std::string>& paths) {
     std::error_code missing;
     const auto [earlier, is_new] = seen.try_emplace(std::filesystem::canonical(path, missing), path);
     if (!is_new && !missing) throw InputError(fmt::format("{}: is given twice, also as {}", path, earlier->second));
+  }
+}
+
+/// A pattern in a shell does not find the parts that `simulate` has yet to finish.
+void warn_of_missing_parts(const std::vector<std::string>& paths) {
+  const std::regex part(R"(\.part\d+of(\d{1,9})\.\w+/*$)");
+  std::map<std::pair<std::string, int>, int> given;
+  for (const std::string& path : paths) {
+    if (std::smatch found; std::regex_search(path, found, part)) ++given[{found.prefix(), std::stoi(found[1])}];
+  }
+  for (const auto& [whole, count] : given) {
+    if (count < whole.second)
+      detail::warn(fmt::format("imaging {} of the {} parts of {}", count, whole.second, whole.first));
   }
 }
 
@@ -171,6 +185,7 @@ void run(const ImageCommand& command) {
       command.visibilities, [&] { return plan_within_memory(command, inputs.windows, settings, options); });
   if (writes) require_room_for(command, settings, plan, options.precision);
   detail::agree(options.ranks);
+  warn_of_missing_parts(command.visibilities);
   announce(command, inputs.sets.front(), plan);
 
   const Runtime runtime;

@@ -69,19 +69,6 @@ std::string typed_options(const PredictCommand& command, FloatWidth precision) {
   return text + (command.smearing ? " --smearing" : "") + (command.ignore_horizon ? " --ignore-horizon" : "");
 }
 
-/// A station is a folder of files.
-Paths files_among(const Paths& paths) {
-  Paths files;
-  for (const std::filesystem::path& path : paths) {
-    files.push_back(path);
-    if (!is_directory(path)) continue;
-    const auto first = std::ssize(files);
-    files.insert(files.end(), std::filesystem::recursive_directory_iterator(path), {});
-    std::sort(files.begin() + first, files.end());
-  }
-  return files;
-}
-
 /// What must be known of the file before its column is opened. Only the first rank reads it.
 struct Target {
   Target(const std::string& path, const Ranks& ranks) {
@@ -158,7 +145,7 @@ void run(const PredictCommand& command) {
   const Target file(command.visibilities, options.ranks);
   const SkyInputs inputs = model_files.empty() ? read_sky_inputs(command, file) : SkyInputs{{}, {}, model_files};
   const std::string typed = typed_options(command, options.precision);
-  const Provenance provenance = provenance_of(typed, files_among(inputs.files));
+  const Provenance provenance = provenance_of(typed, inputs.files);
   require_same_inputs(options.ranks, provenance);
   detail::agree(options.ranks);
 

@@ -94,18 +94,18 @@ def test_unlike_windows_and_more_ranks_than_rows(fringekit):
         assert shared[1] == alone[1]
 
 
-@pytest.mark.filterwarnings("ignore:Nbls|Writing in the MS")
 @pytest.mark.parametrize("drift", [False, True])
 def test_the_parts_of_an_observation_give_the_image_of_the_whole(fringekit, drift):
     mode = dict(mode="drift", ra_deg=None, dec_deg=None) if drift else {}
     fringekit.configure(FIELD, observation=dict(times=7, integration_s=60.0, **mode))
-    whole = read_strictly(fringekit.simulate())
-    parts = ["late.uvh5", "early.uvh5", "middle.uvh5"]
-    for name, times in zip(parts, [slice(3, 7), slice(0, 1), slice(1, 3)], strict=True):
-        whole.select(times=np.unique(whole.time_array)[times], inplace=False).write_uvh5(fringekit.folder / name)
+    fringekit.simulate()
+    fringekit.simulate("--parts", 3)
+    parts = [f"vis.part{number}of3.uvh5" for number in (3, 1, 2)]
+    assert "2 of the 3 parts of vis" in fringekit.run("image", *parts[1:], "--size", 32, *OUTPUTS).stderr
     for ranks, flags in [(1, ("--robust", 0)), (2, ("--weight", "uniform", "--cube", "--stokes", "IQUV"))]:
         expected, (whole_cards, _) = image(fringekit, 1, "vis.uvh5", "--size", 32, *flags)
-        got, (cards, _) = image(fringekit, ranks, *parts, "--size", 32, *flags)
+        got, (cards, said) = image(fringekit, ranks, *parts, "--size", 32, *flags)
+        assert not any("warning" in line for line in said)
         assert_agree(got, expected)
         for key in "CRVAL1", "CRVAL2", "CDELT1", "CRVAL3", "MJD-OBS":
             assert dict(cards)[key] == pytest.approx(dict(whole_cards)[key], rel=1e-12)

@@ -132,14 +132,15 @@ std::string sky_name(const Workload& work) {
 
 template <class Real>
 void add_rows(Index order) {
-  const std::string kind = kind_name(order) + "/" + precision_name<Real>() + "/";
+  const std::string kind = "correlate/" + kind_name(order) + "/" + precision_name<Real>() + "/";
+  const std::string quick_kind = quick + kind + "64/";
   for (const Index stations : {512, 64}) {
     for (const bool gaussian : {false, true}) {
       for (const double smearing : {0, 1}) {
         const Workload work{order, stations, 16384, gaussian, smearing};
-        add<Real>("correlate/" + kind + std::to_string(stations) + "/" + sky_name(work), work);
+        add<Real>(kind + std::to_string(stations) + "/" + sky_name(work), work);
         if (stations == 64) {
-          add<Real>(quick + "correlate/" + kind + "64/" + sky_name(work), {order, 64, 2048, gaussian, smearing});
+          add<Real>(quick_kind + sky_name(work), {order, 64, 2048, gaussian, smearing});
         }
       }
     }

@@ -32,7 +32,7 @@ struct Case {
   /// It grows with the image, so that the samples fill the same share of the grid.
   double frequency_hz() const { return 150e6 * static_cast<double>(size) / 4096; }
 
-  double samples() const { return static_cast<double>(stations * (stations - 1) / 2 * times * channels); }
+  double samples() const { return static_cast<double>(stations * (stations - 1) * times * channels) / 2; }
   double pixels() const { return static_cast<double>(size * size); }
 
   /// The fewest cells of a kernel that gives the tolerance, on each axis.

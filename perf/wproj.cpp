@@ -135,7 +135,7 @@ void imaging(benchmark::State& state, const Case& each) {
 
   std::mt19937 generator(1);
   std::vector<double> got, exact;
-  const auto offset = [&](Index pixel) { return static_cast<double>(pixel - field.size / 2) * field.pixel_rad; };
+  const auto offset = [&](Index pixel) { return static_cast<double>(2 * pixel - field.size) / 2 * field.pixel_rad; };
   for (int k = 0; k < checked_pixels; ++k) {
     const Index y = generator() % field.size, x = generator() % field.size;
     got.push_back(test::to_host<double>(Array<Real*, Exec>(image.data() + y * field.size + x, 1))[0]);
@@ -147,7 +147,7 @@ void imaging(benchmark::State& state, const Case& each) {
 template <class Real>
 void add_case(const Case& each) {
   const std::string ending = "/" + each.name + "/" + precision_name<Real>();
-  const auto samples = static_cast<double>(each.stations * each.stations / 2 * each.times);
+  const auto samples = static_cast<double>(each.stations * each.stations * each.times) / 2;
   const Cost cost{samples * 2e-7 * sizeof(Real), samples * 200 + static_cast<double>(each.size * each.size) * 60};
   add_benchmark(each.prefix + "wproj" + ending, cost, [each](benchmark::State& state) { gridding<Real>(state, each); });
   add_benchmark(each.prefix + "wproj_image" + ending, cost,

@@ -37,7 +37,7 @@ def assert_agree(got, expected, tolerance=2e-4):
 
 
 def with_gaps(path):
-    """Uneven weights, a last third and a channel that are flagged, and values that are not finite far from the start."""
+    """Uneven weights, flags on a channel and on the last third, and two NaN just past the middle."""
     with h5py.File(path, "r+") as file:
         data = file["Data"]
         weights = np.random.default_rng(1).uniform(0.1, 3, data["visdata"].shape).astype(np.float32)

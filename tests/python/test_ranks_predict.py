@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import time
@@ -99,8 +100,8 @@ def test_a_fault_on_one_rank_ends_all_before_the_first_write(fringekit):
     assert error(samples(path, "MODEL_DATA"), samples(path, "DATA")) < 1e-5
 
 
-def stop_part_way(fringekit, ranks, arguments, journal, how, rank, delay_s):
-    """Signals one rank once the journal has moved on. Returns what was said."""
+def start_part_way(fringekit, ranks, arguments, journal):
+    """Returns the launcher once the journal has moved on."""
 
     def state():
         try:
@@ -114,6 +115,12 @@ def stop_part_way(fringekit, ranks, arguments, journal, how, rank, delay_s):
     while process.poll() is None and len(seen) < wanted and time.monotonic() < deadline:
         seen.add(state())
         time.sleep(0.0005)
+    return process
+
+
+def stop_part_way(fringekit, ranks, arguments, journal, how, rank, delay_s):
+    """Signals one rank, and returns what was said."""
+    process = start_part_way(fringekit, ranks, arguments, journal)
     time.sleep(delay_s)
     if process.poll() is None:
         os.kill(launcher.rank_ids(process)[rank], how)
@@ -141,6 +148,25 @@ def test_a_stopped_subtraction_is_finished_by_any_number_of_ranks(fringekit, nam
     assert json.loads(fringekit.run("info", path, "--json").stdout)["unfinished_columns"] == ["DATA"]
     assert "the last" in launcher.run(fringekit, 3, "predict", name, *flags, "--resume")[-1]
     np.testing.assert_array_equal(samples(path, "DATA"), samples(whole, "DATA"))
+
+
+def test_a_model_that_one_rank_loses_midway_ends_all_and_is_resumed(fringekit):
+    fringekit.configure(FIELD, layout=scattered(12, 100), observation=dict(times=300, integration_s=8.0))
+    path, there = fringekit.simulate(), fringekit.folder / "there"
+    there.mkdir()
+    model_cube(offset(0.1, 0.2)).writeto(fringekit.folder / "cube.fits")
+    shutil.copy(fringekit.folder / "cube.fits", there)
+    arguments = ["predict", "vis.uvh5", "--model", "cube.fits", "--mode", "add", "--resume"]
+    journal = fringekit.folder / "vis.uvh5.MODEL_DATA.journal"
+    least = int(re.search(r"needs (\d+) MiB", fringekit.run(*arguments, "--max-memory", "1kB", status=2).stderr)[1])
+    process = start_part_way(fringekit, [fringekit.folder, there], [*arguments, "--max-memory", f"{least}MiB"], journal)
+    (there / "cube.fits").unlink()
+    (said,) = launcher.finish(process, 2)
+    assert "cube.fits" in said
+    assert "the last" in launcher.run(fringekit, 3, *arguments)[-1]
+    fringekit.run(*arguments, "--column", "WHOLE")
+    whole = samples(path, "WHOLE")
+    assert np.linalg.norm(samples(path, "MODEL_DATA") - whole) < 2e-5 * np.linalg.norm(whole)
 
 
 def test_a_changed_station_or_changed_rows_make_another_run(fringekit):

@@ -1,0 +1,1 @@
+fringekit_add_test(pipeline_predict_tests SOURCES own_column_test.cpp LIBRARIES fringekit::pipeline)

@@ -1,0 +1,93 @@
+// Prediction into a caller's own storage, which need not fill in a header as the file readers do.
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <complex>
+#include <memory>
+#include <vector>
+
+#include "fringekit/core/constants.hpp"
+#include "fringekit/core/error.hpp"
+#include "fringekit/pipeline/predict.hpp"
+
+namespace fringekit::test {
+namespace {
+
+constexpr double v_wavelengths = 250;
+
+/// One sample of a north-south baseline, with a centre on the meridian of 0.
+class OneSample final : public VisibilitySource {
+ public:
+  explicit OneSample(double dec_rad) {
+    header_.phase_centre = Direction{0, dec_rad};
+    header_.telescope = {"", {6378137, 0, 0}, {{}, {}}};
+    header_.rows = 1;
+    header_.frequency_hz = {light_speed_m_per_s};
+    header_.correlations = {Correlation::xx};
+  }
+
+  const VisibilityHeader& header() const override { return header_; }
+  void read_rows(std::int64_t /*first_row*/, std::int64_t count, std::vector<VisibilityRow>& rows) override {
+    rows.assign(count, {0, 1, {2460000.5, 0.25}, 1, {0, v_wavelengths, 0}, {}});
+  }
+  void read(const BlockRange& /*range*/, VisibilityBlock<float>& /*block*/) override { ADD_FAILURE(); }
+  void read(const BlockRange& /*range*/, VisibilityBlock<double>& /*block*/) override { ADD_FAILURE(); }
+
+ private:
+  VisibilityHeader header_;
+};
+
+class OwnColumn final : public ModelColumn {
+ public:
+  explicit OwnColumn(const std::vector<double>& centres_dec_rad) {
+    for (const double dec_rad : centres_dec_rad) set_.parts.push_back(std::make_unique<OneSample>(dec_rad));
+  }
+
+  const VisibilitySet& visibilities() const override { return set_; }
+  std::int64_t rows_done() const override { return std::ssize(values); }
+  void begin() override { begun = true; }
+  void write(std::size_t /*part*/, const VisibilityBlock<float>& block) override {
+    values.emplace_back(block.vis.at(0));
+  }
+  void write(std::size_t /*part*/, const VisibilityBlock<double>& block) override { values.push_back(block.vis.at(0)); }
+  void finish() override {}
+
+  std::vector<std::complex<double>> values;
+  bool begun = false;
+
+ private:
+  VisibilitySet set_;
+};
+
+Sky point_at(double dec_rad) {
+  Sky sky;
+  Source& source = sky.sources.emplace_back();
+  source.direction = {0, dec_rad};
+  source.stokes_jy = {1, 0, 0, 0};
+  return sky;
+}
+
+TEST(OwnColumn, PartsThatShareAFieldsNumberKeepTheirOwnCentres) {
+  const std::vector<double> centres{0.3, 0.301, 0.3};
+  OwnColumn column(centres);
+  predict(point_at(0.302), column, {false, false, {}, {}});
+  ASSERT_EQ(column.values.size(), centres.size());
+  for (std::size_t k = 0; k < centres.size(); ++k) {
+    const std::complex<double> expected = std::polar(1.0, 2 * pi * v_wavelengths * std::sin(0.302 - centres[k]));
+    EXPECT_LE(std::abs(column.values[k] - expected), 1e-5) << "part " << k;
+  }
+}
+
+TEST(OwnColumn, WhatIsMissingIsRefusedBeforeTheFirstWrite) {
+  OwnColumn column({0.3});
+  const SkyPredictionSettings smeared{true, false, {}, {}};
+  EXPECT_THAT([&] { predict(point_at(0.3), column, smeared); },
+              testing::ThrowsMessage<InputError>(testing::HasSubstr("width of every channel")));
+  EXPECT_FALSE(column.begun);
+  EXPECT_THAT([&] { predict(point_at(0.3), nullptr); },
+              testing::ThrowsMessage<InputError>(testing::HasSubstr("the column is null")));
+}
+
+}  // namespace
+}  // namespace fringekit::test

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from launcher import ENVIRONMENT
 from PIL import Image
+
+from launcher import ENVIRONMENT
 
 SCRIPT = Path(__file__).parents[2] / "perf/partition.sbatch"
 KERNELS = {"correlate", "beam_cube", "random_states", "predict", "image", "degrid", "wproj", "wproj_image"}

@@ -34,7 +34,9 @@ add_custom_command(OUTPUT ${command} DEPENDS shebang ${modules} WORKING_DIRECTOR
 add_custom_target(fringekit_bench DEPENDS ${command})
 add_dependencies(fringekit_perf fringekit_bench)
 
-include(GNUInstallDirs)
-install(TARGETS fringekit_perf)
-install(PROGRAMS ${command} TYPE BIN)
-install(FILES partition.sbatch DESTINATION ${CMAKE_INSTALL_DATADIR}/fringekit)
+if(FRINGEKIT_INSTALL)
+  fringekit_install_rpath(fringekit_perf ${CMAKE_INSTALL_BINDIR})
+  install(TARGETS fringekit_perf COMPONENT perf)
+  install(PROGRAMS ${command} TYPE BIN COMPONENT perf)
+  install(FILES partition.sbatch DESTINATION ${CMAKE_INSTALL_DATADIR}/fringekit COMPONENT perf)
+endif()

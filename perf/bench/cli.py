@@ -10,7 +10,7 @@ from bench.cards import find_slow_cards
 from bench.compare import compare
 from bench.machine import empty_results, say
 from bench.measure import Limits, measure
-from bench.report import ceiling_table, read_peers, scaling_table, summary, write_report
+from bench.report import ceiling_table, read_peers, scaling_account, summary, write_report
 from bench.results import FILE_NAME, InputError, RunError, load
 from bench.scaling import Request, describe_program, measure_scaling
 
@@ -60,7 +60,7 @@ def run_suite(flags: argparse.Namespace) -> bool:
     say(f"wrote {folder / FILE_NAME}")
     if not flags.no_report:
         write_report(results, folder)
-    tables = [results.ceilings and ceiling_table(results), results.scaling and scaling_table(results.scaling)]
+    tables = [results.ceilings and ceiling_table(results), results.scaling and scaling_account(results.scaling)]
     print(*filter(None, [*tables, summary(results)]), sep="\n\n")
     return not results.failed
 

@@ -110,6 +110,11 @@ def record(results: Results, row: dict[str, Any]) -> None:
         results.benchmarks.append(Benchmark(name, [row["real_time"]], row["error"], work, counters))
 
 
+def process_of(name: str) -> str:
+    """Each kernel has its own, but for the two that share inputs which take long to make."""
+    return family_of(name).replace("wproj_image", "wproj")
+
+
 def run_together(results: Results, names: list[str]) -> None:
     """Runs them in one process. If that dies, each runs alone, so that only the one at fault is lost."""
     environment = {key: value for key, value in os.environ.items() if not key.startswith(RANK_VARIABLES)}
@@ -156,8 +161,8 @@ def measure(results: Results, folder: Path, pattern: re.Pattern[str], rounds: in
             if round_s > 120:
                 say(f"a round will take roughly {round_s / 60:.0f} minutes; a lower --max-call-time shortens it")
         names = [case.name for case in chosen if case.name not in results.skipped | results.failed]
-        for family in dict.fromkeys(map(family_of, names)):
-            own = [name for name in names if family_of(name) == family]
+        for family in dict.fromkeys(map(process_of, names)):
+            own = [name for name in names if process_of(name) == family]
             say(f"round {number} of {rounds}: {family}, {len(own)} of {len(names)} benchmarks")
             run_together(results, own)
             results.benchmarks = [each for each in results.benchmarks if each.name not in results.failed]

@@ -89,13 +89,18 @@ def peer_section(results: Results, peers: dict[str, float]) -> list[str]:
     return section
 
 
-def scaling_table(scaling: Scaling) -> str:
+def scaling_account(scaling: Scaling) -> str:
     rows = [
         [run.kind, str(run.ranks), str(run.times), f"{run.whole_s:.2f}", f"{run.start_s:.2f}"]
         + [percent(scaling.curve(run.kind, with_start).get(run.ranks)) for with_start in (True, False)]
         for run in scaling.runs
     ]
-    return table(["scaling", "ranks:", "times:", "whole, s:", "start-up, s:", "efficiency:", "less start-up:"], rows)
+    lines = table(["scaling", "ranks:", "times:", "whole, s:", "start-up, s:", "efficiency:", "less start-up:"], rows)
+    return (
+        f"{lines}\n\nAs {max(run.ranks for run in scaling.runs)} separate programs, with one rank's work each, "
+        f"they took {scaling.apart_s:.2f} s.\n"
+        f"So the machine itself allows a weak scaling of {percent(scaling.machine_efficiency())}."
+    )
 
 
 def scaling_section(scaling: Scaling | None) -> list[str]:
@@ -106,7 +111,7 @@ def scaling_section(scaling: Scaling | None) -> list[str]:
         f"{scaling.sources} sources. Each time is of one run, from the launcher's start to its end. Start-up is the "
         "same launch with one source, and one time for each rank. "
         "It is taken off only where it is under half of the whole.",
-        scaling_table(scaling),
+        scaling_account(scaling),
     ]
 
 

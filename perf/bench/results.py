@@ -59,6 +59,7 @@ class Scaling:
     channels: int
     sources: int
     runs: list[ScalingRun]
+    apart_s: float  # Of as many separate programs as the most ranks, each with the work of one in weak scaling.
 
     def curve(self, kind: str, with_start: bool) -> dict[int, float]:
         """The efficiency by number of ranks: work done by a rank in a second, against that of one rank alone.
@@ -71,6 +72,10 @@ class Scaling:
             if run.kind == kind and (with_start or run.start_s < run.whole_s / 2)
         }
         return {ranks: rate / rates[1] for ranks, rate in rates.items()} if 1 in rates else {}
+
+    def machine_efficiency(self) -> float:
+        """What the machine itself allows at the most ranks, with nothing shared between them."""
+        return next(run.whole_s for run in self.runs if (run.kind, run.ranks) == ("weak", 1)) / self.apart_s
 
 
 @dataclass
@@ -146,9 +151,10 @@ def parse_scaling(stored: Any) -> Scaling:
         )
         for run in stored["runs"]
     ]
-    return Scaling(
-        str(stored["launcher"]), int(stored["antennas"]), int(stored["channels"]), int(stored["sources"]), runs
-    )
+    if not any((run.kind, run.ranks) == ("weak", 1) for run in runs):
+        raise ValueError("its scaling has no run on one rank")
+    antennas, channels, sources = (int(stored[key]) for key in ("antennas", "channels", "sources"))
+    return Scaling(str(stored["launcher"]), antennas, channels, sources, runs, positive(stored["apart_s"]))
 
 
 def load(path: Path) -> Results:

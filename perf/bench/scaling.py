@@ -22,6 +22,9 @@ GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 FEWEST_SOURCES = 256
 MOST_SOURCES = 1 << 18
 
+# Without these, the program does not look for other ranks.
+JOB_VARIABLES = "OMPI_COMM_WORLD_SIZE PMI_SIZE SLURM_STEP_NUM_TASKS PALS_RANKID"
+
 CONFIGURATION = """\
 [telescope]
 layout = "layout.txt"
@@ -72,6 +75,8 @@ class Observation:
     def __init__(self, folder: Path, launcher: str, on_gpu: bool) -> None:
         self.folder = folder
         self.launcher = shlex.split(launcher)
+        self.configuration = folder / "observation.toml"
+        self.simulate = [str(program("fringekit")), "simulate", str(self.configuration), "--output"]
         self.antennas, self.channels = 256 if on_gpu else 64, 16
         rows = [f"A{k} {east:.3f} {north:.3f} 0\n" for k, (east, north) in enumerate(sunflower(self.antennas, 4e3))]
         (folder / "layout.txt").write_text("name east north up\n" + "".join(rows))
@@ -83,12 +88,10 @@ class Observation:
         ]
         (self.folder / "sky.txt").write_text("Format = Name, Type, Ra, Dec, I, Q, U, V\n" + "".join(rows))
 
-    def seconds(self, ranks: int, times: int) -> float:
-        """From starting the launcher to its end."""
-        configuration, output = self.folder / "observation.toml", self.folder / "out.uvh5"
-        configuration.write_text(CONFIGURATION.format(times=times, channels=self.channels))
-        simulate = [str(program("fringekit")), "simulate", str(configuration), "--output", str(output)]
-        command = [*self.launcher, "-n", str(ranks), *simulate]
+    def launch(self, ranks: int, times: int, words: list[str]) -> tuple[float, str]:
+        """The seconds from starting the launcher to its end, and what the ranks said."""
+        self.configuration.write_text(CONFIGURATION.format(times=times, channels=self.channels))
+        command = [*self.launcher, "-n", str(ranks), *words]
         start = time.perf_counter()
         process = subprocess.run(
             command,
@@ -101,14 +104,25 @@ class Observation:
         seconds = time.perf_counter() - start
         if process.returncode != 0:
             raise RunError(f"{shlex.join(command)} ended with status {process.returncode}:\n{process.stderr.strip()}")
-        said = re.search(r"took .* (\d+) ranks", process.stderr)
-        if (int(said[1]) if said else 1) != ranks or not output.exists():
+        for output in self.folder.glob("*.uvh5"):
+            output.unlink()
+        return seconds, process.stderr
+
+    def seconds(self, ranks: int, times: int) -> float:
+        seconds, said = self.launch(ranks, times, [*self.simulate, str(self.folder / "out.uvh5")])
+        joined = re.search(r"took .* (\d+) ranks", said)
+        if (int(joined[1]) if joined else 1) != ranks:
             raise RunError(
-                f"{shlex.join(command)} did not make one job of {ranks} ranks. "
+                f"{shlex.join(self.launcher)} did not make one job of {ranks} ranks. "
                 "The launcher must belong to the MPI that fringekit was built with"
             )
-        output.unlink()
+        say(said.strip().rpartition("\n")[2])
         return seconds
+
+    def apart_seconds(self, ranks: int) -> float:
+        """Each rank simulates a share by itself, and so is slowed only by what the machine makes them share."""
+        script = f'unset {JOB_VARIABLES}; exec "$@" "$0/$(uname -n)-$$.uvh5"'
+        return self.launch(ranks, TIMES_PER_RANK, ["sh", "-c", script, str(self.folder), *self.simulate])[0]
 
     def start_seconds(self, ranks: int) -> float:
         """The same launch with next to no work: one source, and a time for each rank."""
@@ -164,4 +178,6 @@ def measure_scaling(results: Results, folder: Path, request: Request) -> None:
                     say(f"scaling: {kind}, {times} times of {sources} sources on {ranks} of {request.ranks} ranks")
                     taken[ranks, times] = observation.seconds(ranks, times)
                 runs.append(ScalingRun(kind, ranks, times, taken[ranks, times], start_s[ranks]))
-    results.scaling = Scaling(request.launcher, observation.antennas, observation.channels, sources, runs)
+        say(f"scaling: {request.ranks} separate programs")
+        apart_s = observation.apart_seconds(request.ranks)
+    results.scaling = Scaling(request.launcher, observation.antennas, observation.channels, sources, runs, apart_s)

@@ -132,7 +132,7 @@ def test_a_run_refuses_bad_flags(bench, flags, words):
 def test_the_report_works_out_shares_ratios_and_efficiencies(bench):
     times = [("strong", 1, 16, 21), ("strong", 4, 16, 7), ("weak", 1, 4, 6), ("weak", 4, 16, 8)]
     runs = [dict(kind=kind, ranks=n, times=count, whole_s=whole, start_s=1) for kind, n, count, whole in times]
-    scaling = dict(launcher="srun", antennas=2, channels=1, sources=1, runs=runs)
+    scaling = dict(launcher="srun", antennas=2, channels=1, sources=1, runs=runs, apart_s=7.5)
     bench.invent("run", 0, {"image/3": 0.25}, noise=0, scaling=scaling)
     (bench.folder / "peers.csv").write_text("name,peer_ms\ncorrelate/0,20\ncorrelate/1,80\nabsent,1\n")
     bench("report", "run", "--peers", "peers.csv")
@@ -142,6 +142,7 @@ def test_the_report_works_out_shares_ratios_and_efficiencies(bench):
     assert "**Above 100 % of a ceiling:** `image/3`." in report
     assert "| strong | 4 | 16 | 7.00 | 1.00 | 75 % | 83 % |" in report
     assert "| weak | 4 | 16 | 8.00 | 1.00 | 75 % | 71 % |" in report
+    assert "the machine itself allows a weak scaling of 80 %" in report
     assert (bench.folder / "run/scaling.png").exists()
 
 

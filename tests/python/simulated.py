@@ -29,7 +29,7 @@ def configure(fringekit, sources=12, antennas=12, **observation):
 
 def configure_long(fringekit, times=200):
     """Long enough to be caught running."""
-    configure(fringekit, sources=30, antennas=20, times=times, integration_s=1.0)
+    configure(fringekit, sources=150, antennas=20, times=times, integration_s=1.0)
 
 
 def arrays(path):

@@ -28,6 +28,14 @@ def test_the_bits_do_not_depend_on_ranks_or_memory(fringekit, ending, precision)
         assert bits(fringekit.folder / f"{ranks}.{ending}") == bits(fringekit.folder / f"alone.{ending}")
 
 
+@pytest.mark.parametrize("memory", ["1GiB", "3MiB"])
+def test_a_band_of_many_tiles_is_the_same_in_both_formats(fringekit, memory):
+    simulated.configure(fringekit, sources=1, antennas=3, times=3, channels=9001, channel_width_hz=1e3)
+    simulate(fringekit, 2, "vis.ms", "--max-memory", memory)
+    data = simulated.arrays(fringekit.folder / "vis.ms")[0]
+    assert (data == read_strictly(fringekit.simulate()).data_array.conj()).all()
+
+
 def test_more_ranks_than_blocks(fringekit):
     simulated.configure(fringekit, times=1, channels=1)
     simulate(fringekit, 3, "shared.uvh5")

@@ -5,7 +5,6 @@
 #include <casacore/tables/DataMan/IncrementalStMan.h>
 #include <casacore/tables/DataMan/StandardStMan.h>
 #include <casacore/tables/DataMan/TiledColumnStMan.h>
-#include <casacore/tables/DataMan/TiledStManAccessor.h>
 #include <casacore/tables/Tables/ArrColDesc.h>
 #include <casacore/tables/Tables/SetupNewTab.h>
 
@@ -16,6 +15,7 @@
 #include <sstream>
 
 #include "io/ms/tables.hpp"
+#include "io/ms/tile_file.hpp"
 #include "io/sets/visibility_writer.hpp"
 
 namespace fringekit::detail {
@@ -158,6 +158,7 @@ class Writer final : public VisibilityWriter {
   // A table that is to be deleted is not flushed, which could fail.
   ~Writer() override {
     if (set_ == nullptr) return;
+    data_.reset();
     if (place_.resumable) set_samples_aside();
     set_->markForDelete();
   }
@@ -180,10 +181,7 @@ class Writer final : public VisibilityWriter {
   void write(const VisibilityBlock<float>& block) override { write_block(block); }
   void write(const VisibilityBlock<double>& block) override { write_block(block); }
 
-  std::filesystem::path flush() override {
-    writing([&] { casacore::ROTiledStManAccessor(*set_, "TiledData").clearCaches(); });
-    return samples();
-  }
+  std::filesystem::path flush() override { return samples(); }
 
   void close() override {
     writing([&] {
@@ -192,6 +190,7 @@ class Writer final : public VisibilityWriter {
       write_observation(*set_, header_, start_s_, end_s_);
       set_->flush();
       set_.reset();
+      data_.reset();
     });
   }
 
@@ -276,6 +275,7 @@ class Writer final : public VisibilityWriter {
     }
     clear_tiles();
     if (place_.earlier_first_block) take_samples_back();
+    data_.emplace(samples(), name_, TileFile::Layout{correlations(), channels(), tile_[1], tile_[2]});
     set_ = std::make_unique<casacore::MeasurementSet>(Table(place_.path.string(), lock, Table::Update, tile_cache()));
     // The rows after the last that is written keep its value.
     ScalarColumn<int>(*set_, "SCAN_NUMBER").put(0, 1);
@@ -345,7 +345,7 @@ class Writer final : public VisibilityWriter {
     writing([&] {
       if (set_ == nullptr) create(range);
       if (range.first_channel == 0) write_rows(range.first_row, block.rows);
-      if (!block.vis.empty()) write_samples<Complex>("DATA", range, block.vis);
+      if (!block.vis.empty()) data_->write(block);
       if (!block.flagged.empty()) write_samples<bool>("FLAG", range, block.flagged);
       if (block.weight.empty()) return;
       if (!set_->tableDesc().isColumn("WEIGHT_SPECTRUM")) add_weight_spectrum();
@@ -357,6 +357,7 @@ class Writer final : public VisibilityWriter {
   WritingPlace place_;
   VisibilityHeader header_;
   std::unique_ptr<casacore::MeasurementSet> set_;
+  std::optional<TileFile> data_;
   IPosition tile_;
   double start_s_ = HUGE_VAL;
   double end_s_ = -HUGE_VAL;

@@ -1,0 +1,3 @@
+repo:
+  namespace: fringekit
+  api: v2.0

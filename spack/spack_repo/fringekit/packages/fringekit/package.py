@@ -21,10 +21,10 @@ class Fringekit(CMakePackage, CudaPackage):
     variant("shared", default=True, description="Build shared libraries")
     variant("openmp", default=False, description="Run on Kokkos's OpenMP back end")
     variant("mpi", default=True, description="Share the work between the ranks of an MPI job")
-    variant("kernels_only", default=False, description="Leave out the pipeline, the file formats and the program")
-    variant("default_space_only", default=False, description="Compile for Kokkos's default execution space alone")
-    variant("casacore", default=True, when="~kernels_only", description="Read and write Measurement Sets")
-    variant("program", default=True, when="~kernels_only", description="Build the fringekit program")
+    variant("kernels_only", default=False, description="Build the kernel library alone")
+    variant("default_space_only", default=False, description="Compile for one execution space")
+    variant("casacore", default=True, when="~kernels_only", description="Use Measurement Sets")
+    variant("program", default=True, when="~kernels_only", description="Build the program")
     variant("tests", default=False, description="Build the tests, for spack install --test=root")
     variant("perf", default=False, description="Build and install the benchmarks")
 
@@ -42,7 +42,7 @@ class Fringekit(CMakePackage, CudaPackage):
     depends_on("kokkos~openmp", when="~openmp")
     depends_on("kokkos-kernels+openmp", when="+openmp")
 
-    # Without a vendor's BLAS, which is Spack's default, Kokkos Kernels multiplies matrices slowly.
+    # By default Spack gives Kokkos Kernels no vendor's BLAS, and its own products are slow.
     with when("~cuda"):
         depends_on("kokkos~cuda")
         depends_on("kokkos-kernels+blas")
@@ -83,7 +83,7 @@ class Fringekit(CMakePackage, CudaPackage):
     test_requires_compiler = True
 
     def cmake_args(self) -> List[str]:
-        # The compiler stays the host's: Kokkos's launcher hands nvcc just the files that hold kernels.
+        # The compiler stays the host's: Kokkos's launcher hands nvcc just the files with kernels.
         return [
             self.define("Kokkos_ROOT", self.spec["kokkos"].prefix),
             self.define("KokkosKernels_ROOT", self.spec["kokkos-kernels"].prefix),
@@ -101,7 +101,7 @@ class Fringekit(CMakePackage, CudaPackage):
         ]
 
     def test_linking_example(self) -> None:
-        """build the host simulation against the installation and run it (without MPI, the imaging example)"""
+        """build and run the host simulation, or without MPI the imaging example"""
         name = "09_host_simulation" if self.spec.satisfies("+mpi") else "06_dirty_image"
         cmake = Executable(self.spec["cmake"].prefix.bin.cmake)
         examples = self.prefix.share.doc.fringekit.examples
@@ -114,6 +114,6 @@ class Fringekit(CMakePackage, CudaPackage):
         if not self.spec.satisfies("+program"):
             raise SkipTest("the program was not built")
         fringekit = Executable(self.prefix.bin.fringekit)
-        observation = join_path(self.prefix.share.doc.fringekit.examples, "observation", "observation.toml")
-        fringekit("simulate", observation, "--output", "field.uvh5")
-        fringekit("image", "field.uvh5", "--size", "256", "--scale", "12arcsec", "--output", "field.fits")
+        folder = self.prefix.share.doc.fringekit.examples.observation
+        fringekit("simulate", join_path(folder, "observation.toml"), "--output=field.uvh5")
+        fringekit("image", "field.uvh5", "--size=256", "--scale=12arcsec", "--output=field.fits")

@@ -97,8 +97,12 @@ def test_an_environment_names_the_repository_and_real_variants(machine):
 def test_every_launch_has_a_label():
     """tests/embedding watches the library's launches as they run. This also covers the pipeline's, and rare paths."""
     launch = r"\b(?:parallel_(?:for|reduce|scan)|launch_teams|launch_early)\(\s*([^,]+),"
-    sources = [path for folder in ("src", "include") for path in (ROOT / folder).rglob("*.?pp")]
-    launches = [(path.name, first) for path in sources for first in re.findall(launch, path.read_text())]
-    assert len(launches) > 50
-    labelled_or_nested = r'"fringekit::|(const char\* )?label$|Kokkos::(TeamThread|TeamVector|ThreadVector)Range\('
-    assert [launch for launch in launches if not re.search(labelled_or_nested, launch[1])] == []
+    within_a_kernel = r"Kokkos::(?:TeamThread|TeamVector|ThreadVector)Range\("
+    launches = 0
+    for path in [*ROOT.glob("src/**/*.?pp"), *ROOT.glob("include/**/*.hpp")]:
+        source = path.read_text()
+        named_ranges = re.findall(rf"(\w+) = {within_a_kernel}", source)
+        for first in re.findall(launch, source):
+            launches += 1
+            assert first in named_ranges or re.search(rf'"fringekit::|\blabel$|{within_a_kernel}', first), path
+    assert launches > 50

@@ -43,8 +43,9 @@ struct Audit {
   static inline Audit* current = nullptr;
   static inline std::uint32_t own_device = 0;
 
-  static void allocated(Kokkos::Tools::SpaceHandle, const char* label, const void*, std::uint64_t) {
-    current->allocations.emplace_back(label);
+  static void allocated(Kokkos::Tools::SpaceHandle, const char* label, const void*, std::uint64_t bytes) {
+    // On CUDA, Kokkos reports an empty scratch at each launch of teams.
+    if (bytes > 0) current->allocations.emplace_back(label);
   }
   static void launched(const char* label, std::uint32_t device, std::uint64_t*) {
     (device == own_device ? current->kernels : current->kernels_elsewhere).emplace_back(label);
@@ -77,10 +78,11 @@ struct Audit {
 };
 
 /// Kokkos labels its own copies and fills. It names a kernel that has no label after its type, and our kernels' types
-/// are templates, lambdas or in `detail`.
+/// are templates or lambdas, or in `detail` or an unnamed namespace.
 inline auto is_labelled() {
   using namespace testing;
-  return AnyOf(AllOf(MatchesRegex("fringekit::[A-Za-z0-9_: ]+"), Not(HasSubstr("::detail::"))), StartsWith("Kokkos::"));
+  return AnyOf(AllOf(MatchesRegex("fringekit::[A-Za-z0-9_: ]+"), Not(ContainsRegex("::(detail|_GLOBAL_)"))),
+               StartsWith("Kokkos::"));
 }
 
 /// Makes a call twice, since at the first Kokkos may grow the scratch that it keeps for an instance.

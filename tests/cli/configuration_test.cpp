@@ -138,6 +138,7 @@ TEST_F(ConfigurationFile, GivesAnotherFilesAntennasTheStationsOfAFolderAndListsI
   const auto read_beams = [&] { return cli::read_beam_configuration(files[0], Polarisation::linear, telescope); };
   const cli::BeamConfiguration configuration = read_beams();
   std::vector<std::size_t> elements;
+  elements.reserve(telescope.antennas.size());
   for (const Antenna& antenna : telescope.antennas) {
     elements.push_back(std::get<ApertureArray>(configuration.beams.at(antenna.type)).layout.elements.size());
   }

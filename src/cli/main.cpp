@@ -7,6 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "fringekit/core/error.hpp"
+#include "io/sets/crash_report.hpp"
 #include "pipeline/ranks.hpp"
 
 namespace fringekit::cli {
@@ -38,6 +39,7 @@ int run_program(int count, const char* const* arguments) {
     launch.emplace();
     if (detail::launched_ranks().rank() > 0) fall_silent();
     say_each_warning_once();
+    detail::CrashReport::enabled = true;
     detail::collectively(detail::launched_ranks(), [&] { run_on_ranks(parse_arguments(count, arguments)); });
     return 0;
   } catch (const InputError& error) {

@@ -6,6 +6,7 @@
 
 #include "fringekit/core/error.hpp"
 #include "io/hdf5/file.hpp"
+#include "io/sets/crash_report.hpp"
 #include "io/sets/visibility_file.hpp"
 #include "io/sky/formats.hpp"
 #include "io/text/text_file.hpp"
@@ -20,7 +21,10 @@ FileKind file_kind(const std::filesystem::path& path) {
     throw InputError(
         fmt::format("{}: is FITS; expected a component list, a layout, an HDF5 beam cube or UVH5", path.string()));
   }
-  if (!start.starts_with("\x89HDF")) return is_sky(path) ? FileKind::sky : FileKind::other;
+  // HDF5 may also start after a block of its user's own.
+  if (!start.starts_with("\x89HDF") && path.extension() != ".uvh5")
+    return is_sky(path) ? FileKind::sky : FileKind::other;
+  const CrashReport report(path);
   const hdf5::File file = hdf5::File::open(path);
   if (file.has("Data/visdata")) return FileKind::visibilities;
   if (file.has("Data/stokes")) return FileKind::sky;

@@ -15,6 +15,7 @@ data.conf.allow_internet = False
 def pytest_addoption(parser):
     built = Path(__file__).parents[2] / "build/default/bin/fringekit"
     parser.addoption("--program", type=Path, default=built, help="the fringekit program to test")
+    parser.addoption("--every-call", action="store_true", help="interrupt predict at every write, not at a few")
 
 
 @pytest.fixture

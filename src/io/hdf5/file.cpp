@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "fringekit/core/error.hpp"
+#include "io/hdf5/update.hpp"
 
 namespace fringekit::detail::hdf5 {
 namespace {
@@ -138,8 +139,17 @@ bool Dataset::is_updatable() const {
   const Access access;
   const Handle creation(place_.check(H5Dget_create_plist(handle_)));
   const Handle type(place_.check(H5Dget_type(handle_)));
-  return complex_part_bytes() && H5Tget_member_class(type, 0) == H5T_FLOAT && H5Pget_nfilters(creation) == 0 &&
-         H5Dget_storage_size(handle_) >= size(INT64_MAX) * H5Tget_size(type);
+  if (!complex_part_bytes() || H5Tget_member_class(type, 0) != H5T_FLOAT || H5Pget_nfilters(creation) != 0)
+    return false;
+  std::vector<hsize_t> chunk(shape_.size(), 1);
+  if (H5Pget_layout(creation) != H5D_CONTIGUOUS && H5Pget_chunk(creation, std::ssize(chunk), chunk.data()) < 0)
+    return false;
+  // The chunks at the edges are stored whole.
+  auto bytes = static_cast<double>(H5Tget_size(type));
+  for (std::size_t axis = 0; axis < chunk.size(); ++axis) {
+    bytes *= static_cast<double>(shape_[axis] + (chunk[axis] - shape_[axis] % chunk[axis]) % chunk[axis]);
+  }
+  return static_cast<double>(H5Dget_storage_size(handle_)) >= bytes;
 }
 
 std::string Dataset::note(const std::string& name) const {
@@ -154,13 +164,25 @@ std::string Dataset::note(const std::string& name) const {
 
 void Dataset::set_note(const std::string& name, const std::string& text) {
   const Access access;
-  const Handle type = text_type(note_bytes);
+  std::array<char, note_bytes> padded{};
+  text.copy(padded.data(), padded.size());
+  set_attribute(name, text_type(note_bytes), padded.data());
+}
+
+void Dataset::set_text_attribute(const std::string& name, const std::string& text) {
+  const Access access;
+  const Handle type(H5Tcopy(H5T_C_S1));
+  H5Tset_size(type, H5T_VARIABLE);
+  H5Tset_cset(type, H5T_CSET_UTF8);
+  const char* const pointer = text.c_str();
+  set_attribute(name, type, &pointer);
+}
+
+void Dataset::set_attribute(const std::string& name, hid_t type, const void* value) {
   Handle attribute(place_.check(H5Aexists(handle_, name.c_str()) > 0
                                     ? H5Aopen(handle_, name.c_str(), H5P_DEFAULT)
                                     : H5Acreate2(handle_, name.c_str(), type, space_of({}), H5P_DEFAULT, H5P_DEFAULT)));
-  std::array<char, note_bytes> padded{};
-  text.copy(padded.data(), padded.size());
-  place_.check(H5Awrite(attribute, type, padded.data()));
+  place_.check(H5Awrite(attribute, type, value));
   place_.check(attribute.close());
 }
 
@@ -260,9 +282,15 @@ void Dataset::close() {
 
 File File::open(const std::filesystem::path& path) {
   const Access access;
+  return open(path, H5F_ACC_RDONLY, reading_access(path));
+}
+
+File File::open(const std::filesystem::path& path, unsigned flags, hid_t access_list) {
+  const Access access;
   File file;
   file.place_ = {path.string(), false};
-  file.handle_ = Handle(file.place_.check(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT)));
+  file.handle_ = Handle(file.place_.check(H5Fopen(path.c_str(), flags, access_list)));
+  file.place_.writing = flags != H5F_ACC_RDONLY;
   return file;
 }
 
@@ -281,6 +309,13 @@ File File::create(const std::filesystem::path& path, const std::string& name) {
   file.place_ = {name, true};
   file.handle_ = Handle(file.place_.check(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT)));
   return file;
+}
+
+void* File::driver_handle() const {
+  const Access access;
+  void* handle = nullptr;
+  place_.check(H5Fget_vfd_handle(handle_, H5P_DEFAULT, &handle));
+  return handle;
 }
 
 bool File::has(const std::string& name) const {
@@ -310,7 +345,6 @@ Dataset File::dataset(const std::string& name) const {
 }
 
 Handle File::add(const std::string& name, hid_t type, const Shape& shape, hid_t creation) {
-  if (name.empty()) return Handle(place_.check(H5Dcreate_anon(handle_, type, space_of(shape), creation, H5P_DEFAULT)));
   const Handle links(H5Pcreate(H5P_LINK_CREATE));
   H5Pset_create_intermediate_group(links, 1);
   return Handle(place_.check(H5Dcreate2(handle_, name.c_str(), type, space_of(shape), links, creation, H5P_DEFAULT)));
@@ -350,11 +384,6 @@ void File::put_texts(const std::string& name, const Shape& shape, const std::vec
   Handle added = add(name, type, shape, H5P_DEFAULT);
   place_.check(H5Dwrite(added, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, packed.data()));
   place_.check(added.close());
-}
-
-void File::link(const Dataset& dataset, const std::string& name) {
-  const Access access;
-  place_.check(H5Olink(dataset.handle_, handle_, name.c_str(), H5P_DEFAULT, H5P_DEFAULT));
 }
 
 void File::flush() {

@@ -77,6 +77,8 @@ class Dataset {
   std::string note(const std::string& name) const;
   /// Writes over an earlier one in place.
   void set_note(const std::string& name, const std::string& text);
+  /// Of any length.
+  void set_text_attribute(const std::string& name, const std::string& text);
 
   template <class T>
   void read(const Slab& slab, T* values) const {
@@ -107,6 +109,7 @@ class Dataset {
 
   void read(const Slab& slab, Element element, void* values) const;
   void write(const Slab& slab, Element element, const void* values);
+  void set_attribute(const std::string& name, hid_t type, const void* value);
   Handle select(const Slab& slab) const;
   void require_filters() const;
 
@@ -130,11 +133,13 @@ class File {
   File() = default;
   static File open(const std::filesystem::path& path);
   static File open_for_update(const std::filesystem::path& path);
+  static File open(const std::filesystem::path& path, unsigned flags, hid_t access_list);
   /// Messages call the file `name`.
   static File create(const std::filesystem::path& path, const std::string& name);
 
   [[noreturn]] void refuse(const std::string& fault) const { place_.refuse(fault); }
   const std::string& name() const { return place_.name; }
+  void* driver_handle() const;
 
   bool has(const std::string& name) const;
   std::vector<std::string> members(const std::string& group) const;
@@ -159,8 +164,6 @@ class File {
   void put_texts(const std::string& name, const Shape& shape, const std::vector<std::string>& texts);
   void put_text(const std::string& name, const std::string& text) { put_texts(name, {}, {text}); }
 
-  /// Gives a name to what `add` made with none, so that it appears only when it is whole.
-  void link(const Dataset& dataset, const std::string& name);
   void flush();
   /// Its datasets must be closed first.
   void close();

@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "fringekit/core/error.hpp"
-#include "io/hdf5/file.hpp"
+#include "io/hdf5/update.hpp"
 #include "io/hdf5/uvh5_header.hpp"
 
 namespace fringekit::detail {
@@ -20,13 +20,15 @@ using hdf5::Shape;
 using hdf5::Slab;
 
 constexpr const char* mark_attribute = "fringekit_prediction";
+constexpr const char* provenance_attribute = "fringekit_provenance";
 
 std::string dataset_of(const std::string& column) { return "Data/" + (column == "DATA" ? "visdata" : column); }
 
 class Uvh5File final : public VisibilityFile {
  public:
   Uvh5File(const std::filesystem::path& path, FileAccess access)
-      : file_(access == FileAccess::read ? File::open(path) : File::open_for_update(path)),
+      : update_(access == FileAccess::update ? std::make_unique<hdf5::Update>(path) : nullptr),
+        file_(update_ ? update_->open() : File::open(path)),
         header_(read_uvh5_header(file_)) {
     name = path.string();
     for (Uvh5Part& part : header_.parts) parts.push_back(std::move(static_cast<Part&>(part)));
@@ -77,7 +79,7 @@ class Uvh5File final : public VisibilityFile {
   void read_weights(const Patch& patch, float* weights) override { weights_.read(slab_of(patch), weights); }
   void read_flags(const Patch& patch, std::uint8_t* flags) override { flags_.read(slab_of(patch), flags); }
 
-  void require_updatable(const std::string& column) const override {
+  void require_updatable(const std::string& column) override {
     if (!file_.has(dataset_of(column))) return;
     if (!has(column)) file_.refuse(fmt::format("the column {} does not hold visibilities", column));
     if (!open(dataset_of(column), samples_).is_updatable()) {
@@ -88,19 +90,20 @@ class Uvh5File final : public VisibilityFile {
     }
   }
 
-  void prepare(const std::string& column, const std::string& mark) override {
-    if (!has(column)) {
-      const bool wide = parts[0].header.precision == FloatWidth::double_precision;
-      // HDF5 cannot take back an allocation that fails: it would leave a file that claims to be longer than it is.
-      const std::string fault = reserve_room(name, column_samples() * (wide ? 16 : 8));
-      if (!fault.empty()) file_.refuse(fmt::format("the column {} {}", column, fault));
-      vis_ = file_.add("", wide ? Element::complex128 : Element::complex64, samples_, {{}, {}, true});
-      set_mark(mark);
-      file_.link(vis_, dataset_of(column));
-      columns.push_back(column);
+  void prepare(const std::string& column, const std::string& mark, const std::string& provenance) override {
+    const bool added = !has(column);
+    updated_ = dataset_of(column);
+    update_->change([&](File& next) {
+      Dataset marked = added ? add_column(next, column) : next.dataset(updated_);
+      marked.set_note(mark_attribute, mark);
+      marked.set_text_attribute(provenance_attribute, provenance);
+    });
+    file_ = update_->open();
+    if (!file_.has(updated_) || this->mark(column) != mark) {
+      file_.refuse(fmt::format("the column {} is a link to another file; predict into that one", column));
     }
+    if (added) columns.push_back(column);
     select(column);
-    set_mark(mark);
   }
 
   void write(const Patch& patch, const std::complex<float>* vis) override { write_samples(patch, vis); }
@@ -108,11 +111,17 @@ class Uvh5File final : public VisibilityFile {
   void flush() override { file_.flush(); }
 
   void set_mark(const std::string& mark) override {
-    vis_.set_note(mark_attribute, mark);
-    file_.flush();
+    update_->change([&](File& next) { next.dataset(updated_).set_note(mark_attribute, mark); });
   }
 
  private:
+  Dataset add_column(File& next, const std::string& column) const {
+    const bool wide = parts[0].header.precision == FloatWidth::double_precision;
+    const std::string fault = reserve_room(name, column_samples() * (wide ? 16 : 8));
+    if (!fault.empty()) next.refuse(fmt::format("the column {} {}", column, fault));
+    return next.add(dataset_of(column), wide ? Element::complex128 : Element::complex64, samples_, {{}, {}, true});
+  }
+
   Dataset open(const std::string& path, const Shape& shape) const {
     Dataset dataset = file_.dataset(path);
     dataset.require_shape(shape);
@@ -209,6 +218,8 @@ class Uvh5File final : public VisibilityFile {
     }
   }
 
+  std::unique_ptr<hdf5::Update> update_;
+  std::string updated_;  // The name of the dataset.
   File file_;
   Uvh5Header header_;
   Shape samples_;

@@ -1,16 +1,14 @@
 // Reads the rows of a Measurement Set, and updates one of its columns in place.
 
-#include <casacore/tables/DataMan/TiledColumnStMan.h>
-#include <casacore/tables/DataMan/TiledShapeStMan.h>
+#include <casacore/tables/DataMan/StandardStManAccessor.h>
 #include <casacore/tables/DataMan/TiledStManAccessor.h>
-#include <casacore/tables/Tables/ArrColDesc.h>
 #include <fmt/format.h>
 
 #include <cmath>
 #include <map>
 
 #include "fringekit/astro/frame.hpp"
-#include "io/ms/tables.hpp"
+#include "io/ms/update.hpp"
 
 namespace fringekit::detail {
 namespace ms {
@@ -19,24 +17,34 @@ namespace {
 using casacore::Complex;
 
 constexpr const char* mark_keyword = "FRINGEKIT_PREDICTION";
+constexpr const char* provenance_keyword = "FRINGEKIT_PROVENANCE";
 
 template <class T>
 std::vector<T> scalars(const ScalarColumn<T>& column, const RowRun& run) {
   return column.getColumnRange(row_slicer(run)).tovector();
 }
 
-Table open_table(const std::filesystem::path& path, FileAccess access) {
-  using casacore::TableLock;
-  const std::string name = std::filesystem::absolute(path).string();
-  if (access == FileAccess::read) return {name, TableLock(TableLock::AutoNoReadLocking), Table::Old, tile_cache()};
-  if (!Table::isWritable(name)) throw InputError(path.string() + ": cannot be written: Permission denied");
-  // A lock that comes and goes would rewrite the table's index each time.
-  return {name, TableLock(TableLock::PermanentLocking), Table::Update, tile_cache()};
+Table open_table(const std::filesystem::path& path) {
+  return {table_name(path), casacore::TableLock(casacore::TableLock::AutoNoReadLocking), Table::Old, tile_cache()};
+}
+
+std::unique_ptr<Update> update_for(const std::filesystem::path& path, FileAccess access) {
+  if (access == FileAccess::read) return nullptr;
+  return translated<InputError>(path.string() + ": cannot be written", [&] { return std::make_unique<Update>(path); });
+}
+
+std::string manager_type(const Table& table, const std::string& column) {
+  return table.findDataManager(column, true)->dataManagerType();
+}
+
+bool is_tiled(const Table& table, const std::string& column) {
+  return manager_type(table, column).rfind("Tiled", 0) == 0;
 }
 
 class MainTable final : public VisibilityFile {
  public:
-  MainTable(const std::filesystem::path& path, FileAccess access) : table_(open_table(path, access)) {
+  MainTable(const std::filesystem::path& path, FileAccess access)
+      : update_(update_for(path, access)), table_(open_table(path)), cells_(table_) {
     name = path.string();
     find_parts(Subtables(table_, name));
     const casacore::TableDesc& description = table_.tableDesc();
@@ -60,10 +68,11 @@ class MainTable final : public VisibilityFile {
   }
 
   void select(const std::string& column) override {
-    column_ = column;
     reading([&] {
-      vis_.attach(table_, column);
-      require_shapes(vis_);
+      attach(cells_, column);
+      for (const Part& part : parts) {
+        if (part.rows.size() > 0) is_defined(vis_, part, part.rows.front());
+      }
     });
   }
 
@@ -103,38 +112,42 @@ class MainTable final : public VisibilityFile {
     });
   }
 
-  void require_updatable(const std::string& column) const override {
-    const auto refuse = [&](const char* fault) {
+  void require_updatable(const std::string& column) override {
+    const auto refuse = [&](const std::string& fault) {
       throw InputError(fmt::format("{}: the column {} {}", name, column, fault));
     };
-    if (!table_.tableDesc().isColumn(column)) {
-      if (!table_.isRootTable()) refuse("cannot be added to a selection from another table; add it to that one");
-      return;
+    if (!table_.isRootTable()) refuse("belongs to the tables that this one selects or joins; predict into those");
+    if (table_.storageOption().option() != casacore::StorageOption::SepFile) {
+      refuse("would share one file with all the others; predict into a copy of the set with separate files");
     }
+    empty_samples_ = column_samples();
+    if (!table_.tableDesc().isColumn(column)) return;
     if (!has(column)) refuse("does not hold visibilities");
-    if (!table_.isColumnWritable(column)) refuse("cannot be written");
     reading([&] {
-      if (manager_type(column).rfind("Dysco", 0) == 0) refuse("is compressed, and cannot be updated in place");
-      require_shapes(ArrayColumn<Complex>(table_, column));
+      if (const std::string type = manager_type(table_, column); type != "StandardStMan" && !is_tiled(table_, column)) {
+        refuse("is stored by " + type + ", and cannot be updated in place; choose a new --column");
+      }
+      empty_samples_ = count_empty_samples(ArrayColumn<Complex>(table_, column));
     });
   }
 
-  void prepare(const std::string& column, const std::string& mark) override {
-    const bool added = !has(column);
-    if (added) require_reservable(std::filesystem::path(table_.tableName().c_str()) / "room.next", column);
+  void prepare(const std::string& column, const std::string& mark, const std::string& provenance) override {
+    const bool added = !has(column), grows = empty_samples_ > 0;
+    if (grows) require_room(column);
     writing([&] {
-      try {
-        if (added) add_column(column);
-        select(column);
-        define_cells();
-        tiled_ = manager_type(column).rfind("Tiled", 0) == 0;
-        if (this->mark(column) != mark) set_mark(mark);
-      } catch (...) {
-        // Closing the table would record a column whose storage is not there, and nothing could open it again.
-        if (added && table_.tableDesc().isColumn(column)) table_.removeColumn(column);
-        throw;
-      }
+      const std::filesystem::path index =
+          grows && !added ? table_.findDataManager(column, true)->fileName().c_str() : "";
+      if (added) update_->record_rows();
+      update_->change(index.filename(), [&](Table& next) {
+        if (added) add_column(next, column, parts);
+        if (grows) define_cells(next, column, parts);
+        casacore::TableColumn marked(next, column);
+        marked.rwKeywordSet().define(mark_keyword, mark);
+        marked.rwKeywordSet().define(provenance_keyword, provenance);
+      });
+      attach(update_->open(), column);
     });
+    if (added) columns.push_back(column);
   }
 
   void write(const Patch& patch, const Complex* vis) override {
@@ -143,15 +156,20 @@ class MainTable final : public VisibilityFile {
 
   void write(const Patch& patch, const std::complex<double>* vis) override { put_converted(patch, vis); }
 
-  // Flushing the table would empty and rewrite a tiled column's index, without which no column can be opened.
+  // Flushing the whole table would also rewrite the column's index, unless its cells lie in a file apart.
   void flush() override {
-    writing([&] { tiled_ ? casacore::ROTiledStManAccessor(table_, column_, true).clearCaches() : table_.flush(); });
+    writing([&] {
+      if (is_tiled(cells_, column_)) return casacore::ROTiledStManAccessor(cells_, column_, true).clearCaches();
+      if ((vis_.columnDesc().options() & casacore::ColumnDesc::Direct) == 0) return cells_.flush();
+      casacore::ROStandardStManAccessor(cells_, column_, true).clearCache();
+    });
   }
 
   void set_mark(const std::string& mark) override {
     writing([&] {
-      vis_.rwKeywordSet().define(mark_keyword, mark);
-      table_.flush();
+      attach(open_table(table_.tableName().c_str()), column_);
+      update_->change(
+          "", [&](Table& next) { casacore::TableColumn(next, column_).rwKeywordSet().define(mark_keyword, mark); });
     });
   }
 
@@ -163,7 +181,12 @@ class MainTable final : public VisibilityFile {
 
   template <class Work>
   void writing(Work work) const {
-    translated<Error>(name + ": cannot be written", work);
+    try {
+      translated<Error>(name + ": cannot be written", work);
+    } catch (const Error&) {
+      if (cells_.isMarkedForDelete()) abandon(cells_);
+      throw;
+    }
   }
 
   void find_parts(const Subtables& subtables) {
@@ -195,29 +218,39 @@ class MainTable final : public VisibilityFile {
     if (parts.empty()) parts.push_back({subtables.empty_header(), {}});
   }
 
-  static IPosition cell_shape(const VisibilityHeader& header) {
-    return {size_of(header.correlations), size_of(header.frequency_hz)};
+  void attach(const Table& table, const std::string& column) {
+    vis_.attach(table, column);
+    cells_ = table;
+    column_ = column;
   }
 
-  void require_shapes(const ArrayColumn<Complex>& column) const {
+  /// Throws InputError if the cell holds something of another shape than its window's.
+  bool is_defined(const ArrayColumn<Complex>& column, const Part& part, std::int64_t row) const {
+    if (!column.isDefined(row)) return false;
+    const IPosition shape = column.shape(row);
+    if (shape.isEqual(cell_shape(part.header))) return true;
+    throw InputError(fmt::format("{}: row {} of {} has the shape {}, but window {} has (correlations, channels) {}",
+                                 name, row, column.columnDesc().name().c_str(), shape.toString().c_str(),
+                                 part.header.window, cell_shape(part.header).toString().c_str()));
+  }
+
+  double count_empty_samples(const ArrayColumn<Complex>& column) const {
+    double empty = 0;
     for (const Part& part : parts) {
-      if (part.rows.size() == 0 || !column.isDefined(part.rows.front())) continue;
-      const IPosition shape = column.shape(part.rows.front());
-      if (shape.isEqual(cell_shape(part.header))) continue;
-      throw InputError(fmt::format("{}: row {} of {} has the shape {}, but window {} has (correlations, channels) {}",
-                                   name, part.rows.front(), column.columnDesc().name().c_str(),
-                                   shape.toString().c_str(), part.header.window,
-                                   cell_shape(part.header).toString().c_str()));
+      const std::int64_t rows =
+          column.columnDesc().isFixedShape() ? std::min<std::int64_t>(part.rows.size(), 1) : part.rows.size();
+      part.rows.each(0, rows, [&](const RowRun& run, std::int64_t) {
+        for (std::int64_t k = 0; k < run.count; ++k) {
+          if (!is_defined(column, part, run[k])) empty += static_cast<double>(cell_shape(part.header).product());
+        }
+      });
     }
-  }
-
-  std::string manager_type(const std::string& column) const {
-    return table_.findDataManager(column, true)->dataManagerType();
+    return empty;
   }
 
   /// casacore would read zeros from past the end of a truncated file.
   void require_whole_tiles(const std::string& column) const {
-    if (!table_.isRootTable() || manager_type(column).rfind("Tiled", 0) != 0) return;
+    if (!table_.isRootTable() || !is_tiled(table_, column)) return;
     const casacore::ROTiledStManAccessor tiles(table_, column, true);
     std::uintmax_t needed = 0;
     for (unsigned cube = 0; cube < tiles.nhypercubes(); ++cube) {
@@ -240,6 +273,12 @@ class MainTable final : public VisibilityFile {
 
   template <class T>
   void get(const ArrayColumn<T>& column, const Patch& patch, T* values) const {
+    // casacore would crash on an empty cell among tiles.
+    for (std::int64_t k = column.columnDesc().isFixedShape() ? 0 : patch.rows.count; k-- > 0;) {
+      if (column.isDefined(patch.rows[k])) continue;
+      throw InputError(
+          fmt::format("{}: row {} of {} holds nothing", name, patch.rows[k], column.columnDesc().name().c_str()));
+    }
     casacore::Array<T> array = array_on(values, shape_of(patch));
     if (patch.channels == size_of(parts[patch.part].header.frequency_hz)) {
       return column.getColumnRange(row_slicer(patch.rows), array);
@@ -338,47 +377,16 @@ class MainTable final : public VisibilityFile {
     }
   }
 
-  void require_reservable(const std::filesystem::path& probe, const std::string& column) const {
-    const std::string fault = reserve_room(probe, column_samples() * sizeof(Complex));
-    std::filesystem::remove(probe);
+  void require_room(const std::string& column) const {
+    const std::filesystem::path probe = (table_.tableName() + "/fringekit.room").c_str();
+    const std::string fault = reserve_room(probe, empty_samples_ * sizeof(Complex));
+    std::remove(probe.c_str());
     if (!fault.empty()) throw InputError(fmt::format("{}: the column {} {}", name, column, fault));
   }
 
-  /// With a storage manager of its own, so that no other column's file is touched.
-  void add_column(const std::string& column) {
-    const IPosition cell = cell_shape(parts[0].header);
-    const IPosition tile = tile_shape(cell[0], cell[1], static_cast<std::int64_t>(table_.nrow()));
-    const std::string manager = "FringekitTiled" + column;
-    const char* const comment = "Predicted visibilities";
-    if (std::all_of(parts.begin(), parts.end(), [&](const Part& part) { return cell_shape(part.header) == cell; })) {
-      table_.addColumn(casacore::ArrayColumnDesc<Complex>(column, comment, cell, casacore::ColumnDesc::FixedShape),
-                       casacore::TiledColumnStMan(manager, tile));
-    } else {
-      table_.addColumn(casacore::ArrayColumnDesc<Complex>(column, comment, 2),
-                       casacore::TiledShapeStMan(manager, tile));
-    }
-    ArrayColumn<Complex>(table_, column)
-        .rwKeywordSet()
-        .define("QuantumUnits", casacore::Vector<casacore::String>(1, "Jy"));
-    columns.push_back(column);
-  }
-
-  void define_cells() {
-    if (vis_.columnDesc().isFixedShape()) return;
-    // The rows go in the file's order: a tiled column takes new cells slowly in any other.
-    const ScalarColumn<int> description_of(table_, "DATA_DESC_ID");
-    std::map<int, IPosition> shapes;
-    for (const Part& part : parts) shapes.emplace(description_of(part.rows.front()), cell_shape(part.header));
-    const auto rows = static_cast<std::int64_t>(table_.nrow());
-    for (std::int64_t row = 0; row < rows; ++row) {
-      if (vis_.isDefined(row)) continue;
-      const IPosition& shape = shapes.at(description_of(row));
-      vis_.setShape(row, shape, tile_shape(shape[0], shape[1], rows));
-      vis_.put(row, casacore::Array<Complex>(shape, Complex()));
-    }
-  }
-
+  std::unique_ptr<Update> update_;
   Table table_;
+  Table cells_;  // That of `vis_`, which is a shadow while the column is being written.
   ScalarColumn<int> antenna1_, antenna2_;
   ScalarColumn<double> time_, interval_;
   ScalarColumn<bool> flag_row_;
@@ -387,8 +395,8 @@ class MainTable final : public VisibilityFile {
   ArrayColumn<float> row_weights_, weights_;
   ArrayColumn<Complex> vis_;
   std::string column_;
-  float scale_ = 1;  // Brings the samples to the convention in which XX = YY = I.
-  bool tiled_ = false;
+  float scale_ = 1;           // Brings the samples to the convention in which XX = YY = I.
+  double empty_samples_ = 0;  // Of the column to be updated.
   std::map<std::pair<int, double>, ApparentCentre> centres_;  // By field and time.
 };
 

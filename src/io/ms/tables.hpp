@@ -2,6 +2,7 @@
 
 #include <casacore/casa/Arrays/Vector.h>
 #include <casacore/casa/Exceptions/Error.h>
+#include <casacore/casa/OS/Path.h>
 #include <casacore/tables/DataMan/TSMOption.h>
 #include <casacore/tables/Tables/ArrayColumn.h>
 #include <casacore/tables/Tables/ScalarColumn.h>
@@ -35,6 +36,15 @@ inline constexpr const char* frame_keyword = "FRINGEKIT_POLARISATION_FRAME";
 template <class Container>
 std::int64_t size_of(const Container& values) {
   return static_cast<std::int64_t>(values.size());
+}
+
+/// As casacore knows it.
+inline casacore::String table_name(const std::filesystem::path& path) {
+  return casacore::Path(std::filesystem::weakly_canonical(path).string()).absoluteName();
+}
+
+inline IPosition cell_shape(const VisibilityHeader& header) {
+  return {size_of(header.correlations), size_of(header.frequency_hz)};
 }
 
 /// Bounds the tiles that a column keeps in memory.

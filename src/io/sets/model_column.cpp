@@ -13,16 +13,23 @@
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/column.hpp"
 #include "io/sets/checksum.hpp"
+#include "io/sets/crash_report.hpp"
 #include "io/sets/headers.hpp"
 #include "io/sets/visibility_file.hpp"
+#include "io/text/fields.hpp"
 
 namespace fringekit {
 namespace detail {
 namespace {
 
-/// The head of the journal. The new values of `rows` rows follow it, in the column's precision.
+// A mark is "unfinished" or "finished", and then this version of the marks and the journal, the mode and a checksum.
+constexpr std::string_view format_version = "v1";
+
+/// A journal starts with a line of this, the version, the mode and the checksum.
+constexpr std::string_view journal_title = "fringekit journal ";
+
+/// Follows that line. The new values of `rows` rows come after it, in the column's precision.
 struct JournalHead {
-  std::uint64_t run = 0;
   std::int64_t rows_before = 0;  ///< These are whole in the column.
   std::int64_t rows = 0;
 };
@@ -38,13 +45,16 @@ class JournalledColumn final : public ModelColumn {
       : file_(open_visibility_file(path, FileAccess::update)),
         set_(make_set(file_, column_named(*file_, update.column))),
         mode_(update.mode),
-        run_(Checksum().add(update.identity).value),
-        run_name_(fmt::format("{} {:016x}", std::array{"write", "add", "subtract"}[static_cast<int>(mode_)], run_)) {
+        provenance_(update.provenance),
+        run_name_(fmt::format("{} {} {:016x}", format_version,
+                              std::array{"write", "add", "subtract"}[static_cast<int>(mode_)],
+                              Checksum().add(update.identity).value)),
+        first_line_(fmt::format("{}{}\n", journal_title, run_name_)) {
     if (!is_plain_name(column())) {
       throw InputError(fmt::format("the column's name is '{}'; expected up to 64 letters, digits and _", column()));
     }
     const std::string ending = fmt::format("{}.journal", column());
-    journal_ = is_measurement_set(path) ? path / ending : std::filesystem::path(path.string() + "." + ending);
+    journal_ = path.string() + (is_measurement_set(path) ? "/" : ".") + ending;
     for (const auto& part : file_->parts) rows_ += part.header.rows;
     file_->require_updatable(column());
     if (file_->has(column())) take_up_earlier_run(update.earlier);
@@ -55,9 +65,9 @@ class JournalledColumn final : public ModelColumn {
 
   void begin() override {
     if (finished_) return;
-    if (!resumed_) save<float>({run_, 0, 0}, {});
+    if (!resumed_) save<float, InputError>({}, {});
     try {
-      file_->prepare(column(), std::string(unfinished_mark) + run_name_);
+      file_->prepare(column(), "unfinished " + run_name_, provenance_);
     } catch (const InputError&) {
       if (!resumed_) std::remove(journal_.c_str());
       throw;
@@ -72,7 +82,7 @@ class JournalledColumn final : public ModelColumn {
   void finish() override {
     if (!finished_) {
       if (!begun_ || rows_done() != rows_) throw Error(about("was finished before all its rows were written"));
-      file_->set_mark(std::string(finished_mark) + run_name_);
+      file_->set_mark("finished " + run_name_);
       finished_ = true;
     }
     std::error_code already_gone;
@@ -90,10 +100,20 @@ class JournalledColumn final : public ModelColumn {
     return std::ssize(header(part).frequency_hz) * std::ssize(header(part).correlations);
   }
 
+  void require_known_format(const std::string& run_name) const {
+    const std::string version = run_name.substr(0, run_name.find(' '));
+    if (version == format_version) return;
+    throw InputError(
+        about(fmt::format("has restart records of format {}, and this fringekit knows {}; resume with the "
+                          "version that made them, or write the column anew with --overwrite",
+                          excerpt(version), format_version)));
+  }
+
   void take_up_earlier_run(EarlierRun earlier) {
     const std::string mark = file_->mark(column());
+    if (earlier == EarlierRun::resume && !mark.empty()) require_known_format(mark.substr(mark.find(' ') + 1));
     if (!file_->is_unfinished(column())) {
-      finished_ = earlier == EarlierRun::resume && mark == std::string(finished_mark) + run_name_;
+      finished_ = earlier == EarlierRun::resume && mark == "finished " + run_name_;
       if (finished_) done_.rows_before = rows_;
       return;
     }
@@ -102,7 +122,7 @@ class JournalledColumn final : public ModelColumn {
     if (earlier != EarlierRun::resume) {
       throw InputError(about("is unfinished; repeat the command that was stopped with --resume" + otherwise));
     }
-    if (mark != std::string(unfinished_mark) + run_name_) {
+    if (mark != "unfinished " + run_name_) {
       throw InputError(about("was begun with another model, mode or options; resume it with the same" + otherwise));
     }
     resumed_ = read_journal_head();
@@ -124,25 +144,30 @@ class JournalledColumn final : public ModelColumn {
 
   bool read_journal_head() {
     std::ifstream in(journal_, std::ios::binary);
-    if (!in.read(reinterpret_cast<char*>(&done_), sizeof done_)) return false;
-    if (done_.run != run_ || done_.rows_before < 0 || done_.rows < 0) return false;
+    std::string line(first_line_.size(), '\0');
+    if (in.read(line.data(), std::ssize(line)) && line.starts_with(journal_title)) {
+      require_known_format(line.substr(journal_title.size()));
+    }
+    if (line != first_line_ || !in.read(reinterpret_cast<char*>(&done_), sizeof done_)) return false;
+    if (done_.rows_before < 0 || done_.rows < 0) return false;
     const auto [part, first] = locate(done_.rows_before);
     if (done_.rows > header(part).rows - first) return false;
     file_->select(column());
-    return file_size(journal_) == sizeof done_ + done_.rows * row_size(part) * (is_double() ? 16 : 8);
+    return file_size(journal_) == line.size() + sizeof done_ + done_.rows * row_size(part) * (is_double() ? 16 : 8);
   }
 
-  template <class Stored>
+  template <class Stored, class Fault = Error>
   void save(const JournalHead& head, const std::vector<std::complex<Stored>>& values) const {
     const std::filesystem::path next = journal_.string() + ".next";
     std::ofstream out(next, std::ios::binary);
+    out << first_line_;
     out.write(reinterpret_cast<const char*>(&head), sizeof head);
     out.write(reinterpret_cast<const char*>(values.data()), std::ssize(values) * sizeof(values[0]));
     out.close();
     if (out && std::rename(next.c_str(), journal_.c_str()) == 0) return;
     const std::string fault = fmt::format("{}: cannot be written: {}", journal_.string(), std::strerror(errno));
     std::remove(next.c_str());
-    throw Error(fault);
+    throw Fault(fault);
   }
 
   template <class Visit>
@@ -163,7 +188,8 @@ class JournalledColumn final : public ModelColumn {
     const auto [part, first] = locate(done_.rows_before);
     std::vector<std::complex<Stored>> values(done_.rows * row_size(part));
     std::ifstream in(journal_, std::ios::binary);
-    if (!in.seekg(sizeof done_).read(reinterpret_cast<char*>(values.data()), std::ssize(values) * sizeof(values[0]))) {
+    if (!in.seekg(first_line_.size() + sizeof done_)
+             .read(reinterpret_cast<char*>(values.data()), std::ssize(values) * sizeof(values[0]))) {
       throw Error(journal_.string() + ": cannot be read");
     }
     store(part, first, done_.rows, values.data());
@@ -179,7 +205,7 @@ class JournalledColumn final : public ModelColumn {
     for (std::size_t k = 0; k < values.size(); ++k) {
       values[k] = std::complex<Stored>(std::complex<double>(values[k]) + sign * std::complex<double>(block.vis[k]));
     }
-    save({run_, rows_done(), range.rows}, values);
+    save({rows_done(), range.rows}, values);
     store(part, range.first_row, range.rows, values.data());
   }
 
@@ -189,7 +215,7 @@ class JournalledColumn final : public ModelColumn {
     if (!begun_ || locate(rows_done()) != std::pair(part, range.first_row)) throw Error(about("took rows out of turn"));
     require_within(range, header(part));
     if (std::ssize(block.vis) != range.rows * row_size(part)) throw ShapeError(about("takes blocks of whole rows"));
-    const JournalHead after{run_, rows_done() + range.rows, 0};
+    const JournalHead after{rows_done() + range.rows, 0};
     if (mode_ == ColumnMode::write) {
       store(part, range.first_row, range.rows, block.vis.data());
       save<float>(after, {});
@@ -202,8 +228,9 @@ class JournalledColumn final : public ModelColumn {
   std::shared_ptr<VisibilityFile> file_;
   VisibilitySet set_;
   ColumnMode mode_;
-  std::uint64_t run_;
+  std::string provenance_;
   std::string run_name_;
+  std::string first_line_;  // Of the journal.
   std::filesystem::path journal_;
   std::int64_t rows_ = 0;
   JournalHead done_;
@@ -216,6 +243,7 @@ class JournalledColumn final : public ModelColumn {
 }  // namespace detail
 
 std::unique_ptr<ModelColumn> open_model_column(const std::filesystem::path& path, const ColumnUpdate& update) {
+  const detail::CrashReport report(path);
   return std::make_unique<detail::JournalledColumn>(path, update);
 }
 

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "fringekit/core/error.hpp"
+#include "io/sets/crash_report.hpp"
 #include "io/sets/headers.hpp"
 #include "io/sets/visibility_file.hpp"
 #include "io/staged_file.hpp"
@@ -31,6 +32,7 @@ class PartSource final : public VisibilitySource {
   void read_rows(std::int64_t first_row, std::int64_t count, std::vector<VisibilityRow>& rows) override {
     require_within({first_row, count, 0, 0}, header());
     rows.resize(count);
+    const CrashReport report(file_->name);
     for (std::int64_t done = 0; done < count; done += rows_at_once) {
       runs().each(first_row + done, std::min(rows_at_once, count - done),
                   [&](const RowRun& run, std::int64_t before) { file_->read_rows(part_, run, &rows[done + before]); });
@@ -53,6 +55,7 @@ class PartSource final : public VisibilitySource {
     block.weight.resize(file_->unit_weights ? 0 : block.vis.size());
     block.flagged.resize(file_->nothing_flagged ? 0 : block.vis.size());
     if (block.vis.empty()) return;
+    const CrashReport report(file_->name);
     runs().each(range.first_row, range.rows, [&](const RowRun& run, std::int64_t before) {
       const Patch patch{part_, run, range.first_channel, range.channels};
       file_->read(patch, &block.vis[before * row_size]);
@@ -87,6 +90,7 @@ bool is_measurement_set(const std::filesystem::path& path) {
 }
 
 std::shared_ptr<VisibilityFile> open_visibility_file(const std::filesystem::path& path, FileAccess access) {
+  const CrashReport report(path);
   if (is_measurement_set(path)) return open_measurement_set(without_final_slash(path), access);
   if (std::error_code unreadable; std::filesystem::is_directory(path, unreadable)) {
     throw InputError(path.string() + ": is a folder without the table.dat of a Measurement Set");
@@ -115,6 +119,7 @@ VisibilitySet make_set(const std::shared_ptr<VisibilityFile>& file, const std::s
 }  // namespace detail
 
 VisibilitySet open_visibilities(const std::filesystem::path& path, const std::string& column) {
+  const detail::CrashReport report(path);
   const auto file = detail::open_visibility_file(path, detail::FileAccess::read);
   const std::string usual = file->has("CORRECTED_DATA") ? "CORRECTED_DATA" : "DATA";
   const std::string chosen = column.empty() ? usual : detail::column_named(*file, column);

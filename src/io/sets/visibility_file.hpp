@@ -65,12 +65,13 @@ class VisibilityFile {
   virtual void read_weights(const Patch& patch, float* weights) = 0;
   virtual void read_flags(const Patch& patch, std::uint8_t* flags) = 0;
 
-  // The rest is for a file that was opened for update.
+  // The rest is for a file that was opened for update, and comes in this order. A kill at any moment leaves the other
+  // columns whole, and a mark either as it was or as it is to be.
 
   /// Throws InputError unless `prepare` and `write` can work on a column of this name.
-  virtual void require_updatable(const std::string& column) const = 0;
+  virtual void require_updatable(const std::string& column) = 0;
   /// Makes and selects the column, so that every cell has its place on the disk, and marks it.
-  virtual void prepare(const std::string& column, const std::string& mark) = 0;
+  virtual void prepare(const std::string& column, const std::string& mark, const std::string& provenance) = 0;
   virtual void write(const Patch& patch, const std::complex<float>* vis) = 0;
   virtual void write(const Patch& patch, const std::complex<double>* vis) = 0;
   /// After this, what was written outlives the process.
@@ -97,9 +98,5 @@ std::string column_named(const VisibilityFile& file, const std::string& typed);
 
 /// A source for each of the file's parts.
 VisibilitySet make_set(const std::shared_ptr<VisibilityFile>& file, const std::string& column);
-
-/// The marks of a column start with one of these, which is also the version of what is kept for a restart.
-inline constexpr std::string_view unfinished_mark = "unfinished v1 ";
-inline constexpr std::string_view finished_mark = "finished v1 ";
 
 }  // namespace fringekit::detail

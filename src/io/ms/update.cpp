@@ -1,0 +1,151 @@
+// casacore empties an index before it writes it anew. So it never has the user's table open for writing, only a shadow:
+// a folder with copies of what it will rewrite and links to the rest. What it makes there comes in by renames.
+
+#include "io/ms/update.hpp"
+
+#include <casacore/casa/Containers/Record.h>
+#include <casacore/tables/DataMan/TiledColumnStMan.h>
+#include <casacore/tables/DataMan/TiledShapeStMan.h>
+#include <casacore/tables/Tables/ArrColDesc.h>
+#include <casacore/tables/Tables/PlainTable.h>
+
+#include <map>
+
+namespace fringekit::detail::ms {
+namespace {
+
+namespace fs = std::filesystem;
+using casacore::Complex;
+
+// After its list of waiting processes, table.lock has the counts of rows, columns and changes, or else nothing.
+constexpr std::uint64_t counts_at = 260;
+
+bool is_storage(const fs::path& file) { return file.filename().string().rfind("table.f", 0) == 0; }
+
+bool has_manager(const Table& table, const std::string& name) {
+  const casacore::Record managers = table.dataManagerInfo();
+  for (unsigned k = 0; k < managers.nfields(); ++k) {
+    if (text_keyword(managers.subRecord(static_cast<int>(k)), "NAME") == name) return true;
+  }
+  return false;
+}
+
+/// casacore would otherwise answer the next opening in this process with a table that it has open from before.
+void forget(const fs::path& table) { casacore::PlainTable::tableCache().remove(table_name(table)); }
+
+}  // namespace
+
+Update::Update(const fs::path& path)
+    : live_(fs::absolute(path)), shadows_(live_ / "fringekit.shadow"), lock_(live_ / "table.lock", O_RDWR | O_CREAT) {
+  const Descriptor writable(live_ / "table.dat", O_RDWR);
+  // Unlike casacore's own lock on this byte, it lasts when the process closes the file elsewhere.
+  struct flock first_byte {};
+  first_byte.l_type = F_WRLCK;
+  first_byte.l_len = 1;
+  // Some file systems have no locks.
+  if (fcntl(lock_.number(), F_OFD_SETLK, &first_byte) != 0 && errno == EAGAIN) throw std::runtime_error(in_use);
+  fs::remove_all(shadows_);
+  forget(live_);
+}
+
+Update::~Update() {
+  std::error_code left_to_the_next_run;
+  fs::remove_all(shadows_, left_to_the_next_run);
+}
+
+Table Update::open_shadow(const char* name, const std::string& index) const {
+  const fs::path shadow = shadows_ / name;
+  fs::create_directories(shadow);
+  for (const fs::directory_entry& entry : fs::directory_iterator(live_)) {
+    const fs::path file = entry.path().filename();
+    if (file == index || file == "table.dat" || file == "table.lock") {
+      fs::copy_file(entry, shadow / file);
+    } else if (is_storage(file)) {
+      fs::create_symlink("../.." / file, shadow / file);
+    }
+  }
+  Table table(table_name(shadow), casacore::TableLock::PermanentLocking, Table::Update, tile_cache());
+  // Closing it then writes nothing, and removes its folder.
+  table.markForDelete();
+  return table;
+}
+
+Table Update::open() const { return open_shadow("cells", ""); }
+
+void Update::record_rows() const {
+  change("", [](Table&) {});
+}
+
+void Update::change(const std::string& index, const std::function<void(Table&)>& work) const {
+  Table table = open_shadow("next", index);
+  const std::size_t columns = table.tableDesc().ncolumn();
+  try {
+    table.rwKeywordSet();  // So that table.dat is written.
+    work(table);
+    table.flush();
+  } catch (...) {
+    abandon(table);
+    throw;
+  }
+
+  const fs::path shadow = shadows_ / "next";
+  std::vector<fs::path> made;
+  for (const fs::directory_entry& entry : fs::directory_iterator(shadow)) {
+    if (!entry.is_symlink() && is_storage(entry)) made.push_back(entry.path().filename());
+  }
+  // In this order a manager's data, such as table.f3_TSM1, comes before its index, and table.dat comes last.
+  made.emplace_back("table.dat");
+  std::sort(made.rbegin(), made.rend());
+  // A count of columns that is not table.dat's would stop everyone from locking the table.
+  if (table.tableDesc().ncolumn() != columns) lock_.resize(counts_at);
+  for (const fs::path& file : made) fs::rename(shadow / file, live_ / file);
+  const Descriptor counts(shadow / "table.lock", O_RDONLY);
+  if (counts.size() > counts_at) lock_.write(counts_at, counts.read(counts_at, counts.size() - counts_at));
+  forget(live_);
+
+  table = Table();
+  std::error_code still_in_use;
+  fs::remove(shadows_, still_in_use);
+}
+
+void abandon(const Table& shadow) {
+  static auto* const abandoned = new std::vector<Table>;
+  abandoned->push_back(shadow);
+  forget(shadow.tableName().c_str());
+}
+
+void add_column(Table& table, const std::string& column, const std::vector<VisibilityFile::Part>& parts) {
+  const IPosition cell = cell_shape(parts[0].header);
+  const IPosition tile = tile_shape(cell[0], cell[1], static_cast<std::int64_t>(table.nrow()));
+  // A column that was renamed keeps its manager's name.
+  std::string manager = "FringekitTiled" + column;
+  while (table.tableDesc().isHypercolumn(manager) || has_manager(table, manager)) manager += '_';
+  const char* const comment = "Predicted visibilities";
+  if (std::all_of(parts.begin(), parts.end(), [&](const auto& part) { return cell_shape(part.header) == cell; })) {
+    table.addColumn(casacore::ArrayColumnDesc<Complex>(column, comment, cell, casacore::ColumnDesc::FixedShape),
+                    casacore::TiledColumnStMan(manager, tile));
+  } else {
+    table.addColumn(casacore::ArrayColumnDesc<Complex>(column, comment, 2), casacore::TiledShapeStMan(manager, tile));
+  }
+  ArrayColumn<Complex>(table, column)
+      .rwKeywordSet()
+      .define("QuantumUnits", casacore::Vector<casacore::String>(1, "Jy"));
+}
+
+void define_cells(Table& table, const std::string& column, const std::vector<VisibilityFile::Part>& parts) {
+  ArrayColumn<Complex> cells(table, column);
+  if (cells.columnDesc().isFixedShape()) return;
+  // The rows go in the file's order: a tiled column takes new cells slowly in any other.
+  const ScalarColumn<int> description_of(table, "DATA_DESC_ID");
+  std::map<int, IPosition> shapes;
+  for (const auto& part : parts) shapes.emplace(description_of(part.rows.front()), cell_shape(part.header));
+  const auto rows = static_cast<std::int64_t>(table.nrow());
+  for (std::int64_t row = 0; row < rows; ++row) {
+    if (cells.isDefined(row)) continue;
+    const IPosition& shape = shapes.at(description_of(row));
+    cells.setShape(row, shape, tile_shape(shape[0], shape[1], rows));
+    cells.put(row, casacore::Array<Complex>(shape, Complex()));
+  }
+}
+
+}  // namespace fringekit::detail::ms

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <system_error>
+
+namespace fringekit::detail {
+
+inline constexpr const char* in_use = "another program has it open";
+
+/// An open file, without buffers. Failures are std::system_error, with the system's words alone.
+class Descriptor {
+ public:
+  Descriptor(const std::filesystem::path& path, int flags)
+      : number_(checked(open(path.c_str(), flags | O_CLOEXEC, DEFFILEMODE))) {}
+  ~Descriptor() { close(number_); }
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+
+  int number() const { return number_; }
+  std::uint64_t size() const { return checked(lseek(number_, 0, SEEK_END)); }
+  void resize(std::uint64_t bytes) const { checked(ftruncate(number_, bytes)); }
+
+  /// What lies past the end reads as zeros.
+  void read(std::uint64_t at, std::size_t count, char* bytes) const {
+    std::size_t done = 0;
+    for (ssize_t got = 1; got > 0 && done < count; done += got) {
+      got = checked(pread(number_, bytes + done, count - done, at + done));
+    }
+    std::fill(bytes + done, bytes + count, 0);
+  }
+
+  std::string read(std::uint64_t at, std::size_t count) const {
+    std::string bytes(count, '\0');
+    read(at, count, bytes.data());
+    return bytes;
+  }
+
+  void write(std::uint64_t at, std::string_view bytes) const {
+    for (std::size_t done = 0; done < bytes.size();) {
+      done += checked(pwrite(number_, bytes.data() + done, bytes.size() - done, at + done));
+    }
+  }
+
+ private:
+  template <class Result>
+  static Result checked(Result result) {
+    if (result < 0) throw std::system_error(errno, std::generic_category());
+    return result;
+  }
+
+  int number_;
+};
+
+}  // namespace fringekit::detail

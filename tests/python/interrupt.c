@@ -1,0 +1,65 @@
+// Preloaded into the program, this numbers the calls that change files, and ends it before the one that KILL_AT names.
+// A write that spans pages counts twice, since a kill can also fall between them; that prints "torn".
+// With FULL_AT instead, the disk is full from that call on. With neither, the count is printed at the end.
+
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+static atomic_long calls;
+
+static int reached(const char* name, long call) { return getenv(name) && call >= atol(getenv(name)); }
+
+static int fails(int takes_room) {
+  const long call = calls++;
+  if (reached("KILL_AT", call)) raise(SIGKILL);
+  if (!takes_room || !reached("FULL_AT", call)) return 0;
+  errno = ENOSPC;
+  return 1;
+}
+
+__attribute__((destructor)) static void report(void) {
+  if (!getenv("KILL_AT") && !getenv("FULL_AT")) printf("%ld\n", (long)calls);
+}
+
+#define REAL(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
+
+ssize_t pwrite64(int file, const void* bytes, size_t count, off64_t at) {
+  if (fails(1)) return -1;
+  const off64_t first_part = ((at + count / 2) | 4095) + 1 - at;
+  if (first_part >= (off64_t)count) return REAL(pwrite64)(file, bytes, count, at);
+  REAL(pwrite64)(file, bytes, first_part, at);
+  if (reached("KILL_AT", calls)) REAL(write)(STDOUT_FILENO, "torn", 4);
+  return fails(1) ? first_part : REAL(pwrite64)(file, bytes, count, at);
+}
+
+ssize_t pwrite(int file, const void* bytes, size_t count, off_t at) { return pwrite64(file, bytes, count, at); }
+
+ssize_t write(int file, const void* bytes, size_t count) {
+  const off_t at = file > STDERR_FILENO ? lseek(file, 0, SEEK_CUR) : -1;
+  if (at < 0) return REAL(write)(file, bytes, count);
+  const ssize_t done = pwrite64(file, bytes, count, at);
+  if (done > 0) lseek(file, done, SEEK_CUR);
+  return done;
+}
+
+#define COUNTED(result, name, takes_room, parameters, ...) \
+  result name parameters { return fails(takes_room) ? -1 : REAL(name)(__VA_ARGS__); }
+
+COUNTED(ssize_t, writev, 1, (int file, const struct iovec* parts, int count), file, parts, count)
+COUNTED(ssize_t, sendfile, 1, (int to, int from, off_t* at, size_t count), to, from, at, count)
+COUNTED(int, mkdir, 1, (const char* path, mode_t mode), path, mode)
+COUNTED(int, ftruncate, 0, (int file, off_t size), file, size)
+COUNTED(int, ftruncate64, 0, (int file, off64_t size), file, size)
+COUNTED(int, rename, 0, (const char* from, const char* to), from, to)
+COUNTED(int, remove, 0, (const char* path), path)
+COUNTED(int, rmdir, 0, (const char* path), path)
+COUNTED(int, fsync, 0, (int file), file)

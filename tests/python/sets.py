@@ -18,6 +18,7 @@ from program import Image
 
 VLA = "day2_TDEM0003_10s_norx_1src_1spw.ms.tar.gz"
 LOFAR = "tNDPPP-generic.MS.tgz"
+TILED = dict(TYPE="TiledShapeStMan", NAME="Added", SPEC=dict(DEFAULTTILESHAPE=np.array([4, 8, 16], np.int32)))
 
 
 def unpack(public_data, archive, folder):

@@ -51,12 +51,11 @@ def by_h5py(path, members=0, **options):
     return path.with_name("peer.uvh5")
 
 
-TILED = dict(TYPE="TiledShapeStMan", NAME="Model", SPEC=dict(DEFAULTTILESHAPE=np.array([4, 8, 16], np.int32)))
 MADE = {
     "tiled.ms": lambda path: path,
     "mixed.ms": sets.mixed_set,
     "empty_cells.ms": lambda path: with_model_column(sets.mixed_set(path), {}),
-    "empty_tiles.ms": lambda path: with_model_column(path, TILED),
+    "empty_tiles.ms": lambda path: with_model_column(path, sets.TILED),
     "direct.ms": lambda path: with_model_column(path, {}, shape=[32, 4], options=5),
     "plain.uvh5": lambda path: path,
     "chunked.uvh5": by_pyuvdata,

@@ -41,7 +41,7 @@ def test_every_field_and_window_is_the_direct_sum_and_nothing_else_changes(fring
     fringekit.run("predict", path, "--sky", "sky.txt", "--precision", precision)
     assert error(sets.cells(path, "MODEL_DATA"), sets.predict(path, FIELD, FIRST_HZ)) < limit
     assert sets.contents(path, but=["MODEL_DATA"]) == before
-    assert not list(path.glob("*journal*"))
+    assert not list(path.glob("*journal*")) + list(path.glob("fringekit*"))
     info = json.loads(fringekit.run("info", path, "--json").stdout)
     assert (info["fields"], info["windows"], info["channels"], info["rows"]) == (2, 3, 11 + 1 + 5, 330)
 

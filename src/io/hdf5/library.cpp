@@ -6,8 +6,11 @@ extern "C" {
 
 #include <atomic>
 #include <cstdlib>
+#include <cstring>
 #include <mutex>
 #include <string_view>
+
+#include "io/sets/descriptor.hpp"
 
 namespace fringekit::detail::hdf5 {
 namespace {
@@ -56,6 +59,7 @@ herr_t take_innermost_cause(unsigned depth, const H5E_error2_t* error, void* res
   if (const std::size_t found = description.find(marker); found != std::string_view::npos) {
     const std::string_view rest = description.substr(found + marker.size());
     cause = rest.substr(0, rest.find('\''));
+    if (cause == std::strerror(EWOULDBLOCK)) cause = in_use;
   } else if (error->min_num == H5E_NOTHDF5) {
     cause = "it is not an HDF5 file";
   } else if (error->min_num == H5E_TRUNCATED) {

@@ -9,6 +9,7 @@
 
 #include "fringekit/astro/frame.hpp"
 #include "io/ms/update.hpp"
+#include "io/sets/crash_report.hpp"
 
 namespace fringekit::detail {
 namespace ms {
@@ -31,6 +32,11 @@ Table open_table(const std::filesystem::path& path) {
 std::unique_ptr<Update> update_for(const std::filesystem::path& path, FileAccess access) {
   if (access == FileAccess::read) return nullptr;
   return translated<InputError>(path.string() + ": cannot be written", [&] { return std::make_unique<Update>(path); });
+}
+
+/// Unlike a selection from another table, or a joining of several.
+bool stores_its_columns(const Table& table) {
+  return table.isRootTable() && table.getPartNames()[0] == table.tableName();
 }
 
 std::string manager_type(const Table& table, const std::string& column) {
@@ -116,7 +122,7 @@ class MainTable final : public VisibilityFile {
     const auto refuse = [&](const std::string& fault) {
       throw InputError(fmt::format("{}: the column {} {}", name, column, fault));
     };
-    if (!table_.isRootTable()) refuse("belongs to the tables that this one selects or joins; predict into those");
+    if (!stores_its_columns(table_)) refuse("belongs to the tables that this one selects or joins; predict into those");
     if (table_.storageOption().option() != casacore::StorageOption::SepFile) {
       refuse("would share one file with all the others; predict into a copy of the set with separate files");
     }
@@ -181,6 +187,7 @@ class MainTable final : public VisibilityFile {
 
   template <class Work>
   void writing(Work work) const {
+    const CrashReport report(name, "cannot be written: the disk or a quota may be full");
     try {
       translated<Error>(name + ": cannot be written", work);
     } catch (const Error&) {
@@ -250,7 +257,7 @@ class MainTable final : public VisibilityFile {
 
   /// casacore would read zeros from past the end of a truncated file.
   void require_whole_tiles(const std::string& column) const {
-    if (!table_.isRootTable() || !is_tiled(table_, column)) return;
+    if (!stores_its_columns(table_) || !is_tiled(table_, column)) return;
     const casacore::ROTiledStManAccessor tiles(table_, column, true);
     std::uintmax_t needed = 0;
     for (unsigned cube = 0; cube < tiles.nhypercubes(); ++cube) {

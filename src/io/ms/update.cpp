@@ -78,17 +78,20 @@ void Update::record_rows() const {
 
 void Update::change(const std::string& index, const std::function<void(Table&)>& work) const {
   Table table = open_shadow("next", index);
+  const fs::path shadow = shadows_ / "next";
   const std::size_t columns = table.tableDesc().ncolumn();
   try {
     table.rwKeywordSet();  // So that table.dat is written.
     work(table);
+    // casacore ends the process if table.dat does not fit.
+    Descriptor(shadow / "room", O_WRONLY | O_CREAT).write(0, std::string(1 << 18, '\0'));
+    fs::remove(shadow / "room");
     table.flush();
   } catch (...) {
     abandon(table);
     throw;
   }
 
-  const fs::path shadow = shadows_ / "next";
   std::vector<fs::path> made;
   for (const fs::directory_entry& entry : fs::directory_iterator(shadow)) {
     if (!entry.is_symlink() && is_storage(entry)) made.push_back(entry.path().filename());

@@ -9,9 +9,9 @@ thread_local const std::string* report = nullptr;
 
 }  // namespace
 
-CrashReport::CrashReport(const std::string& file) {
+CrashReport::CrashReport(const std::string& file, const char* fault) {
   if (!enabled || report != nullptr) return;
-  line_ = "fringekit: error: " + file + ": is probably damaged: the library that reads it crashed\n";
+  line_ = "fringekit: error: " + file + ": " + fault + "\n";
   report = &line_;
   struct sigaction action {};
   action.sa_handler = end;

@@ -7,14 +7,15 @@
 
 namespace fringekit::detail {
 
-/// casacore and HDF5 trust a file's structure, and crash on some kinds of damage. While one of these lives, a crash of
-/// its thread ends the process with one line that names the file, and the status of a fault in the input.
+/// casacore and HDF5 trust a file's structure, and crash on some kinds of damage, as casacore does on a full disk.
+/// While one of these lives, a crash of its thread ends the process with status 2 and one line that names the file.
 class CrashReport {
  public:
   /// Signals belong to the program, so nothing happens unless it sets this.
   static inline bool enabled = false;
 
-  explicit CrashReport(const std::string& file);
+  explicit CrashReport(const std::string& file,
+                       const char* fault = "is probably damaged: the library that reads it crashed");
   ~CrashReport();
   CrashReport(const CrashReport&) = delete;
   CrashReport& operator=(const CrashReport&) = delete;

@@ -43,6 +43,13 @@ VisibilityBlock<float> block_at(const BlockRange& range) {
   return block;
 }
 
+void replace_in_file(const std::filesystem::path& path, const std::string& from, const std::string& to) {
+  std::string bytes = bytes_of(path);
+  ASSERT_NE(bytes.find(from), std::string::npos);
+  while (bytes.find(from) != std::string::npos) bytes.replace(bytes.find(from), from.size(), to);
+  std::ofstream(path, std::ios::binary) << bytes;
+}
+
 class BothFormats : public ScratchTest, public testing::WithParamInterface<const char*> {
  protected:
   void SetUp() override {
@@ -67,6 +74,15 @@ class BothFormats : public ScratchTest, public testing::WithParamInterface<const
     const auto column = subtracting(EarlierRun::refuse);
     column->begin();
     column->write(0, block_at({0, 3, 0, channels}));
+  }
+
+  std::filesystem::path journal() const { return path.string() + (is_directory(path) ? "/" : ".") + "DATA.journal"; }
+
+  /// A subtraction that was killed after three rows, and again as it was resumed, in the first format of restart.
+  void take_stored_sample() const {
+    for (const auto& made : {journal(), path}) std::filesystem::remove_all(made);
+    std::filesystem::copy(FRINGEKIT_STOPPED_V1, folder,
+                          std::filesystem::copy_options::recursive | std::filesystem::copy_options::copy_symlinks);
   }
 
   const std::filesystem::path path = folder / GetParam();
@@ -108,11 +124,50 @@ TEST_P(BothFormats, AStoppedSubtractionGoesOnWhereItWas) {
   EXPECT_EQ(subtracting(EarlierRun::refuse)->rows_done(), 0);
 }
 
+TEST_P(BothFormats, AnUpdateKeepsWritersOutAndLetsReadersIn) {
+  const auto column = open_model_column(path);
+  column->begin();
+  EXPECT_EQ(read(everything).vis, block_at(everything).vis);
+  EXPECT_THAT(refusal([&] { subtracting(EarlierRun::refuse); }), HasSubstr("another program has it open"));
+  column->write(0, block_at(everything));
+  column->finish();
+  VisibilityBlock<float> model;
+  open_visibilities(path, "MODEL_DATA").parts.at(0)->read(everything, model);
+  EXPECT_EQ(model.vis, block_at(everything).vis);
+  column->visibilities().parts.at(0)->read(everything, model);
+  EXPECT_EQ(model.vis, block_at(everything).vis);
+}
+
 TEST_P(BothFormats, ASubtractionIsNotResumedWithoutItsJournal) {
   stop_after_three_rows();
-  std::filesystem::resize_file(path.string() + (is_directory(path) ? "/" : ".") + "DATA.journal", 30);
+  std::filesystem::resize_file(journal(), 100);
   EXPECT_THAT(refusal([&] { subtracting(EarlierRun::resume); }), HasSubstr("missing or damaged"));
   EXPECT_EQ(open_model_column(path, {"DATA", ColumnMode::write, EarlierRun::discard, "", ""})->rows_done(), 0);
+}
+
+TEST_P(BothFormats, WhatTheFirstReleaseLeftIsResumed) {
+  take_stored_sample();
+  EXPECT_THAT(refusal([&] { read(everything); }), HasSubstr("DATA is unfinished"));
+  const auto column = subtracting(EarlierRun::resume);
+  ASSERT_EQ(column->rows_done(), 3);
+  column->begin();
+  column->write(0, block_at({3, 4, 0, channels}));
+  column->finish();
+  EXPECT_THAT(read(everything).vis, testing::Each(std::complex<float>()));
+}
+
+TEST_P(BothFormats, ALaterFormatOfRestartIsRefused) {
+  stop_after_three_rows();
+  const auto resuming = [&] { return refusal([&] { subtracting(EarlierRun::resume); }); };
+  replace_in_file(journal(), "journal v1", "journal v2");
+  EXPECT_THAT(resuming(), testing::ContainsRegex("format .?v2.*the version that made them"));
+  replace_in_file(is_directory(path) ? path / "table.dat" : path, "unfinished v1", "unfinished v3");
+  EXPECT_THAT(resuming(), testing::ContainsRegex("format .?v3"));
+  EXPECT_THAT(refusal([&] { read(everything); }), HasSubstr("DATA is unfinished"));
+  if (is_directory(path)) return;
+  take_stored_sample();
+  replace_in_file(path, "fringekit change 001", "fringekit change 002");
+  EXPECT_THAT(resuming(), HasSubstr("a later fringekit"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Uvh5, BothFormats, testing::Values("a.uvh5"));

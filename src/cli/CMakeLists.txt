@@ -4,14 +4,14 @@ find_package(OpenSSL REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
 # The readers of settings link no Kokkos, so they run under the sanitizers and the fuzzer.
-add_library(fringekit_configuration STATIC beam_keys.cpp configuration.cpp oskar_ini.cpp oskar_keys.cpp oskar_noise.cpp
-            oskar_settings.cpp quantities.cpp settings.cpp suggestion.cpp)
+add_library(fringekit_configuration STATIC beam_keys.cpp configuration.cpp console.cpp oskar_ini.cpp oskar_keys.cpp
+            oskar_noise.cpp oskar_settings.cpp quantities.cpp settings.cpp suggestion.cpp)
 target_include_directories(fringekit_configuration PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fringekit_configuration PUBLIC fringekit::io fmt::fmt PRIVATE tomlplusplus::tomlplusplus)
 fringekit_warnings(fringekit_configuration)
 
 # All of the program but its command line, so that tests can link it.
-add_library(fringekit_commands STATIC beam.cpp console.cpp image.cpp image_settings.cpp info.cpp outputs.cpp simulate.cpp)
+add_library(fringekit_commands STATIC beam.cpp image.cpp image_settings.cpp info.cpp outputs.cpp simulate.cpp)
 target_sources(fringekit_commands PRIVATE predict.cpp provenance.cpp signals.cpp visibility_checksum.cpp)
 target_sources(fringekit_commands PRIVATE describe_instrument.cpp describe_sky.cpp describe_visibilities.cpp)
 target_link_libraries(fringekit_commands PUBLIC fringekit_configuration fringekit::pipeline

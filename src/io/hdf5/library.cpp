@@ -23,7 +23,9 @@ void guard_shutdown() {
   H5open();  // First, so that what it registers runs after our handler.
   if (!left_to_us) return;
   std::atexit([] {
-    if (!a_close_failed) H5close();
+    if (a_close_failed) return;
+    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);  // After a damaged file, it would list what it could not free.
+    H5close();
   });
 }
 

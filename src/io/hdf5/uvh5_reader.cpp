@@ -185,6 +185,9 @@ class Uvh5File final : public VisibilityFile {
     const auto dec = column_or(apparent_dec_, first, count, catalogue.dec_rad);
     const auto frame_angle = column_or(frame_angle_, first, count, 0);
     for (std::int64_t k = 0; k < count; ++k) {
+      if (std::abs(time[k] - 2.4e6) > 1e6) {
+        time_.refuse(fmt::format("holds {} in row {}; expected a Julian date", time[k], first + k));
+      }
       const double midnight = std::floor(time[k] - 0.5) + 0.5;
       rows[k] = {.antenna1 = antenna1[k],
                  .antenna2 = antenna2[k],

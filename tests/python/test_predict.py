@@ -1,3 +1,4 @@
+import hashlib
 import json
 import resource
 import shutil
@@ -33,6 +34,14 @@ def samples(path, name):
         return file["Data"]["visdata" if name == "DATA" else name][()]
 
 
+def provenance(path):
+    if path.suffix == ".ms":
+        with sets.table(path) as main:
+            return main.getcolkeyword("MODEL_DATA", "FRINGEKIT_PROVENANCE")
+    with h5py.File(path) as file:
+        return file["Data/MODEL_DATA"].attrs["fringekit_provenance"]
+
+
 @pytest.mark.parametrize(("precision", "limit"), [("single", 1e-5), ("double", 2e-7)])
 def test_every_field_and_window_is_the_direct_sum_and_nothing_else_changes(fringekit, precision, limit):
     fringekit.configure(FIELD)
@@ -54,6 +63,9 @@ def test_a_column_is_written_added_to_and_subtracted_from(fringekit, name):
     for mode, times in [("subtract", -1), ("write", 1), ("add", 2), ("write", 1)]:
         fringekit.run("predict", path, "--sky", "sky.txt", "--mode", mode)
         assert error(samples(path, "MODEL_DATA"), times * data) < 1e-5
+    checksum = hashlib.sha256((fringekit.folder / "sky.txt").read_bytes()).hexdigest()
+    assert "--mode write" in provenance(path)
+    assert checksum in provenance(path)
     fringekit.run("predict", path, "--sky", "sky.txt", "--mode", "subtract", "--column", "data")
     assert np.abs(read_strictly(path).data_array).max() < 1e-5 * np.abs(data).max()
 

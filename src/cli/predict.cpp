@@ -1,6 +1,7 @@
 #include "fringekit/pipeline/predict.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,7 @@
 #include "fringekit/pipeline/simulate.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <csignal>
 #include <future>

@@ -1,6 +1,7 @@
 #include "io/instrument/folder.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <fnmatch.h>
 
 #include <algorithm>

@@ -1,6 +1,7 @@
 #include "io/sets/headers.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

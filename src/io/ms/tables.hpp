@@ -10,6 +10,7 @@
 #include <casacore/tables/Tables/TableDesc.h>
 #include <casacore/tables/Tables/TableRecord.h>
 
+#include <algorithm>
 #include <string>
 
 #include "fringekit/core/error.hpp"
@@ -73,7 +74,9 @@ auto translated(const std::string& context, Work work) {
     const std::string cause = error.what();
     // After a write that fell short, it quotes the error of some earlier call.
     if (cause.find("write error") != std::string::npos) throw Fault(context + ": the disk or a quota may be full");
-    throw Fault(context + ": " + cause.substr(0, cause.find('\n')));
+    // It may quote a damaged file's bytes.
+    const auto line_end = std::find_if(cause.begin(), cause.end(), [](unsigned char byte) { return byte < ' '; });
+    throw Fault(context + ": " + std::string(cause.begin(), line_end).substr(0, 1000));
   }
 }
 

@@ -18,13 +18,6 @@ import sets
 from program import Source, offset, read_strictly
 
 
-@pytest.fixture(scope="module")
-def interrupter(tmp_path_factory):
-    library = tmp_path_factory.mktemp("preload") / "interrupt.so"
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("interrupt.c")], check=True)
-    return library
-
-
 def with_model_column(path, manager, **description):
     with sets.table(path, writable=True) as main:
         column = tables.makearrcoldesc("MODEL_DATA", 0j, ndim=2, valuetype="complex", **description)

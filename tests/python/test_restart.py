@@ -109,6 +109,40 @@ def test_the_first_block_does_not_wait_for_the_whole_file_to_be_filled(fringekit
     assert 512 * largest.st_blocks < largest.st_size / 4
 
 
+@pytest.mark.parametrize("ending", ENDINGS)
+@pytest.mark.parametrize("fault", ["KILL_AT", "FULL_AT"])
+def test_a_kill_or_a_full_disk_at_any_write(fringekit, interrupter, request, ending, fault):
+    simulated.configure(fringekit, antennas=5, times=3)
+    output = fringekit.folder / f"vis.{ending}"
+    arguments = (
+        "simulate",
+        "run.toml",
+        "--output",
+        output.name,
+        "--max-memory",
+        str(simulated.least_memory(fringekit) + 40_000),
+    )
+
+    def interrupted(**setting):
+        environment = os.environ | {"LD_PRELOAD": str(interrupter)} | setting
+        return subprocess.run(
+            [fringekit.path, *arguments], cwd=fringekit.folder, env=environment, capture_output=True, text=True
+        )
+
+    calls = range(int(interrupted().stdout))
+    whole = bits(output)
+    for call in calls if request.config.getoption("--every-call") else random.Random(fault).sample(calls, 6):
+        shutil.rmtree(output) if output.is_dir() else output.unlink()
+        result = interrupted(**{fault: str(call)})
+        if fault == "FULL_AT" and result.returncode != 0:
+            assert result.returncode in (1, 2)
+            (said,) = result.stderr.splitlines()
+            assert "No space left" in said or "may be full" in said
+        assert not output.exists() or bits(output) == whole
+        fringekit.run(*arguments, "--resume")
+        assert bits(output) == whole
+
+
 def test_parts_are_resumed_by_another_number_of_ranks(fringekit):
     configure_long(fringekit)
     output = fringekit.folder / "vis.uvh5"

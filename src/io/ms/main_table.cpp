@@ -187,7 +187,7 @@ class MainTable final : public VisibilityFile {
 
   template <class Work>
   void writing(Work work) const {
-    const CrashReport report(name, "cannot be written: the disk or a quota may be full");
+    const CrashReport report(name, CrashReport::Doing::writing);
     try {
       translated<Error>(name + ": cannot be written", work);
     } catch (const Error&) {

@@ -73,7 +73,9 @@ auto translated(const std::string& context, Work work) {
   } catch (const std::exception& error) {  // Its arrays' errors have no base of their own.
     const std::string cause = error.what();
     // After a write that fell short, it quotes the error of some earlier call.
-    if (cause.find("write error") != std::string::npos) throw Fault(context + ": the disk or a quota may be full");
+    if (cause.find("write error") != std::string::npos || cause.find("PWRITE") != std::string::npos) {
+      throw Fault(context + ": the disk or a quota may be full");
+    }
     // It may quote a damaged file's bytes.
     const auto line_end = std::find_if(cause.begin(), cause.end(), [](unsigned char byte) { return byte < ' '; });
     throw Fault(context + ": " + std::string(cause.begin(), line_end).substr(0, 1000));

@@ -16,6 +16,7 @@
 
 #include "io/ms/tables.hpp"
 #include "io/ms/tile_file.hpp"
+#include "io/sets/crash_report.hpp"
 #include "io/sets/visibility_writer.hpp"
 
 namespace fringekit::detail {
@@ -160,7 +161,9 @@ class Writer final : public VisibilityWriter {
     if (set_ == nullptr) return;
     data_.reset();
     if (place_.resumable) set_samples_aside();
+    const CrashReport report(name_, CrashReport::Doing::writing);
     set_->markForDelete();
+    set_.reset();
   }
 
   double sample_bytes(const VisibilityHeader& /*header*/) const override { return sizeof(Complex) + 0.125; }
@@ -206,6 +209,7 @@ class Writer final : public VisibilityWriter {
  private:
   template <class Work>
   void writing(Work work) const {
+    const CrashReport report(name_, CrashReport::Doing::writing);
     translated<Error>(name_ + ": cannot be written", work);
   }
 

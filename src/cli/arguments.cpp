@@ -128,8 +128,8 @@ CLI::App* add_info(CLI::App& program, InfoCommand& command) {
 
 std::string version_text() {
   const BuildInfo build = build_info();
-  return fmt::format("fringekit {}\nKokkos {}, back end {}\n{}\n", build.version, build.kokkos_version, build.backend,
-                     build.options);
+  return fmt::format("fringekit {}\nKokkos {}, back end {}\n{}; {}\n", build.version, build.kokkos_version,
+                     build.backend, build.options, FRINGEKIT_CASACORE != 0 ? "casacore" : "no casacore");
 }
 
 /// The flag or command of `app` that `typed` resembles.

@@ -61,7 +61,8 @@ def test_a_column_is_written_added_to_and_subtracted_from(fringekit, name):
     path = sets.simulate(fringekit, name=name)
     data = samples(path, "DATA")
     for mode, times in [("subtract", -1), ("write", 1), ("add", 2), ("write", 1)]:
-        fringekit.run("predict", path, "--sky", "sky.txt", "--mode", mode)
+        said = fringekit.run("predict", path, "--sky", "sky.txt", "--mode", mode).stderr
+        assert ("starts from zeros" in said) == (mode == "subtract")
         assert error(samples(path, "MODEL_DATA"), times * data) < 1e-5
     checksum = hashlib.sha256((fringekit.folder / "sky.txt").read_bytes()).hexdigest()
     assert "--mode write" in provenance(path)

@@ -57,7 +57,11 @@ class JournalledColumn final : public ModelColumn {
     journal_ = path.string() + (is_measurement_set(path) ? "/" : ".") + ending;
     for (const auto& part : file_->parts) rows_ += part.header.rows;
     file_->require_updatable(column());
-    if (file_->has(column())) take_up_earlier_run(update.earlier);
+    if (file_->has(column())) {
+      take_up_earlier_run(update.earlier);
+    } else if (mode_ == ColumnMode::subtract) {
+      warn(about("is new and starts from zeros, not from the data, so it will hold minus the model"));
+    }
   }
 
   const VisibilitySet& visibilities() const override { return set_; }

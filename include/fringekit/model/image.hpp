@@ -35,6 +35,7 @@ struct SkyImage {
   std::int64_t channels = 1;
   std::vector<Correlation> stokes{Correlation::i};  ///< Evenly spaced among I, Q, U and V, as FITS needs them.
   std::vector<SynthesisedBeam> beams;               ///< For each channel, or empty.
+  std::string spectral_frame = "TOPOCENT";          ///< The frame of `frequency_hz`, as FITS's SPECSYS names it.
 };
 
 }  // namespace fringekit

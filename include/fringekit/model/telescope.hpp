@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +19,9 @@ struct Antenna {
   int type = 0;                ///< Which of a simulation's beams it has, where there are several.
   double feed_angle_rad = 0;   ///< Turns a simulated dish's feeds on its mount, from north through east.
   Vector3 position_error_m{};  ///< Along ITRF axes. A simulation adds it for the phases, but not for the uvw it writes.
+
+  std::optional<int> number{};              ///< The observatory's own number for it, where a layout or file gives one.
+  std::array<double, 2> beam_offset_rad{};  ///< Of the beam from the pointing, as a Measurement Set's BEAM_OFFSET.
 };
 
 struct Telescope {

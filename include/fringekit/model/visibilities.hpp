@@ -45,6 +45,9 @@ struct VisibilityHeader {
   PolarisationFrame polarisation_frame = PolarisationFrame::unknown;
   std::optional<double> exposure_s;  ///< A Measurement Set's EXPOSURE, to write where it is not the integration.
   bool feeds_renamed = false;        ///< Whether the file has x east and y north, so that the names were exchanged.
+
+  std::optional<Direction> pointing;        ///< Where the antennas pointed, if that is not the phase centre.
+  std::string spectral_frame = "TOPOCENT";  ///< The frame of `frequency_hz`, as FITS's SPECSYS names it.
 };
 
 struct VisibilityRow {

@@ -47,14 +47,14 @@ class Parcel {
 
   void carry_one(Antenna& antenna) {
     carry(antenna.name, antenna.itrf_m, antenna.diameter_m, antenna.mount, antenna.type, antenna.feed_angle_rad,
-          antenna.position_error_m);
+          antenna.position_error_m, antenna.number, antenna.beam_offset_rad);
   }
 
   void carry_one(VisibilityHeader& header) {
     carry(header.telescope.name, header.telescope.centre_itrf_m, header.telescope.antennas, header.phase_centre,
           header.earth, header.rows, header.frequency_hz, header.channel_width_hz, header.correlations,
           header.precision, header.field, header.window, header.field_name, header.polarisation_frame,
-          header.exposure_s, header.feeds_renamed);
+          header.exposure_s, header.feeds_renamed, header.pointing, header.spectral_frame);
   }
 
   bool packing_ = false;

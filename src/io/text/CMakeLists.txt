@@ -1,1 +1,2 @@
-target_sources(fringekit_io PRIVATE angles.cpp fields.cpp layout.cpp layout_table.cpp text_file.cpp)
+target_sources(fringekit_io PRIVATE angles.cpp fields.cpp heading.cpp layout.cpp layout_table.cpp text_file.cpp
+               units.cpp)

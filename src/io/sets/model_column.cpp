@@ -43,6 +43,7 @@ class JournalledColumn final : public ModelColumn {
  public:
   JournalledColumn(const std::filesystem::path& path, const ColumnUpdate& update)
       : file_(open_visibility_file(path, FileAccess::update)),
+        update_(dynamic_cast<FileUpdate&>(*file_)),
         set_(make_set(file_, column_named(*file_, update.column))),
         mode_(update.mode),
         provenance_(update.provenance),
@@ -56,7 +57,7 @@ class JournalledColumn final : public ModelColumn {
     const std::string ending = fmt::format("{}.journal", column());
     journal_ = path.string() + (is_measurement_set(path) ? "/" : ".") + ending;
     for (const auto& part : file_->parts) rows_ += part.header.rows;
-    file_->require_updatable(column());
+    update_.require_updatable(column());
     if (file_->has(column())) {
       take_up_earlier_run(update.earlier);
     } else if (mode_ == ColumnMode::subtract) {
@@ -71,7 +72,7 @@ class JournalledColumn final : public ModelColumn {
     if (finished_) return;
     if (!resumed_) save<float, InputError>({}, {});
     try {
-      file_->prepare(column(), "unfinished " + run_name_, provenance_);
+      update_.prepare(column(), "unfinished " + run_name_, provenance_);
     } catch (const InputError&) {
       if (!resumed_) std::remove(journal_.c_str());
       throw;
@@ -86,7 +87,7 @@ class JournalledColumn final : public ModelColumn {
   void finish() override {
     if (!finished_) {
       if (!begun_ || rows_done() != rows_) throw Error(about("was finished before all its rows were written"));
-      file_->set_mark("finished " + run_name_);
+      update_.set_mark("finished " + run_name_);
       finished_ = true;
     }
     std::error_code already_gone;
@@ -183,8 +184,8 @@ class JournalledColumn final : public ModelColumn {
 
   template <class Real>
   void store(std::size_t part, std::int64_t first, std::int64_t count, const std::complex<Real>* values) {
-    each_patch(part, first, count, [&](const Patch& patch, std::int64_t at) { file_->write(patch, values + at); });
-    file_->flush();
+    each_patch(part, first, count, [&](const Patch& patch, std::int64_t at) { update_.write(patch, values + at); });
+    update_.flush();
   }
 
   template <class Stored>
@@ -230,6 +231,7 @@ class JournalledColumn final : public ModelColumn {
   }
 
   std::shared_ptr<VisibilityFile> file_;
+  FileUpdate& update_;
   VisibilitySet set_;
   ColumnMode mode_;
   std::string provenance_;

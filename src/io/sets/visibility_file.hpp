@@ -64,9 +64,13 @@ class VisibilityFile {
   virtual void read(const Patch& patch, std::complex<double>* vis) = 0;
   virtual void read_weights(const Patch& patch, float* weights) = 0;
   virtual void read_flags(const Patch& patch, std::uint8_t* flags) = 0;
+};
 
-  // The rest is for a file that was opened for update, and comes in this order. A kill at any moment leaves the other
-  // columns whole, and a mark either as it was or as it is to be.
+/// What a file that was opened for update also provides. The calls come in this order. A kill at any moment leaves the
+/// other columns whole, and a mark either as it was or as it is to be.
+class FileUpdate {
+ public:
+  virtual ~FileUpdate() = default;
 
   /// Throws InputError unless `prepare` and `write` can work on a column of this name.
   virtual void require_updatable(const std::string& column) = 0;

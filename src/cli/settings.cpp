@@ -16,6 +16,7 @@
 #include "cli/suggestion.hpp"
 #include "fringekit/astro/time.hpp"
 #include "fringekit/core/error.hpp"
+#include "fringekit/model/observation.hpp"
 #include "io/text/fields.hpp"
 #include "io/text/text_file.hpp"
 
@@ -322,7 +323,9 @@ double Settings::number(const std::string& key, const Range& range, double fallb
 
 bool Settings::boolean(const std::string& key, bool fallback) const { return has(key) ? boolean(key) : fallback; }
 
-std::uint64_t Settings::seed(const std::string& key) const { return has(key) ? integer(key, 0, INT64_MAX) : 0; }
+std::uint64_t Settings::seed(const std::string& key) const {
+  return has(key) ? static_cast<std::uint64_t>(integer(key, 0, INT64_MAX)) : automatic_seed;
+}
 
 std::string Settings::text(const std::string& key) const {
   constexpr std::string_view expected = "a word in quotes";

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "fringekit/model/geometry.hpp"
@@ -22,7 +23,7 @@ enum class Polarisation {
   scalar     ///< Stokes I through a scalar beam, labelled XX.
 };
 
-/// Cross-correlations whose sqrt(u^2 + v^2) lies outside these limits see no sky.
+/// Cross-correlations whose sqrt(u^2 + v^2) lies outside these limits see no sky, and are flagged.
 struct BaselineFilter {
   double shortest = 0;
   double longest = std::numeric_limits<double>::infinity();
@@ -53,13 +54,20 @@ struct Observation {
   /// What smearing averages over, where that is not `channel_width_hz` or `integration_s`; 0 turns that part off.
   std::optional<double> smearing_width_hz{};
   std::optional<double> smearing_time_s{};
+
+  std::string field_name{};  ///< Recorded in the output.
 };
+
+/// The seed of a random term that was given none. One is then derived from the observation, so that a run can be
+/// repeated while other observations get other numbers. Noise follows the array, the field, the times and the channels.
+/// Gains and pointing errors follow the array and the start alone, so that bands observed at once share them.
+inline constexpr std::uint64_t automatic_seed = std::numeric_limits<std::uint64_t>::max();
 
 /// Thermal noise of sigma = sqrt(SEFD_1 SEFD_2 / (2 width integration)) in each of the real and imaginary parts.
 /// It is added after the gains.
 struct Noise {
   double sefd_jy = 0;  ///< Not read if there is a table.
-  std::uint64_t seed = 0;
+  std::uint64_t seed = automatic_seed;
 
   /// The table's columns, increasing. The SEFD is linear between them and constant beyond. Empty for one column.
   std::vector<double> frequency_hz{};
@@ -68,7 +76,7 @@ struct Noise {
 
 /// Complex voltage gains.
 struct GainTable {
-  std::int64_t times = 0;                    ///< One for each integration at least, or one for all.
+  std::int64_t times = 0;                    ///< One for each integration, or one for all.
   std::vector<double> frequency_hz;          ///< A channel takes the nearest. Empty for one entry that serves all.
   int feeds = 2;                             ///< 1 if both are alike, as they must be for scalar polarisation.
   std::vector<std::complex<double>> values;  ///< (time, frequency, antenna, feed).
@@ -79,7 +87,7 @@ struct RandomGains {
   double amplitude_rms = 0;
   double phase_rms_rad = 0;
   double interval_s = 0;  ///< They are drawn afresh this often; never if 0.
-  std::uint64_t seed = 0;
+  std::uint64_t seed = automatic_seed;
 };
 
 /// Where each dish's axis points, along the l and m of its own frame. The three parts add up.
@@ -87,7 +95,7 @@ struct PointingErrors {
   std::vector<std::array<double, 2>> offset_rad;  ///< (antenna); may be empty.
   double constant_rms_rad = 0;                    ///< Of each axis, drawn once for each antenna.
   double jitter_rms_rad = 0;                      ///< The same, drawn for each integration.
-  std::uint64_t seed = 0;
+  std::uint64_t seed = automatic_seed;
 };
 
 std::vector<double> channel_frequencies_hz(const Observation& observation);

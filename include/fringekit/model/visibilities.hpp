@@ -48,6 +48,15 @@ struct VisibilityHeader {
 
   std::optional<Direction> pointing;        ///< Where the antennas pointed, if that is not the phase centre.
   std::string spectral_frame = "TOPOCENT";  ///< The frame of `frequency_hz`, as FITS's SPECSYS names it.
+
+  // A sink is told these in advance, so that it can shape its file or refuse. Readers leave them as they are.
+
+  /// The thermal noise of a baseline of two antennas like this one, in each of the real and imaginary parts. A sample's
+  /// variance is the product of its two antennas' values. The axes are (antenna, channel), and either may have one
+  /// entry that serves all. A file's weights follow it, unless the blocks bring their own. It is empty without noise.
+  std::vector<std::vector<float>> antenna_sigma_jy{};
+  bool has_flags = false;               ///< Whether the blocks bring flags. An output that can be resumed must know.
+  bool has_row_in_leap_second = false;  ///< Whether a row's time is 23:59:60, which a Measurement Set cannot hold.
 };
 
 struct VisibilityRow {

@@ -5,11 +5,15 @@
 
 #include "fringekit/model/visibilities.hpp"
 #include "io/hdf5/file.hpp"
+#include "io/sets/headers.hpp"
 #include "io/sets/visibility_file.hpp"
 
 // What a UVH5 file says of all its rows.
 
 namespace fringekit::detail {
+
+/// As AIPS numbers them.
+inline constexpr CorrelationCodes uvh5_correlation_codes{-5, -7, -8, -6, -1, -3, -4, -2, 1, 2, 3, 4};
 
 struct Uvh5Part : VisibilityFile::Part {
   std::int64_t first_channel = 0;  ///< Among the file's.

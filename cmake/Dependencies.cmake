@@ -42,6 +42,7 @@ find_package(PNG REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(FRINGEKIT_CFITSIO REQUIRED IMPORTED_TARGET cfitsio)
 pkg_check_modules(FRINGEKIT_ERFA REQUIRED IMPORTED_TARGET erfa)
+pkg_check_modules(FRINGEKIT_WCSLIB REQUIRED IMPORTED_TARGET wcslib)
 pkg_check_modules(FRINGEKIT_YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 
 # Only Debian's liblzf has a pkg-config file, and Debian's casacore has none.

@@ -6,6 +6,7 @@ find_package(tomlplusplus REQUIRED)
 # The readers of settings link no Kokkos, so they run under the sanitizers and the fuzzer.
 add_library(fringekit_configuration STATIC beam_keys.cpp configuration.cpp console.cpp oskar_ini.cpp oskar_keys.cpp
             oskar_noise.cpp oskar_settings.cpp quantities.cpp settings.cpp suggestion.cpp)
+target_sources(fringekit_configuration PRIVATE beam_configuration.cpp)
 target_include_directories(fringekit_configuration PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fringekit_configuration PUBLIC fringekit::io fmt::fmt PRIVATE tomlplusplus::tomlplusplus)
 fringekit_warnings(fringekit_configuration)

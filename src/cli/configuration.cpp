@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "astro/mount.hpp"
 #include "cli/beam_keys.hpp"
+#include "cli/configuration_keys.hpp"
 #include "cli/oskar_settings.hpp"
 #include "cli/quantities.hpp"
 #include "cli/settings.hpp"
@@ -31,15 +33,6 @@ constexpr std::pair<std::string_view, std::string_view> keys_by_table[] = {
     {"pointing", "file constant_rms_arcsec jitter_rms_arcsec seed"},
     {"gains", "file amplitude_rms phase_rms_deg interval_s seed"},
     {"run", "precision"}};
-
-std::vector<std::string> known_keys() {
-  std::vector<std::string> keys;
-  for (const auto& [table, names] : keys_by_table) {
-    for (const std::string_view name : detail::split(names)) keys.push_back(fmt::format("{}.{}", table, name));
-  }
-  std::ranges::move(beam_keys(), std::back_inserter(keys));
-  return keys;
-}
 
 void refuse_together(const Settings& settings, const std::string& key, const std::string& other) {
   if (settings.has(key) && settings.has(other)) {
@@ -81,28 +74,6 @@ Polarisation read_polarisation(const Settings& settings) {
   if (!settings.boolean("observation.scalar", false)) return circular ? Polarisation::circular : Polarisation::linear;
   warn_of_idle(settings, {"telescope.feeds"}, "observation.scalar is true");
   return Polarisation::scalar;
-}
-
-void read_options(const Settings& settings, Observation& observation) {
-  observation.smearing = settings.boolean("observation.smearing", true);
-  for (auto [key, width] : {std::pair{"observation.smearing_width_hz", &observation.smearing_width_hz},
-                            {"observation.smearing_time_s", &observation.smearing_time_s}}) {
-    if (!observation.smearing) warn_of_idle(settings, {key}, "observation.smearing is false");
-    if (settings.has(key)) *width = settings.number(key, not_negative);
-  }
-  observation.autocorrelations = settings.boolean("observation.autocorrelations", false);
-  observation.cross_correlations = settings.boolean("observation.cross_correlations", true);
-  observation.higher_antenna_first = settings.boolean("observation.higher_antenna_first", false);
-  observation.horizon_clip = settings.boolean("sky.horizon_clip", true);
-  observation.polarisation = read_polarisation(settings);
-  observation.filter = read_filter(settings);
-  observation.earth = read_earth(settings);
-  if (settings.has("observation.conventions") &&
-      settings.choice("observation.conventions", {"standard", "oskar"}) == "oskar") {
-    observation.conventions = Conventions::oskar;
-    warn_of_idle(settings, {"observation.ut1_minus_utc_s", "observation.polar_x_arcsec", "observation.polar_y_arcsec"},
-                 "OSKAR's conventions have no such term");
-  }
 }
 
 Observation read_observation(const Settings& settings) {
@@ -162,9 +133,68 @@ std::optional<Noise> read_noise(const Settings& settings, const Simulation& simu
   return noise;
 }
 
+Configuration read_toml(const std::filesystem::path& path, const std::vector<std::string>& assignments,
+                        Reading reading) {
+  const Settings settings(path, assignments, known_keys());
+  Configuration configuration;
+  Paths& inputs = configuration.inputs = {path};
+  if (settings.has("run.precision") && settings.choice("run.precision", {"single", "double"}) == "double") {
+    configuration.precision = FloatWidth::double_precision;
+  }
+  // The quickest first.
+  Simulation& simulation = configuration.simulation;
+  simulation.observation = read_observation(settings);
+  simulation.shared_horizon = settings.boolean("telescope.shared_horizon", false);
+  simulation.telescope = read_telescope(settings, inputs);
+  simulation.noise = read_noise(settings, simulation, inputs);
+  simulation.pointing_errors = read_pointing(settings, simulation.telescope, inputs);
+  read_gains(settings, simulation, inputs);
+  simulation.beams = read_beams(settings, simulation.observation.polarisation, simulation.telescope, inputs);
+  if (reading == Reading::everything) {
+    const Paths files = settings.paths("sky.files");
+    append(inputs, files);
+    simulation.sky = read_skies(files, read_sky_options(settings, simulation.observation));
+  }
+  simulation.history = settings.to_toml();
+  return configuration;
+}
+
+}  // namespace
+
+std::vector<std::string> known_keys() {
+  std::vector<std::string> keys;
+  for (const auto& [table, names] : keys_by_table) {
+    for (const std::string_view name : detail::split(names)) keys.push_back(fmt::format("{}.{}", table, name));
+  }
+  std::ranges::move(beam_keys(), std::back_inserter(keys));
+  return keys;
+}
+
+void read_options(const Settings& settings, Observation& observation) {
+  observation.smearing = settings.boolean("observation.smearing", true);
+  for (auto [key, width] : {std::pair{"observation.smearing_width_hz", &observation.smearing_width_hz},
+                            {"observation.smearing_time_s", &observation.smearing_time_s}}) {
+    if (!observation.smearing) warn_of_idle(settings, {key}, "observation.smearing is false");
+    if (settings.has(key)) *width = settings.number(key, not_negative);
+  }
+  observation.autocorrelations = settings.boolean("observation.autocorrelations", false);
+  observation.cross_correlations = settings.boolean("observation.cross_correlations", true);
+  observation.higher_antenna_first = settings.boolean("observation.higher_antenna_first", false);
+  observation.horizon_clip = settings.boolean("sky.horizon_clip", true);
+  observation.polarisation = read_polarisation(settings);
+  observation.filter = read_filter(settings);
+  observation.earth = read_earth(settings);
+  if (settings.has("observation.conventions") &&
+      settings.choice("observation.conventions", {"standard", "oskar"}) == "oskar") {
+    observation.conventions = Conventions::oskar;
+    warn_of_idle(settings, {"observation.ut1_minus_utc_s", "observation.polar_x_arcsec", "observation.polar_y_arcsec"},
+                 "OSKAR's conventions have no such term");
+  }
+}
+
 void read_gains(const Settings& settings, Simulation& simulation, Paths& inputs) {
-  const std::filesystem::path layout = settings.path("telescope.layout");
-  auto file = is_directory(layout) ? detail::Folder(layout).find({"gain_model.h5"}) : std::nullopt;
+  const bool in_folder = settings.has("telescope.layout") && is_directory(settings.path("telescope.layout"));
+  auto file = in_folder ? detail::Folder(settings.path("telescope.layout")).find({"gain_model.h5"}) : std::nullopt;
   if (settings.has("gains.file")) {
     if (file) detail::warn(fmt::format("{}: is not read, because gains.file is given", file->string()));
     file = settings.path("gains.file");
@@ -210,12 +240,16 @@ Telescope read_telescope(const Settings& settings, Paths& inputs) {
   const std::filesystem::path layout = settings.path("telescope.layout");
   Telescope telescope = read_layout(layout, options);
   append(inputs, detail::layout_files(layout));
-  if (settings.has("telescope.mount")) {
-    const std::string_view word = settings.choice("telescope.mount", {"alt_azimuth", "equatorial", "fixed"});
-    const Mount mount = word == "fixed" ? Mount::fixed : word == "equatorial" ? Mount::equatorial : Mount::alt_azimuth;
-    for (Antenna& antenna : telescope.antennas) antenna.mount = mount;
-  }
+  read_mounts(settings, telescope);
   return telescope;
+}
+
+void read_mounts(const Settings& settings, Telescope& telescope) {
+  if (!settings.has("telescope.mount")) return;
+  const Mount mount = detail::find_mount(
+      settings.choice("telescope.mount", {"alt_azimuth", "equatorial", "fixed", "x_y", "nasmyth_right", "nasmyth_left",
+                                          "waveguide_right", "waveguide_left"}));
+  for (Antenna& antenna : telescope.antennas) antenna.mount = mount;
 }
 
 SkyOptions read_sky_options(const Settings& settings, const Observation& observation) {
@@ -239,49 +273,10 @@ SkyOptions read_sky_options(const Settings& settings, const Observation& observa
   return options;
 }
 
-Configuration read_toml(const std::filesystem::path& path, const std::vector<std::string>& assignments,
-                        Reading reading) {
-  const Settings settings(path, assignments, known_keys());
-  Configuration configuration;
-  Paths& inputs = configuration.inputs = {path};
-  if (settings.has("run.precision") && settings.choice("run.precision", {"single", "double"}) == "double") {
-    configuration.precision = FloatWidth::double_precision;
-  }
-  // The quickest first.
-  Simulation& simulation = configuration.simulation;
-  simulation.observation = read_observation(settings);
-  simulation.shared_horizon = settings.boolean("telescope.shared_horizon", false);
-  simulation.telescope = read_telescope(settings, inputs);
-  simulation.noise = read_noise(settings, simulation, inputs);
-  simulation.pointing_errors = read_pointing(settings, simulation.telescope, inputs);
-  read_gains(settings, simulation, inputs);
-  simulation.beams = read_beams(settings, simulation.observation.polarisation, simulation.telescope, inputs);
-  if (reading == Reading::everything) {
-    const Paths files = settings.paths("sky.files");
-    append(inputs, files);
-    simulation.sky = read_skies(files, read_sky_options(settings, simulation.observation));
-  }
-  simulation.history = settings.to_toml();
-  return configuration;
-}
-
-}  // namespace
-
 Configuration read_configuration(const std::filesystem::path& path, const std::vector<std::string>& assignments,
                                  Reading reading) {
   const bool is_oskar = detail::lower_case(path.extension().string()) == ".ini";
   return is_oskar ? read_oskar_settings(path, assignments, reading) : read_toml(path, assignments, reading);
-}
-
-BeamConfiguration read_beam_configuration(const std::filesystem::path& path, Polarisation polarisation,
-                                          Telescope& telescope) {
-  BeamConfiguration configuration{{}, {path}};
-  const Settings settings(path, {}, known_keys());
-  warn_of_idle(settings,
-               {"telescope.shared_horizon", "telescope.mount", "observation.conventions", "pointing", "gains"},
-               "a prediction takes only the beams");
-  configuration.beams = read_beams(settings, polarisation, telescope, configuration.inputs);
-  return configuration;
 }
 
 }  // namespace fringekit::cli

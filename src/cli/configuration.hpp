@@ -27,13 +27,4 @@ enum class Reading { everything, all_but_sky };
 Configuration read_configuration(const std::filesystem::path& path, const std::vector<std::string>& assignments,
                                  Reading reading = Reading::everything);
 
-struct BeamConfiguration {
-  std::vector<Beam> beams;  ///< As in a Simulation.
-  Paths inputs;
-};
-
-/// Reads only the [beam] tables of a TOML file, and sets each antenna's type and feed angle.
-BeamConfiguration read_beam_configuration(const std::filesystem::path& path, Polarisation polarisation,
-                                          Telescope& telescope);
-
 }  // namespace fringekit::cli

@@ -8,8 +8,8 @@
 #include <cmath>
 #include <csignal>
 
+#include "cli/beam_configuration.hpp"
 #include "cli/commands.hpp"
-#include "cli/configuration.hpp"
 #include "cli/console.hpp"
 #include "cli/provenance.hpp"
 #include "cli/quantities.hpp"
@@ -19,7 +19,6 @@
 #include "fringekit/io/column.hpp"
 #include "fringekit/io/image_model.hpp"
 #include "fringekit/io/sky.hpp"
-#include "io/sets/headers.hpp"
 #include "io/sets/visibility_file.hpp"
 #include "io/text/fields.hpp"
 #include "pipeline/predict/shared_survey.hpp"
@@ -91,12 +90,6 @@ struct Target {
   VisibilityChecksum rows;
 };
 
-struct SkyInputs {
-  Sky sky;
-  SkyPredictionSettings settings;
-  Paths files;
-};
-
 SkyInputs read_sky_inputs(const PredictCommand& command, const Target& target) {
   SkyInputs inputs{
       {}, {command.smearing, !command.ignore_horizon, {}, {}}, {command.skies.begin(), command.skies.end()}};
@@ -114,17 +107,11 @@ SkyInputs read_sky_inputs(const PredictCommand& command, const Target& target) {
     options.north_at_source =
         parse_word("--position-angle-from", *command.position_angle_from, {"phase_centre", "source"}) == 1;
   }
-  inputs.sky = read_skies(inputs.files, options);
-  if (!command.beam) return inputs;
-
-  Telescope telescope = header.telescope;
-  const bool circular = std::ranges::any_of(header.correlations, detail::is_circular);
-  BeamConfiguration beam =
-      read_beam_configuration(*command.beam, circular ? Polarisation::circular : Polarisation::linear, telescope);
-  if (beam.beams.empty()) throw InputError(*command.beam + ": has no [beam] table");
-  inputs.settings.beams = std::move(beam.beams);
-  inputs.settings.antennas = std::move(telescope.antennas);
-  inputs.files.insert(inputs.files.end(), beam.inputs.begin(), beam.inputs.end());
+  if (command.beam) {
+    read_beam_configuration(*command.beam, header, options, inputs);
+  } else {
+    inputs.sky = read_skies(inputs.files, options);
+  }
   return inputs;
 }
 

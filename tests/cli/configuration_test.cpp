@@ -1,5 +1,6 @@
 #include "cli/configuration.hpp"
 
+#include "cli/beam_configuration.hpp"
 #include "cli/fixture.hpp"
 #include "fringekit/astro/geodetic.hpp"
 #include "fringekit/astro/time.hpp"
@@ -134,17 +135,22 @@ TEST_F(ConfigurationFile, GivesAnotherFilesAntennasTheStationsOfAFolderAndListsI
                          write("array/station_type_map.txt", "1\n0\n1\n"),
                          write("array/a/layout.txt", "0 0\n"),
                          write("array/b/layout.txt", "0 0\n1 1\n")};
-  Telescope telescope{"", {}, std::vector<Antenna>(3)};
-  const auto read_beams = [&] { return cli::read_beam_configuration(files[0], Polarisation::linear, telescope); };
-  const cli::BeamConfiguration configuration = read_beams();
+  VisibilityHeader header;
+  header.telescope.antennas.resize(3);
+  const auto read_beams = [&] {
+    cli::SkyInputs inputs;
+    cli::read_beam_configuration(files[0], header, {}, inputs);
+    return inputs;
+  };
+  const cli::SkyInputs inputs = read_beams();
   std::vector<std::size_t> elements;
-  elements.reserve(telescope.antennas.size());
-  for (const Antenna& antenna : telescope.antennas) {
-    elements.push_back(std::get<ApertureArray>(configuration.beams.at(antenna.type)).layout.elements.size());
+  elements.reserve(inputs.settings.antennas.size());
+  for (const Antenna& antenna : inputs.settings.antennas) {
+    elements.push_back(std::get<ApertureArray>(inputs.settings.beams.at(antenna.type)).layout.elements.size());
   }
   EXPECT_THAT(elements, ElementsAre(2, 1, 2));
-  EXPECT_THAT(configuration.inputs, testing::IsSupersetOf(files));
-  telescope.antennas.resize(4);
+  EXPECT_THAT(inputs.files, testing::IsSupersetOf(files));
+  header.telescope.antennas.resize(4);
   EXPECT_THAT(refusal(read_beams), HasSubstr("has 3 stations; expected one for each of the 4 antennas"));
 }
 

@@ -9,7 +9,18 @@
 
 namespace fringekit {
 
-enum class Mount { alt_azimuth, equatorial, fixed };
+/// How an antenna's feeds turn against the sky; docs/conventions.md has the angles.
+enum class Mount {
+  alt_azimuth,
+  equatorial,
+  fixed,  ///< A phased array, or an antenna that does not move.
+  x_y,    ///< A dish whose lower axis lies east-west.
+  nasmyth_right,
+  nasmyth_left,
+  waveguide_right,
+  waveguide_left,
+  unknown  ///< Any other that a file names. It is refused wherever a result depends on it.
+};
 
 struct Antenna {
   std::string name;

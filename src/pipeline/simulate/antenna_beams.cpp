@@ -192,9 +192,12 @@ Responder<Real> AntennaBeams<Real>::start_chunk(const Moment& moment, const SkyC
     queue_array_factors<Real>(exec_, {stations(), evaluated, method_.beam_antennas, chunk.placed, chunk.count,
                                       channel_grid(observation), window_, array_factors_.data()});
   }
-  const ResponseRules rules{observation.conventions == Conventions::oskar, observation.drift,
+  const ResponseRules rules{observation.conventions == Conventions::oskar,
+                            observation.drift,
                             observation.polarisation == Polarisation::scalar,
-                            observation.polarisation == Polarisation::circular, method_.feeds_after_sum};
+                            observation.polarisation == Polarisation::circular,
+                            method_.feeds_after_sum,
+                            scene_.has_own_horizons()};
   return {rules,
           records_.device(),
           numbers_.device(),

@@ -51,6 +51,7 @@ bool is_shared(const Simulation& simulation) {
       std::holds_alternative<CosineTaperBeam>(beam)) {
     return false;
   }
+  if (has_several_horizons(simulation)) return false;
   if (simulation.shared_horizon || std::holds_alternative<FieldBeam>(beam)) return true;
   return simulation.observation.conventions == Conventions::standard && !is_on_ground(beam) &&
          !std::holds_alternative<OskarGaussianBeam>(beam);

@@ -27,6 +27,7 @@ struct ResponseRules {
   bool scalar;
   bool circular;
   bool feeds_after_sum;
+  bool own_horizons;
 };
 
 template <class To, class From>
@@ -71,7 +72,7 @@ struct Responder {
   KOKKOS_FORCEINLINE_FUNCTION Response operator()(Index antenna, const PlacedSource& source, Index item,
                                                   Index channel) const {
     const PlacedAntenna& placed = antennas[antenna];
-    if (placed.blind) return {};
+    if (placed.blind || (rules.own_horizons && inner(placed.horizon.z, source.seen) < 0)) return {};
     const BeamRecord& beam = beams[placed.beam];
     Response response{{1, 0}};
     bool has_matrix = false;

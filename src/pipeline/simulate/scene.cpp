@@ -48,17 +48,24 @@ Scene::Scene(const Simulation& simulation, const Sky& sky)
   }
 
   const auto& all = simulation.telescope.antennas;
+  const bool far_apart = has_several_horizons(simulation);
+  own_horizons_ = far_apart && observation().horizon_clip;
   for (const Antenna& antenna : all) {
-    const bool at_centre = std::holds_alternative<FieldBeam>(beam_of(simulation, antenna));
+    const bool at_centre = !far_apart && std::holds_alternative<FieldBeam>(beam_of(simulation, antenna));
     antenna_site_.push_back(at_centre ? site_
                                       : site_axes(true_position_m(simulation.shared_horizon ? all.front() : antenna)));
   }
 }
 
 Moment Scene::moment(std::int64_t time) const {
+  const double middle_s = (static_cast<double>(time) + 0.5) * observation().integration_s;
+  return moment_at(time, add_seconds(observation().start, middle_s));
+}
+
+Moment Scene::moment_at(std::int64_t index, const JulianDate& time) const {
   Moment moment;
-  moment.index = time;
-  moment.time = add_seconds(observation().start, (static_cast<double>(time) + 0.5) * observation().integration_s);
+  moment.index = index;
+  moment.time = time;
   orient(moment);
   moment.centre_is_up = dot(moment.uvw.z, site_.z) > 0;
   moment.mount_angle_rad.resize(antennas());
@@ -105,17 +112,18 @@ void Scene::find_risen(Moment& moment) const {
   };
   const Vector3 zenith = in_catalogue(site_.z);
 
-  // OSKAR keeps a source that any station can see.
+  // OSKAR keeps a source that any station can see, and so does an array whose antennas have their own horizons.
+  const bool by_station = !moment.frame || own_horizons_;
   std::vector<Vector3> station_zeniths;
   double doubt = clear_of_horizon;
-  for (std::int64_t antenna = 0; antenna < antennas() && !moment.frame; ++antenna) {
+  for (std::int64_t antenna = 0; antenna < antennas() && by_station; ++antenna) {
     const Vector3 tilt = difference(station_zeniths.emplace_back(in_catalogue(antenna_site_[antenna].z)), zenith);
     doubt = std::max(doubt, clear_of_horizon + std::sqrt(dot(tilt, tilt)));
   }
   const auto is_up = [&](std::int32_t index) {
     const double height = dot(position_[index], zenith);
     if (std::abs(height) >= doubt) return height > 0;
-    if (moment.frame) return moment.frame->apparent_enu(unit_vector(source(index).direction))[2] > 0;
+    if (moment.frame && !by_station) return moment.frame->apparent_enu(unit_vector(source(index).direction))[2] > 0;
     return std::any_of(station_zeniths.begin(), station_zeniths.end(),
                        [&](const Vector3& up) { return dot(position_[index], up) > 0; });
   };
@@ -143,6 +151,11 @@ void Scene::apparent_directions(const Moment& moment, double* directions) const 
 Axes Scene::unaberrated_uvw(const Moment& moment) const {
   if (!moment.frame) return moment.uvw_in_catalogue;
   return project_each(catalogue_, project_each(transposed(moment.frame->enu_axes()), project_each(site_, moment.uvw)));
+}
+
+bool has_several_horizons(const Simulation& simulation) {
+  return simulation.observation.conventions == Conventions::standard && !simulation.shared_horizon &&
+         spans_continents(simulation.telescope);
 }
 
 const Beam& beam_at(const Simulation& simulation, int index) {

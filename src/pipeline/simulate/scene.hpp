@@ -42,7 +42,13 @@ class Scene {
   /// East, north and up in ITRF, as an antenna's beam and mount have them.
   const Axes& site(std::int64_t antenna) const { return antenna_site_[antenna]; }
 
+  /// Whether each antenna sees a source only above its own horizon, as in an array that spans continents.
+  bool has_own_horizons() const { return own_horizons_; }
+
   Moment moment(std::int64_t time) const;
+
+  /// The same off the observation's grid of times.
+  Moment moment_at(std::int64_t index, const JulianDate& time) const;
 
   /// Of an antenna's recorded position, from the array's centre.
   Vector3 antenna_uvw_m(const Moment& moment, std::int64_t antenna) const;
@@ -76,7 +82,11 @@ class Scene {
   std::vector<Vector3> position_;
   Axes site_;  // At the array's centre.
   std::vector<Axes> antenna_site_;
+  bool own_horizons_ = false;
 };
+
+/// Whether the antennas are too far apart to share the horizon of the array's centre.
+bool has_several_horizons(const Simulation& simulation);
 
 /// Which of `beam_count` beams an antenna has.
 inline int beam_index(const Simulation& simulation, const Antenna& antenna) {

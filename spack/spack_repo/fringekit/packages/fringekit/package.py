@@ -68,6 +68,7 @@ class Fringekit(CMakePackage, CudaPackage):
         depends_on("libpng@1.6:")
         depends_on("libyaml@0.2:")
         depends_on("nlohmann-json@3.11:")
+        depends_on("wcslib@7:")
     depends_on("casacore@3.5:", when="+casacore")
     with when("+program"):
         depends_on("cli11@2.1:")

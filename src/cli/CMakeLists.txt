@@ -19,7 +19,7 @@ target_link_libraries(fringekit_commands PUBLIC fringekit_configuration fringeki
                       PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto)
 fringekit_warnings(fringekit_commands)
 
-add_executable(fringekit_cli arguments.cpp main.cpp)
+add_executable(fringekit_cli arguments.cpp crashes.cpp main.cpp)
 set_target_properties(fringekit_cli PROPERTIES OUTPUT_NAME fringekit EXPORT_NAME program)
 add_executable(fringekit::program ALIAS fringekit_cli)
 target_link_libraries(fringekit_cli PRIVATE fringekit_commands CLI11::CLI11)

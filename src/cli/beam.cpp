@@ -79,8 +79,7 @@ void run(const BeamCommand& command) {
   if (peak == 0) detail::warn("the beam is 0 everywhere; the phase centre may be below the horizon at this time");
   detail::write_beam_fits(fits, power, map.jones);
   detail::draw_beam(antenna, power).canvas().write_png(png);
-  fits.commit();
-  png.commit();
+  detail::StagedFile::commit_together({&png, &fits});
   say(fmt::format("wrote {} and {}: {} at {:g} MHz, {:.3g} degrees across, peak power {:.4g}", fits_path.string(),
                   png_path.string(), antenna, map.frequency_hz / 1e6,
                   2 * std::asin(std::min(map.pixel_rad * map.size / 2, 1.0)) / degree, peak));

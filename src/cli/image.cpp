@@ -21,6 +21,7 @@
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/image.hpp"
 #include "fringekit/io/visibilities.hpp"
+#include "io/disk.hpp"
 #include "pipeline/image/survey.hpp"
 #include "pipeline/ranks.hpp"
 
@@ -134,8 +135,8 @@ void require_room_for(const ImageCommand& command, const ImageSettings& settings
                       FloatWidth precision) {
   const double cube_bytes =
       std::pow(plan.size, 2) * static_cast<double>(plan.channels) * (precision == FloatWidth::single_precision ? 4 : 8);
-  require_room(command.output, cube_bytes * static_cast<double>(settings.stokes.size()));
-  if (command.psf) require_room(*command.psf, cube_bytes);
+  detail::require_room(command.output, cube_bytes * static_cast<double>(settings.stokes.size()));
+  if (command.psf) detail::require_room(*command.psf, cube_bytes);
 }
 
 void announce(const ImageCommand& command, const VisibilitySet& set, const ImagePlan& plan) {

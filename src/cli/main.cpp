@@ -1,3 +1,4 @@
+#include <csignal>
 #include <cstdio>
 #include <exception>
 #include <new>
@@ -6,8 +7,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/crashes.hpp"
 #include "fringekit/core/error.hpp"
-#include "io/sets/crash_report.hpp"
 #include "pipeline/ranks.hpp"
 
 namespace fringekit::cli {
@@ -39,7 +40,9 @@ int run_program(int count, const char* const* arguments) {
     launch.emplace();
     if (detail::launched_ranks().rank() > 0) fall_silent();
     say_each_warning_once();
-    detail::CrashReport::enabled = true;
+    handle_crashes();
+    // Passing the limit on a file's size is then an ordinary failure to write.
+    std::signal(SIGXFSZ, SIG_IGN);
     detail::collectively(detail::launched_ranks(), [&] { run_on_ranks(parse_arguments(count, arguments)); });
     return 0;
   } catch (const InputError& error) {

@@ -9,13 +9,15 @@
 #include <csignal>
 #include <string>
 
-#include "cli/quantities.hpp"
 #include "fringekit/core/error.hpp"
+#include "io/sets/restart.hpp"
 #include "io/staged_file.hpp"
 #include "io/text/fields.hpp"
 
 namespace fringekit::cli {
 namespace {
+
+namespace fs = std::filesystem;
 
 /// A list that only grows and is never freed, so that a signal handler may walk it at any moment.
 struct Unfinished {
@@ -44,37 +46,53 @@ void remove_entry(int parent, const char* name) {
 
 // Acts at once, because the end of the block may be minutes away.
 void remove_unfinished_and_end(int signal) {
-  for (const Unfinished* file = unfinished; file != nullptr; file = file->next)
-    remove_entry(AT_FDCWD, file->path.c_str());
+  remove_unfinished_outputs();
   std::signal(signal, SIG_DFL);
   std::raise(signal);
 }
 
-void remove_on_signal(const std::filesystem::path& path) {
+void remove_on_signal(const fs::path& path) {
   unfinished = new Unfinished{path.string(), unfinished};
-  // Kokkos aborts where it finds no device.
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGXCPU, SIGABRT}) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGXCPU}) {
     // What nohup ignores stays ignored.
     if (std::signal(signal, remove_unfinished_and_end) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
-  // Passing the limit on a file's size is then an ordinary failure to write.
-  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+/// Whether removing `output` would take `input` with it, or a link on the way to it.
+bool holds(const fs::path& output, const fs::path& input) {
+  std::error_code missing;
+  fs::path walked;
+  for (const fs::path& name : absolute(input)) {
+    const fs::path entry = walked / name;
+    // A path may enter the output and leave it again by "..", so only a link that it meets there counts.
+    if (is_symlink(entry, missing) && (holds(output, walked) || holds(output, walked / read_symlink(entry, missing)))) {
+      return true;
+    }
+    walked = canonical(entry, missing);
+    if (missing) return false;
+  }
+  for (; walked.has_relative_path(); walked = walked.parent_path()) {
+    if (equivalent(output, walked, missing)) return true;
+  }
+  return false;
 }
 
 }  // namespace
 
-void require_no_input(const std::filesystem::path& output, const std::vector<std::filesystem::path>& inputs) {
-  for (const std::filesystem::path& input : inputs) {
-    std::error_code missing;
-    if (std::filesystem::equivalent(output, input, missing)) {
+void require_no_input(const fs::path& output, const std::vector<fs::path>& inputs) {
+  for (const fs::path& removed : {output, detail::restart_folder(output)}) {
+    if (std::error_code missing; !exists(removed, missing)) continue;
+    for (const fs::path& input : inputs) {
+      // A link that leads round in a circle does not exist either.
+      if (std::error_code missing; !exists(input, missing) || !holds(removed, input)) continue;
       throw InputError(
           fmt::format("{}: would replace the input {}; choose another output", output.string(), input.string()));
     }
   }
 }
 
-void claim_output(const std::filesystem::path& output, std::string_view ending,
-                  const std::vector<std::filesystem::path>& inputs) {
+void claim_output(const fs::path& output, std::string_view ending, const std::vector<fs::path>& inputs) {
   require_no_input(output, inputs);
   if (!detail::lower_case(output.string()).ends_with(ending)) {
     throw InputError(
@@ -83,14 +101,9 @@ void claim_output(const std::filesystem::path& output, std::string_view ending,
   remove_on_signal(detail::staged_path(output));
 }
 
-void require_room(const std::filesystem::path& output, double bytes) {
-  std::error_code unknown;
-  const auto disk =
-      std::filesystem::space(detail::without_final_slash(std::filesystem::absolute(output)).parent_path(), unknown);
-  // Some network file systems report a capacity of 0.
-  if (!unknown && disk.capacity > 0 && static_cast<double>(disk.available) < bytes) {
-    throw InputError(fmt::format("{}: needs {} or more, but its disk has {} free", output.string(), format_bytes(bytes),
-                                 format_bytes(static_cast<double>(disk.available))));
+void remove_unfinished_outputs() {
+  for (const Unfinished* file = unfinished; file != nullptr; file = file->next) {
+    remove_entry(AT_FDCWD, file->path.c_str());
   }
 }
 

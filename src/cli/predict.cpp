@@ -4,9 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
-#include <csignal>
 
 #include "cli/beam_configuration.hpp"
 #include "cli/commands.hpp"
@@ -26,15 +24,6 @@
 
 namespace fringekit::cli {
 namespace {
-
-double parse_number(std::string_view flag, const std::string& text) {
-  double number = 0;
-  const auto [rest, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (failure != std::errc{} || *rest != '\0' || !std::isfinite(number)) {
-    throw InputError(fmt::format("{} is {}; expected a number", flag, detail::excerpt(text)));
-  }
-  return number;
-}
 
 /// The place of `text` among `words`.
 std::size_t parse_word(std::string_view flag, const std::string& text, const std::vector<std::string>& words) {
@@ -125,8 +114,6 @@ void run(const PredictCommand& command) {
   const std::size_t mode = parse_word("--mode", command.mode, {"write", "add", "subtract"});
   ImagePredictionSettings degridding;
   if (command.tolerance) degridding.tolerance = parse_number("--tolerance", *command.tolerance);
-  // Passing the limit on a file's size is then an ordinary failure to write.
-  std::signal(SIGXFSZ, SIG_IGN);
 
   const Paths model_files(command.models.begin(), command.models.end());
   const ImageModel model = open_image_model(model_files);

@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <initializer_list>
 
 #include "fringekit/core/error.hpp"
 #include "io/text/fields.hpp"
+#include "model/host_memory.hpp"
 
 namespace fringekit::cli {
 namespace {
@@ -17,9 +19,15 @@ struct Unit {
   double size;
 };
 
+/// std::from_chars takes no plus sign.
+std::string_view without_plus(std::string_view text) {
+  text = detail::trim(text);
+  return text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text;
+}
+
 /// NaN unless `text` is a number and then one of `units`.
 double in_units(std::string_view text, std::initializer_list<Unit> units) {
-  const std::string lower = detail::lower_case(detail::trim(text));
+  const std::string lower = detail::lower_case(without_plus(text));
   double number = 0;
   const auto [rest, failure] = std::from_chars(lower.data(), lower.data() + lower.size(), number);
   for (const Unit& unit : units) {
@@ -52,6 +60,12 @@ FloatWidth parse_precision(std::string_view text) {
 }
 
 }  // namespace
+
+double parse_number(std::string_view flag, std::string_view text) {
+  const double number = in_units(text, {{"", 1}});
+  if (!std::isfinite(number)) refuse(flag, text, "a number");
+  return number;
+}
 
 double parse_angle(std::string_view flag, std::string_view text) {
   const double angle_rad = in_units(text, {{"mas", arcsecond / 1000},
@@ -97,21 +111,28 @@ Limits parse_uv_range(std::string_view flag, std::string_view text) {
                       "a shorter and a longer length in wavelengths, such as 100:5000, 100:5k or :5k");
 }
 
+std::optional<std::int64_t> whole_number_in(std::string_view text) {
+  const std::string_view digits = without_plus(text);
+  std::int64_t value = 0;
+  const auto [end, failure] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  return failure == std::errc{} && end == digits.data() + digits.size() ? std::optional(value) : std::nullopt;
+}
+
 std::int64_t parse_whole(std::string_view flag, const std::string& text, std::int64_t least, std::int64_t most,
                          std::string_view alternative) {
-  std::int64_t value = 0;
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (failure != std::errc{} || end != text.data() + text.size() || value < least || value > most) {
+  const std::optional<std::int64_t> value = whole_number_in(text);
+  if (!value || *value < least || *value > most) {
     throw InputError(fmt::format("{} is {}; expected {}a whole number from {} to {}", flag, detail::excerpt(text),
                                  alternative, least, most));
   }
-  return value;
+  return *value;
 }
 
 RunOptions parse_run_flags(const RunFlags& flags, FloatWidth precision) {
   RunOptions options;
   options.precision = flags.precision ? parse_precision(*flags.precision) : precision;
-  if (flags.max_memory) options.max_memory_bytes = parse_bytes("--max-memory", *flags.max_memory);
+  options.max_memory_bytes = flags.max_memory ? parse_bytes("--max-memory", *flags.max_memory)
+                                              : std::min(options.max_memory_bytes, detail::spare_memory_bytes());
   return options;
 }
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <csignal>
 #include <future>
 
 #include "cli/commands.hpp"
@@ -14,6 +13,7 @@
 #include "cli/quantities.hpp"
 #include "cli/signals.hpp"
 #include "fringekit/astro/time.hpp"
+#include "io/disk.hpp"
 #include "io/sets/restart.hpp"
 #include "io/staged_file.hpp"
 #include "pipeline/ranks.hpp"
@@ -92,7 +92,7 @@ void check_outputs(const Job& job) {
   }
   detail::sum(ranks, std::span(&begun, 1));
   if (begun == 0 && ranks.rank() == 0) {
-    require_room(job.output, visibility_bytes(job.configuration.simulation, job.options.precision));
+    detail::require_room(job.output, visibility_bytes(job.configuration.simulation, job.options.precision));
   }
 }
 
@@ -171,8 +171,6 @@ void run(const SimulateCommand& command) {
     return;
   }
 
-  // Passing the limit on a file's size is then an ordinary failure to write.
-  std::signal(SIGXFSZ, SIG_IGN);
   job.options.progress = stopping_on_signal(show_progress("simulating"), "repeat the command with --resume to go on");
   const SimulationSummary summary = simulate_in_parts(
       simulation, job.parts, [&](std::int64_t part) { return job.make_sink(part); }, job.options);

@@ -1,5 +1,5 @@
 fringekit_add_library(pipeline)
-target_sources(fringekit_pipeline PRIVATE ranks.cpp runtime.cpp)
+target_sources(fringekit_pipeline PRIVATE launch.cpp ranks.cpp runtime.cpp)
 # The public headers hold no Kokkos, so callers do not pass through a device compiler.
 target_link_libraries(fringekit_pipeline PUBLIC fringekit::model PRIVATE fringekit::kernels)
 target_compile_definitions(fringekit_pipeline PRIVATE FRINGEKIT_VERSION="${PROJECT_VERSION}")

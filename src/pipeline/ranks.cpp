@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <exception>
 #include <new>
 #include <utility>
@@ -85,21 +84,6 @@ void lead(const Ranks& ranks, int leaders, const std::function<Buffers(int)>& be
     for (ahead = false; untold < ranks.count(); untold += leaders) all.send(bytes_at(ahead), untold);
     throw;
   }
-}
-
-/// By the variables of Open MPI, of MPICH and its kin, and of a step of Slurm. A batch script itself has no step.
-bool is_one_of_several() {
-  return std::ranges::any_of(std::array{"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"},
-                             [](const char* name) {
-                               const char* const count = std::getenv(name);
-                               return count != nullptr && std::strtol(count, nullptr, 10) > 1;
-                             }) ||
-         std::getenv("PALS_RANKID") != nullptr;
-}
-
-Ranks& launched() {
-  static Ranks ranks;
-  return ranks;
 }
 
 }  // namespace
@@ -188,16 +172,5 @@ std::launch launch_policy(const Ranks& ranks) {
   const Communicator* const all = Communicator::of(ranks);
   return all == nullptr || all->allows_threads() ? std::launch::async : std::launch::deferred;
 }
-
-Launch::Launch() {
-  if (is_one_of_several()) launched() = start_mpi();
-}
-
-Launch::~Launch() {
-  launched() = {};
-  stop_mpi();
-}
-
-const Ranks& launched_ranks() { return launched(); }
 
 }  // namespace fringekit::detail

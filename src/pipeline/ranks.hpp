@@ -53,7 +53,7 @@ void deal(const Ranks& ranks, int leaders, const Buffers& own, const std::functi
 std::launch launch_policy(const Ranks& ranks);
 
 /// Keeps MPI running for the program, if a launcher started it as one of several ranks.
-/// Throws InputError if one did and the build has no MPI.
+/// Throws InputError if one did and MPI cannot join them, since each would then do all the work.
 class Launch {
  public:
   Launch();
@@ -89,7 +89,7 @@ class Communicator {
   static Ranks make_ranks(std::shared_ptr<Communicator> communicator, int rank, int count);
 };
 
-/// Starts MPI and gives all its ranks; `stop_mpi` ends it.
+/// Starts MPI and gives all its ranks, or this process alone if MPI cannot start; `stop_mpi` ends it.
 Ranks start_mpi();
 void stop_mpi();
 

@@ -1,13 +1,10 @@
-#include "fringekit/core/error.hpp"
 #include "pipeline/ranks.hpp"
 
 namespace fringekit::detail {
 
 const bool built_with_mpi = false;
 
-Ranks start_mpi() {
-  throw InputError("started as one of several ranks, but this build has no MPI; configure it with -DFRINGEKIT_MPI=ON");
-}
+Ranks start_mpi() { return {}; }
 
 void stop_mpi() {}
 

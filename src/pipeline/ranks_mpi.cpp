@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <chrono>
+#include <cstdlib>
 #include <thread>
 
 #include "fringekit/pipeline/mpi.hpp"
@@ -92,6 +93,10 @@ class MpiCommunicator final : public Communicator {
 const bool built_with_mpi = true;
 
 Ranks start_mpi() {
+#ifdef OPEN_MPI
+  // In a step of Slurm that offers no PMI, Open MPI would abort.
+  if (std::getenv("PMIX_RANK") == nullptr && std::getenv("PMI_FD") == nullptr) return {};
+#endif
   int level = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level);
   return ranks_of(MPI_COMM_WORLD);

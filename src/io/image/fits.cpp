@@ -65,7 +65,7 @@ void write_coordinates(FitsFile& fits, const SkyImage& image) {
   fits.axis(4, "STOKES", 1, code(image.stokes[0]), step, "");
   fits.number("LONPOLE", 180, "The default would turn an image of the north pole");
   fits.text("RADESYS", "ICRS");
-  fits.text("SPECSYS", "TOPOCENT");
+  if (!image.spectral_frame.empty()) fits.text("SPECSYS", image.spectral_frame);
   fits.number("RESTFRQ", image.frequency_hz, "[Hz]");
 }
 
@@ -140,8 +140,7 @@ void write_history(FitsFile& fits, const std::vector<std::string>& history) {
 
 void write_fits(const StagedFile& file, const SkyImage& image) {
   const std::string date = to_iso_8601(image.start, 6);
-  // CFITSIO makes only new files. As a "disk file" with an absolute path, nothing in the name is taken for its syntax.
-  std::filesystem::remove(file.path());
+  // As a "disk file" with an absolute path, nothing in the name is taken for CFITSIO's syntax.
   FitsFile fits;
   errno = 0;
   fits_create_diskfile(&fits.handle, std::filesystem::absolute(file.path()).c_str(), &fits.status);

@@ -45,17 +45,14 @@ ImageWriter::ImageWriter(const std::filesystem::path& fits, const std::optional<
                          bool overwrite, const std::optional<std::filesystem::path>& psf)
     : files_(std::make_unique<Files>(fits, overwrite)) {
   const auto require_apart = [](const detail::StagedFile& a, const detail::StagedFile& b, const char* both) {
-    if (std::filesystem::equivalent(a.path(), b.path())) {
+    if (a.target().filename() == b.target().filename() &&
+        equivalent(detail::folder_of(a.target()), detail::folder_of(b.target()))) {
       throw InputError(fmt::format("{}: is named for both {}", b.target().string(), both));
     }
   };
   if (png) require_apart(files_->fits, files_->png.emplace(*png, overwrite), "the FITS file and the picture");
   if (psf) require_apart(files_->fits, files_->psf.emplace(*psf, overwrite), "the image and its PSF");
   if (files_->png && files_->psf) require_apart(*files_->png, *files_->psf, "the picture and the PSF");
-  // Until `write` there is then nothing for a killed run to leave behind.
-  std::filesystem::remove(files_->fits.path());
-  if (files_->png) std::filesystem::remove(files_->png->path());
-  if (files_->psf) std::filesystem::remove(files_->psf->path());
 }
 
 ImageWriter::~ImageWriter() = default;
@@ -71,10 +68,12 @@ void ImageWriter::write(const SkyImage& image, const std::optional<SkyImage>& ps
   detail::write_fits(files->fits, image);
   if (files->psf && psf) detail::write_fits(*files->psf, *psf);
   if (files->png) detail::plot_image(image).write_png(*files->png);
-  if (files->psf) files->psf->commit();
-  if (files->png) files->png->commit();
+  std::vector<detail::StagedFile*> whole;
+  if (files->psf) whole.push_back(&*files->psf);
+  if (files->png) whole.push_back(&*files->png);
   // Last, so that where the image is there, so are the others.
-  files->fits.commit();
+  whole.push_back(&files->fits);
+  detail::StagedFile::commit_together(whole);
 }
 
 }  // namespace fringekit

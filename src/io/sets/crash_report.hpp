@@ -1,19 +1,14 @@
 #pragma once
 
-#include <array>
-#include <csignal>
-#include <exception>
 #include <string>
 
 namespace fringekit::detail {
 
 /// casacore and HDF5 trust a file's structure, and crash on some kinds of damage, as casacore does on a full disk.
-/// While one of these lives, a crash of its thread ends the process with one line that names the file.
+/// While one of these lives, its thread is marked as being inside such a library. Signals belong to the program, whose
+/// own handler may then ask what to say.
 class CrashReport {
  public:
-  /// Signals belong to the program, so nothing happens unless it sets this.
-  static inline bool enabled = false;
-
   enum class Doing { reading, writing };
 
   explicit CrashReport(const std::string& file, Doing doing = Doing::reading);
@@ -21,15 +16,14 @@ class CrashReport {
   CrashReport(const CrashReport&) = delete;
   CrashReport& operator=(const CrashReport&) = delete;
 
+  /// The outermost of the calling thread, or null. These three may be called by a signal handler.
+  static const CrashReport* of_this_thread();
+  const std::string& file() const { return file_; }
+  Doing doing() const { return doing_; }
+
  private:
-  static constexpr std::array<int, 4> signals{SIGSEGV, SIGBUS, SIGFPE, SIGABRT};
-
-  static void end(int signal);
-
-  std::string line_;  // Empty if this one does nothing.
-  int status_;
-  std::array<struct sigaction, signals.size()> earlier_{};
-  std::terminate_handler earlier_terminate_ = nullptr;
+  std::string file_;
+  Doing doing_;
 };
 
 }  // namespace fringekit::detail

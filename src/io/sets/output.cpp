@@ -4,6 +4,7 @@
 
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/visibilities.hpp"
+#include "io/disk.hpp"
 #include "io/sets/headers.hpp"
 #include "io/sets/restart.hpp"
 #include "io/sets/visibility_writer.hpp"
@@ -19,7 +20,7 @@ struct Target {
     if (lower_case(given.string()).ends_with(".uvh5")) {
       writer = make_uvh5_writer(path.string());
     } else if (lower_case(path.string()).ends_with(".ms")) {
-      kind = StagedKind::table;
+      kind = OutputKind::table;
       writer = make_measurement_set_writer(path.string());
     } else {
       throw InputError(
@@ -36,7 +37,7 @@ struct Target {
   }
 
   std::filesystem::path path;
-  StagedKind kind = StagedKind::file;
+  OutputKind kind = OutputKind::file;
   std::unique_ptr<VisibilityWriter> writer;
 };
 
@@ -48,7 +49,7 @@ class Output final : public VisibilitySink {
   }
 
   Output(Target target, const RestartOptions& options) : target_(std::move(target)) {
-    require_replaceable(target_.path, options.overwrite, target_.kind);
+    destination_.emplace(target_.path, options.overwrite, target_.kind);
     restart_.emplace(target_.path, options);
   }
 
@@ -57,11 +58,11 @@ class Output final : public VisibilitySink {
     require_writable(header, name());
     const WritingPlace place = restart_ ? WritingPlace{restart_->data(), true, restart_->first_block()}
                                         : WritingPlace{staged_->path(), false, {}};
-    if (restart_) restart_->begin();
+    if (restart_) begin_restart();
     if (place.earlier_first_block) {
       require_within(*place.earlier_first_block, header);
     } else {
-      require_room(header);
+      require_room(target_.path, bytes_of(header));
     }
     target_.writer->begin(place, header);
     header_ = header;
@@ -82,7 +83,12 @@ class Output final : public VisibilitySink {
     }
     target_.writer->close();
     if (staged_) return staged_->commit();
-    put_in_place(restart_->data(), target_.path, target_.kind);
+    try {
+      destination_->take(restart_->data());
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}; this run's work is in {}: when the name is free, repeat it with --resume",
+                                   error.what(), restart_folder(target_.path).string()));
+    }
     restart_->finish();
   }
 
@@ -95,17 +101,21 @@ class Output final : public VisibilitySink {
     if (stage_ != expected) throw Error(fmt::format("{}: {} was called out of turn", name(), call));
   }
 
-  void require_room(const VisibilityHeader& header) const {
+  void begin_restart() {
+    if (destination_->replaces()) {
+      // The earlier output may be private. This fails for a folder that another user began, and it then stays theirs.
+      using std::filesystem::perms;
+      std::error_code not_ours;
+      permissions(restart_folder(target_.path), perms::group_all | perms::others_all,
+                  std::filesystem::perm_options::remove, not_ours);
+    }
+    restart_->begin();
+  }
+
+  double bytes_of(const VisibilityHeader& header) const {
     constexpr double row_bytes = 80;
     const auto samples = static_cast<double>(header.frequency_hz.size() * header.correlations.size());
-    const double bytes =
-        static_cast<double>(header.rows) * (samples * target_.writer->sample_bytes(header) + row_bytes);
-    const std::filesystem::space_info disk = space(absolute(target_.path).parent_path());
-    // Some network and user-space file systems report no size at all.
-    if (disk.capacity > 0 && bytes > static_cast<double>(disk.available)) {
-      throw InputError(fmt::format("{}: needs {:.1f} MiB, but its disk has only {:.1f} MiB free", name(),
-                                   bytes / 0x1p20, static_cast<double>(disk.available) / 0x1p20));
-    }
+    return static_cast<double>(header.rows) * (samples * target_.writer->sample_bytes(header) + row_bytes);
   }
 
   template <class Real>
@@ -122,6 +132,7 @@ class Output final : public VisibilitySink {
   // One of these two, which outlast the writer.
   std::optional<StagedFile> staged_;
   std::optional<Restart> restart_;
+  std::optional<Destination> destination_;  // With `restart_`.
   Target target_;
   VisibilityHeader header_;
   Stage stage_ = Stage::created;

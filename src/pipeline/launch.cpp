@@ -1,0 +1,68 @@
+// Whether the program is one of several tasks, and whether they can work as one.
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <optional>
+#include <string>
+
+#include "fringekit/core/error.hpp"
+#include "pipeline/ranks.hpp"
+
+namespace fringekit::detail {
+namespace {
+
+bool is_set(const char* name) { return std::getenv(name) != nullptr; }
+
+long value_of(const char* name) {
+  const char* const text = std::getenv(name);
+  return text != nullptr ? std::strtol(text, nullptr, 10) : 0;
+}
+
+/// The variable in which a launcher gives a task its number, if it does not say how many there are.
+const char* lone_rank_variable() {
+  if (is_set("PALS_RANKID")) return "PALS_RANKID";
+  const bool counts = std::ranges::any_of(std::array{"OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"}, is_set);
+  return is_set("PMIX_RANK") && !counts ? "PMIX_RANK" : nullptr;
+}
+
+/// The variable that shows several tasks, as NAME=VALUE. A batch script of Slurm is no step, and so has none.
+std::optional<std::string> sign_of_several() {
+  const auto shown = [](const char* name) { return name + ("=" + std::to_string(value_of(name))); };
+  for (const char* count : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    if (value_of(count) > 1) return shown(count);
+  }
+  if (const char* rank = lone_rank_variable(); rank != nullptr && value_of(rank) > 0) return shown(rank);
+  return std::nullopt;
+}
+
+Ranks& launched() {
+  static Ranks ranks;
+  return ranks;
+}
+
+}  // namespace
+
+Launch::Launch() {
+  if (value_of("FRINGEKIT_INDEPENDENT_TASKS") != 0) return;
+  const std::optional<std::string> sign = sign_of_several();
+  if (!sign && lone_rank_variable() == nullptr) return;
+  launched() = start_mpi();
+  if (!sign || launched().count() > 1) return;
+  launched() = {};
+  stop_mpi();
+  throw InputError("started as one of several tasks (" + *sign + "), but " +
+                   (built_with_mpi ? "MPI finds no other, so each would do all the work; use the launcher of the MPI "
+                                     "that fringekit was built with, or srun --mpi=pmix"
+                                   : "this build has no MPI; configure it with -DFRINGEKIT_MPI=ON") +
+                   ". If each task has files of its own, set FRINGEKIT_INDEPENDENT_TASKS=1");
+}
+
+Launch::~Launch() {
+  launched() = {};
+  stop_mpi();
+}
+
+const Ranks& launched_ranks() { return launched(); }
+
+}  // namespace fringekit::detail

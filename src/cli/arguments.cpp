@@ -29,6 +29,14 @@ void add_run_flags(CLI::App& app, RunFlags& flags) {
   app.add_flag("--overwrite", flags.overwrite, "Replace an existing output");
 }
 
+void add_read_flags(CLI::App& app, ReadFlags& flags) {
+  add_text(app, "--pol-convention", "sum|avg", flags.pol_convention,
+           "Take Stokes I as the sum or the average of XX and YY, if the file does not say (default: avg)");
+  add_text(app, "--sidereal-time", "file|utc", flags.sidereal_time,
+           "Follow a drift scan's lst_array or its times, if they disagree");
+  app.add_flag("--assume-jy", flags.assume_jy, "Take visibilities as Jy although the file calls them uncalibrated");
+}
+
 void add_configuration(CLI::App& app, std::string& configuration, std::vector<std::string>& assignments) {
   add_text(app, "config", "FILE", configuration, "The configuration: TOML, or OSKAR's settings in an .ini")->required();
   app.add_option("--set", assignments, "Replace a key, as in observation.times=10; may be repeated")
@@ -87,6 +95,7 @@ CLI::App* add_image(CLI::App& program, ImageCommand& command) {
   add_text(app, "--window", "NUMBER", command.window, "One spectral window of a Measurement Set (default: all)");
   add_text(app, "--tolerance", "T", command.tolerance, "Of the relative error against the direct sum (default: 1e-4)");
   app.add_flag("--w-projection", command.w_projection, "Grid by W-projection, which is good to a few percent");
+  add_read_flags(app, command.reading);
   add_run_flags(app, command.flags);
   return &app;
 }
@@ -111,6 +120,7 @@ CLI::App* add_predict(CLI::App& program, PredictCommand& command) {
   add_text(app, "--position-angle-from", "source|phase_centre", command.position_angle_from,
            "Whose north the Gaussians' angles run from (default: as the format has it)");
   add_text(app, "--tolerance", "T", command.tolerance, "Of degridding (default: 1e-5, or 1e-10 in double precision)");
+  add_read_flags(app, command.reading);
   add_run_flags(app, command.flags);
   app.get_option("--precision")->description("Of the arithmetic (default: single)");
   app.get_option("--overwrite")->description("Write an unfinished column anew");

@@ -15,6 +15,13 @@ struct RunFlags {
   bool overwrite = false;
 };
 
+/// How visibilities are to be understood.
+struct ReadFlags {
+  std::optional<std::string> pol_convention;
+  std::optional<std::string> sidereal_time;
+  bool assume_jy = false;
+};
+
 struct SimulateCommand {
   std::string configuration;
   std::optional<std::string> output;
@@ -38,6 +45,7 @@ struct ImageCommand {
   bool cube = false;
   bool w_projection = false;
   RunFlags flags;
+  ReadFlags reading{};
 };
 
 struct BeamCommand {
@@ -68,6 +76,7 @@ struct PredictCommand {
   std::optional<std::string> position_angle_from;
   std::optional<std::string> tolerance;
   RunFlags flags;
+  ReadFlags reading{};
 };
 
 struct InfoCommand {

@@ -79,7 +79,7 @@ void add_part_summary(Json& info, const VisibilitySet& set) {
 
 Json describe_visibilities(const std::filesystem::path& path) {
   const auto file = detail::open_visibility_file(path, detail::FileAccess::read);
-  const VisibilitySet set = detail::make_set(file, "");
+  const VisibilitySet set = detail::make_stored_set(file);
   const VisibilityHeader& header = set.parts.front()->header();
   Json info;
   info["kind"] = "visibilities";

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "fringekit/io/visibilities.hpp"
 #include "fringekit/model/column.hpp"
 
 namespace fringekit {
@@ -23,6 +24,7 @@ struct ColumnUpdate {
   EarlierRun earlier = EarlierRun::refuse;
   std::string identity;    ///< Any text that changes when the model does. A run is resumed only with the same.
   std::string provenance;  ///< Kept with the finished column: what made it, and from which inputs.
+  ReadOptions reading{};   ///< How the file is understood. The model is stored in the same way.
 };
 
 /// Opens a column of UVH5 or a Measurement Set for `predict`, and keeps other writers out while it lives.

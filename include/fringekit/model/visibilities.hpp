@@ -22,9 +22,10 @@ enum class Correlation { xx, xy, yx, yy, rr, rl, lr, ll, i, q, u, v };
 
 /// The axes that the correlations refer to.
 enum class PolarisationFrame {
-  unknown,  ///< The file does not say, as those of other programs do not.
+  unknown,  ///< The column does not say, as those of other programs do not. It is then taken to be on the sky's axes.
   sky,      ///< North and east: the feeds' angles and their parallactic rotation are not in the data.
-  feeds     ///< The feeds, at their angles and turning with their mounts.
+  feeds,    ///< The feeds, at their angles and turning with their mounts.
+  feed_angles  ///< The feeds at their angles from north, without the turning of their mounts.
 };
 
 /// What is known of one field in one spectral window before its rows are read.
@@ -47,7 +48,7 @@ struct VisibilityHeader {
   bool feeds_renamed = false;        ///< Whether the file has x east and y north, so that the names were exchanged.
 
   std::optional<Direction> pointing;        ///< Where the antennas pointed, if that is not the phase centre.
-  std::string spectral_frame = "TOPOCENT";  ///< The frame of `frequency_hz`, as FITS's SPECSYS names it.
+  std::string spectral_frame = "TOPOCENT";  ///< The frame of `frequency_hz`, as FITS's SPECSYS names it, or empty.
 
   // A sink is told these in advance, so that it can shape its file or refuse. Readers leave them as they are.
 
@@ -57,6 +58,13 @@ struct VisibilityHeader {
   std::vector<std::vector<float>> antenna_sigma_jy{};
   bool has_flags = false;               ///< Whether the blocks bring flags. An output that can be resumed must know.
   bool has_row_in_leap_second = false;  ///< Whether a row's time is 23:59:60, which a Measurement Set cannot hold.
+
+  // Readers set these, and sinks pass over them.
+
+  std::string unit = "Jy";   ///< The file's own word, such as "uncalib", if the samples cannot be brought to Jy.
+  std::string fault{};       ///< Why the field cannot be used, as a planet cannot. Reading its rows throws this.
+  std::string beam_fault{};  ///< Why the file does not tell where the beams point or how the feeds lie, if it does not.
+  bool stares_at_zenith = false;  ///< Whether the antennas cannot be steered, although the data have a phase centre.
 };
 
 struct VisibilityRow {

@@ -67,13 +67,12 @@ class UpdatedUvh5 final : public Uvh5File, public FileUpdate {
   void write_samples(const Patch& patch, const std::complex<Real>* vis) {
     const std::int64_t row_size = patch.channels * samples_.back();
     const std::int64_t most = std::max<std::int64_t>((1 << 17) / row_size, 1);
-    const auto scale = static_cast<Real>(1 / header_.scale);
     std::vector<std::complex<Real>> stored;
     for (std::int64_t done = 0; done < patch.rows.count; done += most) {
       Patch piece = patch;
       piece.rows = {patch.rows[done], std::min(most, patch.rows.count - done)};
-      stored.resize(piece.rows.count * row_size);
-      for (std::size_t k = 0; k < stored.size(); ++k) stored[k] = scale * std::conj(vis[done * row_size + k]);
+      stored.assign(vis + done * row_size, vis + (done + piece.rows.count) * row_size);
+      parts[patch.part].encoding.encode(stored.data(), piece.rows.count, piece.first_channel, piece.channels);
       vis_.write(slab_of(piece), stored.data());
     }
   }

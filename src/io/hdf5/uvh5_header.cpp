@@ -87,7 +87,7 @@ std::vector<Uvh5Part> read_windows(const File& file, const VisibilityHeader& com
   const auto part_with = [&](const char* source, const std::vector<std::int64_t>& codes) {
     Uvh5Part part{{common, {}}};
     part.header.correlations = decode_correlations(codes, uvh5_correlation_codes, file.name() + ": " + source);
-    take_feeds(feeds, file.name(), part.header);
+    part.feeds = take_feeds(feeds, true, part.header);
     return part;
   };
   const char* const by_window = "Header/flex_spw_polarization_array";
@@ -177,11 +177,9 @@ Uvh5Header read_uvh5_header(const File& file) {
     }
   }
 
-  const bool products_of_feeds = windows[0].header.correlations[0] < Correlation::i;
-  if (products_of_feeds && word_or(file, "Header/pol_convention", "avg") == "sum") header.scale = 2;
-  if (const std::string units = word_or(file, "Header/vis_units", "uncalib"); units != "jy") {
-    warn(fmt::format("{}: the visibilities' unit is '{}'; they are read as if it were Jy", file.name(), units));
-  }
+  header.dialect = {.format_conjugates = true, .conjugated = true, .data_frame = model.polarisation_frame};
+  if (word_or(file, "Header/pol_convention", "") == "sum") header.dialect.stated_convention = PolConvention::sum;
+  header.unit = word_or(file, "Header/vis_units", "");
   return header;
 }
 

@@ -23,7 +23,8 @@ struct Uvh5Header {
   std::vector<Uvh5Part> parts;
   hdf5::Shape samples;                                           ///< The file's rows, channels and correlations.
   std::unordered_map<std::int64_t, std::int32_t> antenna_index;  ///< By the file's antenna number.
-  double scale = 1;  ///< Brings the samples to the convention in which XX = YY = I.
+  Dialect dialect;
+  std::string unit;  ///< Of `visdata`.
 };
 
 /// All but the precision, which is that of the samples.

@@ -19,6 +19,7 @@ std::string dataset_of(const std::string& column) { return "Data/" + (column == 
 Uvh5File::Uvh5File(const std::filesystem::path& path, File file)
     : file_(std::move(file)), header_(read_uvh5_header(file_)) {
   name = path.string();
+  dialect_ = header_.dialect;
   for (Uvh5Part& part : header_.parts) parts.push_back(std::move(static_cast<Part&>(part)));
   // Old files have an axis for their one spectral window.
   samples_ = header_.samples;
@@ -49,9 +50,13 @@ void Uvh5File::select(const std::string& column) {
   vis_ = open(dataset_of(column), samples_);
   const auto part_bytes = vis_.complex_part_bytes();
   if (!part_bytes) vis_.refuse("is not complex; expected pairs named r and i");
-  for (Part& part : parts) {
-    part.header.precision = *part_bytes > sizeof(float) ? FloatWidth::double_precision : FloatWidth::single_precision;
-  }
+  const bool is_data = column == "DATA";
+  // The file has one unit for all its datasets, but only its own samples can be uncalibrated.
+  take_labels({.is_data = is_data,
+               .precision = *part_bytes > sizeof(float) ? FloatWidth::double_precision : FloatWidth::single_precision,
+               .frame = vis_.text_attribute("polframe"),
+               .unit = is_data || header_.unit != "uncalib" ? header_.unit : "",
+               .provenance = vis_.text_attribute("fringekit_provenance")});
 }
 
 std::string Uvh5File::mark(const std::string& column) const {
@@ -61,6 +66,8 @@ std::string Uvh5File::mark(const std::string& column) const {
 void Uvh5File::read_rows(std::size_t part, const RowRun& run, VisibilityRow* rows) {
   fill_rows(parts[part].header, run.first, run.count, rows);
 }
+
+void Uvh5File::correct_rows(std::size_t /*part*/, std::vector<VisibilityRow>& /*rows*/) {}
 
 void Uvh5File::read(const Patch& patch, std::complex<float>* vis) { read_samples(patch, vis); }
 
@@ -151,9 +158,7 @@ void Uvh5File::fill_rows(const VisibilityHeader& header, std::int64_t first, std
 template <class Real>
 void Uvh5File::read_samples(const Patch& patch, std::complex<Real>* vis) const {
   vis_.read(slab_of(patch), vis);
-  const auto scale = static_cast<Real>(header_.scale);
-  std::for_each_n(vis, patch.rows.count * patch.channels * samples_.back(),
-                  [scale](std::complex<Real>& value) { value = scale * std::conj(value); });
+  parts[patch.part].encoding.decode(vis, patch.rows.count, patch.first_channel, patch.channels);
 }
 
 }  // namespace fringekit::detail

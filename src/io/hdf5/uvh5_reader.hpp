@@ -20,6 +20,7 @@ class Uvh5File : public VisibilityFile {
   void select(const std::string& column) override;
   std::string mark(const std::string& column) const override;
   void read_rows(std::size_t part, const RowRun& run, VisibilityRow* rows) override;
+  void correct_rows(std::size_t part, std::vector<VisibilityRow>& rows) override;
   void read(const Patch& patch, std::complex<float>* vis) override;
   void read(const Patch& patch, std::complex<double>* vis) override;
   void read_weights(const Patch& patch, float* weights) override;

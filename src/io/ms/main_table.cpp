@@ -35,7 +35,9 @@ bool is_tiled(const Table& table, const std::string& column) {
 
 MainTable::MainTable(const std::filesystem::path& path) : table_(open_table(path)), cells_(table_) {
   name = path.string();
-  find_parts(Subtables(table_, name));
+  const Subtables subtables(table_, name);
+  dialect_ = subtables.dialect();
+  find_parts(subtables);
   const casacore::TableDesc& description = table_.tableDesc();
   for (const casacore::String& column : description.columnNames()) {
     if (description[column].isArray() && description[column].dataType() == casacore::TpComplex) {
@@ -52,8 +54,6 @@ MainTable::MainTable(const std::filesystem::path& path) : table_(open_table(path
   flags_.attach(table_, "FLAG");
   row_weights_.attach(table_, "WEIGHT");
   if (description.isColumn("WEIGHT_SPECTRUM")) weights_.attach(table_, "WEIGHT_SPECTRUM");
-  const bool summed = text_keyword(table_.keywordSet(), "pyuvdata_polconv") == "sum";
-  if (summed && table_.nrow() > 0 && parts[0].header.correlations[0] < Correlation::i) scale_ = 2;
 }
 
 void MainTable::select(const std::string& column) {
@@ -73,9 +73,14 @@ void MainTable::read_rows(std::size_t part, const RowRun& run, VisibilityRow* ro
   reading([&] { fill_rows(parts[part].header, run, rows); });
 }
 
+void MainTable::correct_rows(std::size_t /*part*/, std::vector<VisibilityRow>& rows) {
+  if (!dialect_.conjugated) return;
+  for (VisibilityRow& row : rows) row.uvw_m = {-row.uvw_m[0], -row.uvw_m[1], -row.uvw_m[2]};
+}
+
 void MainTable::read(const Patch& patch, Complex* vis) {
   reading([&] { get(vis_, patch, vis); });
-  if (scale_ != 1) std::for_each_n(vis, samples(patch), [&](Complex& value) { value *= scale_; });
+  parts[patch.part].encoding.decode(vis, patch.rows.count, patch.first_channel, patch.channels);
 }
 
 void MainTable::read(const Patch& patch, std::complex<double>* vis) {
@@ -113,7 +118,7 @@ void MainTable::find_parts(const Subtables& subtables) {
     const std::vector<int> descriptions = scalars(description_of, run);
     for (std::int64_t k = 0; k < run.count; ++k) {
       const auto [entry, is_new] = found.try_emplace({fields[k], descriptions[k]});
-      if (is_new) entry->second.header = subtables.header(fields[k], descriptions[k]);
+      if (is_new) entry->second = subtables.part(fields[k], descriptions[k]);
       entry->second.rows.add(run[k], true);
       if (found.size() > most_parts) {
         throw InputError(fmt::format("{}: is past the limit of {} pairs of field and window", name, most_parts));
@@ -127,13 +132,16 @@ void MainTable::find_parts(const Subtables& subtables) {
   std::stable_sort(parts.begin(), parts.end(), [](const Part& a, const Part& b) {
     return std::pair(a.header.field, a.header.window) < std::pair(b.header.field, b.header.window);
   });
-  if (parts.empty()) parts.push_back({subtables.empty_header(), {}});
+  if (parts.empty()) parts.push_back(subtables.empty_part());
 }
 
 void MainTable::attach(const Table& table, const std::string& column) {
   vis_.attach(table, column);
   cells_ = table;
   column_ = column;
+  const casacore::TableRecord& keywords = vis_.keywordSet();
+  take_labels({column == "DATA", FloatWidth::single_precision, text_keyword(keywords, frame_keyword), "",
+               text_keyword(keywords, "FRINGEKIT_PROVENANCE")});
 }
 
 bool MainTable::is_defined(const ArrayColumn<Complex>& column, const Part& part, std::int64_t row) const {

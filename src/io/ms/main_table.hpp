@@ -25,6 +25,7 @@ class MainTable : public VisibilityFile {
   void select(const std::string& column) override;
   std::string mark(const std::string& column) const override;
   void read_rows(std::size_t part, const RowRun& run, VisibilityRow* rows) override;
+  void correct_rows(std::size_t part, std::vector<VisibilityRow>& rows) override;
   void read(const Patch& patch, Complex* vis) override;
   void read(const Patch& patch, std::complex<double>* vis) override;
   void read_weights(const Patch& patch, float* weights) override;
@@ -37,6 +38,7 @@ class MainTable : public VisibilityFile {
   }
 
   void find_parts(const Subtables& subtables);
+  /// Makes the column of this table the selected one.
   void attach(const Table& table, const std::string& column);
   /// Throws InputError if the cell holds something of another shape than its window's.
   bool is_defined(const ArrayColumn<Complex>& column, const Part& part, std::int64_t row) const;
@@ -82,7 +84,6 @@ class MainTable : public VisibilityFile {
   ArrayColumn<float> row_weights_, weights_;
   ArrayColumn<Complex> vis_;
   std::string column_;
-  float scale_ = 1;  // Brings the samples to the convention in which XX = YY = I.
   std::map<std::pair<int, double>, ApparentCentre> centres_;  // By field and time.
 };
 

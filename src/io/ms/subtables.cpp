@@ -99,7 +99,8 @@ Subtables::Subtables(const Table& main, std::string name)
       feeds_(subtable(main, name_, "FEED")) {
   common_.telescope = read_telescope(subtable(main, name_, "ANTENNA"), subtable(main, name_, "OBSERVATION"), name_);
   const casacore::TableRecord& keywords = main.keywordSet();
-  common_.polarisation_frame = frame_named(text_keyword(keywords, frame_keyword));
+  common_.polarisation_frame = dialect_.data_frame = frame_named(text_keyword(keywords, frame_keyword));
+  if (text_keyword(keywords, "pyuvdata_polconv") == "sum") dialect_.stated_convention = PolConvention::sum;
   common_.earth = {number_keyword(keywords, "FRINGEKIT_UT1_MINUS_UTC"), number_keyword(keywords, "FRINGEKIT_POLAR_X"),
                    number_keyword(keywords, "FRINGEKIT_POLAR_Y")};
   if (const std::string scale = main.nrow() > 0 ? frame_of(main, "TIME", 0, "UTC") : "UTC"; scale != "UTC") {
@@ -150,7 +151,7 @@ void Subtables::read_window(int window, VisibilityHeader& header) const {
   }
 }
 
-void Subtables::read_feeds(VisibilityHeader& header) const {
+FeedLayout Subtables::read_feeds(VisibilityHeader& header) const {
   const std::vector<Antenna>& antennas = header.telescope.antennas;
   std::vector<std::optional<FeedAngles>> found(antennas.size());
   const ScalarColumn<int> antenna_of(feeds_, "ANTENNA_ID");
@@ -171,10 +172,10 @@ void Subtables::read_feeds(VisibilityHeader& header) const {
   std::vector<FeedAngles> feeds;
   feeds.reserve(found.size());
   for (const auto& pair : found) feeds.push_back(pair.value_or(usual));
-  take_feeds(feeds, name_, header);
+  return take_feeds(feeds, false, header);
 }
 
-VisibilityHeader Subtables::header(int field, int description) const {
+VisibilityFile::Part Subtables::part(int field, int description) const {
   VisibilityHeader header = common_;
   read_field(field, header);
   require_row(descriptions_, "DATA_DESCRIPTION", description);
@@ -183,12 +184,12 @@ VisibilityHeader Subtables::header(int field, int description) const {
   require_row(polarisations_, "POLARIZATION", polarisation);
   const std::vector<int> codes = cells<int>(polarisations_, "CORR_TYPE", polarisation);
   header.correlations = decode_correlations({codes.begin(), codes.end()}, correlation_codes, name_ + ": CORR_TYPE");
-  read_feeds(header);
-  return header;
+  const FeedLayout feeds = read_feeds(header);
+  return {header, {}, feeds};
 }
 
-VisibilityHeader Subtables::empty_header() const {
-  return fields_.nrow() > 0 && descriptions_.nrow() > 0 ? header(0, 0) : common_;
+VisibilityFile::Part Subtables::empty_part() const {
+  return fields_.nrow() > 0 && descriptions_.nrow() > 0 ? part(0, 0) : VisibilityFile::Part{common_, {}};
 }
 
 }  // namespace fringekit::detail::ms

@@ -63,7 +63,7 @@ class UpdatedTable final : public MainTable, public FileUpdate {
   }
 
   void write(const Patch& patch, const Complex* vis) override {
-    scale_ == 1 ? put(patch, vis) : put_converted(patch, vis);
+    parts[patch.part].encoding.is_plain() ? put(patch, vis) : put_converted(patch, vis);
   }
 
   void write(const Patch& patch, const std::complex<double>* vis) override { put_converted(patch, vis); }
@@ -118,7 +118,8 @@ class UpdatedTable final : public MainTable, public FileUpdate {
   template <class Real>
   void put_converted(const Patch& patch, const std::complex<Real>* vis) {
     in_pieces(patch, [&](const Patch& piece, std::vector<Complex>& narrow, std::int64_t at) {
-      for (std::size_t k = 0; k < narrow.size(); ++k) narrow[k] = Complex(vis[at + k]) / scale_;
+      for (std::size_t k = 0; k < narrow.size(); ++k) narrow[k] = Complex(vis[at + k]);
+      parts[patch.part].encoding.encode(narrow.data(), piece.rows.count, piece.first_channel, piece.channels);
       put(piece, narrow.data());
     });
   }

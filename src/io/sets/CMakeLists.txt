@@ -1,2 +1,3 @@
 target_sources(fringekit_io PRIVATE crash_report.cpp headers.cpp image_model.cpp model_column.cpp output.cpp restart.cpp
                visibilities.cpp)
+target_sources(fringekit_io PRIVATE column_meaning.cpp)

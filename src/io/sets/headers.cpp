@@ -17,10 +17,6 @@ using enum Correlation;
 
 bool same_angle(double a, double b) { return std::abs(std::remainder(a - b, 2 * pi)) < 1e-5; }
 
-Correlation with_x_and_y_exchanged(Correlation correlation) {
-  return is_linear(correlation) ? std::array{yy, yx, xy, xx}[static_cast<std::size_t>(correlation)] : correlation;
-}
-
 void require_size(const char* member, std::size_t size, std::int64_t expected) {
   if (static_cast<std::int64_t>(size) != expected) {
     throw ShapeError(fmt::format("{} has {} values; expected {}", member, size, expected));
@@ -56,30 +52,53 @@ Mount mount_named(const std::string& name) {
 }
 
 std::string frame_name(PolarisationFrame frame) {
-  return frame == PolarisationFrame::sky ? "sky" : frame == PolarisationFrame::feeds ? "feeds" : "unknown";
+  return std::array{"unstated", "sky", "feeds", "feed_angles"}.at(static_cast<std::size_t>(frame));
 }
 
 PolarisationFrame frame_named(const std::string& name) {
-  if (name == "sky") return PolarisationFrame::sky;
-  return name == "feeds" ? PolarisationFrame::feeds : PolarisationFrame::unknown;
+  const std::string word = lower_case(name);
+  if (word == "sky") return PolarisationFrame::sky;
+  if (word == "feeds") return PolarisationFrame::feeds;
+  // The first release wrote "unknown" for this frame.
+  return word == "feed_angles" || word == "unknown" ? PolarisationFrame::feed_angles : PolarisationFrame::unknown;
 }
 
-void take_feeds(const std::vector<FeedAngles>& feeds, const std::string& file, VisibilityHeader& header) {
-  const bool linear = std::ranges::any_of(header.correlations, is_linear);
-  const auto x_east = [](const FeedAngles& pair) { return same_angle(pair[0], pi / 2) && same_angle(pair[1], 0); };
-  if (linear && !feeds.empty() && std::ranges::all_of(feeds, x_east)) {
-    for (Correlation& correlation : header.correlations) correlation = with_x_and_y_exchanged(correlation);
-    header.feeds_renamed = true;
-    return;
+Correlation with_x_and_y_exchanged(Correlation correlation) {
+  return is_linear(correlation) ? std::array{yy, yx, xy, xx}[static_cast<std::size_t>(correlation)] : correlation;
+}
+
+std::vector<std::int64_t> exchanged_places(const std::vector<Correlation>& correlations) {
+  std::vector<std::int64_t> places;
+  for (const Correlation correlation : correlations) {
+    const auto found = std::ranges::find(correlations, with_x_and_y_exchanged(correlation));
+    if (found == correlations.end()) return {};
+    places.push_back(found - correlations.begin());
   }
+  return places;
+}
+
+FeedLayout take_feeds(const std::vector<FeedAngles>& feeds, bool named_by_feeds, VisibilityHeader& header) {
+  const auto x_east = [](const FeedAngles& pair) { return same_angle(pair[0], pi / 2) && same_angle(pair[1], 0); };
+  const auto mirrored = [](const FeedAngles& pair) { return same_angle(pair[0], pair[1] + pi / 2); };
   // Many Measurement Sets give both feeds the angle of the pair.
   const auto square = [](const FeedAngles& pair) {
     return same_angle(pair[1], pair[0]) || same_angle(pair[1], pair[0] + pi / 2);
   };
-  if (linear && !std::ranges::all_of(feeds, square)) {
-    warn(file + ": not every y feed is 90 degrees past its x feed; they are read as if so, which keeps Stokes I");
+  FeedLayout layout;
+  if (!feeds.empty() && std::ranges::any_of(header.correlations, is_linear)) {
+    layout.stated_x_east = std::ranges::all_of(feeds, x_east);
+    layout.x_east_on_sky = layout.stated_x_east && named_by_feeds;
+    const bool can_exchange = layout.x_east_on_sky || !exchanged_places(header.correlations).empty();
+    header.feeds_renamed = can_exchange && std::ranges::all_of(feeds, mirrored);
+    layout.irregular = !std::ranges::all_of(feeds, mirrored) && !std::ranges::all_of(feeds, square);
   }
-  for (std::size_t k = 0; k < feeds.size(); ++k) header.telescope.antennas[k].feed_angle_rad = feeds[k][0];
+  if (layout.irregular) header.beam_fault = irregular_feeds_text;
+  if (header.feeds_renamed)
+    std::ranges::transform(header.correlations, header.correlations.begin(), with_x_and_y_exchanged);
+  for (std::size_t k = 0; k < feeds.size() && !(header.feeds_renamed && layout.stated_x_east); ++k) {
+    header.telescope.antennas[k].feed_angle_rad = feeds[k][header.feeds_renamed ? 1 : 0];
+  }
+  return layout;
 }
 
 FeedAngles feed_angles(const VisibilityHeader& header, std::size_t antenna) {

@@ -31,8 +31,23 @@ PolarisationFrame frame_named(const std::string& name);
 /// The angles of an antenna's x and y, or r and l, from north through east.
 using FeedAngles = std::array<double, 2>;
 
-/// Sets the antennas' feed angles, and exchanges x and y in its correlations if x is east and y north.
-void take_feeds(const std::vector<FeedAngles>& feeds, const std::string& file, VisibilityHeader& header);
+inline constexpr const char* irregular_feeds_text = "the x and y feeds are not at right angles, alike in all antennas";
+
+/// What `take_feeds` found.
+struct FeedLayout {
+  bool stated_x_east = false;  ///< Whether the file's own angles have x east and y north.
+  bool x_east_on_sky = false;  ///< Whether x is east also in a column that is on the sky's axes, as pyuvdata has it.
+  bool irregular = false;      ///< Whether no rotation of the sky's axes gives the feeds.
+};
+
+/// Sets the antennas' feed angles. If x is 90 degrees past y, as when it is east and y north, it exchanges the two
+/// names in the header's correlations. `named_by_feeds` says that the file's names keep to the feeds in every frame.
+FeedLayout take_feeds(const std::vector<FeedAngles>& feeds, bool named_by_feeds, VisibilityHeader& header);
+
+Correlation with_x_and_y_exchanged(Correlation correlation);
+
+/// The place of each correlation's counterpart, with x and y exchanged. It is empty if one of those is missing.
+std::vector<std::int64_t> exchanged_places(const std::vector<Correlation>& correlations);
 
 /// The angles to write for one antenna.
 FeedAngles feed_angles(const VisibilityHeader& header, std::size_t antenna);

@@ -24,13 +24,23 @@ namespace {
 // Bounds what a format holds beside the caller's rows.
 constexpr std::int64_t rows_at_once = 1 << 15;
 
-class PartSource final : public VisibilitySource {
+class PartSource : public VisibilitySource {
  public:
   PartSource(std::shared_ptr<VisibilityFile> file, std::size_t part) : file_(std::move(file)), part_(part) {}
 
   const VisibilityHeader& header() const override { return file_->parts[part_].header; }
 
   void read_rows(std::int64_t first_row, std::int64_t count, std::vector<VisibilityRow>& rows) override {
+    if (!header().fault.empty()) throw InputError(header().fault);
+    read_stored_rows(first_row, count, rows);
+    file_->correct_rows(part_, rows);
+  }
+
+  void read(const BlockRange& range, VisibilityBlock<float>& block) override { read_block(range, block); }
+  void read(const BlockRange& range, VisibilityBlock<double>& block) override { read_block(range, block); }
+
+ protected:
+  void read_stored_rows(std::int64_t first_row, std::int64_t count, std::vector<VisibilityRow>& rows) {
     require_within({first_row, count, 0, 0}, header());
     rows.resize(count);
     const CrashReport report(file_->name);
@@ -39,9 +49,6 @@ class PartSource final : public VisibilitySource {
                   [&](const RowRun& run, std::int64_t before) { file_->read_rows(part_, run, &rows[done + before]); });
     }
   }
-
-  void read(const BlockRange& range, VisibilityBlock<float>& block) override { read_block(range, block); }
-  void read(const BlockRange& range, VisibilityBlock<double>& block) override { read_block(range, block); }
 
  private:
   const RowRuns& runs() const { return file_->parts[part_].rows; }
@@ -56,6 +63,7 @@ class PartSource final : public VisibilitySource {
     block.weight.resize(file_->unit_weights ? 0 : block.vis.size());
     block.flagged.resize(file_->nothing_flagged ? 0 : block.vis.size());
     if (block.vis.empty()) return;
+    file_->require_known_feeds(file_->parts[part_]);
     const CrashReport report(file_->name);
     runs().each(range.first_row, range.rows, [&](const RowRun& run, std::int64_t before) {
       const Patch patch{part_, run, range.first_channel, range.channels};
@@ -63,10 +71,32 @@ class PartSource final : public VisibilitySource {
       if (!file_->unit_weights) file_->read_weights(patch, &block.weight[before * row_size]);
       if (!file_->nothing_flagged) file_->read_flags(patch, &block.flagged[before * row_size]);
     });
+    const SampleEncoding& encoding = file_->parts[part_].encoding;
+    if (!block.weight.empty()) encoding.reorder(block.weight.data(), range.rows * range.channels);
+    if (!block.flagged.empty()) encoding.reorder(block.flagged.data(), range.rows * range.channels);
   }
 
   std::shared_ptr<VisibilityFile> file_;
   std::size_t part_;
+};
+
+class StoredSource final : public PartSource {
+ public:
+  StoredSource(const std::shared_ptr<VisibilityFile>& file, std::size_t part)
+      : PartSource(file, part), header_(file->parts[part].header) {
+    if (!header_.feeds_renamed || file->parts[part].feeds.stated_x_east) return;
+    std::ranges::transform(header_.correlations, header_.correlations.begin(), with_x_and_y_exchanged);
+    header_.feeds_renamed = false;
+  }
+
+  const VisibilityHeader& header() const override { return header_; }
+
+  void read_rows(std::int64_t first_row, std::int64_t count, std::vector<VisibilityRow>& rows) override {
+    read_stored_rows(first_row, count, rows);
+  }
+
+ private:
+  VisibilityHeader header_;
 };
 
 }  // namespace
@@ -90,16 +120,21 @@ bool is_measurement_set(const std::filesystem::path& path) {
   return std::filesystem::exists(path / "table.dat", unreadable);
 }
 
-std::shared_ptr<VisibilityFile> open_visibility_file(const std::filesystem::path& path, FileAccess access) {
+std::shared_ptr<VisibilityFile> open_visibility_file(const std::filesystem::path& path, FileAccess access,
+                                                     const ReadOptions& options) {
   const CrashReport report(path);
-  if (is_measurement_set(path)) return open_measurement_set(without_final_slash(path), access);
+  const auto with_options = [&](std::shared_ptr<VisibilityFile> file) {
+    file->set_options(options);
+    return file;
+  };
+  if (is_measurement_set(path)) return with_options(open_measurement_set(without_final_slash(path), access));
   if (std::error_code unreadable; std::filesystem::is_directory(path, unreadable)) {
     throw InputError(path.string() + ": is a folder without the table.dat of a Measurement Set");
   }
   if (const std::string name = lower_case(path.string()); name.ends_with(".tgz") || name.ends_with(".tar.gz")) {
     throw InputError(path.string() + ": is an archive; unpack it first");
   }
-  return open_uvh5_file(path, access);
+  return with_options(open_uvh5_file(path, access));
 }
 
 std::string column_named(const VisibilityFile& file, const std::string& typed) {
@@ -117,11 +152,20 @@ VisibilitySet make_set(const std::shared_ptr<VisibilityFile>& file, const std::s
   return set;
 }
 
+VisibilitySet make_stored_set(const std::shared_ptr<VisibilityFile>& file) {
+  VisibilitySet set{{}, "", file->columns};
+  for (std::size_t part = 0; part < file->parts.size(); ++part) {
+    set.parts.push_back(std::make_unique<StoredSource>(file, part));
+  }
+  return set;
+}
+
 }  // namespace detail
 
-VisibilitySet open_visibilities(const std::filesystem::path& path, const std::string& column) {
+VisibilitySet open_visibilities(const std::filesystem::path& path, const std::string& column,
+                                const ReadOptions& options) {
   const detail::CrashReport report(path);
-  const auto file = detail::open_visibility_file(path, detail::FileAccess::read);
+  const auto file = detail::open_visibility_file(path, detail::FileAccess::read, options);
   const std::string usual = file->has("CORRECTED_DATA") ? "CORRECTED_DATA" : "DATA";
   const std::string chosen = column.empty() ? usual : detail::column_named(*file, column);
   if (!file->has(chosen)) {

@@ -54,7 +54,8 @@ class Parcel {
     carry(header.telescope.name, header.telescope.centre_itrf_m, header.telescope.antennas, header.phase_centre,
           header.earth, header.rows, header.frequency_hz, header.channel_width_hz, header.correlations,
           header.precision, header.field, header.window, header.field_name, header.polarisation_frame,
-          header.exposure_s, header.feeds_renamed, header.pointing, header.spectral_frame);
+          header.exposure_s, header.feeds_renamed, header.pointing, header.spectral_frame, header.unit, header.fault,
+          header.beam_fault, header.stares_at_zenith);
   }
 
   bool packing_ = false;

@@ -65,6 +65,7 @@ struct VisibilityHeader {
   std::string fault{};       ///< Why the field cannot be used, as a planet cannot. Reading its rows throws this.
   std::string beam_fault{};  ///< Why the file does not tell where the beams point or how the feeds lie, if it does not.
   bool stares_at_zenith = false;  ///< Whether the antennas cannot be steered, although the data have a phase centre.
+  std::optional<Direction> tile_pointing{};  ///< Where the tiles of a station pointed, if not where the station did.
 };
 
 struct VisibilityRow {

@@ -55,7 +55,7 @@ class Parcel {
           header.earth, header.rows, header.frequency_hz, header.channel_width_hz, header.correlations,
           header.precision, header.field, header.window, header.field_name, header.polarisation_frame,
           header.exposure_s, header.feeds_renamed, header.pointing, header.spectral_frame, header.unit, header.fault,
-          header.beam_fault, header.stares_at_zenith);
+          header.beam_fault, header.stares_at_zenith, header.tile_pointing);
   }
 
   bool packing_ = false;

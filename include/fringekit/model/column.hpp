@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "fringekit/model/visibilities.hpp"
 
@@ -12,7 +13,7 @@ class ModelColumn {
  public:
   virtual ~ModelColumn() = default;
 
-  /// For their headers and rows. Their samples cannot be read before `begin`.
+  /// The fields and windows to be predicted, for their headers and rows. Their samples cannot be read before `begin`.
   virtual const VisibilitySet& visibilities() const = 0;
 
   /// The rows, counted through the parts in order, that an earlier run or this one has finished.
@@ -26,6 +27,13 @@ class ModelColumn {
 
   /// Without it the column stays marked as unfinished.
   virtual void finish() = 0;
+
+  /// The frame of the values that the model is to join, which is `unknown` where they do not state one.
+  /// It is empty if there are none, so that the model may stay in its own frame.
+  virtual std::optional<PolarisationFrame> frame_to_match() const { return std::nullopt; }
+
+  /// Comes before `begin`, with the frame of the samples that will be written.
+  virtual void set_frame(PolarisationFrame /*frame*/) {}
 };
 
 }  // namespace fringekit

@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <sys/resource.h>
 
+#include <functional>
 #include <future>
+#include <map>
 
 #include "cli/commands.hpp"
 #include "cli/configuration.hpp"
@@ -17,22 +20,12 @@
 #include "io/sets/restart.hpp"
 #include "io/staged_file.hpp"
 #include "pipeline/ranks.hpp"
+#include "pipeline/simulate/first_revision.hpp"
 
 namespace fringekit::cli {
 namespace {
 
 using Path = std::filesystem::path;
-
-/// Known at once, whereas the summary waits for a survey of the sky at every time.
-double visibility_bytes(const Simulation& simulation, FloatWidth precision) {
-  const Observation& observation = simulation.observation;
-  const auto antennas = static_cast<double>(simulation.telescope.antennas.size());
-  const double baselines = (observation.cross_correlations ? antennas * (antennas - 1) / 2 : 0) +
-                           (observation.autocorrelations ? antennas : 0);
-  const int correlations = observation.polarisation == Polarisation::scalar ? 1 : 4;
-  return baselines * observation.times * observation.channels * correlations *
-         (precision == FloatWidth::single_precision ? 8 : 16);
-}
 
 /// A run as its command line and files describe it.
 struct Job {
@@ -45,13 +38,22 @@ struct Job {
     options.ranks = detail::launched_ranks();
     Simulation& simulation = configuration.simulation;
     if (command.parts) parts = parse_whole("--parts", *command.parts, 1, simulation.observation.times);
-    const std::string settings =
-        fmt::format("{} precision{}, from:\n{}", precision_name(options.precision),
-                    named_by_part ? fmt::format(" and {} parts", parts) : "", simulation.history);
+    settings = fmt::format("{} precision{}, from:\n{}", precision_name(options.precision),
+                           named_by_part ? fmt::format(" and {} parts", parts) : "", simulation.history);
     provenance = provenance_of(settings, configuration.inputs);
-    simulation.history = fmt::format("Simulated by {} in {}SHA-256 of the inputs:\n{}Identity of the run: {}\n",
-                                     made_by(), settings, provenance.checksums, provenance.identity);
-    restart = {command.resume, command.flags.overwrite, provenance.identity, made_by()};
+    restart = {command.resume, command.flags.overwrite, sha256("revision 2\n" + provenance.identity), made_by()};
+  }
+
+  /// The parts that this rank writes.
+  std::vector<std::int64_t> own_parts() const {
+    std::vector<std::int64_t> own;
+    for (std::int64_t part = options.ranks.rank(); part < parts; part += options.ranks.count()) own.push_back(part);
+    return own;
+  }
+
+  std::string history() const {
+    return fmt::format("Simulated by {} in {}SHA-256 of the inputs:\n{}Identity of the run: {}\n", made_by(), settings,
+                       provenance.checksums, restart.identity);
   }
 
   /// Numbered from 1, with zeros in front so that the names sort by time.
@@ -67,34 +69,64 @@ struct Job {
     return parts == 1 ? path_of(0).string() : fmt::format("{} to {}", path_of(0).string(), path_of(parts - 1).string());
   }
 
-  std::unique_ptr<VisibilitySink> make_sink(std::int64_t part) const {
-    return detail::create_resumable(path_of(part), restart);
-  }
-
   Configuration configuration;
   RunOptions options;
   Path output;
   bool named_by_part;
   std::int64_t parts = 1;
+  std::string settings;
   Provenance provenance;
   detail::RestartOptions restart;
 };
 
-/// Refuses any part that cannot be written before the first is computed.
-void check_outputs(const Job& job) {
-  const Ranks& ranks = job.options.ranks;
-  std::int64_t begun = 0;
-  for (std::int64_t part = ranks.rank(); part < job.parts; part += ranks.count()) {
-    const Path path = job.path_of(part);
-    require_no_input(path, job.configuration.inputs);
-    job.make_sink(part);
-    if (job.restart.resume && (exists(path) || exists(detail::restart_folder(path)))) ++begun;
+/// Goes on with a run that has the identity of the first revision, if one of the outputs holds its work.
+void take_up_first_revision(Job& job) {
+  const std::string& identity = job.provenance.identity;
+  std::int64_t begun = std::ranges::count_if(
+      job.own_parts(), [&](std::int64_t part) { return detail::holds_work_of(job.path_of(part), identity); });
+  detail::sum(job.options.ranks, std::span(&begun, 1));
+  if (begun == 0) return;
+  Simulation& simulation = job.configuration.simulation;
+  if (const std::string fault = detail::fault_of_first_revision(simulation, job.options); !fault.empty()) {
+    say(fmt::format("{}: is computed again, because the fringekit that began it {}", job.describe_outputs(), fault));
+    job.restart.outdated_identity = identity;
+    return;
   }
-  detail::sum(ranks, std::span(&begun, 1));
-  if (begun == 0 && ranks.rank() == 0) {
-    detail::require_room(job.output, visibility_bytes(job.configuration.simulation, job.options.precision));
-  }
+  detail::use_seeds_of_first_revision(simulation);
+  job.restart.identity = identity;
 }
+
+/// This rank's parts. Each is opened and checked before any is computed, and stays locked until it is written.
+class Outputs {
+ public:
+  explicit Outputs(const Job& job) : job_(job) {
+    // Each lock is an open file, and there may be more parts than the usual soft limit of 1024.
+    if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+      files.rlim_cur = files.rlim_max;
+      setrlimit(RLIMIT_NOFILE, &files);
+    }
+    for (const std::int64_t part : job.own_parts()) {
+      require_no_input(job.path_of(part), job.configuration.inputs);
+      sinks_[part] = detail::create_resumable(job.path_of(part), job.restart);
+    }
+  }
+
+  void check(VisibilityHeader header, const std::vector<std::int64_t>& rows_of_parts) const {
+    double bytes = 0;
+    for (const auto& [part, sink] : sinks_) {
+      header.rows = rows_of_parts[part];
+      bytes += sink->check(header);
+    }
+    detail::sum(job_.options.ranks, std::span(&bytes, 1));
+    if (job_.options.ranks.rank() == 0) detail::require_room(job_.output, bytes);
+  }
+
+  std::unique_ptr<VisibilitySink> take(std::int64_t part) { return std::move(sinks_.at(part)); }
+
+ private:
+  const Job& job_;
+  std::map<std::int64_t, std::unique_ptr<detail::OutputSink>> sinks_;
+};
 
 std::string describe_beams(const std::vector<Beam>& beams) {
   constexpr std::array<const char*, std::variant_size_v<Beam>> names{
@@ -160,20 +192,23 @@ void run(const SimulateCommand& command) {
   const double starting_s = watch.seconds();
 
   require_same_inputs(job.options.ranks, job.provenance);
-  check_outputs(job);
+  if (job.restart.resume) take_up_first_revision(job);
+  job.configuration.simulation.history = job.history();
+  Outputs outputs(job);
+  const OutputCheck check_outputs = std::bind_front(&Outputs::check, &outputs);
   const Simulation& simulation = job.configuration.simulation;
   if (simulation.observation.conventions == Conventions::oskar) {
     say("following OSKAR's astrometry (no precession, nutation or aberration), Earth rate and polarisation basis");
   }
   if (command.dry_run) {
-    const SimulationSummary summary = check_simulation(simulation, job.options);
+    const SimulationSummary summary = check_simulation(simulation, job.options, job.parts, check_outputs);
     if (job.options.ranks.rank() == 0) print_plan(job, summary);
     return;
   }
 
   job.options.progress = stopping_on_signal(show_progress("simulating"), "repeat the command with --resume to go on");
-  const SimulationSummary summary = simulate_in_parts(
-      simulation, job.parts, [&](std::int64_t part) { return job.make_sink(part); }, job.options);
+  const SimulationSummary summary =
+      simulate_in_parts(simulation, job.parts, std::bind_front(&Outputs::take, &outputs), job.options, check_outputs);
   report(job, summary, starting_s, watch.seconds());
 }
 

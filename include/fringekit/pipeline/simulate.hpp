@@ -51,10 +51,18 @@ struct SimulationSummary {
   std::int64_t memory_bytes = 0;
   double estimated_s = 0;  ///< From counts of operations and typical rates for the build's back end; a rough guide.
   RunTimes times;          ///< Zeros from `check_simulation`.
+
+  std::int64_t sources_outside_beam = 0;  ///< Those that leave a beam's table at some time, and give no flux there.
 };
 
-/// Makes every check of `simulate`, with its errors and warnings, and computes nothing. Needs no running Kokkos.
-SimulationSummary check_simulation(const Simulation& simulation, const RunOptions& options = {});
+/// Throws if the outputs cannot take a run. Every rank calls it before any output is begun, and again if the header
+/// turns out to need more. The header is that of the whole observation; a part's differs only in its number of rows.
+using OutputCheck = std::function<void(const VisibilityHeader& header, const std::vector<std::int64_t>& rows_of_parts)>;
+
+/// Makes every check of `simulate` or `simulate_in_parts`, with its errors and warnings, and computes nothing.
+/// Needs no running Kokkos.
+SimulationSummary check_simulation(const Simulation& simulation, const RunOptions& options = {}, std::int64_t parts = 1,
+                                   const OutputCheck& check_outputs = {});
 
 /// Streams the visibilities to `sink`, from `begin` to `finish`. Throws InputError before `begin` if it cannot run.
 /// The sink's `write` is called on another thread, one block at a time, while the next block is computed.
@@ -66,7 +74,7 @@ using SinkMaker = std::function<std::unique_ptr<VisibilitySink>(std::int64_t par
 /// The same, cut by time into `parts` whole outputs that different ranks write at once. Part k starts at the time
 /// k times / parts, rounded down. `make_sink` is called once for each part, on the rank that writes it.
 SimulationSummary simulate_in_parts(const Simulation& simulation, std::int64_t parts, const SinkMaker& make_sink,
-                                    const RunOptions& options = {});
+                                    const RunOptions& options = {}, const OutputCheck& check_outputs = {});
 
 /// A square of pixels about the phase centre, or about the zenith of a drift scan, laid out as an image is.
 struct BeamMapSettings {

@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "astro/mount.hpp"
 #include "fringekit/astro/geodetic.hpp"
 #include "fringekit/core/constants.hpp"
 #include "io/hdf5/uvh5_header.hpp"
 #include "io/sets/headers.hpp"
+#include "io/sets/visibility_writer.hpp"
+#include "io/text/fields.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -15,8 +18,10 @@ using hdf5::File;
 
 constexpr double degree = pi / 180;
 
+/// pyuvdata refuses a name that it does not know, and knows no beam waveguides.
 std::string mount_name(Mount mount) {
-  return mount == Mount::equatorial ? "equatorial" : mount == Mount::fixed ? "fixed" : "alt-az";
+  const bool waveguide = mount == Mount::waveguide_right || mount == Mount::waveguide_left;
+  return lower_case(std::string(standard_name(waveguide ? Mount::unknown : mount)));
 }
 
 void write_telescope(File& file, const VisibilityHeader& header) {
@@ -31,21 +36,19 @@ void write_telescope(File& file, const VisibilityHeader& header) {
   file.put_number("Header/latitude", site.latitude_rad / degree);
   file.put_number("Header/altitude", site.height_m);
 
-  std::vector<std::int64_t> numbers;
   std::vector<std::string> names, mounts, feeds;
   std::vector<double> offsets, diameters, angles;
   for (const Antenna& antenna : telescope.antennas) {
-    numbers.push_back(std::ssize(numbers));
     names.push_back(antenna.name);
     mounts.push_back(mount_name(antenna.mount));
     diameters.push_back(antenna.diameter_m);
     for (int axis = 0; axis < 3; ++axis) offsets.push_back(antenna.itrf_m[axis] - telescope.centre_itrf_m[axis]);
     feeds.insert(feeds.end(), {circular_feeds ? "r" : "x", circular_feeds ? "l" : "y"});
-    for (const double angle : feed_angles(header, numbers.back())) angles.push_back(angle);
+    for (const double angle : feed_angles(header, names.size() - 1)) angles.push_back(angle);
   }
-  const std::int64_t antennas = std::ssize(numbers);
+  const std::int64_t antennas = std::ssize(names);
   file.put_number("Header/Nants_telescope", antennas);
-  file.put_list("Header/antenna_numbers", numbers);
+  file.put_list("Header/antenna_numbers", antenna_numbers(telescope));
   file.put_texts("Header/antenna_names", {antennas}, names);
   file.put("Header/antenna_positions", {antennas, 3}, offsets.data());
   if (std::ranges::count(diameters, 0.0) < antennas) file.put_list("Header/antenna_diameters", diameters);

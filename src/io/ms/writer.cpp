@@ -11,12 +11,13 @@
 #include <cmath>
 #include <fstream>
 #include <functional>
-#include <numeric>
-#include <sstream>
 
+#include "io/ms/clock.hpp"
+#include "io/ms/new_subtables.hpp"
 #include "io/ms/tables.hpp"
 #include "io/ms/tile_file.hpp"
 #include "io/sets/crash_report.hpp"
+#include "io/sets/noise_weights.hpp"
 #include "io/sets/visibility_writer.hpp"
 
 namespace fringekit::detail {
@@ -25,130 +26,6 @@ namespace {
 
 using casacore::Complex;
 using casacore::String;
-
-/// Adds a row to a subtable and fills its cells.
-class NewRow {
- public:
-  explicit NewRow(Table& table) : table_(table), row_(table.nrow()) { table.addRow(); }
-
-  template <class T>
-  NewRow& set(const char* column, const T& value) {
-    casacore::TableColumn(table_, column).putScalar(row_, value);
-    return *this;
-  }
-
-  /// A list, or a matrix with columns of `height` values.
-  template <class T>
-  NewRow& set(const char* column, const std::vector<T>& values, std::int64_t height = 0) {
-    const std::int64_t size = size_of(values);
-    const IPosition shape = height > 0 ? IPosition{height, size / height} : IPosition{size};
-    ArrayColumn<T>(table_, column).put(row_, array_on(values.data(), shape));
-    return *this;
-  }
-
- private:
-  Table& table_;
-  casacore::rownr_t row_;
-};
-
-std::vector<double> list_of(const Vector3& xyz) { return {xyz.begin(), xyz.end()}; }
-
-String mount_name(Mount mount) {
-  return mount == Mount::equatorial ? "EQUATORIAL" : mount == Mount::fixed ? "FIXED" : "ALT-AZ";
-}
-
-void write_antennas(casacore::MeasurementSet& set, const VisibilityHeader& header) {
-  const bool circular = std::any_of(header.correlations.begin(), header.correlations.end(), is_circular);
-  int number = 0;
-  for (const Antenna& antenna : header.telescope.antennas) {
-    NewRow(set.antenna())
-        .set("NAME", String(antenna.name))
-        .set("STATION", String(antenna.name))
-        .set("TYPE", String("GROUND-BASED"))
-        .set("MOUNT", mount_name(antenna.mount))
-        .set("POSITION", list_of(antenna.itrf_m))
-        .set("OFFSET", list_of({}))
-        .set("DISH_DIAMETER", antenna.diameter_m);
-    const FeedAngles angles = feed_angles(header, number);
-    NewRow(set.feed())
-        .set("ANTENNA_ID", number++)
-        .set("SPECTRAL_WINDOW_ID", -1)
-        .set("BEAM_ID", -1)
-        .set("NUM_RECEPTORS", 2)
-        .set("BEAM_OFFSET", std::vector<double>(4), 2)
-        .set("POLARIZATION_TYPE", std::vector<String>{circular ? "R" : "X", circular ? "L" : "Y"})
-        .set("POL_RESPONSE", std::vector<Complex>{1, 0, 0, 1}, 2)
-        .set("POSITION", list_of({}))
-        .set("RECEPTOR_ANGLE", std::vector{angles[0], angles[1]});
-  }
-}
-
-void write_window(casacore::MeasurementSet& set, const VisibilityHeader& header) {
-  constexpr int topocentric = 5;
-  std::vector<double> widths = header.channel_width_hz;
-  for (double& width : widths) width = std::abs(width);
-  const bool descending = header.frequency_hz.back() < header.frequency_hz.front();
-  std::vector<double> steps = widths;
-  for (double& step : steps) step = descending ? -step : step;
-  NewRow(set.spectralWindow())
-      .set("NUM_CHAN", static_cast<int>(widths.size()))
-      .set("MEAS_FREQ_REF", topocentric)
-      .set("REF_FREQUENCY", header.frequency_hz.front())
-      .set("CHAN_FREQ", header.frequency_hz)
-      .set("CHAN_WIDTH", steps)
-      .set("EFFECTIVE_BW", widths)
-      .set("RESOLUTION", widths)
-      .set("TOTAL_BANDWIDTH", std::accumulate(widths.begin(), widths.end(), 0.0))
-      .set("NET_SIDEBAND", descending ? -1 : 1);
-
-  std::vector<int> codes, receptors;
-  for (const Correlation correlation : header.correlations) {
-    const auto index = static_cast<int>(correlation);
-    codes.push_back(correlation_codes[index]);
-    receptors.insert(receptors.end(), {index / 2 % 2, index % 2});
-  }
-  NewRow(set.polarization())
-      .set("NUM_CORR", static_cast<int>(codes.size()))
-      .set("CORR_TYPE", codes)
-      .set("CORR_PRODUCT", receptors, 2);
-  NewRow(set.dataDescription()).set("SPECTRAL_WINDOW_ID", 0).set("POLARIZATION_ID", 0);
-}
-
-void write_observation(casacore::MeasurementSet& set, const VisibilityHeader& header, double start_s, double end_s) {
-  const Direction centre = header.phase_centre.value_or(Direction{});
-  const std::vector<double> direction{centre.ra_rad, centre.dec_rad};
-  NewRow(set.field())
-      .set("NAME", String(header.field_name.empty() ? "field" : header.field_name))
-      .set("TIME", start_s)
-      .set("SOURCE_ID", -1)
-      .set("PHASE_DIR", direction, 2)
-      .set("DELAY_DIR", direction, 2)
-      .set("REFERENCE_DIR", direction, 2);
-  // pyuvdata takes the array's centre from this column.
-  set.observation().addColumn(casacore::ArrayColumnDesc<double>("TELESCOPE_LOCATION", "ITRF, in metres", 1));
-  NewRow(set.observation())
-      .set("TELESCOPE_NAME", String(header.telescope.name.empty() ? "unknown" : header.telescope.name))
-      .set("TELESCOPE_LOCATION", list_of(header.telescope.centre_itrf_m))
-      .set("OBSERVER", String("fringekit"))
-      .set("TIME_RANGE", std::vector{start_s, end_s})
-      .set("LOG", std::vector<String>(1))
-      .set("SCHEDULE", std::vector<String>(1));
-  std::istringstream history(header.history);
-  for (std::string line; std::getline(history, line);) {
-    NewRow(set.history())
-        .set("TIME", start_s)
-        .set("MESSAGE", String(line))
-        .set("PRIORITY", String("INFO"))
-        .set("APPLICATION", String("fringekit"))
-        .set("APP_PARAMS", std::vector<String>(1))
-        .set("CLI_COMMAND", std::vector<String>(1));
-  }
-  casacore::TableRecord& keywords = set.rwKeywordSet();
-  keywords.define(frame_keyword, frame_name(header.polarisation_frame));
-  keywords.define("FRINGEKIT_UT1_MINUS_UTC", header.earth.ut1_minus_utc_s);
-  keywords.define("FRINGEKIT_POLAR_X", header.earth.polar_x_rad);
-  keywords.define("FRINGEKIT_POLAR_Y", header.earth.polar_y_rad);
-}
 
 constexpr unsigned data_manager = 5;
 
@@ -166,15 +43,36 @@ class Writer final : public VisibilityWriter {
     set_.reset();
   }
 
-  double sample_bytes(const VisibilityHeader& /*header*/) const override { return sizeof(Complex) + 0.125; }
-
-  void begin(const WritingPlace& place, const VisibilityHeader& header) override {
+  double check(const WritingPlace& place, const VisibilityHeader& header) const override {
     if (!header.phase_centre) {
       throw InputError(name_ + ": a Measurement Set needs a fixed phase centre; write a drift scan as .uvh5");
     }
+    if (header.has_row_in_leap_second) {
+      throw InputError(name_ +
+                       ": the middle of an integration falls in a leap second, for which a Measurement Set has "
+                       "no time; write .uvh5, or move observation.start");
+    }
+    const bool has_spectrum = NoiseWeights(header).varies_with_channel();
+    if (!place.earlier_first_block)
+      return file_bytes(header, sizeof(Complex) + 0.125 + (has_spectrum ? sizeof(float) : 0));
+
+    const IPosition tile = tile_shape(size_of(header.correlations), place.earlier_first_block->channels, header.rows);
+    const auto tiles = [](std::int64_t extent, std::int64_t each) { return (extent + each - 1) / each; };
+    const std::uintmax_t expected =
+        tiles(size_of(header.frequency_hz), tile[1]) * tiles(header.rows, tile[2]) * tile.product() * sizeof(Complex);
+    std::error_code missing;
+    const bool are_aside = exists(samples_aside(place.path), missing);
+    if (file_size(are_aside ? samples_aside(place.path) : samples(place.path), missing) != expected) {
+      throw InputError(place.path.parent_path().string() + ": is damaged; start again with --overwrite");
+    }
+    return 0;
+  }
+
+  void begin(const WritingPlace& place, const VisibilityHeader& header) override {
     place_ = place;
     place_.path = absolute(place.path);
     header_ = header;
+    weights_ = NoiseWeights(header);
     if (!place.earlier_first_block) return;
     set_samples_aside();
     remove_all(place_.path);
@@ -184,13 +82,12 @@ class Writer final : public VisibilityWriter {
   void write(const VisibilityBlock<float>& block) override { write_block(block); }
   void write(const VisibilityBlock<double>& block) override { write_block(block); }
 
-  std::filesystem::path flush() override { return samples(); }
+  std::filesystem::path flush() override { return samples(place_.path); }
 
   void close() override {
     writing([&] {
-      write_antennas(*set_, header_);
-      write_window(*set_, header_);
-      write_observation(*set_, header_, start_s_, end_s_);
+      flag_whole_rows();
+      write_subtables(*set_, header_, times_);
       set_->flush();
       set_.reset();
       data_.reset();
@@ -214,13 +111,15 @@ class Writer final : public VisibilityWriter {
   }
 
   /// A storage manager's number is its place in the table's description, which `create` holds to this one.
-  std::filesystem::path samples() const { return place_.path / ("table.f" + std::to_string(data_manager) + "_TSM0"); }
-  std::filesystem::path samples_aside() const { return place_.path.string() + ".samples"; }
+  static std::filesystem::path samples(const std::filesystem::path& table) {
+    return table / ("table.f" + std::to_string(data_manager) + "_TSM0");
+  }
+  static std::filesystem::path samples_aside(const std::filesystem::path& table) { return table.string() + ".samples"; }
 
   /// Those that are aside already are the real ones, and the table is then one that was being made.
   void set_samples_aside() const {
     std::error_code ignored;
-    if (!exists(samples_aside(), ignored)) rename(samples(), samples_aside(), ignored);
+    if (!exists(samples_aside(place_.path), ignored)) rename(samples(place_.path), samples_aside(place_.path), ignored);
   }
 
   /// Makes each file of tiles one hole that reads as 0, since casacore leaves stray bytes at its end.
@@ -232,14 +131,6 @@ class Writer final : public VisibilityWriter {
       std::ofstream(file.path()).close();
       resize_file(file.path(), size);
     }
-  }
-
-  void take_samples_back() const {
-    std::error_code missing;
-    if (file_size(samples_aside(), missing) != file_size(samples())) {
-      throw InputError(place_.path.parent_path().string() + ": is damaged; start again with --overwrite");
-    }
-    rename(samples_aside(), samples());
   }
 
   std::int64_t channels() const { return size_of(header_.frequency_hz); }
@@ -254,7 +145,9 @@ class Writer final : public VisibilityWriter {
     casacore::TableDesc description = MS::requiredTableDesc();
     MS::addColumnToDesc(description, MS::DATA, cell, casacore::ColumnDesc::FixedShape);
     description.rwColumnDesc("DATA").rwKeywordSet().define("QuantumUnits", casacore::Vector<String>(1, "Jy"));
+    description.rwColumnDesc("DATA").rwKeywordSet().define(frame_keyword, frame_name(header_.polarisation_frame));
     description.rwColumnDesc("UVW").rwKeywordSet().rwSubRecord("MEASINFO").define("Ref", "J2000");
+    description.rwColumnDesc("FLAG_CATEGORY").rwKeywordSet().define("CATEGORY", casacore::Vector<String>());
     description.rwColumnDesc("FLAG").setShape(cell);
     for (const char* column : {"WEIGHT", "SIGMA"}) description.rwColumnDesc(column).setShape(IPosition{correlations()});
 
@@ -274,16 +167,16 @@ class Writer final : public VisibilityWriter {
       casacore::MeasurementSet empty(
           Table(setup, lock, header_.rows, false, Table::LocalEndian, casacore::TSMOption::Buffer));
       empty.createDefaultSubtables(Table::New);
+      // The rows after the last that was written take its value, but only until the table is first closed.
+      ScalarColumn<int>(empty, "SCAN_NUMBER").put(0, 1);
       if (empty.findDataManager("TiledData")->sequenceNr() != data_manager)
-        throw Error(name_ + ": DATA is not in " + samples().string());
+        throw Error(name_ + ": DATA is not in " + samples(place_.path).string());
     }
     clear_tiles();
-    if (place_.earlier_first_block) take_samples_back();
-    data_.emplace(samples(), name_, TileFile::Layout{correlations(), channels(), tile_[1], tile_[2]});
+    if (place_.earlier_first_block) rename(samples_aside(place_.path), samples(place_.path));
+    data_.emplace(samples(place_.path), name_, TileFile::Layout{correlations(), channels(), tile_[1], tile_[2]});
     set_ = std::make_unique<casacore::MeasurementSet>(Table(place_.path.string(), lock, Table::Update, tile_cache()));
-    // The rows after the last that is written keep its value.
-    ScalarColumn<int>(*set_, "SCAN_NUMBER").put(0, 1);
-    for (const char* column : {"PROCESSOR_ID", "STATE_ID"}) ScalarColumn<int>(*set_, column).put(0, -1);
+    if (weights_.varies_with_channel()) add_weight_spectrum();
   }
 
   template <class T, class Value>
@@ -295,9 +188,7 @@ class Writer final : public VisibilityWriter {
   }
 
   void write_rows(std::int64_t first_row, const std::vector<VisibilityRow>& rows) {
-    const auto seconds = [](const VisibilityRow& row) {
-      return (row.time.day - mjd_origin) * day_s + row.time.fraction * day_s;
-    };
+    const auto seconds = [&](const VisibilityRow& row) { return clock_.seconds(row.time); };
     put_scalars<int>("ANTENNA1", first_row, rows, &VisibilityRow::antenna1);
     put_scalars<int>("ANTENNA2", first_row, rows, &VisibilityRow::antenna2);
     put_scalars<double>("TIME", first_row, rows, seconds);
@@ -309,30 +200,66 @@ class Writer final : public VisibilityWriter {
     double* out = uvw.data();
     for (const VisibilityRow& row : rows) {
       out = std::copy_n(row.uvw_m.begin(), 3, out);
-      start_s_ = std::min(start_s_, seconds(row) - row.integration_s / 2);
-      end_s_ = std::max(end_s_, seconds(row) + row.integration_s / 2);
+      times_.start_s = std::min(times_.start_s, seconds(row) - row.integration_s / 2);
+      times_.end_s = std::max(times_.end_s, seconds(row) + row.integration_s / 2);
     }
     const Slicer range = row_slicer({first_row, size_of(rows)});
     ArrayColumn<double>(*set_, "UVW").putColumnRange(range, uvw);
-    const casacore::Array<float> ones(IPosition{correlations(), size_of(rows)}, 1.0F);
-    for (const char* column : {"WEIGHT", "SIGMA"}) ArrayColumn<float>(*set_, column).putColumnRange(range, ones);
+    casacore::Array<float> weight(IPosition{correlations(), size_of(rows)}), sigma(weight.shape());
+    for (std::int64_t k = 0; k < size_of(rows); ++k) {
+      const double mean = weights_.mean(rows[k]);
+      std::fill_n(weight.data() + k * correlations(), correlations(), static_cast<float>(mean));
+      std::fill_n(sigma.data() + k * correlations(), correlations(), static_cast<float>(1 / std::sqrt(mean)));
+    }
+    ArrayColumn<float>(*set_, "WEIGHT").putColumnRange(range, weight);
+    ArrayColumn<float>(*set_, "SIGMA").putColumnRange(range, sigma);
+  }
+
+  std::int64_t rows_in_piece() const { return 8 * tile_[2]; }
+
+  /// `fill(row, values)` gives the samples of one of the range's rows.
+  template <class Stored, class Fill>
+  void write_cells(const char* name, const BlockRange& range, Fill fill) {
+    ArrayColumn<Stored> column(*set_, name);
+    const Slicer cell(IPosition{0, range.first_channel}, IPosition{correlations(), range.channels});
+    casacore::Array<Stored> piece;
+    for (std::int64_t done = 0; done < range.rows; done += rows_in_piece()) {
+      const std::int64_t rows = std::min(rows_in_piece(), range.rows - done);
+      piece.resize(IPosition{correlations(), range.channels, rows});
+      for (std::int64_t k = 0; k < rows; ++k) fill(done + k, piece.data() + k * range.channels * correlations());
+      const Slicer row_range = row_slicer({range.first_row + done, rows});
+      range.channels == channels() ? column.putColumnRange(row_range, piece)
+                                   : column.putColumnRange(row_range, cell, piece);
+    }
   }
 
   template <class Stored, class Given>
   void write_samples(const char* name, const BlockRange& range, const std::vector<Given>& samples) {
-    ArrayColumn<Stored> column(*set_, name);
-    const Slicer cell(IPosition{0, range.first_channel}, IPosition{correlations(), range.channels});
-    const std::int64_t row_size = range.channels * correlations();
-    const std::int64_t most = 8 * tile_[2];
-    casacore::Array<Stored> piece;
-    for (std::int64_t done = 0; done < range.rows; done += most) {
-      const std::int64_t rows = std::min(most, range.rows - done);
-      piece.resize(IPosition{correlations(), range.channels, rows});
-      const auto first = samples.begin() + done * row_size;
-      std::transform(first, first + rows * row_size, piece.data(), [](Given value) { return Stored(value); });
-      const Slicer row_range = row_slicer({range.first_row + done, rows});
-      range.channels == channels() ? column.putColumnRange(row_range, piece)
-                                   : column.putColumnRange(row_range, cell, piece);
+    const std::int64_t size = range.channels * correlations();
+    write_cells<Stored>(name, range,
+                        [&](std::int64_t row, Stored* values) { std::copy_n(&samples[row * size], size, values); });
+  }
+
+  void write_flags(const BlockRange& range, const std::vector<std::uint8_t>& flagged) {
+    if (std::none_of(flagged.begin(), flagged.end(), [](std::uint8_t flag) { return flag != 0; })) return;
+    write_samples<bool>("FLAG", range, flagged);
+    first_flagged_row_ = std::min(first_flagged_row_, range.first_row);
+    end_flagged_row_ = std::max(end_flagged_row_, range.first_row + range.rows);
+  }
+
+  /// Sets FLAG_ROW where all of FLAG is set, which is known only once every band is in.
+  void flag_whole_rows() {
+    const ArrayColumn<bool> flags(*set_, "FLAG");
+    const std::int64_t size = channels() * correlations();
+    const std::int64_t step = std::max<std::int64_t>((1 << 20) / size, 1);
+    for (std::int64_t first = first_flagged_row_; first < end_flagged_row_; first += step) {
+      casacore::Vector<bool> whole(std::min(step, end_flagged_row_ - first));
+      const Slicer rows = row_slicer({first, size_of(whole)});
+      const casacore::Array<bool> piece = flags.getColumnRange(rows);
+      for (std::int64_t k = 0; k < size_of(whole); ++k) {
+        whole[k] = std::count(piece.data() + k * size, piece.data() + (k + 1) * size, true) == size;
+      }
+      ScalarColumn<bool>(*set_, "FLAG_ROW").putColumnRange(rows, whole);
     }
   }
 
@@ -340,7 +267,25 @@ class Writer final : public VisibilityWriter {
     const IPosition cell{correlations(), channels()};
     set_->addColumn(casacore::ArrayColumnDesc<float>("WEIGHT_SPECTRUM", cell, casacore::ColumnDesc::FixedShape),
                     casacore::TiledColumnStMan("TiledWeightSpectrum", tile_));
-    ArrayColumn<float>(*set_, "WEIGHT_SPECTRUM").fillColumn(casacore::Array<float>(cell, 1.0F));
+  }
+
+  template <class Real>
+  void write_weight_spectrum(const VisibilityBlock<Real>& block) {
+    const BlockRange& range = block.range;
+    const bool has_column = set_->tableDesc().isColumn("WEIGHT_SPECTRUM");
+    if (!block.weight.empty()) {
+      if (!has_column) {
+        add_weight_spectrum();
+        ArrayColumn<float>(*set_, "WEIGHT_SPECTRUM").fillColumn(casacore::Array<float>(cell_shape(header_), 1.0F));
+      }
+      write_samples<float>("WEIGHT_SPECTRUM", range, block.weight);
+    } else if (weights_.varies_with_channel()) {
+      write_cells<float>("WEIGHT_SPECTRUM", range, [&](std::int64_t row, float* values) {
+        for (std::int64_t channel = range.first_channel; channel < range.first_channel + range.channels; ++channel) {
+          values = std::fill_n(values, correlations(), static_cast<float>(weights_.at(block.rows[row], channel)));
+        }
+      });
+    }
   }
 
   template <class Real>
@@ -350,10 +295,8 @@ class Writer final : public VisibilityWriter {
       if (set_ == nullptr) create(range);
       if (range.first_channel == 0) write_rows(range.first_row, block.rows);
       if (!block.vis.empty()) data_->write(block);
-      if (!block.flagged.empty()) write_samples<bool>("FLAG", range, block.flagged);
-      if (block.weight.empty()) return;
-      if (!set_->tableDesc().isColumn("WEIGHT_SPECTRUM")) add_weight_spectrum();
-      write_samples<float>("WEIGHT_SPECTRUM", range, block.weight);
+      write_flags(range, block.flagged);
+      write_weight_spectrum(block);
     });
   }
 
@@ -363,8 +306,12 @@ class Writer final : public VisibilityWriter {
   std::unique_ptr<casacore::MeasurementSet> set_;
   std::optional<TileFile> data_;
   IPosition tile_;
-  double start_s_ = HUGE_VAL;
-  double end_s_ = -HUGE_VAL;
+  NoiseWeights weights_;
+  Clock clock_;
+  TimeRange times_{HUGE_VAL, -HUGE_VAL};
+  // The run of rows outside which nothing is flagged.
+  std::int64_t first_flagged_row_ = INT64_MAX;
+  std::int64_t end_flagged_row_ = 0;
 };
 
 }  // namespace

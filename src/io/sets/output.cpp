@@ -42,7 +42,7 @@ struct Target {
 };
 
 /// Holds its caller to the order of a sink's calls, and to blocks that add up to the whole.
-class Output final : public VisibilitySink {
+class Output final : public OutputSink {
  public:
   Output(Target target, bool overwrite) : target_(std::move(target)) {
     staged_.emplace(target_.path, overwrite, target_.kind);
@@ -53,18 +53,20 @@ class Output final : public VisibilitySink {
     restart_.emplace(target_.path, options);
   }
 
+  double check(const VisibilityHeader& header) const override {
+    require_writable(header, name());
+    antenna_numbers(header.telescope);
+    if (!restart_) return target_.writer->check({}, header);
+    const WritingPlace place = restart_place();
+    if (place.earlier_first_block) require_within(*place.earlier_first_block, header);
+    return target_.writer->check(place, header);
+  }
+
   void begin(const VisibilityHeader& header) override {
     require_stage(Stage::created, "begin");
-    require_writable(header, name());
-    const WritingPlace place = restart_ ? WritingPlace{restart_->data(), true, restart_->first_block()}
-                                        : WritingPlace{staged_->path(), false, {}};
+    require_room(target_.path, check(header));
     if (restart_) begin_restart();
-    if (place.earlier_first_block) {
-      require_within(*place.earlier_first_block, header);
-    } else {
-      require_room(target_.path, bytes_of(header));
-    }
-    target_.writer->begin(place, header);
+    target_.writer->begin(restart_ ? restart_place() : WritingPlace{staged_->path(), false, {}}, header);
     header_ = header;
     stage_ = Stage::begun;
   }
@@ -112,11 +114,7 @@ class Output final : public VisibilitySink {
     restart_->begin();
   }
 
-  double bytes_of(const VisibilityHeader& header) const {
-    constexpr double row_bytes = 80;
-    const auto samples = static_cast<double>(header.frequency_hz.size() * header.correlations.size());
-    return static_cast<double>(header.rows) * (samples * target_.writer->sample_bytes(header) + row_bytes);
-  }
+  WritingPlace restart_place() const { return {restart_->data(), true, restart_->first_block()}; }
 
   template <class Real>
   void write_block(const VisibilityBlock<Real>& block) {
@@ -140,7 +138,7 @@ class Output final : public VisibilitySink {
 };
 
 /// Stands for an output that the same run has finished already.
-class WholeOutput final : public VisibilitySink {
+class WholeOutput final : public OutputSink {
  public:
   WholeOutput(const std::filesystem::path& path, const RestartOptions& options) {
     // The run may have been killed as it tidied up, but the folder may also be another's.
@@ -148,6 +146,7 @@ class WholeOutput final : public VisibilitySink {
     leftovers_.emplace(path, options);
   }
 
+  double check(const VisibilityHeader& /*header*/) const override { return 0; }
   void begin(const VisibilityHeader& /*header*/) override {}
   bool has_samples(const BlockRange& /*range*/) const override { return true; }
   void write(const VisibilityBlock<float>& /*block*/) override {}
@@ -162,7 +161,12 @@ class WholeOutput final : public VisibilitySink {
 
 }  // namespace
 
-std::unique_ptr<VisibilitySink> create_resumable(const std::filesystem::path& path, const RestartOptions& options) {
+bool holds_work_of(const std::filesystem::path& output, const std::string& identity) {
+  const Target target(output);
+  return unfinished_identity(target.path) == identity || (exists(target.path) && target.was_made_by(identity));
+}
+
+std::unique_ptr<OutputSink> create_resumable(const std::filesystem::path& path, const RestartOptions& options) {
   Target target(path);
   if (options.resume && exists(target.path)) {
     if (target.was_made_by(options.identity)) return std::make_unique<WholeOutput>(target.path, options);

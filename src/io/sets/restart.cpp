@@ -85,6 +85,11 @@ std::filesystem::path restart_folder(const std::filesystem::path& output) {
   return without_final_slash(output).string() + ".partial";
 }
 
+std::string unfinished_identity(const std::filesystem::path& output) {
+  const Journal journal = parse_journal(restart_folder(output) / "journal");
+  return journal.blocks.empty() ? "" : journal.identity;
+}
+
 void Coverage::add(const BlockRange& range) {
   Intervals& rows = bands_[{range.first_channel, range.first_channel + range.channels}];
   std::int64_t first = range.first_row;
@@ -156,6 +161,7 @@ void Restart::read_journal() {
   };
   if (foreign) refuse(fmt::format("has version {} of the restart format; use a later fringekit", journal.version));
   if (!options_.resume) refuse("holds an unfinished run; go on with --resume");
+  if (!journal.identity.empty() && journal.identity == options_.outdated_identity) return;
   if (journal.identity != options_.identity) {
     refuse("was begun with other settings or input files; resume it with the same");
   }

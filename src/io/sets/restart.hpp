@@ -15,16 +15,30 @@
 namespace fringekit::detail {
 
 struct RestartOptions {
-  bool resume = false;     ///< Do what the same run has left to do, which may be all or nothing.
-  bool overwrite = false;  ///< Replace a whole output; and an unfinished one too, unless it is resumed.
-  std::string identity;    ///< One word that changes when the inputs do. The output's history holds it.
-  std::string made_by;     ///< One line that changes when the rounding may.
+  bool resume = false;              ///< Do what the same run has left to do, which may be all or nothing.
+  bool overwrite = false;           ///< Replace a whole output; and an unfinished one too, unless it is resumed.
+  std::string identity;             ///< One word that changes when the inputs do. The output's history holds it.
+  std::string made_by;              ///< One line that changes when the rounding may.
+  std::string outdated_identity{};  ///< An unfinished run of this identity is not resumed, but begun again.
+};
+
+class OutputSink : public VisibilitySink {
+ public:
+  /// Throws as `begin` would, but changes nothing and leaves the disk's room to the caller.
+  /// Returns the bytes that the output has yet to take.
+  virtual double check(const VisibilityHeader& header) const = 0;
 };
 
 /// As `create_visibilities`, but a sink that is not finished leaves what it took in `restart_folder(path)`.
-std::unique_ptr<VisibilitySink> create_resumable(const std::filesystem::path& path, const RestartOptions& options);
+std::unique_ptr<OutputSink> create_resumable(const std::filesystem::path& path, const RestartOptions& options);
+
+/// Whether a run of this identity has left the output whole, or a part of it in its restart folder.
+bool holds_work_of(const std::filesystem::path& output, const std::string& identity);
 
 std::filesystem::path restart_folder(const std::filesystem::path& output);
+
+/// That of the run whose blocks the output's restart folder holds; empty if it holds none.
+std::string unfinished_identity(const std::filesystem::path& output);
 
 /// A union of rectangles.
 class Coverage {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "fringekit/model/visibilities.hpp"
 
@@ -23,21 +24,36 @@ class VisibilityWriter {
  public:
   virtual ~VisibilityWriter() = default;
 
-  virtual double sample_bytes(const VisibilityHeader& header) const = 0;
+  /// Throws InputError if the format cannot hold the header, or an earlier writer's samples cannot be taken up. It
+  /// changes nothing, and returns the bytes of disk that `begin` and the blocks would take.
+  virtual double check(const WritingPlace& place, const VisibilityHeader& header) const = 0;
+
+  /// After `check`.
   virtual void begin(const WritingPlace& place, const VisibilityHeader& header) = 0;
 
-  /// A block without `vis` gives the rows of samples that an earlier writer left.
+  /// A block without `vis` gives the rows and flags of samples that an earlier writer left.
   virtual void write(const VisibilityBlock<float>& block) = 0;
   virtual void write(const VisibilityBlock<double>& block) = 0;
 
   /// Hands the samples to the system, and says which file holds them. However the process then ends, a later writer can
-  /// take them up, provided that no block had weights or flags.
+  /// take them up, provided that no block had weights, or flags that the header did not announce.
   virtual std::filesystem::path flush() = 0;
   virtual void close() = 0;
 
   /// Of a whole file of this format. Throws InputError.
   virtual std::string history_of(const std::filesystem::path& path) const = 0;
 };
+
+/// The size of a file, near enough, whose samples take `sample_bytes` each with their flags and weights.
+inline double file_bytes(const VisibilityHeader& header, double sample_bytes) {
+  constexpr double row_bytes = 80;
+  const auto samples = static_cast<double>(header.frequency_hz.size() * header.correlations.size());
+  return static_cast<double>(header.rows) * (samples * sample_bytes + row_bytes);
+}
+
+/// The numbers that a file gives the antennas: their own if each has one, and else their places from 0.
+/// Throws InputError if their own are negative or not distinct.
+std::vector<std::int64_t> antenna_numbers(const Telescope& telescope);
 
 /// Messages call the file `name`.
 std::unique_ptr<VisibilityWriter> make_uvh5_writer(const std::string& name);

@@ -11,6 +11,17 @@ constexpr double most_elements = 1e7;
 constexpr double widest_station_m = 1e5;
 constexpr double largest_pointing_error_rad = 0.2;
 
+/// A pattern at a frequency further off than this factor is that of another receiver.
+constexpr double one_band_reach = 1.5;
+
+/// A grid that covers the whole sky may pass the horizon by one sample.
+void check_extent(const std::array<double, 2>& extent, std::int64_t samples) {
+  const double reach = std::max(std::abs(extent[0]), std::abs(extent[1]));
+  const double step = std::abs(extent[1] - extent[0]) / static_cast<double>(samples - 1);
+  require(reach <= 1 + std::min(step, 0.05), "the beam cube's extents reach ", reach,
+          "; expected direction cosines from -1 to 1, not degrees");
+}
+
 /// Returns the number of elements, counting those of every tile.
 double check_layout(const StationLayout& layout, int depth) {
   const auto rows = layout.elements.size();
@@ -43,12 +54,14 @@ class BeamCheck {
   void operator()(const GaussianBeam& beam) const {
     require(beam.fwhm_rad > 0 && is_positive(beam.fwhm_rad * beam.reference_frequency_hz),
             "the Gaussian beam needs a finite FWHM and reference frequency above 0");
+    check_reference_frequency(beam.reference_frequency_hz);
   }
 
   void operator()(const OskarGaussianBeam& beam) const {
     const double scale = beam.reference_frequency_hz > 0 ? beam.reference_frequency_hz / band_.highest_hz : 1;
     require(is_zero_or_more(beam.reference_frequency_hz) && is_positive(beam.voltage_fwhm_rad * scale - 1e-100),
             "the Gaussian beam needs a finite FWHM above 0, and a reference frequency of 0 or more");
+    if (beam.reference_frequency_hz > 0) check_reference_frequency(beam.reference_frequency_hz);
   }
 
   void operator()(const AiryBeam& beam) const {
@@ -69,7 +82,7 @@ class BeamCheck {
                 "the cosine taper needs squints of at most 1 rad, and finite widths above 0");
       }
     }
-    warn_of_band("the cosine taper's table", beam.frequency_hz);
+    compare_held_table("the cosine taper's table", beam.frequency_hz);
   }
 
   void operator()(const TabulatedBeam& cube) const {
@@ -83,17 +96,9 @@ class BeamCheck {
     }
     check_table("the beam cube", planes, cube.values,
                 static_cast<double>(cube.l_samples) * static_cast<double>(cube.m_samples) * cube.correlations);
-
-    // Degrees for direction cosines, or MHz for Hz, pass every check and give plausible visibilities.
-    if (band_.highest_hz < planes.front() || band_.lowest_hz > planes.back()) {
-      warn(message("the beam cube's planes (", planes.front(), " to ", planes.back(), " Hz) lie outside ", band_.text(),
-                   ", so the nearest is scaled; check that both are in Hz"));
-    }
-    const double reach = std::max({std::abs(cube.l_extent[0]), std::abs(cube.l_extent[1]), std::abs(cube.m_extent[0]),
-                                   std::abs(cube.m_extent[1])});
-    if (reach > 1) {
-      warn(message("the beam cube's extents reach ", reach, "; they are read as direction cosines, not degrees"));
-    }
+    band_.require_near("the beam cube's planes", planes, one_band_reach);
+    check_extent(cube.l_extent, cube.l_samples);
+    check_extent(cube.m_extent, cube.m_samples);
   }
 
   void operator()(const FieldBeam& field) const {
@@ -108,13 +113,9 @@ class BeamCheck {
             (covered_rad - field.azimuth_step_rad) * 180 / pi, " degrees; expected a whole turn");
     check_table("the E-field beam", field.frequency_hz, field.values,
                 static_cast<double>(field.azimuths) * static_cast<double>(field.zenith_angles) * 4);
-    warn_of_band("the E-field beam", field.frequency_hz);
-    const double last_rad =
-        field.first_zenith_angle_rad + static_cast<double>(field.zenith_angles - 1) * field.zenith_angle_step_rad;
-    if (last_rad + field.zenith_angle_step_rad < pi / 2) {
-      warn(message("the E-field beam ends ", last_rad * 180 / pi,
-                   " degrees from the zenith; lower sources take the value there"));
-    }
+    compare_held_table("the E-field beam", field.frequency_hz);
+    require(field.first_zenith_angle_rad <= field.zenith_angle_step_rad * (1 + 1e-9), "the E-field beam starts ",
+            field.first_zenith_angle_rad * 180 / pi, " degrees from the zenith; expected at most one step");
   }
 
   void operator()(const ApertureArray& station) const {
@@ -144,16 +145,24 @@ class BeamCheck {
             " holds a value that is not finite, or whose power this precision cannot hold");
   }
 
-  void warn_of_band(const char* name, const std::vector<double>& table_hz) const {
-    if (band_.lowest_hz >= table_hz.front() * (1 - 1e-9) && band_.highest_hz <= table_hz.back() * (1 + 1e-9)) return;
-    warn(message(band_.text(), " reaches beyond ", name, " (", table_hz.front(), " to ", table_hz.back(),
-                 " Hz); the beam at its nearer end serves there"));
+  /// A single entry is a pattern that is meant to serve a band about it.
+  void compare_held_table(const char* name, const std::vector<double>& table_hz) const {
+    table_hz.size() > 1 ? band_.require_covered(name, table_hz) : band_.require_near(name, table_hz, one_band_reach);
+  }
+
+  void check_reference_frequency(double frequency_hz) const {
+    require(!band_.is_in_other_unit(frequency_hz), "the Gaussian beam's reference frequency is ", frequency_hz,
+            " Hz, far from ", band_.text(), "; give beam.reference_frequency_hz in Hz");
   }
 
   const Observation& observation_;
   Band band_;
   FloatWidth precision_;
 };
+
+bool is_on_mount(const Beam& beam) {
+  return !std::holds_alternative<NoBeam>(beam) && !std::holds_alternative<FieldBeam>(beam) && !has_dipoles(beam);
+}
 
 void check_pointing(const Simulation& simulation, const PointingErrors& errors) {
   const auto& antennas = simulation.telescope.antennas;
@@ -176,6 +185,14 @@ void check_pointing(const Simulation& simulation, const PointingErrors& errors) 
 
 }  // namespace
 
+void check_mounts(const Simulation& simulation) {
+  for (const Antenna& antenna : simulation.telescope.antennas) {
+    const Beam& beam = beam_of(simulation, antenna);
+    require(antenna.mount != Mount::unknown || simulation.observation.drift || !is_on_mount(beam), "antenna '",
+            antenna.name, "' has a mount whose turning is not known; name one with telescope.mount");
+  }
+}
+
 void check_beams(const Simulation& simulation, FloatWidth precision) {
   const bool oskar = simulation.observation.conventions == Conventions::oskar;
   require(!oskar || simulation.observation.polarisation != Polarisation::circular,
@@ -185,8 +202,7 @@ void check_beams(const Simulation& simulation, FloatWidth precision) {
     require(index >= 0 && index < beam_count(simulation), "antenna '", antenna.name, "' is of type ", index,
             "; there are beams for types 0 to ", beam_count(simulation) - 1);
     const Beam& beam = beam_at(simulation, index);
-    const bool turns = !oskar && !std::holds_alternative<NoBeam>(beam) && !std::holds_alternative<FieldBeam>(beam) &&
-                       !has_dipoles(beam);
+    const bool turns = !oskar && is_on_mount(beam);
     require(turns ? std::isfinite(antenna.feed_angle_rad) : antenna.feed_angle_rad == 0, "antenna '", antenna.name,
             "' has a feed angle of ", antenna.feed_angle_rad,
             " rad; expected a finite one, and 0 unless it has a dish's beam under the standard conventions");

@@ -117,6 +117,7 @@ void check_settings(const Simulation& simulation, const BeamMapSettings& setting
 
 BeamMap map_beam(const Simulation& simulation, const BeamMapSettings& settings) {
   detail::check_instrument(simulation, FloatWidth::double_precision);
+  detail::check_mounts(simulation);
   detail::check_settings(simulation, settings);
   const detail::Region region("fringekit::map_beam");
   const Observation& observation = simulation.observation;

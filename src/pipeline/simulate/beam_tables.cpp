@@ -98,6 +98,11 @@ void describe(const Beam& beam, Conventions conventions, BeamTables& tables, Bea
     }
   } else if (const auto* cube = std::get_if<TabulatedBeam>(&beam)) {
     record.correlations = cube->correlations;
+    record.planes = add_planes(cube->frequency_hz, tables.numbers);
+    for (int axis = 0; axis < 2; ++axis) {
+      const auto ends = covered_interval(axis == 0 ? cube->l_extent : cube->m_extent);
+      std::copy(ends.begin(), ends.end(), record.cube_extent[axis]);
+    }
     record.first_value = tables.cube_samples;
     // A whole number of 2 x 2 matrices keeps the next cube's samples aligned.
     tables.cube_samples += (record.antennas * cube->correlations + 3) / 4 * 4;
@@ -105,6 +110,7 @@ void describe(const Beam& beam, Conventions conventions, BeamTables& tables, Bea
     record.field = {field->azimuths,         field->zenith_angles,          field->first_azimuth_rad,
                     field->azimuth_step_rad, field->first_zenith_angle_rad, field->zenith_angle_step_rad};
     record.planes = add_planes(field->frequency_hz, tables.numbers);
+    record.lowest_height = lowest_height(*field);
     record.first_value = tables.field_values;
     tables.field_values += std::ssize(field->values);
   } else if (const auto* station = std::get_if<ApertureArray>(&beam)) {

@@ -37,6 +37,7 @@ class BlockSimulator<Real>::Work {
         antennas_(scene.antennas()),
         rows_(rows_per_time(simulation_)),
         correlations_(correlation_count(observation_)),
+        noise_seed_(simulation_.noise ? noise_seed(simulation_, simulation_.noise->seed) : 0),
         beams_(exec_, scene, method_),
         sky_(exec_, scene, method_) {
     beams_.reserve(plan);
@@ -140,10 +141,7 @@ class BlockSimulator<Real>::Work {
       const PolarFrame frame = polar_frame_of(moment);
       double* const positions = positions_m_.host(6 * antennas_ * time);
       for (Index antenna = 0; antenna < antennas_; ++antenna) {
-        Vector3 uvw_m = scene_.antenna_uvw_m(moment, antenna);
-        const Vector3 error_m = project(moment.uvw, simulation_.telescope.antennas[antenna].position_error_m);
-        for (int k = 0; k < 3; ++k) uvw_m[k] += error_m[k];
-        const Triple polar_m = frame.vector(to_triple(uvw_m));
+        const Triple polar_m = frame.vector(to_triple(scene_.true_uvw_m(moment, antenna)));
         store_triple(positions, antenna, polar_m);
         store_triple(positions, antennas_ + antenna, frame.earth_fixed(polar_m));
       }
@@ -175,8 +173,7 @@ class BlockSimulator<Real>::Work {
 
   void start_from_noise() {
     if (!simulation_.noise) return Kokkos::deep_copy(exec_, vis_, Complex<Real>());
-    seed_random_states(exec_, noise_streams(simulation_.noise->seed, range_),
-                       RandomStates<>(states_.data(), range_.rows));
+    seed_random_states(exec_, noise_streams(noise_seed_, range_), RandomStates<>(states_.data(), range_.rows));
     Kokkos::parallel_for("fringekit::simulate::draw_noise", Range<Exec>(exec_, 0, range_.rows),
                          DrawNoise<Real>{states_.data(), lower_antenna_.device(), higher_antenna_.device(), rows_,
                                          range_.channels, correlations_, antennas_, root_sigma_.device(), vis_.data()});
@@ -261,6 +258,7 @@ class BlockSimulator<Real>::Work {
   Index antennas_;
   Index rows_;  // Of one time.
   Index correlations_;
+  std::uint64_t noise_seed_;
   AntennaBeams<Real> beams_;
   PlacedSky<Real> sky_;
   std::optional<Correlator<Real>> correlator_;

@@ -15,7 +15,10 @@ constexpr double most_samples = 1e14;
 constexpr double highest_frequency_hz = 1e15;
 constexpr double farthest_antenna_m = 1e9;
 constexpr double largest_position_error_m = 1e5;
-constexpr double farthest_reference_ratio = 1e3;
+
+/// How far the values at a table's end may serve beyond it. The tables that observatories publish often stop this short
+/// of the edges of a receiver's band.
+constexpr double held_table_reach = 1.1;
 
 bool is_on_sphere(const Direction& direction) {
   return std::isfinite(direction.ra_rad) && std::abs(direction.dec_rad) <= pi / 2 * (1 + 1e-15);
@@ -85,7 +88,7 @@ void check_observation(const Observation& observation) {
 void check_gain_table(const Simulation& simulation, const GainTable& table, FloatWidth precision) {
   const Observation& observation = simulation.observation;
   const auto antennas = simulation.telescope.antennas.size();
-  require(table.times == 1 || table.times >= observation.times, "the gain table has ", table.times,
+  require(table.times == 1 || table.times == observation.times, "the gain table has ", table.times,
           " times; expected 1, or the observation's ", observation.times);
   require(table.feeds == 1 || (table.feeds == 2 && observation.polarisation != Polarisation::scalar),
           "the gain table has ", table.feeds, " feeds; expected 1, or 2 unless the polarisation is scalar");
@@ -98,13 +101,16 @@ void check_gain_table(const Simulation& simulation, const GainTable& table, Floa
   require(are_voltages(table.values, precision),
           "the gain table holds a value that is not finite, or whose power this precision cannot hold");
 
-  // MHz for Hz would give every channel the last entry.
   if (table.frequency_hz.size() < 2) return;
   const auto [lowest, highest] = std::minmax_element(table.frequency_hz.begin(), table.frequency_hz.end());
-  if (const Band band(observation); band.highest_hz < *lowest || band.lowest_hz > *highest) {
-    warn(message("the gain table's frequencies (", *lowest, " to ", *highest, " Hz) lie outside ", band.text(),
-                 ", so every channel takes the same gains; check that both are in Hz"));
-  }
+  const Band band(observation);
+  const double step_hz = (*highest - *lowest) / static_cast<double>(table.frequency_hz.size() - 1);
+  const double reach_hz = std::max(step_hz, std::abs(observation.channel_width_hz)) * (1 + 1e-9);
+  const bool covers = band.lowest_hz >= *lowest - reach_hz && band.highest_hz <= *highest + reach_hz;
+  // OSKAR takes the nearest entry at any distance.
+  const bool oskar_would = observation.conventions == Conventions::oskar && !band.is_in_other_unit(*highest);
+  require(covers || oskar_would, band.text(), " reaches beyond the gain table's frequencies (", *lowest, " to ",
+          *highest, " Hz); check that those of gains.file are in Hz, and that they cover every channel");
 }
 
 void check_random_gains(const RandomGains& gains) {
@@ -130,6 +136,7 @@ void check_noise(const Simulation& simulation, const Noise& noise, FloatWidth pr
   require(are_increasing_frequencies(noise.frequency_hz),
           "the SEFD table's frequencies must be above 0 and increasing");
   std::for_each(table.begin(), table.end(), check_sefd);
+  if (columns > 1) Band(observation).require_covered("the SEFD table", noise.frequency_hz);
 }
 
 }  // namespace
@@ -138,6 +145,24 @@ Band::Band(const Observation& observation)
     : lowest_hz(observation.first_frequency_hz),
       highest_hz(channel_frequency_hz(observation, observation.channels - 1)) {
   if (highest_hz < lowest_hz) std::swap(lowest_hz, highest_hz);
+}
+
+Band::Band(const std::vector<double>& channel_hz)
+    : lowest_hz(std::min(channel_hz.front(), channel_hz.back())),
+      highest_hz(std::max(channel_hz.front(), channel_hz.back())) {}
+
+void Band::require_near(const char* name, const std::vector<double>& table_hz, double factor) const {
+  require(
+      lowest_hz * factor >= table_hz.front() && highest_hz <= table_hz.back() * factor, text(), " reaches far beyond ",
+      name, " (", table_hz.front(), " to ", table_hz.back(),
+      " Hz); check the table's unit, and extend it or change observation.first_frequency_hz and observation.channels");
+}
+
+void Band::require_covered(const char* name, const std::vector<double>& table_hz) const {
+  require_near(name, table_hz, held_table_reach);
+  if (lowest_hz >= table_hz.front() * (1 - 1e-9) && highest_hz <= table_hz.back() * (1 + 1e-9)) return;
+  warn(message(text(), " reaches a little beyond ", name, " (", table_hz.front(), " to ", table_hz.back(),
+               " Hz); the values at its nearer end serve there"));
 }
 
 void check_instrument(const Simulation& simulation, FloatWidth precision) {
@@ -163,6 +188,13 @@ void check_source(const Source& source, const std::vector<double>& channel_hz, d
                     "finite fluxes and spectral terms");
   require_of_source(source.spectral_terms.empty() || is_positive(source.reference_frequency_hz),
                     "a reference frequency above 0");
+  const Band band(channel_hz);
+  const auto& terms = source.spectral_terms;
+  if (band.is_in_other_unit(source.reference_frequency_hz) &&
+      std::any_of(terms.begin(), terms.end(), [](double term) { return term != 0; })) {
+    throw InputError(message("source '", source.name, "' has its reference frequency at ",
+                             source.reference_frequency_hz, " Hz, far from ", band.text(), "; give both in Hz"));
+  }
   const Ellipse& shape = source.shape;
   require_of_source(shape.major_rad >= 0 && shape.major_rad <= pi && shape.minor_rad >= 0 && shape.minor_rad <= pi &&
                         std::isfinite(shape.position_angle_rad),
@@ -191,19 +223,6 @@ void check_sky(const Simulation& simulation, FloatWidth precision) {
   require(std::ssize(sources) <= INT32_MAX, "the sky has more than ", INT32_MAX, " sources");
   const std::vector<double> channel_hz = channel_frequencies_hz(simulation.observation);
   for (const Source& source : sources) check_source(source, channel_hz, largest_number(precision));
-
-  // MHz for Hz passes every check, and gives plausible visibilities.
-  const Band band(simulation.observation);
-  const auto is_far = [&](const Source& source) {
-    return !source.spectral_terms.empty() &&
-           (source.reference_frequency_hz < band.lowest_hz / farthest_reference_ratio ||
-            source.reference_frequency_hz > band.highest_hz * farthest_reference_ratio);
-  };
-  if (const auto far = std::find_if(sources.begin(), sources.end(), is_far); far != sources.end()) {
-    warn(message("source '", far->name, "' has its reference frequency at ", far->reference_frequency_hz,
-                 " Hz, far from ", band.text(),
-                 "; check that both are in Hz (such sources: ", std::count_if(far, sources.end(), is_far), ")"));
-  }
 }
 
 }  // namespace fringekit::detail

@@ -23,6 +23,9 @@ void check_source(const Source& source, const std::vector<double>& channel_hz, d
 /// Part of `check_instrument`, once the telescope and the observation have passed.
 void check_beams(const Simulation& simulation, FloatWidth precision);
 
+/// After `check_instrument`. Refuses a mount that is not known, where the beam or the feeds turn with it.
+void check_mounts(const Simulation& simulation);
+
 inline bool is_positive(double value) { return value > 0 && std::isfinite(value); }
 
 inline bool is_zero_or_more(double value) { return value >= 0 && std::isfinite(value); }
@@ -51,7 +54,20 @@ inline bool are_voltages(const std::vector<std::complex<double>>& values, FloatW
 /// The lowest and highest channels.
 struct Band {
   explicit Band(const Observation& observation);
+  /// The channels ascend or descend.
+  explicit Band(const std::vector<double>& channel_hz);
   std::string text() const { return message("the band (", lowest_hz, " to ", highest_hz, " Hz)"); }
+
+  /// Throws InputError if a channel lies more than `factor` beyond the ends of an ascending table.
+  void require_near(const char* name, const std::vector<double>& table_hz, double factor) const;
+
+  /// The same for a table whose end values serve beyond it, with a warning if any channel needs them.
+  void require_covered(const char* name, const std::vector<double>& table_hz) const;
+
+  /// Whether a frequency is so far from the band that it must be in another unit.
+  bool is_in_other_unit(double frequency_hz) const {
+    return frequency_hz < lowest_hz / 1e3 || frequency_hz > highest_hz * 1e3;
+  }
 
   double lowest_hz;
   double highest_hz;

@@ -6,6 +6,10 @@
 
 namespace fringekit::detail {
 
+/// Each gives `seed`, unless that is `automatic_seed`. The first is for gains and pointing errors.
+std::uint64_t instrument_seed(const Simulation& simulation, std::uint64_t seed);
+std::uint64_t noise_seed(const Simulation& simulation, std::uint64_t seed);
+
 /// (antenna): along the l and m of each dish's own frame.
 std::vector<std::array<double, 2>> pointing_offsets_rad(const Simulation& simulation, std::int64_t time);
 

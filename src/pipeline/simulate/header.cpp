@@ -3,7 +3,8 @@
 #include <cmath>
 
 #include "fringekit/core/constants.hpp"
-#include "pipeline/simulate/scene.hpp"
+#include "pipeline/simulate/checks.hpp"
+#include "pipeline/simulate/corruptions.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -32,28 +33,50 @@ void describe_feeds(const Simulation& simulation, VisibilityHeader& header) {
     }
   }
   const Observation& observation = simulation.observation;
-  if (unturned == header.telescope.antennas.size()) header.polarisation_frame = PolarisationFrame::sky;
+  const bool all_unturned = unturned == header.telescope.antennas.size();
+  header.polarisation_frame = all_unturned ? PolarisationFrame::sky : PolarisationFrame::feed_angles;
   if (on_mounts == header.telescope.antennas.size() && observation.conventions == Conventions::standard &&
       !observation.drift) {
     header.polarisation_frame = PolarisationFrame::feeds;
   }
 }
 
+/// An axis along which nothing changes has one entry.
+std::vector<std::vector<float>> antenna_sigmas_jy(const Simulation& simulation, const Noise& noise) {
+  const auto is_uniform = [](const auto& values) {
+    return std::adjacent_find(values.begin(), values.end(), std::not_equal_to<>()) == values.end();
+  };
+  const bool by_antenna = noise.table_sefd_jy.size() > std::max<std::size_t>(noise.frequency_hz.size(), 1);
+  std::vector<std::vector<float>> sigmas_jy(by_antenna ? simulation.telescope.antennas.size() : 1);
+  for (std::int64_t antenna = 0; antenna < std::ssize(sigmas_jy); ++antenna) {
+    std::vector<float> spectrum(noise.frequency_hz.size() > 1 ? simulation.observation.channels : 1);
+    for (std::int64_t channel = 0; channel < std::ssize(spectrum); ++channel) {
+      const double root = root_sigma(simulation, noise, antenna, channel);
+      spectrum[channel] = static_cast<float>(std::min(root * root, largest_number(FloatWidth::single_precision)));
+    }
+    sigmas_jy[antenna] = is_uniform(spectrum) ? std::vector{spectrum.front()} : spectrum;
+  }
+  if (is_uniform(sigmas_jy)) sigmas_jy.resize(1);
+  return sigmas_jy;
+}
+
 }  // namespace
 
-VisibilityHeader make_header(const Simulation& simulation, std::int64_t rows, FloatWidth precision) {
+VisibilityHeader make_header(const Simulation& simulation, FloatWidth precision) {
   const Observation& observation = simulation.observation;
   VisibilityHeader header;
   header.telescope = simulation.telescope;
   if (!observation.drift) header.phase_centre = observation.phase_centre;
   if (observation.conventions == Conventions::standard) header.earth = observation.earth;
-  header.rows = rows;
+  header.rows = rows_per_time(simulation) * observation.times;
   header.frequency_hz = channel_frequencies_hz(observation);
   header.channel_width_hz.assign(observation.channels, std::abs(observation.channel_width_hz));
   header.correlations = correlations_of(observation.polarisation);
   header.precision = precision;
   header.history = simulation.history;
   header.exposure_s = observation.smearing_time_s;
+  header.field_name = observation.field_name;
+  if (simulation.noise) header.antenna_sigma_jy = antenna_sigmas_jy(simulation, *simulation.noise);
   describe_feeds(simulation, header);
   return header;
 }

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <cstdint>
-
 #include "fringekit/pipeline/simulate.hpp"
 
 namespace fringekit::detail {
 
-VisibilityHeader make_header(const Simulation& simulation, std::int64_t rows, FloatWidth precision);
+/// For the whole observation, without what only a survey of its times can tell.
+VisibilityHeader make_header(const Simulation& simulation, FloatWidth precision);
 
 }  // namespace fringekit::detail

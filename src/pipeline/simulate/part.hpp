@@ -8,6 +8,10 @@
 
 namespace fringekit::detail {
 
+inline Index first_time_of_part(const Observation& observation, Index index, Index parts) {
+  return index * observation.times / parts;
+}
+
 /// The times that go to one output, and their blocks. Its ranges count rows from its own first.
 class Part {
  public:
@@ -15,8 +19,8 @@ class Part {
       : plan_(plan),
         rows_per_time_(rows_per_time(scene.simulation())),
         channels_(scene.observation().channels),
-        first_time_(index * scene.observation().times / parts),
-        times_((index + 1) * scene.observation().times / parts - first_time_) {}
+        first_time_(first_time_of_part(scene.observation(), index, parts)),
+        times_(first_time_of_part(scene.observation(), index + 1, parts) - first_time_) {}
 
   Index first_row() const { return first_time_ * rows_per_time_; }
   Index rows() const { return times_ * rows_per_time_; }

@@ -63,11 +63,8 @@ struct PlaceSources {
     const Triple offset = frame.vector(drift ? lmn : offset_from_centre(lmn));
     placed[item] = {offset, lmn, seen, north};
     store_triple(polar_lmn, item, {{offset[0], offset[1], offset[2] + 1}});
-
-    // Behind the antenna (l, m) shrinks again, and would find a cube's main lobe: hold it on the rim.
-    const double radius = lmn[2] < 0 ? Kokkos::hypot(lmn[0], lmn[1]) : 1;
-    cube_lm[2 * item] = radius > 0 ? lmn[0] / radius : 1;
-    cube_lm[2 * item + 1] = radius > 0 ? lmn[1] / radius : 0;
+    cube_lm[2 * item] = lmn[0];
+    cube_lm[2 * item + 1] = lmn[1];
 
     Triple abc = source.gaussian_abc;
     if (drift) {

@@ -53,8 +53,7 @@ bool is_shared(const Simulation& simulation) {
   }
   if (has_several_horizons(simulation)) return false;
   if (simulation.shared_horizon || std::holds_alternative<FieldBeam>(beam)) return true;
-  return simulation.observation.conventions == Conventions::standard && !is_on_ground(beam) &&
-         !std::holds_alternative<OskarGaussianBeam>(beam);
+  return simulation.observation.conventions == Conventions::standard && !ends_at_horizon(beam);
 }
 
 void size_shared_beam(const Scene& scene, bool single, Method& method) {
@@ -106,7 +105,7 @@ struct Costs {
 };
 
 template <class Real>
-Costs costs_of(const Scene& scene, const Method& method) {
+Costs costs_of(const Scene& scene, const Method& method, bool has_flags) {
   constexpr Index real = sizeof(Real);
   constexpr Index complex = 2 * real;
   constexpr Index coordinate = sizeof(double);
@@ -133,6 +132,7 @@ Costs costs_of(const Scene& scene, const Method& method) {
   costs.per_channel = both_sides * (method.tabulated_sources * 4 * real + antennas * coordinate) + 4 * coordinate;
   costs.slice_bytes = rows * correlation_count(scene.observation()) * complex;
   costs.per_slice = block_copies * costs.slice_bytes + both_sides * antennas * 2 * (complex + coordinate);
+  if (has_flags) costs.per_slice += 2 * costs.slice_bytes / complex;
   costs.per_window_channel = method.beam_antennas * (coordinate + (method.array_factors ? method.chunk * complex : 0));
   if (method.kind == SumKind::shared_beam) {
     costs.per_window_channel += method.parts * rows * method.elements * complex;
@@ -202,9 +202,7 @@ Method choose_method(const Scene& scene, FloatWidth precision) {
   const bool standard = observation.conventions == Conventions::standard;
   const bool scalar_mode = observation.polarisation == Polarisation::scalar;
   const bool feeds_commute = standard && std::all_of(beams.begin(), beams.end(), is_scalar);
-  const bool has_horizons = std::any_of(beams.begin(), beams.end(), [](const Beam& beam) {
-    return is_on_ground(beam) || std::holds_alternative<OskarGaussianBeam>(beam);
-  });
+  const bool has_horizons = std::any_of(beams.begin(), beams.end(), ends_at_horizon);
   method.apparent_directions = standard && (observation.drift || has_horizons);
   method.array_factors = std::any_of(beams.begin(), beams.end(),
                                      [](const Beam& beam) { return std::holds_alternative<ApertureArray>(beam); });
@@ -224,10 +222,11 @@ Method choose_method(const Scene& scene, FloatWidth precision) {
   return method;
 }
 
-BlockPlan plan_blocks(const Scene& scene, std::int64_t parts, const RunOptions& options) {
+BlockPlan plan_blocks(const Scene& scene, const SkySurvey& survey, std::int64_t parts, const RunOptions& options) {
   const Method method = choose_method(scene, options.precision);
-  const Costs costs = options.precision == FloatWidth::single_precision ? costs_of<float>(scene, method)
-                                                                        : costs_of<double>(scene, method);
+  const Costs costs = options.precision == FloatWidth::single_precision
+                          ? costs_of<float>(scene, method, survey.has_flags)
+                          : costs_of<double>(scene, method, survey.has_flags);
   const Index least = costs.peak({method, 1, 1});
   if (options.max_memory_bytes < least) {
     throw InputError(message("the memory limit is ", options.max_memory_bytes,

@@ -4,6 +4,7 @@
 
 #include "core/backends.hpp"
 #include "pipeline/simulate/scene.hpp"
+#include "pipeline/simulate/survey.hpp"
 
 namespace fringekit::detail {
 
@@ -51,7 +52,7 @@ struct BlockPlan {
 };
 
 /// Throws InputError, with the amount needed, if one time and one channel do not fit in the limit.
-BlockPlan plan_blocks(const Scene& scene, std::int64_t parts, const RunOptions& options);
+BlockPlan plan_blocks(const Scene& scene, const SkySurvey& survey, std::int64_t parts, const RunOptions& options);
 
 /// `risen` is the number of sources that count, summed over the times that one rank takes.
 double estimate_seconds(const Scene& scene, const BlockPlan& plan, FloatWidth precision, double risen);

@@ -18,6 +18,8 @@ struct BeamRecord {
   Index first_value;  ///< Of a field; or of a cube's samples, for each source of a chunk.
   Index antennas;     ///< That have it.
   Index correlations;
+  double cube_extent[2][2];  ///< The least and the greatest l, and the same of m.
+  double lowest_height;      ///< The sine of the altitude at which a beam on the ground ends.
 };
 
 /// What all antennas share.
@@ -79,7 +81,7 @@ struct Responder {
     bool on_mount = true;
     if (beam.kind == BeamKind::station || beam.kind == BeamKind::field) {
       const Triple direction = placed.horizon(source.seen);
-      if (direction[2] < 0) return {};
+      if (direction[2] < beam.lowest_height) return {};
       const Triple north = placed.horizon(source.north);
       // OSKAR takes the brightness on south and east.
       const Sightline line{direction, rules.oskar ? Triple{{-north[0], -north[1], -north[2]}} : north,
@@ -126,6 +128,15 @@ struct Responder {
     return response;
   }
 
+  /// The interpolator gives a source outside the cube the value at its edge, which says nothing of the beam there.
+  KOKKOS_FORCEINLINE_FUNCTION bool is_within_cube(const BeamRecord& beam, const Triple& lmn, double hz) const {
+    const double* const plane_hz = numbers + beam.planes.first;
+    const double scale = hz / math::min(math::max(hz, plane_hz[0]), plane_hz[beam.planes.count - 1]);
+    const double l = scale * lmn[0], m = scale * lmn[1];
+    return lmn[2] >= 0 && l >= beam.cube_extent[0][0] && l <= beam.cube_extent[0][1] && m >= beam.cube_extent[1][0] &&
+           m <= beam.cube_extent[1][1];
+  }
+
   /// Sets the scale, or sets the matrix and returns true.
   KOKKOS_FORCEINLINE_FUNCTION bool dish(const BeamRecord& beam, const PlacedAntenna& placed, const PlacedSource& source,
                                         Index item, Index channel, Response& response) const {
@@ -147,6 +158,8 @@ struct Responder {
       };
       response.matrix = {{voltage(0), 0}, {}, {}, {voltage(1), 0}};
       return true;
+    } else if (beam.kind == BeamKind::cube && !is_within_cube(beam, lmn, hz)) {
+      response.scale = 0;
     } else if (beam.kind == BeamKind::cube) {
       const Matrix2<Real> sample = beam_matrix(cube_samples + beam.first_value * source_count,
                                                item * beam.antennas + placed.nth_of_beam, beam.correlations);

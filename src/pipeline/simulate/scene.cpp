@@ -57,9 +57,18 @@ Scene::Scene(const Simulation& simulation, const Sky& sky)
   }
 }
 
-Moment Scene::moment(std::int64_t time) const {
-  const double middle_s = (static_cast<double>(time) + 0.5) * observation().integration_s;
-  return moment_at(time, add_seconds(observation().start, middle_s));
+JulianDate Scene::middle_of(std::int64_t time) const {
+  return add_seconds(observation().start, (static_cast<double>(time) + 0.5) * observation().integration_s);
+}
+
+Moment Scene::moment(std::int64_t time) const { return moment_at(time, middle_of(time)); }
+
+Moment Scene::oriented(std::int64_t time) const {
+  Moment moment;
+  moment.index = time;
+  moment.time = middle_of(time);
+  orient(moment);
+  return moment;
 }
 
 Moment Scene::moment_at(std::int64_t index, const JulianDate& time) const {
@@ -67,7 +76,6 @@ Moment Scene::moment_at(std::int64_t index, const JulianDate& time) const {
   moment.index = index;
   moment.time = time;
   orient(moment);
-  moment.centre_is_up = dot(moment.uvw.z, site_.z) > 0;
   moment.mount_angle_rad.resize(antennas());
   for (std::int64_t antenna = 0; antenna < antennas() && !observation().drift; ++antenna) {
     moment.mount_angle_rad[antenna] =
@@ -75,6 +83,12 @@ Moment Scene::moment_at(std::int64_t index, const JulianDate& time) const {
   }
   find_risen(moment);
   return moment;
+}
+
+bool Scene::has_lost_centre(const Moment& moment, std::int64_t antenna) const {
+  const bool is_down = dot(moment.uvw.z, antenna_site_[antenna].z) < 0;
+  if (observation().horizon_clip) return is_down || (moment.frame && !own_horizons_ && !moment.centre_is_up);
+  return is_down && (!moment.frame || ends_at_horizon(beam_of(simulation_, simulation_.telescope.antennas[antenna])));
 }
 
 void Scene::append_rows(const Moment& moment, std::vector<VisibilityRow>& rows) const {
@@ -104,6 +118,7 @@ void Scene::orient(Moment& moment) const {
     moment.uvw = tangent_axes(centre.ra_rad - lst_rad + place.longitude_rad, centre.dec_rad);
     moment.centre = {lst_rad, {within_one_turn(centre.ra_rad), centre.dec_rad}, 0};
   }
+  moment.centre_is_up = dot(moment.uvw.z, site_.z) > 0;
 }
 
 void Scene::find_risen(Moment& moment) const {
@@ -138,6 +153,13 @@ Vector3 Scene::antenna_uvw_m(const Moment& moment, std::int64_t antenna) const {
   return project(moment.uvw, difference(telescope.antennas[antenna].itrf_m, telescope.centre_itrf_m));
 }
 
+Vector3 Scene::true_uvw_m(const Moment& moment, std::int64_t antenna) const {
+  Vector3 uvw_m = antenna_uvw_m(moment, antenna);
+  const Vector3 error_m = project(moment.uvw, simulation_.telescope.antennas[antenna].position_error_m);
+  for (int k = 0; k < 3; ++k) uvw_m[k] += error_m[k];
+  return uvw_m;
+}
+
 void Scene::apparent_directions(const Moment& moment, double* directions) const {
   if (!moment.frame) return;
   const Axes icrs = transposed(catalogue_);
@@ -161,6 +183,12 @@ bool has_several_horizons(const Simulation& simulation) {
 const Beam& beam_at(const Simulation& simulation, int index) {
   static const Beam none;
   return simulation.beams.empty() ? none : simulation.beams[index];
+}
+
+double lowest_height(const FieldBeam& field) {
+  const double last_rad =
+      field.first_zenith_angle_rad + static_cast<double>(field.zenith_angles - 1) * field.zenith_angle_step_rad;
+  return last_rad + field.zenith_angle_step_rad < pi / 2 * (1 - 1e-6) ? std::cos(last_rad) : 0;
 }
 
 std::int64_t rows_per_time(const Simulation& simulation) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -50,8 +51,17 @@ class Scene {
   /// The same off the observation's grid of times.
   Moment moment_at(std::int64_t index, const JulianDate& time) const;
 
+  /// A moment with its time and axes alone, whose cost does not grow with the sky.
+  Moment oriented(std::int64_t time) const;
+
+  /// Whether the horizon hides the phase centre from this antenna.
+  bool has_lost_centre(const Moment& moment, std::int64_t antenna) const;
+
   /// Of an antenna's recorded position, from the array's centre.
   Vector3 antenna_uvw_m(const Moment& moment, std::int64_t antenna) const;
+
+  /// The same with its position error, as the phases have it.
+  Vector3 true_uvw_m(const Moment& moment, std::int64_t antenna) const;
 
   /// Writes the apparent direction of each risen source, along u, v and w, if the moment has a frame.
   void apparent_directions(const Moment& moment, double* directions) const;
@@ -71,6 +81,7 @@ class Scene {
   void append_rows(const Moment& moment, std::vector<VisibilityRow>& rows) const;
 
  private:
+  JulianDate middle_of(std::int64_t time) const;
   void orient(Moment& moment) const;
   void find_risen(Moment& moment) const;
 
@@ -107,6 +118,20 @@ inline const Beam& beam_of(const Simulation& simulation, const Antenna& antenna)
 inline bool is_on_ground(const Beam& beam) {
   return std::holds_alternative<FieldBeam>(beam) || std::holds_alternative<ApertureArray>(beam);
 }
+
+inline bool ends_at_horizon(const Beam& beam) {
+  return is_on_ground(beam) || std::holds_alternative<OskarGaussianBeam>(beam);
+}
+
+/// The ascending ends of a cube's axis, widened so that rounding leaves a source on its edge inside.
+inline std::array<double, 2> covered_interval(const std::array<double, 2>& extent) {
+  constexpr double margin = 1e-12;
+  return {std::min(extent[0], extent[1]) - margin, std::max(extent[0], extent[1]) + margin};
+}
+
+/// The sine of the altitude below which an E-field beam gives nothing: 0 if its table comes within a step of the
+/// horizon.
+double lowest_height(const FieldBeam& field);
 
 inline bool has_dipoles(const Beam& beam) {
   const auto* const station = std::get_if<ApertureArray>(&beam);

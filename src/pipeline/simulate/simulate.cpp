@@ -2,6 +2,7 @@
 
 #include "fringekit/core/detail/checks.hpp"
 #include "pipeline/simulate/checks.hpp"
+#include "pipeline/simulate/header.hpp"
 #include "pipeline/simulate/streamer.hpp"
 #include "pipeline/simulate/survey.hpp"
 
@@ -11,18 +12,31 @@ namespace {
 
 /// Everything that can be refused or warned of, with the cheapest first.
 struct CheckedRun {
-  CheckedRun(const Simulation& simulation, Index parts, const RunOptions& options)
-      : scene(checked(simulation, parts, options), simulation.sky), plan(plan_blocks(scene, parts, options)) {
+  CheckedRun(const Simulation& simulation, Index parts, const RunOptions& options, const OutputCheck& check_outputs)
+      : scene(checked(simulation, parts, options), simulation.sky), header(make_header(simulation, options.precision)) {
+    const Observation& observation = simulation.observation;
+    std::vector<Index> rows_of_parts(parts);
+    for (Index part = 0; part < parts; ++part) {
+      rows_of_parts[part] = rows_per_time(simulation) * (first_time_of_part(observation, part + 1, parts) -
+                                                         first_time_of_part(observation, part, parts));
+    }
+    // The survey may take minutes, and seldom changes the header.
+    if (check_outputs) check_outputs(header, rows_of_parts);
+    const SkySurvey survey = survey_sky(scene, options.ranks);
+    header.has_flags = survey.has_flags;
+    header.has_row_in_leap_second = survey.has_time_in_leap_second;
+    if (check_outputs && (header.has_flags || header.has_row_in_leap_second)) check_outputs(header, rows_of_parts);
+
+    plan = plan_blocks(scene, survey, parts, options);
     // Ranks that were given different limits still cut the work alike.
     plan.times = -maximum(options.ranks, -plan.times);
     plan.channels = -maximum(options.ranks, -plan.channels);
-    const Observation& observation = simulation.observation;
     const Index sample_bytes = options.precision == FloatWidth::single_precision ? 8 : 16;
-    const SkySurvey survey = survey_sky(scene, options.ranks);
-    summary.rows = rows_per_time(simulation) * observation.times;
+    summary.rows = header.rows;
     summary.channels = observation.channels;
     for (Index part = 0; part < parts; ++part) summary.blocks += Part(scene, plan, part, parts).blocks();
     summary.sources_above_horizon = survey.ever_risen;
+    summary.sources_outside_beam = survey.ever_outside_beam;
     summary.output_bytes = summary.rows * summary.channels * correlation_count(observation) * sample_bytes;
     summary.memory_bytes = plan.memory_bytes;
     summary.estimated_s =
@@ -31,6 +45,7 @@ struct CheckedRun {
 
   static const Simulation& checked(const Simulation& simulation, Index parts, const RunOptions& options) {
     check_instrument(simulation, options.precision);
+    check_mounts(simulation);
     require(parts >= 1 && parts <= simulation.observation.times, "the number of parts is ", parts,
             "; expected from 1 to the number of times, ", simulation.observation.times);
     check_sky(simulation, options.precision);
@@ -38,23 +53,24 @@ struct CheckedRun {
   }
 
   Scene scene;
+  VisibilityHeader header;
   BlockPlan plan;
   SimulationSummary summary;
 };
 
 SimulationSummary simulate_into(const Simulation& simulation, Index parts, const SharedSinkMaker& make_sink,
-                                const RunOptions& options) {
+                                const RunOptions& options, const OutputCheck& check_outputs) {
   Laps whole;
   Laps laps;
   SimulationSummary summary;
   collectively(options.ranks, [&] {
-    const CheckedRun run(simulation, parts, options);
+    const CheckedRun run(simulation, parts, options, check_outputs);
     const Region region("fringekit::simulate");
     summary = run.summary;
     if (options.precision == FloatWidth::single_precision) {
-      Streamer<float>(run.scene, run.plan, options, laps).run(parts, make_sink, summary);
+      Streamer<float>(run.scene, run.plan, run.header, options, laps).run(parts, make_sink, summary);
     } else {
-      Streamer<double>(run.scene, run.plan, options, laps).run(parts, make_sink, summary);
+      Streamer<double>(run.scene, run.plan, run.header, options, laps).run(parts, make_sink, summary);
     }
   });
   summary.times.total_s = whole.next();
@@ -64,25 +80,27 @@ SimulationSummary simulate_into(const Simulation& simulation, Index parts, const
 }  // namespace
 }  // namespace detail
 
-SimulationSummary check_simulation(const Simulation& simulation, const RunOptions& options) {
+SimulationSummary check_simulation(const Simulation& simulation, const RunOptions& options, std::int64_t parts,
+                                   const OutputCheck& check_outputs) {
   SimulationSummary summary;
-  detail::collectively(options.ranks, [&] { summary = detail::CheckedRun(simulation, 1, options).summary; });
+  detail::collectively(options.ranks,
+                       [&] { summary = detail::CheckedRun(simulation, parts, options, check_outputs).summary; });
   return summary;
 }
 
 SimulationSummary simulate(const Simulation& simulation, VisibilitySink& sink, const RunOptions& options) {
   const auto borrow = [&](Index /*part*/) { return std::shared_ptr<VisibilitySink>(&sink, [](VisibilitySink*) {}); };
-  return detail::simulate_into(simulation, 1, borrow, options);
+  return detail::simulate_into(simulation, 1, borrow, options, {});
 }
 
 SimulationSummary simulate_in_parts(const Simulation& simulation, std::int64_t parts, const SinkMaker& make_sink,
-                                    const RunOptions& options) {
+                                    const RunOptions& options, const OutputCheck& check_outputs) {
   const auto share = [&](Index part) {
     std::shared_ptr<VisibilitySink> sink = make_sink(part);
     detail::require(sink != nullptr, "make_sink gave no sink for part ", part);
     return sink;
   };
-  return detail::simulate_into(simulation, parts, share, options);
+  return detail::simulate_into(simulation, parts, share, options, check_outputs);
 }
 
 }  // namespace fringekit

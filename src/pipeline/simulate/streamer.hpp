@@ -10,7 +10,7 @@
 
 #include "pipeline/ranks.hpp"
 #include "pipeline/simulate/block_simulator.hpp"
-#include "pipeline/simulate/header.hpp"
+#include "pipeline/simulate/flags.hpp"
 #include "pipeline/simulate/part.hpp"
 
 namespace fringekit::detail {
@@ -34,8 +34,14 @@ using SharedSinkMaker = std::function<std::shared_ptr<VisibilitySink>(std::int64
 template <class Real>
 class Streamer {
  public:
-  Streamer(const Scene& scene, const BlockPlan& plan, const RunOptions& options, Laps& laps)
-      : scene_(scene), plan_(plan), options_(options), ranks_(options.ranks), laps_(laps), simulator_(scene, plan) {}
+  Streamer(const Scene& scene, const BlockPlan& plan, VisibilityHeader header, const RunOptions& options, Laps& laps)
+      : scene_(scene),
+        plan_(plan),
+        header_(std::move(header)),
+        options_(options),
+        ranks_(options.ranks),
+        laps_(laps),
+        simulator_(scene, plan) {}
 
   /// Sets the summary's `times` and `blocks_kept`.
   void run(Index parts, const SharedSinkMaker& make_sink, SimulationSummary& summary) {
@@ -69,7 +75,8 @@ class Streamer {
     kept_.assign(part_->blocks(), 0);
     next_block_ = 0;
     if (sink_) {
-      sink_->begin(make_header(scene_.simulation(), part_->rows(), options_.precision));
+      header_.rows = part_->rows();
+      sink_->begin(header_);
       for (Index number = 0; number < part_->blocks(); ++number)
         kept_[number] = sink_->has_samples(part_->block(number));
       for (Index spell = 0; spell < part_->spells(); ++spell) give_rows_of_kept_blocks(spell);
@@ -82,15 +89,21 @@ class Streamer {
     for (Index band = 0; band < part_->bands(); ++band) {
       if (kept_[part_->number(spell, band)] == 0) continue;
       block.range = part_->block(part_->number(spell, band));
-      for (; band + 1 < part_->bands() && kept_[part_->number(spell, band + 1)] != 0; ++band) {
+      // Neighbouring bands go as one block, unless its flags would take more memory than was planned.
+      for (; !header_.has_flags && band + 1 < part_->bands() && kept_[part_->number(spell, band + 1)] != 0; ++band) {
         block.range.channels += part_->block(part_->number(spell, band + 1)).channels;
       }
       while (std::ssize(block.rows) < block.range.rows) {
         const Index row = part_->first_row() + block.range.first_row + std::ssize(block.rows);
         scene_.append_rows(scene_.moment(row / rows_per_time(scene_.simulation())), block.rows);
       }
-      sink_->write(block);
+      write(block);
     }
+  }
+
+  void write(VisibilityBlock<Real>& block) {
+    if (header_.has_flags) flag_samples(scene_, part_->in_observation(block.range), block.flagged);
+    sink_->write(block);
   }
 
   Round next_round() {
@@ -155,16 +168,17 @@ class Streamer {
       }
       return buffers(rank);
     };
-    const auto write = [&](int rank) {
-      if (has_block(round, rank)) sink_->write(block);
+    const auto take = [&](int rank) {
+      if (has_block(round, rank)) write(block);
     };
-    if (sink_) write(ranks_.rank());
-    collect(ranks_, leaders_, buffers(ranks_.rank()), place, write);
+    if (sink_) take(ranks_.rank());
+    collect(ranks_, leaders_, buffers(ranks_.rank()), place, take);
     return own.next();
   }
 
   const Scene& scene_;
   const BlockPlan& plan_;
+  VisibilityHeader header_;
   const RunOptions& options_;
   const Ranks& ranks_;
   Laps& laps_;

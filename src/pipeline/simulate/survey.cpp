@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fringekit/astro/time.hpp"
 #include "fringekit/beam/cube.hpp"
 #include "fringekit/core/math.hpp"
 #include "pipeline/ranks.hpp"
+#include "pipeline/simulate/flags.hpp"
 #include "pipeline/simulate/message.hpp"
 
 namespace fringekit::detail {
@@ -15,7 +17,7 @@ namespace {
 class CubeCoverage {
  public:
   CubeCoverage(const Scene& scene, int beam, const TabulatedBeam& cube)
-      : scene_(scene), beam_(beam), l_(ascending(cube.l_extent)), m_(ascending(cube.m_extent)) {
+      : scene_(scene), beam_(beam), l_(covered_interval(cube.l_extent)), m_(covered_interval(cube.m_extent)) {
     const Observation& observation = scene.simulation().observation;
     const auto scale = [&](Index channel) {
       return bracket_frequency(cube.frequency_hz.data(), std::ssize(cube.frequency_hz),
@@ -43,8 +45,6 @@ class CubeCoverage {
  private:
   using Interval = std::array<double, 2>;
 
-  static Interval ascending(const Interval& ends) { return {std::min(ends[0], ends[1]), std::max(ends[0], ends[1])}; }
-
   bool is_outside(const Vector3& lmn, const std::vector<math::SinCos<double>>& turns) const {
     if (lmn[2] < 0) return true;
     if (std::sqrt(lmn[0] * lmn[0] + lmn[1] * lmn[1]) <= always_inside_) return false;
@@ -66,6 +66,14 @@ class CubeCoverage {
   double always_inside_ = 0;  // The radius in (l, m) that no turn or channel takes outside.
 };
 
+/// Marks the sources that are up but lower than `height`, where an E-field beam ends.
+void mark_low_sources(const Scene& scene, const Moment& moment, double height, std::vector<bool>& outside) {
+  const Vector3 zenith = project(transposed(moment.uvw_in_catalogue), project(moment.uvw, scene.site(0).z));
+  for (const std::int32_t source : moment.risen) {
+    if (dot(scene.position(source), zenith) < height) outside[source] = true;
+  }
+}
+
 Index count_marked_anywhere(const std::vector<bool>& marks, const Ranks& ranks) {
   std::vector<float> ranks_marking(marks.begin(), marks.end());
   sum(ranks, ranks_marking);
@@ -78,36 +86,50 @@ SkySurvey survey_sky(const Scene& scene, const Ranks& ranks) {
   const Simulation& simulation = scene.simulation();
   const Index times = simulation.observation.times;
   std::vector<CubeCoverage> cubes;
-  for (int beam = 0; beam < beam_count(simulation); ++beam) {
-    if (const auto* cube = std::get_if<TabulatedBeam>(&beam_at(simulation, beam)))
-      cubes.emplace_back(scene, beam, *cube);
+  double field_height = 0;
+  for (int index = 0; index < beam_count(simulation); ++index) {
+    const Beam& beam = beam_at(simulation, index);
+    if (const auto* cube = std::get_if<TabulatedBeam>(&beam)) cubes.emplace_back(scene, index, *cube);
+    if (const auto* field = std::get_if<FieldBeam>(&beam)) field_height = std::max(field_height, lowest_height(*field));
   }
   SkySurvey survey;
-  std::vector<bool> leaves_cube(scene.sources());
+  std::vector<bool> leaves_beam(scene.sources());
   std::vector<bool> rises(scene.sources());
-  Index times_centre_is_down = 0;
+  std::array<Index, 2> counts{};
+  auto& [times_centre_is_lost, times_in_leap_second] = counts;
   for (Index time = ranks.rank(); time < times; time += ranks.count()) {
     const Moment moment = scene.moment(time);
-    if (!moment.centre_is_up) ++times_centre_is_down;
+    bool is_lost = false;
+    for (Index antenna = 0; antenna < scene.antennas(); ++antenna) is_lost |= scene.has_lost_centre(moment, antenna);
+    if (is_lost) ++times_centre_is_lost;
+    if (to_calendar(moment.time).second >= 60) ++times_in_leap_second;
     for (const std::int32_t source : moment.risen) rises[source] = true;
-    for (const CubeCoverage& cube : cubes) cube.mark(moment, leaves_cube);
+    for (const CubeCoverage& cube : cubes) cube.mark(moment, leaves_beam);
+    if (field_height > 0) mark_low_sources(scene, moment, field_height, leaves_beam);
     survey.risen_over_times += static_cast<double>(moment.risen.size());
   }
 
   sum(ranks, std::span(&survey.risen_over_times, 1));
-  sum(ranks, std::span(&times_centre_is_down, 1));
+  sum(ranks, counts);
   survey.ever_risen = count_marked_anywhere(rises, ranks);
+  survey.ever_outside_beam = count_marked_anywhere(leaves_beam, ranks);
+  survey.has_flags = times_centre_is_lost > 0 || has_filter(simulation.observation);
+  survey.has_time_in_leap_second = times_in_leap_second > 0;
+
   const char* const result = simulation.noise ? "the visibilities hold only noise" : "every visibility is 0";
   if (scene.sources() == 0) {
     warn(message("the sky is empty, so ", result));
   } else if (survey.ever_risen == 0) {
     warn(message("no source is above the horizon at any time (the sky has ", scene.sources(), "), so ", result));
   }
-  if (times_centre_is_down > 0) {
-    warn(message("the phase centre is below the horizon at ", times_centre_is_down, " of ", times, " times"));
+  if (times_centre_is_lost > 0) {
+    warn(message("the phase centre is below the horizon", " of one antenna or more at ", times_centre_is_lost, " of ",
+                 times, " times; those rows are flagged"));
   }
-  if (const Index outside = count_marked_anywhere(leaves_cube, ranks); outside > 0) {
-    warn(message("sources outside the beam cube take the value at its edge: ", outside, " of ", scene.sources()));
+  if (survey.ever_outside_beam > 0) {
+    warn(message("sources give no flux while they are outside the beam ",
+                 cubes.empty() ? "file's zenith angles" : "cube", ": ", survey.ever_outside_beam, " of ",
+                 scene.sources()));
   }
   return survey;
 }

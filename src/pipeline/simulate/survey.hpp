@@ -7,6 +7,9 @@ namespace fringekit::detail {
 struct SkySurvey {
   std::int64_t ever_risen = 0;
   double risen_over_times = 0;  ///< The sum of each time's count.
+  std::int64_t ever_outside_beam = 0;
+  bool has_flags = false;  ///< Whether `flag_samples` may flag any.
+  bool has_time_in_leap_second = false;
 };
 
 /// Follows the sky through the observation and warns of what would surprise. The ranks share its times.

@@ -155,7 +155,7 @@ TEST_F(Checks, WarnOfAFieldThatNeverRises) {
   observation.phase_centre = source().direction = {0, 80 * degree};
   EXPECT_THAT(record(simulation, options).vis, Each(Sample()));
   EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("no source is above the horizon"),
-                                            HasSubstr("phase centre is below the horizon at 3 of 3 times")));
+                                            HasSubstr("at 3 of 3 times; those rows are flagged")));
 }
 
 TEST_F(Checks, CountTheSourcesOutsideTheCube) {
@@ -165,35 +165,54 @@ TEST_F(Checks, CountTheSourcesOutsideTheCube) {
   EXPECT_THAT(warnings.lines(), ElementsAre(AllOf(HasSubstr("outside the beam cube"), HasSubstr("2 of 3"))));
 }
 
-TEST_F(Checks, WarnOfACubeInDegrees) {
-  cube().m_extent = {0.9, -3};
-  check_simulation(simulation);
-  EXPECT_THAT(warnings.lines(), ElementsAre(AllOf(HasSubstr("extents reach 3;"), HasSubstr("not degrees"))));
+TEST_F(Checks, SourcesOutsideACubeOrBelowAFieldGiveNothing) {
+  const Direction& centre = observation.phase_centre;
+  simulation.sky.sources = {source_at(centre, 0.07, 0), source_at(centre, 0, -0.2),
+                            source_at({centre.ra_rad + pi, -centre.dec_rad}, 0, 0)};
+  observation.horizon_clip = false;
+  EXPECT_THAT(record(simulation, options).vis, Each(Sample()));
+
+  // The field is about 38 degrees from the zenith.
+  FieldBeam field = smooth_field();
+  field.zenith_angle_step_rad = 2 * degree;
+  simulation.beams = {field};
+  EXPECT_THAT(record(simulation, options).vis, Each(Sample()));
+  EXPECT_EQ(check_simulation(simulation).sources_outside_beam, 3);
 }
 
-TEST_F(Checks, WarnOfAGainTableInMegahertz) {
+TEST_F(Checks, RefuseAWrongUnit) {
   const std::vector<std::complex<double>> ones(2 * simulation.telescope.antennas.size(), 1);
-  simulation.gain_table = GainTable{1, {800, 1800}, 1, ones};
-  check_simulation(simulation);
-  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("the gain table's frequencies (800 to 1800 Hz) lie outside")));
-}
-
-TEST_F(Checks, WarnOfACubeInMegahertz) {
-  source().direction = observation.phase_centre;
-  for (double& plane : cube().frequency_hz) plane /= 1e6;
-  check_simulation(simulation);
-  EXPECT_THAT(warnings.lines(), testing::Contains(HasSubstr("Hz) lie outside the band")));
-}
-
-TEST_F(Checks, WarnOfAReferenceFrequencyInMegahertz) {
+  expect_refused(cube().m_extent, {0.9, -3}, "not degrees");
+  expect_refused(cube().frequency_hz, {700, 802, 810}, "far beyond the beam cube's planes");
+  expect_refused(simulation.gain_table, GainTable{1, {800, 1800}, 1, ones}, "gains.file are in Hz");
+  expect_refused(simulation.beams[0], GaussianBeam{degree, 1400}, "reference_frequency_hz in Hz");
   source().spectral_terms = {-0.7};
-  simulation.sky.sources.resize(4, source());
-  simulation.sky.sources[0].reference_frequency_hz = 5e7;
-  simulation.sky.sources[1].reference_frequency_hz = 1400;
-  simulation.sky.sources[2].reference_frequency_hz = 1.4e15;
-  simulation.sky.sources[3].spectral_terms.clear();
-  check_simulation(simulation);
-  EXPECT_THAT(warnings.lines(), ElementsAre(AllOf(HasSubstr("at 1400 Hz"), HasSubstr("such sources: 2"))));
+  expect_refused(source().reference_frequency_hz, 1400, "reference frequency at 1400 Hz");
+  source().spectral_terms = {0};
+  source().reference_frequency_hz = 1400;
+  EXPECT_NO_THROW(check_simulation(simulation));
+}
+
+TEST_F(Checks, RefuseATableThatIsForAnotherObservation) {
+  const std::size_t antennas = simulation.telescope.antennas.size();
+  const auto ones = [&](std::size_t count) { return std::vector<std::complex<double>>(count * antennas, 1); };
+  expect_refused(simulation.gain_table, GainTable{4, {}, 1, ones(4)}, "4 times");
+  expect_refused(simulation.gain_table, GainTable{1, {8e8, 8.04e8}, 1, ones(2)}, "cover every channel");
+  expect_refused(simulation.noise, Noise{0, 0, {1e9, 2e9}, {400, 500}}, "far beyond the SEFD table");
+  expect_refused(cube().frequency_hz, {1.7e9, 2e9, 3e9}, "far beyond the beam cube's planes");
+  CosineTaperBeam taper = squinting_taper();
+  taper.frequency_hz = {1.2e9, 1.6e9};
+  expect_refused(simulation.beams[0], taper, "far beyond the cosine taper's table");
+  FieldBeam field = smooth_field();
+  field.frequency_hz = {1e8, 1.5e8, 2e8};
+  expect_refused(simulation.beams[0], field, "far beyond the E-field beam");
+}
+
+TEST_F(Checks, RefuseAnUnknownMountOnlyWhereItMatters) {
+  expect_refused(simulation.telescope.antennas[1].mount, Mount::unknown, "telescope.mount");
+  simulation.telescope.antennas[1].mount = Mount::unknown;
+  simulation.beams.clear();
+  EXPECT_NO_THROW(check_simulation(simulation));
 }
 
 }  // namespace

@@ -109,21 +109,35 @@ CLI::App* add_predict(CLI::App& program, PredictCommand& command) {
   app.add_option("--model", command.models,
                  "Images or cubes in Jy/pixel, each of its own channels or Stokes parameters")
       ->type_name("FILE.fits");
-  add_text(app, "--column", "NAME", command.column, "Made if it is missing (default: MODEL_DATA)");
-  add_text(app, "--mode", "write|add|subtract", command.mode, "What is done to the column (default: write)");
-  app.add_flag("--resume", command.resume, "Do what the same command left undone when it was stopped");
-  add_text(app, "--beam", "FILE.toml", command.beam, "Apply the [beam] of a configuration, and turn the feeds");
+  add_text(app, "--column", "NAME", command.column,
+           "The column to change or make (default: MODEL_DATA, or CORRECTED_DATA with --from)");
+  add_text(app, "--mode", "write|add|subtract", command.mode, "What is done with the model (default: write)");
+  add_text(app, "--from", "NAME", command.from,
+           "Add the model to, or subtract it from, this column, and store the result in --column");
+  add_text(app, "--field", "NUMBER|NAME|all", command.field, "The field to predict; a file with several needs this");
+  add_text(app, "--window", "NUMBER", command.window, "Predict only this spectral window (default: all)");
+  app.add_flag("--resume", command.resume, "Do only what the same command has not yet done");
+  add_text(app, "--polarisation-frame", "sky|feeds", command.polarisation_frame,
+           "Put the model on the axes of the sky or of the feeds (default: as the column says)");
+  add_text(app, "--beam", "CONFIG", command.beam,
+           "Apply the beams, gains, pointing errors and smearing of a configuration");
+  app.add_flag("--beam-at-phase-centre", command.beam_at_phase_centre,
+               "Point the beam at the phase centre, whatever the file says of the pointing");
   app.add_flag("--smearing", command.smearing, "Smear over each channel and integration");
   app.add_flag("--ignore-horizon", command.ignore_horizon, "Keep sources that are below the horizon");
   add_text(app, "--min-flux", "JY", command.min_flux, "Keep only brighter sources");
   add_text(app, "--radius", "ANGLE", command.radius, "Keep only sources this near the phase centre, as in 2deg");
   add_text(app, "--position-angle-from", "source|phase_centre", command.position_angle_from,
-           "Whose north the Gaussians' angles run from (default: as the format has it)");
-  add_text(app, "--tolerance", "T", command.tolerance, "Of degridding (default: 1e-5, or 1e-10 in double precision)");
+           "Measure position angles from north at the source or at the phase centre (default: as the format does)");
+  add_text(app, "--tolerance", "T", command.tolerance,
+           "Relative error allowed when predicting from --model (default: 1e-5, or 1e-10 in double precision)");
+  app.add_flag("--nearest-plane", command.nearest_plane,
+               "Give each channel the nearest plane, even where the model does not cover it");
+  app.add_flag("--distant-model", command.distant_model, "Accept a model image that lies far outside the field");
   add_read_flags(app, command.reading);
   add_run_flags(app, command.flags);
   app.get_option("--precision")->description("Of the arithmetic (default: single)");
-  app.get_option("--overwrite")->description("Write an unfinished column anew");
+  app.get_option("--overwrite")->description("Replace values that are not a model, or a column that is unfinished");
   return &app;
 }
 

@@ -65,12 +65,17 @@ struct PredictCommand {
   std::string visibilities;
   std::vector<std::string> skies;
   std::vector<std::string> models;
-  std::string column = "MODEL_DATA";
+  std::optional<std::string> column, from;
   std::string mode = "write";
+  std::optional<std::string> field, window;
+  std::optional<std::string> polarisation_frame;
   bool resume = false;
   std::optional<std::string> beam;
   bool smearing = false;
   bool ignore_horizon = false;
+  bool beam_at_phase_centre = false;
+  bool nearest_plane = false;
+  bool distant_model = false;
   std::optional<std::string> min_flux;
   std::optional<std::string> radius;
   std::optional<std::string> position_angle_from;

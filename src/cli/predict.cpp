@@ -125,7 +125,8 @@ void run(const PredictCommand& command) {
   detail::agree(options.ranks);
 
   ColumnUpdate update{
-      command.column, static_cast<ColumnMode>(mode), EarlierRun::refuse, sha256(provenance.identity + file.rows.sha256),
+      command.column.value_or("MODEL_DATA"), static_cast<ColumnMode>(mode), EarlierRun::refuse,
+      sha256(provenance.identity + file.rows.sha256),
       fmt::format("{}: predict --mode {} {}\nSHA-256 of the model's files:\n{}SHA-256 of {}:\n{}\n", made_by(),
                   detail::lower_case(command.mode), typed, provenance.checksums, file.rows.extent, file.rows.sha256)};
   if (command.resume) update.earlier = EarlierRun::resume;

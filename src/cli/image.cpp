@@ -17,6 +17,7 @@
 #include "cli/outputs.hpp"
 #include "cli/provenance.hpp"
 #include "cli/quantities.hpp"
+#include "cli/read_flags.hpp"
 #include "cli/visibility_checksum.hpp"
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/image.hpp"
@@ -73,11 +74,13 @@ void warn_of_missing_parts(const std::vector<std::string>& paths) {
 
 /// The files that are imaged together.
 struct Inputs {
-  explicit Inputs(const ImageCommand& command) {
+  Inputs(const ImageCommand& command, PolarisationFrame frame) {
+    ReadOptions reading = parse_read_flags(command.reading);
+    reading.polarisation_frame = frame;
     require_distinct(command.visibilities);
     allow_many_open_files();
     for (const std::string& path : command.visibilities) {
-      const VisibilitySet& set = sets.emplace_back(open_visibilities(path, command.column));
+      const VisibilitySet& set = sets.emplace_back(open_visibilities(path, command.column, reading));
       const std::vector<VisibilitySource*> own = naming_the_files({path}, [&] { return choose_windows(command, set); });
       if (set.column != sets.front().column) {
         throw InputError(fmt::format("{}: would give its column {}, but {} its {}; choose one with --column", path,
@@ -160,7 +163,7 @@ std::string describe(const SkyImage& image) {
   for (std::size_t k = 0; k < image.pixels.size() / image.stokes.size(); ++k) {
     if (image.pixels[k] > peak) peak = image.pixels[k];
   }
-  std::string text = fmt::format("peak {:.4g} Jy/beam", peak);
+  std::string text = fmt::format("peak {:.4g} {}/beam", peak, image.unit);
   const auto beam = std::ranges::find_if(image.beams, [](const SynthesisedBeam& each) { return each.major_rad > 0; });
   if (beam != image.beams.end()) {
     text += fmt::format(", beam {:.5g} x {:.5g} arcsec at {:.0f} deg", beam->major_rad / arcsecond,
@@ -178,7 +181,7 @@ void run(const ImageCommand& command) {
   const bool writes = options.ranks.rank() == 0;
   const ImageSettings settings = parse_image_settings(command, options.precision);
   const std::vector<std::string> outputs = writes ? claim_outputs(command) : std::vector<std::string>();
-  const Inputs inputs(command);
+  const Inputs inputs(command, settings.polarisation_frame);
   std::optional<ImageWriter> writer;
   if (writes) writer.emplace(command.output, command.png, command.flags.overwrite, command.psf);
   const std::string typed = typed_options(command, options.precision);

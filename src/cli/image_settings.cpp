@@ -1,16 +1,15 @@
 #include "cli/image_settings.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
-#include <set>
 #include <utility>
 
 #include "cli/quantities.hpp"
+#include "cli/read_flags.hpp"
 #include "fringekit/core/error.hpp"
+#include "io/sets/part_choice.hpp"
 #include "io/text/fields.hpp"
 
 namespace fringekit::cli {
@@ -20,16 +19,8 @@ namespace {
   throw InputError(fmt::format("{} is {}; expected {}", flag, detail::excerpt(text), expected));
 }
 
-template <class Number>
-std::optional<Number> number_in(const std::string& text) {
-  Number number{};
-  const auto [rest, failure] =
-      std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), text.data() + text.size(), number);
-  return failure == std::errc{} && *rest == '\0' ? std::optional(number) : std::nullopt;
-}
-
 std::int64_t parse_size(const std::string& text) {
-  const std::int64_t size = number_in<std::int64_t>(text).value_or(0);
+  const std::int64_t size = whole_number_in(text).value_or(0);
   if (size < 2 || size % 2 != 0) refuse("--size", text, "an even number of pixels, such as 1024");
   return size;
 }
@@ -47,7 +38,7 @@ Weighting parse_weighting(const ImageCommand& command) {
   weighting.scheme = parse_scheme(command.weight.value_or(command.robust ? "briggs" : "natural"));
   if (command.robust) {
     if (weighting.scheme != WeightScheme::briggs) throw InputError("--robust applies only to --weight briggs");
-    weighting.robustness = number_in<double>(*command.robust).value_or(std::nan(""));
+    weighting.robustness = parse_number("--robust", *command.robust);
     if (!(std::abs(weighting.robustness) <= 5)) refuse("--robust", *command.robust, "a number from -5 to 5");
   }
   if (command.taper) weighting.taper_fwhm_rad = parse_angle("--taper", *command.taper);
@@ -78,55 +69,18 @@ PolarisationFrame parse_frame(const std::string& text) {
 }
 
 std::int64_t parse_channels_per_plane(const std::string& text) {
-  const std::int64_t channels = number_in<std::int64_t>(text).value_or(0);
+  const std::int64_t channels = whole_number_in(text).value_or(0);
   if (channels < 1) refuse("--channels-per-plane", text, "a whole number, 1 or more");
   return channels;
 }
 
 double parse_tolerance(const std::string& text, FloatWidth precision) {
-  const double tolerance = number_in<double>(text).value_or(0);
+  const double tolerance = parse_number("--tolerance", text);
   const bool single = precision == FloatWidth::single_precision;
   if (!(tolerance >= (single ? 1e-5 : 1e-12) && tolerance <= 0.1)) {
     refuse("--tolerance", text, single ? "1e-5 to 0.1, or down to 1e-12 with --precision double" : "1e-12 to 0.1");
   }
   return tolerance;
-}
-
-std::string field_label(const VisibilityHeader& header) {
-  return header.field_name.empty() ? std::to_string(header.field)
-                                   : fmt::format("{} ({})", header.field, header.field_name);
-}
-
-std::string list_fields(const VisibilitySet& set) {
-  constexpr std::size_t most_listed = 12;
-  std::vector<std::string> labels;
-  for (const auto& part : set.parts) {
-    if (labels.empty() || labels.back() != field_label(part->header())) labels.push_back(field_label(part->header()));
-  }
-  const std::size_t listed = std::min(labels.size(), most_listed);
-  return fmt::format("{}{}", fmt::join(labels.begin(), labels.begin() + static_cast<std::ptrdiff_t>(listed), ", "),
-                     listed < labels.size() ? fmt::format(" and {} more", labels.size() - listed) : "");
-}
-
-/// A number is taken before a name, which may be one too.
-int choose_field(const ImageCommand& command, const VisibilitySet& set) {
-  const VisibilityHeader& first = set.parts.front()->header();
-  if (!command.field) {
-    if (set.parts.back()->header().field != first.field) {
-      detail::warn(fmt::format("imaging field {}; --field chooses among {}", field_label(first), list_fields(set)));
-    }
-    return first.field;
-  }
-  for (const auto& part : set.parts) {
-    if (number_in<int>(*command.field) == part->header().field) return part->header().field;
-  }
-  std::set<int> named;
-  for (const auto& part : set.parts) {
-    if (detail::lower_case(part->header().field_name) == detail::lower_case(*command.field))
-      named.insert(part->header().field);
-  }
-  if (named.size() != 1) refuse("--field", *command.field, "exactly one of the file's: " + list_fields(set));
-  return *named.begin();
 }
 
 }  // namespace
@@ -167,21 +121,16 @@ std::string typed_options(const ImageCommand& command, FloatWidth precision) {
   for (const auto& [flag, value] : flags) {
     if (value) text += fmt::format(" --{} {}", flag, *value);
   }
-  return text + (command.cube ? " --cube" : "") + (command.w_projection ? " --w-projection" : "");
+  return text + (command.cube ? " --cube" : "") + (command.w_projection ? " --w-projection" : "") +
+         typed_options(command.reading);
 }
 
 std::vector<VisibilitySource*> choose_windows(const ImageCommand& command, const VisibilitySet& set) {
-  const int field = choose_field(command, set);
   std::vector<VisibilitySource*> windows;
-  std::set<int> numbers;
-  for (const auto& part : set.parts) {
-    if (part->header().field != field) continue;
-    numbers.insert(part->header().window);
-    if (!command.window || number_in<int>(*command.window) == part->header().window) windows.push_back(part.get());
+  for (const std::size_t part : detail::choose_parts(set, command.field, command.window, detail::AllFields::refused)) {
+    windows.push_back(set.parts[part].get());
   }
-  if (windows.empty()) {
-    refuse("--window", command.window.value_or(""), fmt::format("one of the field's: {}", fmt::join(numbers, ", ")));
-  }
+  if (const std::string& fault = windows.front()->header().fault; !fault.empty()) throw InputError(fault);
   return windows;
 }
 

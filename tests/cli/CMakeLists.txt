@@ -4,7 +4,7 @@ fringekit_add_test(configuration_tests HOST SOURCES configuration_test.cpp oskar
                    LIBRARIES fringekit_configuration)
 target_compile_definitions(configuration_tests PRIVATE ${beam_cube})
 
-fringekit_add_test(cli_tests HOST SOURCES process.cpp program_test.cpp
+fringekit_add_test(cli_tests HOST SOURCES crashes_test.cpp process.cpp program_test.cpp
                    LIBRARIES fringekit_commands nlohmann_json::nlohmann_json)
 target_compile_definitions(cli_tests PRIVATE FRINGEKIT_PROGRAM="$<TARGET_FILE:fringekit_cli>" ${beam_cube})
 add_dependencies(cli_tests fringekit_cli)

@@ -18,6 +18,17 @@ TEST(Quantities, AnAngleNeedsItsUnit) {
   }
 }
 
+TEST(Quantities, EveryNumberMayHaveAPlusSign) {
+  EXPECT_EQ(cli::parse_number("", "+0.5"), 0.5);
+  EXPECT_EQ(cli::parse_angle("", "+0.5rad"), 0.5);
+  EXPECT_EQ(cli::parse_bytes("", "+0.5KiB"), 512);
+  EXPECT_EQ(cli::parse_whole("", "+3", 0, 9), 3);
+  EXPECT_EQ(cli::parse_band("", "+1MHz:+2MHz").most, 2e6);
+  for (const char* text : {"+-1", "++1", "+", "+inf", "1Jy"}) {
+    EXPECT_THAT(refusal([&] { cli::parse_number("--min-flux", text); }), HasSubstr("--min-flux is '")) << text;
+  }
+}
+
 TEST(Quantities, SizesAreBinaryOrDecimalAsNamed) {
   EXPECT_EQ(cli::parse_bytes("", "2GiB"), 2147483648);
   EXPECT_EQ(cli::parse_bytes("", "1.5 gb"), 1500000000);

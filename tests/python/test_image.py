@@ -17,6 +17,7 @@ from pyuvdata import UVData
 from scipy.optimize import curve_fit
 
 import direct_sum
+import sets
 from program import CENTRE, START, Source, offset, read_strictly, scattered
 
 FIELD = [Source(offset(0.1, -0.05), (2, 0.5, 0, 0.3)), Source(offset(-0.12, 0.13), (1, 0, 0, 0), -1, (40, 10, 30))]
@@ -211,18 +212,29 @@ def test_a_field_a_window_and_a_column_are_chosen_from_a_measurement_set(fringek
     flux = 2e9 / data.freq_array
 
     def peak(*flags):
-        image = fringekit.image("two.ms", *flags, size=64)
+        image = fringekit.image("two.ms", *flags, *([] if "--field" in flags else ["--field", 0]), size=64)
         return *image.peak(), image.pixels.max()
 
-    assert peak() == pytest.approx((32, 32, 3 * flux.mean()), abs=1e-3)
-    assert peak("--column", "DATA", "--window", 1) == pytest.approx((32, 32, flux[2:].mean()), abs=1e-3)
+    assert peak() == pytest.approx((32, 32, 3 * flux.mean()), rel=1e-4)
+    assert peak("--column", "DATA", "--window", 1) == pytest.approx((32, 32, flux[2:].mean()), rel=1e-4)
     assert peak("--field", "north", "--band", "1.1GHz:1200MHz") == pytest.approx(
-        (32, 22, 3 * flux[1:3].mean()), abs=1e-3
+        (32, 22, 3 * flux[1:3].mean()), rel=1e-4
     )
-    said = fringekit.run("image", "two.ms", "--size", 64, "--cube", "--output", "cube.fits").stderr
-    assert "--field chooses among" in said
-    assert "column CORRECTED_DATA" in said
-    assert fits.getdata(fringekit.folder / "cube.fits")[0, :, 32, 32] == pytest.approx(3 * flux, abs=1e-3)
+    command = "image", "two.ms", "--size", 64, "--cube", "--output", "cube.fits"
+    assert "choose one with --field" in fringekit.run(*command, status=2).stderr
+    assert "column CORRECTED_DATA" in fringekit.run(*command, "--field", 0).stderr
+    assert fits.getdata(fringekit.folder / "cube.fits")[0, :, 32, 32] == pytest.approx(3 * flux, rel=1e-4)
+
+
+def test_the_header_names_the_frame_and_the_hand_of_the_data(fringekit):
+    fringekit.configure(FIELD, observation=dict(scalar=True))
+    path = sets.simulate(fringekit)
+    with sets.table(path / "SPECTRAL_WINDOW", writable=True) as windows:
+        windows.putcell("MEAS_FREQ_REF", 0, 1)
+    fringekit.image(path, "--cube", size=32)
+    coordinates = images.image(str(fringekit.folder / "sky.fits")).coordinates()
+    assert coordinates.get_coordinate("spectral").get_frame() == "LSRK"
+    assert coordinates.get_coordinate("stokes").get_stokes() == ["XX"]
 
 
 def test_casacore_reads_a_cube_and_its_beams_without_complaint(fringekit, capfd):
@@ -268,7 +280,7 @@ def test_real_files_give_the_image_of_pyuvdatas_phasing_and_ducc0(fringekit, pub
     expected = ducc_image(
         data, scale * data.data_array[..., hands].mean(axis=-1), weight, 64, np.radians(header["CDELT2"])
     )
-    assert l2_error(pixels[0, 0], expected) < 1e-3
+    assert l2_error(pixels[0, 0], expected) < 1e-4
 
 
 def test_the_example_peaks_on_its_quasar(fringekit):

@@ -44,6 +44,23 @@ def test_the_dirty_image_and_psf_are_wscleans(fringekit, observed, weight):
         assert np.abs(fits.getdata(fringekit.folder / ours) - expected).max() < 1e-3 * np.abs(expected).max()
 
 
+def test_every_stokes_parameter_is_wscleans(fringekit, observed):
+    path, scale = observed
+    with sets.table(path, writable=True) as main:
+        # WSClean weighs each parameter by its own two correlations.
+        flags = main.getcol("FLAG")
+        main.putcol("FLAG", np.broadcast_to(flags.any(axis=2, keepdims=True), flags.shape).copy())
+        for name in {"WEIGHT", "WEIGHT_SPECTRUM"} & set(main.colnames()):
+            if main.iscelldefined(name, 0):
+                weights = main.getcol(name)
+                main.putcol(name, np.broadcast_to(weights.min(axis=-1, keepdims=True), weights.shape).copy())
+    fringekit.image(path, "--stokes", "IQUV", size=64, scale=f"{scale}arcsec")
+    sets.wsclean(path, "-size", 64, 64, "-scale", f"{scale}asec", "-weight", "natural", "-pol", "iquv")
+    for ours, stokes in zip(fits.getdata(fringekit.folder / "sky.fits"), "IQUV", strict=True):
+        expected = fits.getdata(path.parent / f"wsclean-{stokes}-dirty.fits")[0]
+        assert np.linalg.norm(ours - expected) < 2e-4 * np.linalg.norm(expected), stokes
+
+
 def test_a_cleaned_model_gives_wscleans_model_data(fringekit, observed):
     path, scale = observed
     channels = ["-channels-out", 2, "-join-channels", "-wgridder-accuracy", 1e-6]

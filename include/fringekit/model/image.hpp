@@ -33,9 +33,11 @@ struct SkyImage {
   std::vector<std::string> history;
   std::string object;  ///< The field's name.
   std::int64_t channels = 1;
-  std::vector<Correlation> stokes{Correlation::i};  ///< Evenly spaced among I, Q, U and V, as FITS needs them.
-  std::vector<SynthesisedBeam> beams;               ///< For each channel, or empty.
-  std::string spectral_frame = "TOPOCENT";          ///< The frame of `frequency_hz`, as FITS's SPECSYS names it.
+  std::vector<Correlation> stokes{
+      Correlation::i};                 ///< Evenly spaced among I, Q, U and V, as FITS needs them, or one parallel hand.
+  std::vector<SynthesisedBeam> beams;  ///< For each channel, or empty.
+  std::string spectral_frame = "TOPOCENT";  ///< The frame of `frequency_hz`, as FITS's SPECSYS names it, or empty.
+  std::string unit = "Jy";                  ///< Of the visibilities. The pixels are in this unit per beam.
 };
 
 }  // namespace fringekit

@@ -7,12 +7,15 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cmath>
 #include <cstring>
+#include <limits>
 #include <sstream>
 
 #include "fringekit/astro/time.hpp"
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
+#include "io/image/stokes_axis.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -60,7 +63,7 @@ void write_coordinates(FitsFile& fits, const SkyImage& image) {
   fits.axis(1, "RA---SIN", centre_pixel(image.width), eraAnp(image.centre.ra_rad) / degree, -pixel_deg, "deg");
   fits.axis(2, "DEC--SIN", centre_pixel(image.height), image.centre.dec_rad / degree, pixel_deg, "deg");
   fits.axis(3, "FREQ", 1, image.frequency_hz, image.bandwidth_hz > 0 ? image.bandwidth_hz : 1, "Hz");
-  const auto code = [](Correlation stokes) { return 1 + static_cast<int>(stokes) - static_cast<int>(Correlation::i); };
+  const auto code = [](Correlation stokes) { return stokes_label(stokes).code; };
   const int step = image.stokes.size() > 1 ? code(image.stokes[1]) - code(image.stokes[0]) : 1;
   fits.axis(4, "STOKES", 1, code(image.stokes[0]), step, "");
   fits.number("LONPOLE", 180, "The default would turn an image of the north pole");
@@ -98,7 +101,16 @@ void write_beam(FitsFile& fits, const SynthesisedBeam& beam) {
   fits.number("BPA", beam.position_angle_rad / degree, "[deg]");
 }
 
-// CASA's table of a beam for each plane. It takes no empty beam, so a channel without one gets the header's.
+// CASA takes no beam of size 0. A blank channel gets the header's, which misstates no pixel. One with pixels gets the
+// least size that a float holds, so that it does not pass for fitted.
+SynthesisedBeam beam_in_table(const SkyImage& image, std::int64_t channel, const SynthesisedBeam& in_header) {
+  if (image.beams[channel].major_rad > 0) return image.beams[channel];
+  if (std::isnan(image.pixels[channel * image.width * image.height])) return in_header;
+  constexpr double least_rad = std::numeric_limits<float>::min() * degree / 3600;
+  return {least_rad, least_rad, 0};
+}
+
+// CASA's table of a beam for each plane.
 void write_beam_table(FitsFile& fits, const SkyImage& image, const SynthesisedBeam& in_header) {
   std::array<const char*, 5> names{"BMAJ", "BMIN", "BPA", "CHAN", "POL"};
   std::array<const char*, 5> forms{"1E", "1E", "1E", "1J", "1J"};
@@ -110,7 +122,7 @@ void write_beam_table(FitsFile& fits, const SkyImage& image, const SynthesisedBe
   fits_write_key_lng(fits.handle, "NPOL", std::ssize(image.stokes), nullptr, &fits.status);
   for (std::int64_t row = 0; row < image.channels * std::ssize(image.stokes); ++row) {
     const std::int64_t channel = row % image.channels, stokes = row / image.channels;
-    const SynthesisedBeam& beam = image.beams[channel].major_rad > 0 ? image.beams[channel] : in_header;
+    const SynthesisedBeam beam = beam_in_table(image, channel, in_header);
     std::array<double, 5> values{3600 * beam.major_rad / degree, 3600 * beam.minor_rad / degree,
                                  beam.position_angle_rad / degree, static_cast<double>(channel),
                                  static_cast<double>(stokes)};
@@ -148,7 +160,7 @@ void write_fits(const StagedFile& file, const SkyImage& image) {
     std::array<LONGLONG, 4> extents{image.width, image.height, image.channels, std::ssize(image.stokes)};
     const int type = image.precision == FloatWidth::double_precision ? DOUBLE_IMG : FLOAT_IMG;
     fits_create_imgll(fits.handle, type, extents.size(), extents.data(), &fits.status);
-    fits.text("BUNIT", "Jy/beam");
+    fits.text("BUNIT", image.unit + "/beam");
     fits.text("BTYPE", "Intensity");
     fits.text("ORIGIN", "fringekit");
     const auto beam = std::ranges::find_if(image.beams, [](const SynthesisedBeam& each) { return each.major_rad > 0; });

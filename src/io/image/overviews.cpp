@@ -54,6 +54,7 @@ void for_each_baseline(const VisibilitySet& set, const Visit& visit) {
   constexpr std::int64_t block_rows = 1 << 16;
   std::vector<VisibilityRow> rows;
   for (const auto& part : set.parts) {
+    if (!part->header().fault.empty()) continue;
     for (std::int64_t first = 0; first < part->header().rows; first += block_rows) {
       part->read_rows(first, std::min(block_rows, part->header().rows - first), rows);
       for (const VisibilityRow& row : rows) {

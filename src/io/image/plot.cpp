@@ -9,6 +9,7 @@
 #include "fringekit/astro/time.hpp"
 #include "fringekit/core/constants.hpp"
 #include "io/image/graticule.hpp"
+#include "io/image/stokes_axis.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -139,8 +140,7 @@ void draw_titles(Canvas& canvas, const Box& area, const SkyImage& image, std::in
   constexpr std::size_t longest_name = 40;
   const std::string telescope = image.telescope.empty() ? "" : image.telescope.substr(0, longest_name) + ": ";
   const double left = area.left;
-  const char stokes = "IQUV"[static_cast<int>(image.stokes.front()) - static_cast<int>(Correlation::i)];
-  std::string title = fmt::format("{}Stokes {} at {}", telescope, stokes,
+  std::string title = fmt::format("{}{} at {}", telescope, stokes_label(image.stokes.front()).name,
                                   frequency(image.frequency_hz + static_cast<double>(channel) * image.bandwidth_hz));
   if (!image.beams.empty() && image.beams[channel].major_rad > 0) {
     title +=
@@ -151,8 +151,8 @@ void draw_titles(Canvas& canvas, const Box& area, const SkyImage& image, std::in
   std::ranges::replace(start, 'T', ' ');
   canvas.text(
       {left, area.top - 28.0},
-      fmt::format("{} UTC,  {} band,  {} × {} pixels of {},  peak {} Jy/beam", start, frequency(image.bandwidth_hz),
-                  image.width, image.height, angle(image.pixel_rad), number_text(peak, 4)),
+      fmt::format("{} UTC,  {} band,  {} × {} pixels of {},  peak {} {}/beam", start, frequency(image.bandwidth_hz),
+                  image.width, image.height, angle(image.pixel_rad), number_text(peak, 4), image.unit),
       {label_height, faint_ink});
 }
 
@@ -204,7 +204,7 @@ std::vector<double> scale_values(const Stretch& stretch) {
   return values;
 }
 
-void draw_colour_scale(Canvas& canvas, const Box& bar, const Stretch& stretch) {
+void draw_colour_scale(Canvas& canvas, const Box& bar, const Stretch& stretch, const std::string& unit) {
   for (int y = 0; y < bar.height; ++y) {
     canvas.fill({bar.left, bar.top + y, bar.width, 1}, heat(1 - y / (bar.height - 1.0)));
   }
@@ -221,7 +221,8 @@ void draw_colour_scale(Canvas& canvas, const Box& bar, const Stretch& stretch) {
     canvas.text({bar.right() + 14.0, y + 0.5}, label, {label_height, ink});
     widest = std::max(widest, label_height * letter(label).width);
   }
-  canvas.text({bar.right() + widest + 38, bar.top + 0.5 * bar.height}, "Jy/beam", {caption_height, ink, 0.5, true});
+  canvas.text({bar.right() + widest + 38, bar.top + 0.5 * bar.height}, unit + "/beam",
+              {caption_height, ink, 0.5, true});
 }
 
 }  // namespace
@@ -246,7 +247,7 @@ Canvas plot_image(const SkyImage& image) {
     }
   }
   draw_axes(canvas, area, image);
-  draw_colour_scale(canvas, bar, stretch);
+  draw_colour_scale(canvas, bar, stretch, image.unit);
   draw_titles(canvas, area, image, channel, stretch.peak());
   return canvas;
 }

@@ -4,6 +4,7 @@
 #include "fringekit/io/image.hpp"
 #include "io/image/fits.hpp"
 #include "io/image/plot.hpp"
+#include "io/image/stokes_axis.hpp"
 #include "io/staged_file.hpp"
 
 namespace fringekit {
@@ -22,6 +23,7 @@ void require_writable(const SkyImage& image) {
   if (!(image.pixel_rad > 0)) {
     throw InputError(fmt::format("an image's pixels are {} rad; expected a positive size", image.pixel_rad));
   }
+  if (image.stokes.size() == 1 && detail::stokes_label(image.stokes.front()).code != 0) return;
   const auto code = [&](std::size_t plane) { return static_cast<int>(image.stokes[plane]); };
   for (std::size_t plane = 0; plane < image.stokes.size(); ++plane) {
     const bool even = plane == 0 || (code(1) > code(0) && code(plane) - code(plane - 1) == code(1) - code(0));

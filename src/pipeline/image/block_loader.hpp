@@ -20,11 +20,15 @@ struct SampleCounts {
   Index taken = 0;
   Index unweighted = 0;  ///< With a weight of 0 or less.
   Index not_finite = 0;
+  Index infinite = 0;  ///< Among those, with a value that may be so only in single precision.
+  Index faint = 0;     ///< Among the taken, with a weight that may underflow in single precision.
 
   KOKKOS_INLINE_FUNCTION SampleCounts& operator+=(const SampleCounts& other) {
     taken += other.taken;
     unweighted += other.unweighted;
     not_finite += other.not_finite;
+    infinite += other.infinite;
+    faint += other.faint;
     return *this;
   }
 };
@@ -85,6 +89,7 @@ struct Conversion {
   Index first_row;    ///< Within its stretch.
   Index rows_before;  ///< That stretch, in the block.
   StokesRecipe recipe;
+  bool was_narrowed;  ///< Whether the file has more precision than `vis`.
 
   // The block.
   bool one_sample_a_row;
@@ -123,15 +128,28 @@ struct Conversion {
     }
   }
 
+  KOKKOS_INLINE_FUNCTION bool is_infinite(Index sample) const {
+    bool found = false;
+    for (int k = 0; k < 2 * correlations; ++k) {
+      // Unlike NaN, an infinity compares as positive.
+      const Real size = math::abs(vis[2 * sample * correlations + k]);
+      found = found || (size > 0 && !Kokkos::isfinite(size));
+    }
+    return found;
+  }
+
   /// The least weight of the correlations that are read, or 0 for a sample that is left out.
   KOKKOS_INLINE_FUNCTION Real take(Index sample, const RowTerms& row, double per_m, Complex<Real>* stokes,
                                    SampleCounts& counts) const {
     if (!row.is_cross) return 0;
     Real least = 1;
     bool first = true, finite = row.is_finite;
+    // Unlike a sum, a product with 0 cannot overflow: it stays 0 unless a value is not finite.
+    Real zero = 0;
     for (int k = 0; k < correlations; ++k) {
       if ((recipe.used >> k & 1) == 0) continue;
       if (flagged != nullptr && flagged[sample * correlations + k] != 0) return 0;
+      zero += 0 * vis[2 * (sample * correlations + k)] + 0 * vis[2 * (sample * correlations + k) + 1];
       if (weight == nullptr) continue;
       const Real its_weight = weight[sample * correlations + k];
       finite = finite && Kokkos::isfinite(its_weight);
@@ -142,10 +160,15 @@ struct Conversion {
       ++counts.unweighted;
       return 0;
     }
+    if (!finite || zero != 0) {
+      ++counts.not_finite;
+      if (finite && was_narrowed && is_infinite(sample)) ++counts.infinite;
+      return 0;
+    }
     convert(sample, row, per_m, stokes);
-    for (int k = 0; k < 4; ++k) finite = finite && Kokkos::isfinite(least * (stokes[k].real() + stokes[k].imag()));
-    ++(finite ? counts.taken : counts.not_finite);
-    return finite ? least : 0;
+    ++counts.taken;
+    if (least < static_cast<Real>(1e-20)) ++counts.faint;
+    return least;
   }
 
   KOKKOS_INLINE_FUNCTION void operator()(Index sample, SampleCounts& counts) const {
@@ -312,6 +335,7 @@ class BlockLoader {
           row,
           rows_,
           recipe,
+          sizeof(Real) < sizeof(double) && source.header().precision == FloatWidth::double_precision,
           job_.one_sample_a_row(),
           uvw_,
           vis_,

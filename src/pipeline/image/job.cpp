@@ -19,6 +19,7 @@ constexpr double pixels_across_fringe = 4;
 constexpr double least_proposed_size = 128;
 constexpr double most_proposed_size = 4096;
 constexpr double widest_proposed_field = 1;
+constexpr double most_rotation_loss = 1e-3;
 
 /// Those with rows and a channel in the band.
 std::vector<VisibilitySource*> windows_to_image(std::vector<VisibilitySource*> windows, const ImageSettings& settings) {
@@ -26,6 +27,9 @@ std::vector<VisibilitySource*> windows_to_image(std::vector<VisibilitySource*> w
     return window->header().rows <= 0 || window->header().frequency_hz.empty();
   });
   if (windows.empty()) throw InputError("nothing to image: there are no visibilities");
+  for (const VisibilitySource* window : windows) {
+    if (!window->header().fault.empty()) throw InputError(window->header().fault);
+  }
   const Planes planes = assign_channels(windows, settings);
   std::vector<VisibilitySource*> kept;
   for (std::size_t window = 0; window < windows.size(); ++window) {
@@ -33,6 +37,27 @@ std::vector<VisibilitySource*> windows_to_image(std::vector<VisibilitySource*> w
     if (std::any_of(planes.channels.begin(), planes.channels.end(), has_window)) kept.push_back(windows[window]);
   }
   return kept;
+}
+
+void require_one_spectral_frame(const std::vector<VisibilitySource*>& windows) {
+  const auto name = [](const VisibilitySource* window) {
+    return window->header().spectral_frame.empty() ? "undefined" : window->header().spectral_frame;
+  };
+  for (const VisibilitySource* window : windows) {
+    if (name(window) == name(windows.front())) continue;
+    throw InputError(message("the frequencies are in different frames, ", name(windows.front()), " and ", name(window),
+                             "; image one frame at a time, by file or with --window or --band, or regrid them to one "
+                             "with CASA's mstransform"));
+  }
+}
+
+void require_one_unit(const std::vector<VisibilitySource*>& windows) {
+  const std::string& unit = windows.front()->header().unit;
+  for (const VisibilitySource* window : windows) {
+    if (window->header().unit == unit) continue;
+    throw InputError(message("the visibilities are in different units, ", unit, " and ", window->header().unit,
+                             "; image them apart, or give --assume-jy if all are in Jy"));
+  }
 }
 
 /// Either may still be 0, to be proposed.
@@ -108,15 +133,27 @@ ImageJob::ImageJob(const std::vector<VisibilitySource*>& all_windows, const Imag
       planes(assign_channels(windows, wanted)) {
   require_field(settings.size, settings.pixel_rad);
   stokes_letters(settings.stokes);
+  require_one_spectral_frame(windows);
+  require_one_unit(windows);
   for (const VisibilitySource* window : windows) {
     recipes.push_back(stokes_recipe(window->header(), settings.stokes, settings.polarisation_frame));
     const std::string note = describe_rotation(recipes.back(), window->header(), settings.polarisation_frame);
     if (std::find(notes.begin(), notes.end(), note) == notes.end()) notes.push_back(note);
     channels_differ = channels_differ || window->header().frequency_hz != windows.front()->header().frequency_hz;
   }
+  hand = only_hand(windows, recipes);
+  if (hand && settings.stokes.size() > 1) {
+    throw InputError("the visibilities hold " + name_of(*hand) +
+                     " without the other hand, so no Stokes I; leave it out of --stokes");
+  }
 
-  survey = survey_rows(windows, planes, settings, ranks);
+  survey = survey_rows(windows, recipes, planes, settings, ranks);
   if (!survey.has_baselines) throw InputError("nothing to image: every row is an auto-correlation");
+  if (survey.rotation_loss > most_rotation_loss) {
+    throw InputError(message("the antennas' feeds are at different angles, which loses ", 100 * survey.rotation_loss,
+                             " % of the flux, and undoing that needs all four correlations; --polarisation-frame sky "
+                             "images the data as they are"));
+  }
   if (!windows.front()->header().phase_centre) {
     notes.push_back(message("the drift scan is phased to the zenith at its mid-time, ", to_iso_8601(survey.middle, 0),
                             " UTC: RA ", survey.centre.ra_rad / degree, ", Dec ", survey.centre.dec_rad / degree,
@@ -136,13 +173,15 @@ SkyImage ImageJob::describe() const {
   image.frequency_hz = planes.first_hz;
   image.bandwidth_hz = planes.step_hz;
   image.channels = planes.count();
-  image.stokes = settings.stokes;
+  image.unit = windows.front()->header().unit;
+  image.spectral_frame = windows.front()->header().spectral_frame;
+  image.stokes = hand ? std::vector{*hand} : settings.stokes;
   image.start = survey.start;
   image.object = windows.front()->header().field_name;
   image.telescope = telescope.name;
   image.telescope_itrf_m = telescope.centre_itrf_m;
-  image.history = {
-      message("Stokes ", stokes_letters(settings.stokes), " with ", describe_weighting(settings.weighting))};
+  image.history = {message(hand ? name_of(*hand) : "Stokes " + stokes_letters(settings.stokes), " with ",
+                           describe_weighting(settings.weighting))};
   image.history.insert(image.history.end(), notes.begin(), notes.end());
   return image;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,7 @@ struct ImageJob {
   std::vector<VisibilitySource*> windows;
   ImageSettings settings;
   std::vector<StokesRecipe> recipes;  ///< For each window.
+  std::optional<Correlation> hand;    ///< What the plane of Stokes I holds instead, if the data have one hand alone.
   Planes planes;
   Survey survey;
   std::vector<std::string> notes;

@@ -1,6 +1,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
+#include <optional>
+#include <type_traits>
 #include <utility>
 
 #include "fringekit/core/detail/checks.hpp"
@@ -27,17 +30,28 @@ void copy_middle(const Layer<Real>& layer, const Host& pixels, Index side, doubl
   }
 }
 
+/// Within these sums of weights, single precision has room on both sides for the visibilities and the kernels.
+constexpr double least_single_norm = 1e-15;
+constexpr double most_single_norm = 1e25;
+
 /// What became of the samples, over all planes.
 struct Tally {
   SampleCounts read;
   WeightTotals weighed;
   Index blank_planes = 0;
   Index planes_without_beam = 0;
+  Index extreme_planes = 0;    ///< With a sum of weights that does not suit single precision.
+  Index overflown_layers = 0;  ///< With a pixel that the output cannot hold.
+
+  bool exceeds_single_precision() const {
+    return extreme_planes > 0 || overflown_layers > 0 || read.infinite > 0 || (blank_planes > 0 && read.faint > 0);
+  }
 
   /// The counts, that is: the sum of the weights stays this rank's.
   void add_those_of(const Ranks& ranks) {
-    const std::array<Index*, 7> counts{&read.taken,       &read.unweighted, &read.not_finite,    &weighed.used,
-                                       &weighed.off_grid, &blank_planes,    &planes_without_beam};
+    const std::array counts{&read.taken,          &read.unweighted, &read.not_finite,  &read.infinite,
+                            &read.faint,          &weighed.used,    &weighed.off_grid, &blank_planes,
+                            &planes_without_beam, &extreme_planes,  &overflown_layers};
     std::array<Index, counts.size()> totals{};
     for (std::size_t k = 0; k < counts.size(); ++k) totals[k] = *counts[k];
     sum(ranks, totals);
@@ -149,6 +163,9 @@ class Imager {
     double norm = method_.norm();
     const bool contributes = norm != 0;
     sum(team_, std::span<double>(&norm, 1));
+    if (!(norm >= least_single_norm && norm <= most_single_norm)) ++tally_.extreme_planes;
+    const double most = options_.precision == FloatWidth::single_precision ? std::numeric_limits<float>::max()
+                                                                           : std::numeric_limits<double>::max();
     for (Index index = 0; index < layers_of(job_); ++index) {
       const std::span<double> out = store.pixels(plane, index);
       if (contributes) {
@@ -160,6 +177,9 @@ class Imager {
         std::fill(out.begin(), out.end(), 0.0);
       }
       sum(team_, out);
+      if (!std::all_of(out.begin(), out.end(), [&](double pixel) { return std::abs(pixel) <= most; })) {
+        ++tally_.overflown_layers;
+      }
     }
   }
 
@@ -191,7 +211,9 @@ void require_something_gridded(const Tally& tally) {
   if (tally.weighed.used > 0) return;
   if (tally.read.taken == 0) {
     throw InputError(tally.read.not_finite > 0 ? "nothing to image: no unflagged cross-correlation is finite"
-                                               : "nothing to image: every sample is flagged or an auto-correlation");
+                     : tally.read.unweighted > 0
+                         ? "nothing to image: no unflagged cross-correlation has a weight above 0"
+                         : "nothing to image: every sample is flagged or an auto-correlation");
   }
   if (tally.weighed.off_grid == 0) {
     throw InputError(
@@ -202,9 +224,8 @@ void require_something_gridded(const Tally& tally) {
 }
 
 void warn_of_gaps(const ImageJob& job, const Tally& tally) {
-  if (std::any_of(job.recipes.begin(), job.recipes.end(), [](const StokesRecipe& recipe) { return recipe.one_hand; })) {
-    warn("the visibilities hold one parallel hand, which is imaged as Stokes I");
-  }
+  if (job.hand)
+    warn("the visibilities hold one parallel hand, so the image is labelled " + name_of(*job.hand) + ", not Stokes I");
   if (tally.read.not_finite > 0) {
     warn(message(tally.read.not_finite,
                  " unflagged samples were left out because their value, weight or uvw is not finite"));
@@ -227,15 +248,24 @@ struct Pipeline {
     return ImageMemory<Real, Method>(job, size, host_limits(options)).least_bytes();
   }
 
-  static ImageResult run(const ImageJob& job, const RunOptions& options) {
+  /// Gives nothing if the weights or the visibilities need double precision.
+  static std::optional<ImageResult> run(const ImageJob& job, const RunOptions& options) {
     const JobSize size(job);
     const Index capacity = ImageMemory<Real, Method>(job, size, all_limits(options)).block_samples();
     PlaneStore store(job, options.precision);
     Imager<Real, Method> imager(job, size, capacity, options);
     Tally tally = imager.run(false, store);
-    if (tally.read.taken == 0 && tally.read.unweighted > 0) {
+    // Some correlators leave the weights unset. Where any is set, one of 0 or less stands for a flag.
+    if (tally.read.taken == 0 && tally.read.unweighted > 0 && !has_positive_weight(job.windows, job.ranks)) {
       warn("no sample has a positive weight, so all are weighted equally");
       tally = imager.run(true, store);
+    }
+    if (std::is_same_v<Real, float> && tally.exceeds_single_precision()) return std::nullopt;
+    if (tally.overflown_layers > 0) {
+      throw InputError(options.precision == FloatWidth::single_precision
+                           ? "the image has pixels beyond the range of single precision; flag the huge visibilities, "
+                             "or use --precision double"
+                           : "the sums are beyond the range of double precision; flag the huge visibilities");
     }
     require_something_gridded(tally);
     warn_of_gaps(job, tally);
@@ -273,7 +303,10 @@ Index least_bytes(const ImageJob& job, const RunOptions& options) {
 }
 
 ImageResult run_job(const ImageJob& job, const RunOptions& options) {
-  return with_pipeline(job, options, [&](auto pipeline) { return decltype(pipeline)::run(job, options); });
+  const auto run = [&](auto pipeline) { return decltype(pipeline)::run(job, options); };
+  std::optional<ImageResult> result = with_pipeline(job, options, run);
+  if (!result) result = with_method<double>(job, run);
+  return std::move(*result);
 }
 
 }  // namespace

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 #include <limits>
 #include <string>
 
+#include "model/host_memory.hpp"
 #include "pipeline/image/methods.hpp"
 #include "pipeline/image/plane_store.hpp"
 
@@ -20,12 +18,7 @@ struct MemoryLimits {
   Index device = std::numeric_limits<Index>::max();
 };
 
-/// Leaves a fifth of the machine's or the container's memory to everything else.
-inline MemoryLimits host_limits(const RunOptions& options) {
-  Index bytes = Index{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
-  if (Index container = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> container) bytes = std::min(bytes, container);
-  return {options.max_memory_bytes, bytes / 5 * 4};
-}
+inline MemoryLimits host_limits(const RunOptions& options) { return {options.max_memory_bytes, spare_memory_bytes()}; }
 
 /// Needs a running Kokkos.
 inline MemoryLimits all_limits(const RunOptions& options) {

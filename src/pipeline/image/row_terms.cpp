@@ -34,20 +34,29 @@ RowGeometry::RowGeometry(const VisibilityHeader& header, const Direction& centre
   for (const Antenna& antenna : header.telescope.antennas) antenna_sites_.push_back(site_axes(antenna.itrf_m));
 }
 
-const Axes& RowGeometry::uvw_axes(const JulianDate& time) {
-  constexpr std::size_t bytes_of_entry = sizeof(Axes) + 56;
+const RowGeometry::Frames& RowGeometry::frames(const JulianDate& time) {
+  // Rows in baseline order go through all times again and again, so two days of seconds are kept.
+  constexpr std::size_t most_times = 2 * 86400;
   const std::pair key{time.day, time.fraction};
-  if (const auto found = uvw_axes_.find(key); found != uvw_axes_.end()) return found->second;
-  if (uvw_axes_.size() >= bytes_for_times / bytes_of_entry) uvw_axes_.clear();
-  return uvw_axes_[key] = ObserverFrame(time, header_->earth, header_->telescope.centre_itrf_m).uvw_axes(centre_);
+  if (const auto found = frames_.find(key); found != frames_.end()) return found->second;
+  if (frames_.size() >= most_times) frames_.clear();
+  const ObserverFrame observer(time, header_->earth, header_->telescope.centre_itrf_m);
+  const Axes centre = observer.uvw_axes(centre_);
+  return frames_[key] = {centre, header_->pointing ? observer.uvw_axes(*header_->pointing) : centre};
 }
 
 double RowGeometry::angle_rad(std::int32_t index, const JulianDate& time) {
   const Antenna& antenna = header_->telescope.antennas.at(index);
   if (!recipe_.with_mounts) return antenna.feed_angle_rad;
   // In a drift scan the feeds keep their place over the ground, whatever the mount could do.
-  const Mount mount = header_->phase_centre ? antenna.mount : Mount::fixed;
-  return antenna.feed_angle_rad + mount_angle_rad(mount, antenna_sites_[index], uvw_axes(time));
+  const Mount mount = header_->phase_centre && !header_->stares_at_zenith ? antenna.mount : Mount::fixed;
+  if (mount == Mount::unknown) {
+    throw InputError("the mount of antenna " + antenna.name +
+                     " is of no known kind, so its rotation cannot be removed; "
+                     "mend the file's mount, or image the data as they are with --polarisation-frame sky");
+  }
+  // A phase shift leaves Q and U on the axes of the pointing.
+  return antenna.feed_angle_rad + mount_angle_rad(mount, antenna_sites_[index], frames(time).pointing);
 }
 
 RowTerms RowGeometry::terms(const VisibilityRow& row) {
@@ -56,7 +65,7 @@ RowTerms RowGeometry::terms(const VisibilityRow& row) {
   terms.is_finite = std::isfinite(row.uvw_m[0] + row.uvw_m[1] + row.uvw_m[2]);
   if (!terms.is_cross || !terms.is_finite) return terms;
   const bool drifts = !header_->phase_centre;
-  const Vector3 uvw_m = drifts ? project(uvw_axes(row.time), combine(site_, row.uvw_m)) : row.uvw_m;
+  const Vector3 uvw_m = drifts ? project(frames(row.time).centre, combine(site_, row.uvw_m)) : row.uvw_m;
   for (int axis = 0; axis < 3; ++axis) terms.uvw_m[axis] = uvw_m[axis];
   if (drifts) terms.delay_m = uvw_m[2];
   if (recipe_.turns()) {

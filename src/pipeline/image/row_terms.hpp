@@ -32,11 +32,17 @@ class RowGeometry {
 
   RowTerms terms(const VisibilityRow& row);
 
-  /// The most that it holds.
+  /// What it holds for 10,000 times, which few observations exceed.
   static constexpr std::int64_t bytes_for_times = std::int64_t{2} << 20;
 
  private:
-  const Axes& uvw_axes(const JulianDate& time);
+  /// The uvw axes at one time.
+  struct Frames {
+    Axes centre;
+    Axes pointing;
+  };
+
+  const Frames& frames(const JulianDate& time);
   double angle_rad(std::int32_t index, const JulianDate& time);
 
   const VisibilityHeader* header_;
@@ -44,7 +50,7 @@ class RowGeometry {
   StokesRecipe recipe_;
   Axes site_;
   std::vector<Axes> antenna_sites_;
-  std::map<std::pair<double, double>, Axes> uvw_axes_;  // By time, for rows in any order.
+  std::map<std::pair<double, double>, Frames> frames_;  // By time, for rows in any order.
 };
 
 /// The ICRS direction that is overhead at `time`.

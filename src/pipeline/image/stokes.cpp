@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <optional>
 
 #include "fringekit/core/error.hpp"
@@ -12,8 +13,6 @@ namespace {
 using enum Correlation;
 
 constexpr std::array<const char*, 12> names{"XX", "XY", "YX", "YY", "RR", "RL", "LR", "LL", "I", "Q", "U", "V"};
-
-std::string name_of(Correlation correlation) { return names.at(static_cast<std::size_t>(correlation)); }
 
 int index_of(Correlation stokes) { return static_cast<int>(stokes) - static_cast<int>(i); }
 
@@ -69,6 +68,8 @@ PolarisationFrame frame_of(const VisibilityHeader& header, PolarisationFrame cho
 
 }  // namespace
 
+std::string name_of(Correlation correlation) { return names.at(static_cast<std::size_t>(correlation)); }
+
 std::string stokes_letters(const std::vector<Correlation>& stokes) {
   std::string letters;
   for (const Correlation each : stokes) letters += name_of(each);
@@ -114,18 +115,21 @@ StokesRecipe stokes_recipe(const VisibilityHeader& header, const std::vector<Cor
     if (recipe.terms[index_of(b)].plane < 0) recipe.terms[index_of(b)] = *second;
     return true;
   };
-  std::vector<double> angles;
-  angles.reserve(header.telescope.antennas.size());
-  for (const Antenna& antenna : header.telescope.antennas) angles.push_back(antenna.feed_angle_rad);
-  if (frame_of(header, frame) != PolarisationFrame::sky) {
-    recipe.with_mounts = frame_of(header, frame) == PolarisationFrame::feeds;
-    const bool turned = std::any_of(angles.begin(), angles.end(), [](double angle) { return angle != 0; });
-    const bool differ = std::any_of(angles.begin(), angles.end(), [&](double angle) { return angle != angles[0]; });
-    recipe.turns_i_and_v = (recipe.with_mounts || differ) && wanted(i, v) && complete(i, v);
-    recipe.turns_q_and_u = (recipe.with_mounts || turned) && wanted(q, u);
+  // Data that state no frame are on the sky's axes, as WSClean and CASA take them.
+  recipe.with_mounts = frame_of(header, frame) == PolarisationFrame::feeds;
+  if (recipe.with_mounts || frame_of(header, frame) == PolarisationFrame::feed_angles) {
+    const std::vector<Antenna>& antennas = header.telescope.antennas;
+    const auto turns_from = [&](double angle_rad) {
+      return recipe.with_mounts ||
+             std::ranges::any_of(antennas, [&](const Antenna& antenna) { return antenna.feed_angle_rad != angle_rad; });
+    };
+    const bool differ = wanted(i, v) && turns_from(antennas.empty() ? 0 : antennas.front().feed_angle_rad);
+    recipe.turns_i_and_v = differ && complete(i, v);
+    recipe.keeps_difference = differ && !recipe.turns_i_and_v;
+    recipe.turns_q_and_u = wanted(q, u) && turns_from(0);
     if (recipe.turns_q_and_u && !complete(q, u)) {
       throw InputError("the feeds' rotation cannot be removed from Stokes Q and U with only " + list_of(held) +
-                       "; set the polarisation frame to sky to image them as they are");
+                       "; --polarisation-frame sky images them as they are");
     }
   }
   for (const StokesTerm& term : recipe.terms) {
@@ -134,12 +138,36 @@ StokesRecipe stokes_recipe(const VisibilityHeader& header, const std::vector<Cor
   return recipe;
 }
 
+std::optional<Correlation> only_hand(const std::vector<VisibilitySource*>& windows,
+                                     const std::vector<StokesRecipe>& recipes) {
+  // For each set of channels, how often each hand comes alone.
+  std::map<std::vector<double>, std::map<Correlation, int>> alone;
+  std::map<Correlation, std::size_t> windows_of_hand;
+  for (std::size_t k = 0; k < windows.size(); ++k) {
+    if (!recipes[k].one_hand) continue;
+    const Correlation hand = windows[k]->header().correlations[recipes[k].terms[0].first];
+    ++alone[windows[k]->header().frequency_hz][hand];
+    ++windows_of_hand[hand];
+  }
+  if (!alone.empty() && windows_of_hand.begin()->second == windows.size()) return windows_of_hand.begin()->first;
+  for (auto& [frequency_hz, count] : alone) {
+    if (count[xx] == count[yy] && count[rr] == count[ll]) continue;
+    throw InputError(
+        "some windows hold one parallel hand, which is not Stokes I, and the others hold something else; "
+        "image each kind by itself, with --window or one file at a time");
+  }
+  return std::nullopt;
+}
+
 std::string describe_rotation(const StokesRecipe& recipe, const VisibilityHeader& header, PolarisationFrame frame) {
   if (recipe.with_mounts && recipe.turns()) return "parallactic rotation and the feed angles are removed";
   const std::string kept = "parallactic rotation is not removed";
   if (recipe.with_mounts) return kept + ": that needs more than " + list_of(header.correlations);
   if (frame_of(header, frame) == PolarisationFrame::sky) return kept + ": the polarisation frame is already the sky's";
-  return kept + (recipe.turns() ? ", only the feed angles" : "") + ": the file does not give its polarisation frame";
+  if (frame_of(header, frame) == PolarisationFrame::feed_angles) {
+    return kept + (recipe.turns() ? ", only the feed angles" : "") + ": the data do not turn with the mounts";
+  }
+  return kept + ": the file states no polarisation frame, so it is taken to be the sky's";
 }
 
 }  // namespace fringekit::detail

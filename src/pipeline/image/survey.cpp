@@ -1,6 +1,7 @@
 #include "pipeline/image/survey.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "fringekit/astro/projection.hpp"
@@ -70,8 +71,28 @@ bool have_one_centre(const VisibilityHeader& first, const VisibilityHeader& seco
   return n > 0 && std::hypot(l, m) <= rounding_rad;
 }
 
-Survey survey_rows(const std::vector<VisibilitySource*>& windows, const Planes& planes, const ImageSettings& settings,
-                   const Ranks& ranks) {
+bool has_positive_weight(const std::vector<VisibilitySource*>& windows, const Ranks& ranks) {
+  constexpr std::int64_t samples_at_once = 1 << 14;
+  bool found = false;
+  VisibilityBlock<float> block;
+  for (const Stretch& stretch : share_rows(windows, ranks)) {
+    const VisibilityHeader& header = windows[stretch.window]->header();
+    const std::int64_t channels = std::ssize(header.frequency_hz), width = channels * std::ssize(header.correlations);
+    const std::int64_t rows_at_once = std::max<std::int64_t>(1, samples_at_once / width);
+    for (std::int64_t done = 0; done < stretch.rows && !found; done += rows_at_once) {
+      windows[stretch.window]->read(
+          {stretch.first_row + done, std::min(rows_at_once, stretch.rows - done), 0, channels}, block);
+      for (std::size_t k = 0; k < block.vis.size() && !found; ++k) {
+        const VisibilityRow& row = block.rows[k / width];
+        found = row.antenna1 != row.antenna2 && (block.weight.empty() || block.weight[k] > 0);
+      }
+    }
+  }
+  return maximum(ranks, found ? 1 : 0) > 0;
+}
+
+Survey survey_rows(const std::vector<VisibilitySource*>& windows, const std::vector<StokesRecipe>& recipes,
+                   const Planes& planes, const ImageSettings& settings, const Ranks& ranks) {
   for (const VisibilitySource* window : windows) {
     if (have_one_centre(windows.front()->header(), window->header())) continue;
     throw InputError("the windows have different phase centres; image one field at a time");
@@ -91,13 +112,19 @@ Survey survey_rows(const std::vector<VisibilitySource*>& windows, const Planes& 
 
   const double lowest_per_m = planes.lowest_hz / light_speed_m_per_s;
   const double highest_per_m = planes.highest_hz / light_speed_m_per_s;
+  double baselines = 0, losses = 0;
   for (const Stretch& stretch : stretches) {
-    RowGeometry geometry(windows[stretch.window]->header(), survey.centre, {});
+    StokesRecipe measured;
+    measured.with_mounts = recipes[stretch.window].with_mounts;
+    measured.turns_i_and_v = recipes[stretch.window].keeps_difference;
+    RowGeometry geometry(windows[stretch.window]->header(), survey.centre, measured);
     for_each_row(*windows[stretch.window], stretch, [&](const VisibilityRow& row) {
       span.include(row);
       const RowTerms terms = geometry.terms(row);
       survey.has_baselines = survey.has_baselines || terms.is_cross;
       if (!terms.is_cross || !terms.is_finite) return;
+      baselines += 1;
+      losses += 1 - terms.difference.cos;
       const double u = std::abs(terms.uvw_m[0]), v = std::abs(terms.uvw_m[1]), w = std::abs(terms.uvw_m[2]);
       const double across_m = std::hypot(u, v);
       if (across_m > 0) survey.shortest_m = std::min(survey.shortest_m, std::hypot(across_m, w));
@@ -110,6 +137,9 @@ Survey survey_rows(const std::vector<VisibilitySource*>& windows, const Planes& 
     });
   }
   survey.has_baselines = maximum(ranks, survey.has_baselines ? 1 : 0) > 0;
+  std::array totals{baselines, losses};
+  sum(ranks, totals);
+  survey.rotation_loss = totals[1] / std::max(totals[0], 1.0);
   survey.max_uv = largest(ranks, survey.max_uv);
   survey.max_w = largest(ranks, survey.max_w);
   survey.shortest_m = -largest(ranks, -survey.shortest_m);

@@ -5,6 +5,7 @@
 
 #include "fringekit/pipeline/image.hpp"
 #include "pipeline/image/channels.hpp"
+#include "pipeline/image/stokes.hpp"
 
 namespace fringekit::detail {
 
@@ -17,13 +18,18 @@ struct Survey {
   double max_uv = 0;  ///< In wavelengths.
   double max_w = 0;
   double shortest_m = std::numeric_limits<double>::infinity();
+  /// The share of a source's flux that is lost where a recipe keeps the difference of the feeds' angles.
+  double rotation_loss = 0;
 };
 
 /// Whether both drift, or track the same place but for rounding.
 bool have_one_centre(const VisibilityHeader& first, const VisibilityHeader& second);
 
+/// Whether any cross-correlation has a weight above 0, flagged or not and in any channel. Each rank reads a share.
+bool has_positive_weight(const std::vector<VisibilitySource*>& windows, const Ranks& ranks);
+
 /// Each rank reads a share of the rows, but not their visibilities. Throws InputError if the windows' centres differ.
-Survey survey_rows(const std::vector<VisibilitySource*>& windows, const Planes& planes, const ImageSettings& settings,
-                   const Ranks& ranks);
+Survey survey_rows(const std::vector<VisibilitySource*>& windows, const std::vector<StokesRecipe>& recipes,
+                   const Planes& planes, const ImageSettings& settings, const Ranks& ranks);
 
 }  // namespace fringekit::detail

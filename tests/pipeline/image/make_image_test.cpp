@@ -131,7 +131,9 @@ TEST(MakeImage, TakesStokesIFromOneHandOrTwo) {
     PointObservation source = small_observation();
     source.head.correlations = correlations;
     const CapturedWarnings warnings;
-    EXPECT_NEAR(image_of(source).image.pixels[at_source] / source.flux_jy, share, tolerance);
+    const SkyImage image = image_of(source).image;
+    EXPECT_NEAR(image.pixels[at_source] / source.flux_jy, share, tolerance);
+    EXPECT_THAT(image.stokes, ElementsAre(share == 1 ? i : correlations.back()));
     EXPECT_EQ(warnings.lines().size(), share == 1 ? 0U : 1U);
   }
 }
@@ -140,7 +142,8 @@ TEST(MakeImage, GivesTheSkysPolarisationFromAnyFeedsAtAnyAngle) {
   const std::vector<std::vector<Correlation>> orders{{yx, xx, yy, xy}, {ll, rr, rl, lr}};
   const std::vector<std::pair<PolarisationFrame, const char*>> frames{
       {PolarisationFrame::sky, "not removed: "},
-      {PolarisationFrame::unknown, "not removed, only the feed angles"},
+      {PolarisationFrame::unknown, "taken to be the sky's"},
+      {PolarisationFrame::feed_angles, "not removed, only the feed angles"},
       {PolarisationFrame::feeds, "are removed"}};
   for (const std::vector<Correlation>& correlations : orders) {
     for (const auto& frame : frames) {
@@ -150,8 +153,8 @@ TEST(MakeImage, GivesTheSkysPolarisationFromAnyFeedsAtAnyAngle) {
       source.head.correlations = correlations;
       source.head.polarisation_frame = frame.first;
       source.feed_angle_rad = [&](std::int32_t antenna, const JulianDate& time) {
-        if (frame.first == PolarisationFrame::sky) return 0.0;
-        if (frame.first == PolarisationFrame::unknown) return antennas[antenna].feed_angle_rad;
+        if (frame.first == PolarisationFrame::sky || frame.first == PolarisationFrame::unknown) return 0.0;
+        if (frame.first == PolarisationFrame::feed_angles) return antennas[antenna].feed_angle_rad;
         const ObserverFrame observer(time, {}, source.head.telescope.centre_itrf_m);
         const Direction centre{5.1, -1.1};
         return antennas[antenna].feed_angle_rad + observer.parallactic_angle_rad(centre, antennas[antenna].itrf_m) -
@@ -169,6 +172,70 @@ TEST(MakeImage, GivesTheSkysPolarisationFromAnyFeedsAtAnyAngle) {
       }
     }
   }
+}
+
+TEST(MakeImage, TurnsEachContinentsFeedsWithTheirOwnMount) {
+  PointObservation source = small_observation(1);
+  std::vector<Antenna>& antennas = source.head.telescope.antennas;
+  constexpr std::array mounts{Mount::alt_azimuth, Mount::nasmyth_right, Mount::nasmyth_left};
+  for (int k = 0; k < std::ssize(antennas); ++k) {
+    antennas[k].itrf_m = to_itrf({0.37 + 0.2 * k, -0.9 + 0.05 * k, 0});
+    antennas[k].mount = mounts[k % 3];
+  }
+  source.head.polarisation_frame = PolarisationFrame::feeds;
+  source.feed_angle_rad = [&](std::int32_t index, const JulianDate& time) {
+    const ObserverFrame observer(time, {}, antennas[index].itrf_m);
+    const Direction centre = *source.head.phase_centre;
+    return observer.parallactic_angle_rad(centre) - observer.apparent_centre(centre).frame_angle_rad +
+           std::array{0, 1, -1}[index % 3] * observer.horizontal(centre).altitude_rad;
+  };
+  source.settings.stokes = {i, q, u, v};
+  const SkyImage image = image_of(source).image;
+  for (int plane = 0; plane < 4; ++plane) {
+    EXPECT_NEAR(plane_of(image, plane)[at_source] / source.flux_jy, source.stokes_share[plane], tolerance);
+  }
+
+  source.settings.stokes = {i};
+  antennas[3].mount = Mount::unknown;
+  expect_refused(source, "of no known kind");
+  antennas[3].mount = Mount::alt_azimuth;
+  source.head.correlations = {xx, yy};
+  expect_refused(source, "needs all four correlations");
+}
+
+TEST(MakeImage, TurnsTheFeedsAsTheyLieAtThePointing) {
+  PointObservation source = small_observation(1);
+  source.head.polarisation_frame = PolarisationFrame::feeds;
+  source.head.pointing = Direction{5.1 + 0.05, -1.1};
+  source.feed_angle_rad = [&](std::int32_t antenna, const JulianDate& time) {
+    const ObserverFrame observer(time, {}, source.head.telescope.antennas[antenna].itrf_m);
+    return observer.parallactic_angle_rad(*source.head.pointing) -
+           observer.apparent_centre(*source.head.pointing).frame_angle_rad;
+  };
+  source.settings.stokes = {u};
+  EXPECT_NEAR(image_of(source).image.pixels[at_source] / source.flux_jy, source.stokes_share[2], tolerance);
+}
+
+TEST(MakeImage, JoinsOnlyWindowsThatMeanTheSame) {
+  const auto joined = [](const auto& change) {
+    PointObservation first = small_observation(), second = small_observation();
+    change(first.head, second.head);
+    return make_image({&first, &second}, first.settings).image;
+  };
+  const auto refused = [&](const char* text, const auto& change) {
+    EXPECT_THAT([&] { joined(change); }, testing::ThrowsMessage<InputError>(HasSubstr(text)));
+  };
+  refused("TOPOCENT and LSRK", [](auto&, auto& second) { second.spectral_frame = "LSRK"; });
+  refused("Jy and uncalib", [](auto&, auto& second) { second.unit = "uncalib"; });
+  refused("one parallel hand", [](auto&, auto& second) { second.correlations = {xx}; });
+  const SkyImage image = joined([](auto& first, auto& second) {
+    first.spectral_frame = second.spectral_frame = "BARYCENT";
+    first.correlations = {xx};
+    second.correlations = {yy};
+  });
+  EXPECT_EQ(image.spectral_frame, "BARYCENT");
+  EXPECT_THAT(image.stokes, ElementsAre(i));
+  EXPECT_NEAR(image.pixels[at_source] / PointObservation::flux_jy, 1, tolerance);
 }
 
 TEST(MakeImage, JoinsWindowsIntoOnePlaneOrACube) {
@@ -244,6 +311,37 @@ TEST(MakeImage, WeighsEquallyWhereNoWeightIsPositive) {
   EXPECT_LE(relative_l2_error(image_of(source).image.pixels, source.exact_image(source.samples(every_sample))),
             tolerance);
   EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("weighted equally")));
+
+  // A weight in a channel that is not imaged shows that the zeros are meant.
+  source.edit = [](std::int64_t, std::int64_t channel, Correlation, Stored& stored) { stored.weight = channel == 2; };
+  source.settings.max_frequency_hz = source.head.frequency_hz[1];
+  expect_refused(source, "a weight above 0");
+}
+
+TEST(MakeImage, TakesWeightsAndVisibilitiesOfAnySize) {
+  const std::vector<std::pair<float, double>> scales{
+      {1e36F, 1}, {1e-42F, 1}, {1e-30F, 1e-15}, {1, 5e37}, {1e20F, 1e20}};
+  for (const auto& scale : scales) {
+    for (const WeightScheme scheme : {WeightScheme::natural, WeightScheme::briggs}) {
+      PointObservation source = small_observation(1);
+      source.settings.weighting.scheme = scheme;
+      source.edit = [&](std::int64_t row, std::int64_t, Correlation, Stored& stored) {
+        stored.vis *= scale.second;
+        stored.weight = scale.first * static_cast<float>(row % 4 - 1);
+      };
+      const auto exact = source.exact_image(source.samples([](auto row, auto) { return row % 4 - 1.0; }));
+      SkyImage image = image_of(source).image;
+      for (double& pixel : image.pixels) pixel /= scale.second;
+      EXPECT_LE(relative_l2_error(image.pixels, exact), tolerance) << scale.first << " " << scale.second;
+      EXPECT_EQ(image.precision, FloatWidth::single_precision);
+    }
+  }
+  PointObservation source = small_observation(1);
+  source.head.precision = FloatWidth::double_precision;
+  source.edit = [](std::int64_t row, std::int64_t, Correlation, Stored& stored) {
+    if (row == 0) stored.vis = 1e60;
+  };
+  expect_refused(source, "--precision double");
 }
 
 TEST(MakeImage, KeepsToTheMemoryLimitWithTheSameImage) {

@@ -22,7 +22,7 @@ using Antennas = std::vector<Antenna*>;
 
 /// Keys, and the types of beam that read them.
 constexpr std::pair<std::string_view, std::string_view> keys_and_types[] = {
-    {"type antennas antenna_diameter_m",
+    {"type antennas antenna_diameter_m beam_id",
      "none isotropic gaussian oskar_gaussian airy cosine_taper cube beamfits aperture_array"},
     {"feed_angle_deg", "isotropic gaussian oskar_gaussian airy cosine_taper cube"},
     {"fwhm_deg reference_frequency_hz", "gaussian oskar_gaussian"},
@@ -51,7 +51,7 @@ class BeamTable {
     const std::string_view type =
         settings_.choice(key("type"), {"none", "isotropic", "gaussian", "oskar_gaussian", "airy", "cosine_taper",
                                        "cube", "beamfits", "aperture_array"});
-    warn_of_other_keys(type);
+    check_other_keys(type);
     if (type == "aperture_array") return add_stations();
     if (type == "none") return add_for_all(NoBeam{});
     if (type == "beamfits") return add_for_all(read_field(polarisation));
@@ -69,18 +69,28 @@ class BeamTable {
   bool has(std::string_view name) const { return settings_.has(key(name)); }
   const fs::path& file(std::string_view name) { return inputs_.emplace_back(settings_.path(key(name))); }
 
-  /// Not an error, so that --set can switch the type.
-  void warn_of_other_keys(std::string_view type) const {
+  void check_other_keys(std::string_view type) const {
+    const std::string reason = fmt::format(R"({} is "{}")", key("type"), type);
     for (const auto& [names, types] : keys_and_types) {
       if (std::ranges::count(detail::split(types), type) != 0) continue;
-      for (const std::string_view name : detail::split(names))
-        warn_if_given(name, fmt::format(R"({} is "{}")", key("type"), type));
+      for (const std::string_view name : detail::split(names)) {
+        if (type == "none") {
+          settings_.warn_if_idle(key(name), reason);
+        } else {
+          refuse_if_given(name, "type", reason);
+        }
+      }
+    }
+    // An array with dishes too may give the key for those.
+    const bool on_ground = type == "aperture_array" || type == "beamfits";
+    if (on_ground && antennas_.size() == telescope_.antennas.size() && settings_.has("telescope.mount") &&
+        detail::lower_case(settings_.text("telescope.mount")) != "fixed") {
+      settings_.refuse_if_idle("telescope.mount", key("type"), reason + ", which is fixed to the ground");
     }
   }
 
-  void warn_if_given(std::string_view name, std::string_view reason) const {
-    if (has(name))
-      detail::warn(fmt::format("{}: {} is ignored, because {}", settings_.where(key(name)), key(name), reason));
+  void refuse_if_given(std::string_view name, std::string_view switch_name, std::string_view reason) const {
+    settings_.refuse_if_idle(key(name), key(switch_name), reason);
   }
 
   void add_for_all(Beam beam) {
@@ -112,14 +122,16 @@ class BeamTable {
     if (type == "cosine_taper") return read_cosine_taper(file("file"));
     if (type == "cube") return read_cube(polarisation);
     const double fwhm_rad = settings_.number(key("fwhm_deg"), width) * degree;
-    if (type == "gaussian") return GaussianBeam{fwhm_rad, settings_.number(key("reference_frequency_hz"), frequency)};
-    return OskarGaussianBeam{fwhm_rad, settings_.number(key("reference_frequency_hz"), not_negative, 0)};
+    const std::string reference = key("reference_frequency_hz");
+    if (type == "gaussian") return GaussianBeam{fwhm_rad, settings_.frequency_hz(reference)};
+    const bool constant = settings_.number(reference, not_negative, 0) == 0;
+    return OskarGaussianBeam{fwhm_rad, constant ? 0 : settings_.frequency_hz(reference)};
   }
 
   TabulatedBeam read_cube(Polarisation polarisation) {
     const fs::path path = file("file");
     if (path.string().find("$(") == std::string::npos && detail::lower_case(path.extension().string()) != ".fits") {
-      for (const char* name : {"l_axis", "m_axis"}) warn_if_given(name, "the cube is not FITS");
+      for (const char* name : {"l_axis", "m_axis"}) refuse_if_given(name, "file", "the cube is not FITS");
       return read_beam_cube(path);
     }
     const auto axis = [&](const char* name) { return has(name) ? settings_.text(key(name)) : ""; };
@@ -147,8 +159,12 @@ class BeamTable {
     if (has("element") && settings_.choice(key("element"), {"dipole", "isotropic"}) == "isotropic") {
       element.kind = ElementKind::isotropic;
     }
+    for (const char* name : {"dipole_length_wavelengths", "dipole_length_m"}) {
+      if (element.kind == ElementKind::isotropic) refuse_if_given(name, "element", "the element is not a dipole");
+    }
     element.length_in_metres = has("dipole_length_m");
-    if (element.length_in_metres) warn_if_given("dipole_length_wavelengths", "dipole_length_m is given");
+    if (element.length_in_metres)
+      refuse_if_given("dipole_length_wavelengths", "dipole_length_m", "dipole_length_m is given");
     element.dipole_length = settings_.number(
         key(element.length_in_metres ? "dipole_length_m" : "dipole_length_wavelengths"), positive, 0.5);
     element.normalise = settings_.boolean(key("normalise_element"), false);
@@ -158,8 +174,8 @@ class BeamTable {
     element.taper = taper == "cosine"     ? ElementTaper::cosine
                     : taper == "gaussian" ? ElementTaper::gaussian
                                           : ElementTaper::none;
-    if (taper != "cosine") warn_if_given("cosine_power", R"(the taper is not "cosine")");
-    if (taper != "gaussian") warn_if_given("taper_fwhm_deg", R"(the taper is not "gaussian")");
+    if (taper != "cosine") refuse_if_given("cosine_power", "taper", R"(the taper is not "cosine")");
+    if (taper != "gaussian") refuse_if_given("taper_fwhm_deg", "taper", R"(the taper is not "gaussian")");
     element.cosine_power = settings_.number(key("cosine_power"), not_negative, 1);
     element.gaussian_fwhm_rad = settings_.number(key("taper_fwhm_deg"), width, 45) * degree;
     return element;
@@ -208,9 +224,21 @@ class BeamTable {
   Paths& inputs_;
 };
 
-/// For each antenna, whether it has the table's diameter or fits one of its patterns.
+/// By the antennas' names. The layout is read for them, since a telescope from a file of visibilities has none.
+std::map<std::string, int> read_beam_ids(const Settings& settings, Paths& inputs) {
+  const fs::path layout = settings.path("telescope.layout");
+  if (std::ranges::count(inputs, layout) == 0) inputs.push_back(layout);
+  const bool earth_centred = settings.has("telescope.offset_axes") &&
+                             detail::lower_case(settings.text("telescope.offset_axes")) == "earth_centred";
+  std::map<std::string, int> ids;
+  for (const Antenna& antenna : detail::read_layout_table(layout, earth_centred).antennas)
+    ids[antenna.name] = antenna.type;
+  return ids;
+}
+
+/// For each antenna, whether it has the table's diameter or BeamID, or fits one of its patterns.
 std::vector<bool> select_antennas(const Settings& settings, const std::string& table,
-                                  const std::vector<Antenna>& antennas) {
+                                  const std::vector<Antenna>& antennas, Paths& inputs) {
   std::vector<bool> selected(antennas.size());
   const auto select = [&](const auto& fits) {
     for (std::size_t k = 0; k < antennas.size(); ++k) selected[k] = selected[k] || fits(antennas[k]);
@@ -222,9 +250,21 @@ std::vector<bool> select_antennas(const Settings& settings, const std::string& t
       throw InputError(
           fmt::format("{}: {} is {}, which no antenna of the layout has", settings.where(key), key, diameter_m));
     }
-    if (!settings.has(table + ".antennas")) return selected;
+  }
+  if (const std::string key = table + ".beam_id"; settings.has(key)) {
+    const std::int64_t id = settings.integer(key, 0, INT32_MAX);
+    const std::map<std::string, int> ids = read_beam_ids(settings, inputs);
+    for (const Antenna& antenna : antennas) {
+      if (ids.contains(antenna.name)) continue;
+      throw InputError(fmt::format("{}: {} needs the BeamID of antenna {}, which telescope.layout does not list",
+                                   settings.where(key), key, antenna.name));
+    }
+    if (!select([&](const Antenna& antenna) { return ids.at(antenna.name) == id; })) {
+      throw InputError(fmt::format("{}: {} is {}, which no antenna of the layout has", settings.where(key), key, id));
+    }
   }
   const std::string key = table + ".antennas";
+  if (!settings.has(key) && std::ranges::count(selected, true) != 0) return selected;
   for (const std::string& pattern : settings.texts(key)) {
     if (!select([&](const Antenna& antenna) { return fnmatch(pattern.c_str(), antenna.name.c_str(), 0) == 0; })) {
       throw InputError(fmt::format("{}: {} has {}, which fits no antenna; their names run from {} to {}",
@@ -237,8 +277,8 @@ std::vector<bool> select_antennas(const Settings& settings, const std::string& t
 
 /// `owners` holds the table of each antenna, where it has one.
 Antennas claim_antennas(const Settings& settings, const std::string& table, Telescope& telescope,
-                        std::vector<std::string>& owners) {
-  const std::vector<bool> selected = select_antennas(settings, table, telescope.antennas);
+                        std::vector<std::string>& owners, Paths& inputs) {
+  const std::vector<bool> selected = select_antennas(settings, table, telescope.antennas, inputs);
   Antennas claimed;
   for (std::size_t k = 0; k < owners.size(); ++k) {
     if (!selected[k]) continue;
@@ -250,6 +290,30 @@ Antennas claim_antennas(const Settings& settings, const std::string& table, Tele
     claimed.push_back(&telescope.antennas[k]);
   }
   return claimed;
+}
+
+/// Reads [beam] for the antennas that have no table of their own. Until then their types are the layout's BeamIDs.
+void read_common_beam(const Settings& settings, Polarisation polarisation, const Telescope& telescope,
+                      const Antennas& antennas, std::vector<Beam>& beams, Paths& inputs) {
+  std::vector<int> ids;
+  ids.reserve(antennas.size());
+  for (const Antenna* antenna : antennas) ids.push_back(antenna->type);
+  BeamTable(settings, "beam", telescope, antennas, beams, inputs).read(polarisation);
+  // In a telescope folder they are subfolders, which only an aperture array follows.
+  const bool all_zero = std::ranges::count(ids, 0) == std::ssize(ids);
+  if (all_zero || std::holds_alternative<NoBeam>(beams.back()) || !settings.has("telescope.layout") ||
+      is_directory(settings.path("telescope.layout"))) {
+    return;
+  }
+  std::map<int, int> id_of_beam;
+  for (std::size_t k = 0; k < antennas.size(); ++k) {
+    const int first = id_of_beam.emplace(antennas[k]->type, ids[k]).first->second;
+    if (first == ids[k]) continue;
+    throw InputError(fmt::format(
+        "{0}: would give one beam to antennas whose BeamIDs are {1} and {2}; add a table such as [beam.second] with "
+        "beam_id = {2}",
+        settings.where("beam"), first, ids[k]));
+  }
 }
 
 }  // namespace
@@ -264,7 +328,7 @@ std::vector<std::string> beam_keys() {
 
 std::vector<Beam> read_beams(const Settings& settings, Polarisation polarisation, Telescope& telescope, Paths& inputs) {
   if (!settings.has("beam")) return {};
-  for (const char* key : {"beam.antennas", "beam.antenna_diameter_m"}) {
+  for (const char* key : {"beam.antennas", "beam.antenna_diameter_m", "beam.beam_id"}) {
     if (!settings.has(key)) continue;
     throw InputError(fmt::format("{}: {} belongs in a table such as [beam.small]; [beam] serves all the others",
                                  settings.where(key), key));
@@ -272,7 +336,7 @@ std::vector<Beam> read_beams(const Settings& settings, Polarisation polarisation
   std::vector<Beam> beams;
   std::vector<std::string> owners(telescope.antennas.size());
   for (const std::string& table : settings.tables_in("beam")) {
-    BeamTable(settings, table, telescope, claim_antennas(settings, table, telescope, owners), beams, inputs)
+    BeamTable(settings, table, telescope, claim_antennas(settings, table, telescope, owners, inputs), beams, inputs)
         .read(polarisation);
   }
   Antennas others;
@@ -280,16 +344,12 @@ std::vector<Beam> read_beams(const Settings& settings, Polarisation polarisation
     if (owners[k].empty()) others.push_back(&telescope.antennas[k]);
   }
   if (others.empty()) {
-    for (const std::string& key : beam_keys()) {
-      if (!settings.has(key)) continue;
-      detail::warn(
-          fmt::format("{}: {} is ignored, because every antenna has a table of its own", settings.where(key), key));
-    }
+    for (const std::string& key : beam_keys()) settings.warn_if_idle(key, "every antenna has a table of its own");
   } else if (!beams.empty() && !settings.has("beam.type")) {
     throw InputError(fmt::format("{}: antenna {} has no beam; name it in a table's antennas, or give beam.type",
                                  settings.where("beam"), others.front()->name));
   } else {
-    BeamTable(settings, "beam", telescope, std::move(others), beams, inputs).read(polarisation);
+    read_common_beam(settings, polarisation, telescope, others, beams, inputs);
   }
   return beams;
 }

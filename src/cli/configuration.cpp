@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "astro/mount.hpp"
 #include "cli/beam_keys.hpp"
@@ -15,20 +16,20 @@
 #include "fringekit/io/layout.hpp"
 #include "fringekit/io/sky.hpp"
 #include "io/instrument/folder.hpp"
-#include "io/instrument/number_table.hpp"
+#include "io/instrument/pointing_table.hpp"
 #include "io/text/fields.hpp"
 
 namespace fringekit::cli {
 namespace {
 
 constexpr std::pair<std::string_view, std::string_view> keys_by_table[] = {
-    {"telescope", "layout longitude_deg latitude_deg height_m offset_axes mount feeds shared_horizon"},
+    {"telescope", "layout name longitude_deg latitude_deg height_m offset_axes mount feeds shared_horizon"},
     {"sky", "files position_angle_from min_flux_jy max_flux_jy min_radius_deg max_radius_deg horizon_clip"},
     {"observation",
-     "mode ra_deg dec_deg start integration_s times first_frequency_hz channel_width_hz channels smearing "
-     "smearing_width_hz smearing_time_s autocorrelations cross_correlations scalar higher_antenna_first min_uv_m "
-     "max_uv_m "
-     "min_uv_wavelengths max_uv_wavelengths conventions ut1_minus_utc_s polar_x_arcsec polar_y_arcsec"},
+     "mode ra_deg dec_deg field_name start integration_s times first_frequency_hz channel_width_hz channels "
+     "narrow_channels smearing smearing_width_hz smearing_time_s autocorrelations cross_correlations scalar "
+     "higher_antenna_first min_uv_m max_uv_m min_uv_wavelengths max_uv_wavelengths conventions ut1_minus_utc_s "
+     "polar_x_arcsec polar_y_arcsec"},
     {"noise", "sefd_jy file seed"},
     {"pointing", "file constant_rms_arcsec jitter_rms_arcsec seed"},
     {"gains", "file amplitude_rms phase_rms_deg interval_s seed"},
@@ -40,11 +41,23 @@ void refuse_together(const Settings& settings, const std::string& key, const std
   }
 }
 
-/// Not an error, so that --set can switch what makes them idle.
-void warn_of_idle(const Settings& settings, std::initializer_list<const char*> keys, std::string_view reason) {
-  for (const char* key : keys) {
-    if (settings.has(key)) detail::warn(fmt::format("{}: {} is ignored, because {}", settings.where(key), key, reason));
+std::string read_name(const Settings& settings, const std::string& key) {
+  try {
+    return detail::parse_name(settings.text(key));
+  } catch (const detail::BadText& problem) {
+    throw InputError(fmt::format("{}: {}: {}", settings.where(key), key, problem.what()));
   }
+}
+
+/// A width in MHz would give plausible visibilities, with a thousand times the noise.
+double read_width_hz(const Settings& settings, const std::string& key, const Range& range) {
+  const double width_hz = settings.number(key, range);
+  if (width_hz != 0 && std::abs(width_hz) < narrowest_usual_channel_hz &&
+      !settings.boolean("observation.narrow_channels", false)) {
+    throw InputError(fmt::format("{}: {} is {}, as if in MHz; give it in Hz, or set observation.narrow_channels = true",
+                                 settings.where(key), key, width_hz));
+  }
+  return width_hz;
 }
 
 EarthOrientation read_earth(const Settings& settings) {
@@ -72,7 +85,7 @@ Polarisation read_polarisation(const Settings& settings) {
   const bool circular =
       settings.has("telescope.feeds") && settings.choice("telescope.feeds", {"linear", "circular"}) == "circular";
   if (!settings.boolean("observation.scalar", false)) return circular ? Polarisation::circular : Polarisation::linear;
-  warn_of_idle(settings, {"telescope.feeds"}, "observation.scalar is true");
+  settings.warn_if_idle("telescope.feeds", "observation.scalar is true");
   return Polarisation::scalar;
 }
 
@@ -81,20 +94,24 @@ Observation read_observation(const Settings& settings) {
   observation.drift =
       settings.has("observation.mode") && settings.choice("observation.mode", {"tracking", "drift"}) == "drift";
   if (observation.drift) {
-    warn_of_idle(settings, {"observation.ra_deg", "observation.dec_deg"}, "a drift scan looks at the zenith");
+    for (const char* key : {"observation.ra_deg", "observation.dec_deg"}) {
+      settings.warn_if_idle(key, "a drift scan looks at the zenith");
+    }
   } else {
     const double ra_deg = settings.number("observation.ra_deg", longitude);
     observation.phase_centre = {(ra_deg < 0 ? ra_deg + 360 : ra_deg) * degree,
                                 settings.number("observation.dec_deg", latitude) * degree};
   }
+  if (settings.has("observation.field_name")) observation.field_name = read_name(settings, "observation.field_name");
   observation.start = settings.time("observation.start");
   observation.integration_s = settings.number("observation.integration_s", {tiny, huge, "a time in seconds, above 0"});
   observation.times = settings.integer("observation.times", 1, most_times_or_channels);
-  observation.first_frequency_hz = settings.number("observation.first_frequency_hz", frequency);
+  observation.first_frequency_hz = settings.frequency_hz("observation.first_frequency_hz");
   observation.channels = settings.integer("observation.channels", 1, most_times_or_channels);
 
   const std::string width_key = "observation.channel_width_hz";
-  const double width_hz = observation.channel_width_hz = settings.number(width_key, {-huge, huge, "a width in Hz"});
+  const double width_hz = observation.channel_width_hz =
+      read_width_hz(settings, width_key, {-huge, huge, "a width in Hz"});
   if (width_hz == 0 || observation.first_frequency_hz + static_cast<double>(observation.channels - 1) * width_hz <= 0) {
     throw InputError(fmt::format("{}: {} is {}; expected a width other than 0 that keeps every channel above 0 Hz",
                                  settings.where(width_key), width_key, width_hz));
@@ -103,29 +120,12 @@ Observation read_observation(const Settings& settings) {
   return observation;
 }
 
-/// A table in the wrong unit would otherwise give its last row to every channel.
-void compare_with_band(const std::filesystem::path& file, const std::vector<double>& table_hz,
-                       const Observation& observation) {
-  if (table_hz.size() < 2) return;
-  const auto [low_hz, high_hz] = std::ranges::minmax(channel_frequencies_hz(observation));
-  if (low_hz > 100 * table_hz.back()) {
-    throw InputError(
-        fmt::format("{}: ends at {:g} Hz, far below the band; for MHz, start it with a header 'frequency_mhz, sefd_jy'",
-                    file.string(), table_hz.back()));
-  }
-  if (low_hz < table_hz.front() || high_hz > table_hz.back()) {
-    detail::warn(fmt::format("{}: covers {:g} to {:g} MHz; channels beyond take the SEFD at its end", file.string(),
-                             table_hz.front() / 1e6, table_hz.back() / 1e6));
-  }
-}
-
 std::optional<Noise> read_noise(const Settings& settings, const Simulation& simulation, Paths& inputs) {
   if (!settings.has("noise")) return std::nullopt;
   refuse_together(settings, "noise.file", "noise.sefd_jy");
   Noise noise;
   if (settings.has("noise.file")) {
     noise = read_sefd_table(inputs.emplace_back(settings.path("noise.file")), simulation.telescope);
-    compare_with_band(inputs.back(), noise.frequency_hz, simulation.observation);
   } else {
     noise.sefd_jy = settings.number("noise.sefd_jy", {0, huge, "a flux density in Jy, 0 or more"});
   }
@@ -172,10 +172,14 @@ std::vector<std::string> known_keys() {
 
 void read_options(const Settings& settings, Observation& observation) {
   observation.smearing = settings.boolean("observation.smearing", true);
-  for (auto [key, width] : {std::pair{"observation.smearing_width_hz", &observation.smearing_width_hz},
-                            {"observation.smearing_time_s", &observation.smearing_time_s}}) {
-    if (!observation.smearing) warn_of_idle(settings, {key}, "observation.smearing is false");
-    if (settings.has(key)) *width = settings.number(key, not_negative);
+  if (const char* key = "observation.smearing_width_hz"; settings.has(key)) {
+    observation.smearing_width_hz = read_width_hz(settings, key, not_negative);
+  }
+  if (const char* key = "observation.smearing_time_s"; settings.has(key)) {
+    observation.smearing_time_s = settings.number(key, not_negative);
+  }
+  for (const char* key : {"observation.smearing_width_hz", "observation.smearing_time_s"}) {
+    if (!observation.smearing) settings.warn_if_idle(key, "observation.smearing is false");
   }
   observation.autocorrelations = settings.boolean("observation.autocorrelations", false);
   observation.cross_correlations = settings.boolean("observation.cross_correlations", true);
@@ -187,8 +191,11 @@ void read_options(const Settings& settings, Observation& observation) {
   if (settings.has("observation.conventions") &&
       settings.choice("observation.conventions", {"standard", "oskar"}) == "oskar") {
     observation.conventions = Conventions::oskar;
-    warn_of_idle(settings, {"observation.ut1_minus_utc_s", "observation.polar_x_arcsec", "observation.polar_y_arcsec"},
-                 "OSKAR's conventions have no such term");
+    for (const char* key :
+         {"observation.ut1_minus_utc_s", "observation.polar_x_arcsec", "observation.polar_y_arcsec"}) {
+      if (settings.number(key, any_number, 0) == 0) continue;
+      settings.refuse_if_idle(key, "observation.conventions", "OSKAR's conventions have no such term");
+    }
   }
 }
 
@@ -205,7 +212,9 @@ void read_gains(const Settings& settings, Simulation& simulation, Paths& inputs)
                                settings.number("gains.phase_rms_deg", not_negative, 0) * degree,
                                settings.number("gains.interval_s", not_negative, 0), settings.seed("gains.seed")};
   } else {
-    warn_of_idle(settings, {"gains.interval_s", "gains.seed"}, "neither amplitude_rms nor phase_rms_deg is given");
+    constexpr std::string_view reason = "neither amplitude_rms nor phase_rms_deg is given";
+    settings.refuse_if_idle("gains.interval_s", "gains.phase_rms_deg", reason);
+    settings.warn_if_idle("gains.seed", reason);
   }
 }
 
@@ -216,11 +225,7 @@ std::optional<PointingErrors> read_pointing(const Settings& settings, const Tele
                         settings.number("pointing.jitter_rms_arcsec", not_negative, 0) * arcsecond,
                         settings.seed("pointing.seed")};
   if (settings.has("pointing.file")) {
-    const detail::NumberTable table(inputs.emplace_back(settings.path("pointing.file")), {{"l_arcsec"}, {"m_arcsec"}});
-    table.require_rows(telescope.antennas.size(), "antenna");
-    for (std::size_t k = 0; k < table.rows(); ++k) {
-      errors.offset_rad.push_back({table[k][0] * arcsecond, table[k][1] * arcsecond});
-    }
+    errors.offset_rad = detail::read_pointing_table(inputs.emplace_back(settings.path("pointing.file")), telescope);
   }
   return errors;
 }
@@ -232,6 +237,11 @@ Telescope read_telescope(const Settings& settings, Paths& inputs) {
     options.site = {settings.number("telescope.longitude_deg", longitude) * degree,
                     settings.number("telescope.latitude_deg", latitude) * degree,
                     settings.number("telescope.height_m", {-1e4, 1e4, "metres from -10000 to 10000"})};
+    if (detail::looks_like_radians(options.site->longitude_rad / degree, options.site->latitude_rad / degree)) {
+      throw InputError(
+          fmt::format("{}: telescope.longitude_deg and latitude_deg seem to be in radians; expected degrees",
+                      settings.where("telescope.longitude_deg")));
+    }
   }
   if (settings.has("telescope.offset_axes")) {
     const bool local = settings.choice("telescope.offset_axes", {"east_north_up", "earth_centred"}) == "east_north_up";
@@ -240,6 +250,7 @@ Telescope read_telescope(const Settings& settings, Paths& inputs) {
   const std::filesystem::path layout = settings.path("telescope.layout");
   Telescope telescope = read_layout(layout, options);
   append(inputs, detail::layout_files(layout));
+  if (settings.has("telescope.name")) telescope.name = read_name(settings, "telescope.name");
   read_mounts(settings, telescope);
   return telescope;
 }
@@ -260,7 +271,9 @@ SkyOptions read_sky_options(const Settings& settings, const Observation& observa
   }
   SkyCuts& cuts = options.cuts;
   cuts.min_flux_jy = settings.number("sky.min_flux_jy", any_number, cuts.min_flux_jy);
-  cuts.max_flux_jy = settings.number("sky.max_flux_jy", any_number, cuts.max_flux_jy);
+  cuts.max_flux_jy = settings.number(
+      "sky.max_flux_jy", {std::max(cuts.min_flux_jy, -huge), huge, "a flux in Jy, no less than the minimum"},
+      cuts.max_flux_jy);
   cuts.centre = observation.phase_centre;
   for (auto [key, radius_rad] :
        {std::pair{"sky.min_radius_deg", &cuts.min_radius_rad}, {"sky.max_radius_deg", &cuts.max_radius_rad}}) {
@@ -269,6 +282,10 @@ SkyOptions read_sky_options(const Settings& settings, const Observation& observa
       throw InputError(fmt::format("{}: {} needs a phase centre, which a drift scan lacks", settings.where(key), key));
     }
     *radius_rad = settings.number(key, separation) * degree;
+  }
+  if (cuts.max_radius_rad < cuts.min_radius_rad) {
+    throw InputError(
+        fmt::format("{}: sky.max_radius_deg is below sky.min_radius_deg", settings.where("sky.max_radius_deg")));
   }
   return options;
 }

@@ -13,6 +13,7 @@
 #include "fringekit/core/error.hpp"
 #include "io/text/fields.hpp"
 #include "io/text/text_file.hpp"
+#include "io/text/units.hpp"
 
 namespace fringekit::cli {
 namespace {
@@ -155,6 +156,13 @@ double OskarIni::number(const std::string& key, const Range& range) const {
   const double value = to_number(word).value_or(std::nan(""));
   if (!(value >= range.least && value <= range.most)) refuse(key, range.description);
   return value;
+}
+
+double OskarIni::frequency_hz(const std::string& key, const Range& range) const {
+  const double hz = number(key, range);
+  if (hz > 0 && hz < detail::min_frequency_hz)
+    refuse(key, "a radio frequency in Hz, such as 1e8, and not in MHz or GHz");
+  return hz;
 }
 
 std::int64_t OskarIni::integer(const std::string& key, std::int64_t least, std::int64_t most) const {

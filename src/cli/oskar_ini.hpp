@@ -28,6 +28,8 @@ class OskarIni {
 
   /// The words `min` and `max` stand for the ends of the range.
   double number(const std::string& key, const Range& range) const;
+  /// Refuses one that is above 0 but so low that it must be in MHz or GHz.
+  double frequency_hz(const std::string& key, const Range& range) const;
   std::int64_t integer(const std::string& key, std::int64_t least, std::int64_t most) const;
   bool boolean(const std::string& key) const;
   /// The first letter of the one of `options` that the value abbreviates.

@@ -30,15 +30,24 @@ Values read_frequencies(const OskarIni& ini, const Folder& top, const Values& ch
   const char from = ini.option(key, {"Telescope model", "Observation settings", "Data file", "Range"});
   if (from == 'O') return channels_hz;
   if (from == 'R') {
-    return stepped(ini.number(key + "/start", not_negative), ini.number(key + "/inc", not_negative),
-                   ini.integer(key + "/number", 1, most_times_or_channels));
+    const std::int64_t count = ini.integer(key + "/number", 1, most_times_or_channels);
+    // One level serves every channel, whatever its frequency.
+    if (count == 1) return {channels_hz.front()};
+    const double step_hz = ini.number(key + "/inc", not_negative);
+    if (step_hz > 0 && step_hz < narrowest_usual_channel_hz) ini.refuse(key + "/inc", "a step in Hz, and not in MHz");
+    return stepped(ini.frequency_hz(key + "/start", not_negative), step_hz, count);
   }
   inputs.push_back(from == 'D' ? ini.path(key + "/file") : top.require({"noise_frequencies.txt"}));
-  return NumberTable(inputs.back(), {{"frequency"}}).column(0);
+  const NumberTable table(inputs.back(), {{"frequency", {}, "freq frequency", detail::Quantity::frequency}});
+  for (std::size_t row = 0; table.rows() > 1 && row < table.rows(); ++row) {
+    if (table[row][0] < detail::min_frequency_hz)
+      table.fail(row, "expected a radio frequency in Hz, and not in MHz or GHz");
+  }
+  return table.column(0);
 }
 
 Values read_rms_file(const fs::path& file, std::size_t count, Paths& inputs) {
-  const NumberTable table(inputs.emplace_back(file), {{"rms"}});
+  const NumberTable table(inputs.emplace_back(file), {{"rms", {}, "rms", detail::Quantity::flux}});
   table.require_rows(count, "frequency of the noise");
   for (std::size_t row = 0; row < count; ++row) {
     if (table[row][0] < 0) table.fail(row, "expected a standard deviation of 0 Jy or more");

@@ -56,13 +56,22 @@ void read_grid(const OskarIni& ini, Observation& observation) {
   observation.start = ini.time("observation/start_time_utc");
   observation.times = ini.integer("observation/num_time_steps", 1, most_times_or_channels);
   observation.integration_s = ini.duration_s("observation/length") / static_cast<double>(observation.times);
-  observation.first_frequency_hz = ini.number("observation/start_frequency_hz", frequency);
+  observation.first_frequency_hz = ini.frequency_hz("observation/start_frequency_hz", frequency);
   observation.channels = ini.integer("observation/num_channels", 1, most_times_or_channels);
 
   const double bandwidth_hz = ini.number("interferometer/channel_bandwidth_hz", not_negative);
   observation.smearing_width_hz = bandwidth_hz;
   observation.smearing_time_s = ini.number("interferometer/time_average_sec", not_negative);
   observation.channel_width_hz = ini.number("observation/frequency_inc_hz", not_negative);
+  const auto refuse_megahertz = [&](const std::string& key, double width_hz) {
+    if (width_hz > 0 && width_hz < narrowest_usual_channel_hz) {
+      ini.refuse(key,
+                 fmt::format("Hz and not MHz, so {} or more; narrower channels need TOML's observation.narrow_channels",
+                             narrowest_usual_channel_hz));
+    }
+  };
+  refuse_megahertz("interferometer/channel_bandwidth_hz", bandwidth_hz);
+  if (observation.channels > 1) refuse_megahertz("observation/frequency_inc_hz", observation.channel_width_hz);
   if (observation.channel_width_hz > 0) return;
   if (observation.channels > 1)
     ini.refuse("observation/frequency_inc_hz", "a step above 0, since there are several channels");
@@ -156,10 +165,15 @@ void read_telescope(const OskarIni& ini, Simulation& simulation, Paths& inputs) 
   } else {
     refuse_true(ini, "telescope/gaussian_beam/elliptical", "elliptical Gaussian beams");
     simulation.beams = {OskarGaussianBeam{ini.number("telescope/gaussian_beam/fwhm_deg", positive) * degree,
-                                          ini.number("telescope/gaussian_beam/ref_freq_hz", not_negative)}};
+                                          ini.frequency_hz("telescope/gaussian_beam/ref_freq_hz", not_negative)}};
   }
   if (!gains) return;
   GainTable& table = simulation.gain_table.emplace(read_gain_table(inputs.emplace_back(*gains), simulation.telescope));
+  if (const std::int64_t times = simulation.observation.times; table.times > times) {
+    // OSKAR takes the first ones.
+    table.values.resize(table.values.size() / table.times * times);
+    table.times = times;
+  }
   if (simulation.observation.polarisation == Polarisation::scalar && table.feeds == 2) {
     // OSKAR takes the x feed's.
     for (std::size_t k = 0; 2 * k < table.values.size(); ++k) table.values[k] = table.values[2 * k];
@@ -187,8 +201,8 @@ Sky read_sky_model(const OskarIni& ini, const Direction& centre, Paths& inputs) 
   if (shape.major_rad > 0 && shape.minor_rad > 0) {
     for (Source& source : sky.sources) source.shape = shape;
   }
-  if (ini.is_set("sky/output_text_file")) {
-    detail::warn(fmt::format("{}: sky/output_text_file is not written", ini.where("sky/output_text_file")));
+  for (const char* key : {"sky/output_text_file", "sky/output_binary_file"}) {
+    if (ini.is_set(key)) detail::warn(fmt::format("{}: {} is not written", ini.where(key), key));
   }
   return sky;
 }

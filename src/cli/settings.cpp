@@ -19,6 +19,7 @@
 #include "fringekit/model/observation.hpp"
 #include "io/text/fields.hpp"
 #include "io/text/text_file.hpp"
+#include "io/text/units.hpp"
 
 namespace fringekit::cli {
 namespace {
@@ -327,6 +328,13 @@ std::uint64_t Settings::seed(const std::string& key) const {
   return has(key) ? static_cast<std::uint64_t>(integer(key, 0, INT64_MAX)) : automatic_seed;
 }
 
+double Settings::frequency_hz(const std::string& key) const {
+  const double hz = number(key, frequency);
+  if (hz < detail::min_frequency_hz)
+    entries_->refuse(key, "a radio frequency in Hz, such as 1.4e9, and not in MHz or GHz");
+  return hz;
+}
+
 std::string Settings::text(const std::string& key) const {
   constexpr std::string_view expected = "a word in quotes";
   std::string word = text_of(entries_->require(key, expected));
@@ -371,6 +379,18 @@ std::vector<fs::path> Settings::paths(const std::string& key) const {
   std::vector<fs::path> paths;
   for (const toml::node& item : *node.as_array()) paths.push_back(entries_->existing_path(key, item, expected));
   return paths;
+}
+
+void Settings::warn_if_idle(const std::string& key, std::string_view reason) const {
+  if (has(key)) detail::warn(fmt::format("{}: {} is ignored, because {}", where(key), key, reason));
+}
+
+void Settings::refuse_if_idle(const std::string& key, const std::string& switch_key, std::string_view reason) const {
+  if (!has(key)) return;
+  if (has(switch_key) && where(switch_key) == command_line && where(key) != command_line)
+    return warn_if_idle(key, reason);
+  throw InputError(fmt::format("{}: {} would have no effect, because {}; remove it, or change {}", where(key), key,
+                               reason, switch_key));
 }
 
 std::string Settings::to_toml() const {

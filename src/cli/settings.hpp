@@ -30,6 +30,9 @@ inline constexpr Range positive{tiny, huge, "a number above 0"};
 inline constexpr Range longitude{-360, 360, "degrees from -360 to 360"};
 inline constexpr Range latitude{-90, 90, "degrees from -90 to 90"};
 inline constexpr Range separation{0, 180, "degrees from 0 to 180"};
+/// A width below this is taken for one in MHz, unless the configuration says that its channels are so narrow.
+inline constexpr double narrowest_usual_channel_hz = 100;
+
 inline constexpr Range frequency{tiny, huge, "a frequency in Hz, above 0"};
 
 /// The values of a TOML file, by keys of the form `table.name`. A table [beam.NAME] takes the keys of [beam].
@@ -56,6 +59,8 @@ class Settings {
   double number(const std::string& key, const Range& range, double fallback) const;
   bool boolean(const std::string& key, bool fallback) const;
   std::uint64_t seed(const std::string& key) const;
+  /// Refuses one so low that it must be in MHz or GHz.
+  double frequency_hz(const std::string& key) const;
   /// Text, or a whole number as text.
   std::string text(const std::string& key) const;
   /// A list of them, or one.
@@ -70,6 +75,12 @@ class Settings {
 
   /// "file, line N" or "--set", to begin a message about a key that is present.
   const std::string& where(const std::string& key) const;
+
+  /// Warns if `key` is given, although the configuration plainly turns off what it belongs to.
+  void warn_if_idle(const std::string& key, std::string_view reason) const;
+  /// Throws InputError if `key` is given although the value of `switch_key` leaves it without effect, since one of the
+  /// two is then a slip. It only warns where --set has changed the switch under a key of the file.
+  void refuse_if_idle(const std::string& key, const std::string& switch_key, std::string_view reason) const;
 
   /// Every key and its value, as TOML.
   std::string to_toml() const;

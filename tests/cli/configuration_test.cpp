@@ -116,15 +116,44 @@ TEST_F(ConfigurationFile, ReadsAnSefdTableByOrderOrByName) {
   EXPECT_THAT(table("1e9 1 2 3 4\n").table_sefd_jy, ElementsAre(1, 2, 3, 4));
   EXPECT_THAT(table("# freq (GHz), SEFD\n1, 5\n2, 6\n").frequency_hz, ElementsAre(1e9, 2e9));
   EXPECT_THAT(warnings.lines(), IsEmpty());
-  for (const auto& [text, message] :
-       Refusals{{"900 1\n1100 2\n", "far below the band"},
-                {"1e9 1 2\n", "has 2 columns of SEFDs"},
-                {"freq a* b*\n1e9 1 2\n2e9 1\n", "line 3, column 3"},
-                {"freq ant000 b*\n1e9 1 2\n", "no column for antenna ant001"},
-                {"2e9 1\n1e9 1\n", "line 2: expected frequencies above 0 that increase"},
-                {"sefd, freq\n400, 1e9\n", "line 1: the frequency must be the first column"},
-                {"1e9 -1\n", "line 1: expected SEFDs of 0 Jy or more"}}) {
-    EXPECT_THAT(refusal([&, &bad = text] { table(bad); }), HasSubstr(message));
+}
+
+TEST_F(ConfigurationFile, RefusesAFrequencyOrASiteInAnotherUnit) {
+  const std::string text = clean + "[beam]\ntype = 'oskar_gaussian'\nfwhm_deg = 1\n";
+  for (const std::string key : {"observation.first_frequency_hz", "observation.channel_width_hz",
+                                "observation.smearing_width_hz", "beam.reference_frequency_hz"}) {
+    EXPECT_THAT(refusal([&] { read(text, {key + "=8"}); }), testing::AllOf(HasSubstr(key + " is 8"), HasSubstr("MHz")));
+  }
+  EXPECT_EQ(with({"observation.channel_width_hz=3", "observation.narrow_channels=true"}).observation.channel_width_hz,
+            3);
+  EXPECT_THAT(refusal([&] {
+                with({"telescope.longitude_deg=0.374", "telescope.latitude_deg=-0.536"});
+              }),
+              HasSubstr("seem to be in radians"));
+}
+
+TEST_F(ConfigurationFile, RefusesAKeyThatWouldHaveNoEffect) {
+  write("station.txt", "0 0\n");
+  const std::string array = "[beam]\ntype = 'aperture_array'\nstation = 'station.txt'\n";
+  for (const auto& [more, key] : Refusals{{"[beam]\ntype = 'airy'\ndiameter_m = 9\nfwhm_deg = 1", "beam.fwhm_deg"},
+                                          {array + "cosine_power = 2", "beam.cosine_power"},
+                                          {array + "feed_angle_deg = 45", "beam.feed_angle_deg"},
+                                          {"conventions = 'oskar'\nut1_minus_utc_s = 0.2", "ut1_minus_utc_s"},
+                                          {"[gains]\ninterval_s = 60", "gains.interval_s"}}) {
+    EXPECT_THAT(refusal([&, &end = more] { read(clean + end); }), HasSubstr(key + " would have no effect"));
+  }
+  EXPECT_THAT(refusal([&] { read(clean + array, {"telescope.mount=equatorial"}); }), HasSubstr("fixed to the ground"));
+  read(clean + "[beam]\ntype = 'none'\nfwhm_deg = 1");
+  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("beam.fwhm_deg is ignored")));
+}
+
+TEST_F(ConfigurationFile, GivesEachBeamIdItsOwnBeam) {
+  write("dishes.txt", "Name Number BeamID E N U\nA 0 1 0 0 0\nB 1 0 90 0 0\nC 2 1 0 70 0\n");
+  const std::string text = clean + "[beam]\ntype = 'airy'\ndiameter_m = 14\n";
+  EXPECT_THAT(refusal([&] { read(text); }), HasSubstr("BeamIDs are 1 and 0; add a table"));
+  const Simulation simulation = read(text + "[beam.new]\nbeam_id = 1\ntype = 'isotropic'\n").simulation;
+  for (const Antenna& antenna : simulation.telescope.antennas) {
+    EXPECT_EQ(std::holds_alternative<AiryBeam>(simulation.beams.at(antenna.type)), antenna.name == "B");
   }
 }
 

@@ -130,6 +130,12 @@ TEST_F(OskarSettings, TurnsNoiseLevelsIntoSefds) {
   EXPECT_THAT(ranged.noise.value_or(Noise{}).table_sefd_jy, ElementsAre(DoubleEq(root), DoubleEq(3 * root)));
 }
 
+TEST_F(OskarSettings, RefusesTheNoisesFrequenciesInMegahertz) {
+  write("array.tm/noise_frequencies.txt", "90\n112\n");
+  write("array.tm/rms.txt", "9\n8\n");
+  EXPECT_THAT(refusal([&] { with({"interferometer/noise/enable=true"}); }), HasSubstr("line 1: expected a radio freq"));
+}
+
 TEST_F(OskarSettings, RecordsASeedThatItDraws) {
   const Simulation simulation = with({"interferometer/noise/enable=true", "interferometer/noise/freq=Obs",
                                       "interferometer/noise/rms=Range", "interferometer/noise/seed=Time"});
@@ -171,6 +177,9 @@ TEST_F(OskarSettings, NamesWhatIsFaultyOrNotSupported) {
                 {"observation/start_time_utc=01/03/2024 04:05:06", "expected yyyy-M-d h:m:s"},
                 {"observation/start_time_utc=2024-02-30 04:05:06", "expected yyyy-M-d h:m:s"},
                 {"observation/frequency_inc_hz=0", "since there are several channels"},
+                {"observation/start_frequency_hz=100", "and not in MHz or GHz"},
+                {"observation/frequency_inc_hz=2", "Hz and not MHz"},
+                {"interferometer/channel_bandwidth_hz=0.1", "Hz and not MHz"},
                 {"observation/phase_centre_ra_deg=10,20", "expected degrees"},
                 {"observation/mode=Drift", "does not support OSKAR's drift scans"},
                 {"observation/pointing_file=p.txt", "does not support pointing files"},
@@ -236,12 +245,14 @@ TEST_F(OskarSettings, TakesSubfoldersInOrderOrByTheMap) {
 TEST_F(OskarSettings, NamesAFileThatIsFaultyOrNotSupported) {
   for (const auto& [name, text, message] : std::vector<std::array<std::string, 3>>{
            {"position.txt", "-27 116\n", "line 1: is not on the Earth's surface"},
+           {"position.txt", "2.037 -0.468\n", "seems to be in radians"},
+           {"position.txt", "# lat lon\n-27 16\n", "the heading has longitude in column 2"},
            {"position.txt", "# none\n", "has no rows"},
            {"layout.txt", "0 0\n1,5 2,5\n", "line 2: a comma may be a decimal one"},
            {"layout.txt", "0,0\n1,,2\n", "line 2, column 2 (north): is empty"},
            {"layout.txt", "0 0\n#DIV/0! 1\n", "line 2, column 1 (east)"},
            {"layout.txt", "0 0\n1 2 O.5\n", "line 2, column 3 (up)"},
-           {"layout.txt", "North (m), East (m)\n0 0\n", "line 1: the heading has north first"},
+           {"layout.txt", "North (m), East (m)\n0 0\n", "line 1: the heading has east in column 2"},
            {"layout.txt", "0 0 A\n1 2 B\n1 2 Total\n", "line 3: 'Total' sums up the table"},
            {"layout.txt", "0 0\n1 nan\n", "line 2, column 2 (north)"},
            {"layout.txt", "0 0\n5109243 2006797 -3239112\n", "belong in layout_ecef.txt"},

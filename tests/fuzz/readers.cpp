@@ -8,8 +8,10 @@
 #include "cli/quantities.hpp"
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/beam.hpp"
+#include "fringekit/io/instrument.hpp"
 #include "fringekit/io/layout.hpp"
 #include "fringekit/io/sky.hpp"
+#include "io/instrument/pointing_table.hpp"
 #include "io/sky/formats.hpp"
 
 namespace fringekit::test {
@@ -43,8 +45,16 @@ void check(const Sky& sky) {
 
 void check(const Telescope& telescope) {
   require(!telescope.antennas.empty() && all_finite(telescope.centre_itrf_m), "a telescope");
-  for (const Antenna& antenna : telescope.antennas) require(all_finite(antenna.itrf_m), "an antenna");
+  for (const Antenna& antenna : telescope.antennas) {
+    require(all_finite(antenna.itrf_m) && antenna.number.value_or(0) >= 0 && antenna.type >= 0, "an antenna");
+  }
 }
+
+bool are_frequencies(const std::vector<double>& hz) {
+  return !hz.empty() && hz[0] > 0 && all_finite(hz) && std::ranges::is_sorted(hz);
+}
+
+Telescope two_antennas() { return {"", {}, {{"A0"}, {"B"}}}; }
 
 /// Removes the text up to `end` from `rest`, and returns it.
 std::string_view take(std::string_view& rest, std::string_view end) {
@@ -106,8 +116,20 @@ void read_input(std::string_view input, const fs::path& folder) {
     check(read_sky(path));
   } else if (reader == "layout") {
     check(read_layout(write(folder, reader, input), {Geodetic{0.374, -0.536, 1050}, std::nullopt}));
+  } else if (reader == "station") {
+    for (const StationElement& element : read_station(write(folder, reader, input)).elements) {
+      require(all_finite(element.position_m), "an element");
+    }
   } else if (reader == "taper") {
-    read_cosine_taper(write(folder, reader, input));
+    require(are_frequencies(read_cosine_taper(write(folder, reader, input)).frequency_hz), "a taper's frequencies");
+  } else if (reader == "sefd") {
+    const Noise noise = read_sefd_table(write(folder, reader, input), two_antennas());
+    const std::size_t rows = noise.frequency_hz.size();
+    require(are_frequencies(noise.frequency_hz) && all_finite(noise.table_sefd_jy), "an SEFD");
+    require(noise.table_sefd_jy.size() == rows || noise.table_sefd_jy.size() == 2 * rows, "the SEFDs' shape");
+  } else if (reader == "pointing") {
+    const auto offsets = detail::read_pointing_table(write(folder, reader, input), two_antennas());
+    require(offsets.size() == 2 && all_finite(offsets[0]) && all_finite(offsets[1]), "a pointing offset");
   } else if (reader == "quantity") {
     read_quantities(input);
   } else if (reader == "run.toml" || reader == "run.ini") {

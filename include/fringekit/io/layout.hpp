@@ -17,7 +17,8 @@ struct LayoutOptions {
   std::optional<OffsetAxes> offset_axes;
 };
 
-/// Reads a table with one antenna a row: ITRF positions, or offsets from a site. The telescope is named after the file.
+/// Reads a table with one antenna a row: ITRF positions, longitudes and latitudes, or offsets from a site.
+/// The telescope is named after the file, and an antenna's type is its BeamID if the table has that column.
 /// Reads an OSKAR telescope folder too, which takes no options; an antenna's type is then its index in `read_stations`.
 /// Throws InputError, naming the line and column, for anything that is malformed or has more than one reading.
 Telescope read_layout(const std::filesystem::path& path, const LayoutOptions& options = {});

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "io/hdf5/file.hpp"
+#include "io/text/units.hpp"
 
 namespace fringekit {
 namespace {
@@ -29,9 +30,37 @@ int correlations_of(const Dataset& cube) {
       detail::hdf5::shape_text(shape)));
 }
 
+/// The size of the unit that the dataset's attribute states, or 1.
+double stated_unit(const Dataset& dataset, detail::Quantity quantity) {
+  const std::string unit = dataset.text_attribute("units") + dataset.text_attribute("unit");
+  return unit_size(unit, quantity).value_or(1);
+}
+
+std::vector<double> read_extents(const Dataset& dataset) {
+  std::vector<double> ends = dataset.require_shape({2, 2}).finite_values();
+  const double unit_rad = stated_unit(dataset, detail::Quantity::angle);
+  // The margin is for a cube of the whole sky that has a border.
+  constexpr double farthest_cosine = 1.05;
+  for (double& end : ends) {
+    end *= unit_rad;
+    if (std::abs(end) > farthest_cosine) {
+      dataset.refuse(
+          fmt::format("reaches {:g}, but holds direction cosines, which end at 1; for degrees, convert them "
+                      "or give it the attribute units = 'deg'",
+                      end));
+    }
+  }
+  if (ends[0] == ends[1] || ends[2] == ends[3]) dataset.refuse("has an axis whose first and last samples coincide");
+  return ends;
+}
+
 std::vector<double> read_plane_frequencies(const Dataset& dataset, std::int64_t planes) {
   std::vector<double> hz = dataset.require_shape({planes}).finite_values();
-  if (hz[0] <= 0) dataset.refuse(fmt::format("starts at {} Hz; expected positive frequencies", hz[0]));
+  const double unit_hz = stated_unit(dataset, detail::Quantity::frequency);
+  for (double& frequency : hz) frequency *= unit_hz;
+  if (hz[0] < detail::min_frequency_hz) {
+    dataset.refuse(fmt::format("starts at {} Hz; expected positive frequencies in Hz, not in MHz or GHz", hz[0]));
+  }
   const auto unsorted = std::ranges::adjacent_find(hz, std::greater_equal<>());
   if (unsorted != hz.end()) {
     dataset.refuse(fmt::format("has {} Hz after {} Hz; expected increasing frequencies", unsorted[1], unsorted[0]));
@@ -69,9 +98,7 @@ TabulatedBeam read_beam_cube(const std::filesystem::path& path) {
   beam.l_samples = cube.shape()[0];
   beam.m_samples = cube.shape()[1];
 
-  const Dataset extents = file.dataset(group + "beam_lm_extents");
-  const std::vector<double> ends = extents.require_shape({2, 2}).finite_values();
-  if (ends[0] == ends[1] || ends[2] == ends[3]) extents.refuse("has an axis whose first and last samples coincide");
+  const std::vector<double> ends = read_extents(file.dataset(group + "beam_lm_extents"));
   beam.l_extent = {ends[0], ends[1]};
   beam.m_extent = {ends[2], ends[3]};
 

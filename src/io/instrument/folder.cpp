@@ -22,12 +22,17 @@ constexpr std::size_t max_stations = 65536;
 constexpr double max_offset_m = 3e6;
 constexpr double max_height_m = 1e5;
 
-const std::vector<NumberColumn> geodetic_columns{{"longitude"}, {"latitude"}, {"height", 0}};
+const std::vector<NumberColumn> geodetic_columns{degrees_column("longitude", "longitude lon long"),
+                                                 degrees_column("latitude", "latitude lat"),
+                                                 length_column("height", "height altitude alt elevation", 0)};
 
 Geodetic to_place(const NumberTable& table, std::size_t row) {
   const auto values = table[row];
   if (std::abs(values[0]) > 360 || std::abs(values[1]) > 90 || std::abs(values[2]) > max_height_m) {
     table.fail(row, "is not on the Earth's surface; expected longitude and latitude in degrees, and height in metres");
+  }
+  if (!table.has_unit(1) && looks_like_radians(values[0], values[1])) {
+    table.fail(row, "seems to be in radians; expected longitude and latitude in degrees");
   }
   return {values[0] * degree, values[1] * degree, values[2]};
 }
@@ -66,7 +71,12 @@ LayoutTable read_positions(const fs::path& file, const Geodetic& site) {
   const std::string name = lower_case(file.filename().string());
   const bool geodetic = name == "layout_wgs84.txt";
   const bool itrf = name == "layout_ecef.txt";
-  const std::vector<NumberColumn> itrf_columns{{"x"}, {"y"}, {"z"}, {"x error", 0}, {"y error", 0}, {"z error", 0}};
+  const std::vector<NumberColumn> itrf_columns{length_column("x", "x"),
+                                               length_column("y", "y"),
+                                               length_column("z", "z"),
+                                               length_column("x error", "xerror", 0),
+                                               length_column("y error", "yerror", 0),
+                                               length_column("z error", "zerror", 0)};
   const NumberTable table(file, geodetic ? geodetic_columns : itrf ? itrf_columns : offset_columns());
   if (table.rows() > max_stations) table.fail(fmt::format("has more than the limit of {} stations", max_stations));
   LayoutTable layout{geodetic || itrf ? LayoutFrame::itrf : LayoutFrame::east_north_up, {}, table.lines()};

@@ -5,6 +5,8 @@
 
 #include "fringekit/io/instrument.hpp"
 #include "io/hdf5/file.hpp"
+#include "io/text/fields.hpp"
+#include "io/text/heading.hpp"
 
 namespace fringekit {
 namespace {
@@ -31,6 +33,36 @@ void read_feed(const Dataset& dataset, int feed, GainTable& table) {
   }
 }
 
+/// From `freq (Hz)`, or else from a dataset whose name gives another unit, such as `freq (MHz)`.
+std::vector<double> read_frequencies(const File& file, std::int64_t count) {
+  std::string name = "freq (Hz)";
+  for (const std::string& member : file.has(name) ? std::vector<std::string>() : file.members("/")) {
+    if (is_named(detail::parse_column_name(member), "freq freqs frequency frequencies")) name = member;
+  }
+  const Dataset dataset = file.dataset(name);
+  std::vector<double> hz = dataset.require_shape({count}).finite_values();
+  try {
+    const double unit_hz = unit_of(detail::parse_column_name(name), detail::Quantity::frequency, 1);
+    for (double& frequency : hz) detail::require_radio_frequency(frequency *= unit_hz);
+  } catch (const detail::BadText& problem) {
+    dataset.refuse(fmt::format("cannot be used: {}", problem.what()));
+  }
+  return hz;
+}
+
+/// Both feeds would otherwise take the first one's gains.
+void refuse_misnamed_feed(const File& file) {
+  for (const std::string& member : file.members("/")) {
+    const std::string name = detail::parse_column_name(member).name;
+    const bool like_second = name.find("ypol") != std::string::npos || name.starts_with("gainy") ||
+                             name.starts_with("gainsy") || detail::is_misspelling(name, "gainypol");
+    if (member != "gain_xpol" && like_second) {
+      file.refuse(fmt::format("has {} but no gain_ypol, which is the name of the second feed's gains",
+                              detail::excerpt(member)));
+    }
+  }
+}
+
 }  // namespace
 
 GainTable read_gain_table(const std::filesystem::path& path, const Telescope& telescope) {
@@ -43,8 +75,9 @@ GainTable read_gain_table(const std::filesystem::path& path, const Telescope& te
   }
   GainTable table;
   table.times = shape[0];
-  if (shape[1] > 1) table.frequency_hz = file.dataset("freq (Hz)").require_shape({shape[1]}).finite_values();
+  if (shape[1] > 1) table.frequency_hz = read_frequencies(file, shape[1]);
   table.feeds = file.has("gain_ypol") ? 2 : 1;
+  if (table.feeds == 1) refuse_misnamed_feed(file);
   read_feed(x, 0, table);
   if (table.feeds == 2) read_feed(file.dataset("gain_ypol").require_shape(shape), 1, table);
   return table;

@@ -27,7 +27,8 @@ InstrumentFile instrument_file_kind(const std::filesystem::path& path) {
   if (start.starts_with("\x89HDF")) {
     return hdf5::File::open(path).has("gain_xpol") ? InstrumentFile::gain_table : InstrumentFile::none;
   }
-  return lower_case(start).find("hx squint") != std::string::npos ? InstrumentFile::cosine_taper : InstrumentFile::none;
+  std::erase_if(start, [](char c) { return c == ' ' || c == '_' || c == '-'; });
+  return lower_case(start).find("hxsquint") != std::string::npos ? InstrumentFile::cosine_taper : InstrumentFile::none;
 }
 
 std::size_t antennas_in_gain_table(const std::filesystem::path& path) {

@@ -3,113 +3,199 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "fringekit/core/error.hpp"
-#include "io/text/fields.hpp"
-#include "io/text/text_file.hpp"
 
 namespace fringekit::detail {
 namespace {
 
 constexpr std::size_t max_rows = std::size_t{1} << 20;
-constexpr std::size_t max_headings = 10;
 
-bool is_gap(char c) { return c == ' ' || c == '\t' || c == ',' || c == ';' || c == '"'; }
+bool names(const ColumnName& name, const NumberColumn& column) { return is_named(name, column.spellings); }
 
-/// Rather than a number that is missing or damaged.
-bool is_word(std::string_view field) {
-  const std::string word = lower_case(field);
-  return !word.empty() && !looks_numeric(word) && word[0] != '#' && trim(word, "+-") != "nan" &&
-         trim(word, "+-") != "inf" && word != "n/a";
-}
-
-/// A heading is mostly words, whereas a damaged row is mostly numbers. Columns after a frequency may be named by
-/// number.
-bool is_heading(const Fields& fields) {
-  return is_word(fields.front()) && (lower_case(fields.front()).starts_with("freq") ||
-                                     2 * std::ranges::count_if(fields, looks_numeric) < std::ssize(fields));
-}
-
-void refuse_exchanged(const Fields& heading, const std::vector<NumberColumn>& columns) {
-  if (columns.size() < 2) return;
-  const auto names = [&](std::size_t column) {
-    return [&, column](std::string_view word) { return lower_case(word).starts_with(columns[column].name); };
-  };
-  if (names(1)(heading.front()) && std::ranges::any_of(heading, names(0))) {
-    throw BadText(fmt::format("the heading has {1} first; expected columns of {0} and then {1}", columns[0].name,
-                              columns[1].name));
+/// The fields of the columns that the heading names, which may be anywhere.
+void place_by_name(const TableText& text, std::vector<NumberColumn>& columns) {
+  const Heading& heading = text.heading();
+  for (NumberColumn& column : columns) {
+    if (column.field) continue;
+    const auto fits = [&](const ColumnName& name) { return names(name, column); };
+    const auto found = std::ranges::find_if(heading, fits);
+    if (std::ranges::count_if(heading, fits) > 1) {
+      text.refuse_heading(fmt::format("column {} and a later one hold the same thing", excerpt(found->text)));
+    }
+    if (found != heading.end()) {
+      column.field = found - heading.begin();
+      continue;
+    }
+    const auto resembles = [&](const ColumnName& name) {
+      return std::ranges::any_of(split(column.spellings),
+                                 [&](auto known) { return is_misspelling(name.name, known); }) &&
+             std::ranges::none_of(columns, [&](const NumberColumn& other) { return names(name, other); });
+    };
+    if (!column.fallback || std::ranges::any_of(heading, resembles)) {
+      text.refuse_heading(
+          fmt::format("the heading has no column '{}'; mend it, or write a title as a sentence behind #", column.name));
+    }
   }
+}
+
+/// Each column has its usual place, which the heading must not contradict.
+void place_in_order(const TableText& text, std::vector<NumberColumn>& columns, std::string_view reason) {
+  const Heading& heading = text.heading();
+  for (std::size_t k = 0; k < columns.size(); ++k) {
+    columns[k].field = k;
+    const auto found = std::ranges::find_if(heading, [&](const ColumnName& name) { return names(name, columns[k]); });
+    const auto place = static_cast<std::size_t>(found - heading.begin());
+    if (found != heading.end() && place != k) {
+      text.refuse_heading(fmt::format("the heading has {} in column {}, but {}; move it to column {}", columns[k].name,
+                                      place + 1, reason, k + 1));
+    }
+  }
+  for (std::size_t k = 0; k < std::min(heading.size(), columns.size()); ++k) {
+    if (columns[k].quantity == Quantity::length && !names(heading[k], columns[k]) &&
+        is_named(heading[k], "diameter diam dishdiam number id index lon longitude lat latitude")) {
+      text.refuse_heading(fmt::format("column {} would be read as {}, because {}; remove it", excerpt(heading[k].text),
+                                      columns[k].name, reason));
+    }
+  }
+}
+
+/// What turns each column's numbers into its own unit.
+std::vector<double> scales_of(TableText& text, const std::vector<NumberColumn>& columns) {
+  std::vector<double> scales(columns.size(), 1);
+  for (const Quantity quantity : {Quantity::length, Quantity::angle, Quantity::frequency, Quantity::flux}) {
+    std::vector<std::size_t> group;
+    Heading stated;
+    for (std::size_t k = 0; k < columns.size(); ++k) {
+      if (columns[k].quantity != quantity || !columns[k].field) continue;
+      group.push_back(k);
+      const std::size_t field = *columns[k].field;
+      if (field >= text.heading().size()) continue;
+      ColumnName name = text.heading()[field];
+      if (!text.names_every_column() && !names(name, columns[k])) continue;
+      // A heading may be units alone.
+      if (name.unit.empty() && !names(name, columns[k]) && unit_size(name.name, quantity)) name.unit = name.name;
+      stated.push_back(name);
+    }
+    if (group.empty()) continue;
+    if (stated.empty()) stated.emplace_back();
+    const NumberColumn& first = columns[group[0]];
+    const std::vector<double> sizes =
+        units_of(text.file(), text.leading_lines(), text.heading_line(), stated, quantity, first.subjects, first.unit);
+    for (std::size_t k = 0; k < group.size(); ++k) {
+      if (k >= sizes.size() && sizes.back() != first.unit && text.heading_line() != 0 && !columns[group[k]].fallback) {
+        text.refuse_heading("the heading gives units, but not a name for each column; complete it");
+      }
+      scales[group[k]] = sizes[std::min(k, sizes.size() - 1)] / first.unit;
+    }
+  }
+  return scales;
+}
+
+TableText open_table(const std::filesystem::path& path, const std::vector<NumberColumn>& columns) {
+  return {path, [&](const ColumnName& name) {
+            return std::ranges::any_of(columns, [&](const NumberColumn& column) { return names(name, column); });
+          }};
 }
 
 }  // namespace
 
-const std::vector<NumberColumn>& offset_columns() {
-  static const std::vector<NumberColumn> columns{{"east"},          {"north"},          {"up", 0},
-                                                 {"east error", 0}, {"north error", 0}, {"up error", 0}};
-  return columns;
+std::vector<NumberColumn> offset_columns() {
+  return {length_column("east", "east e easting x"),     length_column("north", "north n northing y"),
+          length_column("up", "up u z height", 0),       length_column("east error", "easterror", 0),
+          length_column("north error", "northerror", 0), length_column("up error", "uperror", 0)};
 }
 
-void split_numbers(std::string_view line, Fields& fields) {
-  fields.clear();
-  bool bare_comma = false;
-  bool other_gap = false;
-  std::size_t end = 0;
-  while (true) {
-    std::size_t start = end;
-    while (start < line.size() && is_gap(line[start])) ++start;
-    if (start == line.size() || (line[start] == '#' && comment_of(line.substr(start)))) break;
-    const std::string_view gap = line.substr(end, start - end);
-    for (end = start; end < line.size() && !is_gap(line[end]);) ++end;
-    const std::string_view field = line.substr(start, end - start);
-    const std::ptrdiff_t marks = std::ranges::count(gap, ',') + std::ranges::count(gap, ';');
-    if (marks > (fields.empty() ? 0 : 1)) fields.emplace_back();
-    if (!fields.empty() && looks_numeric(fields.back()) && looks_numeric(field)) {
-      bare_comma = bare_comma || (gap == "," && fields.back().find('.') == std::string_view::npos);
-      other_gap = other_gap || gap.find(',') == std::string_view::npos || gap.front() == '"';
-    }
-    fields.push_back(field);
+NumberTable::NumberTable(const std::filesystem::path& path, const std::vector<NumberColumn>& columns, ColumnOrder order)
+    : NumberTable(open_table(path, columns), columns, order) {}
+
+NumberTable::NumberTable(TableText text, std::vector<NumberColumn> columns, ColumnOrder order,
+                         std::optional<std::size_t> label_field)
+    : path_(text.file().path()), width_(columns.size()) {
+  const bool by_name = order == ColumnOrder::of_heading && text.names_every_column();
+  if (by_name) {
+    place_by_name(text, columns);
+  } else {
+    place_in_order(text, columns,
+                   order == ColumnOrder::oskars ? "OSKAR reads the columns by their order"
+                                                : "it has not one name for each field of the first row");
   }
-  if (bare_comma && other_gap) throw BadText("a comma may be a decimal one; use a decimal point, and one separator");
-}
+  const std::vector<double> scales = scales_of(text, columns);
+  for (std::size_t k = 0; k < width_; ++k) {
+    if (order != ColumnOrder::oskars || scales[k] == 1) continue;
+    fail(fmt::format(
+        "states a unit for {} that OSKAR would pass over; convert the numbers to its own (m, deg, Hz or Jy)",
+        columns[k].name));
+  }
+  for (const NumberColumn& column : columns) {
+    has_unit_.push_back(column.field && *column.field < text.heading().size() &&
+                        !text.heading()[*column.field].unit.empty());
+  }
 
-NumberTable::NumberTable(const std::filesystem::path& path, const std::vector<NumberColumn>& columns)
-    : path_(path), width_(columns.size()) {
-  TextFile file(path);
+  TextFile& file = text.file();
   Fields fields;
-  std::ptrdiff_t label_column = 0;
-  while (file.next_line()) {
+  do {
+    if (is_empty_row(file.line()) || comment_of(file.line())) continue;
     try {
-      split_numbers(file.line(), fields);
-      if (fields.empty()) continue;
-      if (lines_.empty() && headings_.size() < max_headings && is_heading(fields)) {
-        refuse_exchanged(fields, columns);
-        headings_.emplace_back(file.line());
-        continue;
+      if (by_name) {
+        split_named(file.line(), text.heading().size(), label_field, fields);
+      } else {
+        split_ordered(file.line(), columns.back().name, fields);
       }
-      refuse_summary(fields.back());
     } catch (const BadText& problem) {
       file.fail(problem.what());
     }
-    if (lines_.size() == max_rows) file.fail(fmt::format("more than the limit of {} rows", max_rows));
-    // Only where the first row has one, so that a mistyped number is not taken for a label.
-    if (lines_.empty() && is_word(fields.back())) label_column = std::ranges::find_if(fields, is_word) - fields.begin();
-    if (label_column > 0 && label_column < std::ssize(fields) && is_word(fields[label_column]))
-      fields.resize(label_column);
-    if (fields.size() > width_ && looks_numeric(fields[width_])) {
-      file.fail(fmt::format("the row has more than {} numbers; the last column is {}", width_, columns.back().name));
-    }
-    for (std::size_t k = 0; k < width_; ++k) {
-      const NumberColumn& column = columns[k];
-      try {
-        values_.push_back(k >= fields.size() && column.fallback ? *column.fallback
-                                                                : parse_number(k < fields.size() ? fields[k] : ""));
-      } catch (const BadText& problem) {
-        file.fail(k, column.name, problem.what());
-      }
-    }
-    lines_.push_back(file.line_number());
+    add_row(file, fields, columns, scales);
+  } while (file.next_line());
+  if (lines_.empty()) fail("has no rows of numbers");
+}
+
+void NumberTable::split_named(std::string_view line, std::size_t width, std::optional<std::size_t> label_field,
+                              Fields& fields) {
+  fields = split_row(line, width);
+  while (fields.size() > width && fields.back().empty()) fields.pop_back();
+  if (fields.size() != width) {
+    throw BadText(fmt::format("the row has {} fields; expected {}, as in the heading", fields.size(), width));
   }
-  if (lines_.empty()) fail(fmt::format("has no rows; expected numbers, starting with {}", columns.front().name));
+  for (const std::string_view field : fields) {
+    if (!looks_numeric(field)) refuse_summary(field);
+  }
+  if (label_field) labels_.emplace_back(fields[*label_field]);
+}
+
+void NumberTable::split_ordered(std::string_view line, std::string_view last_name, Fields& fields) {
+  split_numbers(line, fields);
+  if (fields.empty()) return;
+  refuse_summary(fields.back());
+  // Only where the first row has one, so that a mistyped number is not taken for a label.
+  if (lines_.empty() && is_word(fields.back())) label_field_ = std::ranges::find_if(fields, is_word) - fields.begin();
+  if (label_field_ > 0 && label_field_ < fields.size() && is_word(fields[label_field_])) {
+    labels_.emplace_back(fields[label_field_]);
+    fields.resize(label_field_);
+  }
+  if (fields.size() > width_ && looks_numeric(fields[width_])) {
+    throw BadText(fmt::format("the row has more than {} numbers; the last column is {}", width_, last_name));
+  }
+}
+
+void NumberTable::add_row(const TextFile& file, const Fields& fields, const std::vector<NumberColumn>& columns,
+                          const std::vector<double>& scales) {
+  if (fields.empty()) return;
+  if (lines_.size() == max_rows) file.fail(fmt::format("more than the limit of {} rows", max_rows));
+  for (std::size_t k = 0; k < width_; ++k) {
+    const NumberColumn& column = columns[k];
+    const std::size_t field = column.field.value_or(fields.size());
+    try {
+      values_.push_back(field >= fields.size() && column.fallback
+                            ? *column.fallback
+                            : parse_number(field < fields.size() ? fields[field] : "") * scales[k]);
+      if (!std::isfinite(values_.back())) throw BadText("is too large");
+    } catch (const BadText& problem) {
+      file.fail(field, column.name, problem.what());
+    }
+  }
+  lines_.push_back(file.line_number());
 }
 
 std::vector<double> NumberTable::column(std::size_t index) const {

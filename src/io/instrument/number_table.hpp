@@ -8,28 +8,55 @@
 #include <string_view>
 #include <vector>
 
+#include "fringekit/core/constants.hpp"
+#include "io/instrument/table_text.hpp"
+
 namespace fringekit::detail {
 
 struct NumberColumn {
   const char* name;
-  std::optional<double> fallback = std::nullopt;  ///< For a row that ends before it; without one it is required.
+  std::optional<double> fallback{};    ///< For a table that lacks it; without one it is required.
+  const char* spellings = "";          ///< Its names in a heading, as `is_named` takes them.
+  std::optional<Quantity> quantity{};  ///< Columns of one quantity have one `unit`.
+  double unit = 1;                     ///< That of the values returned, and of a file that states none.
+  const char* subjects = "";           ///< As for `units_of`.
+  std::optional<std::size_t> field{};  ///< Its place in a row, where the caller has found it in the heading.
 };
 
-/// Those of OSKAR's layouts: east, north and up, and their errors.
-const std::vector<NumberColumn>& offset_columns();
+inline NumberColumn length_column(const char* name, const char* spellings, std::optional<double> fallback = {}) {
+  return {name, fallback, spellings, Quantity::length, 1, "position coordinate offset"};
+}
 
-/// A text file of numbers whose columns are known by their order.
+inline NumberColumn degrees_column(const char* name, const char* spellings, std::optional<double> fallback = {}) {
+  return {name, fallback, spellings, Quantity::angle, pi / 180};
+}
+
+/// Those of OSKAR's layouts: east, north and up, and their errors.
+std::vector<NumberColumn> offset_columns();
+
+enum class ColumnOrder {
+  oskars,      ///< OSKAR reads no heading, so one that states another order or unit is refused.
+  of_heading,  ///< A heading gives the order and the units, and may name further columns.
+};
+
+/// A text file of numbers. Without a heading its columns are in order, and words that end the rows are labels.
 class NumberTable {
  public:
-  /// Lines of words above the first row are headings. Words that end the rows are labels, and are skipped.
-  /// Throws InputError, naming the line and column, for anything else and for a file without rows.
-  NumberTable(const std::filesystem::path& path, const std::vector<NumberColumn>& columns);
+  /// Throws InputError, naming the line and column, for what is malformed and for a file without rows.
+  NumberTable(const std::filesystem::path& path, const std::vector<NumberColumn>& columns,
+              ColumnOrder order = ColumnOrder::oskars);
+  /// `label_field` is the heading's column that holds the rows' labels.
+  NumberTable(TableText text, std::vector<NumberColumn> columns, ColumnOrder order,
+              std::optional<std::size_t> label_field = {});
 
   std::size_t rows() const { return lines_.size(); }
   std::span<const double> operator[](std::size_t row) const { return {&values_[row * width_], width_}; }
   std::vector<double> column(std::size_t index) const;
   const std::vector<std::int64_t>& lines() const { return lines_; }
-  const std::vector<std::string>& headings() const { return headings_; }
+  /// Of the rows that have one.
+  const std::vector<std::string>& labels() const { return labels_; }
+  /// Whether the heading states the column's unit.
+  bool has_unit(std::size_t index) const { return has_unit_[index]; }
 
   /// Throws InputError unless there is a row for each of `count` things.
   void require_rows(std::size_t count, std::string_view thing) const;
@@ -37,15 +64,18 @@ class NumberTable {
   [[noreturn]] void fail(std::size_t row, std::string_view problem) const;
 
  private:
+  void split_named(std::string_view line, std::size_t width, std::optional<std::size_t> label_field, Fields& fields);
+  void split_ordered(std::string_view line, std::string_view last_name, Fields& fields);
+  void add_row(const TextFile& file, const Fields& fields, const std::vector<NumberColumn>& columns,
+               const std::vector<double>& scales);
+
   std::filesystem::path path_;
   std::size_t width_;
+  std::size_t label_field_ = 0;  // In a table without a heading.
+  std::vector<bool> has_unit_;
   std::vector<double> values_;
   std::vector<std::int64_t> lines_;
-  std::vector<std::string> headings_;
+  std::vector<std::string> labels_;
 };
-
-/// The fields of a row, between any mixture of blanks, commas and semicolons. Throws BadText where a comma may be a
-/// decimal one.
-void split_numbers(std::string_view line, std::vector<std::string_view>& fields);
 
 }  // namespace fringekit::detail

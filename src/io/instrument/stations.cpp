@@ -22,8 +22,8 @@ constexpr double degree = pi / 180;
 constexpr int max_levels = 8;
 constexpr std::size_t max_elements = std::size_t{1} << 22;
 
-Elements read_positions(const fs::path& file) {
-  const NumberTable table(file, detail::offset_columns());
+Elements read_positions(const fs::path& file, detail::ColumnOrder order = detail::ColumnOrder::oskars) {
+  const NumberTable table(file, detail::offset_columns(), order);
   Elements elements(table.rows());
   for (std::size_t k = 0; k < table.rows(); ++k) {
     const auto row = table[k];
@@ -42,12 +42,17 @@ NumberTable read_for_each(const Elements& elements, const fs::path& file,
 
 void read_weights(const Folder& folder, Elements& elements) {
   if (const auto file = folder.find({"apodisation.txt", "apodization.txt"})) {
-    const NumberTable table = read_for_each(elements, *file, {{"real part"}, {"imaginary part", 0}});
+    const NumberTable table = read_for_each(
+        elements, *file,
+        {{"real part", {}, "real re realpart"}, {"imaginary part", 0, "imaginary imag im imaginarypart"}});
     for (std::size_t k = 0; k < table.rows(); ++k) elements[k].weight = {table[k][0], table[k][1]};
   }
   if (const auto file = folder.find({"gain_phase.txt"})) {
-    const NumberTable table =
-        read_for_each(elements, *file, {{"gain"}, {"phase", 0}, {"gain spread", 0}, {"phase spread", 0}});
+    const NumberTable table = read_for_each(elements, *file,
+                                            {{"gain", {}, "gain amplitude amp"},
+                                             detail::degrees_column("phase", "phase", 0),
+                                             {"gain spread", 0},
+                                             {"phase spread", 0}});
     for (std::size_t k = 0; k < table.rows(); ++k) {
       const auto row = table[k];
       if (row[2] != 0 || row[3] != 0) {
@@ -57,7 +62,7 @@ void read_weights(const Folder& folder, Elements& elements) {
     }
   }
   if (const auto file = folder.find({"cable_length_error.txt"})) {
-    const NumberTable table = read_for_each(elements, *file, {{"length"}});
+    const NumberTable table = read_for_each(elements, *file, {detail::length_column("length", "length")});
     for (std::size_t k = 0; k < table.rows(); ++k) elements[k].cable_error_m = table[k][0];
   }
 }
@@ -67,7 +72,8 @@ void read_feed_angles(const Folder& folder, Elements& elements) {
     auto file = folder.find({feed == 0 ? "feed_angle_x.txt" : "feed_angle_y.txt"});
     if (!file) file = folder.find({"feed_angle.txt"});
     if (!file) continue;
-    const NumberTable table(*file, {{"angle"}, {"second Euler angle", 0}, {"third Euler angle", 0}});
+    const NumberTable table(
+        *file, {detail::degrees_column("angle", "angle"), {"second Euler angle", 0}, {"third Euler angle", 0}});
     if (table.rows() != 1) table.require_rows(elements.size(), "element, or one row for all");
     for (std::size_t k = 0; k < elements.size(); ++k) {
       const std::size_t row = k % table.rows();
@@ -129,7 +135,8 @@ class StationReader {
 }  // namespace
 
 StationLayout read_station(const fs::path& path, const StationOptions& options) {
-  if (std::error_code absent; !is_directory(path, absent)) return {read_positions(path), {}};
+  if (std::error_code absent; !is_directory(path, absent))
+    return {read_positions(path, detail::ColumnOrder::of_heading), {}};
   return StationReader(options).read(path);
 }
 

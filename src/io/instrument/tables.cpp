@@ -1,113 +1,172 @@
+// The tables that have a row for each frequency: cosine tapers and SEFDs.
+
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <map>
+#include <numeric>
 
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/beam.hpp"
 #include "fringekit/io/instrument.hpp"
 #include "io/instrument/number_table.hpp"
-#include "io/text/fields.hpp"
-#include "io/text/text_file.hpp"
 
 namespace fringekit {
 namespace {
 
 namespace fs = std::filesystem;
+using detail::ColumnName;
+using detail::ColumnOrder;
+using detail::NumberColumn;
 using detail::NumberTable;
+using detail::Quantity;
+using detail::TableText;
 
 constexpr double arcminute = pi / 180 / 60;
+constexpr double max_frequency_hz = 1e13;
+constexpr double widest_dish_m = 500;
+constexpr const char* frequency_spellings = "freq frequency freqs frequencies nu f";
 
-std::string letters_of(std::string_view text) {
-  std::string letters = detail::lower_case(text);
-  std::erase_if(letters, [](char c) { return c < 'a' || c > 'z'; });
-  return letters;
+NumberColumn frequency_column(double unit_hz) {
+  return {"frequency", {}, frequency_spellings, Quantity::frequency, unit_hz, "freq"};
 }
 
-/// The first column, times `unit_hz`.
-std::vector<double> increasing_frequencies(const NumberTable& table, double unit_hz) {
-  std::vector<double> hz;
-  for (std::size_t row = 0; row < table.rows(); ++row) {
-    hz.push_back(table[row][0] * unit_hz);
-    if (hz[row] <= (row == 0 ? 0 : hz[row - 1])) table.fail(row, "expected frequencies above 0 that increase");
-  }
-  return hz;
-}
-
-/// The names of an SEFD table's columns, from a line that starts with "freq", plain or behind #; or blank ones.
-std::vector<std::string> sefd_headings(const fs::path& path) {
-  detail::TextFile file(path);
-  std::vector<std::string> headings;
-  while (file.next_line()) {
-    const auto comment = detail::comment_of(file.line());
-    detail::Fields fields = detail::split(comment.value_or(detail::without_comment(file.line())));
-    detail::drop_trailing_empty(fields);
-    if (fields.empty()) continue;
-    const auto names_frequency = [](std::string_view field) { return detail::lower_case(field).starts_with("freq"); };
-    if (names_frequency(fields[0])) {
-      headings.assign(fields.begin(), fields.end());
-    } else if (!comment && std::ranges::any_of(fields, names_frequency)) {
-      file.fail("the frequency must be the first column; start a title with #");
+/// The rows in order of frequency, which is the first column, in units of `unit_hz`.
+std::vector<std::size_t> rows_by_frequency(const NumberTable& table, double unit_hz) {
+  std::vector<std::size_t> rows(table.rows());
+  std::iota(rows.begin(), rows.end(), 0);
+  if (table[0][0] > table[rows.back()][0]) std::ranges::reverse(rows);
+  for (std::size_t k = 0; k < rows.size(); ++k) {
+    const double hz = table[rows[k]][0] * unit_hz;
+    if (hz < detail::min_frequency_hz || hz > max_frequency_hz) {
+      table.fail(rows[k], fmt::format("{:g} Hz is not a radio frequency; give the unit in the heading, as in "
+                                      "'frequency_mhz' or 'frequency_hz'",
+                                      hz));
     }
-    if (comment || !detail::looks_numeric(fields[0])) continue;
-    if (fields.size() < 2 || (!headings.empty() && headings.size() != fields.size())) {
-      file.fail("expected a frequency and one SEFD or more, with as many columns as the header has");
+    if (k > 0 && table[rows[k]][0] <= table[rows[k - 1]][0]) {
+      table.fail(rows[k], "expected frequencies that rise from row to row, or that fall");
     }
-    headings.resize(fields.size());
-    break;
   }
-  if (headings.size() < 2) headings.resize(2);
-  return headings;
+  return rows;
 }
 
-/// The column of each antenna.
-std::vector<std::size_t> sefd_columns(const NumberTable& table, const std::vector<std::string>& headings,
-                                      const Telescope& telescope) {
-  if (headings.size() == 2) return {1};
-  std::vector<std::size_t> columns;
-  const bool named = !headings[0].empty();
-  if (!named && headings.size() != telescope.antennas.size() + 1) {
-    table.fail(fmt::format("has {} columns of SEFDs; expected 1, {}, or a header such as 'frequency_hz, M*, SKA*'",
-                           headings.size() - 1, telescope.antennas.size()));
+bool names_frequency(const ColumnName& name) { return is_named(name, frequency_spellings); }
+
+/// A heading's name as a pattern of antennas' names: without a unit of flux at its end, or "sefd" at its start.
+std::string pattern_of(const ColumnName& name) {
+  std::string pattern = detail::lower_case(name.text);
+  const std::size_t unit = pattern.rfind(name.unit);
+  if (unit_size(name.unit, Quantity::flux) && unit != std::string::npos) {
+    pattern = std::string(detail::trim(pattern.substr(0, unit), " _-/(["));
   }
+  return pattern.starts_with("sefd") ? std::string(detail::trim(pattern.substr(4), " _-")) : pattern;
+}
+
+/// The column that serves the antennas that have none of their own.
+std::optional<std::size_t> common_sefd_field(const TableText& text, const std::vector<std::size_t>& unused) {
+  const detail::Heading& heading = text.heading();
+  std::vector<std::size_t> fields;
+  const auto collect = [&](const auto& fits) {
+    if (fields.empty())
+      std::ranges::copy_if(unused, std::back_inserter(fields), [&](auto k) { return fits(heading[k]); });
+  };
+  collect([](const ColumnName& name) { return is_named(name, "sefd sefds"); });
+  const bool none_is_used = unused.size() + 1 == heading.size();
+  collect([&](const ColumnName& name) { return none_is_used && name.name.starts_with("sefd"); });
+  // A lone column may be named after the telescope, but must not hold another measure of the noise.
+  collect([&](const ColumnName& name) {
+    const auto starts = [&](const char* word) { return name.name.starts_with(word); };
+    return heading.size() == 2 &&
+           std::ranges::none_of(std::array{"tsys", "trec", "temp", "aeff", "aont", "rms", "sigma", "noise", "sens"},
+                                starts);
+  });
+  if (fields.size() > 1)
+    text.refuse_heading("has several columns of SEFDs; name one 'sefd', or head each with its antennas' names");
+  return fields.empty() ? std::nullopt : std::optional(fields[0]);
+}
+
+/// The field of each antenna's SEFDs, or one for all.
+std::vector<std::size_t> named_sefd_fields(const TableText& text, const Telescope& telescope) {
+  const detail::Heading& heading = text.heading();
+  std::vector<std::string> patterns;
+  std::ranges::transform(heading, std::back_inserter(patterns), pattern_of);
+  std::vector<std::size_t> fields;
+  std::vector<bool> used(heading.size());
   for (const Antenna& antenna : telescope.antennas) {
-    const auto fits = [&](const std::string& pattern) {
-      return fnmatch(pattern.c_str(), antenna.name.c_str(), FNM_CASEFOLD) == 0;
-    };
-    const auto found = std::find_if(headings.begin() + 1, headings.end(), fits);
-    if (named && found == headings.end())
-      table.fail(fmt::format("its header has no column for antenna {}", antenna.name));
-    columns.push_back(named ? found - headings.begin() : columns.size() + 1);
+    std::size_t k = 0;
+    while (k < heading.size() &&
+           (names_frequency(heading[k]) || fnmatch(patterns[k].c_str(), antenna.name.c_str(), FNM_CASEFOLD) != 0)) {
+      ++k;
+    }
+    fields.push_back(k);
+    if (k < heading.size()) used[k] = true;
   }
-  return columns;
+  std::vector<std::size_t> unused;
+  for (std::size_t k = 0; k < heading.size(); ++k) {
+    if (!used[k] && !names_frequency(heading[k])) unused.push_back(k);
+  }
+  if (const auto lacking = std::ranges::find(fields, heading.size()); lacking != fields.end()) {
+    const auto common = common_sefd_field(text, unused);
+    if (!common) {
+      text.refuse_heading(fmt::format("has no column for antenna {}; expected 'sefd_jy', or a pattern such as 'M*'",
+                                      telescope.antennas[lacking - fields.begin()].name));
+    }
+    std::ranges::replace(fields, heading.size(), *common);
+    std::erase(unused, *common);
+  }
+  std::vector<std::string> ignored;
+  ignored.reserve(unused.size());
+  for (const std::size_t k : unused) ignored.push_back(detail::excerpt(heading[k].text));
+  if (!ignored.empty()) {
+    detail::warn(fmt::format("{}: columns that serve no antenna are ignored: {}", text.where_heading(),
+                             fmt::join(ignored, ", ")));
+  }
+  if (heading.size() == 2) fields.resize(1);
+  return fields;
+}
+
+std::vector<std::size_t> ordered_sefd_fields(TableText& text, const Telescope& telescope) {
+  if (!text.heading().empty()) text.refuse_heading("expected a name for each column of the rows");
+  detail::Fields row;
+  detail::split_numbers(text.file().line(), row);
+  const auto count = static_cast<std::size_t>(std::ranges::find_if(row, detail::is_word) - row.begin());
+  if (count > 2 && count != telescope.antennas.size() + 1) {
+    text.file().fail(
+        fmt::format("has {} columns of SEFDs; expected 1, {}, or a header such as 'frequency_hz, M*, SKA*'", count - 1,
+                    telescope.antennas.size()));
+  }
+  std::vector<std::size_t> fields(std::max<std::size_t>(count, 2) - 1);
+  std::iota(fields.begin(), fields.end(), 1);
+  return fields;
 }
 
 }  // namespace
 
 CosineTaperBeam read_cosine_taper(const fs::path& path) {
-  const std::vector<detail::NumberColumn> columns{{"freq"},      {"Hx squint"}, {"Hy squint"},
-                                                  {"Vx squint"}, {"Vy squint"}, {"Hx fwhm"},
-                                                  {"Hy fwhm"},   {"Vx fwhm"},   {"Vy fwhm"}};
-  const NumberTable table(path, columns);
-  std::string names;
-  std::string units;
-  for (const detail::NumberColumn& column : columns) {
-    names += letters_of(column.name);
-    units += units.empty() ? "mhz" : "arcmin";
+  std::vector<NumberColumn> columns{frequency_column(1e6)};
+  for (const auto& [name, spelling] : {std::pair{"Hx squint", "hxsquint"},
+                                       {"Hy squint", "hysquint"},
+                                       {"Vx squint", "vxsquint"},
+                                       {"Vy squint", "vysquint"},
+                                       {"Hx fwhm", "hxfwhm"},
+                                       {"Hy fwhm", "hyfwhm"},
+                                       {"Vx fwhm", "vxfwhm"},
+                                       {"Vy fwhm", "vyfwhm"}}) {
+    columns.push_back({name, {}, spelling, Quantity::angle, arcminute, "angle"});
   }
-  for (const std::string& heading : table.headings()) {
-    const std::string letters = letters_of(heading);
-    if ((letters.find("squint") != std::string::npos && letters != names) ||
-        (letters.find("hz") < 2 && letters != units)) {
-      table.fail(fmt::format("has the heading {}; expected katbeam's columns in their order, in MHz and arcmin",
-                             detail::excerpt(heading)));
-    }
-  }
-  CosineTaperBeam beam{increasing_frequencies(table, 1e6), {}};
-  for (std::size_t k = 0; k < table.rows(); ++k) {
+  const NumberTable table(path, columns, ColumnOrder::of_heading);
+  CosineTaperBeam beam;
+  for (const std::size_t k : rows_by_frequency(table, 1e6)) {
     const auto row = table[k];
-    if (std::ranges::min(row.subspan(5)) <= 0) table.fail(k, "expected widths above 0");
+    const double hz = beam.frequency_hz.emplace_back(row[0] * 1e6);
+    const double narrowest_rad = std::ranges::min(row.subspan(5)) * arcminute;
+    if (narrowest_rad <= 0) table.fail(k, "expected widths above 0");
+    if (!table.has_unit(8) && light_speed_m_per_s / hz / narrowest_rad > widest_dish_m) {
+      table.fail(k, "no dish has so narrow a beam, if these are MHz and arcminutes; give the units in the heading");
+    }
     const auto pair = [&](int column) { return std::array{row[column] * arcminute, row[column + 1] * arcminute}; };
     beam.lobes.push_back({{{pair(1), pair(5)}, {pair(3), pair(7)}}});
   }
@@ -115,20 +174,31 @@ CosineTaperBeam read_cosine_taper(const fs::path& path) {
 }
 
 Noise read_sefd_table(const fs::path& path, const Telescope& telescope) {
-  const std::vector<std::string> headings = sefd_headings(path);
-  std::vector<detail::NumberColumn> columns(headings.size(), {"SEFD"});
-  columns[0] = {"frequency"};
-  const NumberTable table(path, columns);
-  const std::string unit = letters_of(headings[0]);
+  TableText text(path, [](const ColumnName& name) { return names_frequency(name) || name.name.starts_with("sefd"); });
+  const std::vector<std::size_t> fields =
+      text.names_every_column() ? named_sefd_fields(text, telescope) : ordered_sefd_fields(text, telescope);
+  std::vector<NumberColumn> columns{frequency_column(1)};
+  std::map<std::size_t, std::size_t> column_of_field;
+  for (const std::size_t field : fields) column_of_field.emplace(field, 0);
+  for (auto& [field, column] : column_of_field) {
+    column = columns.size();
+    columns.push_back({"SEFD", {}, "", Quantity::flux, 1, "sefd", field});
+    if (!text.names_every_column()) continue;
+    // In a pattern such as ant[0-9], or a name such as dish_m, what looks like a unit is none.
+    const ColumnName& name = text.heading()[field];
+    const std::string pattern = pattern_of(name);
+    const auto fits = [&](const Antenna& a) { return fnmatch(pattern.c_str(), a.name.c_str(), FNM_CASEFOLD) == 0; };
+    if (pattern.find(name.unit) != std::string::npos && std::ranges::any_of(telescope.antennas, fits))
+      text.drop_unit(field);
+  }
+  const NumberTable table(std::move(text), columns, ColumnOrder::of_heading);
+  const std::vector<std::size_t> rows = rows_by_frequency(table, 1);
   Noise noise;
-  noise.frequency_hz = increasing_frequencies(table, unit.ends_with("ghz")   ? 1e9
-                                                     : unit.ends_with("mhz") ? 1e6
-                                                     : unit.ends_with("khz") ? 1e3
-                                                                             : 1);
-  for (const std::size_t column : sefd_columns(table, headings, telescope)) {
-    for (std::size_t row = 0; row < table.rows(); ++row) {
-      if (table[row][column] < 0) table.fail(row, "expected SEFDs of 0 Jy or more");
-      noise.table_sefd_jy.push_back(table[row][column]);
+  for (const std::size_t row : rows) noise.frequency_hz.push_back(table[row][0]);
+  for (const std::size_t field : fields) {
+    for (const std::size_t row : rows) {
+      const double sefd_jy = noise.table_sefd_jy.emplace_back(table[row][column_of_field[field]]);
+      if (sefd_jy < 0) table.fail(row, "expected SEFDs of 0 Jy or more");
     }
   }
   return noise;

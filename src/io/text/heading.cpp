@@ -41,7 +41,7 @@ std::vector<std::string> join_units(const Fields& words) {
     const std::string_view word = words[k];
     const bool leads_to_unit = (word == "in" || word == "/") && k + 1 < words.size() && is_unit(words[k + 1]);
     const bool follows_lead = k > 0 && (words[k - 1] == "in" || words[k - 1] == "/");
-    const bool is_its_unit = word.starts_with('(') || word.starts_with('[') ||
+    const bool is_its_unit = word.starts_with('(') || (word.starts_with('[') && word.ends_with(']')) ||
                              (is_unit(word) && (word.size() > 1 || metres_throughout || follows_lead));
     if (leads_to_unit && !in_brackets) continue;
     if (!names.empty() && (in_brackets || is_its_unit)) {

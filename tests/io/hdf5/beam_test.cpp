@@ -71,7 +71,7 @@ TEST_F(BeamFile, MayBeReal) {
 TEST_F(BeamFile, FaultsNameTheDataset) {
   EXPECT_THAT(refusal_with("beam", {3, 4, 2, 3}, ramp(72)), HasSubstr("cube.h5: beam: has shape (3, 4, 2, 3)"));
   EXPECT_THAT(refusal_with("beam_freq_map", {3}, {1, 2, 3}), HasSubstr("beam_freq_map: has shape (3); expected (2)"));
-  EXPECT_THAT(refusal_with("beam_freq_map", {2}, {2, 1}), HasSubstr("expected increasing"));
+  EXPECT_THAT(refusal_with("beam_freq_map", {2}, {2e9, 1e9}), HasSubstr("expected increasing"));
   EXPECT_THAT(refusal_with("beam_freq_map", {2}, {0, 1}), HasSubstr("expected positive"));
   EXPECT_THAT(refusal_with("beam_lm_extents", {2, 2}, {1, 1, 0, 1}), HasSubstr("coincide"));
   auto values = ramp(24);

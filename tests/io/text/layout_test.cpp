@@ -46,7 +46,7 @@ TEST_F(LayoutFile, ReadsItrfRows) {
   EXPECT_EQ(telescope.name, "array");
   EXPECT_THAT(values_of(telescope), ElementsAre(std::tuple("A", Vector3{6378147, -100, 0}, 13.5, Mount::alt_azimuth),
                                                 std::tuple("B", Vector3{6378147, 100, 0}, 25, Mount::equatorial),
-                                                std::tuple("C", Vector3{6378147, 0, 0}, 31, Mount::fixed)));
+                                                std::tuple("C", Vector3{6378147, 0, 0}, 31, Mount::x_y)));
   EXPECT_THAT(telescope.centre_itrf_m, Pointwise(DoubleNear(1e-3), Vector3{6378147, 0, 0}));
   EXPECT_THAT(warnings.lines(), IsEmpty());
 }
@@ -62,6 +62,51 @@ TEST_F(LayoutFile, PlacesEastNorthAndUpAtTheSite) {
   }
   EXPECT_THAT(read_offsets("10 20\n").antennas.at(0).itrf_m, is_at(10, 20, 0));
   EXPECT_THAT(warnings.lines(), IsEmpty());
+}
+
+TEST_F(LayoutFile, FollowsTheOrderAndUnitsOfAHeading) {
+  for (const char* text :
+       {"# east_km north_km up_km\n0.01 0.02 0.0005\n", "# east north up (km)\n0.01 0.02 0.0005 12 A\n",
+        "# up [cm]  north [m]  east [km]\n50 20 0.01\n", "# Units: km\n0.01 0.02 0.0005\n",
+        "east,north,up\nkm,km,m\n0.01,0.02,0.5\n", "# Positions as north, east, up\n20 10 0.5\n",
+        "# sefd north east up\n400 20 10 0.5\n", "# north east up, from the survey\n20 10 0.5\n",
+        "# east north up in km\n0.01 0.02 0.0005\n", "name,lon,lat,altitude,N,E\nA,0,0,0.5,20,10\n",
+        "# The arms reach 150 km\n10 20 0.5\n", "# coordsys=LOC\n# x y z diam pad#\n10 20 0.5 12 P1 DA41\n"}) {
+    SCOPED_TRACE(text);
+    EXPECT_THAT(read_offsets(text).antennas.at(0).itrf_m, is_at(10, 20, 0.5));
+  }
+  EXPECT_THAT(read("# COFA=0,0\n# coordsys=LOC\n10 20 0.5\n").antennas.at(0).itrf_m, is_at(10, 20, 0.5));
+  EXPECT_EQ(read_offsets("e_km n_km diameter\n1 2 12\n").antennas.at(0).diameter_m, 12);
+  EXPECT_THAT(read("e n u x y z\n0 0 0 6378137 5 6\n").antennas.at(0).itrf_m, is_at(5, 6, 0));
+}
+
+TEST_F(LayoutFile, ReadsLongitudesAndLatitudes) {
+  for (const char* text :
+       {"name lon lat height\nA 90 0 10\n", "# height_km lat_rad lon_rad\n0.01 0 1.5707963267948966\n"}) {
+    EXPECT_THAT(read(text).antennas.at(0).itrf_m, Pointwise(DoubleNear(1e-6), Vector3{0, equator_radius_m + 10, 0}));
+  }
+}
+
+TEST_F(LayoutFile, KeepsNumbersBeamIdsAndMounts) {
+  const Antenna listed = read_offsets("Name Number BeamID E N U mount\nA 12 1.0 0 0 0 nasmyth-l\n").antennas.at(0);
+  EXPECT_EQ(std::tuple(listed.name, listed.number, listed.type, listed.mount),
+            std::tuple("A", 12, 1, Mount::nasmyth_left));
+  EXPECT_EQ(read_offsets("id e n\n7 0 0\n").antennas.at(0).number, 7);
+  EXPECT_EQ(read_offsets("id e n\nM7 0 0\n").antennas.at(0).number, std::nullopt);
+  EXPECT_EQ(read_offsets("station name e n\nP A 0 0\n").antennas.at(0).name, "A");
+  EXPECT_EQ(read_offsets("0 0 0 31 A X-Y\n").antennas.at(0).mount, Mount::fixed);
+  EXPECT_EQ(read_offsets("0 0 0 31 CS001HBA0 X-Y\n99 0 0 25 B ALT-AZ\n").antennas.at(0).mount, Mount::fixed);
+}
+
+TEST_F(LayoutFile, RefusesASiteThatTheFileContradicts) {
+  const Geodetic karoo{21.4 * degree, -30.7 * degree, 1000};
+  for (const auto& [text, message] :
+       Refusals{{"lon lat\n21.4 30.7\n", "correct longitude_deg and latitude_deg"},
+                {"lon lat\n24.4 -30.7\n", "km from the given site"},
+                {"# COFA=-67.75,-23.02\n0 0 0\n", "its COFA is far from the given site"},
+                {"21.41 -30.71 1000\n21.42 -30.72 1000\n", "seem to be longitudes and latitudes"}}) {
+    EXPECT_THAT(refusal([&, &file = text] { read(file, {karoo, {}}); }), HasSubstr(message));
+  }
 }
 
 TEST_F(LayoutFile, TakesXyzOffsetsAlongTheAxesThatMakeTheArrayLevel) {
@@ -98,11 +143,24 @@ TEST_F(LayoutFile, RefusesWhatItWouldMisread) {
                 {"6378137 0 0\n10 0 0\n", "line 2: this row and line 1 mix an ITRF position with an offset"},
                 {"5000000 0 0\n", "line 1: the position is 5000 km from the origin"},
                 {"1 10 0 0\n2 30 5 0\n3 70 9 0\n", "the first column counts the rows"},
-                {"name lon lat\nA 21.4 -30.7\n", "longitude and latitude are not supported"},
-                {"east_km north_km\n1 2\n", "line 1: is neither an antenna's row nor a header"},
+                {"lon lat\n0.374 -0.536\n", "seem to be in radians"},
+                {"lat lon\n116 -27\n", "line 2: is not on the Earth's surface"},
+                {"eest north\n1 2\n", "line 1: is neither an antenna's row nor a header"},
+                {"# north esat up\n1 2 0\n", "line 1: is neither an antenna's row nor a header"},
+                {"east north upp\n1 2 3\n", "column 'upp' is unknown; write 'up'"},
+                {"east north diamter\n1 2 3\n", "column 'diamter' is unknown; write 'diameter'"},
+                {"east_km north_km up\n1 2 3\n", "column 'up' has no unit"},
+                {"# east (miles), north (miles)\n1 2\n", "is in 'miles'; expected m or km"},
+                {"# 64 dishes, with baselines in km\n1 2 0\n", "line 1: mentions 'km'"},
+                {"5109.2 2006.8 -3239.1\n", "seem to be ITRF in kilometres"},
+                {"0 0 0 13.5\n1.2 0.5 0 13.5\n", "narrower than one of its antennas"},
+                {"e n u\n0 0 0\n10 0 20000\n", "line 3: the antenna is at a height of 20 km; check"},
+                {"# coordsys=UTM\n627789 2453079 5029\n", "coordsys is 'utm'"},
+                {"name number e n\nA 3 0 0\nB 3 9 0\n", "line 3: the number 3 is also on line 2"},
+                {"name number e n\nA -1 0 0\n", "column 2 (number): '-1' is not a whole number"},
                 {"0 0 0\n1 100 0\n0 0 200\n", "level only if its offsets are along Earth-centred axes"},
                 {"x y z\n0 0 0\n0 100 0\n", "may be east, north and up or lie along Earth-centred axes"},
-                {"0 6378137 0\n", "more than 1000 km from the given site"}}) {
+                {"0 6378137 0\n", "km from the given site"}}) {
     EXPECT_THAT(refusal([&, &file = text] { read_offsets(file); }), HasSubstr(message));
   }
   EXPECT_THAT(refusal([&] { read("0 0 0\n"); }), HasSubstr("needs a site"));

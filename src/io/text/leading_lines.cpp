@@ -1,0 +1,95 @@
+#include "io/text/leading_lines.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "fringekit/core/error.hpp"
+#include "io/text/fields.hpp"
+
+namespace fringekit::detail {
+namespace {
+
+constexpr std::size_t max_leading_lines = 10'000;
+constexpr std::size_t max_statement_words = 8;
+
+double unit_in_lines(const TextFile& file, const LeadingLines& lines, std::int64_t heading_line, Quantity quantity,
+                     std::string_view subjects, double usual) {
+  for (const LeadingLine& line : lines) {
+    // There a unit belongs to one column.
+    if (line.number == heading_line && !is_prose(line.heading)) continue;
+    const std::string unit = unit_in_prose(line.text, quantity);
+    const double size = unit_size(unit, quantity).value_or(usual);
+    if (size == usual) continue;
+    const std::string text = lower_case(line.text);
+    const bool on_subject = text.starts_with("unit") || std::ranges::any_of(split(subjects), [&](auto subject) {
+                              return text.find(subject) != std::string::npos;
+                            });
+    if (on_subject && count_numbers(text) == 0 && split(text, Separator::blanks).size() <= max_statement_words) {
+      return size;
+    }
+    throw InputError(fmt::format("{}: mentions {}, which may be the unit of a column; give the units in the heading",
+                                 file.where(line.number), excerpt(unit)));
+  }
+  return usual;
+}
+
+}  // namespace
+
+void add_leading_line(const TextFile& file, LeadingLines& lines) {
+  const auto comment = comment_of(file.line());
+  const std::string_view text = comment.value_or(file.line());
+  if (is_empty_row(text)) return;
+  // A row that is commented out says nothing of the columns.
+  if (comment && looks_numeric(text) && count_numbers(text) >= 2) return;
+  if (!lines.empty() && lines.back().heading.size() > 1 && !is_prose(split_heading(text)) &&
+      take_units_row(text, lines.back().heading)) {
+    return;
+  }
+  if (lines.size() == max_leading_lines) {
+    file.fail(fmt::format("more than the limit of {} lines above the first row", max_leading_lines));
+  }
+  lines.push_back({std::string(text), file.line_number(), comment.has_value(), split_heading(text)});
+}
+
+Fields split_row(std::string_view line, std::size_t column_count) {
+  line = without_comment(line);
+  const Separator separator = separator_of(line);
+  Fields fields = split(line, separator);
+  if (separator == Separator::tab && fields.size() != column_count) return split(line, Separator::blanks);
+  return fields;
+}
+
+bool is_prose(const Heading& words) {
+  return std::ranges::any_of(words, [](const ColumnName& column) {
+    return std::ranges::any_of(split(column.text, Separator::blanks), [](std::string_view word) {
+      return is_named({"", lower_case(word), ""}, "the of and are is as for with from to all");
+    });
+  });
+}
+
+std::vector<double> units_of(const TextFile& file, const LeadingLines& lines, std::int64_t heading_line,
+                             std::span<const ColumnName> columns, Quantity quantity, std::string_view subjects,
+                             double usual) {
+  const auto is_bare = [](const ColumnName& column) { return column.unit.empty(); };
+  std::vector<double> sizes;
+  try {
+    if (std::ranges::all_of(columns, is_bare)) {
+      sizes.assign(columns.size(), unit_in_lines(file, lines, heading_line, quantity, subjects, usual));
+      return sizes;
+    }
+    const bool one_for_all = std::ranges::all_of(columns.first(columns.size() - 1), is_bare);
+    for (const ColumnName& column : columns) {
+      sizes.push_back(unit_of(one_for_all ? columns.back() : column, quantity, usual));
+    }
+    const auto bare = std::ranges::find_if(columns, is_bare);
+    if (!one_for_all && bare != columns.end() && std::ranges::count(sizes, usual) != std::ssize(sizes)) {
+      throw BadText(fmt::format("column {} has no unit, though others like it do; give it one", excerpt(bare->text)));
+    }
+  } catch (const BadText& problem) {
+    throw InputError(fmt::format("{}: {}", file.where(heading_line), problem.what()));
+  }
+  return sizes;
+}
+
+}  // namespace fringekit::detail

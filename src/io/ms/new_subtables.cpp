@@ -1,9 +1,11 @@
 #include "io/ms/new_subtables.hpp"
 
 #include <casacore/measures/Measures/MFrequency.h>
+#include <casacore/tables/DataMan/VirtualTaQLColumn.h>
 #include <casacore/tables/Tables/ArrColDesc.h>
 #include <casacore/tables/Tables/ScaColDesc.h>
 #include <casacore/tables/Tables/SetupNewTab.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <map>
@@ -165,6 +167,14 @@ void write_field(casacore::MeasurementSet& set, const VisibilityHeader& header, 
   set.rwKeywordSet().defineTable("SOURCE", sources);
 }
 
+/// pyuvdata takes the array's centre from this column. It is a virtual one, because CASA's concat refuses a set whose
+/// OBSERVATION table stores other columns than its own sets do.
+void add_centre(Table& observations, const Vector3& itrf_m) {
+  const std::string expression = fmt::format("[{:.17e}, {:.17e}, {:.17e}]", itrf_m[0], itrf_m[1], itrf_m[2]);
+  observations.addColumn(casacore::ArrayColumnDesc<double>("TELESCOPE_LOCATION", "ITRF, in metres", 1),
+                         casacore::VirtualTaQLColumn(expression));
+}
+
 void write_observation(casacore::MeasurementSet& set, const VisibilityHeader& header, const TimeRange& times) {
   NewRow(set.state()).set("SIG", true).set("SUB_SCAN", 1).set("OBS_MODE", String("OBSERVE_TARGET#ON_SOURCE"));
   NewRow(set.processor())
@@ -172,11 +182,9 @@ void write_observation(casacore::MeasurementSet& set, const VisibilityHeader& he
       .set("SUB_TYPE", String("fringekit"))
       .set("TYPE_ID", -1)
       .set("MODE_ID", -1);
-  // pyuvdata takes the array's centre from this column.
-  set.observation().addColumn(casacore::ArrayColumnDesc<double>("TELESCOPE_LOCATION", "ITRF, in metres", 1));
+  add_centre(set.observation(), header.telescope.centre_itrf_m);
   NewRow(set.observation())
       .set("TELESCOPE_NAME", String(header.telescope.name.empty() ? "unknown" : header.telescope.name))
-      .set("TELESCOPE_LOCATION", list_of(header.telescope.centre_itrf_m))
       .set("OBSERVER", String("fringekit"))
       .set("TIME_RANGE", std::vector{times.start_s, times.end_s})
       .set("RELEASE_DATE", times.end_s)

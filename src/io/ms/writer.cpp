@@ -54,7 +54,7 @@ class Writer final : public VisibilityWriter {
     }
     const bool has_spectrum = NoiseWeights(header).varies_with_channel();
     if (!place.earlier_first_block)
-      return file_bytes(header, sizeof(Complex) + 0.125 + (has_spectrum ? sizeof(float) : 0));
+      return file_bytes(header, sizeof(Complex) + 0.125 + (has_spectrum ? 2 * sizeof(float) : 0));
 
     const IPosition tile = tile_shape(size_of(header.correlations), place.earlier_first_block->channels, header.rows);
     const auto tiles = [](std::int64_t extent, std::int64_t each) { return (extent + each - 1) / each; };
@@ -176,7 +176,10 @@ class Writer final : public VisibilityWriter {
     if (place_.earlier_first_block) rename(samples_aside(place_.path), samples(place_.path));
     data_.emplace(samples(place_.path), name_, TileFile::Layout{correlations(), channels(), tile_[1], tile_[2]});
     set_ = std::make_unique<casacore::MeasurementSet>(Table(place_.path.string(), lock, Table::Update, tile_cache()));
-    if (weights_.varies_with_channel()) add_weight_spectrum();
+    if (!weights_.varies_with_channel()) return;
+    add_spectrum("WEIGHT_SPECTRUM", "TiledWeightSpectrum");
+    // CASA takes the weights of DATA from this one.
+    add_spectrum("SIGMA_SPECTRUM", "TiledSigmaSpectrum");
   }
 
   template <class T, class Value>
@@ -263,29 +266,29 @@ class Writer final : public VisibilityWriter {
     }
   }
 
-  void add_weight_spectrum() {
-    const IPosition cell{correlations(), channels()};
-    set_->addColumn(casacore::ArrayColumnDesc<float>("WEIGHT_SPECTRUM", cell, casacore::ColumnDesc::FixedShape),
-                    casacore::TiledColumnStMan("TiledWeightSpectrum", tile_));
+  void add_spectrum(const char* column, const char* manager) {
+    set_->addColumn(casacore::ArrayColumnDesc<float>(column, cell_shape(header_), casacore::ColumnDesc::FixedShape),
+                    casacore::TiledColumnStMan(manager, tile_));
   }
 
-  template <class Real>
-  void write_weight_spectrum(const VisibilityBlock<Real>& block) {
-    const BlockRange& range = block.range;
-    const bool has_column = set_->tableDesc().isColumn("WEIGHT_SPECTRUM");
-    if (!block.weight.empty()) {
-      if (!has_column) {
-        add_weight_spectrum();
-        ArrayColumn<float>(*set_, "WEIGHT_SPECTRUM").fillColumn(casacore::Array<float>(cell_shape(header_), 1.0F));
-      }
-      write_samples<float>("WEIGHT_SPECTRUM", range, block.weight);
-    } else if (weights_.varies_with_channel()) {
-      write_cells<float>("WEIGHT_SPECTRUM", range, [&](std::int64_t row, float* values) {
+  void write_noise_spectra(const BlockRange& range, const std::vector<VisibilityRow>& rows) {
+    const auto write_as = [&](const char* column, auto of_weight) {
+      write_cells<float>(column, range, [&](std::int64_t row, float* values) {
         for (std::int64_t channel = range.first_channel; channel < range.first_channel + range.channels; ++channel) {
-          values = std::fill_n(values, correlations(), static_cast<float>(weights_.at(block.rows[row], channel)));
+          values = std::fill_n(values, correlations(), static_cast<float>(of_weight(weights_.at(rows[row], channel))));
         }
       });
+    };
+    write_as("WEIGHT_SPECTRUM", [](double weight) { return weight; });
+    write_as("SIGMA_SPECTRUM", [](double weight) { return 1 / std::sqrt(weight); });
+  }
+
+  void write_weights(const BlockRange& range, const std::vector<float>& weights) {
+    if (!set_->tableDesc().isColumn("WEIGHT_SPECTRUM")) {
+      add_spectrum("WEIGHT_SPECTRUM", "TiledWeightSpectrum");
+      ArrayColumn<float>(*set_, "WEIGHT_SPECTRUM").fillColumn(casacore::Array<float>(cell_shape(header_), 1.0F));
     }
+    write_samples<float>("WEIGHT_SPECTRUM", range, weights);
   }
 
   template <class Real>
@@ -296,7 +299,8 @@ class Writer final : public VisibilityWriter {
       if (range.first_channel == 0) write_rows(range.first_row, block.rows);
       if (!block.vis.empty()) data_->write(block);
       write_flags(range, block.flagged);
-      write_weight_spectrum(block);
+      if (weights_.varies_with_channel()) write_noise_spectra(range, block.rows);
+      if (!block.weight.empty()) write_weights(range, block.weight);
     });
   }
 

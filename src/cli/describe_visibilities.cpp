@@ -51,6 +51,7 @@ void add_part_summary(Json& info, const VisibilitySet& set) {
   constexpr std::array correlation_names{"XX", "XY", "YX", "YY", "RR", "RL", "LR", "LL", "I", "Q", "U", "V"};
   std::map<int, std::size_t> channels;
   std::map<int, std::string> fields;
+  std::set<int> unusable;
   std::int64_t rows = 0;
   std::vector<Correlation> correlations;
   Span frequency_hz;
@@ -59,6 +60,7 @@ void add_part_summary(Json& info, const VisibilitySet& set) {
     rows += header.rows;
     channels[header.window] = header.frequency_hz.size();
     fields[header.field] = fmt::format("{}:{}", header.field, header.field_name);
+    if (!header.fault.empty()) unusable.insert(header.field);
     if (header.correlations.size() > correlations.size()) correlations = header.correlations;
     for (const double hz : header.frequency_hz) frequency_hz.add(hz);
   }
@@ -73,6 +75,7 @@ void add_part_summary(Json& info, const VisibilitySet& set) {
   info["frequency_hz"] = frequency_hz.json();
   info["fields"] = fields.size();
   for (const auto& [number, name] : fields) info["field_names"].push_back(name);
+  for (const int number : unusable) info["unusable_fields"].push_back(fields[number]);
 }
 
 }  // namespace
@@ -80,10 +83,13 @@ void add_part_summary(Json& info, const VisibilitySet& set) {
 Json describe_visibilities(const std::filesystem::path& path) {
   const auto file = detail::open_visibility_file(path, detail::FileAccess::read);
   const VisibilitySet set = detail::make_stored_set(file);
-  const VisibilityHeader& header = set.parts.front()->header();
+  if (file->has("DATA")) file->select("DATA");
+  const auto is_usable = [](const auto& part) { return part.header.fault.empty(); };
+  const auto usable = std::ranges::find_if(file->parts, is_usable);
+  const VisibilityHeader& header = (usable != file->parts.end() ? *usable : file->parts.front()).header;
   Json info;
   info["kind"] = "visibilities";
-  add_part_summary(info, set);
+  add_part_summary(info, detail::make_set(file, ""));
   for (const std::string& column : set.columns) {
     info["columns"].push_back(column);
     if (!file->is_unfinished(column)) continue;
@@ -91,13 +97,20 @@ Json describe_visibilities(const std::filesystem::path& path) {
     detail::warn(file->unfinished_text(column));
   }
   info["precision"] = precision_name(header.precision);
+  info["unit"] = header.unit;
+  info["polarisation_frame"] = detail::frame_name(header.polarisation_frame);
+  if (!header.spectral_frame.empty()) info["spectral_frame"] = header.spectral_frame;
   info["telescope"] = header.telescope.name;
   info["antennas"] = header.telescope.antennas.size();
   add_site(info, header.telescope);
   info["tracking"] = header.phase_centre.has_value();
-  if (header.phase_centre) {
+  if (header.phase_centre && header.fault.empty()) {
     info["ra_deg"] = ra_deg(*header.phase_centre);
     info["dec_deg"] = header.phase_centre->dec_rad / degree;
+  }
+  if (header.pointing) {
+    info["pointing_ra_deg"] = ra_deg(*header.pointing);
+    info["pointing_dec_deg"] = header.pointing->dec_rad / degree;
   }
   add_row_summary(info, set);
   return info;

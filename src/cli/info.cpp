@@ -7,6 +7,7 @@
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/visibilities.hpp"
 #include "io/file_kind.hpp"
+#include "io/sets/other_formats.hpp"
 
 namespace fringekit::cli {
 namespace {
@@ -16,6 +17,7 @@ Json describe(const std::filesystem::path& path, Picture& picture) {
     throw InputError(
         fmt::format("{0}: is a configuration; check it with 'fringekit simulate {0} --dry-run'", path.string()));
   }
+  detail::refuse_other_formats(path);
   if (auto info = describe_instrument(path, picture)) return *info;
   switch (detail::file_kind(path)) {
     case detail::FileKind::sky:

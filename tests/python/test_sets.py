@@ -109,6 +109,6 @@ def test_what_is_not_supported_is_named(fringekit):
     assert "not a Measurement Set" in fringekit.run("info", path / "ANTENNA", status=2).stderr
     with sets.table(path / "FIELD", writable=True) as fields:
         fields.putcolkeyword("PHASE_DIR", "MEASINFO", {"type": "direction", "Ref": "GALACTIC"})
-    assert "GALACTIC" in fringekit.run("info", path, status=2).stderr
+    assert "GALACTIC" in fringekit.run("image", path, "--output", "a.fits", status=2).stderr
     shutil.rmtree(path / "FEED")
     assert "FEED" in fringekit.run("info", path, status=2).stderr

@@ -25,6 +25,7 @@ struct ReadOptions {
   bool assume_jy = false;  ///< Takes samples as Jy where their unit, such as "uncalib", cannot be converted.
   /// The frame in which the caller will take the samples, if it is not the column's own.
   PolarisationFrame polarisation_frame = PolarisationFrame::unknown;
+  bool separate_windows = false;  ///< Makes a part of each of UVH5's spectral windows, which are otherwise read as one.
 };
 
 /// Opens UVH5 or a Measurement Set, whichever `path` is, and reads the headers now and the rows on demand.

@@ -5,7 +5,7 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
-#include "fringekit/core/constants.hpp"
+#include "io/sets/coordinates.hpp"
 #include "io/text/fields.hpp"
 
 namespace fringekit::detail {
@@ -58,6 +58,13 @@ std::pair<int, Uvh5Centre> from_json(const hdf5::Dataset& dataset, const std::st
   }
 }
 
+double year_of_observation(const File& file) {
+  const hdf5::Dataset times = file.dataset("Header/time_array");
+  double julian_date = 2451545;
+  if (times.shape().size() == 1 && times.shape()[0] > 0) times.read({{0}, {1}}, &julian_date);
+  return 2000 + (julian_date - 2451545) / 365.25;
+}
+
 int id_of(const File& file, const std::string& member) {
   int id = 0;
   const char* const end = member.data() + member.size();
@@ -83,22 +90,32 @@ Uvh5Catalogue read_catalogue(const File& file) {
   return catalogue;
 }
 
-std::optional<Direction> fixed_direction(const File& file, const Uvh5Centre& centre) {
-  if (centre.type == "unprojected") return std::nullopt;
-  if (centre.type != "sidereal") {
-    file.refuse(
-        fmt::format("the phase centre's type is '{}'; only sidereal and unprojected are supported", centre.type));
+void take_centre(const File& file, const Uvh5Centre& centre, VisibilityFile::Part& part) {
+  VisibilityHeader& header = part.header;
+  header.field_name = centre.name;
+  if (centre.type == "unprojected") return;
+  const auto take = [&](const ConvertedDirection& converted) {
+    header.phase_centre = converted.icrs;
+    part.north_rad = converted.north_rad;
+  };
+  const auto refuse = [&](const std::string& fault) {
+    header.phase_centre = Direction{};
+    header.fault = field_fault(file.name(), header, fault);
+  };
+  const Direction& direction = centre.direction;
+  if (centre.type != "sidereal")
+    return refuse(fmt::format("is of the type '{}', not sidereal or unprojected", centre.type));
+  if (centre.has_proper_motion) return refuse("has a proper motion");
+  if (!is_direction(direction)) {
+    return refuse(
+        fmt::format("is at ({}, {}), which is not a direction in radians", direction.ra_rad, direction.dec_rad));
   }
-  if (centre.has_proper_motion) file.refuse("the phase centre has a proper motion, which is not supported");
-  if (centre.frame != "icrs" && (centre.frame != "fk5" || centre.epoch != 2000)) {
-    file.refuse(fmt::format("the phase centre's frame is '{}' of epoch {}; only icrs and fk5 of 2000 are supported",
-                            centre.frame, centre.epoch));
-  }
-  const auto [ra_rad, dec_rad] = centre.direction;
-  if (!std::isfinite(ra_rad) || !(std::abs(dec_rad) <= pi / 2 + 1e-12)) {
-    file.refuse(fmt::format("the phase centre is at ({}, {}); expected a direction in radians", ra_rad, dec_rad));
-  }
-  return centre.direction;
+  if (centre.frame == "icrs" || (centre.frame == "fk5" && centre.epoch == 2000)) return take({direction});
+  if (centre.frame == "fk5" && std::abs(centre.epoch - 2000) < 500) return take(from_equinox(direction, centre.epoch));
+  if (centre.frame == "galactic") return take(from_galactic(direction));
+  if (centre.frame == "fk4" && centre.epoch == 1950) return take(from_b1950(direction, year_of_observation(file)));
+  refuse(fmt::format("is in the frame '{}' of epoch {}, not in icrs, fk5, fk4 of 1950 or galactic", centre.frame,
+                     centre.epoch));
 }
 
 std::string word_or(const File& file, const std::string& name, const std::string& absent) {

@@ -2,11 +2,11 @@
 
 #include <cmath>
 #include <map>
-#include <optional>
 #include <string>
 
 #include "fringekit/model/geometry.hpp"
 #include "io/hdf5/file.hpp"
+#include "io/sets/visibility_file.hpp"
 
 // UVH5's phase centres, in each of the three forms that the format has had.
 
@@ -26,8 +26,8 @@ using Uvh5Catalogue = std::map<int, Uvh5Centre>;
 
 Uvh5Catalogue read_catalogue(const hdf5::File& file);
 
-/// Empty for a drift scan. Throws InputError for a centre that moves or is in another frame.
-std::optional<Direction> fixed_direction(const hdf5::File& file, const Uvh5Centre& centre);
+/// Sets the part's phase centre, which a drift scan lacks, or its fault if that moves or is in an unknown frame.
+void take_centre(const hdf5::File& file, const Uvh5Centre& centre, VisibilityFile::Part& part);
 
 /// The value of an optional keyword; a word comes in lower case.
 std::string word_or(const hdf5::File& file, const std::string& name, const std::string& absent);

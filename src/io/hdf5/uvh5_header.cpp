@@ -12,6 +12,7 @@
 #include "fringekit/core/error.hpp"
 #include "io/hdf5/uvh5_catalogue.hpp"
 #include "io/sets/headers.hpp"
+#include "io/sets/telescopes.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -36,14 +37,21 @@ Telescope read_telescope(const File& file, std::int64_t antennas) {
   if (file.has("Header/antenna_diameters")) {
     diameters = file.dataset("Header/antenna_diameters").require_shape({antennas}).finite_values();
   }
-  std::vector<std::string> mounts(antennas);
-  if (file.has("Header/mount_type")) mounts = file.dataset("Header/mount_type").require_shape({antennas}).texts();
   for (std::int64_t k = 0; k < antennas; ++k) {
-    Antenna antenna{names[k], telescope.centre_itrf_m, diameters[k], mount_named(mounts[k])};
+    Antenna antenna{names[k], telescope.centre_itrf_m, diameters[k]};
     for (int axis = 0; axis < 3; ++axis) antenna.itrf_m[axis] += offsets[3 * k + axis];
     telescope.antennas.push_back(std::move(antenna));
   }
+  lift_centre(telescope);
   return telescope;
+}
+
+void read_mounts(const File& file, VisibilityHeader& header) {
+  const std::int64_t antennas = std::ssize(header.telescope.antennas);
+  std::vector<std::string> mounts(antennas);
+  if (file.has("Header/mount_type")) mounts = file.dataset("Header/mount_type").require_shape({antennas}).texts();
+  const FileOrigin origin = file.has("Header/extra_keywords/polframe") ? FileOrigin::fringekit : FileOrigin::pyuvdata;
+  header.stares_at_zenith = take_mounts(mounts, origin, Mount::unknown, header.telescope);
 }
 
 void read_channels(const File& file, VisibilityHeader& header) {
@@ -61,11 +69,11 @@ void read_channels(const File& file, VisibilityHeader& header) {
   for (double& width : header.channel_width_hz) width = std::abs(width);
 }
 
+/// Empty if the file says nothing of them.
 std::vector<FeedAngles> read_feeds(const File& file, std::int64_t antennas) {
   if (!file.has("Header/feed_array") || !file.has("Header/feed_angle")) {
-    const std::string word = word_or(file, "Header/x_orientation", "north");
-    const bool east = word == "east" || word == "e" || word == "ew";
-    return std::vector(antennas, east ? FeedAngles{pi / 2, 0} : FeedAngles{0, pi / 2});
+    const std::string word = word_or(file, "Header/x_orientation", "");
+    return std::vector(word.empty() ? 0 : antennas, means_east(word) ? FeedAngles{pi / 2, 0} : FeedAngles{0, pi / 2});
   }
   const Dataset kinds = file.dataset("Header/feed_array");
   const std::int64_t count = kinds.size() == antennas ? 1 : 2;
@@ -81,22 +89,26 @@ std::vector<FeedAngles> read_feeds(const File& file, std::int64_t antennas) {
   return feeds;
 }
 
-/// The channels that have the same correlations: all of them, or each window's.
-std::vector<Uvh5Part> read_windows(const File& file, const VisibilityHeader& common) {
-  const auto feeds = read_feeds(file, std::ssize(common.telescope.antennas));
+/// All the channels as one, or each window's if those are to be `separate` or have their own correlations.
+std::vector<Uvh5Part> read_windows(const File& file, const VisibilityHeader& common, bool separate) {
+  auto feeds = read_feeds(file, std::ssize(common.telescope.antennas));
+  const bool x_east_unstated = feeds.empty() && has_x_east(common.telescope.name);
+  if (x_east_unstated) feeds.assign(common.telescope.antennas.size(), {pi / 2, 0});
   const auto part_with = [&](const char* source, const std::vector<std::int64_t>& codes) {
     Uvh5Part part{{common, {}}};
     part.header.correlations = decode_correlations(codes, uvh5_correlation_codes, file.name() + ": " + source);
     part.feeds = take_feeds(feeds, true, part.header);
+    if (x_east_unstated) part.feeds.stated_x_east = false;
     return part;
   };
   const char* const by_window = "Header/flex_spw_polarization_array";
-  if (!file.has(by_window)) {
-    const char* const shared = "Header/polarization_array";
-    return {part_with(shared, file.dataset(shared).values<std::int64_t>(uvh5_correlation_codes.size()))};
-  }
+  const char* const shared = "Header/polarization_array";
+  const bool own_codes = file.has(by_window);
+  const auto codes = own_codes ? file.dataset(by_window).values<std::int64_t>(most_parts)
+                               : file.dataset(shared).values<std::int64_t>(uvh5_correlation_codes.size());
+  if (!own_codes && (!separate || !file.has("Header/flex_spw_id_array"))) return {part_with(shared, codes)};
   const auto numbers = file.dataset("Header/spw_array").values<std::int64_t>(most_parts);
-  const auto codes = file.dataset(by_window).require_shape({std::ssize(numbers)}).values<std::int64_t>();
+  if (own_codes) file.dataset(by_window).require_shape({std::ssize(numbers)});
   const Dataset owners = file.dataset("Header/flex_spw_id_array");
   const auto owner = owners.require_shape({std::ssize(common.frequency_hz)}).values<std::int64_t>();
   std::vector<Uvh5Part> windows;
@@ -106,7 +118,7 @@ std::vector<Uvh5Part> read_windows(const File& file, const VisibilityHeader& com
     if (index == std::ssize(numbers) || windows.size() == numbers.size()) {
       owners.refuse("does not give each window of spw_array one run of channels");
     }
-    Uvh5Part& part = windows.emplace_back(part_with(by_window, {codes[index]}));
+    Uvh5Part& part = windows.emplace_back(own_codes ? part_with(by_window, {codes[index]}) : part_with(shared, codes));
     part.first_channel = first;
     part.header.window = static_cast<int>(owner[first]);
     part.header.frequency_hz = {common.frequency_hz.begin() + first, common.frequency_hz.begin() + end};
@@ -136,7 +148,7 @@ std::map<int, RowRuns> read_fields(const File& file, const Uvh5Catalogue& catalo
 
 }  // namespace
 
-Uvh5Header read_uvh5_header(const File& file) {
+Uvh5Header read_uvh5_header(const File& file, bool separate_windows) {
   if (!file.has("Header") || !file.has("Data")) file.refuse("is not UVH5: expected the groups Header and Data");
   Uvh5Header header;
   VisibilityHeader model;
@@ -147,6 +159,9 @@ Uvh5Header read_uvh5_header(const File& file) {
     if (!header.antenna_index.emplace(number, index).second) numbers.refuse(fmt::format("holds {} twice", number));
   }
   model.telescope = read_telescope(file, std::ssize(header.antenna_index));
+  for (const auto& [number, index] : header.antenna_index)
+    model.telescope.antennas[index].number = static_cast<int>(number);
+  read_mounts(file, model);
 
   const Dataset rows = file.dataset("Header/Nblts");
   if (file.has("Header/Ntimes") && file.dataset("Header/Ntimes").number() == 0 && rows.number() > 0) {
@@ -160,7 +175,7 @@ Uvh5Header read_uvh5_header(const File& file) {
                  number_or(file, "Header/extra_keywords/yp_rad", 0)};
   if (file.has("Header/history")) model.history = file.dataset("Header/history").text();
 
-  const std::vector<Uvh5Part> windows = read_windows(file, model);
+  const std::vector<Uvh5Part> windows = read_windows(file, model, separate_windows);
   header.samples = {model.rows, std::ssize(model.frequency_hz), std::ssize(windows[0].header.correlations)};
   const Uvh5Catalogue catalogue = read_catalogue(file);
   for (const auto& [field, runs] : read_fields(file, catalogue, model.rows)) {
@@ -171,14 +186,17 @@ Uvh5Header read_uvh5_header(const File& file) {
       part.rows = runs;
       part.header.rows = runs.size();
       part.header.field = field;
-      part.header.field_name = catalogue.at(field).name;
-      part.header.phase_centre = fixed_direction(file, catalogue.at(field));
+      take_centre(file, catalogue.at(field), part);
+      if (!part.header.phase_centre) part.header.stares_at_zenith = false;
       header.parts.push_back(std::move(part));
     }
   }
 
-  header.dialect = {.format_conjugates = true, .conjugated = true, .data_frame = model.polarisation_frame};
-  if (word_or(file, "Header/pol_convention", "") == "sum") header.dialect.stated_convention = PolConvention::sum;
+  header.dialect = {.format_conjugates = true,
+                    .conjugated = true,
+                    .stated_convention = convention_named(word_or(file, "Header/pol_convention", ""), file.name()),
+                    .own_convention = convention_of_writer(model.history),
+                    .data_frame = model.polarisation_frame};
   header.unit = word_or(file, "Header/vis_units", "");
   return header;
 }

@@ -28,7 +28,7 @@ struct Uvh5Header {
 };
 
 /// All but the precision, which is that of the samples.
-Uvh5Header read_uvh5_header(const hdf5::File& file);
+Uvh5Header read_uvh5_header(const hdf5::File& file, bool separate_windows = false);
 
 /// All but the counts of times, baselines and antennas with data, which follow from the rows.
 void write_uvh5_header(hdf5::File& file, const VisibilityHeader& header);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
 
 namespace fringekit::detail {
@@ -20,7 +21,8 @@ Uvh5File::Uvh5File(const std::filesystem::path& path, File file)
     : file_(std::move(file)), header_(read_uvh5_header(file_)) {
   name = path.string();
   dialect_ = header_.dialect;
-  for (Uvh5Part& part : header_.parts) parts.push_back(std::move(static_cast<Part&>(part)));
+  samples_are_alike = true;
+  take_parts();
   // Old files have an axis for their one spectral window.
   samples_ = header_.samples;
   if (file_.dataset("Data/visdata").shape().size() == 4) samples_.insert(samples_.begin() + 1, 1);
@@ -44,6 +46,71 @@ Uvh5File::Uvh5File(const std::filesystem::path& path, File file)
   apparent_ra_ = open_if_present("Header/phase_center_app_ra");
   apparent_dec_ = open_if_present("Header/phase_center_app_dec");
   frame_angle_ = open_if_present("Header/phase_center_frame_pa");
+  if (!has_sidereal_times()) lst_.reset();
+}
+
+void Uvh5File::take_parts() {
+  parts.clear();
+  for (Uvh5Part& part : header_.parts) parts.push_back(std::move(static_cast<Part&>(part)));
+}
+
+bool Uvh5File::has_sidereal_times() const {
+  if (!lst_ || samples_[0] == 0) return false;
+  const auto is_set = [&](std::int64_t row) {
+    double lst_rad = 0;
+    lst_->read({{row}, {1}}, &lst_rad);
+    return std::isfinite(lst_rad) && lst_rad != 0;
+  };
+  return is_set(0) || is_set(samples_[0] - 1);
+}
+
+void Uvh5File::set_options(const ReadOptions& options) {
+  VisibilityFile::set_options(options);
+  if (options.separate_windows) {
+    header_ = read_uvh5_header(file_, true);
+    take_parts();
+  }
+  select("DATA");
+  follows_sidereal_times_ = lst_ && options.sidereal_time != SiderealTime::utc;
+  if (follows_sidereal_times_) recover_ut1();
+}
+
+double Uvh5File::sidereal_lead_s(ApparentCentres& centres, const VisibilityHeader& header, const VisibilityRow& row) {
+  return std::remainder(row.centre.lst_rad - centres.at(header, row.time).lst_rad, 2 * pi) / earth_rate_rad_per_s;
+}
+
+void Uvh5File::recover_ut1() {
+  const auto drifts = std::ranges::find_if(parts, [](const Part& part) { return !part.header.phase_centre; });
+  if (drifts == parts.end()) return;
+  VisibilityRow row;
+  fill_rows(drifts->header, drifts->rows.front(), 1, &row);
+  ApparentCentres as_stated;
+  const double lead_s = sidereal_lead_s(as_stated, drifts->header, row);
+  // Less than this is the rounding of the time itself.
+  if (std::abs(lead_s) < 1e-4) return;
+  for (Part& part : parts) part.header.earth.ut1_minus_utc_s += lead_s;
+}
+
+void Uvh5File::follow_sidereal_times(const VisibilityHeader& header, std::vector<VisibilityRow>& rows) {
+  constexpr double day_s = 86400, largest_ut1_minus_utc_s = 1;
+  VisibilityRow stored;
+  stored.centre.lst_rad = NAN;
+  double lead_s = 0;
+  for (VisibilityRow& row : rows) {
+    if (row.centre.lst_rad != stored.centre.lst_rad || row.time.day != stored.time.day ||
+        row.time.fraction != stored.time.fraction) {
+      stored = row;
+      lead_s = sidereal_lead_s(centres_, header, row);
+    }
+    const double ahead_s = header.earth.ut1_minus_utc_s + lead_s;
+    if (options_.sidereal_time == SiderealTime::checked && std::abs(ahead_s) > largest_ut1_minus_utc_s) {
+      file_.refuse(fmt::format(
+          "lst_array is {:.1f} s from the sidereal time of time_array and the longitude, which moves a drift scan's "
+          "sky; choose with --sidereal-time file or --sidereal-time utc",
+          ahead_s));
+    }
+    row.time.fraction += lead_s / day_s;
+  }
 }
 
 void Uvh5File::select(const std::string& column) {
@@ -67,7 +134,13 @@ void Uvh5File::read_rows(std::size_t part, const RowRun& run, VisibilityRow* row
   fill_rows(parts[part].header, run.first, run.count, rows);
 }
 
-void Uvh5File::correct_rows(std::size_t /*part*/, std::vector<VisibilityRow>& /*rows*/) {}
+void Uvh5File::correct_rows(std::size_t part, std::vector<VisibilityRow>& rows) {
+  const VisibilityHeader& header = parts[part].header;
+  if (!header.phase_centre && follows_sidereal_times_) follow_sidereal_times(header, rows);
+  if (parts[part].north_rad == 0) return;
+  turn_baselines(parts[part].north_rad, rows);
+  for (VisibilityRow& row : rows) row.centre.frame_angle_rad -= parts[part].north_rad;
+}
 
 void Uvh5File::read(const Patch& patch, std::complex<float>* vis) { read_samples(patch, vis); }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "io/hdf5/uvh5_header.hpp"
+#include "io/sets/coordinates.hpp"
 
 namespace fringekit::detail {
 
@@ -17,6 +18,7 @@ class Uvh5File : public VisibilityFile {
  public:
   Uvh5File(const std::filesystem::path& path, hdf5::File file);
 
+  void set_options(const ReadOptions& options) override;
   void select(const std::string& column) override;
   std::string mark(const std::string& column) const override;
   void read_rows(std::size_t part, const RowRun& run, VisibilityRow* rows) override;
@@ -27,6 +29,15 @@ class Uvh5File : public VisibilityFile {
   void read_flags(const Patch& patch, std::uint8_t* flags) override;
 
  protected:
+  void take_parts();
+  /// Whether `lst_array` holds more than a placeholder.
+  bool has_sidereal_times() const;
+  /// How much later than its time a row's sidereal time is, in seconds of universal time.
+  static double sidereal_lead_s(ApparentCentres& centres, const VisibilityHeader& header, const VisibilityRow& row);
+  /// Sets the drift scans' UT1 - UTC to what their first sidereal time implies.
+  void recover_ut1();
+  void follow_sidereal_times(const VisibilityHeader& header, std::vector<VisibilityRow>& rows);
+
   hdf5::Dataset open(const std::string& path, const hdf5::Shape& shape) const;
   std::optional<hdf5::Dataset> open_if_present(const std::string& path) const;
   hdf5::Slab slab_of(const Patch& patch) const;
@@ -43,6 +54,8 @@ class Uvh5File : public VisibilityFile {
   hdf5::Shape samples_;
   hdf5::Dataset vis_, flags_, weights_, antenna1_, antenna2_, time_, integration_, uvw_;
   std::optional<hdf5::Dataset> lst_, apparent_ra_, apparent_dec_, frame_angle_;
+  bool follows_sidereal_times_ = false;
+  ApparentCentres centres_;
 };
 
 }  // namespace fringekit::detail

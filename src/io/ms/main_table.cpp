@@ -4,8 +4,10 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <map>
 
-#include "fringekit/astro/frame.hpp"
+#include "fringekit/core/constants.hpp"
+#include "io/ms/clock.hpp"
 
 namespace fringekit::detail::ms {
 namespace {
@@ -40,7 +42,8 @@ MainTable::MainTable(const std::filesystem::path& path) : table_(open_table(path
   find_parts(subtables);
   const casacore::TableDesc& description = table_.tableDesc();
   for (const casacore::String& column : description.columnNames()) {
-    if (description[column].isArray() && description[column].dataType() == casacore::TpComplex) {
+    const casacore::DataType type = description[column].dataType();
+    if (description[column].isArray() && (type == casacore::TpComplex || type == casacore::TpDComplex)) {
       columns.push_back(column);
     }
   }
@@ -54,13 +57,77 @@ MainTable::MainTable(const std::filesystem::path& path) : table_(open_table(path
   flags_.attach(table_, "FLAG");
   row_weights_.attach(table_, "WEIGHT");
   if (description.isColumn("WEIGHT_SPECTRUM")) weights_.attach(table_, "WEIGHT_SPECTRUM");
+  if (table_.nrow() == 0) return;
+  read_time_scale(subtables.origin());
+  check_axes();
+  // pyuvdata fills that table with the zenith, whatever the antennas did.
+  if (subtables.origin() != FileOrigin::pyuvdata) read_pointings(table_, sample_times(), parts);
+}
+
+void MainTable::read_time_scale(FileOrigin origin) {
+  const std::string scale = frame_of(table_, "TIME", 0, "UTC");
+  // pyuvdata, and the first of our own formats, squeeze a day with a leap second into 86400 seconds.
+  counts_clock_seconds_ =
+      scale == "UTC" && (origin == FileOrigin::other || table_.keywordSet().isDefined(format_keyword));
+  // Taken as UTC, universal time gives the Earth's rotation exactly.
+  if (scale == "UTC" || scale == "UT1" || scale == "UT") return;
+  if (scale == "TAI" || scale == "IAT") ahead_of_tai_s_ = 0;
+  if (scale == "TDT" || scale == "TT" || scale == "ET" || scale == "TDB") ahead_of_tai_s_ = 32.184;
+  if (ahead_of_tai_s_) return;
+  throw InputError(fmt::format("{}: the times are in {}; expected UTC, UT1, TAI, TT or TDB", name, scale));
+}
+
+std::optional<double> MainTable::measure_north_rad(std::size_t part) {
+  constexpr std::int64_t most_rows = 1 << 10;
+  const VisibilityHeader& header = parts[part].header;
+  if (!header.fault.empty() || !header.phase_centre) return std::nullopt;
+  std::vector<VisibilityRow> rows(std::min(header.rows, most_rows));
+  parts[part].rows.each(0, size_of(rows),
+                        [&](const RowRun& run, std::int64_t at) { fill_rows(header, run, &rows[at]); });
+  const auto length = [](const Vector3& uvw) { return std::hypot(uvw[0], uvw[1]); };
+  const VisibilityRow& longest = *std::max_element(
+      rows.begin(), rows.end(), [&](const auto& a, const auto& b) { return length(a.uvw_m) < length(b.uvw_m); });
+  Vector3 baseline = header.telescope.antennas[longest.antenna1].itrf_m;
+  for (int k = 0; k < 3; ++k) baseline[k] -= header.telescope.antennas[longest.antenna2].itrf_m[k];
+  const ObserverFrame frame(longest.time, header.earth, header.telescope.centre_itrf_m);
+  const Vector3 expected = project(frame.uvw_axes(*header.phase_centre), baseline);
+  if (!(std::abs(length(longest.uvw_m) / length(expected) - 1) < 0.01)) return std::nullopt;
+  return std::atan2(expected[0], expected[1]) - std::atan2(longest.uvw_m[0], longest.uvw_m[1]);
+}
+
+void MainTable::check_axes() {
+  // pyuvdata once wrote its own order of antennas unmarked, but a program that copies a set may also drop the mark.
+  if (dialect_.conjugated && !table_.keywordSet().isDefined("pyuvdata_flip_conj")) {
+    dialect_.conjugated = std::cos(measure_north_rad(0).value_or(pi)) < 0;
+  }
+  // The baselines of a B1950 field may be on that frame's axes or on J2000's, and their own label is seldom right.
+  for (std::size_t part = 0; part < parts.size(); ++part) {
+    double& north_rad = parts[part].north_rad;
+    if (north_rad == 0) continue;
+    const double measured_rad = std::remainder(measure_north_rad(part).value_or(north_rad), pi);
+    if (std::abs(measured_rad) < std::abs(std::remainder(measured_rad - north_rad, pi))) north_rad = 0;
+  }
+}
+
+std::vector<std::vector<double>> MainTable::sample_times() const {
+  std::vector<std::vector<double>> times;
+  for (const Part& part : parts) {
+    std::vector<double>& own = times.emplace_back();
+    // At the very ends the antennas may be slewing.
+    for (const std::int64_t tenths : {1, 3, 5, 7, 9}) {
+      part.rows.each(part.rows.size() * tenths / 10, 1, [&](const RowRun& run, std::int64_t) {
+        if (const double time = time_(run.first); std::isfinite(time)) own.push_back(time);
+      });
+    }
+  }
+  return times;
 }
 
 void MainTable::select(const std::string& column) {
   reading([&] {
     attach(cells_, column);
     for (const Part& part : parts) {
-      if (part.rows.size() > 0) is_defined(vis_, part, part.rows.front());
+      if (part.rows.size() > 0) is_defined(casacore::TableColumn(cells_, column), part, part.rows.front());
     }
   });
 }
@@ -73,21 +140,43 @@ void MainTable::read_rows(std::size_t part, const RowRun& run, VisibilityRow* ro
   reading([&] { fill_rows(parts[part].header, run, rows); });
 }
 
-void MainTable::correct_rows(std::size_t /*part*/, std::vector<VisibilityRow>& rows) {
-  if (!dialect_.conjugated) return;
-  for (VisibilityRow& row : rows) row.uvw_m = {-row.uvw_m[0], -row.uvw_m[1], -row.uvw_m[2]};
+void MainTable::correct_rows(std::size_t part, std::vector<VisibilityRow>& rows) {
+  turn_baselines(parts[part].north_rad, rows);
+  Clock clock;
+  const VisibilityRow* before = nullptr;
+  for (VisibilityRow& row : rows) {
+    if (dialect_.conjugated) row.uvw_m = {-row.uvw_m[0], -row.uvw_m[1], -row.uvw_m[2]};
+    // Noon is less than half-way through a day with a leap second, and exactly half-way through any other.
+    if (counts_clock_seconds_) row.time.fraction *= 2 * clock.date((row.time.day - mjd_origin + 0.5) * day_s).fraction;
+    if (ahead_of_tai_s_) row.time = tai_to_utc({row.time.day, row.time.fraction - *ahead_of_tai_s_ / day_s});
+    const bool as_before =
+        before != nullptr && before->time.day == row.time.day && before->time.fraction == row.time.fraction;
+    row.centre = as_before ? before->centre : centres_.at(parts[part].header, row.time);
+    before = &row;
+  }
 }
 
-void MainTable::read(const Patch& patch, Complex* vis) {
-  reading([&] { get(vis_, patch, vis); });
+template <class Stored, class Real>
+void MainTable::read_converted(const ArrayColumn<Stored>& column, const Patch& patch, std::complex<Real>* vis) const {
+  reading([&] {
+    if constexpr (std::is_same_v<Stored, std::complex<Real>>) {
+      get(column, patch, vis);
+    } else {
+      in_pieces<Stored>(patch, [&](const Patch& piece, std::vector<Stored>& stored, std::int64_t at) {
+        get(column, piece, stored.data());
+        std::transform(stored.begin(), stored.end(), vis + at, [](Stored value) { return std::complex<Real>(value); });
+      });
+    }
+  });
   parts[patch.part].encoding.decode(vis, patch.rows.count, patch.first_channel, patch.channels);
 }
 
+void MainTable::read(const Patch& patch, Complex* vis) {
+  vis_.isNull() ? read_converted(wide_vis_, patch, vis) : read_converted(vis_, patch, vis);
+}
+
 void MainTable::read(const Patch& patch, std::complex<double>* vis) {
-  in_pieces(patch, [&](const Patch& piece, std::vector<Complex>& narrow, std::int64_t at) {
-    read(piece, narrow.data());
-    std::copy(narrow.begin(), narrow.end(), vis + at);
-  });
+  vis_.isNull() ? read_converted(wide_vis_, patch, vis) : read_converted(vis_, patch, vis);
 }
 
 void MainTable::read_weights(const Patch& patch, float* weights) {
@@ -110,24 +199,34 @@ void MainTable::find_parts(const Subtables& subtables) {
   constexpr std::int64_t rows_at_once = 1 << 16;
   const ScalarColumn<int> field_of(table_, "FIELD_ID");
   const ScalarColumn<int> description_of(table_, "DATA_DESC_ID");
-  std::map<std::pair<int, int>, Part> found;
+  struct Found {
+    RowRuns rows;
+    std::set<int> feeds;
+  };
+  std::map<std::pair<int, int>, Found> found;
   const auto rows = static_cast<std::int64_t>(table_.nrow());
   for (std::int64_t first = 0; first < rows; first += rows_at_once) {
     const RowRun run{first, std::min(rows_at_once, rows - first)};
     const std::vector<int> fields = scalars(field_of, run);
     const std::vector<int> descriptions = scalars(description_of, run);
+    std::vector<int> feed1, feed2;
+    if (subtables.feeds().are_several()) {
+      feed1 = scalars(ScalarColumn<int>(table_, "FEED1"), run);
+      feed2 = scalars(ScalarColumn<int>(table_, "FEED2"), run);
+    }
     for (std::int64_t k = 0; k < run.count; ++k) {
-      const auto [entry, is_new] = found.try_emplace({fields[k], descriptions[k]});
-      if (is_new) entry->second = subtables.part(fields[k], descriptions[k]);
-      entry->second.rows.add(run[k], true);
+      Found& own = found[{fields[k], descriptions[k]}];
+      own.rows.add(run[k], true);
+      if (!feed1.empty()) own.feeds.insert({feed1[k], feed2[k]});
       if (found.size() > most_parts) {
         throw InputError(fmt::format("{}: is past the limit of {} pairs of field and window", name, most_parts));
       }
     }
   }
-  for (auto& [key, part] : found) {
-    part.header.rows = part.rows.size();
-    parts.push_back(std::move(part));
+  for (auto& [key, own] : found) {
+    Part& part = parts.emplace_back(subtables.part(key.first, key.second, own.feeds));
+    part.header.rows = own.rows.size();
+    part.rows = std::move(own.rows);
   }
   std::stable_sort(parts.begin(), parts.end(), [](const Part& a, const Part& b) {
     return std::pair(a.header.field, a.header.window) < std::pair(b.header.field, b.header.window);
@@ -136,15 +235,50 @@ void MainTable::find_parts(const Subtables& subtables) {
 }
 
 void MainTable::attach(const Table& table, const std::string& column) {
-  vis_.attach(table, column);
+  ColumnLabels labels = labels_of(table, column);
+  const bool wide = labels.precision == FloatWidth::double_precision;
+  vis_.reference(wide ? ArrayColumn<Complex>() : ArrayColumn<Complex>(table, column));
+  wide_vis_.reference(wide ? ArrayColumn<casacore::DComplex>(table, column) : ArrayColumn<casacore::DComplex>());
   cells_ = table;
   column_ = column;
-  const casacore::TableRecord& keywords = vis_.keywordSet();
-  take_labels({column == "DATA", FloatWidth::single_precision, text_keyword(keywords, frame_keyword), "",
-               text_keyword(keywords, "FRINGEKIT_PROVENANCE")});
+  // CASA starts CORRECTED_DATA as a copy of DATA, without its keywords.
+  if (!labels.is_data && labels.frame.empty() && labels.provenance.empty() && copies_data()) {
+    labels.is_data = true;
+    labels.frame = labels_of(table_, "DATA").frame;
+  }
+  take_labels(labels);
 }
 
-bool MainTable::is_defined(const ArrayColumn<Complex>& column, const Part& part, std::int64_t row) const {
+ColumnLabels MainTable::labels_of(const Table& table, const std::string& column) const {
+  const casacore::TableColumn labelled(table, column);
+  const casacore::TableRecord& keywords = labelled.keywordSet();
+  const bool wide = labelled.columnDesc().dataType() == casacore::TpDComplex;
+  return {column == "DATA", wide ? FloatWidth::double_precision : FloatWidth::single_precision,
+          text_keyword(keywords, frame_keyword), unit_of(keywords), text_keyword(keywords, "FRINGEKIT_PROVENANCE")};
+}
+
+bool MainTable::copies_data() const {
+  if (dialect_.data_frame == PolarisationFrame::unknown || vis_.isNull() || table_.nrow() == 0 || !has("DATA") ||
+      table_.tableDesc()["DATA"].dataType() != casacore::TpComplex) {
+    return false;
+  }
+  const ArrayColumn<Complex> data(table_, "DATA");
+  std::complex<double> product = 0;
+  double own_power = 0, data_power = 0;
+  for (const casacore::rownr_t row : {casacore::rownr_t{0}, table_.nrow() - 1}) {
+    if (!vis_.isDefined(row) || !data.isDefined(row) || !vis_.shape(row).isEqual(data.shape(row))) return false;
+    const std::vector<Complex> own = vis_(row).tovector(), theirs = data(row).tovector();
+    for (std::size_t k = 0; k < own.size(); ++k) {
+      const std::complex<double> a = own[k], b = theirs[k];
+      product += a * std::conj(b);
+      own_power += std::norm(a);
+      data_power += std::norm(b);
+    }
+  }
+  return std::norm(product) > (1 - 1e-10) * own_power * data_power;
+}
+
+bool MainTable::is_defined(const casacore::TableColumn& column, const Part& part, std::int64_t row) const {
   if (!column.isDefined(row)) return false;
   const IPosition shape = column.shape(row);
   if (shape.isEqual(cell_shape(part.header))) return true;
@@ -154,7 +288,8 @@ bool MainTable::is_defined(const ArrayColumn<Complex>& column, const Part& part,
 }
 
 void MainTable::require_whole_tiles(const std::string& column) const {
-  if (!stores_its_columns(table_) || !is_tiled(table_, column)) return;
+  const bool in_own_files = table_.storageOption().option() == casacore::StorageOption::SepFile;
+  if (!stores_its_columns(table_) || !in_own_files || !is_tiled(table_, column)) return;
   const casacore::ROTiledStManAccessor tiles(table_, column, true);
   std::uintmax_t needed = 0;
   for (unsigned cube = 0; cube < tiles.nhypercubes(); ++cube) {
@@ -184,18 +319,14 @@ void MainTable::get(const ArrayColumn<T>& column, const Patch& patch, T* values)
     return column.getColumnRange(row_slicer(patch.rows), array);
   }
   const Slicer channels(IPosition{0, patch.first_channel}, IPosition{correlations(patch), patch.channels});
-  column.getColumnRange(row_slicer(patch.rows), channels, array);
-}
-
-ApparentCentre MainTable::centre_at(const VisibilityHeader& header, double seconds, const JulianDate& time) {
-  constexpr std::size_t most_kept = 1 << 14;
-  if (centres_.size() > most_kept) centres_.clear();
-  const auto [entry, is_new] = centres_.try_emplace({header.field, seconds});
-  if (is_new) {
-    entry->second = ObserverFrame(time, header.earth, header.telescope.centre_itrf_m)
-                        .apparent_centre(header.phase_centre.value_or(Direction{}));
+  if (manager_type(column.table(), column.columnDesc().name()) != "TiledCellStMan") {
+    return column.getColumnRange(row_slicer(patch.rows), channels, array);
   }
-  return entry->second;
+  // That manager gives wrong values for a slice of several rows.
+  for (std::int64_t k = 0; k < patch.rows.count; ++k) {
+    casacore::Array<T> slice = array_on(values + k * channels.length().product(), channels.length());
+    column.getSlice(patch.rows[k], channels, slice);
+  }
 }
 
 void MainTable::fill_rows(const VisibilityHeader& header, const RowRun& run, VisibilityRow* rows) {
@@ -216,13 +347,7 @@ void MainTable::fill_rows(const VisibilityHeader& header, const RowRun& run, Vis
     }
     const double days = std::floor(seconds[k] / day_s);
     const JulianDate time{mjd_origin + days, (seconds[k] - days * day_s) / day_s};
-    const bool as_before = k > 0 && seconds[k] == seconds[k - 1];
-    rows[k] = {antenna1[k],
-               antenna2[k],
-               time,
-               interval[k],
-               {uvw[3 * k], uvw[3 * k + 1], uvw[3 * k + 2]},
-               as_before ? rows[k - 1].centre : centre_at(header, seconds[k], time)};
+    rows[k] = {antenna1[k], antenna2[k], time, interval[k], {uvw[3 * k], uvw[3 * k + 1], uvw[3 * k + 2]}, {}};
   }
 }
 

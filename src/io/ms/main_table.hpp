@@ -1,8 +1,9 @@
 #pragma once
 
-#include <map>
+#include <optional>
 
-#include "io/ms/tables.hpp"
+#include "io/ms/subtables.hpp"
+#include "io/sets/coordinates.hpp"
 
 namespace fringekit::detail::ms {
 
@@ -38,10 +39,21 @@ class MainTable : public VisibilityFile {
   }
 
   void find_parts(const Subtables& subtables);
+  void read_time_scale(FileOrigin origin);
+  /// The bearing of the stored v axis from that of antenna1 - antenna2 in ICRS, if the antennas' positions show it.
+  std::optional<double> measure_north_rad(std::size_t part);
+  /// Settles by the baselines themselves what the keywords leave open about their axes.
+  void check_axes();
+  /// A few of each part's times, from its start to its end.
+  std::vector<std::vector<double>> sample_times() const;
+
+  ColumnLabels labels_of(const Table& table, const std::string& column) const;
+  /// Whether the selected column is DATA times a number, as far as two rows show.
+  bool copies_data() const;
   /// Makes the column of this table the selected one.
   void attach(const Table& table, const std::string& column);
   /// Throws InputError if the cell holds something of another shape than its window's.
-  bool is_defined(const ArrayColumn<Complex>& column, const Part& part, std::int64_t row) const;
+  bool is_defined(const casacore::TableColumn& column, const Part& part, std::int64_t row) const;
   /// casacore would read zeros from past the end of a truncated file.
   void require_whole_tiles(const std::string& column) const;
 
@@ -53,13 +65,15 @@ class MainTable : public VisibilityFile {
 
   template <class T>
   void get(const ArrayColumn<T>& column, const Patch& patch, T* values) const;
+  template <class Stored, class Real>
+  void read_converted(const ArrayColumn<Stored>& column, const Patch& patch, std::complex<Real>* vis) const;
 
   /// Calls `visit(piece, room for its samples, samples before it)` for a few rows at a time.
-  template <class Visit>
+  template <class Stored = Complex, class Visit>
   void in_pieces(const Patch& patch, Visit visit) const {
     const std::int64_t row_size = samples(patch) / patch.rows.count;
     const std::int64_t most = std::max<std::int64_t>((1 << 17) / row_size, 1);
-    std::vector<Complex> room;
+    std::vector<Stored> room;
     for (std::int64_t done = 0; done < patch.rows.count; done += most) {
       Patch piece = patch;
       piece.rows = {patch.rows[done], std::min(most, patch.rows.count - done), patch.rows.stride};
@@ -68,7 +82,6 @@ class MainTable : public VisibilityFile {
     }
   }
 
-  ApparentCentre centre_at(const VisibilityHeader& header, double seconds, const JulianDate& time);
   void fill_rows(const VisibilityHeader& header, const RowRun& run, VisibilityRow* rows);
   bool has_spectrum(std::int64_t row) const;
   /// WEIGHT_SPECTRUM may be empty in some rows or all, and WEIGHT then holds for every channel.
@@ -83,8 +96,11 @@ class MainTable : public VisibilityFile {
   ArrayColumn<bool> flags_;
   ArrayColumn<float> row_weights_, weights_;
   ArrayColumn<Complex> vis_;
+  ArrayColumn<casacore::DComplex> wide_vis_;  // Takes the place of `vis_` for a column in double precision.
   std::string column_;
-  std::map<std::pair<int, double>, ApparentCentre> centres_;  // By field and time.
+  bool counts_clock_seconds_ = false;
+  std::optional<double> ahead_of_tai_s_;  // Of TIME, unless that is UTC.
+  ApparentCentres centres_;
 };
 
 }  // namespace fringekit::detail::ms

@@ -1,13 +1,11 @@
-// Reads what a Measurement Set's subtables say of the telescope, the fields and the windows.
+#include "io/ms/subtables.hpp"
 
+#include <casacore/casa/Quanta/Quantum.h>
 #include <casacore/tables/Tables/TableAttr.h>
 #include <fmt/format.h>
 
 #include <cmath>
 #include <utility>
-
-#include "fringekit/core/constants.hpp"
-#include "io/ms/tables.hpp"
 
 namespace fringekit::detail::ms {
 namespace {
@@ -15,73 +13,59 @@ namespace {
 constexpr casacore::rownr_t most_subtable_rows = 1 << 22;
 
 Table subtable(const Table& main, const std::string& file, const char* name) {
-  if (!main.keywordSet().isDefined(name)) {
-    throw InputError(fmt::format("{}: is not a Measurement Set: it has no {} table", file, name));
-  }
-  // Read-only whatever the main table is, so that nothing in it is touched.
-  Table table(main.keywordSet().tableAttributes(name).name(), casacore::TableLock::AutoNoReadLocking);
+  Table table = find_subtable(main, name);
+  if (table.isNull()) throw InputError(fmt::format("{}: is not a Measurement Set: it has no {} table", file, name));
   if (table.nrow() > most_subtable_rows) {
     throw InputError(fmt::format("{}: {} has {} rows; the limit is {}", file, name, table.nrow(), most_subtable_rows));
   }
   return table;
 }
 
-template <class T>
-T cell(const Table& table, const char* column, casacore::rownr_t row) {
-  return ScalarColumn<T>(table, column)(row);
-}
-
-/// Empty if there is no such column or cell.
-template <class T>
-std::vector<T> cells(const Table& table, const std::string& column, casacore::rownr_t row) {
-  if (!table.tableDesc().isColumn(column)) return {};
-  const ArrayColumn<T> values(table, column);
-  return values.isDefined(row) ? values(row).tovector() : std::vector<T>();
-}
-
-bool is_placed(const Vector3& itrf_m) { return itrf_m != Vector3{}; }
-
 Telescope read_telescope(const Table& antennas, const Table& observations, const std::string& file) {
+  if (antennas.nrow() > 0 && frame_of(antennas, "POSITION", 0, "ITRF") == "MCMF") {
+    throw InputError(file + ": the telescope is on the Moon, which is not supported");
+  }
   Telescope telescope;
-  Vector3 sum{};
-  double placed = 0;
+  const casacore::TableDesc& description = antennas.tableDesc();
+  const bool numbered = description.isColumn("NUMBER") && description["NUMBER"].dataType() == casacore::TpInt;
   for (casacore::rownr_t row = 0; row < antennas.nrow(); ++row) {
-    const std::vector<double> xyz = cells<double>(antennas, "POSITION", row);
+    const std::vector<double> xyz = cells_in("m", antennas, "POSITION", row);
     if (xyz.size() != 3 || !std::isfinite(xyz[0] + xyz[1] + xyz[2])) {
       throw InputError(fmt::format("{}: antenna {} has no POSITION of three finite numbers", file, row));
     }
-    telescope.antennas.push_back({cell<casacore::String>(antennas, "NAME", row),
-                                  {xyz[0], xyz[1], xyz[2]},
-                                  cell<double>(antennas, "DISH_DIAMETER", row),
-                                  mount_named(cell<casacore::String>(antennas, "MOUNT", row))});
-    // Rows that only keep the antennas' numbers apart lie at the Earth's centre.
-    placed += is_placed(telescope.antennas.back().itrf_m) ? 1 : 0;
-    for (int axis = 0; axis < 3; ++axis) sum[axis] += xyz[axis];
+    Antenna& antenna = telescope.antennas.emplace_back();
+    antenna.name = cell<casacore::String>(antennas, "NAME", row);
+    antenna.itrf_m = {xyz[0], xyz[1], xyz[2]};
+    antenna.diameter_m = cell<double>(antennas, "DISH_DIAMETER", row);
+    antenna.number = numbered ? cell<int>(antennas, "NUMBER", row) : static_cast<int>(row);
   }
-  for (int axis = 0; axis < 3; ++axis) telescope.centre_itrf_m[axis] = sum[axis] / std::max(placed, 1.0);
-  if (observations.nrow() == 0) return telescope;
-  telescope.name = cell<casacore::String>(observations, "TELESCOPE_NAME", 0);
-  for (const char* column : {"ARRAY_CENTER", "TELESCOPE_LOCATION"}) {  // OSKAR's and pyuvdata's.
-    const std::vector<double> xyz = cells<double>(observations, column, 0);
-    if (xyz.size() == 3 && is_placed({xyz[0], xyz[1], xyz[2]})) telescope.centre_itrf_m = {xyz[0], xyz[1], xyz[2]};
+  telescope.centre_itrf_m = mean_position(telescope.antennas);
+  if (observations.nrow() > 0) {
+    telescope.name = cell<casacore::String>(observations, "TELESCOPE_NAME", 0);
+    for (const char* column : {"ARRAY_CENTER", "TELESCOPE_LOCATION"}) {  // OSKAR's and pyuvdata's.
+      const std::vector<double> xyz = cells<double>(observations, column, 0);
+      if (xyz.size() == 3 && is_placed({xyz[0], xyz[1], xyz[2]})) telescope.centre_itrf_m = {xyz[0], xyz[1], xyz[2]};
+    }
   }
+  lift_centre(telescope);
   return telescope;
 }
 
-/// The frame of a column of measures, which may change from row to row.
-std::string frame_of(const Table& table, const char* column, casacore::rownr_t row, const std::string& absent) {
-  const casacore::TableRecord& keywords = table.tableDesc()[column].keywordSet();
-  if (!keywords.isDefined("MEASINFO")) return absent;
-  const casacore::TableRecord& info = keywords.subRecord("MEASINFO");
-  const std::string by_row = text_keyword(info, "VarRefCol");
-  if (by_row.empty()) return info.isDefined("Ref") ? text_keyword(info, "Ref") : absent;
-  if (table.tableDesc()[by_row].dataType() == casacore::TpString) {
-    return cell<casacore::String>(table, by_row.c_str(), row);
+/// As FITS names it; empty if it is undefined.
+std::string spectral_frame_of(const Table& windows, int window) {
+  // In the order of casacore's numbers for them.
+  static const std::vector<std::pair<std::string, std::string>> frames{
+      {"REST", "SOURCE"},   {"LSRK", "LSRK"},        {"LSRD", "LSRD"},       {"BARY", "BARYCENT"}, {"GEO", "GEOCENTR"},
+      {"TOPO", "TOPOCENT"}, {"GALACTO", "GALACTOC"}, {"LGROUP", "LOCALGRP"}, {"CMB", "CMBDIPOL"}};
+  const casacore::TableRecord& keywords = windows.tableDesc()["CHAN_FREQ"].keywordSet();
+  const std::string fixed = keywords.isDefined("MEASINFO") && !keywords.subRecord("MEASINFO").isDefined("VarRefCol")
+                                ? text_keyword(keywords.subRecord("MEASINFO"), "Ref")
+                                : "";
+  const int code = fixed.empty() ? cell<int>(windows, "MEAS_FREQ_REF", window) : -1;
+  for (std::int64_t k = 0; k < size_of(frames); ++k) {
+    if (k == code || frames[k].first == fixed) return frames[k].second;
   }
-  const auto code = static_cast<unsigned>(cell<int>(table, by_row.c_str(), row));
-  if (!info.isDefined("TabRefCodes")) return code == 0 ? absent : fmt::format("number {}", code);
-  const auto codes = info.toArrayuInt("TabRefCodes").tovector();
-  return info.asArrayString("TabRefTypes").tovector().at(std::find(codes.begin(), codes.end(), code) - codes.begin());
+  return "";
 }
 
 double number_keyword(const casacore::TableRecord& keywords, const char* name) {
@@ -90,22 +74,95 @@ double number_keyword(const casacore::TableRecord& keywords, const char* name) {
 
 }  // namespace
 
+Table find_subtable(const Table& main, const char* name) {
+  if (!main.keywordSet().isDefined(name)) return {};
+  const casacore::String path = main.keywordSet().tableAttributes(name).name();
+  // Read-only whatever the main table is, so that nothing in it is touched.
+  return Table::isReadable(path) ? Table(path, casacore::TableLock::AutoNoReadLocking) : Table();
+}
+
+std::string frame_of(const Table& table, const char* column, casacore::rownr_t row, const std::string& absent) {
+  const casacore::TableRecord& keywords = table.tableDesc()[column].keywordSet();
+  if (!keywords.isDefined("MEASINFO")) return absent;
+  const casacore::TableRecord& info = keywords.subRecord("MEASINFO");
+  const std::string by_row = text_keyword(info, "VarRefCol");
+  if (by_row.empty()) return info.isDefined("Ref") ? text_keyword(info, "Ref") : absent;
+  if (table.tableDesc()[by_row].dataType() == casacore::TpString) return cell<casacore::String>(table, by_row, row);
+  const auto code = static_cast<unsigned>(cell<int>(table, by_row, row));
+  if (!info.isDefined("TabRefCodes")) return code == 0 ? absent : fmt::format("number {}", code);
+  const auto codes = info.toArrayuInt("TabRefCodes").tovector();
+  const auto names = info.asArrayString("TabRefTypes").tovector();
+  const auto index = static_cast<std::size_t>(std::find(codes.begin(), codes.end(), code) - codes.begin());
+  return index < names.size() ? std::string(names[index]) : fmt::format("number {}", code);
+}
+
+std::string unit_of(const casacore::TableRecord& keywords) {
+  if (keywords.isDefined("QuantumUnits") && keywords.dataType("QuantumUnits") == casacore::TpArrayString) {
+    const auto& units = keywords.asArrayString("QuantumUnits");
+    return units.empty() ? "" : *units.begin();
+  }
+  const std::string unit = text_keyword(keywords, "QuantumUnits");
+  return unit.empty() ? text_keyword(keywords, "UNIT") : unit;
+}
+
+std::vector<double> cells_in(const char* unit, const Table& table, const char* column, casacore::rownr_t row) {
+  std::vector<double> values = cells<double>(table, column, row);
+  const std::string own = values.empty() ? "" : unit_of(table.tableDesc()[column].keywordSet());
+  if (own.empty() || own == unit) return values;
+  const double size = casacore::Quantity(1, own.c_str()).getValue(unit, true);
+  for (double& value : values) value *= size;
+  return values;
+}
+
 Subtables::Subtables(const Table& main, std::string name)
     : name_(std::move(name)),
       fields_(subtable(main, name_, "FIELD")),
       descriptions_(subtable(main, name_, "DATA_DESCRIPTION")),
       windows_(subtable(main, name_, "SPECTRAL_WINDOW")),
-      polarisations_(subtable(main, name_, "POLARIZATION")),
-      feeds_(subtable(main, name_, "FEED")) {
-  common_.telescope = read_telescope(subtable(main, name_, "ANTENNA"), subtable(main, name_, "OBSERVATION"), name_);
+      polarisations_(subtable(main, name_, "POLARIZATION")) {
+  read_origin(main);
+  const Table antennas = subtable(main, name_, "ANTENNA");
+  common_.telescope = read_telescope(antennas, subtable(main, name_, "OBSERVATION"), name_);
+  const auto mounts = ScalarColumn<casacore::String>(antennas, "MOUNT").getColumn().tovector();
+  const bool simulated = dialect_.data_frame != PolarisationFrame::unknown;
+  // casacore too takes a mount without a name as alt-azimuth.
+  common_.stares_at_zenith = take_mounts({mounts.begin(), mounts.end()}, simulated ? FileOrigin::fringekit : origin_,
+                                         Mount::alt_azimuth, common_.telescope);
+  feeds_ = Feeds(subtable(main, name_, "FEED"), main, origin_, common_.telescope);
   const casacore::TableRecord& keywords = main.keywordSet();
-  common_.polarisation_frame = dialect_.data_frame = frame_named(text_keyword(keywords, frame_keyword));
-  if (text_keyword(keywords, "pyuvdata_polconv") == "sum") dialect_.stated_convention = PolConvention::sum;
+  common_.polarisation_frame = dialect_.data_frame;
   common_.earth = {number_keyword(keywords, "FRINGEKIT_UT1_MINUS_UTC"), number_keyword(keywords, "FRINGEKIT_POLAR_X"),
                    number_keyword(keywords, "FRINGEKIT_POLAR_Y")};
-  if (const std::string scale = main.nrow() > 0 ? frame_of(main, "TIME", 0, "UTC") : "UTC"; scale != "UTC") {
-    warn(fmt::format("{}: the times are in {}; they are read as UTC, which matters only to beams", name_, scale));
+}
+
+void Subtables::read_origin(const Table& main) {
+  const casacore::TableRecord& keywords = main.keywordSet();
+  std::string frame = text_keyword(keywords, frame_keyword);
+  if (!frame.empty()) origin_ = FileOrigin::fringekit;
+  for (const char* keyword : {"pyuvdata_flip_conj", "pyuvdata_xorient", "pyuvdata_polconv", "pyuvdata_extra"}) {
+    if (keywords.isDefined(keyword)) origin_ = FileOrigin::pyuvdata;
   }
+  const Table history = find_subtable(main, "HISTORY");
+  if (!history.isNull()) {
+    const ScalarColumn<casacore::String> application_of(history, "APPLICATION"), message_of(history, "MESSAGE");
+    for (casacore::rownr_t row = 0; row < history.nrow(); ++row) {
+      const std::string application = application_of(row);
+      const bool is_pyuvdatas = application.find("pyuvdata") != std::string::npos;
+      if (is_pyuvdatas) origin_ = FileOrigin::pyuvdata;
+      // The logs of other programs can be far longer than is worth keeping with every part.
+      if (is_pyuvdatas || application.find("fringekit") != std::string::npos) common_.history += message_of(row) + "\n";
+    }
+  }
+  // pyuvdata carries over what a UVH5 file said.
+  if (frame.empty() && keywords.isDefined("pyuvdata_extra") &&
+      keywords.dataType("pyuvdata_extra") == casacore::TpRecord) {
+    frame = text_keyword(keywords.subRecord("pyuvdata_extra"), "polframe");
+  }
+  dialect_.data_frame = frame_named(frame);
+  dialect_.stated_convention = convention_named(text_keyword(keywords, "pyuvdata_polconv"), name_);
+  dialect_.own_convention = convention_of_writer(common_.history);
+  dialect_.conjugated = keywords.isDefined("pyuvdata_flip_conj") ? !keywords.asBool("pyuvdata_flip_conj")
+                                                                 : origin_ == FileOrigin::pyuvdata;
 }
 
 void Subtables::require_row(const Table& table, const char* table_name, int row) const {
@@ -114,32 +171,12 @@ void Subtables::require_row(const Table& table, const char* table_name, int row)
   }
 }
 
-void Subtables::read_field(int field, VisibilityHeader& header) const {
-  require_row(fields_, "FIELD", field);
-  header.field = field;
-  header.field_name = cell<casacore::String>(fields_, "NAME", field);
-  const auto refuse = [&](const std::string& fault) {
-    throw InputError(fmt::format("{}: the phase centre of field {} '{}' {}", name_, field, header.field_name, fault));
-  };
-  const std::vector<double> terms = cells<double>(fields_, "PHASE_DIR", field);
-  if (terms.size() < 2 || !std::isfinite(terms[0]) || !(std::abs(terms[1]) <= pi / 2 + 1e-12)) {
-    refuse("is not a direction in radians");
-  }
-  const bool ephemeris = fields_.tableDesc().isColumn("EPHEMERIS_ID") && cell<int>(fields_, "EPHEMERIS_ID", field) >= 0;
-  if (ephemeris || std::any_of(terms.begin() + 2, terms.end(), [](double term) { return term != 0; })) {
-    refuse("moves, which is not supported; split the other fields from it");
-  }
-  if (const std::string frame = frame_of(fields_, "PHASE_DIR", field, "J2000"); frame != "J2000" && frame != "ICRS") {
-    refuse(fmt::format("is in the frame {}; only J2000 and ICRS are supported", frame));
-  }
-  header.phase_centre = Direction{terms[0], terms[1]};
-}
-
 void Subtables::read_window(int window, VisibilityHeader& header) const {
   require_row(windows_, "SPECTRAL_WINDOW", window);
   header.window = window;
-  header.frequency_hz = cells<double>(windows_, "CHAN_FREQ", window);
-  header.channel_width_hz = cells<double>(windows_, "CHAN_WIDTH", window);
+  header.frequency_hz = cells_in("Hz", windows_, "CHAN_FREQ", window);
+  header.channel_width_hz = cells_in("Hz", windows_, "CHAN_WIDTH", window);
+  header.spectral_frame = spectral_frame_of(windows_, window);
   for (double& width : header.channel_width_hz) width = std::abs(width);
   const auto finite = [](double value) { return std::isfinite(value); };
   if (header.frequency_hz.empty() || !std::all_of(header.frequency_hz.begin(), header.frequency_hz.end(), finite) ||
@@ -151,45 +188,23 @@ void Subtables::read_window(int window, VisibilityHeader& header) const {
   }
 }
 
-FeedLayout Subtables::read_feeds(VisibilityHeader& header) const {
-  const std::vector<Antenna>& antennas = header.telescope.antennas;
-  std::vector<std::optional<FeedAngles>> found(antennas.size());
-  const ScalarColumn<int> antenna_of(feeds_, "ANTENNA_ID");
-  const ScalarColumn<int> window_of(feeds_, "SPECTRAL_WINDOW_ID");
-  for (casacore::rownr_t row = 0; row < feeds_.nrow(); ++row) {
-    const auto antenna = static_cast<std::size_t>(antenna_of(row));
-    if (antenna >= antennas.size() || !is_placed(antennas[antenna].itrf_m)) continue;
-    // Some files describe the feeds of their first window alone.
-    if (found[antenna] && window_of(row) != header.window) continue;
-    const std::vector<double> angles = cells<double>(feeds_, "RECEPTOR_ANGLE", row);
-    const auto kinds = cells<casacore::String>(feeds_, "POLARIZATION_TYPE", row);
-    if (angles.empty() || kinds.empty() || !std::isfinite(angles.front() + angles.back())) continue;
-    found[antenna] = {angles.front(), angles.back()};
-    if (kinds.front() == "Y" || kinds.front() == "L") found[antenna] = {angles.back(), angles.front()};
-  }
-  const auto first = std::find_if(found.begin(), found.end(), [](const auto& pair) { return pair.has_value(); });
-  const FeedAngles usual = first != found.end() ? first->value_or(FeedAngles{}) : FeedAngles{};
-  std::vector<FeedAngles> feeds;
-  feeds.reserve(found.size());
-  for (const auto& pair : found) feeds.push_back(pair.value_or(usual));
-  return take_feeds(feeds, false, header);
-}
-
-VisibilityFile::Part Subtables::part(int field, int description) const {
-  VisibilityHeader header = common_;
-  read_field(field, header);
+VisibilityFile::Part Subtables::part(int field, int description, const std::set<int>& feeds) const {
+  VisibilityFile::Part part{common_, {}};
+  require_row(fields_, "FIELD", field);
+  read_field(fields_, field, name_, part);
   require_row(descriptions_, "DATA_DESCRIPTION", description);
-  read_window(cell<int>(descriptions_, "SPECTRAL_WINDOW_ID", description), header);
+  read_window(cell<int>(descriptions_, "SPECTRAL_WINDOW_ID", description), part.header);
   const int polarisation = cell<int>(descriptions_, "POLARIZATION_ID", description);
   require_row(polarisations_, "POLARIZATION", polarisation);
   const std::vector<int> codes = cells<int>(polarisations_, "CORR_TYPE", polarisation);
-  header.correlations = decode_correlations({codes.begin(), codes.end()}, correlation_codes, name_ + ": CORR_TYPE");
-  const FeedLayout feeds = read_feeds(header);
-  return {header, {}, feeds};
+  part.header.correlations =
+      decode_correlations({codes.begin(), codes.end()}, correlation_codes, name_ + ": CORR_TYPE");
+  feeds_.describe(feeds, part);
+  return part;
 }
 
 VisibilityFile::Part Subtables::empty_part() const {
-  return fields_.nrow() > 0 && descriptions_.nrow() > 0 ? part(0, 0) : VisibilityFile::Part{common_, {}};
+  return fields_.nrow() > 0 && descriptions_.nrow() > 0 ? part(0, 0, {}) : VisibilityFile::Part{common_, {}};
 }
 
 }  // namespace fringekit::detail::ms

@@ -97,25 +97,4 @@ inline std::string text_keyword(const casacore::RecordInterface& keywords, const
   return present ? keywords.asString(name) : "";
 }
 
-/// The header of each part, but for its rows and precision, from the subtables.
-class Subtables {
- public:
-  Subtables(const Table& main, std::string name);
-  const Dialect& dialect() const { return dialect_; }
-  VisibilityFile::Part part(int field, int description) const;
-  /// For a file without rows, whose subtables may be empty too.
-  VisibilityFile::Part empty_part() const;
-
- private:
-  void require_row(const Table& table, const char* table_name, int row) const;
-  void read_field(int field, VisibilityHeader& header) const;
-  void read_window(int window, VisibilityHeader& header) const;
-  FeedLayout read_feeds(VisibilityHeader& header) const;
-
-  std::string name_;
-  Table fields_, descriptions_, windows_, polarisations_, feeds_;
-  VisibilityHeader common_;
-  Dialect dialect_;
-};
-
 }  // namespace fringekit::detail::ms

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <string>
 
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
@@ -78,7 +79,8 @@ void VisibilityFile::take_labels(const ColumnLabels& labels) {
   const bool turned = is_turned(chosen ? options_.polarisation_frame : frame);
   for (Part& part : parts) {
     VisibilityHeader& header = part.header;
-    header.polarisation_frame = frame;
+    const bool named_east = frame == PolarisationFrame::unknown && labels.is_data && part.feeds.x_east_or_west;
+    header.polarisation_frame = named_east ? PolarisationFrame::feed_angles : frame;
     header.precision = labels.precision;
     SampleEncoding& encoding = part.encoding = {};
     encoding.correlations = std::ssize(header.correlations);

@@ -45,10 +45,20 @@ std::vector<Correlation> decode_correlations(const std::vector<std::int64_t>& co
   return correlations;
 }
 
-Mount mount_named(const std::string& name) {
+PolConvention convention_named(const std::string& name, const std::string& file) {
   const std::string word = lower_case(name);
-  if (word == "equatorial") return Mount::equatorial;
-  return word == "fixed" || word == "phased" || word == "x-y" ? Mount::fixed : Mount::alt_azimuth;
+  if (word.empty()) return PolConvention::unstated;
+  if (word == "sum" || word == "avg") return word == "sum" ? PolConvention::sum : PolConvention::average;
+  throw InputError(fmt::format("{}: its polarisation convention is {}; expected sum or avg", file, excerpt(name)));
+}
+
+PolConvention convention_of_writer(const std::string& history) {
+  return history.find("Simulated with pyuvsim") != std::string::npos ? PolConvention::sum : PolConvention::average;
+}
+
+bool means_east(const std::string& x_orientation) {
+  const std::string word = lower_case(x_orientation);
+  return word == "east" || word == "e" || word == "ew";
 }
 
 std::string frame_name(PolarisationFrame frame) {
@@ -88,6 +98,9 @@ FeedLayout take_feeds(const std::vector<FeedAngles>& feeds, bool named_by_feeds,
   if (!feeds.empty() && std::ranges::any_of(header.correlations, is_linear)) {
     layout.stated_x_east = std::ranges::all_of(feeds, x_east);
     layout.x_east_on_sky = layout.stated_x_east && named_by_feeds;
+    layout.x_east_or_west = named_by_feeds && std::ranges::all_of(feeds, [&](const FeedAngles& pair) {
+                              return square(pair) && same_angle(2 * pair[0], pi) && same_angle(2 * pair[1], 0);
+                            });
     const bool can_exchange = layout.x_east_on_sky || !exchanged_places(header.correlations).empty();
     header.feeds_renamed = can_exchange && std::ranges::all_of(feeds, mirrored);
     layout.irregular = !std::ranges::all_of(feeds, mirrored) && !std::ranges::all_of(feeds, square);

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "fringekit/model/visibilities.hpp"
+#include "fringekit/io/visibilities.hpp"
 
 // What the readers and writers of both formats do with a header.
 
@@ -22,8 +22,14 @@ using CorrelationCodes = std::array<int, 12>;
 std::vector<Correlation> decode_correlations(const std::vector<std::int64_t>& codes, const CorrelationCodes& known,
                                              const std::string& place);
 
-/// In any letter case. A mount that is not known is taken as alt-azimuth.
-Mount mount_named(const std::string& name);
+/// From pyuvdata's word for it, which may be empty. Throws InputError, starting with `file`, for another word.
+PolConvention convention_named(const std::string& name, const std::string& file);
+
+/// The convention of the program that a file's history names.
+PolConvention convention_of_writer(const std::string& history);
+
+/// Whether pyuvdata's word for the orientation of the x feed means east.
+bool means_east(const std::string& x_orientation);
 
 std::string frame_name(PolarisationFrame frame);
 PolarisationFrame frame_named(const std::string& name);
@@ -35,9 +41,10 @@ inline constexpr const char* irregular_feeds_text = "the x and y feeds are not a
 
 /// What `take_feeds` found.
 struct FeedLayout {
-  bool stated_x_east = false;  ///< Whether the file's own angles have x east and y north.
-  bool x_east_on_sky = false;  ///< Whether x is east also in a column that is on the sky's axes, as pyuvdata has it.
-  bool irregular = false;      ///< Whether no rotation of the sky's axes gives the feeds.
+  bool stated_x_east = false;   ///< Whether the file's own angles have x east and y north.
+  bool x_east_on_sky = false;   ///< Whether x is east also in a column that is on the sky's axes, as pyuvdata has it.
+  bool x_east_or_west = false;  ///< Whether pyuvdata calls x east although the feeds are the sky's axes, turned.
+  bool irregular = false;       ///< Whether no rotation of the sky's axes gives the feeds.
 };
 
 /// Sets the antennas' feed angles. If x is 90 degrees past y, as when it is east and y north, it exchanges the two

@@ -13,6 +13,7 @@
 #include "fringekit/core/error.hpp"
 #include "io/sets/crash_report.hpp"
 #include "io/sets/headers.hpp"
+#include "io/sets/other_formats.hpp"
 #include "io/sets/visibility_file.hpp"
 #include "io/staged_file.hpp"
 #include "io/text/fields.hpp"
@@ -23,6 +24,41 @@ namespace {
 
 // Bounds what a format holds beside the caller's rows.
 constexpr std::int64_t rows_at_once = 1 << 15;
+
+/// Fills `values` with `row_size` of them for each of `count` rows from `first`, by calling `read(run, values)`.
+/// Short runs that lie close together are read as one, with the rows between them, since each call has its price.
+template <class T, class Read>
+void gather(const RowRuns& runs, std::int64_t first, std::int64_t count, std::int64_t row_size, bool may_span,
+            T* values, Read read) {
+  constexpr std::int64_t bytes_worth_a_call = 1 << 13, most_bytes = 1 << 20;
+  const auto row_bytes = static_cast<std::int64_t>(row_size * sizeof(T));
+  const auto is_short = [&](std::int64_t rows) { return may_span && rows * row_bytes <= bytes_worth_a_call; };
+  std::vector<std::int64_t> wanted;
+  std::vector<T> spanned;
+  const auto read_wanted = [&] {
+    if (wanted.empty()) return;
+    const RowRun span{wanted.front(), wanted.back() + 1 - wanted.front()};
+    spanned.resize(span.count * row_size);
+    read(span, spanned.data());
+    for (const std::int64_t row : wanted)
+      values = std::copy_n(&spanned[(row - span.first) * row_size], row_size, values);
+    wanted.clear();
+  };
+  runs.each(first, count, [&](const RowRun& run, std::int64_t) {
+    if (run.count == count || !is_short(run.count * run.stride)) {
+      read_wanted();
+      read(run, values);
+      values += run.count * row_size;
+      return;
+    }
+    if (!wanted.empty() &&
+        (!is_short(run.first - wanted.back()) || (run.first - wanted.front()) * row_bytes > most_bytes)) {
+      read_wanted();
+    }
+    for (std::int64_t k = 0; k < run.count; ++k) wanted.push_back(run[k]);
+  });
+  read_wanted();
+}
 
 class PartSource : public VisibilitySource {
  public:
@@ -45,8 +81,8 @@ class PartSource : public VisibilitySource {
     rows.resize(count);
     const CrashReport report(file_->name);
     for (std::int64_t done = 0; done < count; done += rows_at_once) {
-      runs().each(first_row + done, std::min(rows_at_once, count - done),
-                  [&](const RowRun& run, std::int64_t before) { file_->read_rows(part_, run, &rows[done + before]); });
+      gather(runs(), first_row + done, std::min(rows_at_once, count - done), 1, true, &rows[done],
+             [&](const RowRun& run, VisibilityRow* own) { file_->read_rows(part_, run, own); });
     }
   }
 
@@ -65,12 +101,16 @@ class PartSource : public VisibilitySource {
     if (block.vis.empty()) return;
     file_->require_known_feeds(file_->parts[part_]);
     const CrashReport report(file_->name);
-    runs().each(range.first_row, range.rows, [&](const RowRun& run, std::int64_t before) {
-      const Patch patch{part_, run, range.first_channel, range.channels};
-      file_->read(patch, &block.vis[before * row_size]);
-      if (!file_->unit_weights) file_->read_weights(patch, &block.weight[before * row_size]);
-      if (!file_->nothing_flagged) file_->read_flags(patch, &block.flagged[before * row_size]);
-    });
+    const auto fill = [&](auto& values, auto read) {
+      if (values.empty()) return;
+      gather(runs(), range.first_row, range.rows, row_size, file_->samples_are_alike, values.data(),
+             [&](const RowRun& run, auto* own) {
+               read(Patch{part_, run, range.first_channel, range.channels}, own);
+             });
+    };
+    fill(block.vis, [&](const Patch& patch, std::complex<Real>* vis) { file_->read(patch, vis); });
+    fill(block.weight, [&](const Patch& patch, float* weights) { file_->read_weights(patch, weights); });
+    fill(block.flagged, [&](const Patch& patch, std::uint8_t* flags) { file_->read_flags(patch, flags); });
     const SampleEncoding& encoding = file_->parts[part_].encoding;
     if (!block.weight.empty()) encoding.reorder(block.weight.data(), range.rows * range.channels);
     if (!block.flagged.empty()) encoding.reorder(block.flagged.data(), range.rows * range.channels);
@@ -122,6 +162,7 @@ bool is_measurement_set(const std::filesystem::path& path) {
 
 std::shared_ptr<VisibilityFile> open_visibility_file(const std::filesystem::path& path, FileAccess access,
                                                      const ReadOptions& options) {
+  refuse_other_formats(path);
   const CrashReport report(path);
   const auto with_options = [&](std::shared_ptr<VisibilityFile> file) {
     file->set_options(options);
@@ -130,9 +171,6 @@ std::shared_ptr<VisibilityFile> open_visibility_file(const std::filesystem::path
   if (is_measurement_set(path)) return with_options(open_measurement_set(without_final_slash(path), access));
   if (std::error_code unreadable; std::filesystem::is_directory(path, unreadable)) {
     throw InputError(path.string() + ": is a folder without the table.dat of a Measurement Set");
-  }
-  if (const std::string name = lower_case(path.string()); name.ends_with(".tgz") || name.ends_with(".tar.gz")) {
-    throw InputError(path.string() + ": is an archive; unpack it first");
   }
   return with_options(open_uvh5_file(path, access));
 }

@@ -50,6 +50,7 @@ class VisibilityFile {
     VisibilityHeader header;
     RowRuns rows;
     FeedLayout feeds{};
+    double north_rad = 0;       ///< The bearing of the stored v axis from ICRS north.
     SampleEncoding encoding{};  ///< Of the selected column. The calls that read have applied it.
   };
 
@@ -60,6 +61,7 @@ class VisibilityFile {
   std::vector<std::string> columns;
   bool unit_weights = false;
   bool nothing_flagged = false;
+  bool samples_are_alike = false;  ///< Whether a patch may take in the rows of other parts. Calls for rows always may.
 
   bool has(const std::string& column) const { return std::count(columns.begin(), columns.end(), column) > 0; }
   double column_samples() const {

@@ -100,16 +100,27 @@ TEST_F(Uvh5Reader, AnXFeedThatPointsEastIsY) {
   EXPECT_THAT(read().correlations, ElementsAre(yy, yx));
   draft.set("Header/feed_angle", {3, 2}, {1, 2, 1, 2, 2, 1});
   EXPECT_THAT(read().correlations, ElementsAre(xx, xy));
-  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("not every y feed is 90 degrees past")));
+  EXPECT_THAT(read().beam_fault, HasSubstr("not at right angles"));
   EXPECT_EQ(read().telescope.antennas.at(2).feed_angle_rad, 1);
 }
 
-TEST_F(Uvh5Reader, TheSumConventionIsDoubledAndOtherUnitsAreReported) {
+TEST_F(Uvh5Reader, TheSumConventionIsDoubledAndOtherUnitsAreNamed) {
   draft.set("Header/pol_convention", "sum");
-  draft.set("Header/vis_units", "K str");
-  read();
+  draft.set("Header/vis_units", "uncalib");
+  EXPECT_EQ(read().unit, "uncalib");
   EXPECT_EQ(block.vis.at(0), std::complex(12.0, -2.0));
-  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("unit is 'k str'")));
+}
+
+TEST_F(Uvh5Reader, KeepsTheAntennasNumbersAndMounts) {
+  EXPECT_EQ(read().telescope.antennas.at(0).mount, Mount::unknown);
+  draft.set<std::string>("Header/mount_type", {3}, {"x-y", "alt-az+nasmyth-l", "orbiting"});
+  const std::vector<Antenna> antennas = read().telescope.antennas;
+  EXPECT_EQ(antennas.at(0).mount, Mount::x_y);
+  EXPECT_EQ(antennas.at(1).mount, Mount::nasmyth_left);
+  EXPECT_EQ(antennas.at(2).mount, Mount::unknown);
+  EXPECT_EQ(std::ranges::count(antennas, 700, &Antenna::number), 1);
+  draft.set<std::string>("Header/mount_type", {3}, {"x-y", "x-y", "x-y"});
+  EXPECT_EQ(read().telescope.antennas.at(0).mount, Mount::fixed);
 }
 
 TEST_F(Uvh5Reader, TakesThePhaseCentreThatTheRowsUse) {
@@ -143,9 +154,9 @@ TEST_F(Uvh5Reader, TakesACatalogueWrittenAsJson) {
 
 TEST_F(Uvh5Reader, RefusesWhatItWouldMisread) {
   add_centre(draft, "0", "ephem", 0);
-  EXPECT_THAT(fault(), HasSubstr("type is 'ephem'"));
-  draft.set("Header/phase_center_frame", "galactic");
-  EXPECT_THAT(fault(), HasSubstr("frame is 'galactic'"));
+  EXPECT_THAT(fault(), HasSubstr("type 'ephem'"));
+  draft.set("Header/phase_center_frame", "gcrs");
+  EXPECT_THAT(fault(), HasSubstr("frame 'gcrs'"));
   draft.set("Header/phase_center_dec", -30);
   EXPECT_THAT(fault(), HasSubstr("in radians"));
   draft.set("Header/telescope_frame", "mcmf");

@@ -37,12 +37,6 @@ Geodetic to_place(const NumberTable& table, std::size_t row) {
   return {values[0] * degree, values[1] * degree, values[2]};
 }
 
-Geodetic read_site(const Folder& top) {
-  const NumberTable table(top.require({"position.txt"}), geodetic_columns);
-  if (table.rows() > 1) table.fail(1, "is a second position; expected one row, for the whole array");
-  return to_place(table, 0);
-}
-
 Antenna station_at_offset(const NumberTable& table, std::size_t row, const Geodetic& site) {
   const auto values = table[row];
   if (std::hypot(values[0], values[1], values[2]) > max_offset_m) {
@@ -189,6 +183,12 @@ void Folder::warn_of_any(std::initializer_list<const char*> patterns) const {
 std::vector<fs::path> layout_files(const fs::path& path) {
   if (!is_directory(path)) return {path};
   return Folder(path).match({"position.txt", "layout*.txt", "station_type_map.txt"});
+}
+
+Geodetic read_site(const Folder& top) {
+  const NumberTable table(top.require({"position.txt"}), geodetic_columns);
+  if (table.rows() > 1) table.fail(1, "is a second position; expected one row, for the whole array");
+  return to_place(table, 0);
 }
 
 FolderLayout read_folder_layout(const Folder& top) {

@@ -48,6 +48,9 @@ struct FolderLayout {
   LayoutTable table;  ///< Its positions are ITRF, whatever frame they were given in.
 };
 
+/// From position.txt.
+Geodetic read_site(const Folder& top);
+
 /// The stations' positions, and for each the index of its subfolder as its type.
 FolderLayout read_folder_layout(const Folder& top);
 

@@ -11,12 +11,15 @@ namespace fringekit::detail {
 namespace {
 
 constexpr std::size_t max_rows = std::size_t{1} << 20;
+constexpr std::string_view other_things =
+    "diameter diam dishdiam number id index lon longitude lat latitude west south";
 
 bool names(const ColumnName& name, const NumberColumn& column) { return is_named(name, column.spellings); }
 
-/// The fields of the columns that the heading names, which may be anywhere.
-void place_by_name(const TableText& text, std::vector<NumberColumn>& columns) {
+/// Finds the columns in a heading that has a name for each field. False if one that is required is not there.
+bool place_by_name(const TableText& text, std::vector<NumberColumn>& columns) {
   const Heading& heading = text.heading();
+  bool complete = true;
   for (NumberColumn& column : columns) {
     if (column.field) continue;
     const auto fits = [&](const ColumnName& name) { return names(name, column); };
@@ -33,11 +36,13 @@ void place_by_name(const TableText& text, std::vector<NumberColumn>& columns) {
                                  [&](auto known) { return is_misspelling(name.name, known); }) &&
              std::ranges::none_of(columns, [&](const NumberColumn& other) { return names(name, other); });
     };
-    if (!column.fallback || std::ranges::any_of(heading, resembles)) {
+    if (const auto slip = std::ranges::find_if(heading, resembles); slip != heading.end()) {
       text.refuse_heading(
-          fmt::format("the heading has no column '{}'; mend it, or write a title as a sentence behind #", column.name));
+          fmt::format("the heading has no column '{}', but it has {}", column.name, excerpt(slip->text)));
     }
+    complete = complete && column.fallback.has_value();
   }
+  return complete;
 }
 
 /// Each column has its usual place, which the heading must not contradict.
@@ -53,8 +58,7 @@ void place_in_order(const TableText& text, std::vector<NumberColumn>& columns, s
     }
   }
   for (std::size_t k = 0; k < std::min(heading.size(), columns.size()); ++k) {
-    if (columns[k].quantity == Quantity::length && !names(heading[k], columns[k]) &&
-        is_named(heading[k], "diameter diam dishdiam number id index lon longitude lat latitude")) {
+    if (columns[k].quantity && !names(heading[k], columns[k]) && is_named(heading[k], other_things)) {
       text.refuse_heading(fmt::format("column {} would be read as {}, because {}; remove it", excerpt(heading[k].text),
                                       columns[k].name, reason));
     }
@@ -113,13 +117,11 @@ NumberTable::NumberTable(const std::filesystem::path& path, const std::vector<Nu
 NumberTable::NumberTable(TableText text, std::vector<NumberColumn> columns, ColumnOrder order,
                          std::optional<std::size_t> label_field)
     : path_(text.file().path()), width_(columns.size()) {
-  const bool by_name = order == ColumnOrder::of_heading && text.names_every_column();
-  if (by_name) {
-    place_by_name(text, columns);
-  } else {
-    place_in_order(text, columns,
-                   order == ColumnOrder::oskars ? "OSKAR reads the columns by their order"
-                                                : "it has not one name for each field of the first row");
+  const bool by_name = order == ColumnOrder::of_heading && text.names_every_column() && place_by_name(text, columns);
+  if (!by_name) {
+    place_in_order(
+        text, columns,
+        order == ColumnOrder::oskars ? "OSKAR reads the columns by their order" : "it does not name every column");
   }
   const std::vector<double> scales = scales_of(text, columns);
   for (std::size_t k = 0; k < width_; ++k) {

@@ -57,10 +57,17 @@ std::vector<std::array<double, 2>> read_pointing_table(const std::filesystem::pa
                                [&](const char* spellings) { return is_named(name, spellings); });
   });
   const Heading& heading = text.heading();
+  const auto has = [&](const char* spellings) {
+    return std::ranges::any_of(heading, [&](const ColumnName& name) { return is_named(name, spellings); });
+  };
+  if (has(foreign_spellings) && !(has(l_spellings) && has(m_spellings))) {
+    text.refuse_heading("the offsets are along other axes than the dish's; convert them to columns l and m");
+  }
   std::optional<std::size_t> label_field;
   for (const char* spellings : {number_spellings, name_spellings}) {
     const auto found = std::ranges::find_if(heading, [&](const ColumnName& name) { return is_named(name, spellings); });
-    if (found != heading.end() && text.names_every_column()) label_field = found - heading.begin();
+    if (found != heading.end() && text.names_every_column() && has(l_spellings) && has(m_spellings))
+      label_field = found - heading.begin();
   }
   const std::optional<ColumnName> label_column = label_field ? std::optional(heading[*label_field]) : std::nullopt;
   const NumberTable table(std::move(text),

@@ -55,6 +55,16 @@ std::vector<std::size_t> rows_by_frequency(const NumberTable& table, double unit
 
 bool names_frequency(const ColumnName& name) { return is_named(name, frequency_spellings); }
 
+/// The column that is named so, or else the first in a unit of frequency, or else the first.
+std::size_t frequency_field(const detail::Heading& heading) {
+  auto found = std::ranges::find_if(heading, names_frequency);
+  if (found != heading.end()) return found - heading.begin();
+  found = std::ranges::find_if(heading, [](const ColumnName& name) {
+    return unit_size(name.unit.empty() ? name.name : name.unit, Quantity::frequency).has_value();
+  });
+  return found == heading.end() ? 0 : found - heading.begin();
+}
+
 /// A heading's name as a pattern of antennas' names: without a unit of flux at its end, or "sefd" at its start.
 std::string pattern_of(const ColumnName& name) {
   std::string pattern = detail::lower_case(name.text);
@@ -91,6 +101,7 @@ std::optional<std::size_t> common_sefd_field(const TableText& text, const std::v
 /// The field of each antenna's SEFDs, or one for all.
 std::vector<std::size_t> named_sefd_fields(const TableText& text, const Telescope& telescope) {
   const detail::Heading& heading = text.heading();
+  const std::size_t frequency = frequency_field(heading);
   std::vector<std::string> patterns;
   std::ranges::transform(heading, std::back_inserter(patterns), pattern_of);
   std::vector<std::size_t> fields;
@@ -98,15 +109,16 @@ std::vector<std::size_t> named_sefd_fields(const TableText& text, const Telescop
   for (const Antenna& antenna : telescope.antennas) {
     std::size_t k = 0;
     while (k < heading.size() &&
-           (names_frequency(heading[k]) || fnmatch(patterns[k].c_str(), antenna.name.c_str(), FNM_CASEFOLD) != 0)) {
+           (k == frequency || fnmatch(patterns[k].c_str(), antenna.name.c_str(), FNM_CASEFOLD) != 0)) {
       ++k;
     }
     fields.push_back(k);
     if (k < heading.size()) used[k] = true;
   }
+  const bool all_alike = heading.size() == 2 || std::ranges::count(used, true) == 0;
   std::vector<std::size_t> unused;
   for (std::size_t k = 0; k < heading.size(); ++k) {
-    if (!used[k] && !names_frequency(heading[k])) unused.push_back(k);
+    if (!used[k] && k != frequency) unused.push_back(k);
   }
   if (const auto lacking = std::ranges::find(fields, heading.size()); lacking != fields.end()) {
     const auto common = common_sefd_field(text, unused);
@@ -124,7 +136,7 @@ std::vector<std::size_t> named_sefd_fields(const TableText& text, const Telescop
     detail::warn(fmt::format("{}: columns that serve no antenna are ignored: {}", text.where_heading(),
                              fmt::join(ignored, ", ")));
   }
-  if (heading.size() == 2) fields.resize(1);
+  if (all_alike && !fields.empty()) fields.resize(1);
   return fields;
 }
 
@@ -178,6 +190,7 @@ Noise read_sefd_table(const fs::path& path, const Telescope& telescope) {
   const std::vector<std::size_t> fields =
       text.names_every_column() ? named_sefd_fields(text, telescope) : ordered_sefd_fields(text, telescope);
   std::vector<NumberColumn> columns{frequency_column(1)};
+  columns[0].field = frequency_field(text.heading());
   std::map<std::size_t, std::size_t> column_of_field;
   for (const std::size_t field : fields) column_of_field.emplace(field, 0);
   for (auto& [field, column] : column_of_field) {

@@ -32,6 +32,7 @@ std::size_t start_of_unit(std::string_view text) {
 
 /// The words of a line, of which those that are a unit are joined to the one before.
 std::vector<std::string> join_units(const Fields& words) {
+  if (std::ranges::all_of(words, is_unit)) return {words.begin(), words.end()};
   // A lone letter may be a column's name, as in "l m", unless it follows every name, as in "x m y m".
   bool metres_throughout = words.size() >= 4;
   for (std::size_t k = 1; k < words.size(); k += 2) metres_throughout = metres_throughout && words[k] == "m";

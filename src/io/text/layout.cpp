@@ -146,6 +146,18 @@ std::optional<Geodetic> choose_site(const std::string& file, const LayoutTable& 
   return options.site ? options.site : table.site;
 }
 
+/// The layout of a telescope folder may be named by itself, but its offsets are still from the folder's site.
+void require_folders_site(const std::filesystem::path& path, const Geodetic& site) {
+  const std::filesystem::path folder = absolute(path).parent_path();
+  std::error_code absent;
+  if (!path.filename().string().starts_with("layout") || !exists(folder / "position.txt", absent)) return;
+  if (distance(to_itrf(detail::read_site(detail::Folder(folder))), to_itrf(site)) <= max_site_distance_m) return;
+  throw InputError(
+      fmt::format("{}: the position.txt beside it is far from the given site; name the folder as the layout, "
+                  "or move a copy of the file elsewhere",
+                  path.string()));
+}
+
 /// Without a heading that says so, degrees and kilometres would be read as metres.
 void require_metres(const std::string& file, const LayoutTable& table, const Geodetic& site) {
   const std::vector<Antenna>& antennas = table.antennas;
@@ -231,6 +243,7 @@ Telescope read_layout(const std::filesystem::path& path, const LayoutOptions& op
       throw InputError(fmt::format("{}: holds ITRF positions, so offset_axes does not apply", file));
     if (site) require_near_site(file, table.antennas, *site);
   } else if (site) {
+    require_folders_site(path, *site);
     require_metres(file, table, *site);
     place_at_site(table.antennas, *site, offset_axes(file, table, *site, options.offset_axes));
   } else {

@@ -23,12 +23,12 @@ constexpr double degree = pi / 180;
 
 /// Of two columns of names, or of numbers, that with the earlier spelling counts.
 constexpr std::pair<Role, std::string_view> spellings[] = {
-    {Role::x, "x itrfx ecefx xitrf xecef posx xpos"},
-    {Role::y, "y itrfy ecefy yitrf yecef posy ypos"},
-    {Role::z, "z itrfz ecefz zitrf zecef posz zpos"},
-    {Role::east, "e east easting"},
-    {Role::north, "n north northing"},
-    {Role::up, "u up upping vertical"},
+    {Role::x, "x dx"},
+    {Role::y, "y dy"},
+    {Role::z, "z dz"},
+    {Role::east, "e east easting de deast"},
+    {Role::north, "n north northing dn dnorth"},
+    {Role::up, "u up upping vertical du dup"},
     {Role::longitude, "lon long lng longitude"},
     {Role::latitude, "lat latitude"},
     {Role::height, "height h altitude alt elevation elev el"},
@@ -40,12 +40,24 @@ constexpr std::pair<Role, std::string_view> spellings[] = {
     {Role::beam, "beamid"},
 };
 
+/// A coordinate's name without words such as those of "east_offset" and "ITRF_x".
+std::string bare_coordinate(std::string name) {
+  for (const std::string_view word :
+       {"offset", "position", "pos", "coordinate", "coord", "delta", "local", "itrf", "ecef", "enu", "wgs84"}) {
+    if (const std::size_t at = name.find(word); at != std::string::npos) name.erase(at, word.size());
+  }
+  return name;
+}
+
 /// A column's role, and the place of its name among that role's spellings.
 std::pair<Role, std::ptrdiff_t> role_and_rank(const ColumnName& column) {
-  for (const auto& [role, names] : spellings) {
-    const Fields known = split(names, Separator::blanks);
+  const std::string coordinate = bare_coordinate(column.name);
+  for (const auto& entry : spellings) {
+    const Role role = entry.first;
+    const Fields known = split(entry.second, Separator::blanks);
+    const std::string& word = role <= Role::height ? coordinate : column.name;
     const auto found = std::ranges::find_if(known, [&](std::string_view name) {
-      return column.name == name || (role <= Role::diameter && column.name == std::string(name) + "m");
+      return word == name || (role <= Role::diameter && word == std::string(name) + "m");
     });
     if (found != known.end()) return {role, found - known.begin()};
   }
@@ -82,6 +94,32 @@ Heading names_within(std::string text) {
     start = std::find_if(end, words.end(), is_known);
   }
   return longest;
+}
+
+/// The names in comments such as "1: north, 2: east" or "Column 1: north", and the line of the first.
+std::pair<Heading, const LeadingLine*> numbered_names(const LeadingLines& lines) {
+  std::pair<Heading, const LeadingLine*> found;
+  for (const LeadingLine& line : lines) {
+    std::string text = line.text;
+    std::ranges::replace_if(
+        text, [](char c) { return std::string_view(",;:.=\t").find(c) != std::string::npos; }, ' ');
+    const Heading words = split_heading(text);
+    for (std::size_t k = 1; line.is_comment && k < words.size(); ++k) {
+      if (trim(words[k - 1].text, ")") != std::to_string(found.first.size() + 1)) continue;
+      if (found.first.empty()) found.second = &line;
+      found.first.push_back(words[k]);
+    }
+  }
+  return found;
+}
+
+bool is_reversed_axis(const ColumnName& column) { return is_named(column, "west south down depth"); }
+
+/// Whether words as many as the columns were meant for their heading, although they name no position.
+bool is_faulty_heading(const Heading& words) {
+  const auto is_axis = [](const ColumnName& word) { return role_of(word) <= Role::height || is_reversed_axis(word); };
+  const auto fits = [&](const ColumnName& word) { return is_known(word) || is_axis(word); };
+  return std::ranges::any_of(words, is_axis) && 2 * std::ranges::count_if(words, fits) >= std::ssize(words);
 }
 
 /// Rather than a number, or a number that is missing or damaged.
@@ -187,7 +225,8 @@ class ColumnReader {
   void find_commented_heading() {
     const LeadingLine* broken = nullptr;
     for (auto line = lines_.rbegin(); line != lines_.rend(); ++line) {
-      if (!line->is_comment || line->heading.empty()) continue;
+      // A comment with numbers, such as "Site lon lat: 21.4 -30.7", is about something else.
+      if (!line->is_comment || line->heading.empty() || count_numbers(line->text) >= 2) continue;
       const Heading& whole = line->heading;
       const bool prose = is_prose(whole);
       const bool as_wide = whole.size() == row_width(whole.size());
@@ -201,8 +240,9 @@ class ColumnReader {
       }
       // Its width is then refused at the first row.
       if (has_position(whole) && !prose && (is_known(whole[0]) || names.size() > 2)) return use(*line, whole);
-      if (as_wide && !prose && 2 * std::ranges::count_if(whole, is_known) >= std::ssize(whole)) broken = &*line;
+      if (as_wide && !prose && is_faulty_heading(whole)) broken = &*line;
     }
+    if (const auto [names, line] = numbered_names(lines_); has_position(names)) return use_names_within(*line, names);
     if (broken != nullptr) refuse_as_layout_header(file_, broken->number);
   }
 
@@ -299,6 +339,7 @@ class ColumnReader {
   /// The name that an unknown column was probably meant to have, of one that is missing; or nothing.
   std::string_view meant_for(const ColumnName& column, Role first_axis) const {
     const bool short_of_third = !has(roles_, plus(first_axis, 2));
+    if (short_of_third && is_reversed_axis(column)) return "up";
     if (short_of_third && column.name.size() <= 3 && column.name.find_first_of("uz") != std::string::npos) return "up";
     for (const auto& [role, names] : spellings) {
       const bool is_third = role == Role::up || role == Role::height;
@@ -344,7 +385,7 @@ class ColumnReader {
           units_of(file_, subjects.empty() ? LeadingLines() : lines_, heading_line_, names, quantity, subjects, usual);
       for (std::size_t k = 0; k < group.size(); ++k) group[k]->unit = sizes[k];
     };
-    constexpr std::string_view positions = "position coordinate offset east north";
+    constexpr std::string_view positions = "position coordinate offset east north enu xyz";
     if (first_axis == Role::longitude) {
       read_group(Role::longitude, Role::latitude, Quantity::angle, "position coordinate lon", degree);
       read_group(Role::height, Role::height, Quantity::length, "height altitude", 1);

@@ -13,19 +13,30 @@ namespace {
 constexpr std::size_t max_leading_lines = 10'000;
 constexpr std::size_t max_statement_words = 8;
 
+/// Of a word such as "offset_km", in a line that is not understood as a heading.
+std::string unit_in_word(const Heading& words, Quantity quantity) {
+  const auto found = std::ranges::find_if(words, [&](const ColumnName& word) {
+    return word.unit.size() > 1 && unit_size(word.unit, quantity) && word.text.find(' ') == std::string::npos &&
+           word.text.find_first_of("0123456789") == std::string::npos;
+  });
+  return found == words.end() ? std::string() : found->unit;
+}
+
 double unit_in_lines(const TextFile& file, const LeadingLines& lines, std::int64_t heading_line, Quantity quantity,
                      std::string_view subjects, double usual) {
   for (const LeadingLine& line : lines) {
     // There a unit belongs to one column.
     if (line.number == heading_line && !is_prose(line.heading)) continue;
-    const std::string unit = unit_in_prose(line.text, quantity);
+    const std::string in_prose = unit_in_prose(line.text, quantity);
+    const std::string unit = in_prose.empty() ? unit_in_word(line.heading, quantity) : in_prose;
     const double size = unit_size(unit, quantity).value_or(usual);
     if (size == usual) continue;
     const std::string text = lower_case(line.text);
     const bool on_subject = text.starts_with("unit") || std::ranges::any_of(split(subjects), [&](auto subject) {
                               return text.find(subject) != std::string::npos;
                             });
-    if (on_subject && count_numbers(text) == 0 && split(text, Separator::blanks).size() <= max_statement_words) {
+    if (on_subject && !in_prose.empty() && count_numbers(text) == 0 &&
+        split(text, Separator::blanks).size() <= max_statement_words) {
       return size;
     }
     throw InputError(fmt::format("{}: mentions {}, which may be the unit of a column; give the units in the heading",
@@ -41,7 +52,7 @@ void add_leading_line(const TextFile& file, LeadingLines& lines) {
   const std::string_view text = comment.value_or(file.line());
   if (is_empty_row(text)) return;
   // A row that is commented out says nothing of the columns.
-  if (comment && looks_numeric(text) && count_numbers(text) >= 2) return;
+  if (comment && looks_numeric(text) && 2 * count_numbers(text) > std::ssize(split(text))) return;
   if (!lines.empty() && lines.back().heading.size() > 1 && !is_prose(split_heading(text)) &&
       take_units_row(text, lines.back().heading)) {
     return;

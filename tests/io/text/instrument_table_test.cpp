@@ -58,6 +58,7 @@ TEST_F(InstrumentTable, SefdsComeInAnyOrderAndUnit) {
   for (const char* text :
        {"9e8 400\n1.1e9 500\n", "1.1e9 500\n9e8 400\n", "# sefd_jy frequency_mhz\n400 900\n500 1100\n",
         "# Frequency (GHz)  SEFD (kJy)\n0.9 0.4\n1.1 0.5\n", "freq,MeerKAT\nMHz,Jy\n900,400\n1100,500\n",
+        "# MHz Jy\n900 400\n1100 500\n", "# MeerKAT SEFD\n9e8 400\n1.1e9 500\n", "sefd,channel_ghz\n400,0.9\n500,1.1\n",
         "# Frequencies in MHz\n900 400\n1100 500\n"}) {
     EXPECT_THAT(sefds(text), are({900, 1100, 400, 500})) << text;
   }
@@ -67,7 +68,7 @@ TEST_F(InstrumentTable, SefdsComeInAnyOrderAndUnit) {
   }
   EXPECT_THAT(warnings.lines(), IsEmpty());
   for (const std::string& text : untidy_forms("band,Tsys,SEFD,sefd_err,Freq_MHz\nL,20,400,3,900\n")) {
-    EXPECT_THAT(sefds(text), are({900, 400, 400, 400})) << text;
+    EXPECT_THAT(sefds(text), are({900, 400})) << text;
   }
   EXPECT_THAT(warnings.lines(), testing::Each(HasSubstr("are ignored: 'band', 'Tsys', 'sefd_err'")));
 }
@@ -80,7 +81,6 @@ TEST_F(InstrumentTable, SefdsThatWouldBeMisreadAreRefused) {
                 {"freq, sefd (K)\n9e8, 20\n", "is in 'k'; expected Jy or mJy"},
                 {"freq M*\n9e8 20\n", "no column for antenna S0"},
                 {"freq sefd_x sefd_y\n9e8 20 21\n", "several columns of SEFDs"},
-                {"frequncy_mhz sefd\n900 400\n", "has no column 'frequency'"},
                 {"1e9 1 2\n", "has 2 columns of SEFDs"},
                 {"freq m* s*\n1e9 1 2\n2e9 1\n", "line 3: the row has 2 fields; expected 3"},
                 {"1e9 1\n3e9 1\n2e9 1\n", "line 3: expected frequencies that rise"},
@@ -113,12 +113,13 @@ TEST_F(InstrumentTable, ATapersColumnsComeInAnyOrderAndUnit) {
 TEST_F(InstrumentTable, PointingOffsetsGoToTheAntennasThatTheyName) {
   for (const char* text :
        {"60 120\n0 0\n-30 6\n", "# l m\n60 120\n0 0\n-30 6\n", "# m_arcmin l_arcmin\n2 1\n0 0\n0.1 -0.5\n",
-        "# Offsets in arcmin\n1 2\n0 0\n-0.5 0.1\n", "antenna,m,l,wind\ns0,6,-30,3\nM0,120,60,4\nM1,0,0,5\n",
-        "# number l m\n4 0 0\n7 -30 6\n10 60 120\n", "0 0 M1\n60 120 M0\n-30 6 S0\n"}) {
+        "# arcmin arcmin\n1 2\n0 0\n-0.5 0.1\n", "# Offsets in arcmin\n1 2\n0 0\n-0.5 0.1\n",
+        "antenna,m,l,wind\ns0,6,-30,3\nM0,120,60,4\nM1,0,0,5\n", "# number l m\n4 0 0\n7 -30 6\n10 60 120\n",
+        "0 0 M1\n60 120 M0\n-30 6 S0\n"}) {
     EXPECT_THAT(pointing_arcsec(text), are({60, 120, 0, 0, -30, 6})) << text;
   }
   for (const auto& [text, message] :
-       Refusals{{"# az el\n1 2\n3 4\n5 6\n", "has no column 'l'"},
+       Refusals{{"# az el\n1 2\n3 4\n5 6\n", "along other axes"},
                 {"name l m\nM0 1 2\nM1 1 2\nX9 1 2\n", "line 4: the telescope has no antenna"},
                 {"name l m\nM0 1 2\nM1 1 2\nM1 1 2\n", "line 4: antenna 'M1' has an earlier"},
                 {"l_deg m\n1 2\n3 4\n5 6\n", "column 'm' has no unit"},

@@ -71,7 +71,11 @@ TEST_F(LayoutFile, FollowsTheOrderAndUnitsOfAHeading) {
         "east,north,up\nkm,km,m\n0.01,0.02,0.5\n", "# Positions as north, east, up\n20 10 0.5\n",
         "# sefd north east up\n400 20 10 0.5\n", "# north east up, from the survey\n20 10 0.5\n",
         "# east north up in km\n0.01 0.02 0.0005\n", "name,lon,lat,altitude,N,E\nA,0,0,0.5,20,10\n",
-        "# The arms reach 150 km\n10 20 0.5\n", "# coordsys=LOC\n# x y z diam pad#\n10 20 0.5 12 P1 DA41\n"}) {
+        "# The arms reach 150 km\n10 20 0.5\n", "# north_offset_km east_offset_km up_offset_m\n0.02 0.01 0.5\n",
+        "# 1: north 2: east 3: up\n20 10 0.5\n",
+        "# Column 1: dN (km)\n# Column 2: dE (km)\n# Column 3: dU (m)\n0.02 0.01 0.5\n",
+        "# Station layout, again\n# Site lon lat height: 0 0 0\n10 20 0.5\n",
+        "# coordsys=LOC\n# x y z diam pad#\n10 20 0.5 12 P1 DA41\n"}) {
     SCOPED_TRACE(text);
     EXPECT_THAT(read_offsets(text).antennas.at(0).itrf_m, is_at(10, 20, 0.5));
   }
@@ -107,6 +111,11 @@ TEST_F(LayoutFile, RefusesASiteThatTheFileContradicts) {
                 {"21.41 -30.71 1000\n21.42 -30.72 1000\n", "seem to be longitudes and latitudes"}}) {
     EXPECT_THAT(refusal([&, &file = text] { read(file, {karoo, {}}); }), HasSubstr(message));
   }
+  write("position.txt", "116.7 -26.8\n");
+  EXPECT_THAT(refusal([&] {
+                read_layout(write("layout.txt", "0 0\n"), {karoo, {}});
+              }),
+              HasSubstr("position.txt beside it"));
 }
 
 TEST_F(LayoutFile, TakesXyzOffsetsAlongTheAxesThatMakeTheArrayLevel) {
@@ -147,6 +156,8 @@ TEST_F(LayoutFile, RefusesWhatItWouldMisread) {
                 {"lat lon\n116 -27\n", "line 2: is not on the Earth's surface"},
                 {"eest north\n1 2\n", "line 1: is neither an antenna's row nor a header"},
                 {"# north esat up\n1 2 0\n", "line 1: is neither an antenna's row nor a header"},
+                {"# west south up\n1 2 0\n", "line 1: is neither an antenna's row nor a header"},
+                {"# a_km b_km\n1 2\n", "line 1: mentions 'km'"},
                 {"east north upp\n1 2 3\n", "column 'upp' is unknown; write 'up'"},
                 {"east north diamter\n1 2 3\n", "column 'diamter' is unknown; write 'diameter'"},
                 {"east_km north_km up\n1 2 3\n", "column 'up' has no unit"},

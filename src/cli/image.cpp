@@ -77,6 +77,7 @@ struct Inputs {
   Inputs(const ImageCommand& command, PolarisationFrame frame) {
     ReadOptions reading = parse_read_flags(command.reading);
     reading.polarisation_frame = frame;
+    reading.separate_windows = command.window.has_value();
     require_distinct(command.visibilities);
     allow_many_open_files();
     for (const std::string& path : command.visibilities) {

@@ -138,8 +138,13 @@ void Uvh5File::correct_rows(std::size_t part, std::vector<VisibilityRow>& rows) 
   const VisibilityHeader& header = parts[part].header;
   if (!header.phase_centre && follows_sidereal_times_) follow_sidereal_times(header, rows);
   if (parts[part].north_rad == 0) return;
-  turn_baselines(parts[part].north_rad, rows);
-  for (VisibilityRow& row : rows) row.centre.frame_angle_rad -= parts[part].north_rad;
+  for (VisibilityRow& row : rows) {
+    // The angle that made the baselines is better than the frame's true one, from which pyuvdata's can be 1e-3 away.
+    const ApparentCentre centre = centres_.at(header, row.time);
+    const double north_rad = frame_angle_ ? row.centre.frame_angle_rad - centre.frame_angle_rad : parts[part].north_rad;
+    row.uvw_m = turned_to_icrs(row.uvw_m, north_rad);
+    row.centre = centre;
+  }
 }
 
 void Uvh5File::read(const Patch& patch, std::complex<float>* vis) { read_samples(patch, vis); }

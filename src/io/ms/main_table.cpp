@@ -141,10 +141,11 @@ void MainTable::read_rows(std::size_t part, const RowRun& run, VisibilityRow* ro
 }
 
 void MainTable::correct_rows(std::size_t part, std::vector<VisibilityRow>& rows) {
-  turn_baselines(parts[part].north_rad, rows);
+  const double north_rad = parts[part].north_rad;
   Clock clock;
   const VisibilityRow* before = nullptr;
   for (VisibilityRow& row : rows) {
+    if (north_rad != 0) row.uvw_m = turned_to_icrs(row.uvw_m, north_rad);
     if (dialect_.conjugated) row.uvw_m = {-row.uvw_m[0], -row.uvw_m[1], -row.uvw_m[2]};
     // Noon is less than half-way through a day with a leap second, and exactly half-way through any other.
     if (counts_clock_seconds_) row.time.fraction *= 2 * clock.date((row.time.day - mjd_origin + 0.5) * day_s).fraction;

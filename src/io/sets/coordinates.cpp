@@ -56,13 +56,9 @@ double separation_rad(const Direction& a, const Direction& b) {
   return eraSeps(a.ra_rad, a.dec_rad, b.ra_rad, b.dec_rad);
 }
 
-void turn_baselines(double north_rad, std::vector<VisibilityRow>& rows) {
-  if (north_rad == 0) return;
+Vector3 turned_to_icrs(const Vector3& uvw_m, double north_rad) {
   const double cos = std::cos(north_rad), sin = std::sin(north_rad);
-  for (VisibilityRow& row : rows) {
-    const auto [u, v, w] = row.uvw_m;
-    row.uvw_m = {u * cos + v * sin, v * cos - u * sin, w};
-  }
+  return {uvw_m[0] * cos + uvw_m[1] * sin, uvw_m[1] * cos - uvw_m[0] * sin, uvw_m[2]};
 }
 
 JulianDate tai_to_utc(const JulianDate& tai) {

@@ -4,7 +4,6 @@
 #include <map>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "fringekit/astro/frame.hpp"
 #include "fringekit/model/visibilities.hpp"
@@ -28,8 +27,8 @@ ConvertedDirection from_equinox(const Direction& direction, double year);
 bool is_direction(const Direction& direction);
 double separation_rad(const Direction& a, const Direction& b);
 
-/// Brings to ICRS north baselines whose v axis has this bearing from it.
-void turn_baselines(double north_rad, std::vector<VisibilityRow>& rows);
+/// Brings to ICRS north a baseline whose v axis has this bearing from it.
+Vector3 turned_to_icrs(const Vector3& uvw_m, double north_rad);
 
 JulianDate tai_to_utc(const JulianDate& tai);
 

@@ -7,8 +7,8 @@
 
 namespace fringekit {
 
-/// Reads the headers of FITS images or cubes in Jy/pixel, which share one grid in the SIN projection. A plane opens its
-/// file again when it is read. Throws InputError for what is damaged or would be misread.
+/// Reads the headers of FITS images or cubes in Jy/pixel, which share one grid of right ascension and declination.
+/// A plane opens its file again when it is read. Throws InputError for what is damaged, or is not a model.
 ImageModel open_image_model(const std::vector<std::filesystem::path>& paths);
 
 }  // namespace fringekit

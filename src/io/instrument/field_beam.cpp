@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "fringekit/core/constants.hpp"
-#include "fringekit/core/error.hpp"
 #include "fringekit/io/beam.hpp"
 #include "io/instrument/fits_file.hpp"
 #include "io/text/fields.hpp"
@@ -75,7 +74,7 @@ int read_feeds(const FitsArray& file, FieldBeam& beam) {
 std::vector<double> read_basis(FitsArray& file, const std::vector<FitsAxis>& axes) {
   if (!file.move_to("BASISVEC")) file.refuse("has no BASISVEC extension, which says what its components are");
   const std::array<std::int64_t, 4> expected{axes[azimuth].size, axes[zenith_angle].size, 2, 2};
-  if (!std::ranges::equal(file.axes(), expected, {}, &FitsAxis::size)) {
+  if (!std::ranges::equal(file.shape(), expected)) {
     file.refuse(fmt::format("its BASISVEC is not of the shape ({})", fmt::join(expected, ", ")));
   }
   return file.values();
@@ -97,8 +96,10 @@ FieldBeam read_beamfits(const std::filesystem::path& path) {
     file.refuse("its azimuths do not make one full turn");
   }
   if (const std::string mount = file.text("MNTSTA"); !mount.empty() && mount != "fixed" && mount != "phased") {
-    detail::warn(fmt::format("{}: MNTSTA is {}, but the beam is taken as fixed to the ground", path.string(),
-                             detail::excerpt(mount)));
+    file.refuse(fmt::format(
+        "MNTSTA is {}; expected 'fixed' or 'phased', since a beamfits pattern is taken as fixed to the ground. "
+        "Give a dish's pattern as a cube",
+        detail::excerpt(mount)));
   }
   const int x_feed = read_feeds(file, beam);
   const std::vector<double> data = file.values();

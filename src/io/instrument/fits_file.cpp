@@ -7,9 +7,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdlib>
 
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
+#include "io/instrument/fits_wcs.hpp"
 #include "io/text/fields.hpp"
 #include "io/text/text_file.hpp"
 
@@ -72,46 +74,62 @@ std::optional<double> FitsArray::number(const std::string& key) const {
   return value;
 }
 
-std::vector<FitsAxis> FitsArray::axes() const {
+std::string FitsArray::cards() const {
+  int status = 0, count = 0;
+  char* text = nullptr;
+  fits_hdr2str(handle_->file, 0, nullptr, 0, &text, &count, &status);
+  const std::unique_ptr<char, decltype(&std::free)> owner(text, std::free);
+  check(status, "cannot be read");
+  return text;
+}
+
+std::vector<std::int64_t> FitsArray::shape() const {
   int status = 0;
   int count = 0;
   std::array<LONGLONG, max_axes> sizes{};
   fits_get_img_paramll(handle_->file, max_axes, nullptr, &count, sizes.data(), &status);
   check(status, "holds no array");
   if (count < 1 || count > max_axes) refuse(fmt::format("has an array of {} axes; expected 1 to {}", count, max_axes));
-  std::vector<FitsAxis> axes;
-  double stride = 1;
-  for (int k = 1; k <= count; ++k) {
-    const auto key = [k](const char* stem) { return stem + std::to_string(k); };
-    const double step = number(key("CDELT")).value_or(number(fmt::format("CD{0}_{0}", k)).value_or(1));
-    const double first = number(key("CRVAL")).value_or(0) + (1 - number(key("CRPIX")).value_or(0)) * step;
-    axes.push_back(
-        {k, text(key("CTYPE")), text(key("CUNIT")), sizes[k - 1], static_cast<std::int64_t>(stride), first, step});
-    stride *= static_cast<double>(sizes[k - 1]);
-    if (stride < 1 || stride > max_values) refuse("has an array that is empty, or past the limit of 2^30 values");
-  }
-  return axes;
+  double values = 1;
+  for (int k = 0; k < count; ++k) values *= static_cast<double>(sizes[k]);
+  if (values < 1 || values > max_values) refuse("has an array that is empty, or past the limit of 2^30 values");
+  return {sizes.begin(), sizes.begin() + count};
 }
+
+std::vector<FitsAxis> FitsArray::axes() const { return FitsWcs(*this).linear_axes(); }
 
 std::vector<double> FitsArray::values() const {
-  const FitsAxis last = axes().back();
-  return values(0, last.stride * last.size);
+  const std::vector<std::int64_t> size = shape();
+  return values(std::vector<std::int64_t>(size.size()), size);
 }
 
-std::vector<double> FitsArray::values(std::int64_t first, std::int64_t count) const {
+std::vector<double> FitsArray::values(const std::vector<std::int64_t>& corner,
+                                      const std::vector<std::int64_t>& size) const {
+  if (shape().size() != size.size()) refuse("has changed since it was opened");
+  std::vector<long> first, last, steps(size.size(), 1);
+  std::int64_t count = 1;
+  for (std::size_t axis = 0; axis < size.size(); ++axis) {
+    first.push_back(corner[axis] + 1);
+    last.push_back(corner[axis] + size[axis]);
+    count *= size[axis];
+  }
   int status = 0;
   // Before memory is taken for a header's promise.
   double last_value = 0;
-  fits_read_img_dbl(handle_->file, 0, first + count, 1, 0, &last_value, nullptr, &status);
+  fits_read_pix(handle_->file, TDOUBLE, last.data(), 1, nullptr, &last_value, nullptr, &status);
   check(status, "is cut short");
   std::vector<double> values(count);
-  fits_read_img_dbl(handle_->file, 0, first + 1, count, 0, values.data(), nullptr, &status);
+  double blank = NAN;
+  int any_blank = 0;
+  fits_read_subset(handle_->file, TDOUBLE, first.data(), last.data(), steps.data(), &blank, values.data(), &any_blank,
+                   &status);
   check(status, "cannot be read");
   const auto bad = std::ranges::find_if_not(values, [](double value) { return std::isfinite(value); });
   if (bad != values.end()) {
-    std::vector<std::int64_t> pixel;
-    for (const FitsAxis& axis : axes()) pixel.push_back((first + (bad - values.begin())) / axis.stride % axis.size + 1);
-    refuse(fmt::format("pixel ({}) is not finite", fmt::join(pixel, ", ")));
+    for (std::int64_t axis = 0, rest = bad - values.begin(); axis < std::ssize(size); rest /= size[axis++]) {
+      first[axis] += rest % size[axis];
+    }
+    refuse(fmt::format("pixel ({}) is not finite", fmt::join(first, ", ")));
   }
   return values;
 }

@@ -35,11 +35,16 @@ class FitsArray {
   /// In lower case; empty if the key is absent.
   std::string text(const std::string& key) const;
   std::optional<double> number(const std::string& key) const;
+  /// The whole header, in records of 80 characters.
+  std::string cards() const;
+  /// The size of each axis, in the file's order.
+  std::vector<std::int64_t> shape() const;
+  /// Throws InputError if they are turned into each other. `FitsWcs` reads those of an image of the sky.
   std::vector<FitsAxis> axes() const;
   /// With the first axis fastest. They are all finite.
   std::vector<double> values() const;
-  /// A run of them.
-  std::vector<double> values(std::int64_t first, std::int64_t count) const;
+  /// A box of them, whose corner counts from 0.
+  std::vector<double> values(const std::vector<std::int64_t>& corner, const std::vector<std::int64_t>& size) const;
 
   /// The size of an axis's unit in radians, or in Hz. Without a unit these are degrees and Hz.
   double radians_per_unit(const FitsAxis& axis) const;

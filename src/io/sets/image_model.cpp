@@ -3,125 +3,188 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <map>
+#include <span>
 
-#include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
-#include "io/instrument/fits_file.hpp"
+#include "io/instrument/fits_grid.hpp"
 #include "io/text/fields.hpp"
 
 namespace fringekit {
 namespace {
 
+namespace fs = std::filesystem;
 using detail::FitsArray;
-using detail::FitsAxis;
+using detail::FitsWcs;
+using Corner = std::vector<std::int64_t>;
 
 constexpr std::int64_t most_planes = 1 << 16;
 
-void require_equatorial(const FitsArray& fits, const std::vector<FitsAxis>& axes) {
-  if (axes.size() < 2 || axes[0].type != "ra---sin" || axes[1].type != "dec--sin") {
-    const bool galactic = axes[0].type.starts_with("gl");
-    fits.refuse(fmt::format("CTYPE1 is {}{}; expected RA---SIN, and DEC--SIN as CTYPE2", detail::excerpt(axes[0].type),
-                            galactic ? ", in Galactic coordinates" : ""));
-  }
-  const std::string frame = fits.text("RADESYS").empty() ? fits.text("RADECSYS") : fits.text("RADESYS");
-  const double equinox = fits.number("EQUINOX").value_or(fits.number("EPOCH").value_or(2000));
-  if (frame != "icrs" && (equinox != 2000 || !(frame.empty() || frame == "fk5"))) {
-    fits.refuse(fmt::format("is in the frame '{}' of equinox {}; expected ICRS, or FK5 of 2000", frame, equinox));
-  }
-  const std::pair<const char*, double> upright[] = {{"CROTA1", 0}, {"CROTA2", 0}, {"PC1_1", 1},    {"PC1_2", 0},
-                                                    {"PC2_1", 0},  {"PC2_2", 1},  {"CD1_2", 0},    {"CD2_1", 0},
-                                                    {"PV2_1", 0},  {"PV2_2", 0},  {"LONPOLE", 180}};
-  for (const auto& [key, expected] : upright) {
-    const double value = fits.number(key).value_or(expected);
-    if (std::abs(value - expected) < 1e-12) continue;
-    fits.refuse(fmt::format("{} is {}; expected {}: a turned or slanted grid is not supported", key, value, expected));
-  }
-}
-
-PixelGrid read_grid(const FitsArray& fits, const std::vector<FitsAxis>& axes) {
-  require_equatorial(fits, axes);
-  std::array<double, 2> centre{}, first{}, step{};
-  for (int k = 0; k < 2; ++k) {
-    const auto needed = [&](const char* stem) {
-      const std::optional<double> value = fits.number(stem + std::to_string(k + 1));
-      if (!value || !std::isfinite(*value)) fits.refuse(fmt::format("has no {}{}", stem, k + 1));
-      return *value;
-    };
-    centre[k] = needed("CRVAL") * fits.radians_per_unit(axes[k]);
-    step[k] = axes[k].step * fits.radians_per_unit(axes[k]);
-    first[k] = (1 - needed("CRPIX")) * step[k];
-    if (!std::isnormal(step[k]))
-      fits.refuse(fmt::format("CDELT{} is {}; expected a pixel's size", k + 1, axes[k].step));
-  }
-  if (std::abs(centre[1]) > pi / 2 + 1e-12) fits.refuse("CRVAL2 is not a declination");
-  return {{centre[0], centre[1]}, axes[0].size, axes[1].size, first[0], first[1], step[0], step[1]};
-}
-
 bool same_grid(const PixelGrid& a, const PixelGrid& b) {
   const auto numbers = [](const PixelGrid& grid) {
-    return std::array{grid.centre.ra_rad, grid.centre.dec_rad, grid.first_l, grid.first_m, grid.step_l, grid.step_m};
+    const auto width = static_cast<double>(grid.width), height = static_cast<double>(grid.height);
+    return std::array{grid.centre.ra_rad,
+                      grid.centre.dec_rad,
+                      grid.first_l,
+                      grid.first_m,
+                      width * grid.step_l,
+                      height * grid.step_m,
+                      grid.turn_rad * height * grid.step_m,
+                      grid.position_error_rad};
   };
-  return a.width == b.width && a.height == b.height && numbers(a) == numbers(b);
+  return a.width == b.width && a.height == b.height &&
+         std::ranges::equal(numbers(a), numbers(b), [](double x, double y) { return std::abs(x - y) < 1e-13; });
 }
 
-void check_unit(const FitsArray& fits, const std::string& name) {
-  const std::string unit = fits.text("BUNIT");
-  if (unit == "jy/beam") {
-    // Some versions of WSClean label their models so, but give them no beam.
-    if (fits.number("BMAJ").value_or(0) == 0) return;
-    detail::warn(name + ": is in Jy/beam, as a restored image is; each pixel is taken as a point of that many Jy");
-  } else if (!unit.empty() && unit != "jy" && unit != "jy/pixel" && unit != "jy/pix" && unit != "jy pix-1") {
-    fits.refuse(fmt::format("BUNIT is {}; expected Jy/pixel", detail::excerpt(unit)));
+bool has_restoring_beam(const FitsArray& fits) {
+  // CASA lists a beam for each plane in a table, and AIPS keeps its beam in the history.
+  return fits.number("BMAJ").value_or(0) > 0 || fits.text("CASAMBM") == "t" ||
+         fits.cards().find("CLEAN BMAJ=") != std::string::npos;
+}
+
+/// CLEAN leaves most of a model at exactly 0, which no pixel of a dirty or restored image is.
+bool is_mostly_empty(const ModelPlane& plane) {
+  const std::vector<double> pixels = plane.read();
+  return 2 * std::ranges::count(pixels, 0.0) > std::ssize(pixels);
+}
+
+void check_unit(const FitsArray& fits, const fs::path& path, std::span<const ModelPlane> planes) {
+  std::string unit = fits.text("BUNIT");
+  std::erase_if(unit, [](char c) { return c == ' ' || c == '.' || c == '^' || c == '*'; });
+  const auto is_one_of = [&](std::initializer_list<std::string_view> units) {
+    return std::ranges::count(units, unit) > 0;
+  };
+  if (is_one_of({"jy", "jy/pixel", "jy/pix", "jypixel-1", "jypix-1", "pixel-1jy", "pix-1jy"})) return;
+  if (!is_one_of({"", "jy/beam", "jybeam-1", "beam-1jy"})) {
+    fits.refuse(fmt::format("BUNIT is {}; expected Jy/pixel", detail::excerpt(fits.text("BUNIT"))));
+  }
+  // Some versions of WSClean label their models as they do their images.
+  const bool by_wsclean = fits.text("ORIGIN") == "wsclean" && path.stem().string().ends_with("-model");
+  if (by_wsclean || (!has_restoring_beam(fits) && (unit.empty() || std::ranges::all_of(planes, is_mostly_empty))))
+    return;
+  fits.refuse(
+      fmt::format("{}, as a restored, dirty or residual image {}; give the model image in Jy/pixel, such as WSClean's "
+                  "NAME-model.fits or CASA's NAME.model",
+                  unit.empty() ? "has a restoring beam and no BUNIT" : "is in Jy/beam", unit.empty() ? "does" : "is"));
+}
+
+/// Nothing in the header tells a Taylor term from a flux, but CASA and ASKAPsoft name the files so.
+void refuse_taylor_term(const FitsArray& fits, const fs::path& path) {
+  const std::string name = detail::lower_case(path.filename().string());
+  for (char term = '1'; term <= '9'; ++term) {
+    for (const std::string_view stem : {".tt", "_tt", "-tt", ".taylor."}) {
+      if (name.find(fmt::format("{}{}.", stem, term)) == std::string::npos) continue;
+      fits.refuse(fmt::format(
+          "is Taylor term {} by its name, and so not a flux; give a cube that is made from the terms", term));
+    }
   }
 }
 
-ModelPlane plane_at(const FitsArray& fits, const std::vector<FitsAxis>& axes, std::int64_t first_value) {
+int stokes_of(const FitsArray& fits, double code) {
+  if (code >= -8 && code <= -1) {
+    fits.refuse(fmt::format("its STOKES axis holds {}, which is {}; expected I, Q, U or V, so image those", code,
+                            std::array{"RR", "LL", "RL", "LR", "XX", "YY", "XY", "YX"}[static_cast<int>(-code) - 1]));
+  }
+  if (code != 1 && code != 2 && code != 3 && code != 4) {
+    fits.refuse(fmt::format("its STOKES axis holds {}; expected 1 to 4, for I, Q, U and V", code));
+  }
+  if (code == 3 && fits.text("POLCCONV") == "cosmo")
+    fits.refuse("POLCCONV is COSMO; expected the IAU's sign of Stokes U");
+  return static_cast<int>(code) - 1;
+}
+
+ModelPlane plane_at(const FitsArray& fits, const FitsWcs& wcs, const Corner& corner) {
   ModelPlane plane;
-  for (auto axis = axes.begin() + 2; axis != axes.end(); ++axis) {
-    const double value = axis->at(first_value / axis->stride % axis->size);
-    if (axis->type == "stokes") {
-      if (value != 1 && value != 2 && value != 3 && value != 4) {
-        fits.refuse(fmt::format("its STOKES axis holds {}; expected 1 to 4, for I, Q, U and V", value));
-      }
-      plane.stokes = static_cast<int>(value) - 1;
-    } else if (axis->type.starts_with("freq")) {
-      plane.frequency_hz = value * fits.hz_per_unit(*axis);
-    } else if (axis->size > 1) {
-      fits.refuse(fmt::format("CTYPE{} is {}; expected FREQ or STOKES", axis->number, detail::excerpt(axis->type)));
+  for (int axis = 0; axis < wcs.axis_count(); ++axis) {
+    if (axis == wcs.longitude_axis() || axis == wcs.latitude_axis()) continue;
+    const double pixel = axis < std::ssize(corner) ? static_cast<double>(corner[axis]) : 0;
+    if (wcs.type(axis) == "STOKES") {
+      plane.stokes = stokes_of(fits, wcs.coordinate(axis, pixel));
+    } else if (axis == wcs.spectral_axis()) {
+      const double hz = wcs.coordinate(axis, pixel);
+      if (std::isnan(hz)) continue;
+      if (!std::isfinite(hz) || hz < 0) fits.refuse(fmt::format("has a plane at {} Hz; expected a frequency", hz));
+      plane.frequency_hz = hz;
+      plane.bandwidth_hz = std::abs(wcs.coordinate(axis, pixel + 0.5) - wcs.coordinate(axis, pixel - 0.5));
+    } else if (wcs.size(axis) > 1) {
+      fits.refuse(
+          fmt::format("CTYPE{} is {}; expected a spectral axis or STOKES", axis + 1, detail::excerpt(wcs.type(axis))));
     }
   }
   return plane;
 }
 
+void add_planes(const FitsArray& fits, const FitsWcs& wcs, const fs::path& path, std::vector<ModelPlane>& planes) {
+  const Corner shape = fits.shape();
+  Corner size(shape.size(), 1);
+  std::int64_t count = 1;
+  for (int axis = 0; axis < std::ssize(shape); ++axis) {
+    const bool on_sky = axis == wcs.longitude_axis() || axis == wcs.latitude_axis();
+    (on_sky ? size[axis] : count) *= shape[axis];
+  }
+  if (std::ssize(planes) + count > most_planes) fits.refuse(fmt::format("is past the limit of {} planes", most_planes));
+  for (std::int64_t k = 0; k < count; ++k) {
+    Corner corner;
+    for (std::int64_t axis = 0, rest = k; axis < std::ssize(shape); ++axis) {
+      corner.push_back(rest % (shape[axis] / size[axis]));
+      rest /= shape[axis] / size[axis];
+    }
+    ModelPlane& plane = planes.emplace_back(plane_at(fits, wcs, corner));
+    plane.name = path.string();
+    plane.read = [path, corner, size] { return FitsArray(path).values(corner, size); };
+  }
+}
+
+/// Each frequency of a Stokes parameter must belong to one plane.
+void refuse_overlaps(const std::vector<ModelPlane>& planes) {
+  std::vector<const ModelPlane*> sorted(planes.size());
+  std::ranges::transform(planes, sorted.begin(), [](const ModelPlane& plane) { return &plane; });
+  std::ranges::stable_sort(sorted, {},
+                           [](const ModelPlane* plane) { return std::pair(plane->stokes, plane->frequency_hz); });
+  for (std::size_t k = 1; k < sorted.size(); ++k) {
+    const ModelPlane &low = *sorted[k - 1], &high = *sorted[k];
+    if (low.stokes != high.stokes) continue;
+    const double apart_hz = high.frequency_hz - low.frequency_hz;
+    const auto [narrow, wide] = std::ranges::minmax(low, high, {}, &ModelPlane::bandwidth_hz);
+    if (wide.bandwidth_hz > 1.25 * narrow.bandwidth_hz && 2 * apart_hz < wide.bandwidth_hz) {
+      throw InputError(fmt::format(
+          "{}: its band of {} MHz holds that of {}, as WSClean's MFS image holds those of its channels; give only the "
+          "channels' models, as in NAME-0*-model.fits",
+          wide.name, wide.bandwidth_hz / 1e6, narrow.name));
+    }
+    if (apart_hz <= 1e-12 * high.frequency_hz) {
+      throw InputError(
+          fmt::format("{}: has Stokes {} at {} Hz, as {} has; give one of them, or add it in a run of its own",
+                      high.name, "IQUV"[high.stokes], high.frequency_hz, low.name));
+    }
+    if (low.frequency_hz == 0) {
+      throw InputError(
+          fmt::format("{}: has no frequency, so it cannot be one of several planes beside {}", low.name, high.name));
+    }
+  }
+}
+
 }  // namespace
 
-ImageModel open_image_model(const std::vector<std::filesystem::path>& paths) {
+ImageModel open_image_model(const std::vector<fs::path>& paths) {
   ImageModel model;
-  std::map<std::pair<int, double>, std::string> taken;
-  for (const std::filesystem::path& path : paths) {
+  for (const fs::path& path : paths) {
     const FitsArray fits(path);
-    const std::vector<FitsAxis> axes = fits.axes();
-    const PixelGrid grid = read_grid(fits, axes);
+    refuse_taylor_term(fits, path);
+    FitsWcs wcs(fits);
+    wcs.interpret();
+    const PixelGrid grid = detail::fit_pixel_grid(fits, wcs);
     if (model.planes.empty()) model.grid = grid;
     if (!same_grid(grid, model.grid)) {
       fits.refuse(fmt::format("has other pixels than {}; add it in a run of its own", paths.front().string()));
     }
-    check_unit(fits, path.string());
-    const std::int64_t pixels = grid.width * grid.height;
-    for (std::int64_t first = 0; first < axes.back().stride * axes.back().size; first += pixels) {
-      if (std::ssize(model.planes) == most_planes)
-        fits.refuse(fmt::format("is past the limit of {} planes", most_planes));
-      ModelPlane& plane = model.planes.emplace_back(plane_at(fits, axes, first));
-      plane.name = path.string();
-      plane.read = [path, first, pixels] { return FitsArray(path).values(first, pixels); };
-      const auto [earlier, is_new] = taken.try_emplace({plane.stokes, plane.frequency_hz}, plane.name);
-      if (is_new) continue;
-      fits.refuse(fmt::format("has Stokes {} at {} Hz, as {} has; add it in a run of its own", "IQUV"[plane.stokes],
-                              plane.frequency_hz, earlier->second));
-    }
+    if (model.spectral_frame.empty()) model.spectral_frame = wcs.spectral_frame();
+    const std::size_t before = model.planes.size();
+    add_planes(fits, wcs, path, model.planes);
+    check_unit(fits, path, std::span(model.planes).subspan(before));
   }
+  refuse_overlaps(model.planes);
   return model;
 }
 

@@ -132,7 +132,6 @@ def test_a_model_that_would_be_misread_is_refused(fringekit):
         (dict(CTYPE1="GLON-SIN", CTYPE2="GLAT-SIN"), "Galactic"),
         (dict(CTYPE1="RA---TAN", CTYPE2="DEC--TAN"), "expected RA---SIN"),
         (dict(EQUINOX=1950.0), "1950"),
-        (dict(CROTA2=10.0), "CROTA2"),
         (dict(CRVAL4=-5), "STOKES"),
         (dict(BUNIT="K"), "BUNIT"),
         (dict(CDELT1=-3.0), "horizon"),

@@ -5,77 +5,16 @@
 #include <numeric>
 #include <optional>
 
-#include "pipeline/predict/device_block.hpp"
+#include "astro/oskar.hpp"
+#include "fringekit/astro/projection.hpp"
+#include "fringekit/astro/time.hpp"
+#include "pipeline/predict/beam_sum.hpp"
+#include "pipeline/predict/file_instrument.hpp"
 #include "pipeline/simulate/antenna_beams.hpp"
 #include "pipeline/simulate/checks.hpp"
-#include "pipeline/simulate/terms.hpp"
-#include "predict/quick_terms.hpp"
 
 namespace fringekit::detail {
 namespace {
-
-struct BeamRow {
-  Triple uvw_m;
-  double integration_s;
-  std::int32_t antenna1;
-  std::int32_t antenna2;
-  Index place;  ///< In the block.
-};
-
-/// A team adds a chunk of sources to one row of one channel, with neighbouring lanes on neighbouring sources.
-template <class Real>
-struct SumThroughBeams {
-  using Policy = Kokkos::TeamPolicy<PredictExec>;
-  static constexpr int lanes = is_host<PredictExec> ? 1 : 32;
-
-  const BeamRow* rows;
-  const PlacedSource* placed;
-  const double* gaussian_abc;
-  int sources;
-  const Complex<Real>* jones;  ///< (antenna, source, 2, 2).
-  const Real* stokes_jy;
-  PolarFrame frame;
-  double per_m;
-  double width_per_m;  ///< 0 without smearing, as is the next.
-  double turn_per_s;
-  Index row_stride;
-  Complex<Real>* matrices;  ///< Of this channel in the first row.
-
-  KOKKOS_INLINE_FUNCTION void operator()(const Policy::member_type& team) const {
-    const BeamRow row = rows[team.league_rank()];
-    const Triple uvw_m = frame.vector(row.uvw_m);
-    const double turn = turn_per_s * row.integration_s * per_m;
-    const Triple sweep = cross_product({{0, turn * frame.declination.cos, turn * frame.declination.sin}}, uvw_m);
-    Matrix2<double> sum{};
-    for (int s = team.team_rank(); s < sources; s += lanes) {
-      const Triple offset = placed[s].offset;
-      const double path_m = inner(uvw_m, offset);
-      Real factor = 1;
-      if (gaussian_abc != nullptr) {
-        const double exponent = envelope_exponent(load_triple(gaussian_abc, s), uvw_m[0] * per_m, uvw_m[1] * per_m);
-        factor = Kokkos::exp(static_cast<Real>(-exponent));
-      }
-      if (turn_per_s > 0) {
-        factor *= quick_smearing(static_cast<Real>(path_m * width_per_m), static_cast<Real>(inner(sweep, offset)));
-      }
-      const math::SinCos<Real> phasor = quick_phasor<Real>(path_m, per_m);
-      const Real* const flux = stokes_jy + 4 * s;
-      const Matrix2<Real> term = Complex<Real>(factor * phasor.cos, factor * phasor.sin) *
-                                 (load_matrix(jones, Index{row.antenna1} * sources + s) *
-                                  brightness<Real>(Feed::linear, flux[0], flux[1], flux[2], flux[3]) *
-                                  adjoint(load_matrix(jones, Index{row.antenna2} * sources + s)));
-      sum = sum + converted<double>(term);
-    }
-    Complex<double> totals[4];
-    store_matrix(totals, 0, sum);
-    for (int k = 0; k < 4; ++k) {
-      double real = totals[k].real(), imag = totals[k].imag();
-      team.team_reduce(Kokkos::Sum<double>(real));
-      team.team_reduce(Kokkos::Sum<double>(imag));
-      if (team.team_rank() == 0) matrices[row.place * row_stride + k] += converted<Real>(Complex<double>(real, imag));
-    }
-  }
-};
 
 /// The simulator's channels are evenly spaced, so a window is taken in runs that are.
 std::vector<IndexRun> even_runs(const std::vector<double>& hz) {
@@ -102,7 +41,8 @@ bool feeds_are_exchanged(const Simulation& simulation, const VisibilityHeader& h
 template <class Real>
 class BeamPredictor final : public BlockPredictor<Real> {
  public:
-  BeamPredictor(const Sky& sky, const SkyPredictionSettings& settings) : sky_(sky), settings_(settings) {}
+  BeamPredictor(const Sky& sky, const SkyPredictionSettings& settings, InstrumentErrors errors)
+      : sky_(sky), settings_(settings), errors_(std::move(errors)) {}
 
   // A run that ends in an exception may leave work queued that reads these arrays.
   ~BeamPredictor() override { exec_.fence(); }
@@ -110,9 +50,12 @@ class BeamPredictor final : public BlockPredictor<Real> {
   BlockCosts plan(const PartSurvey& part, Index memory_bytes) const override {
     constexpr Index complex = sizeof(Complex<Real>), both_sides = 2;
     const Index channels = std::ssize(part.header->frequency_hz);
-    Simulation simulation = simulation_of(part);
+    Simulation simulation = moment_of(part);
+    InstrumentErrors errors = errors_;
     for (const IndexRun& run : even_runs(part.header->frequency_hz)) {
       tune(simulation.observation, *part.header, run);
+      errors.set_channels(simulation.observation);
+      errors.check(simulation, precision);
       check_instrument(simulation, precision);
     }
     const Scene scene(simulation, sky_);
@@ -122,12 +65,14 @@ class BeamPredictor final : public BlockPredictor<Real> {
     BlockCosts costs;
     costs.fixed_bytes =
         beams.kept + beams.upload + plan.method.chunk * (scene.antennas() * terms * complex + 256) +
-        both_sides * (scene.sources() * (Index{sizeof(CatalogueSource)} + 8 * (plan.method.spectral_terms + 6)) +
+        both_sides * (scene.sources() * (Index{sizeof(CatalogueSource)} + 8 * (plan.method.spectral_terms + 9)) +
+                      (errors.has_gains() ? 2 * plan.channels * scene.antennas() * (complex + 16) : 0) +
                       plan.method.tabulated_sources * plan.channels * 2 * complex);
     costs.row_bytes =
         DeviceBlock<Real>::row_bytes(*part.header) + 4 * channels * complex + both_sides * Index{sizeof(BeamRow)};
     // The beams are evaluated again for each block that holds a part of a time.
     costs.best_rows = std::max(best_block_rows(channels, scene.sources(), Index{1} << 26), 32 * scene.antennas());
+    if (!part.in_time_order) costs.best_rows = part.header->rows;
     return costs;
   }
 
@@ -137,11 +82,16 @@ class BeamPredictor final : public BlockPredictor<Real> {
     matrices_ = {};
     header_ = part.header;
     memory_bytes_ = memory_bytes;
-    simulation_ = simulation_of(part);
+    simulation_ = moment_of(part);
+    if (simulation_.pointing_errors) beam_offsets_rad_ = simulation_.pointing_errors->offset_rad;
+    const auto is_misplaced = [](const Antenna& antenna) { return antenna.position_error_m != Vector3{}; };
+    const bool misplaced = std::ranges::any_of(simulation_.telescope.antennas, is_misplaced);
+    position_errors_m_ = {exec_, "position_errors", misplaced ? 3 * std::ssize(simulation_.telescope.antennas) : 0};
     runs_ = even_runs(header_->frequency_hz);
     rows_ = {exec_, "rows", rows};
     matrices_ = allocate<Complex<Real>*>(exec_, "fringekit::predict::matrices", 4 * rows * channels());
     const bool circular = has_circular_feeds(*header_), exchanged = feeds_are_exchanged(simulation_, *header_);
+    gains_exchanged_ = exchanged != header_->feeds_renamed && !is_scalar();
     block_ = {exec_, *header_, rows, [circular, exchanged](Correlation each) {
                 Mixture mixture = matrix_mixture(each, circular);
                 if (exchanged) std::reverse(mixture.begin(), mixture.end());
@@ -157,6 +107,7 @@ class BeamPredictor final : public BlockPredictor<Real> {
         exec_.fence();
         tuned_.reset();
         tune(simulation_.observation, *header_, run);
+        errors_.set_channels(simulation_.observation);
         tuned_.emplace(*this, run);
       }
       for (Index first = 0; first < run.count; first += tuned_->plan.channels) {
@@ -176,6 +127,7 @@ class BeamPredictor final : public BlockPredictor<Real> {
 
   struct Snapshot {
     JulianDate time;
+    double lst_rad;
     IndexRun rows;
   };
 
@@ -188,7 +140,9 @@ class BeamPredictor final : public BlockPredictor<Real> {
           sky(owner.exec_, scene, plan.method),
           jones(allocate<Complex<Real>*>(owner.exec_, "fringekit::predict::jones",
                                          4 * scene.antennas() * plan.method.chunk)),
-          stokes_jy(allocate<Real*>(owner.exec_, "fringekit::predict::stokes", 4 * plan.method.chunk)) {
+          stokes_jy(allocate<Real*>(owner.exec_, "fringekit::predict::stokes", 4 * plan.method.chunk)),
+          gains(owner.exec_, "gains", owner.errors_.has_gains() ? 2 * plan.channels * scene.antennas() : 0),
+          shapes(owner.exec_, "shapes", owner.shapes_about_phase_centre(scene)) {
       beams.reserve(plan);
       sky.reserve(plan);
     }
@@ -199,50 +153,36 @@ class BeamPredictor final : public BlockPredictor<Real> {
     PlacedSky<Real> sky;
     Array<Complex<Real>*> jones;
     Array<Real*> stokes_jy;
+    StagedArray<Complex<Real>> gains;  ///< (loaded channel, antenna, feed), at one time.
+    StagedArray<double> shapes;
   };
 
   Index channels() const { return std::ssize(header_->frequency_hz); }
 
-  Simulation simulation_of(const PartSurvey& part) const {
-    const VisibilityHeader& header = *part.header;
-    Simulation simulation;
-    simulation.telescope = header.telescope;
-    simulation.beams = settings_.beams;
-    // The file's X is the dipole that points east, which the header calls y.
-    for (Beam& beam : simulation.beams) {
-      if (header.feeds_renamed && has_dipoles(beam)) std::get<ApertureArray>(beam).element.swap_xy = true;
+  bool is_scalar() const { return simulation_.observation.polarisation == Polarisation::scalar; }
+  bool is_oskar() const { return simulation_.observation.conventions == Conventions::oskar; }
+
+  /// Whether the scene has another centre than the rows' phases.
+  bool is_off_centre() const { return header_->phase_centre && (simulation_.observation.drift || header_->pointing); }
+
+  /// With room for the pointing errors, which are put in for each time.
+  Simulation moment_of(const PartSurvey& part) const {
+    Simulation simulation = simulation_of(part, settings_);
+    if (errors_.has_pointing_errors() && !simulation.pointing_errors) {
+      simulation.pointing_errors.emplace().offset_rad.resize(simulation.telescope.antennas.size());
     }
-    std::vector<Antenna>& antennas = simulation.telescope.antennas;
-    require(settings_.antennas.empty() || settings_.antennas.size() == antennas.size(), "the settings have ",
-            settings_.antennas.size(), " antennas; expected none, or the file's ", antennas.size());
-    for (std::size_t k = 0; k < antennas.size(); ++k) {
-      // Such a row of a Measurement Set only keeps the antennas' numbers apart.
-      if (antennas[k].itrf_m == Vector3{}) antennas[k].itrf_m = header.telescope.centre_itrf_m;
-      if (!settings_.antennas.empty()) {
-        antennas[k].type = settings_.antennas[k].type;
-        antennas[k].feed_angle_rad = settings_.antennas[k].feed_angle_rad;
-      }
-      const int index = beam_index(simulation, antennas[k]);
-      require(index >= 0 && index < beam_count(simulation), "antenna '", antennas[k].name, "' has no beam");
-      // Dipoles and tabulated fields have their own angles.
-      const Beam& beam = beam_at(simulation, index);
-      if (has_dipoles(beam) || std::holds_alternative<FieldBeam>(beam) || std::holds_alternative<NoBeam>(beam)) {
-        antennas[k].feed_angle_rad = 0;
-      }
-    }
-    Observation& observation = simulation.observation;
-    observation.drift = !header.phase_centre;
-    observation.phase_centre = header.phase_centre.value_or(Direction{});
-    observation.earth = header.earth;
-    observation.polarisation = has_circular_feeds(header) ? Polarisation::circular : Polarisation::linear;
-    observation.horizon_clip = settings_.horizon && part.has_horizon;
-    observation.start = part.first_time;
-    // So short that its start is its middle.
-    observation.integration_s = 1e-12;
-    observation.times = 1;
-    observation.smearing = false;
-    observation.autocorrelations = true;
     return simulation;
+  }
+
+  /// A Gaussian lies in the plane of the phase centre, as it does without a beam. Empty if the scene's plane is that.
+  std::vector<double> shapes_about_phase_centre(const Scene& scene) const {
+    std::vector<double> shapes;
+    for (Index k = 0; is_off_centre() && k < scene.sources(); ++k) {
+      const Source& source = scene.source(k);
+      const auto abc = gaussian_coefficients(source.shape, source.direction, header_->phase_centre.value());
+      shapes.insert(shapes.end(), abc.begin(), abc.end());
+    }
+    return shapes;
   }
 
   static void tune(Observation& observation, const VisibilityHeader& header, const IndexRun& run) {
@@ -267,29 +207,92 @@ class BeamPredictor final : public BlockPredictor<Real> {
     return plan;
   }
 
+  const Observation& configured_observation() const {
+    return settings_.simulation ? settings_.simulation->observation : simulation_.observation;
+  }
+
   std::vector<Snapshot> load_rows(std::span<const VisibilityRow> rows) {
     std::vector<Index> order(rows.size());
     std::iota(order.begin(), order.end(), 0);
-    const auto time_of = [&](Index k) { return std::pair(rows[k].time.day, rows[k].time.fraction); };
-    std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return time_of(a) < time_of(b); });
+    const auto key_of = [&](Index k) { return std::pair(rows[k].time.day, rows[k].time.fraction); };
+    std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return key_of(a) < key_of(b); });
     std::vector<Snapshot> snapshots;
+    const Observation& configured = configured_observation();
     for (Index k = 0; k < std::ssize(order); ++k) {
       const VisibilityRow& row = rows[order[k]];
-      *rows_.host(k) = {to_triple(row.uvw_m), row.integration_s, row.antenna1, row.antenna2, order[k]};
-      if (k == 0 || time_of(order[k]) != time_of(order[k - 1])) snapshots.push_back({row.time, {k, 0}});
+      const double smearing_s = configured.smearing_time_s.value_or(row.integration_s);
+      *rows_.host(k) = {to_triple(row.uvw_m), smearing_s, row.antenna1, row.antenna2, order[k]};
+      if (k == 0 || key_of(order[k]) != key_of(order[k - 1])) {
+        snapshots.push_back({row.time, row.centre.lst_rad, {k, 0}});
+      }
       ++snapshots.back().rows.count;
     }
     rows_.upload(exec_);
     return snapshots;
   }
 
+  /// OSKAR's sidereal time follows from the time alone, so in a drift scan that is moved to give the row's own.
+  JulianDate time_of(const Snapshot& snapshot) const {
+    if (!is_oskar() || header_->phase_centre || snapshot.lst_rad == 0) return snapshot.time;
+    const double lst_rad =
+        oskar_sidereal_time_rad(snapshot.time) + to_geodetic(header_->telescope.centre_itrf_m).longitude_rad;
+    return add_seconds(snapshot.time, std::remainder(snapshot.lst_rad - lst_rad, 2 * pi) / earth_rate_rad_per_s);
+  }
+
+  /// The scene's u, v and w along the rows' own.
+  Axes scene_axes(const Moment& moment) const {
+    if (!is_off_centre()) return {};
+    const Direction &centre = header_->phase_centre.value(), &pointing = simulation_.observation.phase_centre;
+    const Axes rows_in_icrs = tangent_axes(centre.ra_rad, centre.dec_rad);
+    if (!simulation_.observation.drift)
+      return project_each(rows_in_icrs, tangent_axes(pointing.ra_rad, pointing.dec_rad));
+    return moment.frame ? project_each(moment.frame->uvw_axes(centre), moment.uvw)
+                        : project_each(rows_in_icrs, moment.uvw_in_catalogue);
+  }
+
+  RowsInScene place_rows(const Moment& moment) {
+    const PolarFrame frame = polar_frame_of(moment);
+    const auto in_polar_frame = [&](const Vector3& vector) { return frame.vector(to_triple(vector)); };
+    const Axes rows = transposed(scene_axes(moment));
+    const Triple u = in_polar_frame(rows.x), v = in_polar_frame(rows.y), w = in_polar_frame(rows.z);
+    const bool zenith = simulation_.observation.drift;
+    const Triple shift = is_off_centre() ? Triple{{-w[0], -w[1], (zenith ? 0 : 1) - w[2]}} : Triple{};
+    if (position_errors_m_.device_or_null() != nullptr) {
+      Index index = 0;
+      for (const Antenna& antenna : simulation_.telescope.antennas) {
+        store_triple(position_errors_m_.host(), index++, in_polar_frame(project(moment.uvw, antenna.position_error_m)));
+      }
+      position_errors_m_.upload(exec_);
+    }
+    return {{{{u[0], v[0], w[0]}}, {{u[1], v[1], w[1]}}, {{u[2], v[2], w[2]}}},
+            shift,
+            {{0, frame.declination.cos, frame.declination.sin}},
+            position_errors_m_.device_or_null()};
+  }
+
+  void load_errors(Tuned& tuned, const JulianDate& time, const IndexRun& loaded) {
+    if (simulation_.pointing_errors) {
+      simulation_.pointing_errors->offset_rad = beam_offsets_rad_;
+      errors_.add_pointing_errors(time, simulation_.pointing_errors->offset_rad);
+    }
+    if (!errors_.has_gains()) return;
+    const std::vector<std::complex<double>> gains = errors_.gains(time, loaded.first, loaded.count);
+    for (Index k = 0; k < std::ssize(gains); ++k) {
+      // In scalar mode the simulator takes the first feed's.
+      const Index from = is_scalar() ? k - k % 2 : gains_exchanged_ ? k ^ 1 : k;
+      *tuned.gains.host(k) = converted<Real>(Complex<double>(gains[from]));
+    }
+    tuned.gains.upload(exec_);
+  }
+
   /// `loaded` counts from `first_channel`, where the tuned run starts.
   void add_snapshot(const Snapshot& snapshot, Index first_channel, const IndexRun& loaded) {
     Tuned& tuned = tuned_.value();
-    simulation_.observation.start = snapshot.time;
-    const Moment moment = tuned.scene.moment(0);
+    const Moment moment = tuned.scene.moment_at(0, time_of(snapshot));
     if (moment.risen.empty()) return;
     exec_.fence();
+    const RowsInScene geometry = place_rows(moment);
+    load_errors(tuned, snapshot.time, loaded);
     tuned.beams.load({&moment, 1}, loaded);
     tuned.sky.load_times({&moment, 1});
     const Index span = tuned.plan.method.window, end = loaded.first + loaded.count;
@@ -303,31 +306,44 @@ class BeamPredictor final : public BlockPredictor<Real> {
           tuned.beams.start_channel(moment, chunk, channel);
           queue_jones_terms<Real>(exec_,
                                   {responder, chunk, nullptr, channel, 4, tuned.jones.data(), tuned.stokes_jy.data()});
-          sum(tuned, snapshot.rows, polar_frame_of(moment), chunk, first_channel + channel);
+          const Index first_gain = 2 * (channel - loaded.first) * tuned.scene.antennas();
+          sum(tuned, snapshot.rows, geometry, chunk, tuned.gains.device_or_null(first_gain), first_channel + channel);
         }
       }
     }
   }
 
-  void sum(const Tuned& tuned, const IndexRun& rows, const PolarFrame& frame, const SkyChunk<Real>& chunk,
-           Index channel) const {
+  void sum(const Tuned& tuned, const IndexRun& rows, const RowsInScene& geometry, const SkyChunk<Real>& chunk,
+           const Complex<Real>* gains, Index channel) const {
     using Kernel = SumThroughBeams<Real>;
-    const double width_hz = settings_.smearing ? header_->channel_width_hz[channel] : 0;
+    const double per_m = header_->frequency_hz[channel] / light_speed_m_per_s;
+    const double width_hz =
+        settings_.smearing ? configured_observation().smearing_width_hz.value_or(header_->channel_width_hz[channel])
+                           : 0;
+    const double turn_per_s = !settings_.smearing ? 0 : is_oskar() ? oskar_earth_rate_rad_per_s : earth_rate_rad_per_s;
+    const BaselineFilter& filter = simulation_.observation.filter;
+    const double unit_m = filter.in_metres ? 1 : 1 / per_m;
+    const bool own_shapes = is_off_centre();
     Kokkos::parallel_for(
         "fringekit::predict::sum_through_beams",
         typename Kernel::Policy(exec_, static_cast<int>(rows.count), Kernel::lanes),
-        Kernel{rows_.device(rows.first), chunk.placed, chunk.gaussian_abc, static_cast<int>(chunk.count),
-               tuned.jones.data(), tuned.stokes_jy.data(), frame, header_->frequency_hz[channel] / light_speed_m_per_s,
-               width_hz / light_speed_m_per_s, settings_.smearing ? earth_rate_rad_per_s : 0, 4 * channels(),
-               matrices_.data() + 4 * channel});
+        Kernel{rows_.device(rows.first), geometry, chunk.placed,
+               own_shapes && chunk.gaussian_abc != nullptr ? tuned.shapes.device() : chunk.gaussian_abc,
+               own_shapes ? chunk.indices : nullptr, static_cast<int>(chunk.count), tuned.jones.data(),
+               tuned.stokes_jy.data(), gains, is_scalar(), filter.shortest * unit_m, filter.longest * unit_m, per_m,
+               width_hz / light_speed_m_per_s, turn_per_s, 4 * channels(), matrices_.data() + 4 * channel});
   }
 
   PredictExec exec_;
   const Sky& sky_;
   const SkyPredictionSettings& settings_;
+  InstrumentErrors errors_;
   const VisibilityHeader* header_ = nullptr;
   Index memory_bytes_ = 0;
-  Simulation simulation_;  // The scene follows its changes of time.
+  Simulation simulation_;  // The scene follows its changes of pointing.
+  std::vector<std::array<double, 2>> beam_offsets_rad_;
+  StagedArray<double> position_errors_m_;
+  bool gains_exchanged_ = false;  // Whether the file's first feed is the second of the Jones terms.
   std::vector<IndexRun> runs_;
   std::optional<Tuned> tuned_;
   StagedArray<BeamRow> rows_;
@@ -338,11 +354,14 @@ class BeamPredictor final : public BlockPredictor<Real> {
 }  // namespace
 
 template <class Real>
-std::unique_ptr<BlockPredictor<Real>> make_beam_predictor(const Sky& sky, const SkyPredictionSettings& settings) {
-  return std::make_unique<BeamPredictor<Real>>(sky, settings);
+std::unique_ptr<BlockPredictor<Real>> make_beam_predictor(const Sky& sky, const SkyPredictionSettings& settings,
+                                                          InstrumentErrors errors) {
+  return std::make_unique<BeamPredictor<Real>>(sky, settings, std::move(errors));
 }
 
-template std::unique_ptr<BlockPredictor<float>> make_beam_predictor(const Sky&, const SkyPredictionSettings&);
-template std::unique_ptr<BlockPredictor<double>> make_beam_predictor(const Sky&, const SkyPredictionSettings&);
+template std::unique_ptr<BlockPredictor<float>> make_beam_predictor(const Sky&, const SkyPredictionSettings&,
+                                                                    InstrumentErrors);
+template std::unique_ptr<BlockPredictor<double>> make_beam_predictor(const Sky&, const SkyPredictionSettings&,
+                                                                     InstrumentErrors);
 
 }  // namespace fringekit::detail

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "fringekit/pipeline/predict.hpp"
+#include "pipeline/predict/instrument_errors.hpp"
 #include "pipeline/predict/survey.hpp"
 
 // The ways to predict a block. Their constructors allocate nothing, and no Kokkos shows here.
@@ -37,9 +38,10 @@ class BlockPredictor {
 template <class Real>
 std::unique_ptr<BlockPredictor<Real>> make_sky_predictor(const Sky& sky, const SkyPredictionSettings& settings);
 
-/// For beams and drift scans, where the sky changes from one time to the next.
+/// For beams, gains and drift scans, where the sky changes from one time to the next.
 template <class Real>
-std::unique_ptr<BlockPredictor<Real>> make_beam_predictor(const Sky& sky, const SkyPredictionSettings& settings);
+std::unique_ptr<BlockPredictor<Real>> make_beam_predictor(const Sky& sky, const SkyPredictionSettings& settings,
+                                                          InstrumentErrors errors);
 
 template <class Real>
 std::unique_ptr<BlockPredictor<Real>> make_image_predictor(const ImageModel& model, double tolerance);

@@ -1,9 +1,9 @@
 // Predicts from images by degridding. The rows are turned to the model's own centre, and the phases turned back.
 
 #include <algorithm>
+#include <map>
 #include <optional>
 
-#include "astro/mount.hpp"
 #include "fringekit/imaging/gridder.hpp"
 #include "pipeline/predict/device_block.hpp"
 #include "pipeline/simulate/checks.hpp"
@@ -85,6 +85,7 @@ class ImagePredictor final : public BlockPredictor<Real> {
     block_ = {};
     vis_ = {};
     header_ = part.header;
+    drifting_axes_.clear();
     runs_ = runs_of(*header_);
     const Index samples = rows * widest_run(runs_);
     gridder_.emplace(exec_, geometry_, shape_, GridderOptions{tolerance_, samples});
@@ -161,30 +162,41 @@ class ImagePredictor final : public BlockPredictor<Real> {
     loaded_ = &plane;
   }
 
-  /// The model's l, m and n axes along the part's u, v and w.
-  Axes model_axes(const JulianDate& time) const {
-    if (const auto& centre = header_->phase_centre) {
-      return project_each(tangent_axes(centre->ra_rad, centre->dec_rad),
-                          tangent_axes(grid_.centre.ra_rad, grid_.centre.dec_rad));
-    }
-    const Vector3& site_m = header_->telescope.centre_itrf_m;
-    return project_each(site_axes(site_m), ObserverFrame(time, header_->earth, site_m).uvw_axes(grid_.centre));
+  /// The model's l, m and n axes in ICRS.
+  Axes model_axes() const {
+    const double sine = std::sin(grid_.turn_rad), cosine = std::cos(grid_.turn_rad);
+    return project_each(transposed(tangent_axes(grid_.centre.ra_rad, grid_.centre.dec_rad)),
+                        Axes{{cosine, -sine, 0}, {sine, cosine, 0}, {0, 0, 1}});
+  }
+
+  /// How the apparent direction, along east, north and up, changes with the model's l, m and n. Aberration stretches
+  /// the image as well as moving it, and these hold that to first order in l and m.
+  const Axes& drifting_axes(const JulianDate& time) {
+    const auto [entry, is_new] = drifting_axes_.try_emplace({time.day, time.fraction});
+    if (!is_new) return entry->second;
+    const ObserverFrame frame(time, header_->earth, header_->telescope.centre_itrf_m);
+    const Axes model = model_axes(), to_icrs = transposed(model);
+    const auto slope = [&](double l, double m) {
+      constexpr double step = 1e-3;
+      const double n = std::sqrt(1 - step * step);
+      Vector3 change = frame.apparent_enu(project(to_icrs, {step * l, step * m, n}));
+      const Vector3 behind = frame.apparent_enu(project(to_icrs, {-step * l, -step * m, n}));
+      for (int k = 0; k < 3; ++k) change[k] = (change[k] - behind[k]) / (2 * step);
+      return change;
+    };
+    return entry->second = {slope(1, 0), slope(0, 1), frame.apparent_enu(model.z)};
   }
 
   void load_rows(std::span<const VisibilityRow> rows) {
     const Index count = std::ssize(rows);
-    const bool tracking = header_->phase_centre.has_value();
-    Axes axes;
+    const std::optional<Direction>& centre = header_->phase_centre;
+    const Axes tracked = centre ? project_each(tangent_axes(centre->ra_rad, centre->dec_rad), model_axes()) : Axes{};
     for (Index k = 0; k < count; ++k) {
-      const JulianDate& time = rows[k].time;
-      if (k == 0 || (!tracking && (time.day != rows[k - 1].time.day || time.fraction != rows[k - 1].time.fraction))) {
-        axes = model_axes(time);
-      }
-      const Vector3 uvw = project(axes, rows[k].uvw_m);
+      const Vector3 uvw = project(centre ? tracked : drifting_axes(rows[k].time), rows[k].uvw_m);
       // The gridder's phase has the other sign in l and m, and the same in n.
       const Vector3 turned{-y_sign_ * uvw[1], -x_sign_ * uvw[0], uvw[2]};
       std::copy(turned.begin(), turned.end(), coordinates_.host(3 * k));
-      *coordinates_.host(3 * count + k) = uvw[2] - (tracking ? rows[k].uvw_m[2] : 0);
+      *coordinates_.host(3 * count + k) = uvw[2] - (centre ? rows[k].uvw_m[2] : 0);
     }
     coordinates_.upload(exec_);
   }
@@ -201,6 +213,7 @@ class ImagePredictor final : public BlockPredictor<Real> {
   StagedArray<Real> pixels_;
 
   const VisibilityHeader* header_ = nullptr;
+  std::map<std::pair<double, double>, Axes> drifting_axes_;
   std::vector<PlaneRun> runs_;
   std::optional<Gridder<Real>> gridder_;
   StagedArray<double> frequency_hz_;

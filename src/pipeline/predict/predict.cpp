@@ -4,11 +4,16 @@
 #include <array>
 #include <chrono>
 #include <cmath>
+#include <deque>
 #include <future>
+#include <type_traits>
 #include <utility>
 
 #include "fringekit/core/error.hpp"
 #include "pipeline/predict/block_predictor.hpp"
+#include "pipeline/predict/file_instrument.hpp"
+#include "pipeline/predict/frames.hpp"
+#include "pipeline/predict/model_checks.hpp"
 #include "pipeline/predict/shared_survey.hpp"
 #include "pipeline/ranks.hpp"
 #include "pipeline/simulate/checks.hpp"
@@ -30,31 +35,20 @@ class Timed {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
-std::vector<PartSurvey> survey_parts(const ModelColumn* column) {
+/// The parts point into the column's headers, or into `centred` if that is given, which takes `centred_header`s of
+/// them.
+std::vector<PartSurvey> survey_parts(const ModelColumn* column, std::deque<VisibilityHeader>* centred = nullptr) {
   require(column != nullptr, "the column is null; expected one on the first rank");
   std::vector<PartSurvey> parts;
   std::int64_t unplaced = 0;
   for (const auto& part : column->visibilities().parts) {
     require(part->header().rows > 0 && !part->header().frequency_hz.empty(), "the file has no rows to predict");
-    unplaced += parts.emplace_back(survey_part(*part)).unplaced_rows;
+    const VisibilityHeader& header =
+        centred != nullptr ? centred->emplace_back(centred_header(part->header())) : part->header();
+    unplaced += parts.emplace_back(survey_part(*part, header)).unplaced_rows;
   }
   if (unplaced > 0) warn(message("rows whose uvw is not finite get a model of 0: ", unplaced));
   return parts;
-}
-
-/// For a polarised model without a beam.
-void warn_of_turned_feeds(const std::vector<PartSurvey>& parts) {
-  const auto is_turned = [](const Antenna& antenna) { return antenna.feed_angle_rad != 0; };
-  const bool turned = std::any_of(parts.begin(), parts.end(), [&](const PartSurvey& part) {
-    const std::vector<Antenna>& antennas = part.header->telescope.antennas;
-    const PolarisationFrame frame = part.header->polarisation_frame;
-    return frame == PolarisationFrame::feeds ||
-           (frame == PolarisationFrame::unknown && std::any_of(antennas.begin(), antennas.end(), is_turned));
-  });
-  if (!turned) return;
-  warn(
-      "the file's feeds are turned, but without a beam the model's Q and U are on the sky's axes; image that column "
-      "with --polarisation-frame sky");
 }
 
 /// Streams the blocks, of which each rank computes a slice. Meanwhile another thread of the first rank, which alone has
@@ -224,39 +218,60 @@ class Run {
   PredictionSummary summary_;
 };
 
+/// Puts each part's predictor in the column's frame, and tells the column which frame its model will be in.
+template <class Real>
+void match_frames(ModelColumn* column, const std::vector<PartSurvey>& parts, const SkyPredictionSettings& settings,
+                  bool polarised, const Ranks& ranks, std::vector<typename Run<Real>::Predictor>& predictors) {
+  std::optional<PolarisationFrame> wanted = ranks.rank() == 0 ? column->frame_to_match() : std::nullopt;
+  const std::int64_t code = maximum(ranks, wanted ? static_cast<std::int64_t>(*wanted) : std::int64_t{-1});
+  if (code >= 0) wanted = static_cast<PolarisationFrame>(code);
+  PolarisationFrame common = PolarisationFrame::unknown;
+  for (std::size_t k = 0; k < parts.size(); ++k) {
+    const FrameChange change = frame_change(parts[k], settings, polarised, wanted);
+    common = k == 0 || change.to == common ? change.to : PolarisationFrame::unknown;
+    if (change.from == change.to) continue;
+    predictors[k] = make_turned_predictor<Real>(predictors[k], antennas_of(*parts[k].header, settings), change);
+  }
+  if (ranks.rank() == 0) column->set_frame(common);
+}
+
 template <class Real>
 PredictionSummary predict_sky(const Sky& sky, ModelColumn* column, const SkyPredictionSettings& settings,
                               const RunOptions& options) {
-  const bool beams = std::any_of(settings.beams.begin(), settings.beams.end(),
-                                 [](const Beam& beam) { return !std::holds_alternative<NoBeam>(beam); });
+  std::deque<VisibilityHeader> centred;
   std::vector<PartSurvey> parts;
   if (options.ranks.rank() == 0) {
-    parts = survey_parts(column);
+    parts = survey_parts(column, settings.beam_at_phase_centre ? &centred : nullptr);
+    settle_horizon(parts, settings.simulation ? &settings.simulation->observation : nullptr);
     check_predicted_sky(sky, parts, settings, largest_number(options.precision));
-    if (!beams && std::any_of(sky.sources.begin(), sky.sources.end(), is_polarised)) warn_of_turned_feeds(parts);
   }
   const std::vector<VisibilityHeader> headers = broadcast_parts(options.ranks, parts);
   std::vector<typename Run<Real>::Predictor> predictors;
   {
     const typename Run<Real>::Predictor steady = make_sky_predictor<Real>(sky, settings);
-    const typename Run<Real>::Predictor changing = make_beam_predictor<Real>(sky, settings);
-    for (const PartSurvey& part : parts) predictors.push_back(part.header->phase_centre && !beams ? steady : changing);
+    const typename Run<Real>::Predictor changing = make_beam_predictor<Real>(sky, settings, {settings, parts});
+    for (const PartSurvey& part : parts) predictors.push_back(needs_simulator(sky, part, settings) ? changing : steady);
   }
+  match_frames<Real>(column, parts, settings, std::ranges::any_of(sky.sources, is_polarised), options.ranks,
+                     predictors);
   return Run<Real>(column, parts, std::move(predictors), options).stream();
 }
 
 template <class Real>
-PredictionSummary predict_image(const ImageModel& model, ModelColumn* column, double tolerance,
+PredictionSummary predict_image(const ImageModel& model, ModelColumn* column, const ImagePredictionSettings& settings,
                                 const RunOptions& options) {
+  const double tolerance = settings.tolerance.value_or(std::is_same_v<Real, float> ? 1e-5 : 1e-10);
   std::vector<PartSurvey> parts;
   if (options.ranks.rank() == 0) {
     parts = survey_parts(column);
-    const auto is_q_or_u = [](const ModelPlane& plane) { return plane.stokes == 1 || plane.stokes == 2; };
-    if (std::any_of(model.planes.begin(), model.planes.end(), is_q_or_u)) warn_of_turned_feeds(parts);
+    settle_horizon(parts, nullptr);
   }
   const std::vector<VisibilityHeader> headers = broadcast_parts(options.ranks, parts);
-  const typename Run<Real>::Predictor predictor = make_image_predictor<Real>(model, tolerance);
-  return Run<Real>(column, parts, {parts.size(), predictor}, options).stream();
+  std::vector<typename Run<Real>::Predictor> predictors(parts.size(), make_image_predictor<Real>(model, tolerance));
+  check_predicted_images(model, parts, settings, tolerance);
+  const auto is_q_or_u = [](const ModelPlane& plane) { return plane.stokes == 1 || plane.stokes == 2; };
+  match_frames<Real>(column, parts, {}, std::ranges::any_of(model.planes, is_q_or_u), options.ranks, predictors);
+  return Run<Real>(column, parts, std::move(predictors), options).stream();
 }
 
 }  // namespace
@@ -278,8 +293,8 @@ PredictionSummary predict(const ImageModel& model, ModelColumn* column, const Im
   PredictionSummary summary;
   detail::collectively(options.ranks, [&] {
     summary = options.precision == FloatWidth::single_precision
-                  ? detail::predict_image<float>(model, column, settings.tolerance.value_or(1e-5), options)
-                  : detail::predict_image<double>(model, column, settings.tolerance.value_or(1e-10), options);
+                  ? detail::predict_image<float>(model, column, settings, options)
+                  : detail::predict_image<double>(model, column, settings, options);
   });
   return summary;
 }

@@ -80,8 +80,9 @@ std::vector<VisibilityHeader> broadcast_parts(const Ranks& ranks, std::vector<Pa
     headers.reserve(first ? 0 : count);
     for (PartSurvey& part : parts) {
       VisibilityHeader header = first ? *part.header : VisibilityHeader{};
-      parcel.carry(header, part.unplaced_rows, part.first_time, part.has_horizon, part.lowest_altitude_rad,
-                   part.moments);
+      parcel.carry(header, part.unplaced_rows, part.longest_baseline_m, part.shortest_integration_s,
+                   part.longest_integration_s, part.times, part.in_time_order, part.has_rows, part.lowest_altitude_rad,
+                   part.pointing_rises, part.pointing_sets, part.has_horizon);
       if (!first) part.header = &headers.emplace_back(std::move(header));
     }
   });

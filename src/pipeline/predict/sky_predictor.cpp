@@ -183,13 +183,15 @@ class SkyPredictor final : public BlockPredictor<Real> {
 
   PredictionRows<> load_rows(std::span<const VisibilityRow> rows) {
     // A source can set only if it is further from the phase centre than that ever is from the horizon.
-    const bool horizon = settings_.horizon && part_->has_horizon && lowest_n_ < std::cos(part_->lowest_altitude_rad);
+    const double altitude_rad = part_->lowest_altitude_rad;
+    const bool horizon =
+        settings_.horizon && part_->has_horizon && (altitude_rad <= 0 || lowest_n_ < std::cos(altitude_rad));
     const Index count = std::ssize(rows);
     for (Index k = 0; k < count; ++k) {
       const Vector3& uvw = rows[k].uvw_m;
       std::copy(uvw.begin(), uvw.end(), coordinates_.host(3 * k));
       if (!horizon && !settings_.smearing) continue;
-      const EarthAxes earth = earth_->at(rows[k].time);
+      const EarthAxes& earth = earth_->at(rows[k].time);
       const Triple turning = cross_product(to_triple(earth.pole), to_triple(uvw));
       for (int axis = 0; axis < 3; ++axis) {
         *coordinates_.host(3 * (count + k) + axis) = turning[axis] * earth_rate_rad_per_s * rows[k].integration_s;

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cstdint>
+#include <limits>
 #include <map>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -9,43 +12,65 @@
 
 namespace fringekit::detail {
 
-/// The Earth at one time, along a part's u, v and w axes.
+/// The Earth at one time.
 struct EarthAxes {
-  Vector3 zenith;
+  Axes uvw;        ///< A part's u, v and w, in ITRF.
+  Vector3 zenith;  ///< Along them, as is the next.
   Vector3 pole;
 };
 
-/// Remembers recent times, since a frame takes longer to make than a row to predict.
+/// Remembers every time, since a frame takes longer to make than a row to predict, and rows come in any order.
 class EarthTracker {
  public:
   explicit EarthTracker(const VisibilityHeader& header);
-  EarthAxes at(const JulianDate& time);
+
+  /// With the axes of `centre` in place of the phase centre's.
+  EarthTracker(const VisibilityHeader& header, const std::optional<Direction>& centre);
+
+  const EarthAxes& at(const JulianDate& time);
+
+  /// Those that were asked for, in order.
+  std::vector<JulianDate> times() const;
 
  private:
   const VisibilityHeader& header_;
+  std::optional<Direction> centre_;
   Axes site_;
   std::map<std::pair<double, double>, EarthAxes> known_;
 };
+
+/// Where the antennas pointed; empty in a drift scan.
+inline std::optional<Direction> pointing_of(const VisibilityHeader& header) {
+  return header.phase_centre && header.pointing ? header.pointing : header.phase_centre;
+}
 
 /// What one pass over a part's rows finds.
 struct PartSurvey {
   const VisibilityHeader* header = nullptr;
   std::int64_t unplaced_rows = 0;  ///< Whose uvw is not finite.
-  JulianDate first_time;
+  double longest_baseline_m = 0;
+  double shortest_integration_s = std::numeric_limits<double>::infinity();
+  double longest_integration_s = 0;
+  std::vector<JulianDate> times;       ///< Each once, in order.
+  bool in_time_order = true;           ///< Whether the rows of each time are together, more or less.
+  std::vector<std::uint8_t> has_rows;  ///< (antenna).
 
-  /// Whether the array has one horizon, and the phase centre is always above it. If not, the file's times or positions
-  /// are likely made up, or the array spans continents.
-  bool has_horizon = false;
-  double lowest_altitude_rad = 0;   ///< Of the phase centre.
-  std::vector<JulianDate> moments;  ///< The rows' times, thinned to one in ten minutes.
+  // The horizon is that of the array's centre or, where the array spans continents, of a row's two antennas.
+  double lowest_altitude_rad = 0;  ///< Of the phase centre.
+  bool pointing_rises = false;
+  bool pointing_sets = false;
+  bool has_horizon = false;  ///< Whether sources below it are left out, which `settle_horizon` decides.
 };
 
-/// Reads every row, and so throws whatever reading them later would.
-PartSurvey survey_part(VisibilitySource& source);
+/// Reads every row, and so throws whatever reading them later would. `header` stands for the source's own.
+PartSurvey survey_part(VisibilitySource& source, const VisibilityHeader& header);
 
-/// Throws InputError, naming the source, unless each has a place, a shape and a flux that `largest_jy` bounds in every
-/// window. Warns of a sky that is empty, that the horizon hides, or that a beam cube does not cover.
-void check_predicted_sky(const Sky& sky, const std::vector<PartSurvey>& parts, const SkyPredictionSettings& settings,
-                         double largest_jy);
+/// Gives a horizon to each part whose times and positions can be trusted. They cannot if the antennas point below the
+/// horizon, as in many files that were made up, unless fringekit simulated the file or its times are those of
+/// `simulated`, which may be null.
+void settle_horizon(std::vector<PartSurvey>& parts, const Observation* simulated);
+
+/// The part's times, thinned to one in ten minutes.
+std::vector<JulianDate> sampled_times(const PartSurvey& part);
 
 }  // namespace fringekit::detail

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "pipeline/predict/survey.hpp"
+
+// Whether a model suits the rows that it is to be predicted for. Each throws InputError if not.
+
+namespace fringekit::detail {
+
+/// Each source needs a place, a shape and a flux that `largest_jy` bounds in every window, and it must be clear whether
+/// the horizon hides it. Counts, in warnings, the sources that the horizon or the edge of a beam cube leaves out.
+void check_predicted_sky(const Sky& sky, const std::vector<PartSurvey>& parts, const SkyPredictionSettings& settings,
+                         double largest_jy);
+
+/// The model must be of these fields and frequencies, and its pixels placed well enough for the longest baseline.
+void check_predicted_images(const ImageModel& model, const std::vector<PartSurvey>& parts,
+                            const ImagePredictionSettings& settings, double tolerance);
+
+}  // namespace fringekit::detail

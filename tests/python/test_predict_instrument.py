@@ -1,0 +1,275 @@
+"""`predict --beam`: where the beams point, how the feeds turn, and the rest of a configuration."""
+
+import h5py
+import numpy as np
+import pytest
+from astropy.coordinates import AltAz, EarthLocation, SkyCoord
+from astropy.time import Time
+
+import sets
+from program import CENTRE, START, Source, offset, read_strictly, scattered
+from test_predict import FIELD, SMEARED, error, samples, write_beams
+
+GAUSSIAN = dict(type="gaussian", fwhm_deg=1.0, reference_frequency_hz=1e9)
+ISOTROPIC = dict(type="isotropic")
+CUBE = dict(type="cube", file="cube.h5")
+STATION = dict(type="aperture_array", station="station")
+DRIFT = dict(mode="drift", ra_deg=None, dec_deg=None)
+RANDOM = dict(
+    gains=dict(amplitude_rms=0.1, phase_rms_deg=20.0, interval_s=1000.0),
+    pointing=dict(constant_rms_arcsec=200.0, jitter_rms_arcsec=100.0),
+)
+NO_SITE = dict(longitude_deg=None, latitude_deg=None, height_m=None)
+
+
+def predict(fringekit, path, *flags, beam="run.toml", status=0):
+    return fringekit.run("predict", path, "--sky", "sky.txt", *["--beam", beam] * bool(beam), *flags, status=status)
+
+
+def model_error(path):
+    return error(samples(path, "MODEL_DATA"), samples(path, "DATA"))
+
+
+def put(path, **columns):
+    with sets.table(path, writable=True) as table:
+        for name, values in columns.items():
+            table.putcol(name, values)
+
+
+def write_beam(fringekit, keys):
+    lines = [f"beam.{key} = {value!r}\n" for key, value in keys.items()]
+    (fringekit.folder / "beam.toml").write_text("".join(lines))
+    return "beam.toml"
+
+
+CONFIGURATIONS = {
+    "random errors": dict(beam=GAUSSIAN, **RANDOM),
+    "random errors of a cube": dict(beam=CUBE, telescope=dict(feeds="circular"), **RANDOM),
+    "a gain table": dict(gains=dict(file="gains.h5"), observation=dict(higher_antenna_first=True)),
+    "smearing by default": dict(observation=SMEARED | dict(smearing=None)),
+    "smearing widths": dict(beam=GAUSSIAN, observation=SMEARED | dict(smearing_width_hz=3e6, smearing_time_s=5.0)),
+    "filters": dict(sky=dict(min_flux_jy=0.0, max_flux_jy=1.5), observation=dict(min_uv_wavelengths=4000.0)),
+    "scalar": dict(beam=STATION, observation=dict(scalar=True), gains=dict(phase_rms_deg=20.0)),
+    "a shared horizon": dict(beam=STATION, telescope=dict(shared_horizon=True)),
+    "OSKAR's conventions": dict(beam=GAUSSIAN, observation=SMEARED | dict(conventions="oskar")),
+    "OSKAR's drift": dict(beam=STATION, observation=DRIFT | dict(conventions="oskar")),
+    "a field that sets": dict(observation=dict(integration_s=12000.0)),
+    "position errors": dict(beam=GAUSSIAN, telescope=NO_SITE | dict(layout="array.tm")),
+}
+
+
+@pytest.mark.parametrize("case", CONFIGURATIONS)
+def test_the_configuration_that_made_the_data_gives_them_again(fringekit, case):
+    folder, random = fringekit.folder, np.random.default_rng(3)
+    write_beams(folder)
+    with h5py.File(folder / "gains.h5", "w") as file:
+        for name in ["gain_xpol", "gain_ypol"]:
+            file[name] = np.exp(1j * random.normal(size=(5, 3, 12)))
+        file["freq (Hz)"] = [1e9, 1.02e9, 1.04e9]
+    (folder / "array.tm").mkdir()
+    (folder / "array.tm/position.txt").write_text("21 -31\n")
+    np.savetxt(folder / "array.tm/layout.txt", np.hstack([scattered(12, 1500), random.normal(size=(12, 3))]))
+    fringekit.configure(FIELD, **CONFIGURATIONS[case])
+    path = sets.simulate(fringekit, "--precision", "double", name="vis.uvh5" if "drift" in case else "vis.ms")
+    predict(fringekit, path)
+    assert model_error(path) < 1e-5
+
+
+def test_oskars_settings_give_oskars_data_again(fringekit, pytestconfig):
+    folder = pytestconfig.rootpath.parent / "reference/data/observations/aperture_dipoles"
+    fringekit.run("simulate", folder / "settings.ini", "--output", "vis.ms")
+    fringekit.run("predict", "vis.ms", "--sky", folder / "sky.txt", "--beam", folder / "settings.ini")
+    assert model_error(fringekit.folder / "vis.ms") < 1e-5
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_part_of_the_array_and_of_the_times_keeps_its_errors(fringekit):
+    fringekit.configure(FIELD, beam=GAUSSIAN, **RANDOM)
+    data = read_strictly(fringekit.simulate("--precision", "double"))
+    data.select(antenna_nums=[2, 5, 7, 11], times=np.unique(data.time_array)[2:], keep_all_metadata=False)
+    data.write_uvh5(path := fringekit.folder / "part.uvh5")
+    predict(fringekit, path)
+    assert model_error(path) < 1e-5
+
+
+def test_what_cannot_apply_to_the_rows_is_refused_by_its_key(fringekit):
+    fringekit.configure(FIELD)
+    path = sets.simulate(fringekit)
+    for tables, key in [
+        (dict(observation=dict(integration_s=300.0), gains=RANDOM["gains"]), "gains.interval_s"),
+        (dict(observation=dict(times=4), beam=GAUSSIAN, pointing=RANDOM["pointing"]), "pointing.jitter_rms_arcsec"),
+        (dict(pointing=dict(constant_rms_arcsec=1.0)), "[pointing]"),
+        (dict(telescope=dict(feeds="circular")), "telescope.feeds"),
+    ]:
+        fringekit.configure(FIELD, **tables)
+        assert key in predict(fringekit, path, status=2).stderr
+    with sets.table(path) as main:
+        assert "MODEL_DATA" not in main.colnames()
+
+
+def shift_phases(path, centre):
+    """As DP3 does, which leaves DELAY_DIR and REFERENCE_DIR where the antennas pointed."""
+
+    def axes(direction):
+        ra = direction.ra.rad
+        east, out = np.array([-np.sin(ra), np.cos(ra), 0]), direction.cartesian.xyz.value
+        return np.array([east, np.cross(out, east), out])
+
+    before = sets.column(path, "UVW")
+    after = before @ axes(CENTRE) @ axes(centre).T
+    turns = np.outer(before[:, 2] - after[:, 2], sets.column(path / "SPECTRAL_WINDOW", "CHAN_FREQ")[0]) / 299792458.0
+    put(path, UVW=after, DATA=sets.column(path, "DATA") * np.exp(2j * np.pi * turns)[..., None])
+    put(path / "FIELD", PHASE_DIR=np.array([[[centre.ra.rad, centre.dec.rad]]]))
+
+
+@pytest.mark.parametrize("beam", [GAUSSIAN, CUBE, STATION], ids=["dish", "cube", "station"])
+def test_a_phase_shift_leaves_the_beam_at_the_pointing(fringekit, beam):
+    write_beams(fringekit.folder)
+    fringekit.configure([FIELD[0], FIELD[2]], beam=beam)
+    path = sets.simulate(fringekit, "--precision", "double")
+    shift_phases(path, offset(0.6, -0.4))
+    predict(fringekit, path)
+    assert model_error(path) < 1e-5
+    predict(fringekit, path, "--beam-at-phase-centre")
+    assert model_error(path) > 1e-3
+
+
+def test_shapes_and_smearing_keep_to_the_phase_centre(fringekit):
+    """An isotropic beam on an equatorial mount changes Stokes I nowhere, wherever it points."""
+    fringekit.configure(FIELD, telescope=dict(mount="equatorial"), observation=SMEARED)
+    path = sets.simulate(fringekit)
+    shift_phases(path, offset(2, -1))
+    predict(fringekit, path, "--smearing", "--column", "PLAIN", beam=None)
+    predict(fringekit, path, "--smearing", beam=write_beam(fringekit, ISOTROPIC))
+    got, expected = (samples(path, name)[..., [0, 3]].sum(axis=-1) for name in ["MODEL_DATA", "PLAIN"])
+    assert error(got, expected) < 1e-5
+
+
+def test_a_beam_offset_runs_west_and_north_as_in_casa(fringekit):
+    fringekit.configure([Source(offset(-0.4, 0.3))], telescope=dict(mount="equatorial"))
+    path = sets.simulate(fringekit)
+    put(path / "FEED", BEAM_OFFSET=np.tile(np.radians([0.4, 0.3]), (12, 2, 1)))
+    predict(fringekit, path, beam=write_beam(fringekit, GAUSSIAN))
+    assert model_error(path) < 1e-4
+
+
+def seen_from(position_m, time_s, source):
+    """Its parallactic angle, elevation, azimuth and X-Y angle, from astropy's horizon."""
+    place = EarthLocation.from_geocentric(*position_m, unit="m")
+    horizon = AltAz(obstime=Time(time_s / 86400, format="mjd"), location=place)
+    here, north = (each.transform_to(horizon) for each in [source, offset(0, 0.01, source)])
+    zenith, west = (SkyCoord(az=az, alt=alt, unit="deg", frame=horizon) for az, alt in [(0, 90), (270, 0)])
+    # Azimuth runs the other way round from right ascension.
+    to_zenith, to_west = (here.position_angle(north).rad - here.position_angle(each).rad for each in [zenith, west])
+    return to_zenith, here.alt.rad, here.az.rad, to_west
+
+
+def test_each_mount_turns_its_feeds_as_casacore_defines(fringekit):
+    mounts = {
+        "ALT-AZ": (1, 0, 0, 0),
+        "ALT-AZ+NASMYTH-R": (1, 1, 0, 0),
+        "ALT-AZ+NASMYTH-L": (1, -1, 0, 0),
+        "ALT-AZ+BWG-R": (1, 1, -1, 0),
+        "ALT-AZ+BWG-L": (1, -1, 1, 0),
+        "X-Y": (0, 0, 0, 1),
+    }
+    fringekit.configure([Source(CENTRE)], scattered(6, 10), telescope=dict(feeds="circular"), observation=dict(times=1))
+    path = sets.simulate(fringekit)
+    put(path / "ANTENNA", MOUNT=list(mounts))
+    predict(fringekit, path, beam=write_beam(fringekit, ISOTROPIC))
+    terms = seen_from(sets.column(path / "ANTENNA", "POSITION")[0], sets.column(path, "TIME")[0], CENTRE)
+    angles = np.array(list(mounts.values())) @ terms
+    expected = np.exp(-1j * (angles[sets.column(path, "ANTENNA1")] - angles[sets.column(path, "ANTENNA2")]))
+    assert error(samples(path, "MODEL_DATA")[:, 0, 0], expected) < 1e-4
+
+
+def test_an_unknown_mount_is_refused_only_where_it_matters(fringekit):
+    fringekit.configure([Source(offset(0.2, 0.1))], beam=GAUSSIAN)
+    path = sets.simulate(fringekit)
+    put(path / "ANTENNA", MOUNT=["BIZARRE"] * 12)
+    predict(fringekit, path)
+    assert model_error(path) < 1e-5
+    fringekit.configure(FIELD, beam=GAUSSIAN)
+    assert "telescope.mount" in predict(fringekit, path, status=2).stderr
+    predict(fringekit, path, beam=None)
+    fringekit.configure(FIELD, beam=GAUSSIAN, telescope=dict(mount="alt_azimuth"))
+    predict(fringekit, path)
+
+
+@pytest.mark.parametrize("beam", [None, ISOTROPIC], ids=["no beam", "beam"])
+def test_antennas_on_several_continents_have_their_own_horizons(fringekit, beam):
+    places = EarthLocation.from_geodetic([21, 27, -20, 60], [-31, -26, -10, -20])
+    low = SkyCoord(215, -30, unit="deg")
+    fringekit.configure([Source(low)], np.array([axis.value for axis in places.geocentric]).T, telescope=NO_SITE)
+    path = sets.simulate(fringekit)
+    predict(fringekit, path, beam=beam and write_beam(fringekit, beam))
+    times = Time(sets.column(path, "TIME") / 86400, format="mjd")
+    up = [
+        low.transform_to(AltAz(obstime=times, location=places[sets.column(path, name)])).alt.deg > 0
+        for name in ["ANTENNA1", "ANTENNA2"]
+    ]
+    assert 0 < np.mean(up[0] & up[1]) < 1
+    power = np.linalg.norm(samples(path, "MODEL_DATA")[:, 0], axis=-1) / np.sqrt(2)
+    np.testing.assert_allclose(power, up[0] & up[1], atol=1e-5)
+
+
+def test_a_simulated_field_that_sets_keeps_its_horizon(fringekit):
+    fringekit.configure([*FIELD, Source(SkyCoord(63, -5, unit="deg"))], observation=dict(integration_s=12000.0))
+    path = sets.simulate(fringekit, "--precision", "double")
+    predict(fringekit, path, beam=None)
+    assert not samples(path, "DATA")[-1].any()
+    assert model_error(path) < 1e-5
+
+
+def test_a_horizon_that_cannot_be_trusted_is_not_guessed_at(fringekit):
+    fringekit.configure([Source(CENTRE)], observation=dict(integration_s=12000.0), sky=dict(horizon_clip=False))
+    path = sets.simulate(fringekit)
+    with sets.table(path / "HISTORY", writable=True) as history:
+        history.removerows(range(history.nrows()))
+    predict(fringekit, path, beam=None)
+    np.testing.assert_allclose(samples(path, "MODEL_DATA")[..., 0], 1, atol=1e-5)
+    fringekit.configure([Source(CENTRE), Source(SkyCoord(63, -5, unit="deg"))])
+    assert "--ignore-horizon" in predict(fringekit, path, beam=None, status=2).stderr
+
+
+def test_a_sky_that_never_rises_is_refused(fringekit):
+    fringekit.configure(FIELD)
+    path = sets.simulate(fringekit)
+    fringekit.configure([Source(SkyCoord(150, 75, unit="deg"))])
+    assert "--ignore-horizon" in predict(fringekit, path, beam=None, status=2).stderr
+    predict(fringekit, path, "--ignore-horizon", beam=None)
+    assert np.abs(samples(path, "MODEL_DATA")[..., 0]) == pytest.approx(1, abs=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_dishes_that_cannot_move_stay_at_the_zenith_when_their_data_are_phased(fringekit):
+    site = EarthLocation.from_geodetic(21, -31, 1000)
+    zenith = SkyCoord(az=0, alt=90, unit="deg", frame=AltAz(obstime=START, location=site)).icrs
+    observation = DRIFT | dict(integration_s=60.0)
+    fringekit.configure([Source(offset(0.5, 0.2, zenith))], scattered(5, 20), beam=GAUSSIAN, observation=observation)
+    data = read_strictly(fringekit.simulate("--precision", "double"))
+    data.phase(ra=zenith.ra.rad, dec=zenith.dec.rad, cat_name="field")
+    data.telescope.mount_type, data.history = ["fixed"] * 5, "Written by a correlator."
+    data.extra_keywords = {}
+    data.write_uvh5(path := fringekit.folder / "phased.uvh5")
+    predict(fringekit, path, beam=write_beam(fringekit, GAUSSIAN))
+    assert model_error(path) < 5e-3
+
+
+@pytest.mark.parametrize("feeds", ["linear", "circular"])
+def test_a_model_is_turned_to_the_frame_of_the_values_that_it_is_subtracted_from(fringekit, feeds):
+    beam = write_beam(fringekit, ISOTROPIC)
+    for made_with, predicted_with in [(dict(beam=ISOTROPIC | dict(feed_angle_deg=30.0)), None), ({}, beam)]:
+        fringekit.configure(FIELD, telescope=dict(feeds=feeds), **made_with)
+        path = sets.simulate(fringekit, "--precision", "double")
+        flags = ["--mode", "subtract", "--from", "DATA", "--column", "CORRECTED_DATA"]
+        assert "warning" not in predict(fringekit, path, *flags, beam=predicted_with).stderr
+        assert np.abs(samples(path, "CORRECTED_DATA")).max() < 3e-5
+
+
+def test_a_model_in_the_feeds_of_dipoles_is_not_subtracted_from_values_on_the_skys_axes(fringekit):
+    write_beams(fringekit.folder)
+    fringekit.configure(FIELD)
+    flags = ["--mode", "subtract", "--from", "DATA", "--column", "CORRECTED_DATA"]
+    said = predict(fringekit, sets.simulate(fringekit), *flags, beam=write_beam(fringekit, STATION), status=2).stderr
+    assert "--polarisation-frame" in said

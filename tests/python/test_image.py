@@ -11,6 +11,7 @@ import pytest
 from astropy.coordinates import AltAz, EarthLocation, SkyCoord
 from astropy.io import fits
 from astropy.time import Time
+from astropy.utils import iers
 from astropy.wcs import WCS
 from casacore import images
 from pyuvdata import UVData
@@ -257,9 +258,28 @@ def test_the_proposed_size_and_scale_can_be_typed_back(fringekit):
     assert image.wcs.celestial.pixel_to_world(*image.peak()).separation(offset(0.2, 0.1)).deg < image.header["CDELT2"]
 
 
+def phase_drift_scan(data, centre):
+    """By astropy alone, since pyuvdata's v axis is 2 arcseconds from its north."""
+    frame = AltAz(obstime=Time(data.time_array, format="jd"), location=data.telescope.location)
+    w, north, south = (
+        centre.directional_offset_by(0, step * u.arcsec).transform_to(frame).cartesian.xyz.value[[1, 0, 2]].T
+        for step in (0, 1, -1)
+    )
+    v = (north - south) / np.linalg.norm(north - south, axis=1, keepdims=True)
+    data.uvw_array = np.einsum("rk,ark->ra", data.uvw_array, [np.cross(v, w), v, w], order="C")
+    data.data_array = data.data_array * np.exp(-2j * np.pi * direct_sum.wavelengths(data)[..., 2:])
+
+
+def no_polar_motion(table, jd1, jd2=0.0, return_status=False):
+    zeros = np.zeros(np.shape(jd1))
+    return (zeros * u.arcsec, zeros * u.arcsec, zeros.astype(int))[: 3 if return_status else 2]
+
+
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", ["zen.2458098*", "zen.2458432*", "gleam_triangle*", "simulated_bda*", "ata.*"])
-def test_real_files_give_the_image_of_pyuvdatas_phasing_and_ducc0(fringekit, public_data, name):
+def test_real_files_give_the_image_of_astropys_phasing_and_ducc0(fringekit, public_data, name, monkeypatch):
+    # The files hold no polar motion, which astropy would look up.
+    monkeypatch.setattr(iers.IERS, "pm_xy", no_polar_motion)
     path = next((public_data / "vis").glob(name))
     said = fringekit.run("image", path, "--size", 64, "--output", "sky.fits", "--precision", "double").stderr
     pixels, header, wcs, _ = read_fits(fringekit.folder / "sky.fits")
@@ -270,13 +290,13 @@ def test_real_files_give_the_image_of_pyuvdatas_phasing_and_ducc0(fringekit, pub
         centre = wcs.celestial.pixel_to_world(32, 32)
         middle = Time((data.time_array.min() + data.time_array.max()) / 2, format="jd")
         assert centre.transform_to(AltAz(obstime=middle, location=data.telescope.location)).alt.deg > 89.99
-        data.phase(ra=centre.ra.rad, dec=centre.dec.rad, cat_name="zenith", use_ant_pos=False)
+        phase_drift_scan(data, centre)
     hands = [k for k, code in enumerate(data.polarization_array) if code in (-5, -6, 1)]
     weight = data.nsample_array[..., hands].min(axis=-1)
     assert ("weighted equally" in said) == (weight.max() <= 0)
     weight = np.where(weight.max() > 0, weight, 1) * ~data.flag_array[..., hands].any(axis=-1)
     weight *= (data.ant_1_array != data.ant_2_array)[:, None]
-    scale = 2 if data.pol_convention == "sum" else 1
+    scale = 2 if data.pol_convention == "sum" or "pyuvsim" in data.history else 1
     expected = ducc_image(
         data, scale * data.data_array[..., hands].mean(axis=-1), weight, 64, np.radians(header["CDELT2"])
     )

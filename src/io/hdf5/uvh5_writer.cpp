@@ -109,9 +109,6 @@ class Uvh5Writer final : public VisibilityWriter {
   explicit Uvh5Writer(std::string name) : name_(std::move(name)) {}
 
   double check(const WritingPlace& place, const VisibilityHeader& header) const override {
-    if (header.spectral_frame != VisibilityHeader().spectral_frame) {
-      throw InputError(name_ + ": UVH5 holds only topocentric frequencies, and these are " + header.spectral_frame);
-    }
     if (place.earlier_first_block) {
       const File file = File::open(place.path);
       file.dataset("Data/visdata")

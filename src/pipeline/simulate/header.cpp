@@ -74,7 +74,8 @@ VisibilityHeader make_header(const Simulation& simulation, FloatWidth precision)
   header.correlations = correlations_of(observation.polarisation);
   header.precision = precision;
   header.history = simulation.history;
-  header.exposure_s = observation.smearing_time_s;
+  // OSKAR writes its smearing time there. Otherwise the exposure is the time that the noise is averaged over.
+  if (observation.conventions == Conventions::oskar) header.exposure_s = observation.smearing_time_s;
   header.field_name = observation.field_name;
   if (simulation.noise) header.antenna_sigma_jy = antenna_sigmas_jy(simulation, *simulation.noise);
   describe_feeds(simulation, header);

@@ -43,7 +43,10 @@ TEST(AutomaticSeeds, NoiseRepeatsButIsIndependentBetweenObservations) {
   simulation.noise = Noise{450};
   const std::vector<Sample> noise = samples_after(simulation);
   EXPECT_EQ(samples_after(simulation), noise);
-  EXPECT_EQ(record(simulation, run_options(FloatWidth::single_precision, mebibyte / 3)).vis, noise);
+  const RunOptions tight = run_options(FloatWidth::single_precision, check_simulation(simulation).memory_bytes - 1);
+  const Recording pieces = record(simulation, tight);
+  EXPECT_GT(pieces.blocks.size(), 1U);
+  EXPECT_EQ(pieces.vis, noise);
   const std::vector<Change> changes{
       next_day,
       next_channel,

@@ -24,7 +24,7 @@ namespace {
 
 constexpr std::pair<std::string_view, std::string_view> keys_by_table[] = {
     {"telescope", "layout name longitude_deg latitude_deg height_m offset_axes mount feeds shared_horizon"},
-    {"sky", "files position_angle_from min_flux_jy max_flux_jy min_radius_deg max_radius_deg horizon_clip"},
+    {"sky", "files dialect position_angle_from min_flux_jy max_flux_jy min_radius_deg max_radius_deg horizon_clip"},
     {"observation",
      "mode ra_deg dec_deg field_name start integration_s times first_frequency_hz channel_width_hz channels "
      "narrow_channels smearing smearing_width_hz smearing_time_s autocorrelations cross_correlations scalar "
@@ -265,7 +265,15 @@ void read_mounts(const Settings& settings, Telescope& telescope) {
 
 SkyOptions read_sky_options(const Settings& settings, const Observation& observation) {
   SkyOptions options;
-  if (observation.conventions == Conventions::oskar) options.north_at_source = true;
+  if (observation.conventions == Conventions::oskar) {
+    options.north_at_source = true;
+    options.dialect = SkyDialect::oskar;
+  }
+  if (settings.has("sky.dialect")) {
+    const bool oskar = settings.choice("sky.dialect", {"makesourcedb", "oskar"}) == "oskar";
+    options.dialect = oskar ? SkyDialect::oskar : SkyDialect::makesourcedb;
+  }
+  if (!observation.drift) options.field_centre = observation.phase_centre;
   if (settings.has("sky.position_angle_from")) {
     options.north_at_source = settings.choice("sky.position_angle_from", {"source", "phase_centre"}) == "source";
   }

@@ -12,6 +12,7 @@ Json describe_sky(const std::filesystem::path& path, Picture& picture) {
   std::int64_t gaussians = 0;
   std::int64_t from_source = 0;
   std::int64_t polarised = 0;
+  std::int64_t flat_polarisation = 0;
   double total_jy = 0;
   Span reference_hz;
   const Source* brightest = nullptr;
@@ -21,6 +22,7 @@ Json describe_sky(const std::filesystem::path& path, Picture& picture) {
     gaussians += source.shape.major_rad > 0;
     from_source += source.shape.major_rad > 0 && source.shape.north_at_source;
     polarised += is_polarised(source);
+    flat_polarisation += source.flat_stokes != FlatStokes::none;
     total_jy += i;
     if (source.reference_frequency_hz > 0) reference_hz.add(source.reference_frequency_hz);
     if (brightest == nullptr || i > brightest->stokes_jy[0]) brightest = &source;
@@ -30,6 +32,7 @@ Json describe_sky(const std::filesystem::path& path, Picture& picture) {
   info["sources"] = sky.sources.size();
   info["gaussians"] = gaussians;
   info["polarised"] = polarised;
+  if (flat_polarisation > 0) info["flat_polarisation"] = flat_polarisation;
   info["patches"] = patches.size();
   if (gaussians > 0) {
     info["position_angle_from"] = from_source == 0 ? "phase_centre" : from_source == gaussians ? "source" : "mixed";

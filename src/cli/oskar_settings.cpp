@@ -197,6 +197,7 @@ Sky read_sky_model(const OskarIni& ini, const Direction& centre, Paths& inputs) 
   SkyOptions options;
   options.cuts = cuts;
   options.north_at_source = true;
+  options.dialect = SkyDialect::oskar;
   Sky sky = read_skies(files, options);
   if (shape.major_rad > 0 && shape.minor_rad > 0) {
     for (Source& source : sky.sources) source.shape = shape;

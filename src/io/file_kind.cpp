@@ -14,12 +14,14 @@
 namespace fringekit::detail {
 
 FileKind file_kind(const std::filesystem::path& path) {
+  if (sky::is_casa_component_list(path)) return FileKind::sky;
   if (is_measurement_set(path)) return FileKind::visibilities;
   std::string start(9, '\0');
   open_input(path).read(start.data(), std::ssize(start));
   if (start == "SIMPLE  =") {
-    throw InputError(
-        fmt::format("{}: is FITS; expected a component list, a layout, an HDF5 beam cube or UVH5", path.string()));
+    if (is_sky(path)) return FileKind::sky;
+    throw InputError(fmt::format(
+        "{}: is FITS, but not a catalogue; expected a sky, a layout, an HDF5 beam cube or UVH5", path.string()));
   }
   // HDF5 may also start after a block of its user's own.
   if (!start.starts_with("\x89HDF") && path.extension() != ".uvh5")

@@ -65,9 +65,12 @@ StokesFlux from_formula(const Source& source, double frequency_hz) {
   const double variable = ordinary ? x - 1 : std::log10(x);
   double sum = 0;
   for (std::size_t k = source.spectral_terms.size(); k-- > 0;) sum = (sum + source.spectral_terms[k]) * variable;
-  if (!ordinary) return times(source.stokes_jy, std::pow(10.0, sum));
   const auto [i, q, u, v] = source.stokes_jy;
-  return i == 0 ? StokesFlux{sum, q, u, v} : with_intensity(source.stokes_jy, i + sum);
+  const StokesFlux scaled = !ordinary ? times(source.stokes_jy, std::pow(10.0, sum))
+                            : i == 0  ? StokesFlux{sum, q, u, v}
+                                      : with_intensity(source.stokes_jy, i + sum);
+  if (source.flat_stokes == FlatStokes::quv) return {scaled[0], q, u, v};
+  return {scaled[0], scaled[1], scaled[2], source.flat_stokes == FlatStokes::v ? v : scaled[3]};
 }
 
 /// The first of the two samples around a frequency, or of the two at the nearer end. There are two or more.
@@ -224,7 +227,8 @@ StokesFlux rotated(const Source& source, const StokesFlux& flux, double frequenc
 }  // namespace
 
 bool has_plain_spectrum(const Source& source) {
-  return is_formula(source.spectrum) && source.samples.empty() && source.rotation_measure_rad_per_m2 == 0;
+  return is_formula(source.spectrum) && source.samples.empty() && source.rotation_measure_rad_per_m2 == 0 &&
+         source.flat_stokes == FlatStokes::none;
 }
 
 void flux_at(const Source& source, std::span<const double> frequency_hz, std::span<StokesFlux> flux_jy) {

@@ -223,14 +223,13 @@ TEST_F(ConfigurationFile, ReadsTheInstrumentsErrors) {
 }
 
 TEST_F(ConfigurationFile, JoinsSkiesAndOverridesTheirPositionAngles) {
-  write("more/blob.txt", "Format = Name, Ra, Dec, I, MajorAxis, MinorAxis\nblob, 0, 0, 1, 60, 10\n");
+  write("more/blob.txt", "Format = Name, Type, Ra, Dec, I, MajorAxis, MinorAxis\nblob, GAUSSIAN, 0, 0, 1, 60, 10\n");
   const std::string both = R"(sky.files=["field.txt", "more/blob.txt"])";
   EXPECT_EQ(with({both}).sky.sources.at(0).name, "centre");
   EXPECT_FALSE(with({both}).sky.sources.at(1).shape.north_at_source);
   EXPECT_TRUE(with({both, "sky.position_angle_from=source"}).sky.sources.at(1).shape.north_at_source);
   EXPECT_THAT(warnings.lines(), IsEmpty());
-  EXPECT_EQ(with({R"(sky.files=["field.txt", "./field.txt"])"}).sky.sources.size(), 2U);
-  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("is listed again")));
+  EXPECT_THAT(refusal([&] { with({R"(sky.files=["field.txt", "./field.txt"])"}); }), HasSubstr("would count twice"));
 }
 
 TEST_F(ConfigurationFile, PassesOnTheAxesOfOffsets) {

@@ -192,7 +192,9 @@ TEST_F(Program, RefusesAnImageThatCannotBeMade) {
 }
 
 TEST_F(Program, DescribesEachKindOfFile) {
-  write("two.txt", "Format = Name, Ra, Dec, I, MajorAxis, MinorAxis\na, 0, 0, 1\ncaf\xE9, -01:00:00, 0, 3, 60, 10\n");
+  write("two.txt",
+        "Format = Name, Ra, Dec, I, MajorAxis, MinorAxis, Type\na, 0, 0, 1\ncaf\xE9, -01:00:00, 0, 3, 60, 10, "
+        "GAUSSIAN\n");
   nlohmann::json sky = info("two.txt");
   EXPECT_EQ(sky["kind"], "sky");
   EXPECT_EQ(sky["sources"], 2);

@@ -27,8 +27,7 @@ class Source:
 
     def row(self):
         position = f"{self.position.ra.rad!s}rad", f"{self.position.dec.rad!s}rad"
-        kind = "GAUSSIAN" if self.shape else "POINT"
-        fields = "s", kind, *position, *self.stokes, f"[{self.spectral_index}]", "true", FIRST_HZ, *self.shape
+        fields = *position, *self.stokes, f"[{self.spectral_index}]", "true", FIRST_HZ, *self.shape
         return ", ".join(map(str, fields))
 
 
@@ -73,7 +72,8 @@ class Program:
     def configure(self, sources, layout=None, centre=CENTRE, **changes):
         """Writes run.toml and its files. Each of `changes` is a table whose keys are added or replaced."""
         np.savetxt(self.folder / "array.txt", scattered(12, 1500) if layout is None else layout, fmt="%.4f")
-        columns = "Name, Type, Ra, Dec, I, Q, U, V, SpectralIndex, LogarithmicSI, ReferenceFrequency"
+        # Without makesourcedb's Name and Type, Q, U and V follow the spectrum as the direct sum has them.
+        columns = "Ra, Dec, I, Q, U, V, SpectralIndex, LogarithmicSI, ReferenceFrequency"
         lines = [f"Format = {columns}, MajorAxis, MinorAxis, Orientation", *(source.row() for source in sources)]
         (self.folder / "sky.txt").write_text("\n".join(lines) + "\n")
         polar_x, polar_y = iers.earth_orientation_table.get().pm_xy(START)

@@ -8,16 +8,22 @@
 
 namespace fringekit {
 
+/// DP3 and OSKAR read the same lists, but differ over polarisation and over what is a Gaussian. See docs/skies.md.
+enum class SkyDialect { makesourcedb, oskar };
+
 struct SkyOptions {
   SkyCuts cuts;
-  std::optional<bool> north_at_source;  ///< Overrides what the files say of their position angles.
+  std::optional<bool> north_at_source;     ///< Overrides what the files say of their position angles.
+  std::optional<SkyDialect> dialect = {};  ///< Overrides what the names in a format line say.
+  /// Where the telescope looks. Positions without a unit are refused if only another unit would put them near it.
+  std::optional<Direction> field_centre = {};
 };
 
 /// Reads a sky in any format that docs/skies.md lists, which is told from the content.
 /// Throws InputError, naming the place, for anything that is malformed or that cannot be modelled.
 Sky read_sky(const std::filesystem::path& path);
 
-/// The sources of several files, in order. A file that is listed twice counts twice, with a warning.
+/// The sources of several files, in order. Throws InputError if two of the files hold the same source.
 Sky read_skies(const std::vector<std::filesystem::path>& paths, const SkyOptions& options = {});
 
 }  // namespace fringekit

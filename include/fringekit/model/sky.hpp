@@ -15,7 +15,8 @@ namespace fringekit {
 using StokesFlux = std::array<double, 4>;
 
 enum class SpectrumKind {
-  // From `spectral_terms` c_1, c_2, ..., with x = frequency / reference frequency. Q, U and V keep their ratio to I.
+  // From `spectral_terms` c_1, c_2, ..., with x = frequency / reference frequency. `FlatStokes` says what Q, U and V
+  // do.
   ordinary,     ///< I + sum c_k (x - 1)^k
   logarithmic,  ///< I 10^(sum c_k (log10 x)^k)
 
@@ -27,6 +28,9 @@ enum class SpectrumKind {
                ///< outside them. A sample whose I is NaN is a gap, and gaps at an end hold the last value.
   channels     ///< The sample within 1 Hz + 1e-5 of the frequency. It has no value elsewhere.
 };
+
+/// Which of Q, U and V stay as they are under `spectral_terms`. The others keep their ratio to I.
+enum class FlatStokes { none, v, quv };
 
 struct FluxSample {
   double frequency_hz = 0;
@@ -61,6 +65,8 @@ struct Source {
   std::optional<double> reference_wavelength_m;
 
   Ellipse shape;
+
+  FlatStokes flat_stokes = FlatStokes::none;
 };
 
 struct Sky {
@@ -74,7 +80,7 @@ StokesFlux flux_at(const Source& source, double frequency_hz);
 /// The same for many frequencies, in any order, which is quicker for samples. The two spans have one size.
 void flux_at(const Source& source, std::span<const double> frequency_hz, std::span<StokesFlux> flux_jy);
 
-/// Whether `stokes_jy` and `spectral_terms` say all: there are no samples, and no rotation measure.
+/// Whether `stokes_jy` and `spectral_terms` say all: there are no samples, no rotation measure and no `flat_stokes`.
 bool has_plain_spectrum(const Source& source);
 
 /// Whether Q, U or V is other than 0 at some frequency.

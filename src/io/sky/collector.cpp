@@ -6,8 +6,10 @@
 #include <cmath>
 #include <numbers>
 
+#include "fringekit/astro/projection.hpp"
 #include "fringekit/core/error.hpp"
 #include "io/text/fields.hpp"
+#include "io/text/units.hpp"
 
 namespace fringekit::detail::sky {
 namespace {
@@ -16,9 +18,27 @@ void require_within(std::int64_t count, std::int64_t limit, const char* things) 
   if (count > limit) throw BadText(fmt::format("there are more than the limit of {} {}", limit, things));
 }
 
+void require_hertz(double hz) {
+  constexpr double highest_hz = 1e13;
+  require_radio_frequency(hz, "give the source's frequencies in Hz");
+  if (hz > highest_hz) throw BadText(fmt::format("{:g} Hz is not a radio frequency; check its unit", hz));
+}
+
+/// A flat spectrum does not use its reference frequency.
+void check_frequencies(const Source& source) {
+  const bool turns = source.rotation_measure_rad_per_m2 != 0 && !source.reference_wavelength_m;
+  if (!source.samples.empty()) {
+    require_hertz(source.samples.front().frequency_hz);
+    require_hertz(source.samples.back().frequency_hz);
+  } else if (turns || std::ranges::any_of(source.spectral_terms, [](double term) { return term != 0; })) {
+    require_hertz(source.reference_frequency_hz);
+  }
+}
+
 }  // namespace
 
-Collector::Collector(std::filesystem::path path) : path_(std::move(path)) {}
+Collector::Collector(std::filesystem::path path, const SkyOptions& options)
+    : path_(std::move(path)), options_(options) {}
 
 void Collector::reserve(std::int64_t sources, std::int64_t samples_of_each) {
   require_within(sources, max_sources, "sources");
@@ -32,6 +52,7 @@ void Collector::add(Source&& source) {
   require_within(std::ssize(sky_.sources) + 1, max_sources, "sources");
   require_within(samples_, max_samples, "tabulated fluxes");
   require_within(std::max(std::ssize(source.name), std::ssize(source.patch)), max_name_bytes, "bytes in a name");
+  check_frequencies(source);
   if (source.name.empty()) source.name = std::to_string(sky_.sources.size() + 1);
   sky_.sources.push_back(std::move(source));
 }
@@ -45,7 +66,44 @@ void Collector::note(std::string_view warning, std::int64_t line) {
   }
 }
 
+void Collector::assume_position_unit(double unit_rad) {
+  assumed_unit_rad_ = unit_rad;
+  ++positions_without_unit_;
+}
+
+void Collector::check_position_unit() const {
+  if (!options_.field_centre || positions_without_unit_ != size()) return;
+  const auto is_near = [&](const Direction& place) {
+    return std::abs(place.ra_rad) <= 2 * pi && std::abs(place.dec_rad) <= pi / 2 &&
+           direction_cosines(place, *options_.field_centre)[2] > std::cos(10 * degree);
+  };
+  if (std::ranges::any_of(sky_.sources, is_near, &Source::direction)) return;
+  struct Reading {
+    double ra_unit_rad;
+    double dec_unit_rad;
+    bool exchanged;
+    const char* what;
+    const char* heading;
+  };
+  for (const Reading& other : {Reading{1, 1, false, "in radians", "ra_rad dec_rad"},
+                               {degree, degree, false, "in degrees", "ra_deg dec_deg"},
+                               {15 * degree, degree, false, "in hours and degrees", "ra_h dec_deg"},
+                               {assumed_unit_rad_, assumed_unit_rad_, true, "exchanged", "dec_deg ra_deg"}}) {
+    const std::size_t near = std::ranges::count_if(sky_.sources, [&](const Source& source) {
+      const double first = source.direction.ra_rad * other.ra_unit_rad / assumed_unit_rad_;
+      const double second = source.direction.dec_rad * other.dec_unit_rad / assumed_unit_rad_;
+      return is_near(other.exchanged ? Direction{second, first} : Direction{first, second});
+    });
+    if (2 * near <= size()) continue;
+    throw InputError(
+        fmt::format("{}: the positions have no unit. In {} none is near the phase centre, but most are if they are {}; "
+                    "say what they are in a heading or format line, with names such as '{}'",
+                    path_.string(), assumed_unit_rad_ == 1 ? "radians" : "degrees", other.what, other.heading));
+  }
+}
+
 Sky Collector::finish() && {
+  check_position_unit();
   for (const auto& [warning, line, count] : notes_) {
     warn(fmt::format("{}{}: {} (such components: {})", path_.string(), line > 0 ? fmt::format(", line {}", line) : "",
                      warning, count));

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "fringekit/core/constants.hpp"
-#include "fringekit/model/sky.hpp"
+#include "fringekit/io/sky.hpp"
 
 // What every reader of skies shares: the limits, and the forms in which the model keeps shapes and spectra.
 
@@ -25,17 +25,25 @@ inline constexpr std::size_t max_name_bytes = 255;
 /// Gathers a file's sources, and its warnings so that each is given once.
 class Collector {
  public:
-  explicit Collector(std::filesystem::path path);
+  explicit Collector(std::filesystem::path path, const SkyOptions& options = {});
+
+  const SkyOptions& options() const { return options_; }
+  std::size_t size() const { return sky_.sources.size(); }
 
   /// Throws BadText if a sky of this size would be past the limits.
   void reserve(std::int64_t sources, std::int64_t samples_of_each);
 
-  /// One without a name gets its number in the file. Throws BadText for a source that takes the sky past a limit.
+  /// One without a name gets its number in the file. Throws BadText for a source that takes the sky past a limit,
+  /// or whose spectrum rests on a frequency that cannot be in Hz.
   void add(Source&& source);
 
   /// Counts a component that `warning` applies to. A line of 0 stands for a file that has no lines.
   void note(std::string_view warning, std::int64_t line);
 
+  /// Records that the next source's position has no unit, and is taken to be in degrees or radians.
+  void assume_position_unit(double unit_rad);
+
+  /// Throws InputError if the positions seem to be in another unit than was assumed.
   Sky finish() &&;
 
  private:
@@ -45,8 +53,13 @@ class Collector {
     std::int64_t count;
   };
 
+  void check_position_unit() const;
+
   std::filesystem::path path_;
+  SkyOptions options_;
   Sky sky_;
+  double assumed_unit_rad_ = 0;
+  std::size_t positions_without_unit_ = 0;
   std::int64_t samples_ = 0;
   std::vector<Note> notes_;
 };

@@ -3,95 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 
+#include "io/sky/collector.hpp"
 #include "io/text/fields.hpp"
 
 namespace fringekit::detail::sky {
 namespace {
 
-using enum Quantity;
-using Column = ComponentColumns::Column;
+using enum Role;
 
 constexpr std::size_t max_columns = 4096;
-
-/// Names in lower case, between blanks; a final * stands for any ending. The first row that fits is taken.
-struct Spellings {
-  Quantity quantity;
-  std::string_view unit;
-  std::string_view makesourcedb;
-  std::string_view oskar_only;
-};
-
-constexpr Spellings spellings[] = {
-    {name, "", "name", "component_id"},
-    {type, "", "type", ""},
-    {patch, "", "patch", ""},
-    {group, "", "", "source_id"},
-    {frame, "", "reftype", "epoch"},
-    {ra, "", "ra", ""},
-    {ra_degrees, "", "rad", "ra_deg"},
-    {ra_hours, "", "rah", ""},
-    {ra_minutes, "", "ram", ""},
-    {ra_seconds, "", "ras", ""},
-    {dec, "", "dec", ""},
-    {dec_degrees, "", "decd", "dec_deg"},
-    {dec_minutes, "", "decm", ""},
-    {dec_seconds, "", "decs", ""},
-    {unmodelled, "", "spectralindex:* ishapelet* qshapelet* ushapelet* vshapelet*", ""},
-    {irrelevant, "", "category dummy", ""},
-    {i, "jy", "i", "stokesi* stokes_i* i_* int_flux* fint*"},
-    {q, "jy", "q", "stokesq* stokes_q* q_*"},
-    {u, "jy", "u", "stokesu* stokes_u* u_*"},
-    {v, "jy", "v", "stokesv* stokes_v* v_*"},
-    {reference_frequency, "hz", "referencefrequency", "referencefreq* reference_freq* reffreq* ref_freq*"},
-    {frequency_step, "hz", "", "frequencyinc* frequency_inc* freqinc* freq_inc*"},
-    {spectral_terms, "", "spectralindex", "spectral_index spec_idx spi spix alpha*"},
-    {logarithmic, "", "logarithmicsi", "log_spec_idx"},
-    {curvature, "", "", "spectralcurv* spectral_curv* spec_curv*"},
-    {line_width, "hz", "", "linewidth* line_width*"},
-    {rotation_measure, "", "rotationmeasure", "rotation_meas* rot_meas* rm*"},
-    {polarised_fraction, "", "polarizedfraction polarisedfraction",
-     "polarizedfrac* polarisedfrac* polarized_frac* polarised_frac* pol_frac* polf"},
-    {polarisation_angle, "deg", "polarizationangle polarisationangle",
-     "polarizationang* polarisationang* polarization_ang* polarisation_ang* pol_ang* pola"},
-    {reference_wavelength, "m", "referencewavelength", "referencewave* reference_wave* refwave* ref_wave*"},
-    {major, "arcsec", "majoraxis", "maj* fwhm_maj* a_arcsec"},
-    {minor, "arcsec", "minoraxis", "min* fwhm_min* b_arcsec"},
-    {semi_major, "arcsec", "", "semimaj* semi_maj* a"},
-    {semi_minor, "arcsec", "", "semimin* semi_min* b"},
-    {orientation_is_absolute, "", "orientationisabsolute", ""},
-    {orientation, "deg", "orientation", "positionang* position_ang* pos_ang* pa pa_* padeg"},
-};
-
-constexpr std::string_view units = "jy mjy ujy hz khz mhz ghz m cm mm rad deg arcmin arcsec mas";
-
-bool is_one_of(std::string_view word, std::string_view patterns) {
-  while (!patterns.empty()) {
-    const std::string_view pattern = patterns.substr(0, patterns.find(' '));
-    if (pattern.ends_with('*') ? word.starts_with(pattern.substr(0, pattern.size() - 1)) : word == pattern) return true;
-    patterns.remove_prefix(std::min(patterns.size(), pattern.size() + 1));
-  }
-  return false;
-}
-
-/// In lower case, with an underscore between its words: "Ref. freq. (Hz)" gives ref_freq_hz.
-std::string plain_name(std::string_view column_name) {
-  std::string word = lower_case(column_name);
-  for (std::size_t k = 0; k < word.size(); ++k) {
-    const bool full_stop = word[k] == '.' && !looks_numeric(std::string_view(word).substr(k + 1, 1));
-    if (full_stop || std::string_view(" -()[]").find(word[k]) != std::string_view::npos) word[k] = '_';
-  }
-  word.erase(std::unique(word.begin(), word.end(), [](char a, char b) { return a == '_' && b == '_'; }), word.end());
-  return std::string(trim(word, "_"));
-}
-
-double final_number(std::string_view word) {
-  word.remove_prefix(word.find_last_not_of("0123456789.") + 1);
-  double value = 0;
-  std::from_chars(word.data(), word.data() + word.size(), value);
-  return value;
-}
 
 /// The columns of a list are numbered, but for the first: alpha and alpha2, and not alpha and alpha_std.
 bool are_of_one_list(const Column& a, const Column& b) {
@@ -108,27 +29,15 @@ bool are_of_one_list(const Column& a, const Column& b) {
 
 Column parse_column(std::string_view declaration) {
   const std::size_t equals = declaration.find('=');
-  Column column;
   // The brackets round the whole list may have moved with their cells.
-  const std::string_view written = trim(declaration.substr(0, equals), " \t(");
-  column.name = written.find('(') == std::string_view::npos ? trim(written, " \t)") : written;
-  if (equals != std::string_view::npos) column.default_text = trim(declaration.substr(equals + 1), " \t')");
-  const std::string word = plain_name(column.name);
-  // The open endings would take an uncertainty for the thing itself.
-  if (word.find("err") != std::string::npos || word.find("rms") != std::string::npos) return column;
-  std::string joined = word;
-  std::erase(joined, '_');
-  for (const Spellings& known : spellings) {
-    // OSKAR's spelling with an underscore, such as spectral_index, is its own.
-    const bool ours = is_one_of(joined, known.makesourcedb);
-    const bool oskars = is_one_of(word, known.oskar_only);
-    if (!ours && !oskars) continue;
-    column.quantity = known.quantity;
-    column.unit = known.unit;
-    column.oskar_only = oskars && (!ours || written.find('_') != std::string_view::npos);
-    if (known.quantity == i) column.named_frequency_hz = 1e6 * final_number(word);
-    break;
-  }
+  std::string_view written = trim(declaration.substr(0, equals), " \t(");
+  if (written.find('(') == std::string_view::npos) written = trim(written, " \t)");
+  Column column = identify_column(parse_column_name(written), true);
+  if (equals == std::string_view::npos) return column;
+  constexpr std::string_view fixed = "fixed";
+  const std::string_view value = trim(declaration.substr(equals + 1));
+  column.is_fixed = lower_case(value).starts_with(fixed);
+  column.default_text = trim(value.substr(column.is_fixed ? fixed.size() : 0), " \t')");
   return column;
 }
 
@@ -137,7 +46,7 @@ std::vector<Column> parse_columns(std::string_view declaration) {
   std::vector<Column> columns;
   for (const std::string_view word : split(declaration, Separator::blanks)) {
     columns.push_back(parse_column(word));
-    if (columns.back().quantity == unknown) return {parse_column(declaration)};
+    if (columns.back().role == unknown) return {parse_column(declaration)};
   }
   if (columns.empty()) columns.emplace_back();
   return columns;
@@ -163,6 +72,15 @@ std::string cells_of(std::string_view line) {
   return std::string(without_comment(cells));
 }
 
+std::optional<Quantity> quantity_of(Role role) {
+  if (role >= i && role <= v) return Quantity::flux;
+  if (role == reference_frequency || role == frequency_step || role == line_width) return Quantity::frequency;
+  if (role == reference_wavelength) return Quantity::length;
+  const bool is_angle = role == ra || role == dec || role == polarisation_angle ||
+                        (role >= major && role <= beam_orientation && role != orientation_is_absolute);
+  return is_angle ? std::optional(Quantity::angle) : std::nullopt;
+}
+
 }  // namespace
 
 ComponentColumns::ComponentColumns(std::string_view list) {
@@ -171,18 +89,36 @@ ComponentColumns::ComponentColumns(std::string_view list) {
   drop_trailing_empty(declarations);
   for (const std::string_view declaration : declarations) {
     if (declaration == "(" || declaration == ")") continue;
-    for (Column& column : parse_columns(declaration)) {
-      is_oskar_ = is_oskar_ || column.oskar_only;
-      index_[static_cast<std::size_t>(column.quantity)].push_back(columns_.size());
-      columns_.push_back(std::move(column));
-    }
+    for (Column& column : parse_columns(declaration)) columns_.push_back(std::move(column));
     if (columns_.size() > max_columns) break;
   }
-  // makesourcedb has RaD and DecD too, but as the first of three columns.
-  is_oskar_ = is_oskar_ || (has(ra_degrees) && !has(ra_minutes)) || (has(dec_degrees) && !has(dec_minutes));
+  std::ranges::stable_sort(columns_, {}, &Column::is_fixed);
+  make_index();
+  const auto is_lone_degrees = [&](Role whole, Role minutes) {
+    return has(whole) && first(whole).unit == "deg" && !has(minutes);
+  };
+  // Both programs know RaD and DecD, but DP3 needs names, and OSKAR has no use for them or for types.
+  north_at_source_ =
+      std::ranges::count(columns_, Naming::oskar, &Column::naming) > 0 ||
+      ((is_lone_degrees(ra, ra_minutes) || is_lone_degrees(dec, dec_minutes)) && !(has(name) && has(type)));
+  dialect_ = !north_at_source_ && (has(name) || has(type) || has(patch)) ? Dialect::makesourcedb : Dialect::oskar;
 }
 
-ComponentColumns ComponentColumns::from_heading(std::string_view line) { return ComponentColumns(cells_of(line)); }
+ComponentColumns::ComponentColumns(const Heading& heading, const TableFacts& facts)
+    : facts_(facts), is_from_heading_(true) {
+  for (std::size_t k = 0; k < std::min(heading.size(), max_columns + 1); ++k) {
+    columns_.push_back(identify_column(heading[k], false));
+  }
+  const auto catalogue = adopt_catalogue(columns_, facts);
+  make_index();
+  // LSMTool saves makesourcedb's columns as a FITS table, with units.
+  const bool as_makesourcedb = has(name) && has(type) && std::ranges::all_of(columns_, [](const Column& column) {
+                                 return column.role == unknown || column.naming == Naming::makesourcedb ||
+                                        is_one_of(lower_case(column.name), "ra dec");
+                               });
+  dialect_ = catalogue.value_or(as_makesourcedb ? Dialect::makesourcedb : Dialect::table);
+  north_at_source_ = dialect_ != Dialect::makesourcedb;
+}
 
 std::optional<ComponentColumns> ComponentColumns::from_format_line(std::string_view line) {
   if (line.find('=') == std::string_view::npos) return std::nullopt;
@@ -205,41 +141,123 @@ std::optional<ComponentColumns> ComponentColumns::from_format_line(std::string_v
   return ComponentColumns(trim(cells, " \t,;"));
 }
 
-void ComponentColumns::check() const {
-  const auto require = [](bool holds, const char* problem) {
-    if (!holds) throw BadText(fmt::format("the format line {}", problem));
+void ComponentColumns::make_index() {
+  std::array<bool, static_cast<std::size_t>(unknown) + 1> taken{};
+  for (const Column& column : columns_) taken[static_cast<std::size_t>(column.role)] |= !column.gives_way;
+  const auto is_named = [&](std::string_view key) { return std::ranges::count(columns_, key, &Column::key) > 0; };
+  const bool b_is_latitude = is_named("l") && !is_named("a");
+  for (std::size_t k = 0; k < columns_.size(); ++k) {
+    Column& column = columns_[k];
+    const bool is_label = column.role <= frame;
+    const bool is_spare = taken[static_cast<std::size_t>(column.role)] || (is_label && has(column.role));
+    if ((column.gives_way && is_spare) || (column.key == "b" && b_is_latitude)) {
+      column.role = is_label ? irrelevant : unknown;
+      column.naming = Naming::other;
+      column.resembles = irrelevant;
+    }
+    index_[static_cast<std::size_t>(column.role)].push_back(k);
+    fields_ += !column.is_fixed;
+  }
+}
+
+void ComponentColumns::check_names() const {
+  // Without what they qualify, some columns could change nothing.
+  const auto would_matter = [&](Role role) {
+    if (role == irrelevant || role == unknown) return role == unknown;
+    if (role == orientation || role == orientation_is_absolute) return !has(role) && (has(major) || has(semi_major));
+    if (role == logarithmic || role == curvature) return !has(role) && has(spectral_terms);
+    if (role == major || role == minor) return !has(role) && !has(semi_major);
+    return !has(role) && !(role == q && has(polarised_fraction));
   };
-  if (columns_.size() > max_columns)
-    throw BadText(fmt::format("there are more than the limit of {} columns", max_columns));
   const auto has_frequency = [&](std::size_t k) {
     return has(reference_frequency) || columns_[k].named_frequency_hz > 0;
   };
   for (std::size_t k = 0; k < columns_.size(); ++k) {
     const Column& column = columns_[k];
-    const std::size_t last = find(column.quantity).back();
-    const bool is_list = column.quantity > i || (column.quantity == i && has_frequency(k) && has_frequency(last));
-    const bool may_repeat = column.quantity >= unmodelled || (is_list && are_of_one_list(column, columns_[last]));
+    const auto refuse = [&](std::string_view problem) {
+      throw BadText(fmt::format("column {} ({}) {}", k + 1, column.name, problem));
+    };
+    if (!column.misspelling_of.empty()) {
+      refuse(fmt::format("looks like a misspelling of '{}'; correct it, or call it 'dummy' to leave it out",
+                         column.misspelling_of));
+    }
+    if (column.role == unknown && would_matter(column.resembles)) {
+      refuse(
+          "is unknown, but looks as if it would change the sources; give it a name that docs/skies.md lists, or "
+          "call it 'dummy' to leave it out");
+    }
+    if (column.role == semi_major && column.key == "a" && has(ra) && is_from_heading_ &&
+        first(ra).naming != Naming::oskar) {
+      refuse("may be an axis or half of one; call it 'major' or 'semi_major', and likewise 'b'");
+    }
+    const std::size_t last = find(column.role).back();
+    const bool is_list = column.role > i || (column.role == i && has_frequency(k) && has_frequency(last));
+    const bool may_repeat = column.role >= unmodelled || (is_list && are_of_one_list(column, columns_[last]));
     if (last != k && !may_repeat) {
       throw BadText(fmt::format("columns {} ({}) and {} ({}) hold the same thing", k + 1, column.name, last + 1,
                                 columns_[last].name));
     }
-    const std::string word = plain_name(column.name);
-    const std::string ending = word.substr(word.rfind('_') + 1);
-    if (!column.unit.empty() && ending != column.unit && is_one_of(ending, units)) {
-      throw BadText(fmt::format("column {} ({}) names the unit '{}', but is read in '{}'", k + 1, column.name, ending,
-                                column.unit));
-    }
-    require(!lower_case(column.default_text).starts_with("fixed'"),
-            "has a fixed value, which is not read; write it as a default, with an empty field in each row");
   }
-  require(has(ra) + has(ra_degrees) + has(ra_hours) == 1, "must name one column for the right ascension, such as Ra");
-  require(has(dec) + has(dec_degrees) == 1, "must name one column for the declination, such as Dec");
-  require(has(i), "must name a column I for the flux");
-  require(has(ra_minutes) == has(ra_seconds) && !(has(ra) && has(ra_minutes)),
-          "must have RaM and RaS together, with RaH or RaD");
-  require(has(dec_minutes) == has(dec_seconds) && !(has(dec) && has(dec_minutes)),
-          "must have DecM and DecS together, with DecD");
+}
+
+void ComponentColumns::settle_units() {
+  // A unit that is written once serves the columns that go together, as in "I Q U V (mJy)".
+  for (const auto& together : {std::vector{ra, dec}, {i, q, u, v}, {major, minor}, {semi_major, semi_minor}}) {
+    const auto stated =
+        std::ranges::find_if(together, [&](Role role) { return has(role) && !first(role).unit.empty(); });
+    if (stated == together.end()) continue;
+    const bool in_hours = unit_size(first(*stated).unit, Quantity::angle) == unit_size("h", Quantity::angle);
+    const std::string unit = in_hours && *stated == ra ? "deg" : first(*stated).unit;
+    // In a format line, Ra and Dec are each in radians whatever the other is.
+    if (together.front() == ra && !is_from_heading_) continue;
+    for (Column& column : columns_) {
+      if (column.unit.empty() && std::ranges::count(together, column.role) > 0) column.unit = unit;
+    }
+  }
+  const auto usual_scale = [&](Role role) {
+    if (role == ra || role == dec) return is_from_heading_ ? degree : 1;
+    if (role == polarisation_angle) return dialect_ == Dialect::makesourcedb ? 1 : degree;
+    if (role == orientation || role == beam_orientation || dialect_ == Dialect::pybdsf) return degree;
+    return arcsecond;
+  };
+  for (Column& column : columns_) {
+    if (const auto quantity = quantity_of(column.role)) {
+      column.scale = unit_of({column.name, column.key, column.unit}, *quantity,
+                             quantity == Quantity::angle ? usual_scale(column.role) : 1);
+    } else if (column.role == polarised_fraction && is_one_of(column.unit, "% percent")) {
+      column.scale = 0.01;
+    } else if (column.role == rotation_measure && !column.unit.empty() && !column.unit.starts_with("rad")) {
+      throw BadText(fmt::format("column {} is in {}; expected rad/m^2", excerpt(column.name), excerpt(column.unit)));
+    }
+  }
+}
+
+void ComponentColumns::settle(std::optional<SkyDialect> chosen) {
+  const auto require = [&](bool holds, const char* problem) {
+    if (!holds) throw BadText(fmt::format("the {} {}", is_from_heading_ ? "heading" : "format line", problem));
+  };
+  if (columns_.size() > max_columns) {
+    throw BadText(fmt::format("there are more than the limit of {} columns", max_columns));
+  }
+  if (chosen && dialect_ <= Dialect::oskar) {
+    dialect_ = chosen == SkyDialect::oskar ? Dialect::oskar : Dialect::makesourcedb;
+  }
+  check_catalogue(*this);
+  check_names();
+  require(has(ra), "must name one column for the right ascension, such as Ra");
+  require(has(dec), "must name one column for the declination, such as Dec");
+  require(has(i), "must name a column I for the flux, which is the integrated one");
+  const auto are_parts = [&](Role whole, Role minutes, Role seconds) {
+    return has(minutes) ? is_one_of(first(whole).unit, "h* d*") : !has(seconds);
+  };
+  require(are_parts(ra, ra_minutes, ra_seconds), "must have RaM with RaH or RaD, and RaS with RaM");
+  require(are_parts(dec, dec_minutes, dec_seconds), "must have DecM with DecD, and DecS with DecM");
   require(!(has(major) && has(semi_major)) && !(has(minor) && has(semi_minor)), "names both an axis and half of it");
+  const Frame named = frame_named_by(first(ra).key);
+  require(named == frame_named_by(first(dec).key), "names its two coordinates in different frames");
+  // A name such as RAJ2000 says more than a keyword does.
+  if (first(ra).key != "ra") facts_.frame = named;
+  settle_units();
 }
 
 }  // namespace fringekit::detail::sky

@@ -5,16 +5,25 @@
 #include "io/sky/collector.hpp"
 #include "io/sky/component_columns.hpp"
 #include "io/text/fields.hpp"
-#include "io/text/text_file.hpp"
 
 namespace fringekit::detail::sky {
 
-/// The present line of a file, read by its columns. Every failure is an InputError with the line and column.
+/// What is wrong with one field of a row.
+class BadField : public BadText {
+ public:
+  BadField(std::size_t index, std::string_view problem) : BadText(std::string(problem)), column(index) {}
+  std::size_t column;
+};
+
+/// The end of a message about a row that DP3 and OSKAR read differently.
+inline constexpr std::string_view choose_oskar = "for OSKAR's meaning, set sky.dialect or --sky-dialect to oskar";
+
+/// One row of a table, read by its columns. Every failure is a BadField or a BadText.
 class ComponentRow {
  public:
-  /// There are no more fields than columns.
-  ComponentRow(const TextFile& file, const ComponentColumns& columns, const Fields& fields, Collector& collector)
-      : file_(file), columns_(columns), fields_(fields), collector_(collector) {}
+  /// There are no more fields than columns. `line` is 0 in a file that has no lines.
+  ComponentRow(const ComponentColumns& columns, const Fields& fields, Collector& collector, std::int64_t line)
+      : columns_(columns), fields_(fields), collector_(collector), line_(line) {}
 
   /// Adds the row's source to the collector, unless the row only defines a patch.
   void collect() const;
@@ -25,41 +34,53 @@ class ComponentRow {
   std::string_view text(std::size_t column) const {
     return column < fields_.size() && !fields_[column].empty() ? fields_[column] : columns_.all()[column].default_text;
   }
-  std::string_view text(Quantity quantity) const {
-    return columns_.has(quantity) ? text(columns_.find(quantity).front()) : std::string_view{};
+  std::string_view text(Role role) const {
+    return columns_.has(role) ? text(columns_.find(role).front()) : std::string_view{};
   }
 
   template <class Parse>
-  std::invoke_result_t<Parse, std::string_view> required(Quantity quantity, const Parse& parse) const {
-    if (text(quantity).empty()) fail_as_empty(quantity);
+  std::invoke_result_t<Parse, std::string_view> required(Role role, const Parse& parse) const {
+    if (text(role).empty()) fail_as_empty(role);
     try {
-      return parse(text(quantity));
+      return parse(text(role));
     } catch (const BadText& problem) {
-      fail(quantity, problem.what());
+      fail(role, problem.what());
     }
   }
 
   template <class Parse, class Value>
-  Value value_or(Quantity quantity, const Parse& parse, Value otherwise) const {
-    return text(quantity).empty() ? otherwise : required(quantity, parse);
+  Value value_or(Role role, const Parse& parse, Value otherwise) const {
+    return text(role).empty() ? otherwise : required(role, parse);
   }
 
-  double number(Quantity quantity) const { return value_or(quantity, parse_number, 0.0); }
+  // Numbers are given in radians, janskys, hertz or metres.
 
-  /// The numbers in one column, and in all that hold a quantity.
+  double number(Role role, double otherwise = 0) const;
+
+  /// The numbers in one column, and in all that have a role.
   std::vector<double> list(std::size_t column) const;
-  std::vector<double> list(Quantity quantity) const;
+  std::vector<double> list(Role role) const;
 
-  void note(std::string_view warning) const { collector_.note(warning, file_.line_number()); }
-  [[noreturn]] void fail(Quantity quantity, std::string_view problem) const;
-  [[noreturn]] void fail_as_empty(Quantity quantity) const;
+  /// Whether the user asked for OSKAR's meaning, so that it need not be told from the names.
+  bool is_for_oskar() const { return collector_.options().dialect == SkyDialect::oskar; }
+
+  /// For a value that OSKAR passes over. It is refused unless the user asked for OSKAR's meaning.
+  void ignore_as_oskar(Role role, std::string_view what) const;
+
+  void note(std::string_view warning) const { collector_.note(warning, line_); }
+  [[noreturn]] void fail(Role role, std::string_view problem) const;
+  [[noreturn]] void fail_as_empty(Role role) const;
 
  private:
-  const TextFile& file_;
+  bool defines_patch() const;
+
   const ComponentColumns& columns_;
   const Fields& fields_;
   Collector& collector_;
+  std::int64_t line_;
 };
+
+Ellipse read_shape(const ComponentRow& row);
 
 /// Sets the fluxes, the spectrum and the rotation measure of `source`.
 void read_spectrum(const ComponentRow& row, Source& source);

@@ -1,4 +1,4 @@
-// The spectra of a component list: those of WSClean and makesourcedb, and the further ones of OSKAR.
+// The spectra of a component list: those of WSClean and makesourcedb, the further ones of OSKAR, and catalogues'.
 
 #include <fmt/format.h>
 
@@ -10,7 +10,7 @@
 namespace fringekit::detail::sky {
 namespace {
 
-using enum Quantity;
+using enum Role;
 using Numbers = std::vector<double>;
 
 bool any_nonzero(const Numbers& values) {
@@ -20,11 +20,10 @@ bool any_nonzero(const Numbers& values) {
 /// One value serves every entry.
 double entry(const Numbers& values, std::size_t k) { return values.empty() ? 0 : values[values.size() == 1 ? 0 : k]; }
 
-Numbers one_or_each(const ComponentRow& row, Quantity quantity, std::size_t entries) {
-  Numbers values = row.list(quantity);
+Numbers one_or_each(const ComponentRow& row, Role role, std::size_t entries) {
+  Numbers values = row.list(role);
   if (values.size() > 1 && values.size() != entries) {
-    row.fail(quantity,
-             fmt::format("has {} values; expected one, or one for each of the {} of I", values.size(), entries));
+    row.fail(role, fmt::format("has {} values; expected one, or one for each of the {} of I", values.size(), entries));
   }
   return values;
 }
@@ -38,6 +37,7 @@ Numbers frequencies_of(const ComponentRow& row, std::size_t entries) {
       if (named_hz > 0 && !row.text(column).empty()) hz.push_back(named_hz);
     }
   }
+  if (hz.empty() && row.columns().facts().frequency_hz > 0) hz = {row.columns().facts().frequency_hz};
   const double step_hz = row.number(frequency_step);
   if (step_hz != 0 && hz.size() > 1) row.fail(frequency_step, "needs one reference frequency, not a list of them");
   while (step_hz != 0 && !hz.empty() && hz.size() < entries)
@@ -61,15 +61,24 @@ class Fluxes {
     stokes_[2] = one_or_each(row, u, size());
     stokes_[3] = one_or_each(row, v, size());
     fraction_ = one_or_each(row, polarised_fraction, size());
-    angle_deg_ = one_or_each(row, polarisation_angle, size());
+    angle_rad_ = one_or_each(row, polarisation_angle, size());
+    for (const double fraction : fraction_) {
+      if (std::abs(fraction) > 1) row.fail(polarised_fraction, "is more than 1; expected a fraction, not a percentage");
+    }
+    as_dp3_ = row.columns().dialect() == Dialect::makesourcedb && size() == 1;
+    if (as_dp3_) {
+      choose_as_dp3(row);
+      return;
+    }
     const bool has_q_and_u = !stokes_[1].empty() && !stokes_[2].empty();
-    from_fraction_ = !fraction_.empty() && !angle_deg_.empty() && (rotates || !has_q_and_u);
+    from_fraction_ = !fraction_.empty() && !angle_rad_.empty() && (rotates || !has_q_and_u);
     if (!from_fraction_ && any_nonzero(fraction_) && !any_nonzero(stokes_[1]) && !any_nonzero(stokes_[2])) {
-      row.note("a polarised fraction is ignored, because it has no angle or because Q and U are given");
+      row.ignore_as_oskar(polarised_fraction, "a polarised fraction without an angle, or beside a Q and U of 0,");
     }
   }
 
   std::size_t size() const { return stokes_[0].size(); }
+  bool as_dp3() const { return as_dp3_; }
   bool from_fraction() const { return from_fraction_; }
   /// Such an entry cannot be held as a ratio to I.
   bool has_fraction_of_zero(std::size_t k) const {
@@ -81,18 +90,40 @@ class Fluxes {
     if (!from_fraction_) return flux;
     const double linear_jy = entry(fraction_, k) * flux[0];
     if (!std::isfinite(linear_jy)) throw BadText("the polarised flux is too large");
-    const double angle_rad = entry(angle_deg_, k) * (2 * degree);
+    const double angle_rad = 2 * entry(angle_rad_, k);
     return {flux[0], linear_jy * std::cos(angle_rad), linear_jy * std::sin(angle_rad), flux[3]};
   }
 
  private:
+  /// DP3 takes Q and U, or else a fraction with its angle and a rotation measure.
+  void choose_as_dp3(const ComponentRow& row) {
+    from_fraction_ = any_nonzero(fraction_);
+    if (!from_fraction_) return;
+    const auto refuse = [&](Role role, std::string_view problem) {
+      row.fail(role, fmt::format("{} or, {}", problem, choose_oskar));
+    };
+    if (any_nonzero(stokes_[1]) || any_nonzero(stokes_[2]))
+      refuse(polarised_fraction, "stands beside Q and U; give only one of them");
+    if (angle_rad_.empty()) refuse(polarised_fraction, "has no angle; give a PolarizationAngle");
+    if (!row.columns().first(polarisation_angle).unit.empty()) return;
+    if (std::abs(angle_rad_[0]) > 2 * pi + 1e-3) {
+      refuse(polarisation_angle, "is in radians for DP3, but looks like degrees; convert it");
+    }
+    if (angle_rad_[0] != 0 && row.text(rotation_measure).empty()) {
+      refuse(polarisation_angle, "is in radians for DP3, which needs a RotationMeasure with it; give one, even of 0,");
+    }
+  }
+
   std::array<Numbers, 4> stokes_;
   Numbers fraction_;
-  Numbers angle_deg_;
+  Numbers angle_rad_;
+  bool as_dp3_ = false;
   bool from_fraction_ = false;
 };
 
 void read_terms(const ComponentRow& row, Source& source) {
+  // PyBDSF writes NaN for a source that is too faint to have its index measured.
+  if (row.columns().dialect() == Dialect::pybdsf && lower_case(row.text(spectral_terms)) == "nan") return;
   Numbers terms = row.list(spectral_terms);
   if (terms.size() > max_spectral_terms) {
     row.fail(spectral_terms, fmt::format("has {} terms; the limit is {}", terms.size(), max_spectral_terms));
@@ -106,6 +137,12 @@ void read_terms(const ComponentRow& row, Source& source) {
   source.spectral_terms = std::move(terms);
 }
 
+/// What lies between the fluxes at several frequencies.
+SpectrumKind kind_of_samples(const ComponentColumns& columns) {
+  if (columns.dialect() == Dialect::pyradiosky) return SpectrumKind::channels;
+  return columns.first(i).naming == Naming::other ? SpectrumKind::power_laws : SpectrumKind::nearest;
+}
+
 void read_samples(const ComponentRow& row, const Fluxes& fluxes, const Numbers& hz, const Numbers& sigma_hz,
                   Source& source) {
   const bool lines = !sigma_hz.empty();
@@ -117,21 +154,50 @@ void read_samples(const ComponentRow& row, const Fluxes& fluxes, const Numbers& 
   std::vector<FluxSample> samples(fluxes.size());
   for (std::size_t k = 0; k < samples.size(); ++k) samples[k] = {hz[k], fluxes[k], entry(sigma_hz, k)};
   source.spectral_terms = {};
-  set_samples(source, lines ? SpectrumKind::lines : SpectrumKind::nearest, std::move(samples));
+  set_samples(source, lines ? SpectrumKind::lines : kind_of_samples(row.columns()), std::move(samples));
 }
 
 /// OSKAR takes a reference frequency of 0 for a flat spectrum. To WSClean and makesourcedb it is a fault.
 void flatten(const ComponentRow& row, bool frequency_is_written, Source& source) {
   const bool has_terms = any_nonzero(source.spectral_terms);
   if (has_terms || source.rotation_measure_rad_per_m2 != 0) {
-    const bool may_be_oskars = row.columns().is_oskar() || !row.columns().has(type);
-    if (!frequency_is_written || !may_be_oskars) {
-      row.fail(has_terms ? spectral_terms : rotation_measure, "needs a ReferenceFrequency above 0");
+    const Role role = has_terms ? spectral_terms : rotation_measure;
+    if (!frequency_is_written || row.columns().dialect() != Dialect::oskar) {
+      row.fail(role, "needs a ReferenceFrequency above 0");
     }
-    row.note("a spectral index or rotation measure is ignored because the reference frequency is 0");
+    row.ignore_as_oskar(role, "a spectral index or rotation measure with a reference frequency of 0");
   }
   source.spectral_terms.clear();
   source.rotation_measure_rad_per_m2 = 0;
+}
+
+/// DP3 applies the spectral terms to I alone. Where a row has a rotation measure, even of 0, it makes Q and U a fixed
+/// fraction of I, which it takes at the reference wavelength.
+void polarise_as_dp3(const ComponentRow& row, bool from_fraction, std::optional<double> wavelength_m, Source& source) {
+  if (from_fraction && wavelength_m.value_or(0) != 0) {
+    row.fail(reference_wavelength, "must be 0 beside a PolarizationAngle, which is the angle at that wavelength");
+  }
+  if (!any_nonzero(source.spectral_terms) || !is_polarised(source)) return;
+  StokesFlux& flux = source.stokes_jy;
+  const bool is_linear = flux[1] != 0 || flux[2] != 0;
+  if (!from_fraction && row.text(rotation_measure).empty()) {
+    source.flat_stokes = FlatStokes::quv;
+    return;
+  }
+  if (flux[3] != 0) source.flat_stokes = FlatStokes::v;
+  if (from_fraction || !is_linear || !wavelength_m) return;
+  if (*wavelength_m == 0) row.fail(reference_wavelength, "must be above 0 where Q and U follow a spectrum");
+  // DP3 finds I at that wavelength by the logarithmic formula, whatever LogarithmicSI says.
+  Source unit;
+  unit.name = source.name;
+  unit.stokes_jy = {1, 0, 0, 0};
+  unit.reference_frequency_hz = source.reference_frequency_hz;
+  unit.spectral_terms = source.spectral_terms;
+  const double there_hz = light_speed_m_per_s / *wavelength_m;
+  const double factor = std::isfinite(there_hz) ? flux_at(unit, there_hz)[0] : 0;
+  flux[1] /= factor;
+  flux[2] /= factor;
+  if (!std::isfinite(flux[1] + flux[2])) row.fail(reference_wavelength, "is where the spectrum has no flux");
 }
 
 }  // namespace
@@ -143,9 +209,13 @@ void read_spectrum(const ComponentRow& row, Source& source) {
   const Numbers hz = frequencies_of(row, fluxes.size());
   read_terms(row, source);
 
-  const double wavelength_m = row.number(reference_wavelength);
-  if (wavelength_m < 0) row.fail(reference_wavelength, "is negative");
-  if (rotates && !row.text(reference_wavelength).empty()) source.reference_wavelength_m = wavelength_m;
+  // LSMTool fills an empty cell with N/A.
+  std::optional<double> wavelength_m;
+  if (const auto text = row.text(reference_wavelength); !text.empty() && text != "N/A") {
+    wavelength_m = row.number(reference_wavelength);
+  }
+  if (wavelength_m.value_or(0) < 0) row.fail(reference_wavelength, "is negative");
+  if (rotates) source.reference_wavelength_m = wavelength_m;
   // A polarisation angle is the one at a wavelength of 0.
   if (rotates && fluxes.from_fraction()) source.reference_wavelength_m = 0;
 
@@ -160,9 +230,13 @@ void read_spectrum(const ComponentRow& row, Source& source) {
 
   source.stokes_jy = fluxes[0];
   source.reference_frequency_hz = entry(hz, 0);
-  if (source.reference_frequency_hz > 0) return;
+  if (source.reference_frequency_hz > 0) {
+    if (fluxes.as_dp3()) polarise_as_dp3(row, fluxes.from_fraction(), wavelength_m, source);
+    return;
+  }
   // makesourcedb turns a flat spectrum without one.
-  if (hz.empty() && source.reference_wavelength_m && !any_nonzero(source.spectral_terms) && !row.columns().is_oskar()) {
+  if ((hz.empty() || fluxes.as_dp3()) && source.reference_wavelength_m && !any_nonzero(source.spectral_terms) &&
+      (fluxes.as_dp3() || !row.columns().north_at_source())) {
     source.spectral_terms.clear();
   } else {
     flatten(row, !hz.empty(), source);

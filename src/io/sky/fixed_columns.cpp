@@ -3,11 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cmath>
 
 #include "fringekit/core/error.hpp"
+#include "io/sky/comments.hpp"
 #include "io/sky/component_row.hpp"
 #include "io/sky/formats.hpp"
+#include "io/sky/table.hpp"
 
 namespace fringekit::detail::sky {
 namespace {
@@ -30,7 +34,7 @@ Fields split_with_empty_end(std::string_view line) {
   return fields;
 }
 
-Fields split_row(std::string_view line) {
+Fields split_fields(std::string_view line) {
   Fields fields = split_with_empty_end(line);
   drop_trailing_empty(fields);
   return fields;
@@ -38,7 +42,7 @@ Fields split_row(std::string_view line) {
 
 bool is_row(std::string_view line) {
   if (comment_of(line)) return false;
-  const Fields fields = split_row(line);
+  const Fields fields = split_fields(line);
   // A first row that is damaged must not pass for a title.
   const auto is_value = [](std::string_view field) {
     return looks_numeric(field) || field.starts_with('#') || lower_case(field) == "nan" || lower_case(field) == "inf";
@@ -47,17 +51,11 @@ bool is_row(std::string_view line) {
          (is_value(fields[1]) || (fields.size() >= 3 && is_value(fields[2])));
 }
 
-/// The columns that a line names, if it reads as a table's heading. Units in brackets are left out.
-std::optional<ComponentColumns> heading_of(std::string_view line) {
-  std::string names;
-  bool bracketed = false;
-  for (const char c : comment_of(line).value_or(line)) {
-    if (!bracketed && c != '(') names += c;
-    bracketed = c == '(' || (bracketed && c != ')');
-  }
-  ComponentColumns columns(names);
-  const bool has_declination = columns.has(Quantity::dec) || columns.has(Quantity::dec_degrees);
-  return columns.has_right_ascension() && has_declination ? std::optional(std::move(columns)) : std::nullopt;
+ComponentColumns fixed_columns(bool with_rotation_measure) {
+  ComponentColumns columns(fmt::format("{} {} {}", spectrum_names, with_rotation_measure ? "rm" : "", shape_names));
+  columns.settle();
+  columns.forget_units();
+  return columns;
 }
 
 /// Headings of tables whose first two columns would pass for right ascension and declination in degrees.
@@ -69,10 +67,12 @@ struct OtherCoordinates {
 
 constexpr OtherCoordinates other_coordinates[] = {
     {"theta phi", "an antenna's pattern, as CST writes it; pyuvdata can save that as beamfits"},
-    {"l b,glon glat,gl gb", "Galactic coordinates; convert them to right ascension and declination"},
+    {"l b,gl gb,elon elat",
+     "Galactic coordinates or others; call them glon and glat if they are Galactic, or else convert them"},
     {"az el,az alt,az za,alt az,azimuth elevation", "horizon coordinates; expected right ascension and declination"},
-    {"ra rad,ra radians,ra h,ra hours,ra hour", "a right ascension that is not in degrees; convert both coordinates"},
-    {"x y,e n,east north", "a layout's positions; expected right ascension and declination", true}};
+    {"ra rad,ra radians,ra h,ra hours,ra hour", "a right ascension that is not in degrees; name every column in it"},
+    {"x y,e n,east north,lon lat,lat lon,longitude latitude,latitude longitude",
+     "a layout's positions; expected right ascension and declination", true}};
 
 const OtherCoordinates* other_coordinates_of(std::string_view line) {
   std::string letters = lower_case(line);
@@ -88,36 +88,44 @@ const OtherCoordinates* other_coordinates_of(std::string_view line) {
   return nullptr;
 }
 
-/// The first column that a heading with a name for each field calls something else than it is read as.
-std::optional<std::size_t> first_conflict(const ComponentColumns& heading, const ComponentColumns& fixed,
-                                          std::size_t fields) {
-  for (std::size_t k = 0; heading.all().size() == fields && k < fields; ++k) {
-    Quantity named = heading.all()[k].quantity;
-    if (named == Quantity::ra) named = Quantity::ra_degrees;
-    if (named == Quantity::dec) named = Quantity::dec_degrees;
-    if (named != Quantity::unknown && named != fixed.all()[k].quantity) return k;
-  }
-  return std::nullopt;
-}
-
-/// Skips what stands above the first row, and returns the last comment there that reads as a heading.
-std::optional<ComponentColumns> skip_to_first_row(TextFile& file) {
-  std::optional<ComponentColumns> heading;
+/// Skips what stands above the first row, and returns how many columns a comment there names.
+std::size_t skip_to_first_row(TextFile& file) {
+  std::size_t named = 0;
   while (file.next_line() && !is_row(file.line())) {
     if (is_empty_row(file.line())) continue;
     if (const auto* other = other_coordinates_of(file.line())) {
       file.fail(fmt::format("the heading {} is that of {}", excerpt(file.line()), other->problem));
     }
-    auto named = heading_of(file.line());
-    if (comment_of(file.line())) {
-      if (named) heading = std::move(named);
-    } else if (named) {
-      file.fail("this heading needs 'Format =' before it to name the columns, or '#' if they are OSKAR's fixed ones");
-    } else {
-      skip_title(file);
-    }
+    if (!comment_of(file.line())) skip_title(file);
+    if (const auto heading = heading_in(file.line())) named = heading->size();
   }
-  return heading;
+  return named;
+}
+
+/// The number that a field starts with, or NaN.
+double value_of(std::string_view field) {
+  double value = std::nan("");
+  if (field.starts_with('+')) field.remove_prefix(1);
+  std::from_chars(field.data(), field.data() + field.size(), value);
+  return value;
+}
+
+/// The polarised flux over I, if the row is OSKAR's.
+double polarised_ratio(const Fields& fields) {
+  double square = 0;
+  for (std::size_t k = 3; k < std::min<std::size_t>(fields.size(), 6); ++k) square += std::pow(value_of(fields[k]), 2);
+  return std::sqrt(square) / std::abs(value_of(fields[2]));
+}
+
+/// Refuses a row of numbers that was evidently written with other columns in mind.
+void refuse_other_row(const TextFile& file, const Fields& fields) {
+  constexpr std::string_view remedy = "name the columns in a heading, such as '# ra dec flux_mJy freq_MHz alpha'";
+  if (has_sexagesimal_start(fields)) {
+    file.fail(fmt::format("the row seems to start with hours, minutes and seconds, not with degrees; {}", remedy));
+  }
+  if (const double ratio = polarised_ratio(fields); ratio > 10 && std::isfinite(ratio)) {
+    file.fail(fmt::format("OSKAR's columns 4 to 6 are Q, U and V, which here are {:.3g} times I; {}", ratio, remedy));
+  }
 }
 
 /// A layout has up to six numbers in a row, and its first may be too large for an angle.
@@ -139,6 +147,35 @@ bool is_source_on_sky(const Fields& fields) {
 
 }  // namespace
 
+bool is_fixed_row(std::string_view line) { return is_row(line); }
+
+bool is_fixed_heading(const Heading& heading) {
+  return agrees_with(heading, fixed_columns(true)) ||
+         (heading.size() == 11 && agrees_with(heading, fixed_columns(false)));
+}
+
+Heading fixed_heading(std::size_t fields) {
+  Heading heading =
+      split_heading(fmt::format("ra dec I Q U V ref_freq spectral_index {} major minor pa", fields == 11 ? "" : "rm"));
+  heading.resize(std::min(fields, heading.size()));
+  return heading;
+}
+
+bool has_sexagesimal_start(const Fields& fields) {
+  constexpr std::array limits{24, 60, 61, 91, 60, 61};
+  if (fields.size() <= limits.size()) return false;
+  for (std::size_t k = 0; k < limits.size(); ++k) {
+    if (k % 3 != 2 && fields[k].find_first_not_of(k == 3 ? "+-0123456789" : "0123456789") != std::string_view::npos)
+      return false;
+    if (!(std::abs(value_of(fields[k])) < limits[k])) return false;
+  }
+  // OSKAR's seventh column is a frequency in Hz, or 0.
+  const double seventh = value_of(fields[6]);
+  return seventh == 0 ? fields[3].starts_with('+') ||
+                            std::abs(value_of(fields[3])) + value_of(fields[4]) > 10 + value_of(fields[2])
+                      : seventh < min_frequency_hz && (fields[3] != "0" || fields[4] != "0");
+}
+
 bool has_fixed_columns(const std::filesystem::path& path) { return any_leading_line(path, is_row); }
 
 bool has_fixed_columns_unlike_a_layout(const std::filesystem::path& path) {
@@ -148,13 +185,13 @@ bool has_fixed_columns_unlike_a_layout(const std::filesystem::path& path) {
   TextFile file(path);
   for (bool in_rows = false; file.line_number() < lines_to_try && file.next_line();) {
     if (is_row(file.line())) {
-      if (!in_rows && is_unlike_a_layout(split_row(file.line()))) return true;
+      if (!in_rows && is_unlike_a_layout(split_fields(file.line()))) return true;
       in_rows = true;
-      fits = fits && is_source_on_sky(split_row(file.line()));
+      fits = fits && is_source_on_sky(split_fields(file.line()));
     } else if (!in_rows) {
       // The reader of skies is the one that names other angles.
       if (const auto* other = other_coordinates_of(file.line())) return !other->of_layout;
-      if (heading_of(file.line())) return true;
+      if (heading_in(file.line(), 3) || heading_in(file.line(), 2)) return true;
       const std::string names = lower_case(comment_of(file.line()).value_or(file.line()));
       for (const std::string_view name : split_at_commas_and_blanks(names)) {
         fits = fits && !name.starts_with("east") && name != "e" && name != "x";
@@ -164,14 +201,28 @@ bool has_fixed_columns_unlike_a_layout(const std::filesystem::path& path) {
   return fits;
 }
 
-Sky read_fixed_columns(const std::filesystem::path& path) {
-  const ComponentColumns twelve(fmt::format("{} rm {}", spectrum_names, shape_names));
-  const ComponentColumns eleven(fmt::format("{} {}", spectrum_names, shape_names));
+Sky read_fixed_columns(const std::filesystem::path& path, const SkyOptions& options) {
+  const ComponentColumns twelve = fixed_columns(true);
+  const ComponentColumns eleven = fixed_columns(false);
   TextFile file(path);
-  Collector collector(path);
-  std::optional<ComponentColumns> heading = skip_to_first_row(file);
+  const std::size_t named = skip_to_first_row(file);
+  // A heading that gives the unit of the positions leaves no doubt about it.
+  const auto states_degrees = [](std::string_view line) {
+    const auto heading = heading_in(line);
+    return heading && heading->size() > 1 && !((*heading)[0].unit + (*heading)[1].unit).empty();
+  };
+  SkyOptions checks = options;
+  if (options.dialect == SkyDialect::oskar || any_leading_line(path, states_degrees)) checks.field_centre.reset();
+  Collector collector(path, checks);
+  if (named == 0) refuse_unread_heading(path, twelve);
+  refuse_contrary_comments(path, twelve);
   do {
-    if (is_empty_row(file.line()) || comment_of(file.line())) continue;
+    if (is_empty_row(file.line())) continue;
+    if (comment_of(file.line())) {
+      if (const auto heading = heading_in(file.line()); heading && !is_fixed_heading(*heading))
+        refuse_other_heading(file, twelve);
+      continue;
+    }
     Fields fields = split_with_empty_end(file.line());
     const bool has_twelve_cells = fields.size() == 12;
     drop_trailing_empty(fields);
@@ -187,14 +238,8 @@ Sky read_fixed_columns(const std::filesystem::path& path) {
     for (std::size_t k = 0; k < count; ++k) {
       if (fields[k].empty()) file.fail(k, columns.all()[k].name, "is empty; without a format line, write 0");
     }
-    if (const auto k = heading ? first_conflict(*heading, columns, count) : std::nullopt) {
-      warn(
-          fmt::format("{}: column {} is read as {}, though a comment calls it {}; write 'Format =' before the names "
-                      "to have them followed",
-                      file.where(), *k + 1, columns.all()[*k].name, excerpt(heading->all()[*k].name)));
-    }
-    heading.reset();
-    ComponentRow(file, columns, fields, collector).collect();
+    if (named < count && options.dialect != SkyDialect::oskar) refuse_other_row(file, fields);
+    collect_row(file, columns, fields, collector);
   } while (file.next_line());
   return std::move(collector).finish();
 }

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 
 #include "fringekit/core/error.hpp"
 #include "io/sky/collector.hpp"
+#include "io/sky/column_names.hpp"
 #include "io/sky/formats.hpp"
 #include "io/sky/yaml_stream.hpp"
 
@@ -57,6 +59,10 @@ class ListReader {
   }
 
   void skip_unknown(const std::string& key) {
+    if (harmless_keys_.insert(key).second && may_change_source(key)) {
+      throw BadText(
+          fmt::format("the key {} is unknown here, but looks as if it would change the source", excerpt(key)));
+    }
     if (first_unknown_.empty()) first_unknown_ = fmt::format("unknown keys such as {} are ignored", excerpt(key));
     collector_.note(first_unknown_, yaml_.line());
     yaml_.skip();
@@ -151,6 +157,7 @@ class ListReader {
   std::string patch_;
   std::int64_t component_ = 0;
   std::string first_unknown_;
+  std::set<std::string> harmless_keys_;
   std::vector<FluxSample> samples_;
 };
 
@@ -168,6 +175,8 @@ bool is_hyperdrive_list(std::string_view start) {
   return false;
 }
 
-Sky read_hyperdrive_list(const std::filesystem::path& path) { return ListReader(path).read(); }
+Sky read_hyperdrive_list(const std::filesystem::path& path, const SkyOptions& /*options*/) {
+  return ListReader(path).read();
+}
 
 }  // namespace fringekit::detail::sky

@@ -4,19 +4,20 @@
 
 #include <algorithm>
 #include <iterator>
-#include <set>
 #include <string>
 
 #include "fringekit/core/error.hpp"
 #include "io/sky/collector.hpp"
 #include "io/sky/formats.hpp"
+#include "io/sky/repeats.hpp"
+#include "io/sky/table.hpp"
 
 namespace fringekit {
 namespace {
 
 using namespace detail::sky;
 
-using Reader = Sky (*)(const std::filesystem::path&);
+using Reader = Sky (*)(const std::filesystem::path&, const SkyOptions&);
 
 std::string start_of(const std::filesystem::path& path) {
   std::string start(std::size_t{1} << 16, '\0');
@@ -28,54 +29,52 @@ std::string start_of(const std::filesystem::path& path) {
   throw InputError(fmt::format("{}: {}", path.string(), what));
 }
 
-/// Refuses by name the skies that people have and that we do not read.
-void refuse_markup(const std::filesystem::path& path, std::string_view start) {
-  if (!detail::trim(start, " \t\r\n\xEF\xBB\xBF").starts_with('<')) return;
-  if (start.find("<VOTABLE") != std::string_view::npos) {
-    refuse(path, "is a VOTable, whose columns have no fixed meaning; read it with pyradiosky and save it as skyh5");
-  }
-  if (start.find("mdltype") != std::string_view::npos) {
-    refuse(path, "is a Tigger model in HTML; save it as text, with 'tigger-convert MODEL.lsm.html MODEL.txt'");
-  }
-}
+bool is_fits(std::string_view start) { return start.starts_with("SIMPLE  ="); }
 
-/// The reader of a format that has a mark of its own, or null.
+/// The reader of a format that has a mark of its own, or null. The surest marks are tried first.
 Reader marked_text_format(const std::filesystem::path& path, std::string_view start) {
   refuse_markup(path, start);
   if (is_hyperdrive_list(start)) return read_hyperdrive_list;
-  if (is_component_list(path)) return read_component_list;
-  return is_tigger_table(path) ? read_tigger_table : nullptr;
+  if (has_format_line(path)) return read_component_list;
+  if (has_tigger_format_line(path)) return read_tigger_table;
+  const bool is_headed = is_headed_table(path);
+  refuse_other_lists(path, is_headed);
+  if (is_headed) return read_headed_table;
+  if (has_makesourcedb_rows(path)) return read_component_list;
+  return has_tigger_rows(path) ? read_tigger_table : nullptr;
+}
+
+Sky read_file(const std::filesystem::path& path, const SkyOptions& options) {
+  refuse_folder(path);
+  const std::string start = start_of(path);
+  if (is_fits(start)) return read_fits_catalogue(path, options);
+  if (start.starts_with("\x89HDF")) return read_skyh5(path);
+  if (const Reader read = marked_text_format(path, start)) return read(path, options);
+  if (has_fixed_columns(path)) return read_fixed_columns(path, options);
+  if (!any_leading_line(path, [](std::string_view line) { return !detail::comment_of(line); })) {
+    refuse(path, "has no sources: it is empty, or all comments");
+  }
+  refuse(path,
+         "is not a sky in a known format; expected a list under a line such as 'Format = Name, Type, Ra, Dec, I', a "
+         "table under a heading such as 'ra_deg dec_deg flux_Jy', Tigger text, hyperdrive's YAML or JSON, or skyh5");
 }
 
 }  // namespace
 
 bool detail::is_sky(const std::filesystem::path& path) {
-  return marked_text_format(path, start_of(path)) != nullptr || has_fixed_columns_unlike_a_layout(path);
+  const std::string start = start_of(path);
+  if (is_fits(start)) return is_fits_catalogue(path);
+  return marked_text_format(path, start) != nullptr || has_fixed_columns_unlike_a_layout(path);
 }
 
-Sky read_sky(const std::filesystem::path& path) {
-  const std::string start = start_of(path);
-  if (start.starts_with("SIMPLE  ="))
-    refuse(path, "is FITS; expected a list of components, or skyh5 for a HEALPix map");
-  if (start.starts_with("\x89HDF")) return read_skyh5(path);
-  if (const Reader read = marked_text_format(path, start)) return read(path);
-  if (has_fixed_columns(path)) return read_fixed_columns(path);
-  if (!any_leading_line(path, [](std::string_view line) { return !detail::comment_of(line); })) {
-    refuse(path, "has no sources: it is empty, or all comments");
-  }
-  refuse(path,
-         "is not a sky in a known format; expected a list under a line such as 'Format = Name, Type, Ra, Dec, I', rows "
-         "of 'ra_deg dec_deg I', Tigger text, hyperdrive's YAML or JSON, or skyh5");
-}
+Sky read_sky(const std::filesystem::path& path) { return read_file(path, {}); }
 
 Sky read_skies(const std::vector<std::filesystem::path>& paths, const SkyOptions& options) {
   Sky sky;
-  std::set<std::filesystem::path> seen;
+  std::vector<SkyPart> parts;
   for (const std::filesystem::path& path : paths) {
-    Sky part = read_sky(path);
-    if (!seen.insert(canonical(path)).second) {
-      detail::warn(fmt::format("{} is listed again, so its sources count again", path.string()));
-    }
+    Sky part = read_file(path, options);
+    parts.push_back({path.string(), sky.sources.size()});
     if (std::ssize(sky.sources) + std::ssize(part.sources) > max_sources) {
       refuse(path, fmt::format("takes the sky past the limit of {} sources", max_sources));
     }
@@ -85,6 +84,7 @@ Sky read_skies(const std::vector<std::filesystem::path>& paths, const SkyOptions
       std::ranges::move(part.sources, std::back_inserter(sky.sources));
     }
   }
+  refuse_repeats(sky, parts);
   apply_cuts(sky, options.cuts);
   if (options.north_at_source) {
     for (Source& source : sky.sources) source.shape.north_at_source = *options.north_at_source;

@@ -173,6 +173,11 @@ class Spectra {
     }
     if (!tabulated_) stokes.require_shape({4, 1, count});
     if (tabulated_) channel_hz_ = frequencies_hz(file.dataset("Header/freq_array"), channels);
+    if (kind_ == "flat" && temperature_ && (file.has("Header/reference_frequency") || file.has("Header/freq_array"))) {
+      file.refuse(
+          "is flat in kelvin and names a frequency, so that either its temperature or its flux may be the flat one; "
+          "say which by saving it after pyradiosky's at_frequencies or kelvin_to_jansky");
+    }
     if (kind_ != "spectral_index") return;
     reference_hz_ = frequencies_hz(file.dataset("Header/reference_frequency"), count);
     index_ = scaled_values(file.dataset("Header/spectral_index"), count, 1);
@@ -199,9 +204,6 @@ class Spectra {
     }
     if (index != 0) source.spectral_terms = {index};
   }
-
-  /// Whether the answer depends on converting from kelvin after applying the spectrum, as we do, or before.
-  bool scales_temperature() const { return temperature_ && !tabulated_; }
 
  private:
   void read_unit(const hdf5::Dataset& stokes, const Positions& positions) {
@@ -295,9 +297,6 @@ Sky read_skyh5(const std::filesystem::path& path) {
         if (std::ranges::any_of(source.samples,
                                 [](const FluxSample& sample) { return std::isnan(sample.stokes_jy[0]); })) {
           collector.note("sub-bands that hold NaN are bridged from the others", 0);
-        }
-        if (spectra.scales_temperature()) {
-          collector.note("the spectrum is taken to be the temperature's, so the flux has an index greater by 2", 0);
         }
         collector.add(std::move(source));
       } catch (const BadText& problem) {

@@ -8,8 +8,9 @@
 #include <map>
 #include <optional>
 
-#include "io/sky/collector.hpp"
+#include "io/sky/comments.hpp"
 #include "io/sky/formats.hpp"
+#include "io/sky/table.hpp"
 
 namespace fringekit::detail::sky {
 namespace {
@@ -17,10 +18,10 @@ namespace {
 constexpr std::string_view default_format =
     "name ra_h ra_m ra_s dec_d dec_m dec_s i q u v spi rm emaj_s emin_s pa_d freq0 tags...";
 
-using Column = std::optional<std::size_t>;
+using ColumnIndex = std::optional<std::size_t>;
 
 struct AngleColumn {
-  Column column;
+  ColumnIndex column;
   double unit_rad = 1;
 };
 
@@ -36,7 +37,7 @@ std::optional<std::string> format_of(std::string_view line) {
   return std::string(without_comment(rest.substr(1)));
 }
 
-Fields split_row(std::string_view line) {
+Fields split_fields(std::string_view line) {
   line = without_comment(line);
   // Blanks are the rule, and tags hold commas, so other separators count only where they give more fields.
   Fields fields = split(line, Separator::blanks);
@@ -51,7 +52,7 @@ Fields split_row(std::string_view line) {
 
 /// A name, then hours, minutes, seconds, degrees, minutes, seconds and a flux.
 bool is_default_row(std::string_view line) {
-  const Fields fields = comment_of(line) ? Fields{} : split_row(line);
+  const Fields fields = comment_of(line) ? Fields{} : split_fields(line);
   if (fields.size() < 8 || !std::all_of(fields.begin() + 1, fields.begin() + 8, looks_numeric)) return false;
   const auto is_whole = [&](int k) { return fields[k].size() <= 3 && fields[k].find('.') == std::string_view::npos; };
   // With a number for a name, it could be OSKAR's.
@@ -60,10 +61,20 @@ bool is_default_row(std::string_view line) {
          is_whole(4) && is_whole(5);
 }
 
+/// SAGECal's rows are like Tigger's default ones, but have sizes in radians, and may have two more spectral terms.
+bool is_sagecal_row(const Fields& fields) {
+  if (fields.size() < 17 || !std::all_of(fields.begin() + 1, fields.end(), looks_numeric)) return false;
+  if (fields.size() == 19) return true;
+  constexpr double widest_rad = 0.05;
+  const double size = std::max(parse_number(fields[13]), parse_number(fields[14]));
+  // A shapelet's name starts with S, and its size is a factor.
+  return (size > 0 && size < widest_rad) || (fields[0].starts_with('S') && size == 1);
+}
+
 class Table {
  public:
   Table(const TextFile& file, std::string_view format) : file_(file) {
-    for (std::string_view name : split_row(format)) {
+    for (std::string_view name : split_fields(format)) {
       absorbs_rest_ = name.ends_with("...");
       if (absorbs_rest_) name.remove_suffix(3);
       unread_.emplace(name, names_.size());
@@ -92,14 +103,21 @@ class Table {
     Fields unknown;
     for (const auto& [name, column] : unread_) {
       const bool means_nothing = name == "tags" || name == "dummy" || name == "-" || name.starts_with(':');
-      if (!means_nothing && name.find("_err") == std::string::npos) unknown.push_back(name);
+      if (means_nothing || name.find("_err") != std::string::npos) continue;
+      const bool is_spare_position = is_one_of(name, "ra_d ra_h dec_d");
+      if (may_change_source(name) || (is_one_of(name, "ra_* dec_* spi* sip* pol_* em* fr*") && !is_spare_position)) {
+        file.fail(
+            column, name,
+            "is not one of Tigger's, but looks as if it would change the sources; correct it, or call it 'dummy'");
+      }
+      unknown.push_back(name);
     }
-    warn_of_unknown_columns(file, unknown);
+    warn_of_unknown_columns(file.where(), unknown);
   }
 
   /// From the file's present line.
   Source read_source() {
-    fields_ = split_row(file_.line());
+    fields_ = split_fields(file_.line());
     if (fields_.size() > names_.size() && !absorbs_rest_) {
       file_.fail(fmt::format("the row has {} fields, but the format line names {}", fields_.size(), names_.size()));
     }
@@ -116,15 +134,15 @@ class Table {
   }
 
  private:
-  Column take(const std::string& name) {
+  ColumnIndex take(const std::string& name) {
     if (unread_.count(name) > 1) file_.fail(fmt::format("the format line names {} twice", name));
     const auto node = unread_.extract(name);
-    return node ? Column(node.mapped()) : std::nullopt;
+    return node ? ColumnIndex(node.mapped()) : std::nullopt;
   }
 
   AngleColumn take_angle(std::string_view name, std::initializer_list<std::string_view> units) {
     for (const std::string_view unit : units) {
-      const Column column = take(fmt::format("{}_{}", name, unit));
+      const ColumnIndex column = take(fmt::format("{}_{}", name, unit));
       if (!column) continue;
       if (unit == "rad") return {column, 1};
       return {column, unit == "h" ? 15 * degree : unit == "d" ? degree : unit == "m" ? 60 * arcsecond : arcsecond};
@@ -132,25 +150,25 @@ class Table {
     return {};
   }
 
-  [[noreturn]] void fail(Column column, std::string_view problem) const {
+  [[noreturn]] void fail(ColumnIndex column, std::string_view problem) const {
     if (!column) file_.fail(problem);
     file_.fail(*column, names_[*column], problem);
   }
 
-  std::string_view text(Column column) const { return column && *column < fields_.size() ? fields_[*column] : ""; }
+  std::string_view text(ColumnIndex column) const { return column && *column < fields_.size() ? fields_[*column] : ""; }
 
-  double parse(Column column, std::string_view field) const {
+  double parse(ColumnIndex column, std::string_view field) const {
     try {
       return parse_number(field);
     } catch (const BadText& problem) {
       fail(column, problem.what());
     }
   }
-  double required(Column column) const { return parse(column, text(column)); }
-  double number(Column column) const { return text(column).empty() ? 0 : required(column); }
+  double required(ColumnIndex column) const { return parse(column, text(column)); }
+  double number(ColumnIndex column) const { return text(column).empty() ? 0 : required(column); }
   double angle_rad(const AngleColumn& angle) const { return number(angle.column) * angle.unit_rad; }
 
-  double position_rad(const AngleColumn& whole, const std::array<Column, 2>& parts, Column sign,
+  double position_rad(const AngleColumn& whole, const std::array<ColumnIndex, 2>& parts, ColumnIndex sign,
                       double limit_deg) const {
     double size = std::abs(required(whole.column));
     for (int k = 0; k < 2; ++k) {
@@ -179,7 +197,7 @@ class Table {
 
   void read_spectrum(Source& source) {
     std::vector<double> terms(terms_.size());
-    std::transform(terms_.begin(), terms_.end(), terms.begin(), [&](Column column) { return number(column); });
+    std::transform(terms_.begin(), terms_.end(), terms.begin(), [&](ColumnIndex column) { return number(column); });
     set_natural_log_terms(source, std::move(terms));
     source.spectral_terms.shrink_to_fit();
     source.rotation_measure_rad_per_m2 = number(rotation_measure_);
@@ -196,11 +214,11 @@ class Table {
   std::vector<std::string> names_;
   std::multimap<std::string, std::size_t> unread_;
   bool absorbs_rest_ = false;
-  Column name_, dec_sign_, fraction_, rotation_measure_, frequency_;
+  ColumnIndex name_, dec_sign_, fraction_, rotation_measure_, frequency_;
   AngleColumn ra_, dec_, polarisation_angle_;
-  std::array<Column, 2> ra_parts_, dec_parts_;
-  std::array<Column, 4> stokes_;
-  std::array<Column, 9> terms_;
+  std::array<ColumnIndex, 2> ra_parts_, dec_parts_;
+  std::array<ColumnIndex, 4> stokes_;
+  std::array<ColumnIndex, 9> terms_;
   std::array<AngleColumn, 3> shape_;
   Fields fields_;
   double first_frequency_hz_ = 0;  ///< Stands in where a row has none.
@@ -208,17 +226,21 @@ class Table {
 
 }  // namespace
 
-bool is_tigger_table(const std::filesystem::path& path) {
-  return any_leading_line(path, [](std::string_view line) { return format_of(line) || is_default_row(line); });
+bool has_tigger_format_line(const std::filesystem::path& path) {
+  return any_leading_line(path, [](std::string_view line) { return format_of(line).has_value(); });
 }
 
-Sky read_tigger_table(const std::filesystem::path& path) {
+bool has_tigger_rows(const std::filesystem::path& path) { return any_leading_line(path, is_default_row); }
+
+Sky read_tigger_table(const std::filesystem::path& path, const SkyOptions& /*options*/) {
   TextFile file(path);
   Collector collector(path);
   std::optional<Table> table;
+  bool has_format = false;
   while (file.next_line()) {
     if (const auto format = format_of(file.line())) {
       table.emplace(file, *format);
+      has_format = true;
       continue;
     }
     if (is_empty_row(file.line()) || comment_of(file.line())) continue;
@@ -228,11 +250,15 @@ Sky read_tigger_table(const std::filesystem::path& path) {
       continue;
     }
     try {
+      if (!has_format && is_sagecal_row(split_fields(file.line()))) file.fail(sagecal_refusal);
       collector.add(table->read_source());
     } catch (const BadText& problem) {
       file.fail(problem.what());
     }
   }
+  // Only a format line can give Tigger's columns other places, and nothing can give these two other units.
+  if (!has_format) refuse_unread_heading(path, ComponentColumns(split_heading(default_format)));
+  refuse_contrary_comments(path, ComponentColumns("I, freq0"));
   return std::move(collector).finish();
 }
 

@@ -8,6 +8,7 @@
 
 #include "fringekit/core/constants.hpp"
 #include "io/text/fields.hpp"
+#include "io/text/units.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -26,7 +27,9 @@ constexpr Coordinate right_ascension{"right ascension", "19:39:25.03 or 294.854d
 constexpr Coordinate declination{"declination", "-63.42.45.6 or -63.713deg", degree, 90};
 
 std::optional<double> unsigned_number(std::string_view text, std::string_view allowed) {
-  if (text.empty() || text.find_first_not_of(allowed) != std::string_view::npos) return std::nullopt;
+  if (!looks_numeric(text) || text.front() == '-' || text.find_first_not_of(allowed) != std::string_view::npos) {
+    return std::nullopt;
+  }
   return parse_number(text);
 }
 
@@ -38,14 +41,24 @@ std::optional<double> sexagesimal(std::string_view text, char first_mark, char s
   if (first == std::string_view::npos) return std::nullopt;
   const std::string_view rest = trim(text.substr(first + 1));
   const std::size_t second = rest.find(second_mark);
-  if (second == std::string_view::npos) return std::nullopt;
+  // Two numbers with a blank between them are more likely two fields than an angle without its seconds.
+  if (second == std::string_view::npos && second_mark == ' ') return std::nullopt;
+  const std::string_view last = second == std::string_view::npos ? "" : trim(rest.substr(second + 1), " s");
   const auto whole = unsigned_number(text.substr(0, first), "0123456789");
-  const auto minutes = unsigned_number(rest.substr(0, second), "0123456789");
-  const auto seconds = unsigned_number(trim(rest.substr(second + 1), " s"), "0123456789.");
+  const auto minutes = unsigned_number(rest.substr(0, second), last.empty() ? "0123456789." : "0123456789");
+  // LSMTool writes seconds of almost 0 with an exponent.
+  const auto seconds = last.empty() ? 0 : unsigned_number(last, "0123456789.e+-");
   // Writers that round the seconds do give 60.
   if (!whole || !minutes || !seconds || *minutes >= 60 || *seconds > 60) return std::nullopt;
   const double size = *whole + *minutes / 60 + *seconds / 3600;
   return negative ? -size : size;
+}
+
+std::size_t start_of_unit(std::string_view angle) { return angle.find_last_of("0123456789. ") + 1; }
+
+/// The size of the unit that follows a number, as in 10.5h or 30arcmin.
+std::optional<double> final_unit_rad(std::string_view angle) {
+  return unit_size(angle.substr(start_of_unit(angle)), Quantity::angle);
 }
 
 double parse_angle(std::string_view text, double bare_unit_rad, const Coordinate& coordinate) {
@@ -57,6 +70,10 @@ double parse_angle(std::string_view text, double bare_unit_rad, const Coordinate
   if (angle.ends_with("deg") || angle.ends_with("rad")) {
     unit_rad = angle.ends_with("deg") ? degree : 1;
     value = parse_number(trim(angle.substr(0, angle.size() - 3)));
+  } else if (const auto named_rad = final_unit_rad(angle)) {
+    unit_rad = *named_rad;
+    const bool is_declination_in_hours = has('h') && coordinate.clock_unit_rad != hour;
+    if (!is_declination_in_hours) value = parse_number(trim(angle.substr(0, start_of_unit(angle))));
   } else if (has('h') || has('d')) {
     unit_rad = has('h') ? coordinate.clock_unit_rad : degree;
     value = sexagesimal(angle, has('h') && unit_rad == hour ? 'h' : 'd', 'm');
@@ -83,6 +100,10 @@ double parse_angle(std::string_view text, double bare_unit_rad, const Coordinate
 }
 
 }  // namespace
+
+bool is_bare_angle(std::string_view text) {
+  return text.find_first_not_of("0123456789+-.eE") == std::string_view::npos && std::ranges::count(text, '.') < 2;
+}
 
 double parse_right_ascension(std::string_view text, double bare_unit_rad) {
   return parse_angle(text, bare_unit_rad, right_ascension);

@@ -39,6 +39,10 @@ TEST_F(ComponentList, ReadsAnglesInEveryForm) {
                                   {"-65:45:09", -65.7525},
                                   {"-65d45m09s", -65.7525},
                                   {"-12.5deg", -12.5},
+                                  {"41.24.07.10543e-12", 41.4},
+                                  {"-45d30m", -45.5},
+                                  {"-45d", -45.0},
+                                  {"90arcmin", 1.5},
                                   {"0.5", 28.647890},
                                   {"0.5rad", 28.647890}}) {
     EXPECT_NEAR(wsclean_row(std::string("a,POINT,0,") + text + ",1").direction.dec_rad / degree, deg, 1e-6) << text;
@@ -46,6 +50,10 @@ TEST_F(ComponentList, ReadsAnglesInEveryForm) {
   for (const auto& [text, deg] : {std::pair{"-00:06:03.845", 358.483979},
                                   {"19h39m25.0s", 294.854167},
                                   {"294.51.15.0", 294.854167},
+                                  {"10:30", 157.5},
+                                  {"10h30m", 157.5},
+                                  {"10.5h", 157.5},
+                                  {"1:00:3.5e-11", 15.0},
                                   {"294.5DEG", 294.5}}) {
     const double ra_deg = wsclean_row(std::string("a,POINT,") + text + ",0,1").direction.ra_rad / degree;
     EXPECT_NEAR(std::remainder(ra_deg - deg, 360), 0, 1e-6) << text;
@@ -76,6 +84,46 @@ TEST_F(ComponentList, FillsAShortRowFromTheHeaderAndSkipsPatches) {
   EXPECT_EQ(source.reference_frequency_hz, 6e7);
   EXPECT_THAT(source.spectral_terms, ElementsAre(-0.7, 0.1));
   EXPECT_EQ(source.spectrum, SpectrumKind::logarithmic);
+}
+
+TEST_F(ComponentList, TakesFixedValuesAndDp3sDefaultFormat) {
+  const Sky expected = read("Format = Name, Type, Ra, Dec, I, Q\na, POINT, 10:00:00, -45.00.00, 2, 0.5\n");
+  expect_alike(read("Format = Name, Type=fixed'POINT', Q=FIXED'0.5', Ra, Dec, I\na, 10:00:00, -45.00.00, 2\n"),
+               expected);
+  expect_alike(read("a, POINT, 10:00:00, -45.00.00, 2, 0.5\n"), expected);
+}
+
+TEST_F(ComponentList, KnowsAPatchRowInEveryForm) {
+  for (const char* row : {", p, POINT, , ,", ", p", ", p, , 10:00:00, -45.00.00, 9", " , , p, 10:00:00, -45.00.00"}) {
+    const std::string text = std::string("Format = Name, Patch, Type, Ra, Dec, I\n") + row + "\na, p, POINT, 0, 0, 2\n";
+    EXPECT_EQ(only_source(text).stokes_jy[0], 2);
+  }
+  EXPECT_THAT(warnings.lines(), IsEmpty());
+}
+
+TEST_F(ComponentList, TakesLsmtoolsFillersForEmptyCells) {
+  const Source source = only_source(
+      "FORMAT = Name, Type, Ra, Dec, I, Q, U, RotationMeasure, PolarizedFraction, PolarizationAngle, "
+      "ReferenceWavelength, IShapelet, Category, ReferenceFrequency, SpectralIndex='[]'\n"
+      "a, POINT, 0:00:00, 0.00.00, 2, 0.5, 0.0, 0.0, 0.0, 0.0, N/A, N/A, 2, 0.0, [0.0]\n");
+  expect_flux(source, 1e8, {2, 0.5, 0, 0});
+}
+
+TEST_F(ComponentList, FollowsTheDialectOfItsNamesOrOfTheOptions) {
+  const auto source_of = [&](const std::string& start, std::optional<SkyDialect> dialect) {
+    SkyOptions options;
+    options.dialect = dialect;
+    const std::string text = "Format = " + start + ", Ra, Dec, I, V, ReferenceFrequency, SpectralIndex, " +
+                             "RotationMeasure, PolarizedFraction, PolarizationAngle\n1, 0, 0, 4, 2, 1e8, -1, 0, 0.5, 1";
+    return read_skies({write("sky.txt", text)}, options).sources.at(0);
+  };
+  const StokesFlux of_dp3{2, std::cos(2.0), std::sin(2.0), 2};
+  const StokesFlux of_oskar{2, std::cos(2 * degree), std::sin(2 * degree), 1};
+  expect_flux(source_of("Name", {}), 2e8, of_dp3);
+  expect_flux(source_of("Name", SkyDialect::oskar), 2e8, of_oskar);
+  expect_flux(source_of("component_id", {}), 2e8, of_oskar);
+  expect_flux(source_of("dummy", {}), 2e8, of_oskar);
+  expect_flux(source_of("dummy", SkyDialect::makesourcedb), 2e8, of_dp3);
 }
 
 TEST_F(ComponentList, WarnsOnceOfAnUnknownColumnAndNeverOfAComment) {
@@ -159,11 +207,10 @@ TEST_F(ComponentList, RefusesWhatItWouldMisread) {
            {"Format = Ra, Dec, I, Name\n0, 0, 1, a\n0, 0, 1, Total:\n", "line 3: 'Total:' sums up the table"},
            {"id,ra_deg,dec_deg,I\n7,1,2,3\nMEAN,1,2,3\n", "line 3: 'MEAN' sums up the table"},
            {"#format: name ra_d dec_d i\na 1 2 3\nSum 1 2 3\n", "line 3: 'Sum' sums up the table"},
-           {"Format = Ra, Dec, I, alpha, alpha_std\n", "columns 4 (alpha) and 5 (alpha_std) hold the same thing"},
+           {"Format = Ra, Dec, I, alpha, spec_idx\n", "columns 4 (alpha) and 5 (spec_idx) hold the same thing"},
            {"Format = Ra, Dec, I, alpha0, alpha1\n0, 0, 1, , 2\n", "(alpha1): follows a spectral term that is empty"},
            {"\x1F\x8B\x08", "is compressed"},
-           {"Format = Ra, Dec, Q=fixed'1', I\n", "has a fixed value"},
-           {"Format = Ra, Dec, I, ref_freq_MHz\n", "column 4 (ref_freq_MHz) names the unit 'mhz', but is read in 'hz'"},
+           {"Format = Ra, Dec, I, ref_freq_deg\n", "column 'ref_freq_deg' is in 'deg'; expected Hz"},
            {"Format = Name, Ra, Dec, I\n" + std::string(256, 'n') + ", 0, 0, 1", "limit of 255 bytes in a name"},
            {"Format = Ra, Dec, I" + replaced(std::string(4094, 'x'), "x", ",i_err"), "limit of 4096 columns"},
            {"Format = Ra, Dec, I, Maj, Min\n0, 0, 1, 1e6, 1\n", "line 2: a Gaussian of 1e+06 by 1 arcseconds"},
@@ -251,8 +298,7 @@ TEST_F(ComponentList, CombinesFilesCutsThemAndOverridesTheirAngles) {
   EXPECT_THAT(warnings.lines(), IsEmpty());
   options.cuts.centre = {pi, 0};
   EXPECT_THAT(fluxes(options), IsEmpty());
-  EXPECT_EQ(read_skies({second, second}).sources.size(), 6U);
-  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("leave none of the sky's 5"), HasSubstr("is listed again")));
+  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("leave none of the sky's 5")));
   options.cuts.min_radius_rad = 2 * degree;
   EXPECT_THAT(refusal([&] { fluxes(options); }), HasSubstr("inner radius, 2 degrees"));
   options.cuts.min_flux_jy = 5;

@@ -19,7 +19,8 @@ inline auto values_of(const Source& s) {
   for (const FluxSample& one : s.samples) samples.emplace_back(one.frequency_hz, one.stokes_jy, one.line_sigma_hz);
   return std::tuple(s.direction.ra_rad, s.direction.dec_rad, s.stokes_jy, s.reference_frequency_hz, s.spectrum,
                     s.spectral_terms, samples, s.rotation_measure_rad_per_m2, s.reference_wavelength_m,
-                    s.shape.major_rad, s.shape.minor_rad, s.shape.position_angle_rad, s.shape.north_at_source);
+                    s.shape.major_rad, s.shape.minor_rad, s.shape.position_angle_rad, s.shape.north_at_source,
+                    s.flat_stokes);
 }
 
 inline void expect_alike(const Sky& sky, const Sky& expected) {

@@ -40,13 +40,16 @@ TEST_F(FixedColumns, FollowTheNumberOfFields) {
   EXPECT_THAT(warnings.lines(), IsEmpty());
 }
 
-TEST_F(FixedColumns, WarnOfWhatTheyIgnore) {
-  const Sky sky = read("# ra dec I spi\n0 0 1 0.5\n0 0 2 1 0 0 0 -0.7 3\n0 0 1 0 0 0 0 0 0 60 0 0\n");
-  expect_flux(sky.sources.at(1), 1e8, {2, 1, 0, 0});
-  EXPECT_EQ(sky.sources.at(2).shape.major_rad, 0);
-  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("column 4 is read as Q, though a comment calls it 'spi'"),
-                                            HasSubstr("line 3: a spectral index or rotation measure is ignored"),
-                                            HasSubstr("line 4: a size is ignored")));
+TEST_F(FixedColumns, IgnoreWhatOskarDoesOnlyIfAskedTo) {
+  const std::string rows[] = {"0 0 2 1 0 0 0 -0.7 3\n", "0 0 1 0 0 0 0 0 0 60 0 0\n"};
+  expect_refusals("", {{rows[0], "reference frequency of 0 would be ignored"}, {rows[1], "set sky.dialect"}});
+  SkyOptions options;
+  options.dialect = SkyDialect::oskar;
+  const Sky sky = read_skies({write("sky.osm", rows[0] + rows[1])}, options);
+  expect_flux(sky.sources.at(0), 1e8, {2, 1, 0, 0});
+  EXPECT_EQ(sky.sources.at(1).shape.major_rad, 0);
+  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("line 1: a spectral index or rotation measure with a reference"),
+                                            HasSubstr("line 2: a size whose other axis is 0 is ignored")));
 }
 
 TEST_F(FixedColumns, NeverDropARow) {
@@ -60,16 +63,13 @@ TEST_F(FixedColumns, NeverDropARow) {
                                  {"20;-30;1,5", "line 2, column 3 (I): '1,5'"},
                                  {"x -30 1", "line 2, column 1 (ra_deg): 'x' is not a right ascension"},
                                  {"20 -91 1", "line 2, column 2 (dec_deg): the declination '-91' is beyond 90"}});
-  expect_refusals(
-      "", {{"nan -30 1\n20 -30 1\n", "line 1"}, {"I, RA, Dec\n1, 20, -30\n", "line 1: this heading needs 'Format ='"}});
+  expect_refusals("", {{"nan -30 1\n20 -30 1\n", "line 1"}});
 }
 
 TEST_F(FixedColumns, AreNotReadUnderAHeadingOfOtherCoordinates) {
   for (const auto& [heading, message] :
        Refusals{{"# l (deg), b (deg), flux", "Galactic coordinates"},
-                {"GLON GLAT S", "Galactic coordinates"},
                 {"# az el I", "horizon coordinates"},
-                {"# RA (rad), Dec (rad), I", "a right ascension that is not in degrees"},
                 {"Theta [deg.]  Phi   [deg.]  Abs(E   )[      ]\n-----", "an antenna's pattern"}}) {
     const auto path = write("table.txt", heading + "\n0 0 1\n2 0 1\n");
     EXPECT_TRUE(detail::is_sky(path));
@@ -147,8 +147,7 @@ TEST_F(NamedColumns, TurnLinearPolarisation) {
   expect_flux(source_of("I, Q, ref_freq, rm", "[1, 2], 0.5, [1e8, 1.6e8], 3"), 1.5e8,
               with_linear(2, std::polar(0.5, 6 * (lambda2 - wavelength_squared(1.6e8)))));
   EXPECT_THAT(warnings.lines(), IsEmpty());
-  EXPECT_FALSE(is_polarised(source_with(", , 0.4")));
-  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("a polarised fraction is ignored")));
+  EXPECT_THAT(refusal([&] { source_with(", , 0.4"); }), HasSubstr("a polarised fraction without an angle"));
 }
 
 TEST_F(NamedColumns, AreKnownByTheirStartButNotWhenTheyAreErrors) {

@@ -92,7 +92,7 @@ TEST_F(Skyh5, HasPyradioskysMaps) {
   expect_pyradiosky("ring_subband.skyh5");
   expect_pyradiosky("ring_index.skyh5");
   expect_pyradiosky("nested_galactic.skyh5", 0.035 * arcsecond);
-  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("the spectrum is taken to be the temperature's")));
+  EXPECT_THAT(warnings.lines(), IsEmpty());
 }
 
 TEST_F(Skyh5, HasNoFluxWherePyradioskyHasNone) {

@@ -1,0 +1,183 @@
+#include "io/sky/comments.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "fringekit/core/error.hpp"
+#include "io/sky/collector.hpp"
+#include "io/text/fields.hpp"
+
+namespace fringekit::detail::sky {
+namespace {
+
+using enum Role;
+
+std::string with_blanks_for(std::string_view text, std::string_view marks) {
+  std::string apart(text);
+  std::ranges::replace_if(
+      apart, [&](char c) { return marks.find(c) != std::string_view::npos; }, ' ');
+  return apart;
+}
+
+bool has_word(std::string_view text, std::string_view patterns) {
+  const std::string apart = with_blanks_for(lower_case(text), ",;:.()[]\t");
+  return std::ranges::any_of(split(apart, Separator::blanks), [&](auto word) { return is_one_of(word, patterns); });
+}
+
+/// Joins the words of names such as "Spectral index", which blanks have parted.
+void join_words(Heading& heading) {
+  for (std::size_t k = 0; k + 1 < heading.size(); ++k) {
+    const ColumnName both = parse_column_name(heading[k].text + " " + heading[k + 1].text);
+    if (!heading[k].unit.empty() ||
+        !is_named(both,
+                  "rightascension stokesi stokesq stokesu stokesv fluxdensity totalflux integratedflux spectralindex "
+                  "specindex reffreq reffrequency referencefrequency rotationmeasure majoraxis minoraxis fwhmmajor "
+                  "fwhmminor positionangle sourcename sourceid")) {
+      continue;
+    }
+    heading[k] = both;
+    heading.erase(heading.begin() + k + 1);
+  }
+}
+
+/// The column that a clause of a comment gives a unit for, with the size of that unit.
+std::optional<std::pair<Role, double>> unit_stated_by(std::string_view clause) {
+  // These are about the making of the list, or are of another dimension.
+  if (clause.find('/') != std::string_view::npos || looks_numeric(clause.substr(clause.find_last_of(" =:") + 1)) ||
+      has_word(clause, "limit* cut* thresh* rms noise peak convert* err* beam resolution radius than was were")) {
+    return std::nullopt;
+  }
+  for (const auto& [quantity, role] : {std::pair{Quantity::flux, i}, {Quantity::frequency, reference_frequency}}) {
+    if (const auto size = unit_size(unit_in_prose(clause, quantity), quantity)) return std::pair(role, *size);
+  }
+  const auto size = unit_size(unit_in_prose(clause, Quantity::angle), Quantity::angle);
+  if (!size) return std::nullopt;
+  if (has_word(clause, "size* axis axes fwhm* major width*")) return std::pair(major, *size);
+  if (has_word(clause, "polari*")) return std::pair(polarisation_angle, *size);
+  if (has_word(clause, "pa angle orientation*")) return std::pair(orientation, *size);
+  return *size > degree && !has_word(clause, "time* duration") ? std::optional(std::pair(ra, *size)) : std::nullopt;
+}
+
+Fields clauses_of(std::string_view text) {
+  Fields clauses;
+  while (!text.empty()) {
+    const std::size_t end = std::min({text.find_first_of(",;"), text.find(". "), text.find(" and "), text.size()});
+    clauses.push_back(trim(text.substr(0, end)));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return clauses;
+}
+
+bool is_same_size(double a, double b) { return std::abs(a / b - 1) < 1e-9; }
+
+}  // namespace
+
+std::optional<Heading> heading_in(std::string_view line, std::size_t fields) {
+  constexpr std::string_view fillers = "and are is the of for with from then column columns each row";
+  std::string text(comment_of(line).value_or(line));
+  // This is much quicker than what follows, and settles a row that is commented out.
+  if (count_numbers(with_blanks_for(text, "=")) >= 3) return std::nullopt;
+  std::ranges::replace(text, '|', ',');
+  // A sentence counts only if it does no more than list the columns.
+  const bool is_sentence = comment_of(line) && has_word(text.substr(text.find(':') + 1), fillers);
+  if (is_sentence) {
+    const std::string words = with_blanks_for(std::exchange(text, {}), ",;.");
+    for (const std::string_view word : split(words, Separator::blanks)) {
+      if (!is_one_of(lower_case(word), fillers)) text += fmt::format("{} ", word);
+    }
+  }
+  Heading heading = split_heading(text);
+  if (std::ranges::any_of(heading, looks_numeric, &ColumnName::text)) return std::nullopt;
+  if (separator_of(text) == Separator::blanks && heading.size() != fields) join_words(heading);
+  const ComponentColumns columns(heading);
+  if (!columns.has_position() || (is_sentence && (columns.has(unknown) || !columns.has(i)))) return std::nullopt;
+  const bool fits_row = heading.size() == fields || heading.size() + 4 == fields;
+  const bool is_mostly_known = columns.has(i) && 2 * columns.find(unknown).size() < heading.size();
+  return !comment_of(line) || fits_row || is_mostly_known ? std::optional(std::move(heading)) : std::nullopt;
+}
+
+bool agrees_with(const Heading& heading, const ComponentColumns& columns) {
+  if (heading.size() > columns.all().size()) return false;
+  const ComponentColumns named(heading);
+  // With all of these in their places, the remaining names may be any.
+  const bool is_evident = named.has(q) && named.has(u) && named.has(v) && named.has(reference_frequency);
+  for (std::size_t k = 0; k < heading.size(); ++k) {
+    const Column& said = named.all()[k];
+    const Column& read = columns.all()[k];
+    const bool is_free = said.role == unknown || is_one_of(said.key, "a b");
+    const bool is_only_flux = heading.size() == 3 && read.role == i && said.role == unknown;
+    if (said.role != read.role && !(is_free && is_evident) && !is_only_flux) return false;
+    if (said.role == ra && frame_named_by(said.key.substr(0, said.key.find("fk5j"))) != columns.facts().frame)
+      return false;
+    if (said.key.find("fk5j") != std::string::npos && said.key != read.key) return false;
+    if (said.named_frequency_hz != read.named_frequency_hz) return false;
+    if (said.unit.empty() || said.unit == read.unit || read.role == rotation_measure || read.role == spectral_terms)
+      continue;
+    const auto fits = [&](Quantity quantity) {
+      return is_same_size(unit_size(said.unit, quantity).value_or(0), read.scale);
+    };
+    if (!fits(Quantity::angle) && !fits(Quantity::flux) && !fits(Quantity::frequency)) return false;
+  }
+  return true;
+}
+
+void refuse_other_heading(const TextFile& file, const ComponentColumns& columns) {
+  const auto heading = heading_in(file.line());
+  if (!heading || agrees_with(*heading, columns)) return;
+  file.fail(
+      "this heading names other columns or units than the rows above it have; put each table in a file of its own");
+}
+
+void refuse_unread_heading(const std::filesystem::path& path, const ComponentColumns& columns) {
+  TextFile file(path);
+  Heading heading;
+  std::int64_t line = 0;
+  while (file.next_line() && (comment_of(file.line()) || count_numbers(file.line()) < 3)) {
+    if (trim(file.line(), " \t#-=,;").empty()) continue;
+    heading = split_heading(file.line());
+    line = file.line_number();
+  }
+  if (heading.size() != split_at_commas_and_blanks(without_comment(file.line())).size()) return;
+  // The first two words of a sentence are too often "flux" or the like.
+  for (std::size_t k = 2; k < std::min(heading.size(), columns.all().size()); ++k) {
+    const Column said = identify_column(heading[k], false);
+    const bool is_moved = (said.role == i || said.role == spectral_terms) && said.role != columns.all()[k].role;
+    if (!is_moved && unit_size(said.unit, Quantity::flux).value_or(1) == 1) continue;
+    throw InputError(
+        fmt::format("{}: column {} ({}) would be read as {} in its usual unit; to have the heading "
+                    "followed, name the coordinates in it, as in 'ra_deg dec_deg'",
+                    file.where(line), k + 1, said.name, columns.all()[k].name));
+  }
+}
+
+void refuse_contrary_comments(const std::filesystem::path& path, const ComponentColumns& columns) {
+  std::optional<std::string> about_positions;
+  TextFile file(path);
+  while (file.next_line() && (comment_of(file.line()) || count_numbers(file.line()) < 3)) {
+    if (file.line().find("= format") != std::string_view::npos || lower_case(file.line()).starts_with("format") ||
+        heading_in(file.line())) {
+      continue;
+    }
+    for (const std::string_view clause : clauses_of(comment_of(file.line()).value_or(file.line()))) {
+      const auto stated = unit_stated_by(clause);
+      if (!stated || !columns.has(stated->first)) continue;
+      const Column& column = columns.first(stated->first);
+      if (!column.unit.empty() || is_same_size(stated->second, column.scale)) continue;
+      const std::string message = fmt::format(
+          "{}: {} is not the unit that column {} is read in; state the units in the columns' names, as in "
+          "'# ra_rad dec_rad flux_mJy'",
+          file.where(), excerpt(clause), excerpt(column.name));
+      if (stated->first != ra) throw InputError(message);
+      about_positions = message;
+    }
+  }
+  // A sexagesimal position has its own unit.
+  if (about_positions && columns.first(ra).scale == degree && file.line().find(':') == std::string_view::npos) {
+    throw InputError(*about_positions);
+  }
+}
+
+}  // namespace fringekit::detail::sky

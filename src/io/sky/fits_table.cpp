@@ -1,0 +1,204 @@
+// Catalogues in FITS tables, such as PyBDSF's, Aegean's and LSMTool's.
+
+#include <fitsio.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <memory>
+#include <span>
+
+#include "fringekit/core/error.hpp"
+#include "io/sky/component_row.hpp"
+#include "io/sky/formats.hpp"
+#include "io/sky/table.hpp"
+
+namespace fringekit::detail::sky {
+namespace {
+
+using Cells = std::vector<std::string>;
+
+struct Close {
+  void operator()(fitsfile* file) const {
+    int status = 0;
+    fits_close_file(file, &status);
+  }
+};
+
+/// A cell of numbers as a text table would have it. A null is left out, and so is LSMTool's padding of a list.
+std::string text_of(std::span<const double> values) {
+  constexpr double padding = -9999;
+  while (!values.empty() && (std::isnan(values.back()) || values.back() == padding)) {
+    values = values.first(values.size() - 1);
+  }
+  if (values.empty()) return {};
+  return values.size() == 1 ? fmt::format("{}", values[0]) : fmt::format("[{}]", fmt::join(values, ","));
+}
+
+/// The first table of a file that has positions on the sky, and no image or visibilities before it.
+class FitsTable {
+ public:
+  explicit FitsTable(const std::filesystem::path& path) : path_(path) {
+    int status = 0;
+    fitsfile* file = nullptr;
+    // As a "disk file" with an absolute path, nothing in the name is taken for CFITSIO's syntax.
+    fits_open_diskfile(&file, absolute(path).c_str(), READONLY, &status);
+    file_.reset(file);
+    check(status);
+    if (number("NAXIS").value_or(0) > 1) return;
+    for (int kind = 0; heading_.empty() && fits_movrel_hdu(file, 1, &kind, &status) == 0;) {
+      if (kind != IMAGE_HDU) read_heading();
+    }
+  }
+
+  /// Empty if there is no such table.
+  const Heading& heading() const { return heading_; }
+
+  std::int64_t rows() const {
+    int status = 0;
+    LONGLONG count = 0;
+    fits_get_num_rowsll(file_.get(), &count, &status);
+    check(status);
+    return count;
+  }
+
+  TableFacts facts() const {
+    TableFacts facts;
+    facts.frequency_hz = number("FREQ0").value_or(0);
+    facts.by_pybdsf = !text("INIMAGE").empty();
+    if (lower_case(text("RADESYS")) != "icrs") facts.frame = frame_of_equinox(number("EQUINOX").value_or(2000));
+    return facts;
+  }
+
+  /// `count` cells of a column, from row `first`. Both are counted from 0.
+  Cells cells(int column, std::int64_t first, std::int64_t count) const {
+    int status = 0;
+    int type = 0;
+    LONGLONG repeat = 0;
+    LONGLONG width = 0;
+    fits_get_coltypell(file_.get(), column + 1, &type, &repeat, &width, &status);
+    check(status);
+    const bool is_text = type == TSTRING || type == TLOGICAL;
+    if (type <= TBIT || type == TCOMPLEX || type == TDBLCOMPLEX || repeat < 1 || width < 0 ||
+        std::max(repeat, width) > longest_cell || (type == TLOGICAL && repeat > 1)) {
+      throw BadField(column, fmt::format("must hold a text, or up to {} real numbers, in each row", longest_cell));
+    }
+    return is_text ? texts(column, first, count) : numbers(column, first, count, repeat);
+  }
+
+ private:
+  static constexpr LONGLONG longest_cell = 4096;
+
+  void check(int status) const {
+    if (status == 0) return;
+    std::array<char, FLEN_STATUS> cause{};
+    fits_get_errstatus(status, cause.data());
+    throw InputError(fmt::format("{}: cannot be read as FITS: {}", path_.string(), cause.data()));
+  }
+
+  std::string text(const std::string& key) const {
+    int status = 0;
+    std::array<char, FLEN_VALUE> value{};
+    fits_read_key_str(file_.get(), key.c_str(), value.data(), nullptr, &status);
+    return status == 0 ? std::string(trim(value.data())) : "";
+  }
+
+  /// An equinox may be written as J2000 or B1950.
+  std::optional<double> number(const std::string& key) const {
+    const std::string value = text(key);
+    try {
+      return value.empty() ? std::nullopt : std::optional(parse_number(trim(value, "JB")));
+    } catch (const BadText& problem) {
+      throw InputError(fmt::format("{}: {}: {}", path_.string(), key, problem.what()));
+    }
+  }
+
+  void read_heading() {
+    int status = 0;
+    int count = 0;
+    fits_get_num_cols(file_.get(), &count, &status);
+    check(status);
+    for (int k = 1; k <= count; ++k) {
+      heading_.push_back(parse_column_name(text(fmt::format("TTYPE{}", k))));
+      if (const std::string unit = text(fmt::format("TUNIT{}", k)); !unit.empty())
+        heading_.back().unit = lower_case(unit);
+    }
+    if (!ComponentColumns(heading_).has_position()) heading_.clear();
+  }
+
+  Cells texts(int column, std::int64_t first, std::int64_t count) const {
+    Cells found;
+    std::string cell(longest_cell + 1, '\0');
+    for (std::int64_t row = first; row < first + count; ++row) {
+      int status = 0;
+      std::array<char, 1> null{};
+      char* start = cell.data();
+      fits_read_col_str(file_.get(), column + 1, row + 1, 1, 1, null.data(), &start, nullptr, &status);
+      check(status);
+      // LSMTool cuts its filler for an empty boolean short.
+      found.emplace_back(trim(start) == "fal" ? "false" : trim(start) == "tru" ? "true" : trim(start));
+    }
+    return found;
+  }
+
+  Cells numbers(int column, std::int64_t first, std::int64_t count, std::int64_t repeat) const {
+    int status = 0;
+    int any_null = 0;
+    // LSMTool declares 0 the null of a column of whole numbers, and still means 0. CFITSIO keeps it if told 0.
+    const double null = text(fmt::format("TNULL{}", column + 1)) == "0" ? 0 : std::numeric_limits<double>::quiet_NaN();
+    std::vector<double> values(count * repeat);
+    fits_read_col_dbl(file_.get(), column + 1, first + 1, 1, count * repeat, null, values.data(), &any_null, &status);
+    check(status);
+    Cells found;
+    for (std::int64_t row = 0; row < count; ++row)
+      found.push_back(text_of(std::span(values).subspan(row * repeat, repeat)));
+    return found;
+  }
+
+  std::filesystem::path path_;
+  std::unique_ptr<fitsfile, Close> file_;
+  Heading heading_;
+};
+
+}  // namespace
+
+bool is_fits_catalogue(const std::filesystem::path& path) { return !FitsTable(path).heading().empty(); }
+
+Sky read_fits_catalogue(const std::filesystem::path& path, const SkyOptions& options) {
+  constexpr std::int64_t block = 256;
+  const FitsTable table(path);
+  if (table.heading().empty()) {
+    throw InputError(
+        fmt::format("{}: is FITS, but not a table with RA and Dec. Give an image to 'fringekit predict --model', and "
+                    "save a HEALPix map as skyh5 with pyradiosky",
+                    path.string()));
+  }
+  Collector collector(path, options);
+  std::int64_t row = 0;
+  try {
+    ComponentColumns columns(table.heading(), table.facts());
+    settle_columns(path.string(), columns, options);
+    const std::int64_t rows = table.rows();
+    std::vector<Cells> cells(columns.fields());
+    Fields fields(columns.fields());
+    for (; row < rows; ++row) {
+      for (std::size_t k = 0; k < fields.size(); ++k) {
+        if (columns.all()[k].role >= Role::irrelevant) continue;
+        if (row % block == 0) cells[k] = table.cells(static_cast<int>(k), row, std::min(block, rows - row));
+        fields[k] = cells[k][row % block];
+      }
+      ComponentRow(columns, fields, collector, 0).collect();
+    }
+  } catch (const BadField& problem) {
+    throw InputError(fmt::format("{}, row {}, column {} ({}): {}", path.string(), row + 1, problem.column + 1,
+                                 table.heading()[problem.column].text, problem.what()));
+  } catch (const BadText& problem) {
+    throw InputError(fmt::format("{}, row {}: {}", path.string(), row + 1, problem.what()));
+  }
+  return std::move(collector).finish();
+}
+
+}  // namespace fringekit::detail::sky

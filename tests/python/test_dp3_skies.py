@@ -13,7 +13,7 @@ from program import CENTRE, Source
 FORMAT = (
     "FORMAT = Name, Type, Patch, Ra, Dec, I, Q, U, V, ReferenceFrequency='0.8e9', SpectralIndex='[-0.7, 0.2]', "
     "LogarithmicSI, RotationMeasure, PolarizedFraction, PolarizationAngle, ReferenceWavelength, "
-    "MajorAxis, MinorAxis, Orientation, OrientationIsAbsolute, Category=fixed'2'"
+    "MajorAxis, MinorAxis, Orientation, Category=fixed'2'"
 )
 ROWS = [
     # Q, U and V are flat under both kinds of spectrum.
@@ -30,7 +30,6 @@ ROWS = [
     # A point has no size, and a Gaussian's three numbers have a default of 1.
     "POINT, p, 09:58:00, -44.40.00, 1, , , , , , , , , , , 40, 10, 30",
     "GAUSSIAN, p, 10:08:00, -44.30.00, 1, , , , , , , , , , , 40, 10, 30",
-    "GAUSSIAN, p, 10:08:00, -45.30.00, 1, , , , , , , , , , , 40, 10, 30, true",
     "GAUSSIAN, p, 10:03:00, -45.20.00, 1, , , , , , , , , , , 40",
 ]
 

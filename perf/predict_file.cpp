@@ -32,6 +32,7 @@ void run(benchmark::State& state, const ObservationSize& size, BeamKind beam, bo
   settings.antennas = simulation.telescope.antennas;
   ColumnUpdate update;
   update.column = "DATA";
+  update.overwrite = true;
 
   const ScratchFolder folder;
   const auto path = folder.path / "rows.uvh5";

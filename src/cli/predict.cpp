@@ -2,21 +2,25 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "cli/beam_configuration.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/provenance.hpp"
 #include "cli/quantities.hpp"
+#include "cli/read_flags.hpp"
 #include "cli/signals.hpp"
 #include "cli/visibility_checksum.hpp"
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/column.hpp"
 #include "fringekit/io/image_model.hpp"
 #include "fringekit/io/sky.hpp"
+#include "io/column/plan.hpp"
 #include "io/sets/visibility_file.hpp"
 #include "io/text/fields.hpp"
 #include "pipeline/predict/shared_survey.hpp"
@@ -34,14 +38,17 @@ std::size_t parse_word(std::string_view flag, const std::string& text, const std
 
 void require_one_model(const PredictCommand& command) {
   if (command.skies.empty() == command.models.empty()) throw InputError("expected either --sky or --model");
-  if (command.resume && command.flags.overwrite) throw InputError("expected --resume or --overwrite, not both");
   if (command.tolerance && command.models.empty()) {
     throw InputError("--tolerance is for --model; a --sky is summed term by term");
   }
-  const bool for_sky = command.beam || command.smearing || command.ignore_horizon || command.min_flux ||
-                       command.radius || command.position_angle_from;
+  if ((command.nearest_plane || command.distant_model) && command.models.empty()) {
+    throw InputError("--nearest-plane and --distant-model need --model");
+  }
+  if (command.beam_at_phase_centre && !command.beam) throw InputError("--beam-at-phase-centre needs --beam");
+  const bool for_sky =
+      command.beam || command.smearing || command.min_flux || command.radius || command.position_angle_from;
   if (for_sky && command.skies.empty()) {
-    throw InputError("--beam, --smearing, --ignore-horizon, --min-flux, --radius and --position-angle-from need --sky");
+    throw InputError("--beam, --smearing, --min-flux, --radius and --position-angle-from need --sky");
   }
 }
 
@@ -55,39 +62,109 @@ std::string typed_options(const PredictCommand& command, FloatWidth precision) {
   add("--radius", command.radius);
   add("--position-angle-from", command.position_angle_from);
   add("--tolerance", command.tolerance);
-  return text + (command.smearing ? " --smearing" : "") + (command.ignore_horizon ? " --ignore-horizon" : "");
+  add("--polarisation-frame", command.polarisation_frame);
+  for (const auto& [flag, given] : {std::pair(" --smearing", command.smearing),
+                                    {" --ignore-horizon", command.ignore_horizon},
+                                    {" --beam-at-phase-centre", command.beam_at_phase_centre},
+                                    {" --nearest-plane", command.nearest_plane},
+                                    {" --distant-model", command.distant_model}}) {
+    if (given) text += flag;
+  }
+  return text + typed_options(command.reading);
+}
+
+/// The flags that say where the model goes.
+std::string typed_choices(const PredictCommand& command) {
+  std::string text = "--mode " + detail::lower_case(command.mode);
+  for (const auto& [flag, value] :
+       {std::pair("--from", command.from), {"--field", command.field}, {"--window", command.window}}) {
+    if (value) text += fmt::format(" {} {}", flag, *value);
+  }
+  return text;
+}
+
+/// All but the identity and the provenance.
+ColumnUpdate parse_update(const PredictCommand& command) {
+  if (command.from && command.from->empty()) throw InputError("--from is ''; expected a column");
+  ColumnUpdate update;
+  update.column = command.column.value_or(command.from ? "CORRECTED_DATA" : "MODEL_DATA");
+  update.mode = static_cast<ColumnMode>(parse_word("--mode", command.mode, {"write", "add", "subtract"}));
+  update.from = command.from.value_or("");
+  update.field = command.field;
+  update.window = command.window;
+  update.overwrite = command.flags.overwrite;
+  if (update.overwrite) update.earlier = EarlierRun::discard;
+  if (command.resume) update.earlier = EarlierRun::resume;
+  update.reading = parse_read_flags(command.reading);
+  if (command.polarisation_frame) {
+    const bool on_sky = parse_word("--polarisation-frame", *command.polarisation_frame, {"sky", "feeds"}) == 0;
+    update.reading.polarisation_frame = on_sky ? PolarisationFrame::sky : PolarisationFrame::feeds;
+  }
+  return update;
 }
 
 /// What must be known of the file before its column is opened. Only the first rank reads it.
 struct Target {
-  Target(const std::string& path, const Ranks& ranks) {
-    if (ranks.rank() == 0) {
-      const auto file = detail::open_visibility_file(path, detail::FileAccess::read);
-      header = file->parts.front().header;
-      one_field = file->parts.back().header.field == header.field;
-      const VisibilitySet set = detail::make_set(file, "");
-      std::vector<VisibilitySource*> parts(set.parts.size());
-      std::ranges::transform(set.parts, parts.begin(), [](const auto& part) { return part.get(); });
-      rows = checksum_of(parts, RowContent::coordinates);
-    }
+  Target(const std::string& path, const ColumnUpdate& update, const Ranks& ranks) {
+    if (ranks.rank() == 0) read(path, update);
     detail::broadcast(ranks, header);
-    one_field = detail::maximum(ranks, one_field ? 1 : 0) > 0;
+    for (bool* fact : {&one_field, &resumes_first_release}) *fact = detail::maximum(ranks, *fact ? 1 : 0) > 0;
   }
 
-  VisibilityHeader header;  ///< Of the first part.
+  VisibilityHeader header;  ///< Of the first part that is chosen.
   bool one_field = false;
+  bool resumes_first_release = false;  ///< Whether the model must mean what it did in release 297ac54.
   VisibilityChecksum rows;
+
+ private:
+  void read(const std::string& path, const ColumnUpdate& update) {
+    const auto file = detail::open_visibility_file(path, detail::FileAccess::read, detail::reading_for(update));
+    const std::string column = detail::target_named(*file, update.column);
+    const std::string mark = update.earlier == EarlierRun::resume && file->has(column) ? file->mark(column) : "";
+    resumes_first_release = detail::is_left_by_first_release(mark);
+    // That release predicted every field. Whether this is its run is known only once the model has been read.
+    const bool may_repeat_it = resumes_first_release || mark.starts_with("finished v1");
+    const VisibilitySet set = detail::make_stored_set(file);
+    const std::vector<std::size_t> chosen = detail::choose_usable_parts(file, update, may_repeat_it);
+    header = resumes_first_release ? set.parts[chosen.front()]->header() : file->parts[chosen.front()].header;
+    one_field = file->parts[chosen.back()].header.field == header.field;
+    std::vector<VisibilitySource*> parts(set.parts.size());
+    std::ranges::transform(set.parts, parts.begin(), [](const auto& part) { return part.get(); });
+    rows = checksum_of(parts, RowContent::coordinates);
+  }
 };
+
+ImagePredictionSettings parse_degridding(const PredictCommand& command, const Target& target) {
+  ImagePredictionSettings settings;
+  if (command.tolerance) settings.tolerance = parse_number("--tolerance", *command.tolerance);
+  settings.nearest_plane = command.nearest_plane || target.resumes_first_release;
+  settings.distant_model = command.distant_model || target.resumes_first_release;
+  settings.horizon = !command.ignore_horizon && !target.resumes_first_release;
+  return settings;
+}
+
+void require_distinct(const Paths& files) {
+  std::map<std::pair<dev_t, ino_t>, std::filesystem::path> seen;
+  for (const std::filesystem::path& file : files) {
+    struct stat status {};
+    if (stat(file.c_str(), &status) != 0) continue;
+    const auto [earlier, is_new] = seen.try_emplace({status.st_dev, status.st_ino}, file);
+    if (!is_new)
+      throw InputError(fmt::format("{}: is given twice, also as {}", file.string(), earlier->second.string()));
+  }
+}
 
 SkyInputs read_sky_inputs(const PredictCommand& command, const Target& target) {
   SkyInputs inputs{
       {}, {command.smearing, !command.ignore_horizon, {}, {}}, {command.skies.begin(), command.skies.end()}};
+  inputs.settings.beam_at_phase_centre = command.beam_at_phase_centre;
+  inputs.beams_only = target.resumes_first_release;
   const VisibilityHeader& header = target.header;
   SkyOptions options;
   if (command.min_flux) options.cuts.min_flux_jy = parse_number("--min-flux", *command.min_flux);
   if (command.radius) {
     if (!header.phase_centre || !target.one_field) {
-      throw InputError("--radius is measured from the phase centre, and so needs a file with just one");
+      throw InputError("--radius is measured from the phase centre, and so needs one --field that has a centre");
     }
     options.cuts.centre = *header.phase_centre;
     options.cuts.max_radius_rad = parse_angle("--radius", *command.radius);
@@ -111,42 +188,40 @@ void run(const PredictCommand& command) {
   require_one_model(command);
   RunOptions options = parse_run_flags(command.flags, FloatWidth::single_precision);
   options.ranks = detail::launched_ranks();
-  const std::size_t mode = parse_word("--mode", command.mode, {"write", "add", "subtract"});
-  ImagePredictionSettings degridding;
-  if (command.tolerance) degridding.tolerance = parse_number("--tolerance", *command.tolerance);
+  ColumnUpdate update = parse_update(command);
 
   const Paths model_files(command.models.begin(), command.models.end());
+  require_distinct(model_files);
   const ImageModel model = open_image_model(model_files);
-  const Target file(command.visibilities, options.ranks);
+  const Target file(command.visibilities, update, options.ranks);
+  const ImagePredictionSettings degridding = parse_degridding(command, file);
   const SkyInputs inputs = model_files.empty() ? read_sky_inputs(command, file) : SkyInputs{{}, {}, model_files};
+  if (!command.flags.precision) options.precision = inputs.precision.value_or(options.precision);
   const std::string typed = typed_options(command, options.precision);
   const Provenance provenance = provenance_of(typed, inputs.files);
   require_same_inputs(options.ranks, provenance);
   detail::agree(options.ranks);
 
-  ColumnUpdate update{
-      command.column.value_or("MODEL_DATA"), static_cast<ColumnMode>(mode), EarlierRun::refuse,
-      sha256(provenance.identity + file.rows.sha256),
-      fmt::format("{}: predict --mode {} {}\nSHA-256 of the model's files:\n{}SHA-256 of {}:\n{}\n", made_by(),
-                  detail::lower_case(command.mode), typed, provenance.checksums, file.rows.extent, file.rows.sha256)};
-  if (command.resume) update.earlier = EarlierRun::resume;
-  if (command.flags.overwrite) update.earlier = EarlierRun::discard;
+  update.identity = sha256(provenance.identity + file.rows.sha256);
+  update.provenance =
+      fmt::format("{}: predict {} {}\nSHA-256 of the model's files:\n{}SHA-256 of {}:\n{}\n", made_by(),
+                  typed_choices(command), typed, provenance.checksums, file.rows.extent, file.rows.sha256);
   const auto column = options.ranks.rank() == 0 ? open_model_column(command.visibilities, update) : nullptr;
   const std::int64_t rows_before = column ? column->rows_done() : 0;
   detail::agree(options.ranks);
 
   const Runtime runtime;
-  options.progress = stopping_on_signal(show_progress("predicting"),
-                                        fmt::format("to finish, repeat the command with --resume{}",
-                                                    command.flags.overwrite ? " in place of --overwrite" : ""));
+  options.progress = stopping_on_signal(show_progress("predicting"), "to finish, repeat the command with --resume");
   const PredictionSummary summary = model_files.empty() ? predict(inputs.sky, column.get(), inputs.settings, options)
                                                         : predict(model, column.get(), degridding, options);
   if (!column) return;
   const std::string target = fmt::format("{} of {}", column->visibilities().column, command.visibilities);
-  if (summary.rows == 0) return say(fmt::format("{} is whole; this prediction had no rows left to do", target));
+  if (summary.rows == 0)
+    return say(fmt::format("{} has this prediction already; there were no rows left to do", target));
+  const std::string verb = std::array{"wrote", "added to", "subtracted from"}[static_cast<int>(update.mode)];
   say(fmt::format("{} {}: {}{} from {}, in {} on {} (computing {}, the file {})",
-                  std::array{"wrote", "added to", "subtracted from"}[mode], target, rows_before > 0 ? "the last " : "",
-                  counted(summary.rows, "row"),
+                  command.from ? fmt::format("{} {} and wrote", verb, *command.from) : verb, target,
+                  rows_before > 0 ? "the last " : "", counted(summary.rows, "row"),
                   model_files.empty() ? counted(std::ssize(inputs.sky.sources), "source")
                                       : counted(std::ssize(model.planes), "image"),
                   format_duration(watch.seconds()), build_info().backend, format_duration(summary.computing_s),

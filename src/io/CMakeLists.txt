@@ -1,6 +1,6 @@
 fringekit_add_library(io)
 target_sources(fringekit_io PRIVATE destination.cpp disk.cpp file_kind.cpp permissions.cpp staged_file.cpp)
 target_link_libraries(fringekit_io PUBLIC fringekit::model PRIVATE fmt::fmt)
-foreach(family IN ITEMS text sky sets ms hdf5 image instrument)
+foreach(family IN ITEMS text sky sets column ms hdf5 image instrument)
   add_subdirectory(${family})
 endforeach()

@@ -1,5 +1,5 @@
 // Preloaded into the program, this numbers the calls that change files, and ends it before the one that KILL_AT names.
-// A write that spans pages counts twice, since a kill can also fall between them; that prints "torn".
+// A write that spans pages counts twice, since a kill can also fall between them.
 // With FULL_AT instead, the disk is full from that call on. With neither, the count is printed at the end.
 
 #define _GNU_SOURCE
@@ -37,7 +37,6 @@ ssize_t pwrite64(int file, const void* bytes, size_t count, off64_t at) {
   const off64_t first_part = ((at + count / 2) | 4095) + 1 - at;
   if (first_part >= (off64_t)count) return REAL(pwrite64)(file, bytes, count, at);
   REAL(pwrite64)(file, bytes, first_part, at);
-  if (reached("KILL_AT", calls)) REAL(write)(STDOUT_FILENO, "torn", 4);
   return fails(1) ? first_part : REAL(pwrite64)(file, bytes, count, at);
 }
 
@@ -62,4 +61,7 @@ COUNTED(int, ftruncate64, 0, (int file, off64_t size), file, size)
 COUNTED(int, rename, 0, (const char* from, const char* to), from, to)
 COUNTED(int, remove, 0, (const char* path), path)
 COUNTED(int, rmdir, 0, (const char* path), path)
-COUNTED(int, fsync, 0, (int file), file)
+
+// The tests end the process and not the machine, so they need not wait for the disk.
+int fsync(int file) { return 0; }
+int fdatasync(int file) { return 0; }

@@ -141,8 +141,8 @@ def test_a_column_that_was_renamed_makes_way_for_a_new_one(fringekit):
     fringekit.run("predict", "link.ms/", "--sky", "sky.txt")
     with sets.table(path, writable=True) as main:
         main.renamecol("MODEL_DATA", "OLD_MODEL")
-    fringekit.run("predict", path, "--sky", "sky.txt", "--mode", "subtract")
-    np.testing.assert_array_equal(sets.column(path, "MODEL_DATA"), -sets.column(path, "OLD_MODEL"))
+    fringekit.run("predict", path, "--sky", "sky.txt", "--mode", "add")
+    np.testing.assert_array_equal(sets.column(path, "MODEL_DATA"), sets.column(path, "OLD_MODEL"))
 
 
 def test_selections_and_joinings_are_read_but_not_updated(fringekit):
@@ -190,13 +190,11 @@ def test_a_file_that_another_program_is_writing_is_left_alone(fringekit, name):
         assert "another program" in fringekit.run("predict", path, "--sky", "sky.txt", status=2).stderr
 
 
-@pytest.mark.parametrize(
-    ("name", "locked"), [("vis.ms", "**/*"), ("vis.ms", "*.ms"), ("vis.uvh5", "*"), ("vis.uvh5", "")]
-)
+@pytest.mark.parametrize(("name", "locked"), [("vis.ms", "**/*"), ("vis.ms", "*.ms"), ("vis.uvh5", "*")])
 def test_what_may_not_be_written_is_still_read(fringekit, name, locked):
     fringekit.configure(FIELD)
     path = sets.simulate(fringekit, name=name)
-    for entry in fringekit.folder.glob(locked) if locked else [fringekit.folder]:
+    for entry in fringekit.folder.glob(locked):
         entry.chmod(0o555)
     program = ["setpriv", "--bounding-set=-dac_override"] * (os.geteuid() == 0) + [fringekit.path]
     refusal = subprocess.run([*program, "predict", path, "--sky", path.with_name("sky.txt")], capture_output=True)

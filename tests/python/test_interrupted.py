@@ -33,12 +33,13 @@ def by_pyuvdata(path, **options):
     return path.with_name("peer.uvh5")
 
 
-def by_h5py(path, members=0, **options):
-    """A group's index is split at its ninth member."""
+def by_h5py(path, members=0, attributes=0, **options):
+    """A group's index is split at its ninth member. In the newer layout, so is the list of an object's attributes."""
     with h5py.File(path) as source, h5py.File(path.with_name("peer.uvh5"), "w", **options) as target:
         source.copy("Header", target)
         for name, dataset in source["Data"].items():
             target[f"Data/{name}"] = dataset[()]
+        target["Data/visdata"].attrs.update({f"note_{number}": "text" for number in range(attributes)})
         for number in range(members):
             target[f"Data/a_member_with_a_long_name_{number}"] = number
     return path.with_name("peer.uvh5")
@@ -55,13 +56,17 @@ MADE = {
     "compressed.uvh5": lambda path: by_pyuvdata(path, data_compression="gzip"),
     "crowded.uvh5": lambda path: by_h5py(path, members=5, userblock_size=512),
     "checksummed.uvh5": lambda path: by_h5py(path, libver="v110"),
+    "dense.uvh5": lambda path: by_h5py(path, members=5, attributes=7, libver="v110"),
+    "paged.uvh5": lambda path: by_h5py(path, fs_strategy="page", fs_persist=True, track_order=True),
 }
-NEW = ["tiled.ms", "mixed.ms", "plain.uvh5", "compressed.uvh5", "crowded.uvh5", "checksummed.uvh5"]
+NEW = ["tiled.ms", "mixed.ms", "plain.uvh5", "compressed.uvh5", "crowded.uvh5", "checksummed.uvh5", "dense.uvh5"]
 CASES = [
     *((name, "MODEL_DATA", "write" if number % 2 else "add") for number, name in enumerate(NEW)),
     *((name, "MODEL_DATA", "add") for name in ["empty_cells.ms", "empty_tiles.ms", "direct.ms"]),
     *((name, "DATA", "subtract") for name in ["tiled.ms", "mixed.ms", "chunked.uvh5", "checksummed.uvh5"]),
     *((name, "DATA", "write") for name in ["tiled.ms", "plain.uvh5"]),
+    *((name, "DATA", "subtract") for name in ["dense.uvh5", "paged.uvh5"]),
+    *((name, "CORRECTED_DATA", "subtract") for name in ["mixed.ms", "compressed.uvh5"]),
 ]
 PUBLIC_CASES = [
     (name, column, mode)
@@ -95,6 +100,7 @@ def read_uvh5(path, target):
         file.visit(names.append)
         found = {name: file[name][()] for name in names if name != target and isinstance(file[name], h5py.Dataset)}
         found = {name: value.tobytes() if hasattr(value, "tobytes") else repr(value) for name, value in found.items()}
+        found["attributes"] = repr({name: text for name, text in file["Data/visdata"].attrs.items() if "note" in name})
         if target not in file:
             return [], "", found
         return [file[target][()].tobytes()], file[target].attrs.get("fringekit_prediction", b"").decode(), found
@@ -118,6 +124,12 @@ def interrupt(fringekit, interrupter, original, column, mode, variable, every_ca
         "--sky",
         "sky.txt",
         "--ignore-horizon",
+        *(
+            ["--field", "1" if original.name == "mixed.ms" else "0", "--from", "DATA"]
+            if column == "CORRECTED_DATA"
+            else ["--field", "all"]
+        ),
+        *["--overwrite"] * (mode == "write" and column == "DATA"),
         "--max-memory",
     ]
 
@@ -164,11 +176,7 @@ def interrupt(fringekit, interrupter, original, column, mode, variable, every_ca
         elif result.returncode != 0:
             faults = [line for line in result.stderr.splitlines() if "warning" not in line]
             assert (result.returncode in (1, 2), len(faults)) == (True, 1), result.stderr
-        # The one case that other programs cannot be kept from: a write to HDF5's structure that was itself cut in two.
-        if result.stdout == "torn" and path.is_file() and path.read_bytes().endswith(b"fringekit change 001"):
-            fringekit.run("info", path)
-        else:
-            check_as_it_was_left()
+        check_as_it_was_left()
         fringekit.run(*command, "--resume")
         assert read(path, column) == (whole, finished, others)
         assert files() == all_files
@@ -176,7 +184,7 @@ def interrupt(fringekit, interrupter, original, column, mode, variable, every_ca
 
 @pytest.mark.parametrize(
     ("name", "column", "mode", "variable"),
-    [(*case, "KILL_AT") for case in CASES] + [(*CASES[number], "FULL_AT") for number in (0, 2, 6, 9, 10, 11)],
+    [(*case, "KILL_AT") for case in CASES] + [(*CASES[number], "FULL_AT") for number in (0, 2, 6, 7, 10, 11, 12)],
 )
 def test_a_simulated_file(fringekit, interrupter, request, name, column, mode, variable):
     sources = [Source(offset(0.1, -0.05), (2, 0.5, -0.4, 0.3))]

@@ -1,3 +1,4 @@
+import contextlib
 import hashlib
 import json
 import resource
@@ -47,7 +48,7 @@ def test_every_field_and_window_is_the_direct_sum_and_nothing_else_changes(fring
     fringekit.configure(FIELD)
     path = sets.mixed_set(sets.simulate(fringekit))
     before = sets.contents(path)
-    fringekit.run("predict", path, "--sky", "sky.txt", "--precision", precision)
+    fringekit.run("predict", path, "--sky", "sky.txt", "--field", "all", "--precision", precision)
     assert error(sets.cells(path, "MODEL_DATA"), sets.predict(path, FIELD, FIRST_HZ)) < limit
     assert sets.contents(path, but=["MODEL_DATA"]) == before
     assert not list(path.glob("*journal*")) + list(path.glob("fringekit*"))
@@ -60,9 +61,8 @@ def test_a_column_is_written_added_to_and_subtracted_from(fringekit, name):
     fringekit.configure(FIELD, observation=dict(autocorrelations=True))
     path = sets.simulate(fringekit, name=name)
     data = samples(path, "DATA")
-    for mode, times in [("subtract", -1), ("write", 1), ("add", 2), ("write", 1)]:
-        said = fringekit.run("predict", path, "--sky", "sky.txt", "--mode", mode).stderr
-        assert ("starts from zeros" in said) == (mode == "subtract")
+    for mode, times in [("add", 1), ("add", 2), ("subtract", 1), ("add", 2), ("write", 1)]:
+        fringekit.run("predict", path, "--sky", "sky.txt", "--mode", mode)
         assert error(samples(path, "MODEL_DATA"), times * data) < 1e-5
     checksum = hashlib.sha256((fringekit.folder / "sky.txt").read_bytes()).hexdigest()
     assert "--mode write" in provenance(path)
@@ -78,7 +78,7 @@ def test_a_file_that_pyuvdata_wrote_with_two_fields_and_x_east(fringekit):
     data.phase(ra=other.ra.rad, dec=other.dec.rad, cat_name="other", select_mask=np.arange(data.Nblts) % 7 < 3)
     data.telescope.feed_angle[:] = np.pi / 2, 0
     data.write_uvh5(fringekit.folder / "peer.uvh5")
-    fringekit.run("predict", "peer.uvh5", "--sky", "sky.txt", "--column", "DATA")
+    fringekit.run("predict", "peer.uvh5", "--sky", "sky.txt", "--column", "DATA", "--field", "all", "--overwrite")
     got = read_strictly(fringekit.folder / "peer.uvh5")
     for field, centre in enumerate([CENTRE, other]):
         rows = got.phase_center_id_array == field
@@ -168,20 +168,31 @@ def many_sources(count):
     return [Source(offset(*place)) for place in np.random.default_rng(5).uniform(-1, 1, (count, 2))]
 
 
-def kill_part_way(fringekit, arguments, journal, delay_s):
-    """Waits for a new block in the journal, and a little longer. Returns whether the run was still going."""
+def journal_head(path, column):
+    """Bytes that change with each block of an unfinished run; None if there is no such run."""
+    if path.is_dir():
+        with contextlib.suppress(FileNotFoundError), (path / f"{column}.journal").open("rb") as file:
+            return file.read(168)
+        return None
+    whole = path.read_bytes()
+    start = whole.rfind(b"fringekit place")
+    return whole[start : start + 208] if start >= 0 else None
 
-    def head():
-        try:
-            with journal.open("rb") as file:
-                return file.read(100)
-        except FileNotFoundError:
-            return b""
 
-    before = head()
+def wait_for_blocks(process, path, column):
+    """Returns when a run has stored some rows, or has ended."""
+    seen, deadline = {journal_head(path, column), None}, time.monotonic() + 300
+    wanted = len(seen) + 3
+    while process.poll() is None and len(seen) < wanted:
+        assert time.monotonic() < deadline
+        seen.add(journal_head(path, column))
+        time.sleep(0.0005)
+
+
+def kill_part_way(fringekit, arguments, path, delay_s):
+    """Waits for new blocks of DATA, and a little longer. Returns whether the run was still going."""
     with subprocess.Popen([fringekit.path, *arguments], cwd=fringekit.folder, stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None and (len(head()) < 100 or head() == before):
-            time.sleep(0.0005)
+        wait_for_blocks(process, path, "DATA")
         time.sleep(delay_s)
         process.kill()
     return process.returncode != 0
@@ -197,9 +208,8 @@ def test_a_killed_subtraction_is_marked_and_resumed_once(fringekit, name):
     (shutil.copytree if path.is_dir() else shutil.copy)(path, whole)
     flags = ["--sky", "sky.txt", "--column", "DATA", "--mode", "subtract", "--max-memory", "24MiB"]
     fringekit.run("predict", whole, *flags)
-    journal = path / "DATA.journal" if path.is_dir() else fringekit.folder / f"{name}.DATA.journal"
 
-    assert kill_part_way(fringekit, ["predict", name, *flags], journal, 0)
+    assert kill_part_way(fringekit, ["predict", name, *flags], path, 0)
     assert json.loads(fringekit.run("info", path, "--json").stdout)["unfinished_columns"] == ["DATA"]
     image = ["image", path, "--size", 64, "--scale", "5arcsec", "--output", "sky.fits"]
     for refused in [image, ["predict", path, *flags], ["predict", path, *flags, "--overwrite"]]:
@@ -207,11 +217,11 @@ def test_a_killed_subtraction_is_marked_and_resumed_once(fringekit, name):
     assert "another model" in fringekit.run("predict", path, *flags, "--smearing", "--resume", status=2).stderr
 
     for delay_s in np.random.default_rng(6).uniform(0, 0.02, 5):
-        kill_part_way(fringekit, ["predict", name, *flags, "--resume"], journal, delay_s)
+        kill_part_way(fringekit, ["predict", name, *flags, "--resume"], path, delay_s)
     for _ in range(2):
         fringekit.run("predict", path, *flags, "--resume")
         np.testing.assert_array_equal(samples(path, "DATA"), samples(whole, "DATA"))
-    assert not journal.exists()
+    assert journal_head(path, "DATA") is None
 
 
 @pytest.mark.parametrize("name", ["vis.ms", "vis.uvh5"])

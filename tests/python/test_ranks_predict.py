@@ -14,14 +14,14 @@ import pytest
 import launcher
 import sets
 from program import FIRST_HZ, offset, scattered
-from test_predict import CASES, FIELD, error, many_sources, samples, write_beams
+from test_predict import CASES, FIELD, error, many_sources, samples, wait_for_blocks, write_beams
 from test_wsclean import model_cube
 
 
 def predicted(fringekit, ranks, path, *flags):
     """All the model's samples, after it has first been overwritten, and the messages without their times."""
-    fringekit.run("predict", path, "--sky", "sky.txt", "--min-flux", "1e9")
-    said = launcher.run(fringekit, ranks, "predict", path, *flags)
+    fringekit.run("predict", path, "--sky", "sky.txt", "--field", "all", "--min-flux", "1e9")
+    said = launcher.run(fringekit, ranks, "predict", path, "--field", "all", *flags)
     rows = sets.cells(path, "MODEL_DATA") if path.is_dir() else samples(path, "MODEL_DATA")
     return np.concatenate([np.ravel(row) for row in rows]), [line.partition(", in ")[0] for line in said]
 
@@ -100,27 +100,16 @@ def test_a_fault_on_one_rank_ends_all_before_the_first_write(fringekit):
     assert error(samples(path, "MODEL_DATA"), samples(path, "DATA")) < 1e-5
 
 
-def start_part_way(fringekit, ranks, arguments, journal):
+def start_part_way(fringekit, ranks, arguments, column="DATA"):
     """Returns the launcher once the journal has moved on."""
-
-    def state():
-        try:
-            return journal.stat().st_mtime_ns
-        except FileNotFoundError:
-            return None
-
     process = launcher.start(fringekit, ranks, *arguments)
-    seen, deadline = {state(), None}, time.monotonic() + launcher.TIMEOUT_S
-    wanted = len(seen) + 2
-    while process.poll() is None and len(seen) < wanted and time.monotonic() < deadline:
-        seen.add(state())
-        time.sleep(0.0005)
+    wait_for_blocks(process, fringekit.folder / arguments[1], column)
     return process
 
 
-def stop_part_way(fringekit, ranks, arguments, journal, how, rank, delay_s):
+def stop_part_way(fringekit, ranks, arguments, how, rank, delay_s):
     """Signals one rank, and returns what was said."""
-    process = start_part_way(fringekit, ranks, arguments, journal)
+    process = start_part_way(fringekit, ranks, arguments)
     time.sleep(delay_s)
     if process.poll() is None:
         os.kill(launcher.rank_ids(process)[rank], how)
@@ -137,14 +126,13 @@ def test_a_stopped_subtraction_is_finished_by_any_number_of_ranks(fringekit, nam
     (shutil.copytree if path.is_dir() else shutil.copy)(path, whole)
     flags = ["--sky", "sky.txt", "--column", "DATA", "--mode", "subtract"]
     fringekit.run("predict", whole, *flags)
-    journal = path / "DATA.journal" if path.is_dir() else fringekit.folder / f"{name}.DATA.journal"
 
     arguments = ["predict", name, *flags, "--resume", "--max-memory", "1500kiB"]
-    (said,) = stop_part_way(fringekit, 2, arguments, journal, signal.SIGTERM, 1, 0)
+    (said,) = stop_part_way(fringekit, 2, arguments, signal.SIGTERM, 1, 0)
     assert "stopped by SIGTERM" in said
     assert "--resume" in said
     for (ranks, rank), delay_s in zip([(3, 0), (2, 1)], np.random.default_rng(6).uniform(0, 0.01, 2), strict=True):
-        stop_part_way(fringekit, ranks, arguments, journal, signal.SIGKILL, rank, delay_s)
+        stop_part_way(fringekit, ranks, arguments, signal.SIGKILL, rank, delay_s)
     assert json.loads(fringekit.run("info", path, "--json").stdout)["unfinished_columns"] == ["DATA"]
     assert "the last" in launcher.run(fringekit, 3, "predict", name, *flags, "--resume")[-1]
     np.testing.assert_array_equal(samples(path, "DATA"), samples(whole, "DATA"))
@@ -157,9 +145,10 @@ def test_a_model_that_one_rank_loses_midway_ends_all_and_is_resumed(fringekit):
     model_cube(offset(0.1, 0.2)).writeto(fringekit.folder / "cube.fits")
     shutil.copy(fringekit.folder / "cube.fits", there)
     arguments = ["predict", "vis.uvh5", "--model", "cube.fits", "--mode", "add", "--resume"]
-    journal = fringekit.folder / "vis.uvh5.MODEL_DATA.journal"
     least = int(re.search(r"needs (\d+) MiB", fringekit.run(*arguments, "--max-memory", "1kB", status=2).stderr)[1])
-    process = start_part_way(fringekit, [fringekit.folder, there], [*arguments, "--max-memory", f"{least}MiB"], journal)
+    process = start_part_way(
+        fringekit, [fringekit.folder, there], [*arguments, "--max-memory", f"{least}MiB"], "MODEL_DATA"
+    )
     (there / "cube.fits").unlink()
     (said,) = launcher.finish(process, 2)
     assert "cube.fits" in said

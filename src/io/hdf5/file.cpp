@@ -9,7 +9,7 @@
 #include <cstring>
 
 #include "fringekit/core/error.hpp"
-#include "io/hdf5/update.hpp"
+#include "io/hdf5/overlay.hpp"
 
 namespace fringekit::detail::hdf5 {
 namespace {
@@ -69,6 +69,14 @@ Handle type_of(Element element) {
 }
 
 H5T_class_t class_of(hid_t dataset) { return H5Tget_class(Handle(H5Dget_type(dataset))); }
+
+/// Whether an attribute is one piece of text of the same kind and length as `type`.
+bool can_overwrite(hid_t dataset, const std::string& name, hid_t type) {
+  const Handle attribute(H5Aopen(dataset, name.c_str(), H5P_DEFAULT));
+  const Handle own(H5Aget_type(attribute));
+  return H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))) == 1 && H5Tget_class(own) == H5T_STRING &&
+         H5Tis_variable_str(own) == H5Tis_variable_str(type) && H5Tget_size(own) == H5Tget_size(type);
+}
 
 }  // namespace
 
@@ -139,18 +147,47 @@ std::optional<double> Dataset::constant() const {
 bool Dataset::is_updatable() const {
   const Access access;
   const Handle creation(place_.check(H5Dget_create_plist(handle_)));
-  const Handle type(place_.check(H5Dget_type(handle_)));
-  if (!complex_part_bytes() || H5Tget_member_class(type, 0) != H5T_FLOAT || H5Pget_nfilters(creation) != 0)
-    return false;
+  const std::size_t part_bytes = complex_part_bytes().value_or(0);
+  if ((part_bytes != sizeof(float) && part_bytes != sizeof(double)) || has_integer_parts()) return false;
+  const H5D_layout_t layout = H5Pget_layout(creation);
+  return (layout == H5D_CONTIGUOUS || layout == H5D_CHUNKED) && H5Pget_nfilters(creation) == 0 &&
+         H5Pget_external_count(creation) == 0 && stored_fraction() == 1;
+}
+
+double Dataset::stored_fraction() const {
+  const Access access;
+  const Handle creation(place_.check(H5Dget_create_plist(handle_)));
+  const H5D_layout_t layout = H5Pget_layout(creation);
+  if (layout == H5D_VIRTUAL || H5Pget_external_count(creation) > 0 || std::ranges::count(shape_, 0) > 0) return 1;
+  if (layout != H5D_CHUNKED) return H5Dget_storage_size(handle_) > 0 ? 1 : 0;
   std::vector<hsize_t> chunk(shape_.size(), 1);
-  if (H5Pget_layout(creation) != H5D_CONTIGUOUS && H5Pget_chunk(creation, std::ssize(chunk), chunk.data()) < 0)
-    return false;
-  // The chunks at the edges are stored whole.
-  auto bytes = static_cast<double>(H5Tget_size(type));
+  place_.check(H5Pget_chunk(creation, static_cast<int>(chunk.size()), chunk.data()));
+  double chunks = 1;
   for (std::size_t axis = 0; axis < chunk.size(); ++axis) {
-    bytes *= static_cast<double>(shape_[axis] + (chunk[axis] - shape_[axis] % chunk[axis]) % chunk[axis]);
+    chunks *= std::ceil(static_cast<double>(shape_[axis]) / static_cast<double>(chunk[axis]));
   }
-  return static_cast<double>(H5Dget_storage_size(handle_)) >= bytes;
+  hsize_t stored = 0;
+  place_.check(H5Dget_num_chunks(handle_, Handle(H5Dget_space(handle_)), &stored));
+  return std::min(static_cast<double>(stored) / chunks, 1.0);
+}
+
+bool Dataset::has_integer_parts() const {
+  const Access access;
+  return H5Tget_member_class(Handle(place_.check(H5Dget_type(handle_))), 0) == H5T_INTEGER;
+}
+
+std::string Dataset::file_name() const {
+  const Access access;
+  std::string name(place_.check(H5Fget_name(handle_, nullptr, 0)), '\0');
+  H5Fget_name(handle_, name.data(), name.size() + 1);
+  return name;
+}
+
+std::uint64_t Dataset::address() const {
+  const Access access;
+  hobj_ref_t reference = 0;
+  place_.check(H5Rcreate(&reference, handle_, ".", H5R_OBJECT, -1));
+  return reference;
 }
 
 std::string Dataset::note(const std::string& name) const {
@@ -180,6 +217,9 @@ void Dataset::set_text_attribute(const std::string& name, const std::string& tex
 }
 
 void Dataset::set_attribute(const std::string& name, hid_t type, const void* value) {
+  if (H5Aexists(handle_, name.c_str()) > 0 && !can_overwrite(handle_, name, type)) {
+    place_.check(H5Adelete(handle_, name.c_str()));
+  }
   Handle attribute(place_.check(H5Aexists(handle_, name.c_str()) > 0
                                     ? H5Aopen(handle_, name.c_str(), H5P_DEFAULT)
                                     : H5Acreate2(handle_, name.c_str(), type, space_of({}), H5P_DEFAULT, H5P_DEFAULT)));
@@ -312,13 +352,6 @@ File File::create(const std::filesystem::path& path, const std::string& name) {
   return file;
 }
 
-void* File::driver_handle() const {
-  const Access access;
-  void* handle = nullptr;
-  place_.check(H5Fget_vfd_handle(handle_, H5P_DEFAULT, &handle));
-  return handle;
-}
-
 bool File::has(const std::string& name) const {
   const Access access;
   return H5Lexists(handle_, name.c_str(), H5P_DEFAULT) > 0;
@@ -361,10 +394,6 @@ Dataset File::add(const std::string& name, Element element, const Shape& shape, 
     place_.check(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
     place_.check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
   }
-  if (storage.reserved) {
-    place_.check(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
-    place_.check(H5Pset_fill_time(creation, H5D_FILL_TIME_ALLOC));
-  }
   const Handle type = type_of(element);
   if (storage.fill && element == Element::flag) {
     const std::int8_t flag = *storage.fill != 0 ? 1 : 0;
@@ -385,6 +414,37 @@ void File::put_texts(const std::string& name, const Shape& shape, const std::vec
   Handle added = add(name, type, shape, H5P_DEFAULT);
   place_.check(H5Dwrite(added, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, packed.data()));
   place_.check(added.close());
+}
+
+Unnamed File::add_unnamed(std::int64_t bytes) {
+  const Access access;
+  const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
+  place_.check(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
+  place_.check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
+  const hid_t id = place_.check(H5Dcreate_anon(handle_, H5T_NATIVE_UINT8, space_of({bytes}), creation, H5P_DEFAULT));
+  const Dataset dataset(Handle(id), place_);
+  // HDF5 deletes an object that nothing counts as pointing to.
+  place_.check(H5Oincr_refcount(id));
+  return {dataset.address(), H5Dget_offset(id)};
+}
+
+void File::write(const Unnamed& dataset, std::string_view first_bytes) {
+  const Access access;
+  const hobj_ref_t reference = dataset.address;
+  Dataset opened(Handle(place_.check(H5Rdereference2(handle_, H5P_DEFAULT, H5R_OBJECT, &reference))), place_);
+  const Shape count{std::ssize(first_bytes)};
+  place_.check(H5Dwrite(opened.handle_, H5T_NATIVE_UINT8, space_of(count), opened.select({{0}, count}), H5P_DEFAULT,
+                        first_bytes.data()));
+  opened.close();
+}
+
+void File::remove(const Unnamed& dataset) {
+  const Access access;
+  const hobj_ref_t reference = dataset.address;
+  Handle opened(H5Rdereference2(handle_, H5P_DEFAULT, H5R_OBJECT, &reference));
+  if (opened < 0 || H5Dget_offset(opened) != dataset.values_at) return;
+  place_.check(H5Odecr_refcount(opened));
+  place_.check(opened.close());
 }
 
 void File::flush() {

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <vector>
 
@@ -73,6 +74,15 @@ class Dataset {
 
   /// Whether it holds floating-point pairs, each at a fixed place in the file, so that writing moves nothing.
   bool is_updatable() const;
+  /// The fraction of its values that have a place in the file. Those without one were never written.
+  double stored_fraction() const;
+  /// Whether its values are pairs of integers.
+  bool has_integer_parts() const;
+  /// The name of the file that holds it, which is another if it was reached through an external link.
+  std::string file_name() const;
+  /// The same for every name that it has in its file.
+  std::uint64_t address() const;
+
   /// A short text attribute; empty if there is none.
   std::string note(const std::string& name) const;
   /// Writes over an earlier one in place.
@@ -123,8 +133,13 @@ class Dataset {
 struct Storage {
   Shape chunk;                 ///< Empty for contiguous.
   std::optional<double> fill;  ///< What unwritten elements read as. A dataset that is never written takes no room.
-  bool reserved = false;       ///< Takes its room at once, and fills it with zeros.
   bool placed = false;         ///< Has its place in the file at once, unfilled, so that writing changes no index.
+};
+
+/// Where in its file a dataset of bytes and its values lie.
+struct Unnamed {
+  std::uint64_t address = 0;
+  std::uint64_t values_at = 0;
 };
 
 /// Names are paths from the root, such as "Header/uvw_array".
@@ -139,7 +154,6 @@ class File {
 
   [[noreturn]] void refuse(const std::string& fault) const { place_.refuse(fault); }
   const std::string& name() const { return place_.name; }
-  void* driver_handle() const;
 
   bool has(const std::string& name) const;
   std::vector<std::string> members(const std::string& group) const;
@@ -163,6 +177,12 @@ class File {
   }
   void put_texts(const std::string& name, const Shape& shape, const std::vector<std::string>& texts);
   void put_text(const std::string& name, const std::string& text) { put_texts(name, {}, {text}); }
+
+  /// Takes room for a dataset that has no name, so that other programs keep it but never see it.
+  Unnamed add_unnamed(std::int64_t bytes);
+  void write(const Unnamed& dataset, std::string_view first_bytes);
+  /// Gives its room back, unless the file has no such dataset.
+  void remove(const Unnamed& dataset);
 
   void flush();
   /// Its datasets must be closed first.

@@ -2,32 +2,50 @@
 
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <string>
+#include <vector>
 
 #include "io/hdf5/file.hpp"
 #include "io/sets/descriptor.hpp"
 
 namespace fringekit::detail::hdf5 {
 
-/// Changes an existing file so that the process may be killed at any moment. While it lives, other programs can read
-/// the file but not write it.
+class Overlay;
+
+/// Keeps writers out for as long as the result lives. It is null if the file cannot be opened.
+/// Throws InputError if a writer has the file.
+std::unique_ptr<Descriptor> lock_for_reading(const std::filesystem::path& path);
+
+/// Changes an existing file so that the process or the machine may stop at any moment, and keeps other programs out.
 class Update {
  public:
+  /// Adds objects, sets one attribute, or removes a dataset that has no name.
+  using Step = std::function<void(File&)>;
+
   /// Completes a change that was cut short. Throws InputError if the file is in use or cannot be written.
   explicit Update(const std::filesystem::path& path);
 
   /// For writing values that already have their places. No other change to it reaches the disk.
   File open() const;
+  const Descriptor& file() const { return *file_; }
+  void sync() const;
 
-  /// Makes all of the changes of `work`, or none. It may add objects and overwrite attributes, but delete nothing.
-  void change(const std::function<void(File&)>& work) const;
+  /// Makes all of the steps that are not empty, or none. Where other programs could not read the file in between, they
+  /// are made in a copy that then takes its name; so what `open` gave before must no longer be written.
+  /// Throws InputError, with nothing changed, if such a copy is needed and cannot be made.
+  void change(const std::vector<Step>& steps);
+
+  void let_readers_in() const;
 
  private:
-  std::string name_;
-  Descriptor file_;
-};
+  std::filesystem::path copy_folder() const { return path_.string() + ".fringekit-copy"; }
+  void require_same_file() const;
+  void replace_by_copy(const Overlay& changes);
 
-/// An access list under which a file reads as it will when its last change is complete.
-Handle reading_access(const std::filesystem::path& path);
+  std::string name_;
+  std::filesystem::path path_;  // Without symbolic links.
+  std::unique_ptr<Descriptor> file_;
+};
 
 }  // namespace fringekit::detail::hdf5

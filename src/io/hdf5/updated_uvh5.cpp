@@ -1,10 +1,17 @@
-// Updates one column of a UVH5 file.
+// Opens a UVH5 file under its lock, and updates one of its columns. The journal is a dataset without a name, so that it
+// goes wherever the file does. The mark of an unfinished run ends with its place.
 
 #include <fmt/format.h>
 
+#include <cstdlib>
+#include <cstring>
+#include <map>
+
 #include "fringekit/core/error.hpp"
+#include "io/column/file_update.hpp"
 #include "io/hdf5/update.hpp"
 #include "io/hdf5/uvh5_reader.hpp"
+#include "io/sets/crash_report.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -13,78 +20,189 @@ using hdf5::Dataset;
 using hdf5::Element;
 using hdf5::File;
 
+constexpr const char* history_attribute = "fringekit_history";
 constexpr const char* provenance_attribute = "fringekit_provenance";
+constexpr const char* frame_attribute = "polframe";
+
+/// Comes before a journal. It tells whether the place in a mark still holds one, as it does not in a repacked file.
+struct JournalLabel {
+  std::array<char, 16> title{"fringekit place"};
+  hdf5::Unnamed dataset;
+  std::uint64_t bytes = 0;  ///< Of the journal.
+};
+
+class LockedUvh5 final : public Uvh5File {
+ public:
+  LockedUvh5(const std::filesystem::path& path, std::unique_ptr<Descriptor> lock)
+      : Uvh5File(path, File::open(path)), lock_(std::move(lock)) {}
+
+ private:
+  std::unique_ptr<Descriptor> lock_;
+};
 
 class UpdatedUvh5 final : public Uvh5File, public FileUpdate {
  public:
   UpdatedUvh5(const std::filesystem::path& path, std::unique_ptr<hdf5::Update> update)
       : Uvh5File(path, update->open()), update_(std::move(update)) {}
 
-  void require_updatable(const std::string& column) override {
-    if (!file_.has(dataset_of(column))) return;
-    if (!has(column)) file_.refuse(fmt::format("the column {} does not hold visibilities", column));
-    if (!open(dataset_of(column), samples_).is_updatable()) {
-      file_.refuse(
-          fmt::format("the column {} is compressed, incomplete or of integers, and cannot be updated in place; "
-                      "choose a new --column",
-                      column));
+  FloatWidth set_target(const std::string& column, const std::string& source) override {
+    target_ = column;
+    const CrashReport report(name);
+    const bool exists = file_.has(dataset_of(column));
+    if (exists) require_updatable();
+    const Dataset& like = dataset(exists ? column : source.empty() ? "DATA" : source);
+    // Single precision does not hold every integer of 32 bits.
+    const bool holds_integers = !source.empty() && like.has_integer_parts();
+    is_double_ = like.complex_part_bytes() > (holds_integers ? sizeof(std::int16_t) : sizeof(float));
+    return is_double_ ? FloatWidth::double_precision : FloatWidth::single_precision;
+  }
+
+  ColumnNotes notes(const std::string& column) const override {
+    const Dataset marked = file_.dataset(dataset_of(column));
+    return {marked.note(mark_attribute), marked.text_attribute(history_attribute),
+            marked.text_attribute(provenance_attribute), marked.text_attribute(frame_attribute)};
+  }
+
+  Filling filling(const std::string& column, std::size_t /*part*/) const override {
+    const auto [known, is_new] = stored_fractions_.try_emplace(column);
+    if (is_new) known->second = file_.dataset(dataset_of(column)).stored_fraction();
+    return known->second == 1 ? Filling::all : known->second == 0 ? Filling::none : Filling::some;
+  }
+
+  void read_stored(const std::string& column, const Patch& patch, char* bytes) override {
+    if (is_double_) return dataset(column).read(slab_of(patch), reinterpret_cast<std::complex<double>*>(bytes));
+    dataset(column).read(slab_of(patch), reinterpret_cast<std::complex<float>*>(bytes));
+  }
+
+  std::optional<JournalPlace> journal() const override {
+    const std::optional<JournalLabel> label = journal_label();
+    if (!label) return std::nullopt;
+    return JournalPlace{name, label->dataset.values_at + sizeof(JournalLabel), label->bytes};
+  }
+
+  void prepare(const ColumnNotes& notes, const std::string& journal_start, std::uint64_t journal_bytes) override {
+    const bool added = !has(target_);
+    const ColumnNotes old = added ? ColumnNotes{} : this->notes(target_);
+    const std::optional<JournalLabel> old_journal = journal_label();
+    const double column_bytes = added ? column_samples() * (is_double_ ? 16 : 8) : 0;
+    const auto make_room = [&](File& next) {
+      const std::string fault = reserve_room(name, column_bytes + static_cast<double>(journal_bytes));
+      if (!fault.empty()) next.refuse(fmt::format("the column {} {}", target_, fault));
+      if (old_journal) next.remove(old_journal->dataset);
+      if (!added) return;
+      // The room that was reserved reads as zeros.
+      next.add(dataset_of(target_), is_double_ ? Element::complex128 : Element::complex64, samples_, {{}, {}, true});
+    };
+    // The journal comes last in the file, which can then be shortened again.
+    const auto add_journal = [&](File& next) {
+      JournalLabel label;
+      label.dataset = next.add_unnamed(static_cast<std::int64_t>(sizeof label + journal_bytes));
+      label.bytes = journal_bytes;
+      next.write(label.dataset, std::string(reinterpret_cast<const char*>(&label), sizeof label) + journal_start);
+      target_in(next).set_note(mark_attribute, fmt::format("{} @{:x}", notes.mark, label.dataset.values_at));
+    };
+    const auto make_mark = [&](File& next) { target_in(next).set_note(mark_attribute, old.mark); };
+    change({make_room, make_mark, setting(history_attribute, old.history, notes.history),
+            setting(provenance_attribute, old.provenance, notes.provenance),
+            setting(frame_attribute, old.frame, notes.frame), add_journal});
+    if (added) columns.push_back(target_);
+  }
+
+  void open_target() override { select(target_); }
+
+  void write_stored(const Patch& patch, const char* bytes) override {
+    if (is_double_) return vis_.write(slab_of(patch), reinterpret_cast<const std::complex<double>*>(bytes));
+    vis_.write(slab_of(patch), reinterpret_cast<const std::complex<float>*>(bytes));
+  }
+
+  void sync() override {
+    file_.flush();
+    update_->sync();
+  }
+
+  void finish(const std::string& mark, const std::string& history) override {
+    const std::optional<JournalLabel> journal = journal_label();
+    const auto end_run = [&](File& next) {
+      target_in(next).set_note(mark_attribute, mark);
+      if (journal) next.remove(journal->dataset);
+    };
+    try {
+      change({end_run, setting(history_attribute, "", history)});
+    } catch (const InputError& error) {
+      // A refusal would say that nothing was changed.
+      throw Error(error.what());
     }
+    select(target_);
   }
 
-  void prepare(const std::string& column, const std::string& mark, const std::string& provenance) override {
-    const bool added = !has(column);
-    updated_ = dataset_of(column);
-    update_->change([&](File& next) {
-      Dataset marked = added ? add_column(next, column) : next.dataset(updated_);
-      marked.set_note(mark_attribute, mark);
-      marked.set_text_attribute(provenance_attribute, provenance);
-    });
-    file_ = update_->open();
-    if (!file_.has(updated_) || this->mark(column) != mark) {
-      file_.refuse(fmt::format("the column {} is a link to another file; predict into that one", column));
-    }
-    if (added) columns.push_back(column);
-    select(column);
-  }
-
-  void write(const Patch& patch, const std::complex<float>* vis) override { write_samples(patch, vis); }
-  void write(const Patch& patch, const std::complex<double>* vis) override { write_samples(patch, vis); }
-  void flush() override { file_.flush(); }
-
-  void set_mark(const std::string& mark) override {
-    update_->change([&](File& next) { next.dataset(updated_).set_note(mark_attribute, mark); });
-  }
+  void let_readers_in() override { update_->let_readers_in(); }
 
  private:
-  Dataset add_column(File& next, const std::string& column) const {
-    const bool wide = parts[0].header.precision == FloatWidth::double_precision;
-    const std::string fault = reserve_room(name, column_samples() * (wide ? 16 : 8));
-    if (!fault.empty()) next.refuse(fmt::format("the column {} {}", column, fault));
-    return next.add(dataset_of(column), wide ? Element::complex128 : Element::complex64, samples_, {{}, {}, true});
+  Dataset target_in(const File& file) const { return file.dataset(dataset_of(target_)); }
+
+  const Dataset& dataset(const std::string& column) {
+    const auto found = datasets_.find(column);
+    return found != datasets_.end() ? found->second : datasets_[column] = open(dataset_of(column), samples_);
   }
 
-  template <class Real>
-  void write_samples(const Patch& patch, const std::complex<Real>* vis) {
-    const std::int64_t row_size = patch.channels * samples_.back();
-    const std::int64_t most = std::max<std::int64_t>((1 << 17) / row_size, 1);
-    std::vector<std::complex<Real>> stored;
-    for (std::int64_t done = 0; done < patch.rows.count; done += most) {
-      Patch piece = patch;
-      piece.rows = {patch.rows[done], std::min(most, patch.rows.count - done)};
-      stored.assign(vis + done * row_size, vis + (done + piece.rows.count) * row_size);
-      parts[patch.part].encoding.encode(stored.data(), piece.rows.count, piece.first_channel, piece.channels);
-      vis_.write(slab_of(piece), stored.data());
+  void require_updatable() {
+    const auto refuse = [&](const std::string& fault) {
+      file_.refuse(fmt::format("the column {} {}", target_, fault));
+    };
+    if (!has(target_)) refuse("does not hold visibilities");
+    const Dataset& target = dataset(target_);
+    if (target.file_name() != file_.name()) refuse("is a link to another file; predict into that one");
+    for (const std::string& other : columns) {
+      const Dataset candidate = file_.dataset(dataset_of(other));
+      if (other == target_ || candidate.file_name() != file_.name() || candidate.address() != target.address())
+        continue;
+      refuse(fmt::format("is another name for the values of {}; choose a new --column", other));
     }
+    if (target.stored_fraction() < 1)
+      refuse("is not wholly stored, so that some rows hold no values; choose a new --column");
+    if (target.is_updatable()) return;
+    refuse(
+        fmt::format("is compressed, of integers or stored elsewhere, and cannot be changed in place; choose a new "
+                    "--column, with --from {} to start from these values",
+                    target_));
+  }
+
+  std::optional<JournalLabel> journal_label() const {
+    const std::string text = has(target_) ? mark(target_) : "";
+    const std::size_t sign = text.find('@');
+    if (sign == std::string::npos) return std::nullopt;
+    const std::uint64_t at = std::strtoull(&text[sign + 1], nullptr, 16), size = update_->file().size();
+    if (at > size || size - at < sizeof(JournalLabel)) return std::nullopt;
+    JournalLabel label;
+    update_->file().read(at, sizeof label, reinterpret_cast<char*>(&label));
+    if (label.title != JournalLabel{}.title || label.dataset.values_at != at || label.bytes > size - at)
+      return std::nullopt;
+    return label;
+  }
+
+  hdf5::Update::Step setting(const char* attribute, const std::string& old, const std::string& text) const {
+    if (text == old) return {};
+    return [this, attribute, text](File& next) { target_in(next).set_text_attribute(attribute, text); };
+  }
+
+  void change(const std::vector<hdf5::Update::Step>& steps) {
+    const CrashReport report(name, CrashReport::Doing::writing);
+    update_->change(steps);
+    datasets_.clear();
+    file_ = update_->open();
   }
 
   std::unique_ptr<hdf5::Update> update_;
-  std::string updated_;  // The name of the dataset.
+  std::string target_;
+  bool is_double_ = false;
+  std::map<std::string, Dataset> datasets_;
+  mutable std::map<std::string, double> stored_fractions_;  // At the start.
 };
 
 }  // namespace
 
 std::shared_ptr<VisibilityFile> open_uvh5_file(const std::filesystem::path& path, FileAccess access) {
-  if (access == FileAccess::read) return std::make_shared<Uvh5File>(path, File::open(path));
+  if (access == FileAccess::read) return std::make_shared<LockedUvh5>(path, hdf5::lock_for_reading(path));
   return std::make_shared<UpdatedUvh5>(path, std::make_unique<hdf5::Update>(path));
 }
 

@@ -9,7 +9,10 @@
 #include <casacore/tables/Tables/ArrColDesc.h>
 #include <casacore/tables/Tables/PlainTable.h>
 
+#include <cctype>
 #include <map>
+
+#include "io/disk.hpp"
 
 namespace fringekit::detail::ms {
 namespace {
@@ -33,17 +36,54 @@ bool has_manager(const Table& table, const std::string& name) {
 /// casacore would otherwise answer the next opening in this process with a table that it has open from before.
 void forget(const fs::path& table) { casacore::PlainTable::tableCache().remove(table_name(table)); }
 
-}  // namespace
-
-Update::Update(const fs::path& path)
-    : live_(fs::absolute(path)), shadows_(live_ / "fringekit.shadow"), lock_(live_ / "table.lock", O_RDWR | O_CREAT) {
-  const Descriptor writable(live_ / "table.dat", O_RDWR);
-  // Unlike casacore's own lock on this byte, it lasts when the process closes the file elsewhere.
+/// Unlike casacore's own lock on the same byte, this lasts when the process closes the file elsewhere.
+void lock_table(const Descriptor& lock_file, short type) {
   struct flock first_byte {};
-  first_byte.l_type = F_WRLCK;
+  first_byte.l_type = type;
   first_byte.l_len = 1;
   // Some file systems have no locks.
-  if (fcntl(lock_.number(), F_OFD_SETLK, &first_byte) != 0 && errno == EAGAIN) throw std::runtime_error(in_use);
+  if (fcntl(lock_file.number(), F_OFD_SETLK, &first_byte) == 0 || (errno != EAGAIN && errno != EACCES)) return;
+  throw std::runtime_error(type == F_RDLCK ? being_changed : in_use);
+}
+
+/// Makes the lock file if it is missing and the folder allows it.
+fs::path lock_file_of(const fs::path& table) {
+  fs::path file = table / "table.lock";
+  if (mknod(file.c_str(), S_IFREG | DEFFILEMODE, 0) == 0) copy_permissions(table / "table.dat", file);
+  return file;
+}
+
+fs::path most_private_file(const fs::path& table) {
+  const auto readers = [](const fs::path& file) {
+    const fs::perms mode = status(file).permissions();
+    return std::pair(mode & fs::perms::others_read, mode & fs::perms::group_read);
+  };
+  fs::path found = table / "table.dat";
+  for (const fs::directory_entry& entry : fs::directory_iterator(table)) {
+    if (is_storage(entry) && readers(entry) < readers(found)) found = entry;
+  }
+  return found;
+}
+
+}  // namespace
+
+std::unique_ptr<Descriptor> lock_for_reading(const fs::path& path) {
+  const fs::path file = lock_file_of(path);
+  if (access(file.c_str(), R_OK) != 0) return nullptr;
+  auto lock = std::make_unique<Descriptor>(file, O_RDONLY);
+  lock_table(*lock, F_RDLCK);
+  return lock;
+}
+
+Update::Update(const fs::path& path)
+    : live_(fs::absolute(path)),
+      shadows_(live_ / "fringekit.shadow"),
+      most_private_(most_private_file(live_)),
+      lock_(lock_file_of(live_), O_RDWR | O_CREAT) {
+  const Descriptor writable(live_ / "table.dat", O_RDWR);
+  if (faccessat(AT_FDCWD, live_.c_str(), W_OK, AT_EACCESS) != 0)
+    throw std::system_error(errno, std::generic_category());
+  lock_table(lock_, F_WRLCK);
   fs::remove_all(shadows_);
   forget(live_);
 }
@@ -53,13 +93,29 @@ Update::~Update() {
   fs::remove_all(shadows_, left_to_the_next_run);
 }
 
+void Update::let_readers_in() const { lock_table(lock_, F_RDLCK); }
+
+// casacore gives its files the user's default permissions, so their folder keeps out those who may not read the table.
+void Update::make_folder(const fs::path& folder) const {
+  if (!fs::create_directory(folder)) return;
+  copy_permissions(live_, folder);
+  const fs::perms mode = status(most_private_).permissions();
+  for (const auto& [read, all] : {std::pair(fs::perms::group_read, fs::perms::group_all),
+                                  std::pair(fs::perms::others_read, fs::perms::others_all)}) {
+    std::error_code unsupported;
+    if ((mode & read) == fs::perms::none) permissions(folder, all, fs::perm_options::remove, unsupported);
+  }
+}
+
 Table Update::open_shadow(const char* name, const std::string& index) const {
   const fs::path shadow = shadows_ / name;
-  fs::create_directories(shadow);
+  make_folder(shadows_);
+  make_folder(shadow);
   for (const fs::directory_entry& entry : fs::directory_iterator(live_)) {
     const fs::path file = entry.path().filename();
     if (file == index || file == "table.dat" || file == "table.lock") {
       fs::copy_file(entry, shadow / file);
+      copy_permissions(entry, shadow / file);
     } else if (is_storage(file)) {
       fs::create_symlink("../.." / file, shadow / file);
     }
@@ -73,10 +129,10 @@ Table Update::open_shadow(const char* name, const std::string& index) const {
 Table Update::open() const { return open_shadow("cells", ""); }
 
 void Update::record_rows() const {
-  change("", [](Table&) {});
+  change("", 0, [](Table&) {});
 }
 
-void Update::change(const std::string& index, const std::function<void(Table&)>& work) const {
+void Update::change(const std::string& index, std::size_t text_bytes, const std::function<void(Table&)>& work) const {
   Table table = open_shadow("next", index);
   const fs::path shadow = shadows_ / "next";
   const std::size_t columns = table.tableDesc().ncolumn();
@@ -84,7 +140,8 @@ void Update::change(const std::string& index, const std::function<void(Table&)>&
     table.rwKeywordSet();  // So that table.dat is written.
     work(table);
     // casacore ends the process if table.dat does not fit.
-    Descriptor(shadow / "room", O_WRONLY | O_CREAT).write(0, std::string(1 << 18, '\0'));
+    const std::string filler(file_size(live_ / "table.dat") + text_bytes + (1 << 18), '\0');
+    Descriptor(shadow / "room", O_WRONLY | O_CREAT).write(0, filler);
     fs::remove(shadow / "room");
     table.flush();
   } catch (...) {
@@ -99,9 +156,21 @@ void Update::change(const std::string& index, const std::function<void(Table&)>&
   // In this order a manager's data, such as table.f3_TSM1, comes before its index, and table.dat comes last.
   made.emplace_back("table.dat");
   std::sort(made.rbegin(), made.rend());
+  for (const fs::path& file : made) {
+    copy_permissions(exists(live_ / file) ? live_ / file : most_private_, shadow / file);
+    force_to_disk(shadow / file);
+  }
+  // An index that is replaced may point to new cells in its manager's other files.
+  if (!index.empty()) sync_manager(live_ / index);
   // A count of columns that is not table.dat's would stop everyone from locking the table.
-  if (table.tableDesc().ncolumn() != columns) lock_.resize(counts_at);
-  for (const fs::path& file : made) fs::rename(shadow / file, live_ / file);
+  if (table.tableDesc().ncolumn() != columns) {
+    lock_.resize(counts_at);
+    lock_.sync();
+  }
+  for (const fs::path& file : made) {
+    fs::rename(shadow / file, live_ / file);
+    sync_folder(live_);
+  }
   const Descriptor counts(shadow / "table.lock", O_RDONLY);
   if (counts.size() > counts_at) lock_.write(counts_at, counts.read(counts_at, counts.size() - counts_at));
   forget(live_);
@@ -109,6 +178,17 @@ void Update::change(const std::string& index, const std::function<void(Table&)>&
   table = Table();
   std::error_code still_in_use;
   fs::remove(shadows_, still_in_use);
+}
+
+void sync_manager(const fs::path& index) {
+  const std::string stem = index.filename();
+  for (const fs::directory_entry& entry : fs::directory_iterator(index.parent_path())) {
+    const std::string file = entry.path().filename();
+    // The files of table.f1 include table.f1i and table.f1_TSM0, but not table.f10.
+    if (file.rfind(stem, 0) == 0 && std::isdigit(static_cast<unsigned char>(file[stem.size()])) == 0) {
+      force_to_disk(entry);
+    }
+  }
 }
 
 void abandon(const Table& shadow) {

@@ -2,14 +2,20 @@
 
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <string>
 
 #include "io/ms/tables.hpp"
+#include "io/permissions.hpp"
 #include "io/sets/descriptor.hpp"
 
 namespace fringekit::detail::ms {
 
-/// Changes a table so that the process may be killed at any moment, and holds the table's write lock while it lives.
+/// Takes a table's read lock, for as long as the result lives. It is null where the table can have no lock.
+/// Its failures need `translated`.
+std::unique_ptr<Descriptor> lock_for_reading(const std::filesystem::path& path);
+
+/// Changes a table so that the process or the machine may stop at any moment, and holds the table's write lock.
 /// Its failures need `translated`.
 class Update {
  public:
@@ -27,14 +33,26 @@ class Update {
 
   /// `work` may set keywords and add columns with managers of their own. It may also give new cells to the one manager
   /// whose index is the file named `index`.
-  void change(const std::string& index, const std::function<void(Table&)>& work) const;
+  /// `text_bytes` bounds what the keywords grow by.
+  void change(const std::string& index, std::size_t text_bytes, const std::function<void(Table&)>& work) const;
+
+  /// Gives a new file of the table the permissions of the most private of those that it has.
+  void adopt(const std::filesystem::path& file) const { copy_permissions(most_private_, file); }
+
+  /// Makes the write lock a read lock.
+  void let_readers_in() const;
 
  private:
   Table open_shadow(const char* name, const std::string& index) const;
 
-  std::filesystem::path live_, shadows_;
+  void make_folder(const std::filesystem::path& folder) const;
+
+  std::filesystem::path live_, shadows_, most_private_;
   Descriptor lock_;
 };
+
+/// Waits until all the files of the storage manager with this index are on the disk.
+void sync_manager(const std::filesystem::path& index);
 
 /// Keeps a shadow open for good. After a failed write, casacore would try again in a destructor, and end the process.
 void abandon(const Table& shadow);

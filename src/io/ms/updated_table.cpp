@@ -1,91 +1,180 @@
-// Updates one column of a Measurement Set in place.
+// Opens a Measurement Set under its lock, and updates one of its columns in place.
 
 #include <casacore/tables/DataMan/StandardStManAccessor.h>
 #include <casacore/tables/DataMan/TiledStManAccessor.h>
 #include <fmt/format.h>
 
+#include <set>
+
+#include "io/column/file_update.hpp"
+#include "io/disk.hpp"
 #include "io/ms/main_table.hpp"
 #include "io/ms/update.hpp"
+#include "io/ms/virtual_model.hpp"
 #include "io/sets/crash_report.hpp"
 
 namespace fringekit::detail {
 namespace ms {
 namespace {
 
+namespace fs = std::filesystem;
+
+constexpr const char* history_keyword = "FRINGEKIT_HISTORY";
 constexpr const char* provenance_keyword = "FRINGEKIT_PROVENANCE";
+
+class LockedTable final : public MainTable {
+ public:
+  LockedTable(const fs::path& path, std::unique_ptr<Descriptor> lock) : MainTable(path) {
+    locks_.push_back(std::move(lock));
+    if (stores_its_columns(table_)) return;
+    for (const casacore::String& part : table_.getPartNames(true)) locks_.push_back(lock_for_reading(part.c_str()));
+  }
+
+ private:
+  std::vector<std::unique_ptr<Descriptor>> locks_;
+};
 
 class UpdatedTable final : public MainTable, public FileUpdate {
  public:
-  UpdatedTable(const std::filesystem::path& path, std::unique_ptr<Update> update)
-      : MainTable(path), update_(std::move(update)) {}
+  UpdatedTable(const fs::path& path, std::unique_ptr<Update> update) : MainTable(path), update_(std::move(update)) {}
   ~UpdatedTable() override {
     // The shadow must be closed before its folder is removed.
     vis_.reference(ArrayColumn<Complex>());
     cells_ = Table();
   }
 
-  void require_updatable(const std::string& column) override {
-    const auto refuse = [&](const std::string& fault) {
-      throw InputError(fmt::format("{}: the column {} {}", name, column, fault));
-    };
+  FloatWidth set_target(const std::string& column, const std::string& source) override {
+    target_ = column;
+    source_ = source;
     if (!stores_its_columns(table_)) refuse("belongs to the tables that this one selects or joins; predict into those");
     if (table_.storageOption().option() != casacore::StorageOption::SepFile) {
       refuse("would share one file with all the others; predict into a copy of the set with separate files");
     }
-    empty_samples_ = column_samples();
-    if (!table_.tableDesc().isColumn(column)) return;
+    if (!table_.tableDesc().isColumn(column)) return FloatWidth::single_precision;
     if (!has(column)) refuse("does not hold visibilities");
     reading([&] {
-      if (const std::string type = manager_type(table_, column); type != "StandardStMan" && !is_tiled(table_, column)) {
-        refuse("is stored by " + type + ", and cannot be updated in place; choose a new --column");
+      const std::string advice = ", and cannot be changed in place; choose a new --column, with --from " + column +
+                                 " to start from these values";
+      if (is_wide(column)) refuse("is in double precision" + advice);
+      const std::string type = manager_type(table_, column);
+      if (type != "StandardStMan" && !is_tiled(table_, column)) refuse("is stored by " + type + advice);
+    });
+    return FloatWidth::single_precision;
+  }
+
+  ColumnNotes notes(const std::string& column) const override {
+    const casacore::TableRecord& keywords = table_.tableDesc()[column].keywordSet();
+    return {text_keyword(keywords, mark_keyword), text_keyword(keywords, history_keyword),
+            text_keyword(keywords, provenance_keyword), text_keyword(keywords, frame_keyword)};
+  }
+
+  Filling filling(const std::string& column, std::size_t part) const override {
+    const std::int64_t empty = empty_rows(column, part);
+    return empty == 0 ? Filling::all : empty == parts[part].rows.size() ? Filling::none : Filling::some;
+  }
+
+  void read_stored(const std::string& column, const Patch& patch, char* bytes) override {
+    auto* const values = reinterpret_cast<Complex*>(bytes);
+    reading([&] {
+      if (column != target_ && is_wide(column)) {
+        const auto wide = ArrayColumn<casacore::DComplex>(table_, column).getColumnRange(row_slicer(patch.rows));
+        std::transform(wide.begin(), wide.end(), values, [](casacore::DComplex value) { return Complex(value); });
+        return;
       }
-      empty_samples_ = count_empty_samples(ArrayColumn<Complex>(table_, column));
+      casacore::Array<Complex> array = array_on(values, shape_of(patch));
+      if (column == column_ && !vis_.isNull()) return vis_.getColumnRange(row_slicer(patch.rows), array);
+      const auto opened = others_.try_emplace(column, table_, column).first;
+      opened->second.getColumnRange(row_slicer(patch.rows), array);
     });
   }
 
-  void prepare(const std::string& column, const std::string& mark, const std::string& provenance) override {
-    const bool added = !has(column), grows = empty_samples_ > 0;
-    if (grows) require_room(column);
+  std::optional<JournalPlace> journal() const override {
+    const fs::path path = journal_path(name, target_);
+    std::error_code missing;
+    const std::uintmax_t bytes = file_size(path, missing);
+    return missing ? std::nullopt : std::optional(JournalPlace{path, 0, bytes});
+  }
+
+  std::vector<int> fields_with_virtual_model() const override {
+    std::set<int> fields;
+    if (target_ == "MODEL_DATA") reading([&] { fields = virtual_model_fields(table_); });
+    return {fields.begin(), fields.end()};
+  }
+
+  void prepare(const ColumnNotes& notes, const std::string& journal_start, std::uint64_t journal_bytes) override {
+    const bool added = !has(target_);
+    const double new_samples = added ? column_samples() : empty_samples();
+    require_room(new_samples * sizeof(Complex) + static_cast<double>(journal_bytes));
+    const bool grows = new_samples > 0;
     writing([&] {
-      const std::filesystem::path index =
-          grows && !added ? table_.findDataManager(column, true)->fileName().c_str() : "";
+      start_journal(journal_start, journal_bytes);
+      const std::string index = grows && !added ? index_of(table_).filename() : "";
       if (added) update_->record_rows();
-      update_->change(index.filename(), [&](Table& next) {
-        if (added) add_column(next, column, parts);
-        if (grows) define_cells(next, column, parts);
-        casacore::TableColumn marked(next, column);
-        marked.rwKeywordSet().define(mark_keyword, mark);
-        marked.rwKeywordSet().define(provenance_keyword, provenance);
+      update_->change(index, notes.history.size() + notes.provenance.size(), [&](Table& next) {
+        if (added) add_column(next, target_, parts);
+        if (grows) define_cells(next, target_, parts);
+        casacore::TableColumn marked(next, target_);
+        if (!source_.empty()) copy_unit(marked.rwKeywordSet());
+        marked.rwKeywordSet().define(mark_keyword, notes.mark);
+        marked.rwKeywordSet().define(history_keyword, notes.history);
+        marked.rwKeywordSet().define(provenance_keyword, notes.provenance);
+        if (!notes.frame.empty()) {
+          marked.rwKeywordSet().define(frame_keyword, notes.frame);
+        } else if (marked.keywordSet().isDefined(frame_keyword)) {
+          marked.rwKeywordSet().removeField(frame_keyword);
+        }
       });
-      attach(update_->open(), column);
     });
-    if (added) columns.push_back(column);
+    if (added) columns.push_back(target_);
   }
 
-  void write(const Patch& patch, const Complex* vis) override {
-    parts[patch.part].encoding.is_plain() ? put(patch, vis) : put_converted(patch, vis);
+  void open_target() override {
+    writing([&] { attach(update_->open(), target_); });
   }
 
-  void write(const Patch& patch, const std::complex<double>* vis) override { put_converted(patch, vis); }
+  void remove_virtual_models(const std::vector<int>& fields) override {
+    if (!fields.empty()) writing([&] { ms::remove_virtual_models(table_, *update_, fields); });
+  }
+
+  void write_stored(const Patch& patch, const char* bytes) override {
+    const auto* const values = reinterpret_cast<const Complex*>(bytes);
+    writing([&] { vis_.putColumnRange(row_slicer(patch.rows), array_on(values, shape_of(patch))); });
+  }
 
   // Flushing the whole table would also rewrite the column's index, unless its cells lie in a file apart.
-  void flush() override {
+  void sync() override {
     writing([&] {
-      if (is_tiled(cells_, column_)) return casacore::ROTiledStManAccessor(cells_, column_, true).clearCaches();
-      if ((vis_.columnDesc().options() & casacore::ColumnDesc::Direct) == 0) return cells_.flush();
-      casacore::ROStandardStManAccessor(cells_, column_, true).clearCache();
+      if (is_tiled(cells_, target_)) {
+        casacore::ROTiledStManAccessor(cells_, target_, true).clearCaches();
+      } else if ((vis_.columnDesc().options() & casacore::ColumnDesc::Direct) == 0) {
+        cells_.flush();
+      } else {
+        casacore::ROStandardStManAccessor(cells_, target_, true).clearCache();
+      }
+      sync_manager(fs::path(table_.tableName().c_str()) / index_of(cells_).filename());
     });
   }
 
-  void set_mark(const std::string& mark) override {
+  void finish(const std::string& mark, const std::string& history) override {
     writing([&] {
-      attach(open_table(table_.tableName().c_str()), column_);
-      update_->change(
-          "", [&](Table& next) { casacore::TableColumn(next, column_).rwKeywordSet().define(mark_keyword, mark); });
+      attach(open_table(table_.tableName().c_str()), target_);
+      update_->change("", history.size(), [&](Table& next) {
+        casacore::TableColumn marked(next, target_);
+        marked.rwKeywordSet().define(mark_keyword, mark);
+        marked.rwKeywordSet().define(history_keyword, history);
+      });
     });
+  }
+
+  void let_readers_in() override {
+    writing([&] { update_->let_readers_in(); });
   }
 
  private:
+  [[noreturn]] void refuse(const std::string& fault) const {
+    throw InputError(fmt::format("{}: the column {} {}", name, target_, fault));
+  }
+
   template <class Work>
   void writing(Work work) const {
     const CrashReport report(name, CrashReport::Doing::writing);
@@ -97,42 +186,67 @@ class UpdatedTable final : public MainTable, public FileUpdate {
     }
   }
 
-  double count_empty_samples(const ArrayColumn<Complex>& column) const {
-    double empty = 0;
-    for (const Part& part : parts) {
-      const std::int64_t rows =
-          column.columnDesc().isFixedShape() ? std::min<std::int64_t>(part.rows.size(), 1) : part.rows.size();
-      part.rows.each(0, rows, [&](const RowRun& run, std::int64_t) {
-        for (std::int64_t k = 0; k < run.count; ++k) {
-          if (!is_defined(column, part, run[k])) empty += static_cast<double>(cell_shape(part.header).product());
-        }
-      });
-    }
+  bool is_wide(const std::string& column) const { return table_.tableDesc()[column].dataType() != casacore::TpComplex; }
+  fs::path index_of(const Table& table) const { return table.findDataManager(target_, true)->fileName().c_str(); }
+
+  /// Throws InputError if a cell holds something of another shape than its window's.
+  std::int64_t empty_rows(const std::string& column, std::size_t index) const {
+    const auto [known, is_new] = empty_rows_.try_emplace({column, index}, 0);
+    if (!is_new) return known->second;
+    std::int64_t& empty = known->second;
+    const CrashReport report(name);
+    reading([&] {
+      const casacore::TableColumn cells(table_, column);
+      const Part& part = parts[index];
+      const bool alike = cells.columnDesc().isFixedShape();
+      part.rows.each(0, alike ? std::min<std::int64_t>(part.rows.size(), 1) : part.rows.size(),
+                     [&](const RowRun& run, std::int64_t) {
+                       for (std::int64_t k = 0; k < run.count; ++k) empty += is_defined(cells, part, run[k]) ? 0 : 1;
+                     });
+      if (alike && empty > 0) empty = part.rows.size();
+    });
     return empty;
   }
 
-  void put(const Patch& patch, const Complex* vis) {
-    writing([&] { vis_.putColumnRange(row_slicer(patch.rows), array_on(vis, shape_of(patch))); });
+  double empty_samples() const {
+    double samples = 0;
+    for (std::size_t part = 0; part < parts.size(); ++part) {
+      samples += static_cast<double>(empty_rows(target_, part) * cell_shape(parts[part].header).product());
+    }
+    return samples;
   }
 
-  template <class Real>
-  void put_converted(const Patch& patch, const std::complex<Real>* vis) {
-    in_pieces(patch, [&](const Patch& piece, std::vector<Complex>& narrow, std::int64_t at) {
-      for (std::size_t k = 0; k < narrow.size(); ++k) narrow[k] = Complex(vis[at + k]);
-      parts[patch.part].encoding.encode(narrow.data(), piece.rows.count, piece.first_channel, piece.channels);
-      put(piece, narrow.data());
-    });
-  }
-
-  void require_room(const std::string& column) const {
-    const std::filesystem::path probe = (table_.tableName() + "/fringekit.room").c_str();
-    const std::string fault = reserve_room(probe, empty_samples_ * sizeof(Complex));
+  void require_room(double bytes) const {
+    const fs::path probe = (table_.tableName() + "/fringekit.room").c_str();
+    const std::string fault = reserve_room(probe, bytes);
     std::remove(probe.c_str());
-    if (!fault.empty()) throw InputError(fmt::format("{}: the column {} {}", name, column, fault));
+    if (!fault.empty()) refuse(fault);
+  }
+
+  void start_journal(const std::string& start, std::uint64_t bytes) const {
+    const fs::path path = journal_path(name, target_), next = path.string() + ".next";
+    fs::remove(next);
+    const Descriptor file(next, O_RDWR | O_CREAT | O_EXCL);
+    update_->adopt(next);
+    file.resize(bytes);
+    file.write(0, start);
+    file.sync();
+    fs::rename(next, path);
+    sync_folder(name);
+  }
+
+  void copy_unit(casacore::TableRecord& keywords) const {
+    const casacore::TableRecord& of_source = table_.tableDesc()[source_].keywordSet();
+    for (const char* const unit : {"QuantumUnits", "UNIT"}) {
+      if (keywords.isDefined(unit)) keywords.removeField(unit);
+      if (of_source.isDefined(unit)) keywords.mergeField(of_source, unit);
+    }
   }
 
   std::unique_ptr<Update> update_;
-  double empty_samples_ = 0;  // Of the column to be updated.
+  std::string target_, source_;
+  std::map<std::string, ArrayColumn<Complex>> others_;  // That are read without being selected.
+  mutable std::map<std::pair<std::string, std::size_t>, std::int64_t> empty_rows_;  // By column and part, at the start.
 };
 
 }  // namespace
@@ -141,7 +255,8 @@ class UpdatedTable final : public MainTable, public FileUpdate {
 std::shared_ptr<VisibilityFile> open_measurement_set(const std::filesystem::path& path, FileAccess access) {
   const std::string unopened = path.string() + ": cannot be opened";
   if (access == FileAccess::read) {
-    return ms::translated<InputError>(unopened, [&] { return std::make_shared<ms::MainTable>(path); });
+    return ms::translated<InputError>(
+        unopened, [&] { return std::make_shared<ms::LockedTable>(path, ms::lock_for_reading(path)); });
   }
   auto update = ms::translated<InputError>(path.string() + ": cannot be written",
                                            [&] { return std::make_unique<ms::Update>(path); });

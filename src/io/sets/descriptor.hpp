@@ -15,6 +15,7 @@
 namespace fringekit::detail {
 
 inline constexpr const char* in_use = "another program has it open";
+inline constexpr const char* being_changed = "another program has it open for writing";
 
 /// An open file, without buffers. Failures are std::system_error, with the system's words alone.
 class Descriptor {
@@ -28,6 +29,8 @@ class Descriptor {
   int number() const { return number_; }
   std::uint64_t size() const { return checked(lseek(number_, 0, SEEK_END)); }
   void resize(std::uint64_t bytes) const { checked(ftruncate(number_, bytes)); }
+  /// Waits until what was written to the file, through any descriptor, is on the disk.
+  void sync() const { checked(fdatasync(number_)); }
 
   /// What lies past the end reads as zeros.
   void read(std::uint64_t at, std::size_t count, char* bytes) const {

@@ -1,13 +1,8 @@
 #include "fringekit/io/visibilities.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include <cerrno>
-#include <cstring>
 #include <utility>
 
 #include "fringekit/core/error.hpp"
@@ -140,20 +135,6 @@ class StoredSource final : public PartSource {
 };
 
 }  // namespace
-
-std::string reserve_room(const std::filesystem::path& path, double bytes) {
-  const auto wanted = static_cast<off_t>(std::min(bytes * 1.001 + 0x1p18, 0x1p62));
-  const int file = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, DEFFILEMODE);
-  int failure = errno;
-  if (file >= 0) {
-    const off_t size = lseek(file, 0, SEEK_END);
-    failure = posix_fallocate(file, size, wanted);
-    if (failure != 0 && ftruncate(file, size) != 0) failure = errno;
-    close(file);
-  }
-  if (failure == 0) return "";
-  return fmt::format("needs {:.1f} MiB, which cannot be written: {}", bytes / 0x1p20, std::strerror(failure));
-}
 
 bool is_measurement_set(const std::filesystem::path& path) {
   std::error_code unreadable;

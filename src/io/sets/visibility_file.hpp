@@ -63,6 +63,7 @@ class VisibilityFile {
   bool nothing_flagged = false;
   bool samples_are_alike = false;  ///< Whether a patch may take in the rows of other parts. Calls for rows always may.
 
+  const Dialect& dialect() const { return dialect_; }
   bool has(const std::string& column) const { return std::count(columns.begin(), columns.end(), column) > 0; }
   double column_samples() const {
     double samples = 0;
@@ -88,7 +89,7 @@ class VisibilityFile {
   /// Chooses, among `columns`, the one that the calls below use. It sets the parts' encoding, and their headers'
   /// precision, unit and polarisation frame, to the column's own.
   virtual void select(const std::string& column) = 0;
-  /// What `prepare` or `set_mark` left on the column; empty if nothing.
+  /// What `predict` says of its last run on the column; empty if nothing.
   virtual std::string mark(const std::string& column) const = 0;
 
   /// Gives the rows as the format usually means them.
@@ -107,31 +108,10 @@ class VisibilityFile {
   ReadOptions options_;
 };
 
-/// What a file that was opened for update also provides. The calls come in this order. A kill at any moment leaves the
-/// other columns whole, and a mark either as it was or as it is to be.
-class FileUpdate {
- public:
-  virtual ~FileUpdate() = default;
-
-  /// Throws InputError unless `prepare` and `write` can work on a column of this name.
-  virtual void require_updatable(const std::string& column) = 0;
-  /// Makes and selects the column, so that every cell has its place on the disk, and marks it.
-  virtual void prepare(const std::string& column, const std::string& mark, const std::string& provenance) = 0;
-  virtual void write(const Patch& patch, const std::complex<float>* vis) = 0;
-  virtual void write(const Patch& patch, const std::complex<double>* vis) = 0;
-  /// After this, what was written outlives the process.
-  virtual void flush() = 0;
-  virtual void set_mark(const std::string& mark) = 0;
-};
-
 enum class FileAccess { read, update };
 
 std::shared_ptr<VisibilityFile> open_uvh5_file(const std::filesystem::path& path, FileAccess access);
 std::shared_ptr<VisibilityFile> open_measurement_set(const std::filesystem::path& path, FileAccess access);
-
-/// Lengthens a file, which it makes if need be, by `bytes` and a margin. Unlike the disk's free space, this meets
-/// quotas too. If it cannot, it leaves the file as long as it was, and returns the end of a sentence that says why.
-std::string reserve_room(const std::filesystem::path& path, double bytes);
 
 bool is_measurement_set(const std::filesystem::path& path);
 

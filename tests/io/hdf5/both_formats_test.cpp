@@ -124,13 +124,27 @@ TEST_P(BothFormats, AStoppedSubtractionGoesOnWhereItWas) {
   EXPECT_EQ(subtracting(EarlierRun::refuse)->rows_done(), 0);
 }
 
-TEST_P(BothFormats, AnUpdateKeepsWritersOutAndLetsReadersIn) {
+TEST_P(BothFormats, ReadersShareAFileAndKeepAnUpdateOut) {
+  const VisibilitySet first = open_visibilities(path);
+  EXPECT_EQ(read(everything).vis, block_at(everything).vis);
+  EXPECT_THAT(refusal([&] { open_model_column(path); }), HasSubstr("another program has it open"));
+}
+
+TEST_P(BothFormats, DataAreReplacedOnlyOnRequest) {
+  ColumnUpdate update;
+  update.column = "data";
+  EXPECT_THAT(refusal([&] { open_model_column(path, update); }), HasSubstr("--overwrite"));
+  update.overwrite = true;
+  EXPECT_EQ(open_model_column(path, update)->visibilities().column, "DATA");
+}
+
+TEST_P(BothFormats, AnUpdateKeepsWritersOutAndReadersUntilItIsFinished) {
   const auto column = open_model_column(path);
   column->begin();
-  EXPECT_EQ(read(everything).vis, block_at(everything).vis);
-  EXPECT_THAT(refusal([&] { subtracting(EarlierRun::refuse); }), HasSubstr("another program has it open"));
+  EXPECT_THAT(refusal([&] { read(everything); }), HasSubstr("another program has it open"));
   column->write(0, block_at(everything));
   column->finish();
+  EXPECT_THAT(refusal([&] { subtracting(EarlierRun::refuse); }), HasSubstr("another program has it open"));
   VisibilityBlock<float> model;
   open_visibilities(path, "MODEL_DATA").parts.at(0)->read(everything, model);
   EXPECT_EQ(model.vis, block_at(everything).vis);
@@ -140,7 +154,7 @@ TEST_P(BothFormats, AnUpdateKeepsWritersOutAndLetsReadersIn) {
 
 TEST_P(BothFormats, ASubtractionIsNotResumedWithoutItsJournal) {
   stop_after_three_rows();
-  std::filesystem::resize_file(journal(), 100);
+  replace_in_file(is_directory(path) ? journal() : path, "fringekit journal", "fringekit journey");
   EXPECT_THAT(refusal([&] { subtracting(EarlierRun::resume); }), HasSubstr("missing or damaged"));
   EXPECT_EQ(open_model_column(path, {"DATA", ColumnMode::write, EarlierRun::discard, "", ""})->rows_done(), 0);
 }
@@ -159,10 +173,8 @@ TEST_P(BothFormats, WhatTheFirstReleaseLeftIsResumed) {
 TEST_P(BothFormats, ALaterFormatOfRestartIsRefused) {
   stop_after_three_rows();
   const auto resuming = [&] { return refusal([&] { subtracting(EarlierRun::resume); }); };
-  replace_in_file(journal(), "journal v1", "journal v2");
-  EXPECT_THAT(resuming(), testing::ContainsRegex("format .?v2.*the version that made them"));
-  replace_in_file(is_directory(path) ? path / "table.dat" : path, "unfinished v1", "unfinished v3");
-  EXPECT_THAT(resuming(), testing::ContainsRegex("format .?v3"));
+  replace_in_file(is_directory(path) ? path / "table.dat" : path, "unfinished v2", "unfinished v3");
+  EXPECT_THAT(resuming(), testing::ContainsRegex("format .?v3.*the version that made them"));
   EXPECT_THAT(refusal([&] { read(everything); }), HasSubstr("DATA is unfinished"));
   if (is_directory(path)) return;
   take_stored_sample();

@@ -80,15 +80,22 @@ struct Job {
 };
 
 /// Goes on with a run that has the identity of the first revision, if one of the outputs holds its work.
-void take_up_first_revision(Job& job) {
+void take_up_first_revision(Job& job, bool can_compute) {
   const std::string& identity = job.provenance.identity;
   std::int64_t begun = std::ranges::count_if(
       job.own_parts(), [&](std::int64_t part) { return detail::holds_work_of(job.path_of(part), identity); });
   detail::sum(job.options.ranks, std::span(&begun, 1));
   if (begun == 0) return;
   Simulation& simulation = job.configuration.simulation;
-  if (const std::string fault = detail::fault_of_first_revision(simulation, job.options); !fault.empty()) {
-    say(fmt::format("{}: is computed again, because the fringekit that began it {}", job.describe_outputs(), fault));
+  std::string fault = detail::fault_of_first_revision(simulation, job.options);
+  if (fault.empty() && can_compute && job.options.ranks.rank() == 0) {
+    const auto read_kept = std::bind_front(detail::first_samples_of, job.path_of(0), identity);
+    if (detail::starts_otherwise(simulation, job.parts, job.options, read_kept)) fault = "read its inputs otherwise";
+  }
+  detail::broadcast(job.options.ranks, fault);
+  if (!fault.empty()) {
+    say(fmt::format("{}: what is there cannot be kept, because the fringekit that began it {}", job.describe_outputs(),
+                    fault));
     job.restart.outdated_identity = identity;
     return;
   }
@@ -192,7 +199,7 @@ void run(const SimulateCommand& command) {
   const double starting_s = watch.seconds();
 
   require_same_inputs(job.options.ranks, job.provenance);
-  if (job.restart.resume) take_up_first_revision(job);
+  if (job.restart.resume) take_up_first_revision(job, runtime.has_value());
   job.configuration.simulation.history = job.history();
   Outputs outputs(job);
   const OutputCheck check_outputs = std::bind_front(&Outputs::check, &outputs);

@@ -29,17 +29,19 @@ def autocorrelations(fringekit, *flags):
     return np.moveaxis(products, (0, 1), (2, 3)).conj()
 
 
-@pytest.mark.parametrize(("model", "first_mhz"), [("MKAT-AA-L-JIM-2020", 880), ("MKAT-AA-UHF-JIM-2020", 610)])
-def test_the_cosine_taper_is_katbeams(fringekit, model, first_mhz):
+@pytest.mark.parametrize(
+    ("model", "first_mhz", "step_mhz"), [("MKAT-AA-L-JIM-2020", 880, 137), ("MKAT-AA-UHF-JIM-2020", 544, 90)]
+)
+def test_the_cosine_taper_is_katbeams(fringekit, model, first_mhz, step_mhz):
     (fringekit.folder / "beam.csv").write_text(KNOWN_MODELS[model])
-    band = dict(first_frequency_hz=first_mhz * 1e6, channel_width_hz=137e6, channels=7)
+    band = dict(first_frequency_hz=first_mhz * 1e6, channel_width_hz=step_mhz * 1e6, channels=7)
     for source in Source(offset(0.4, -0.3)), Source(offset(-1.1, 1.7)):
         beam = dict(type="cosine_taper", file="beam.csv")
         fringekit.configure([source], telescope=UNTURNED, observation=band, beam=beam)
         got = autocorrelations(fringekit)
         x, y = np.degrees(direct_sum.cosines(source.position, CENTRE)[:2])
         for feed, pattern in enumerate([JimBeam(model).HH, JimBeam(model).VV]):
-            expected = [pattern(x, y, first_mhz + 137 * channel) ** 2 for channel in range(7)]
+            expected = [pattern(x, y, first_mhz + step_mhz * channel) ** 2 for channel in range(7)]
             assert np.allclose(got[..., feed, feed], expected, rtol=0, atol=1e-4)
 
 

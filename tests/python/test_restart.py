@@ -190,3 +190,70 @@ def test_what_version_1_of_the_format_stored_is_resumed(fringekit, ending):
     resumed, whole = (simulated.arrays(fringekit.folder / f"{name}.{ending}") for name in ["vis", "whole"])
     for got, expected in zip(resumed, whole, strict=True):
         np.testing.assert_allclose(got, expected, rtol=0, atol=1e-5)
+
+
+def copy_first_revision(fringekit):
+    """Runs that were killed before seeds, weights and flags followed the observation. The field sets half-way."""
+    shutil.copytree(Path(__file__).parent / "data/restart-1-noise", fringekit.folder, dirs_exist_ok=True)
+
+
+def assert_same_arrays(path, other):
+    for got, expected in zip(simulated.arrays(path), simulated.arrays(other), strict=True):
+        np.testing.assert_allclose(got, expected, rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_run_of_the_first_revision_keeps_its_seeds_and_gains_weights_and_flags(fringekit, ending):
+    copy_first_revision(fringekit)
+    output, whole = fringekit.folder / f"vis.{ending}", fringekit.folder / f"whole.{ending}"
+    tight = simulated.least_memory(fringekit, "--output", whole.name)
+    said = fringekit.run("simulate", "run.toml", "--output", output.name, "--resume", "--max-memory", tight).stderr
+    assert "keeping 7 of 8 blocks" in said
+    fringekit.run("simulate", "run.toml", "--output", whole.name, "--set", "noise.seed=0", "--set", "gains.seed=0")
+    assert_same_arrays(output, whole)
+    assert "nothing was left" in fringekit.run("simulate", "run.toml", "--output", output.name, "--resume").stderr
+
+
+def test_a_kill_while_a_file_of_the_first_revision_is_rebuilt_loses_nothing(fringekit, interrupter, request):
+    arguments = "simulate", "run.toml", "--output", "vis.uvh5", "--resume"
+    output = fringekit.folder / "vis.uvh5"
+
+    def interrupted(**setting):
+        copy_first_revision(fringekit)
+        environment = os.environ | {"LD_PRELOAD": str(interrupter)} | setting
+        return subprocess.run([fringekit.path, *arguments], cwd=fringekit.folder, env=environment, capture_output=True)
+
+    calls = range(int(interrupted().stdout))
+    whole = bits(output)
+    for call in calls if request.config.getoption("--every-call") else calls[:: len(calls) // 4]:
+        output.unlink()
+        interrupted(KILL_AT=str(call))
+        fringekit.run(*arguments)
+        assert bits(output) == whole
+
+
+def test_samples_that_the_first_revision_got_wrong_are_computed_again(fringekit):
+    copy_first_revision(fringekit)
+    said = fringekit.run("simulate", "cube.toml", "--output", "cube.ms", "--resume").stderr
+    assert "outside the beam the gain at its edge" in said
+    fringekit.run("simulate", "cube.toml", "--output", "whole.ms")
+    assert bits(fringekit.folder / "cube.ms") == bits(fringekit.folder / "whole.ms")
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_run_whose_layout_the_first_revision_misread_is_computed_again(fringekit, ending):
+    copy_first_revision(fringekit)
+    arguments = "simulate", "run.toml", "--set", "telescope.layout='north_first.txt'", "--output"
+    assert "read its inputs otherwise" in fringekit.run(*arguments, f"misread.{ending}", "--resume").stderr
+    fringekit.run(*arguments, f"whole.{ending}")
+    assert bits(fringekit.folder / f"misread.{ending}") == bits(fringekit.folder / f"whole.{ending}")
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_dry_run_finds_a_damaged_restart_folder(fringekit, ending):
+    copy_first_revision(fringekit)
+    (samples,) = fringekit.folder.glob(f"vis.{ending}.partial/unfinished*")
+    os.truncate(samples, 100)
+    for dry in [["--dry-run"], []]:
+        fringekit.run("simulate", "run.toml", "--output", f"vis.{ending}", "--resume", *dry, status=2)
+    assert samples.stat().st_size == 100

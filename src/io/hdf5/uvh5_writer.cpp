@@ -119,6 +119,15 @@ class Uvh5Writer final : public VisibilityWriter {
                                   (NoiseWeights(header).varies() ? 4 : 0));
   }
 
+  std::vector<std::complex<float>> kept_samples(const WritingPlace& place, const VisibilityHeader& header,
+                                                std::int64_t rows) const override {
+    std::vector<std::complex<float>> samples(rows * header.correlations.size());
+    const File file = File::open(place.path);
+    file.dataset("Data/visdata").read({{0, 0, 0}, {rows, 1, std::ssize(header.correlations)}}, samples.data());
+    for (std::complex<float>& sample : samples) sample = std::conj(sample);
+    return samples;
+  }
+
   void begin(const WritingPlace& place, const VisibilityHeader& header) override {
     header_ = header;
     path_ = place.path;

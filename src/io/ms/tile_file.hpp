@@ -20,6 +20,8 @@ namespace fringekit::detail::ms {
 /// than through casacore. The file has whole tiles of (row, channel, correlation), across the band and then down.
 class TileFile {
  public:
+  using Sample = std::complex<float>;
+
   struct Layout {
     std::int64_t correlations = 0;
     std::int64_t channels = 0;
@@ -50,18 +52,32 @@ class TileFile {
     }
   }
 
- private:
-  using Sample = std::complex<float>;
+  /// As (row, correlation).
+  std::vector<Sample> read_first_channel(std::int64_t rows) {
+    std::vector<Sample> samples(rows * layout_.correlations);
+    for (std::int64_t row = 0; row < rows; ++row) {
+      file_.seekg(offset_of(row, 0))
+          .read(reinterpret_cast<char*>(&samples[row * layout_.correlations]),
+                layout_.correlations * std::int64_t{sizeof(Sample)});
+    }
+    require_good();
+    return samples;
+  }
 
+ private:
   std::int64_t row_size() const { return layout_.tile_channels * layout_.correlations; }
+
+  /// Of the row, in the tile that holds the channel.
+  std::int64_t offset_of(std::int64_t row, std::int64_t channel) const {
+    const std::int64_t across = (layout_.channels + layout_.tile_channels - 1) / layout_.tile_channels;
+    const std::int64_t tile = row / layout_.tile_rows * across + channel / layout_.tile_channels;
+    return (tile * layout_.tile_rows + row % layout_.tile_rows) * row_size() * std::int64_t{sizeof(Sample)};
+  }
 
   template <class Real>
   void write_within_tile(const VisibilityBlock<Real>& block, const BlockRange& piece) {
-    const std::int64_t across = (layout_.channels + layout_.tile_channels - 1) / layout_.tile_channels;
-    const std::int64_t tile =
-        piece.first_row / layout_.tile_rows * across + piece.first_channel / layout_.tile_channels;
     const std::int64_t row_bytes = row_size() * std::int64_t{sizeof(Sample)};
-    const std::int64_t offset = (tile * layout_.tile_rows + piece.first_row % layout_.tile_rows) * row_bytes;
+    const std::int64_t offset = offset_of(piece.first_row, piece.first_channel);
     char* const bytes = reinterpret_cast<char*>(tile_.data());
     if (piece.channels < layout_.tile_channels) file_.seekg(offset).read(bytes, piece.rows * row_bytes);
 

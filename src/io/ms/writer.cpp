@@ -61,11 +61,17 @@ class Writer final : public VisibilityWriter {
     const std::uintmax_t expected =
         tiles(size_of(header.frequency_hz), tile[1]) * tiles(header.rows, tile[2]) * tile.product() * sizeof(Complex);
     std::error_code missing;
-    const bool are_aside = exists(samples_aside(place.path), missing);
-    if (file_size(are_aside ? samples_aside(place.path) : samples(place.path), missing) != expected) {
+    if (file_size(earlier_samples(place.path), missing) != expected) {
       throw InputError(place.path.parent_path().string() + ": is damaged; start again with --overwrite");
     }
     return 0;
+  }
+
+  std::vector<Complex> kept_samples(const WritingPlace& place, const VisibilityHeader& header,
+                                    std::int64_t rows) const override {
+    const IPosition tile = tile_shape(size_of(header.correlations), place.earlier_first_block->channels, header.rows);
+    return TileFile(earlier_samples(place.path), name_, {tile[0], size_of(header.frequency_hz), tile[1], tile[2]})
+        .read_first_channel(rows);
   }
 
   void begin(const WritingPlace& place, const VisibilityHeader& header) override {
@@ -115,6 +121,10 @@ class Writer final : public VisibilityWriter {
     return table / ("table.f" + std::to_string(data_manager) + "_TSM0");
   }
   static std::filesystem::path samples_aside(const std::filesystem::path& table) { return table.string() + ".samples"; }
+  static std::filesystem::path earlier_samples(const std::filesystem::path& table) {
+    std::error_code missing;
+    return exists(samples_aside(table), missing) ? samples_aside(table) : samples(table);
+  }
 
   /// Those that are aside already are the real ones, and the table is then one that was being made.
   void set_samples_aside() const {

@@ -163,7 +163,22 @@ class WholeOutput final : public OutputSink {
 
 bool holds_work_of(const std::filesystem::path& output, const std::string& identity) {
   const Target target(output);
-  return unfinished_identity(target.path) == identity || (exists(target.path) && target.was_made_by(identity));
+  return first_block_of(target.path, identity) || (exists(target.path) && target.was_made_by(identity));
+}
+
+std::vector<std::complex<float>> first_samples_of(const std::filesystem::path& output, const std::string& identity,
+                                                  const VisibilityHeader& header, std::int64_t rows) {
+  const Target target(output);
+  if (exists(target.path) && target.was_made_by(identity)) {
+    VisibilityBlock<float> block;
+    open_visibilities(target.path, "DATA").parts.front()->read({0, rows, 0, 1}, block);
+    return block.vis;
+  }
+  const WritingPlace place{unfinished_path(restart_folder(target.path)), true, first_block_of(target.path, identity)};
+  if (!place.earlier_first_block) return {};
+  require_within(*place.earlier_first_block, header);
+  target.writer->check(place, header);
+  return target.writer->kept_samples(place, header, rows);
 }
 
 std::unique_ptr<OutputSink> create_resumable(const std::filesystem::path& path, const RestartOptions& options) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <complex>
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
@@ -9,6 +10,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "fringekit/model/visibilities.hpp"
 
@@ -35,10 +37,18 @@ std::unique_ptr<OutputSink> create_resumable(const std::filesystem::path& path, 
 /// Whether a run of this identity has left the output whole, or a part of it in its restart folder.
 bool holds_work_of(const std::filesystem::path& output, const std::string& identity);
 
+/// Channel 0 of the first rows that a run of this identity has left in the output, which has this header, as
+/// (row, correlation). Empty if it has left none. Throws InputError if they are damaged.
+std::vector<std::complex<float>> first_samples_of(const std::filesystem::path& output, const std::string& identity,
+                                                  const VisibilityHeader& header, std::int64_t rows);
+
 std::filesystem::path restart_folder(const std::filesystem::path& output);
 
-/// That of the run whose blocks the output's restart folder holds; empty if it holds none.
-std::string unfinished_identity(const std::filesystem::path& output);
+/// Where the output so far lies in that folder.
+inline std::filesystem::path unfinished_path(const std::filesystem::path& folder) { return folder / "unfinished"; }
+
+/// The first block in the output's restart folder, if it holds any from a run of this identity.
+std::optional<BlockRange> first_block_of(const std::filesystem::path& output, const std::string& identity);
 
 /// A union of rectangles.
 class Coverage {
@@ -62,7 +72,7 @@ class Restart {
   Restart(const Restart&) = delete;
   Restart& operator=(const Restart&) = delete;
 
-  std::filesystem::path data() const { return folder_ / "unfinished"; }
+  std::filesystem::path data() const { return unfinished_path(folder_); }
 
   /// Of the run that is taken up, if there is one.
   const std::optional<BlockRange>& first_block() const { return first_block_; }

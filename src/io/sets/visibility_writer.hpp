@@ -28,6 +28,10 @@ class VisibilityWriter {
   /// changes nothing, and returns the bytes of disk that `begin` and the blocks would take.
   virtual double check(const WritingPlace& place, const VisibilityHeader& header) const = 0;
 
+  /// Channel 0 of the first rows that an earlier writer left, as (row, correlation). After `check`.
+  virtual std::vector<std::complex<float>> kept_samples(const WritingPlace& place, const VisibilityHeader& header,
+                                                        std::int64_t rows) const = 0;
+
   /// After `check`.
   virtual void begin(const WritingPlace& place, const VisibilityHeader& header) = 0;
 

@@ -1,9 +1,13 @@
 #include "pipeline/simulate/first_revision.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "astro/mount.hpp"
 #include "fringekit/core/error.hpp"
+#include "pipeline/simulate/checks.hpp"
+#include "pipeline/simulate/header.hpp"
+#include "pipeline/simulate/part.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -34,6 +38,27 @@ bool has_polarised_spectrum(const Source& source) {
   return is_polarised(source) && (ordinary || !has_plain_spectrum(source));
 }
 
+/// Keeps the one block of a simulation of one time and one channel.
+struct OneBlock final : VisibilitySink {
+  void begin(const VisibilityHeader& /*header*/) override {}
+  void write(const VisibilityBlock<float>& block) override { vis.assign(block.vis.begin(), block.vis.end()); }
+  void write(const VisibilityBlock<double>& block) override { vis = block.vis; }
+  void finish() override {}
+
+  std::vector<std::complex<double>> vis;
+};
+
+std::vector<std::complex<double>> compute_start(Simulation simulation, const RunOptions& options) {
+  use_seeds_of_first_revision(simulation);
+  simulation.observation.times = simulation.observation.channels = 1;
+  if (auto& table = simulation.gain_table) table->values.resize(table->values.size() / std::exchange(table->times, 1));
+  OneBlock sink;
+  RunOptions alone;
+  alone.precision = options.precision;
+  simulate(simulation, sink, alone);
+  return sink.vis;
+}
+
 }  // namespace
 
 std::string fault_of_first_revision(const Simulation& simulation, const RunOptions& options) {
@@ -44,6 +69,25 @@ std::string fault_of_first_revision(const Simulation& simulation, const RunOptio
     }
   }
   return has_sources_outside_beam(simulation, options) ? "gave sources outside the beam the gain at its edge" : "";
+}
+
+bool starts_otherwise(const Simulation& simulation, std::int64_t parts, const RunOptions& options,
+                      const FirstSamples& read_kept) {
+  const Silence silence;
+  check_instrument(simulation, options.precision);
+  VisibilityHeader header = make_header(simulation, options.precision);
+  header.rows = rows_per_time(simulation) * first_time_of_part(simulation.observation, 1, parts);
+  const std::vector<std::complex<float>> kept = read_kept(header, rows_per_time(simulation));
+  if (kept.empty()) return false;
+  const std::vector<std::complex<double>> computed = compute_start(simulation, options);
+  double power = 0, difference = 0;
+  for (std::size_t k = 0; k < std::min(kept.size(), computed.size()); ++k) {
+    power += std::norm(computed[k]);
+    difference += std::norm(computed[k] - std::complex<double>(kept[k]));
+  }
+  // One channel may be summed by another method than the band, which rounds differently.
+  constexpr double tolerance = 1e-4;
+  return kept.size() != computed.size() || !(difference <= tolerance * tolerance * power);
 }
 
 void use_seeds_of_first_revision(Simulation& simulation) {

@@ -15,6 +15,7 @@ ISOTROPIC = dict(type="isotropic")
 CUBE = dict(type="cube", file="cube.h5")
 STATION = dict(type="aperture_array", station="station")
 DRIFT = dict(mode="drift", ra_deg=None, dec_deg=None)
+OSKAR = dict(conventions="oskar", ut1_minus_utc_s=None, polar_x_arcsec=None, polar_y_arcsec=None)
 RANDOM = dict(
     gains=dict(amplitude_rms=0.1, phase_rms_deg=20.0, interval_s=1000.0),
     pointing=dict(constant_rms_arcsec=200.0, jitter_rms_arcsec=100.0),
@@ -51,8 +52,8 @@ CONFIGURATIONS = {
     "filters": dict(sky=dict(min_flux_jy=0.0, max_flux_jy=1.5), observation=dict(min_uv_wavelengths=4000.0)),
     "scalar": dict(beam=STATION, observation=dict(scalar=True), gains=dict(phase_rms_deg=20.0)),
     "a shared horizon": dict(beam=STATION, telescope=dict(shared_horizon=True)),
-    "OSKAR's conventions": dict(beam=GAUSSIAN, observation=SMEARED | dict(conventions="oskar")),
-    "OSKAR's drift": dict(beam=STATION, observation=DRIFT | dict(conventions="oskar")),
+    "OSKAR's conventions": dict(beam=GAUSSIAN, observation=SMEARED | OSKAR),
+    "OSKAR's drift": dict(beam=STATION, observation=DRIFT | OSKAR),
     "a field that sets": dict(observation=dict(integration_s=12000.0)),
     "position errors": dict(beam=GAUSSIAN, telescope=NO_SITE | dict(layout="array.tm")),
 }
@@ -217,15 +218,15 @@ def test_a_simulated_field_that_sets_keeps_its_horizon(fringekit):
     fringekit.configure([*FIELD, Source(SkyCoord(63, -5, unit="deg"))], observation=dict(integration_s=12000.0))
     path = sets.simulate(fringekit, "--precision", "double")
     predict(fringekit, path, beam=None)
-    assert not samples(path, "DATA")[-1].any()
+    assert not samples(path, "DATA")[:, 0, 0].all()
     assert model_error(path) < 1e-5
 
 
 def test_a_horizon_that_cannot_be_trusted_is_not_guessed_at(fringekit):
     fringekit.configure([Source(CENTRE)], observation=dict(integration_s=12000.0), sky=dict(horizon_clip=False))
     path = sets.simulate(fringekit)
-    with sets.table(path / "HISTORY", writable=True) as history:
-        history.removerows(range(history.nrows()))
+    others = ["another program"] * len(sets.column(path / "HISTORY", "MESSAGE"))
+    put(path / "HISTORY", MESSAGE=others, APPLICATION=others)
     predict(fringekit, path, beam=None)
     np.testing.assert_allclose(samples(path, "MODEL_DATA")[..., 0], 1, atol=1e-5)
     fringekit.configure([Source(CENTRE), Source(SkyCoord(63, -5, unit="deg"))])

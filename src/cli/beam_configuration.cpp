@@ -123,6 +123,8 @@ SkyOptions with_flags(SkyOptions keys, const SkyOptions& flags) {
     keys.cuts.centre = flags.cuts.centre;
   }
   if (flags.north_at_source) keys.north_at_source = flags.north_at_source;
+  if (flags.dialect) keys.dialect = flags.dialect;
+  if (flags.field_centre) keys.field_centre = flags.field_centre;
   return keys;
 }
 
@@ -166,8 +168,8 @@ void read_toml(const fs::path& path, const VisibilityHeader& header, const SkyOp
 
 /// The skies take the place of those that the settings name, and so pass through the same filters.
 void read_oskar(const fs::path& path, const VisibilityHeader& header, const SkyOptions& flags, SkyInputs& inputs) {
-  if (flags.north_at_source) {
-    throw InputError("--position-angle-from does not go with OSKAR's settings, whose angles start at the source");
+  if (flags.north_at_source == false || flags.dialect == SkyDialect::makesourcedb) {
+    throw InputError("OSKAR's settings read a sky as OSKAR does; leave out --position-angle-from and --sky-dialect");
   }
   std::vector<std::string> skies;
   for (const fs::path& sky : inputs.files) skies.push_back(absolute(sky).string());

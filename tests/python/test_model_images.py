@@ -119,6 +119,8 @@ def test_a_grid_that_cannot_be_predicted_is_refused_by_name(fringekit, path):
 
 def test_what_is_not_a_model_of_these_data_is_refused(fringekit, path):
     dense = np.random.default_rng(1).normal(size=(40, 32))
+    restored = np.exp(-np.sum(np.mgrid[-20:20, -16:16] ** 2, axis=0)).astype("f4")
+    wsclean = dict(BUNIT="JY/BEAM", BMAJ=0.01, ORIGIN="WSClean")
     channels = [plane(fringekit, f"c{k}.fits", 1000 + 20 * k, 20) for k in range(4)]
     far = write_model(fringekit, "far.fits", centre=offset(0, 20))
     lines = np.zeros((4000, 2, 2))
@@ -127,11 +129,12 @@ def test_what_is_not_a_model_of_these_data_is_refused(fringekit, path):
         ([write_model(fringekit, "restored.fits", BUNIT="JY/BEAM", BMAJ=0.01)], "Jy/beam"),
         ([write_model(fringekit, "cube.fits", BUNIT="Jy beam-1", CASAMBM=True)], "Jy/beam"),
         ([write_model(fringekit, "dirty.fits", dense, BUNIT="Jy/beam")], "Jy/beam"),
+        ([write_model(fringekit, "a-model-image.fits", restored, **wsclean)], "Jy/beam"),
         ([write_model(fringekit, "psf.fits", dense, BUNIT=None, BMAJ=0.01)], "restoring beam"),
         ([write_model(fringekit, "field.model.tt1.fits")], "Taylor term 1"),
         ([write_model(fringekit, "xx.fits", CTYPE3="STOKES", CRVAL3=-5, CRPIX3=1)], "XX"),
         ([*channels, plane(fringekit, "MFS.fits", 1030, 80)], "MFS"),
-        ([channels[0], channels[0]], "give one of them"),
+        ([channels[0], plane(fringekit, "copy.fits", 1000, 20)], "give one of them"),
         ([channels[0], write_model(fringekit)], "has no frequency"),
         (channels[:2], "--nearest-plane"),
         ([plane(fringekit, "low.fits", 150, 40)], "--nearest-plane"),
@@ -146,7 +149,7 @@ def test_what_is_not_a_model_of_these_data_is_refused(fringekit, path):
     for models in [
         channels,
         [write_model(fringekit, "sparse.fits", BUNIT="JY/BEAM", BMAJ=0.0)],
-        [write_model(fringekit, "old-model.fits", BUNIT="JY/BEAM", BMAJ=0.01, ORIGIN="WSClean")],
+        [write_model(fringekit, "renamed.fits", **wsclean)],
         ["low.fits", "--nearest-plane"],
         [far, "--distant-model"],
         ["set.fits", "--distant-model", "--ignore-horizon"],
@@ -176,3 +179,20 @@ def test_a_polarised_image_is_turned_to_the_feeds_of_the_data(fringekit):
     write_model(fringekit, pixels=pixels, CTYPE3="STOKES", CRVAL3=1, CRPIX3=1, CDELT3=1)
     fringekit.run("predict", path, "--model", "model.fits", "--mode", "subtract", "--from", "DATA", "--column", "LEFT")
     assert np.abs(samples(path, "LEFT")).max() < 5e-5
+
+
+def test_a_beam_cubes_axes_are_read_in_any_spelling(fringekit):
+    def simulated(status=0, **keys):
+        header = dict(CTYPE1="L", CRPIX1=3, CTYPE2="M", CRPIX2=3, CTYPE3="FREQ", CRVAL3=1e9, CRPIX3=1) | keys
+        for part in ["re", "im"]:
+            fits.PrimaryHDU(values, fits.Header(header)).writeto(fringekit.folder / f"{part}.fits", overwrite=True)
+        result = fringekit.run("simulate", "run.toml", "--output", "vis.uvh5", "--overwrite", status=status)
+        return result.stderr if status else samples(fringekit.folder / "vis.uvh5", "DATA")
+
+    values = np.random.default_rng(2).uniform(0.5, 1, (1, 5, 5))
+    fringekit.configure([Source(offset(0.3, 0.4))], scattered(3, 100), beam=dict(type="cube", file="$(reim).fits"))
+    plain = simulated(CDELT1=-0.5, CDELT2=0.5)
+    assert error(simulated(PC1_1=-0.5, PC002002=0.5), plain) < 1e-6
+    assert error(simulated(CD1_1=-0.5, CD2_2=0.5, CDELT1=1.0, CDELT2=1.0), plain) < 1e-6
+    assert "PC1_2" in simulated(status=2, CDELT1=-0.5, CDELT2=0.5, PC1_2=0.1)
+    assert "CROTA2" in simulated(status=2, CDELT1=-0.5, CDELT2=0.5, CROTA2=10.0)

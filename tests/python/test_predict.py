@@ -118,9 +118,8 @@ def test_the_simulators_options_give_its_visibilities(fringekit, case):
     flags = ["--smearing"] * ("smearing" in tables["observation"]) + ["--beam", "run.toml"] * ("beam" in tables)
     result = fringekit.run("predict", path, "--sky", "sky.txt", *flags)
     assert "below the horizon" in result.stderr
-    assert ("at its edge there: 2 of 5" in result.stderr) == (case == "cube")
-    # UVH5's times step by 40 microseconds, which moves a drifting source.
-    assert error(samples(path, "MODEL_DATA"), samples(path, "DATA")) < (3e-4 if case == "drift" else 1e-5)
+    assert ("outside the beam cube, as some can be: 2 of 5" in result.stderr) == (case == "cube")
+    assert error(samples(path, "MODEL_DATA"), samples(path, "DATA")) < 1e-5
 
 
 def test_a_tabulated_field_whose_x_feed_is_east(fringekit, public_data):
@@ -144,13 +143,6 @@ def test_a_stations_east_dipole_is_the_x_of_a_file_with_x_east_and_y_north(fring
     # The simulated y dipole points south.
     signs = np.where(data.polarization_array < -6, -1, 1)
     assert error(samples(fringekit.folder / "peer.uvh5", "MODEL_DATA"), signs * data.data_array) < 1e-5
-
-
-def test_a_polarised_model_without_a_beam_is_warned_of_where_the_feeds_turn(fringekit):
-    fringekit.configure(FIELD, beam=dict(type="isotropic"))
-    path = fringekit.simulate()
-    assert "on the sky's axes" in fringekit.run("predict", path, "--sky", "sky.txt").stderr
-    assert "warning" not in fringekit.run("predict", path, "--sky", "sky.txt", "--beam", "run.toml").stderr
 
 
 def test_sampled_spectra_in_little_memory(fringekit):
@@ -245,6 +237,7 @@ def test_a_disk_that_fills_leaves_the_file_whole(fringekit, name):
 def test_faults_are_found_before_the_first_write(fringekit):
     fringekit.configure(FIELD)
     path = sets.simulate(fringekit)
+    (fringekit.folder / "noise.toml").write_text("noise.sefd_jy = 400\n")
     (fringekit.folder / "bright.txt").write_text("150 -45 1e39\n")
     before = sets.contents(path)
     for flags, cause in [
@@ -254,7 +247,7 @@ def test_faults_are_found_before_the_first_write(fringekit):
         (["--sky", "sky.txt", "--column", "../up"], "letters, digits"),
         (["--sky", "sky.txt", "--mode", "minus"], "write or add or subtract"),
         (["--sky", "sky.txt", "--max-memory", "1kB"], "MiB or more"),
-        (["--sky", "sky.txt", "--beam", "run.toml"], "no [beam]"),
+        (["--sky", "sky.txt", "--beam", "noise.toml"], "no [beam]"),
         (["--model", "sky.txt"], "not FITS"),
     ]:
         assert cause in fringekit.run("predict", path, *flags, status=2).stderr

@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[2]
 def test_the_readmes_commands_run_and_their_subtraction_leaves_noise(fringekit):
     (fringekit.folder / "examples").symlink_to(ROOT / "examples")
     text = (ROOT / "README.md").read_text().replace("\\\n", " ")
-    for command in re.findall(r"^fringekit (?=simulate|image|predict)(.*)$", text, re.MULTILINE):
+    for command in re.findall(r"^fringekit (?=simulate |image |predict )(.*)$", text, re.MULTILINE):
         fringekit.run(*shlex.split(command))
     field, residual = (fits.getdata(fringekit.folder / name) for name in ["field.fits", "residual.fits"])
     # The example has 40 dishes with an SEFD of 450 Jy, 64 MHz and four hours.

@@ -43,10 +43,13 @@ bool has_restoring_beam(const FitsArray& fits) {
          fits.cards().find("CLEAN BMAJ=") != std::string::npos;
 }
 
-/// CLEAN leaves most of a model at exactly 0, which no pixel of a dirty or restored image is.
-bool is_mostly_empty(const ModelPlane& plane) {
+/// CLEAN leaves most of a model at exactly 0, right up to its components. A beam spreads each over its neighbours.
+bool has_bare_components(const ModelPlane& plane) {
   const std::vector<double> pixels = plane.read();
-  return 2 * std::ranges::count(pixels, 0.0) > std::ssize(pixels);
+  const double peak = std::abs(std::ranges::max(pixels, {}, [](double jy) { return std::abs(jy); }));
+  const auto is_edge = [&](double before, double jy) { return before == 0 && std::abs(jy) > 1e-6 * peak; };
+  return 2 * std::ranges::count(pixels, 0.0) > std::ssize(pixels) &&
+         (peak == 0 || std::ranges::adjacent_find(pixels, is_edge) != pixels.end());
 }
 
 void check_unit(const FitsArray& fits, const fs::path& path, std::span<const ModelPlane> planes) {
@@ -59,10 +62,12 @@ void check_unit(const FitsArray& fits, const fs::path& path, std::span<const Mod
   if (!is_one_of({"", "jy/beam", "jybeam-1", "beam-1jy"})) {
     fits.refuse(fmt::format("BUNIT is {}; expected Jy/pixel", detail::excerpt(fits.text("BUNIT"))));
   }
-  // Some versions of WSClean label their models as they do their images.
-  const bool by_wsclean = fits.text("ORIGIN") == "wsclean" && path.stem().string().ends_with("-model");
-  if (by_wsclean || (!has_restoring_beam(fits) && (unit.empty() || std::ranges::all_of(planes, is_mostly_empty))))
-    return;
+  if (unit.empty() && !has_restoring_beam(fits)) return;
+  // WSClean labels a model as it does its images, with their beam too.
+  const bool by_wsclean = fits.text("ORIGIN") == "wsclean";
+  const std::string stem = path.stem().string();
+  if (by_wsclean && (stem.ends_with("-model") || stem.ends_with("-model-pb"))) return;
+  if ((by_wsclean || !has_restoring_beam(fits)) && std::ranges::all_of(planes, has_bare_components)) return;
   fits.refuse(
       fmt::format("{}, as a restored, dirty or residual image {}; give the model image in Jy/pixel, such as WSClean's "
                   "NAME-model.fits or CASA's NAME.model",

@@ -127,6 +127,8 @@ CLI::App* add_predict(CLI::App& program, PredictCommand& command) {
   app.add_flag("--ignore-horizon", command.ignore_horizon, "Keep sources that are below the horizon");
   add_text(app, "--min-flux", "JY", command.min_flux, "Keep only brighter sources");
   add_text(app, "--radius", "ANGLE", command.radius, "Keep only sources this near the phase centre, as in 2deg");
+  add_text(app, "--sky-dialect", "makesourcedb|oskar", command.sky_dialect,
+           "Read lists of components as DP3 or as OSKAR does (default: as their columns' names suggest)");
   add_text(app, "--position-angle-from", "source|phase_centre", command.position_angle_from,
            "Measure position angles from north at the source or at the phase centre (default: as the format does)");
   add_text(app, "--tolerance", "T", command.tolerance,

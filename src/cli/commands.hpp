@@ -79,6 +79,7 @@ struct PredictCommand {
   std::optional<std::string> min_flux;
   std::optional<std::string> radius;
   std::optional<std::string> position_angle_from;
+  std::optional<std::string> sky_dialect;
   std::optional<std::string> tolerance;
   RunFlags flags;
   ReadFlags reading{};

@@ -45,10 +45,10 @@ void require_one_model(const PredictCommand& command) {
     throw InputError("--nearest-plane and --distant-model need --model");
   }
   if (command.beam_at_phase_centre && !command.beam) throw InputError("--beam-at-phase-centre needs --beam");
-  const bool for_sky =
-      command.beam || command.smearing || command.min_flux || command.radius || command.position_angle_from;
+  const bool for_sky = command.beam || command.smearing || command.min_flux || command.radius ||
+                       command.position_angle_from || command.sky_dialect;
   if (for_sky && command.skies.empty()) {
-    throw InputError("--beam, --smearing, --min-flux, --radius and --position-angle-from need --sky");
+    throw InputError("--beam, --smearing, --min-flux, --radius, --sky-dialect and --position-angle-from need --sky");
   }
 }
 
@@ -61,6 +61,7 @@ std::string typed_options(const PredictCommand& command, FloatWidth precision) {
   add("--min-flux", command.min_flux);
   add("--radius", command.radius);
   add("--position-angle-from", command.position_angle_from);
+  add("--sky-dialect", command.sky_dialect);
   add("--tolerance", command.tolerance);
   add("--polarisation-frame", command.polarisation_frame);
   for (const auto& [flag, given] : {std::pair(" --smearing", command.smearing),
@@ -173,6 +174,12 @@ SkyInputs read_sky_inputs(const PredictCommand& command, const Target& target) {
     options.north_at_source =
         parse_word("--position-angle-from", *command.position_angle_from, {"phase_centre", "source"}) == 1;
   }
+  if (command.sky_dialect) {
+    options.dialect =
+        static_cast<SkyDialect>(parse_word("--sky-dialect", *command.sky_dialect, {"makesourcedb", "oskar"}));
+  }
+  if (target.one_field) options.field_centre = header.phase_centre;
+  options.as_first_release = target.resumes_first_release;
   if (command.beam) {
     read_beam_configuration(*command.beam, header, options, inputs);
   } else {

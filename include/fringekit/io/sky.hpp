@@ -17,6 +17,8 @@ struct SkyOptions {
   std::optional<SkyDialect> dialect = {};  ///< Overrides what the names in a format line say.
   /// Where the telescope looks. Positions without a unit are refused if only another unit would put them near it.
   std::optional<Direction> field_centre = {};
+  /// Gives the files the meaning that they had in release 297ac54, so that a run which it began ends with one model.
+  bool as_first_release = false;
 };
 
 /// Reads a sky in any format that docs/skies.md lists, which is told from the content.

@@ -52,7 +52,7 @@ void Collector::add(Source&& source) {
   require_within(std::ssize(sky_.sources) + 1, max_sources, "sources");
   require_within(samples_, max_samples, "tabulated fluxes");
   require_within(std::max(std::ssize(source.name), std::ssize(source.patch)), max_name_bytes, "bytes in a name");
-  check_frequencies(source);
+  if (!options_.as_first_release) check_frequencies(source);
   if (source.name.empty()) source.name = std::to_string(sky_.sources.size() + 1);
   sky_.sources.push_back(std::move(source));
 }

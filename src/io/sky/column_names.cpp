@@ -143,6 +143,7 @@ double take_frequency_hz(std::string_view& words) {
   const double hz =
       value * (unit.empty() ? (value < least_mhz ? 0 : 1e6) : unit_size(unit, Quantity::frequency).value_or(0));
   if (hz > 0) words = words.substr(0, start);
+  if (hz > 0 && words.ends_with("_at_")) words.remove_suffix(3);
   return hz;
 }
 

@@ -43,6 +43,21 @@ void join_words(Heading& heading) {
   }
 }
 
+/// Makes one name of "flux at 150 MHz", which blanks have parted.
+void join_frequencies(Heading& heading) {
+  for (std::size_t k = 1; k < heading.size(); ++k) {
+    if (!looks_numeric(heading[k].text) || !unit_size(heading[k].unit, Quantity::frequency)) continue;
+    const std::size_t flux = k > 1 && is_one_of(heading[k - 1].text, "at @") ? k - 2 : k - 1;
+    const std::string& name = heading[flux].text;
+    const std::string unit = heading[flux].unit;
+    const std::string stem = unit.empty() ? name : heading[flux].name;
+    heading[flux] =
+        parse_column_name(fmt::format("{}_{}{}", stem, heading[k].text, unit.empty() ? "" : " (" + unit + ")"));
+    heading.erase(heading.begin() + flux + 1, heading.begin() + k + 1);
+    k = flux;
+  }
+}
+
 /// The column that a clause of a comment gives a unit for, with the size of that unit.
 std::optional<std::pair<Role, double>> unit_stated_by(std::string_view clause) {
   // These are about the making of the list, or are of another dimension.
@@ -78,8 +93,9 @@ bool is_same_size(double a, double b) { return std::abs(a / b - 1) < 1e-9; }
 std::optional<Heading> heading_in(std::string_view line, std::size_t fields) {
   constexpr std::string_view fillers = "and are is the of for with from then column columns each row";
   std::string text(comment_of(line).value_or(line));
-  // This is much quicker than what follows, and settles a row that is commented out.
-  if (count_numbers(with_blanks_for(text, "=")) >= 3) return std::nullopt;
+  // This is much quicker than what follows, and settles most comments and rows.
+  if (!has_word(with_blanks_for(text, "|\"_"), "de* glat lat b")) return std::nullopt;
+  if (comment_of(line)) std::erase(text, '"');
   std::ranges::replace(text, '|', ',');
   // A sentence counts only if it does no more than list the columns.
   const bool is_sentence = comment_of(line) && has_word(text.substr(text.find(':') + 1), fillers);
@@ -90,7 +106,10 @@ std::optional<Heading> heading_in(std::string_view line, std::size_t fields) {
     }
   }
   Heading heading = split_heading(text);
-  if (std::ranges::any_of(heading, looks_numeric, &ColumnName::text)) return std::nullopt;
+  join_frequencies(heading);
+  // A line that has a number so early is a row, or gives a position.
+  const auto first_number = std::ranges::find_if(heading, looks_numeric, &ColumnName::text);
+  if (first_number != heading.end() && (first_number - heading.begin() < 3 || !comment_of(line))) return std::nullopt;
   if (separator_of(text) == Separator::blanks && heading.size() != fields) join_words(heading);
   const ComponentColumns columns(heading);
   if (!columns.has_position() || (is_sentence && (columns.has(unknown) || !columns.has(i)))) return std::nullopt;
@@ -137,6 +156,12 @@ void refuse_unread_heading(const std::filesystem::path& path, const ComponentCol
   std::int64_t line = 0;
   while (file.next_line() && (comment_of(file.line()) || count_numbers(file.line()) < 3)) {
     if (trim(file.line(), " \t#-=,;").empty()) continue;
+    const std::string text = lower_case(file.line());
+    if (has_word(text, "flux*") && text.find("dec") < text.find(" ra") && has_word(text, "dec") &&
+        has_word(text, "ra")) {
+      file.fail(
+          "the comment puts Dec before RA; to have that followed, write it as a heading, such as '# dec ra flux'");
+    }
     heading = split_heading(file.line());
     line = file.line_number();
   }

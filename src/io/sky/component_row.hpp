@@ -29,6 +29,7 @@ class ComponentRow {
   void collect() const;
 
   const ComponentColumns& columns() const { return columns_; }
+  const SkyOptions& options() const { return collector_.options(); }
 
   /// The field, or else its column's default.
   std::string_view text(std::size_t column) const {
@@ -62,7 +63,7 @@ class ComponentRow {
   std::vector<double> list(Role role) const;
 
   /// Whether the user asked for OSKAR's meaning, so that it need not be told from the names.
-  bool is_for_oskar() const { return collector_.options().dialect == SkyDialect::oskar; }
+  bool is_for_oskar() const { return options().dialect == SkyDialect::oskar; }
 
   /// For a value that OSKAR passes over. It is refused unless the user asked for OSKAR's meaning.
   void ignore_as_oskar(Role role, std::string_view what) const;

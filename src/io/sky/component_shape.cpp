@@ -73,7 +73,7 @@ Ellipse read_shape(const ComponentRow& row) {
   const bool has_both_axes = major_rad > 0 && minor_rad > 0;
   const Role axis = columns.has(major) ? major : semi_major;
   // OSKAR does not read the type.
-  if (kind == "point" && !(row.is_for_oskar() && has_both_axes)) {
+  if (kind == "point" && !(row.is_for_oskar() && has_both_axes && !row.options().as_first_release)) {
     row.note("a size is ignored because the type is POINT");
     return {};
   }

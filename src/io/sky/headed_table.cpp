@@ -35,6 +35,7 @@ struct Table {
   std::int64_t heading_line = 0;
   std::int64_t units_line = 0;
   bool is_aegean_printout = false;
+  bool is_plain = false;  ///< Whether the heading is not a comment.
 };
 
 bool is_blank_or_rule(std::string_view line) { return trim(line, " \t,;\"-=|+#").empty(); }
@@ -106,12 +107,11 @@ std::optional<Table> find_table(const Preamble& preamble) {
   Fields fields = split(row);
   drop_trailing_empty(fields);
   std::optional<Table> table;
-  bool is_plain = false;
   for (const Line& line : preamble.lines) {
     if (line.text.starts_with("#isl,src")) return Table{split_heading(aegean_printout), line.number, 0, true};
-    if (auto heading = is_plain ? std::nullopt : heading_in(line.text, fields.size())) {
+    if (auto heading = table && table->is_plain ? std::nullopt : heading_in(line.text, fields.size())) {
       table = Table{std::move(*heading), line.number};
-      is_plain = !comment_of(line.text);
+      table->is_plain = !comment_of(line.text);
     } else if (table && table->units_line == 0 && take_units(line.text, table->heading)) {
       table->units_line = line.number;
     }
@@ -129,7 +129,7 @@ std::optional<Table> find_table(const Preamble& preamble) {
   // OSKAR's rows may have several lengths, and the comment above them is then only a reminder.
   const bool is_sexagesimal =
       row.find(':') != npos || (table->heading.size() + 4 == fields.size() && has_sexagesimal_start(fields));
-  if (!is_plain && !is_sexagesimal && is_fixed_row(row) && is_fixed_heading(table->heading)) return std::nullopt;
+  if (!table->is_plain && !is_sexagesimal && is_fixed_row(row) && is_fixed_heading(table->heading)) return std::nullopt;
   return table;
 }
 
@@ -164,6 +164,7 @@ bool is_headed_table(const std::filesystem::path& path) { return find_table(read
 Sky read_headed_table(const std::filesystem::path& path, const SkyOptions& options) {
   const Preamble preamble = read_preamble(path);
   const Table table = find_table(preamble).value_or(Table{});
+  if (options.as_first_release && !table.is_plain) return read_fixed_columns(path, options);
   TextFile file(path);
   ComponentColumns columns(table.heading, facts_of(preamble, file));
   settle_columns(file.where(table.heading_line), columns, options);

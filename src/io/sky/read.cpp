@@ -70,10 +70,15 @@ bool detail::is_sky(const std::filesystem::path& path) {
 Sky read_sky(const std::filesystem::path& path) { return read_file(path, {}); }
 
 Sky read_skies(const std::vector<std::filesystem::path>& paths, const SkyOptions& options) {
+  SkyOptions reading = options;
+  if (options.as_first_release) {
+    reading.dialect = SkyDialect::oskar;
+    reading.field_centre.reset();
+  }
   Sky sky;
   std::vector<SkyPart> parts;
   for (const std::filesystem::path& path : paths) {
-    Sky part = read_file(path, options);
+    Sky part = read_file(path, reading);
     parts.push_back({path.string(), sky.sources.size()});
     if (std::ssize(sky.sources) + std::ssize(part.sources) > max_sources) {
       refuse(path, fmt::format("takes the sky past the limit of {} sources", max_sources));
@@ -84,7 +89,7 @@ Sky read_skies(const std::vector<std::filesystem::path>& paths, const SkyOptions
       std::ranges::move(part.sources, std::back_inserter(sky.sources));
     }
   }
-  refuse_repeats(sky, parts);
+  if (!options.as_first_release) refuse_repeats(sky, parts);
   apply_cuts(sky, options.cuts);
   if (options.north_at_source) {
     for (Source& source : sky.sources) source.shape.north_at_source = *options.north_at_source;

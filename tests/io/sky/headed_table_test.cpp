@@ -59,6 +59,8 @@ TEST_F(HeadedTable, LeavesOutColumnsThatChangeNothing) {
 TEST_F(HeadedTable, GivesSpectraAndShapes) {
   expect_source("# ra dec flux alpha freq_MHz\n150 -45 3 -1 100\n", {1.5, 0, 0, 0});
   expect_source("# RA Dec Flux_0.1GHz Spectral index\n150 -45 3 -1\n", {1.5, 0, 0, 0});
+  expect_source("# dec ra flux_mJy at 100 MHz alpha\n-45 150 3000 -1\n", {1.5, 0, 0, 0});
+  expect_source("\"# Dec\",\" RA\",\" Flux at 100 MHz\",\" alpha\"\n-45,150,3,-1\n", {1.5, 0, 0, 0});
   expect_source("ra,dec,S_100MHz,S_400MHz\n150,-45,4,1\n", {2, 0, 0, 0});
   expect_source("# ra dec I Q U V (mJy)\n150 -45 1000 100 200 300\n", {1, 0.1, 0.2, 0.3});
   const Ellipse shape =
@@ -74,20 +76,22 @@ TEST_F(HeadedTable, ReadsAnUntidyFileAsTheCleanOne) {
 }
 
 TEST_F(HeadedTable, IsRefusedWhereItLeavesADoubt) {
-  expect_refusals("", {{"# ra dec flux alpha\n150 -45 1.5 -0.7\n", "column 4 (alpha): needs a ReferenceFrequency"},
-                       {"# ra dec flux (Jy/beam)\n150 -45 1.5\n", "is in 'jy/beam'"},
-                       {"# dec ra brightness\n-45 30 1.5\n", "must name a column I"},
-                       {"# ra dec flux size\n150 -45 1.5 30\n", "column 4 (size) is unknown, but looks as if"},
-                       {"ra dec flux a b pa\n150 -45 1.5 30 10 0\n", "may be an axis or half of one"},
-                       {"ra dec flux major\n150 -45 1.5 30\n", "a size whose other axis is 0"},
-                       {"ra_icrs dec_b1950 flux\n150 -45 1.5\n", "in different frames"},
-                       {"glon glat I Q\n150 -45 1.5 1\n", "Q and U are not converted"},
-                       {"# pos1 pos2 flux_mJy\n150 -45 1500\n", "line 1: column 3 (flux_mJy) would be read as I"},
-                       {"# Fluxes are in mJy\n150 -45 1500\n", "line 1: 'Fluxes are in mJy' is not the unit"},
-                       {"# positions in radians\n# ra dec flux\n2.6 -0.7 1\n", "line 1: 'positions in radians'"},
-                       {"# flux in mJy\nFormat = Ra, Dec, I\n0, 0, 1\n", "line 1: 'flux in mJy'"},
-                       {"# ra dec flux\n150 -45 1\n# ra dec flux_mJy\n151 -45 1\n", "line 3: this heading names other"},
-                       {"# id ra dec flux\n1 150 -45 1\nTotal 150 -45 1\n", "line 3: 'Total' sums up the table"}});
+  expect_refusals(
+      "", {{"# ra dec flux alpha\n150 -45 1.5 -0.7\n", "column 4 (alpha): needs a ReferenceFrequency"},
+           {"# ra dec flux (Jy/beam)\n150 -45 1.5\n", "is in 'jy/beam'"},
+           {"# dec ra brightness\n-45 30 1.5\n", "must name a column I"},
+           {"# ra dec flux size\n150 -45 1.5 30\n", "column 4 (size) is unknown, but looks as if"},
+           {"ra dec flux a b pa\n150 -45 1.5 30 10 0\n", "may be an axis or half of one"},
+           {"ra dec flux major\n150 -45 1.5 30\n", "a size whose other axis is 0"},
+           {"ra_icrs dec_b1950 flux\n150 -45 1.5\n", "in different frames"},
+           {"glon glat I Q\n150 -45 1.5 1\n", "Q and U are not converted"},
+           {"# a line has the dec, ra and flux of a source\n-45 30 1\n", "line 1: the comment puts Dec before RA"},
+           {"# pos1 pos2 flux_mJy\n150 -45 1500\n", "line 1: column 3 (flux_mJy) would be read as I"},
+           {"# Fluxes are in mJy\n150 -45 1500\n", "line 1: 'Fluxes are in mJy' is not the unit"},
+           {"# positions in radians\n# ra dec flux\n2.6 -0.7 1\n", "line 1: 'positions in radians'"},
+           {"# flux in mJy\nFormat = Ra, Dec, I\n0, 0, 1\n", "line 1: 'flux in mJy'"},
+           {"# ra dec flux\n150 -45 1\n# ra dec flux_mJy\n151 -45 1\n", "line 3: this heading names other"},
+           {"# id ra dec flux\n1 150 -45 1\nTotal 150 -45 1\n", "line 3: 'Total' sums up the table"}});
 }
 
 }  // namespace

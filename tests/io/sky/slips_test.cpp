@@ -81,6 +81,20 @@ TEST_F(SkySlips, PositionsInAnotherUnitAreToldByThePhaseCentre) {
   EXPECT_THAT(outcome("Format = Ra, Dec, I\n1.1, 0.9, 1\n"), HasSubstr("if they are in degrees"));
 }
 
+TEST_F(SkySlips, KeepTheirMeaningInARunThatTheFirstReleaseBegan) {
+  const auto list =
+      write("list.txt",
+            "Format = Name, Type, Ra, Dec, I, Q, SpectralIndex, ReferenceFrequency, MajorAxis, MinorAxis\n"
+            "a, POINT, 0, 0, 4, 2, [-1], 1e8, 60, 10\n");
+  SkyOptions options;
+  options.as_first_release = true;
+  const Sky sky = read_skies({list, list, write("table.txt", "# ra dec flux_mJy\n150 -45 1500\n")}, options);
+  ASSERT_EQ(sky.sources.size(), 3U);
+  expect_flux(sky.sources[1], 2e8, {2, 1, 0, 0});
+  EXPECT_EQ(sky.sources[1].shape.major_rad, 0);
+  EXPECT_EQ(sky.sources[2].stokes_jy[0], 1500);
+}
+
 TEST_F(SkySlips, OtherFormatsAreNamed) {
   expect_refusals("", {{"# SAGECAL sky model\nP1 10 0 0 -45 0 0 1 0 0 0 0 0 0 0 0 1e9\n", "SAGECal"},
                        {"G1 10 0 0 -45 0 0 1 0 0 0 0 0 3e-4 2e-4 0.5 1e9\n", "SAGECal"},

@@ -336,7 +336,7 @@ def test_what_the_first_release_left_is_finished_and_not_repeated(observe, name)
     assert sorted(vis.fluxes()) == [9, 10]
     assert "the last" in vis.predict("a", *SUBTRACT, "--resume")
     assert vis.fluxes() == [9]
-    assert not list(vis.path.parent.rglob("*.journal"))
+    assert not [*vis.path.parent.glob(f"{name}.*"), *vis.path.parent.glob(f"{name}/*.journal*")]
     old = ["--column", "OLD", "--mode", "subtract", "--resume"]
     assert "earlier fringekit" in vis.refusal("a", *old, "--field", "all")
     assert "no rows left" in vis.predict("b", *old)

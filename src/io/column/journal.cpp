@@ -7,6 +7,7 @@
 
 #include <cstring>
 #include <fstream>
+#include <utility>
 
 #include "fringekit/core/error.hpp"
 

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/column.hpp"
 #include "io/column/plan.hpp"
+#include "io/column/stopped_run.hpp"
 #include "io/sets/headers.hpp"
 
 namespace fringekit {
@@ -157,10 +159,12 @@ class JournalledColumn final : public ModelColumn {
     return bytes;
   }
 
-  /// A UVH5 file's journal is inside it, and so takes no other's place.
+  /// The first release kept a UVH5 file's journal beside it, and wrote each under another name first.
   void remove_first_journal() const {
+    const std::string journal = journal_path(file_->name, plan_.column);
     std::error_code none;
-    if (!is_measurement_set(file_->name)) std::filesystem::remove(journal_path(file_->name, plan_.column), none);
+    if (!is_measurement_set(file_->name)) std::filesystem::remove(journal, none);
+    std::filesystem::remove(journal + ".next", none);
   }
 
   void store(std::size_t part, std::int64_t first_row, std::string_view bytes) const {

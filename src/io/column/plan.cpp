@@ -8,6 +8,7 @@
 #include <regex>
 
 #include "fringekit/core/error.hpp"
+#include "io/column/stopped_run.hpp"
 #include "io/sets/checksum.hpp"
 #include "io/sets/part_choice.hpp"
 #include "io/text/fields.hpp"
@@ -29,9 +30,6 @@ bool is_data_name(const std::string& name) {
 bool is_model_name(const std::string& name) {
   return std::regex_match(lower_case(name), std::regex("model(_data)?(_?[0-9]+)?"));
 }
-
-/// How a column compares with the journal of its unfinished run.
-enum class Condition { intact, changed, no_journal };
 
 /// Whether a run's effect is in the column.
 enum class Presence { absent, present, unknown };
@@ -303,86 +301,9 @@ class Planner {
 
   // A run that was stopped.
 
-  /// The rows of the stopped run's part number `index` that it has reached, and those of them that are pending.
-  std::pair<std::int64_t, std::int64_t> reached(const Progress& progress, std::int64_t index) const {
-    const std::size_t part = history_.unfinished->parts[index];
-    if (index != progress.part) return {index < progress.part ? stored_.rows(part) : 0, 0};
-    return {progress.rows, std::ssize(progress.pending) / stored_.row_bytes(part)};
-  }
-
-  /// Gives the progress of the first release the stored values and the checksums that it lacks.
-  void upgrade(Progress& progress) const {
-    for (std::int64_t part = 0; part <= progress.part; ++part) {
-      const auto [rows, pending] = reached(progress, part);
-      progress.before[part] = 1;
-      progress.after[part] = stored_.checksum(plan_.column, part, 0, rows - pending);
-      if (pending == 0) continue;
-      const SampleEncoding encoding = first_release_encoding(file_, part);
-      const std::int64_t channels = std::ssize(file_.parts[part].header.frequency_hz);
-      if (stored_.is_double()) {
-        encoding.encode(reinterpret_cast<std::complex<double>*>(progress.pending.data()), pending, 0, channels);
-      } else {
-        encoding.encode(reinterpret_cast<std::complex<float>*>(progress.pending.data()), pending, 0, channels);
-      }
-      progress.after[part] += sample_checksum(progress.pending, (rows - pending) * stored_.row_bytes(part));
-    }
-  }
-
-  std::optional<Progress> read_progress() {
-    const Run& stopped = *history_.unfinished;
-    const auto is_whole = [&](std::size_t part) { return filling(part) == Filling::all; };
-    if (!std::ranges::all_of(stopped.parts, is_whole)) return std::nullopt;
-    const std::optional<JournalPlace> place = file_update_.journal();
-    std::optional<Progress> progress = place ? Journal(*place, stopped).load() : std::nullopt;
-    if (!progress && history_.format == "v1") {
-      progress = read_first_journal(journal_path(file_.name, plan_.column), stopped, stored_);
-      if (progress) upgrade(*progress);
-    }
-    if (!progress) return std::nullopt;
-    const auto [rows, pending] = reached(*progress, progress->part);
-    if (rows > stored_.rows(stopped.parts[progress->part]) || pending > rows) return std::nullopt;
-    return progress;
-  }
-
-  /// Each pending sample is as it was or as it is to be, but for the few that a write was cut short in.
-  bool are_pending_rows_intact(const Progress& progress) const {
-    const auto [rows, pending] = reached(progress, progress.part);
-    std::string present;
-    stored_.read(plan_.column, history_.unfinished->parts[progress.part], rows - pending, pending, present);
-    const std::size_t width = stored_.sample_bytes();
-    const std::string found = probes_of(present, stored_.sample_bytes());
-    const std::string wanted = probes_of(progress.pending, stored_.sample_bytes());
-    std::size_t strange = 0;
-    for (std::size_t at = 0; at < std::min(progress.probes.size(), found.size()); at += width) {
-      const auto differs = [&](const std::string& other) { return found.compare(at, width, other, at, width) != 0; };
-      if (differs(wanted) && differs(progress.probes)) ++strange;
-    }
-    return strange <= 1 + found.size() / width / 32;
-  }
-
-  bool is_intact(const Progress& progress) const {
-    for (std::int64_t index = 0; index <= progress.part; ++index) {
-      const std::size_t part = history_.unfinished->parts[index];
-      const auto [rows, pending] = reached(progress, index);
-      std::uint64_t sum = stored_.checksum(plan_.column, part, 0, rows - pending);
-      if (pending > 0) sum += sample_checksum(progress.pending, (rows - pending) * stored_.row_bytes(part));
-      if (sum != progress.after[index]) return false;
-    }
-    return are_pending_rows_intact(progress);
-  }
-
-  /// Whether the values that the stopped run read are in `column`.
-  bool has_old_values(const std::string& column, const Progress& progress) const {
-    for (std::int64_t index = 0; index <= progress.part; ++index) {
-      const std::size_t part = history_.unfinished->parts[index];
-      if (stored_.checksum(column, part, 0, reached(progress, index).first) != progress.before[index]) return false;
-    }
-    return true;
-  }
-
   /// Whether the column has been put back as it was at some time before the stopped run.
-  bool was_restored(const std::optional<Progress>& progress) {
-    if (progress && has_old_values(plan_.column, *progress)) return true;
+  bool was_restored(const StoppedRun& found) {
+    if (found.progress() && found.read_from(plan_.column)) return true;
     return std::ranges::all_of(history_.unfinished->parts, [&](std::size_t part) {
       return std::ranges::any_of(history_.parts[part].entries, [&](const Entry& entry) {
         return entry.after == checksum(part) || (is_in_place(entry.action) && entry.before == checksum(part));
@@ -391,15 +312,13 @@ class Planner {
   }
 
   /// Whether this run is an earlier step of the script whose later one was stopped.
-  bool is_earlier_step(const std::optional<Progress>& progress, Condition condition) {
+  bool is_earlier_step(const StoppedRun& found) {
     const Run& stopped = *history_.unfinished;
     for (std::int64_t index = 0; index < std::ssize(stopped.parts); ++index) {
       const std::size_t part = stopped.parts[index];
       if (!is_chosen(part)) continue;
-      if (!is_in_place(stopped.action) || condition != Condition::intact) return false;
-      const std::int64_t rows = reached(*progress, index).first;
-      checksums_[part] =
-          progress->before[index] + stored_.checksum(plan_.column, part, rows, stored_.rows(part) - rows);
+      if (!is_in_place(stopped.action) || found.condition() != Condition::intact) return false;
+      checksums_[part] = found.checksum_before(index);
     }
     return std::ranges::all_of(run_.parts, [&](std::size_t part) {
       return is_in_place(run_.action) ? presence(part, true) == Presence::present : began_part(part);
@@ -434,11 +353,9 @@ class Planner {
     const bool replaces = !is_in_place(run_.action);
     if (replaces && overwrites_ && !resumes_) return give_up_stopped_run();
 
-    std::optional<Progress> progress = read_progress();
-    const Condition condition = !progress              ? Condition::no_journal
-                                : is_intact(*progress) ? Condition::intact
-                                                       : Condition::changed;
-    if (condition != Condition::intact && is_in_place(stopped.action) && was_restored(progress)) {
+    const StoppedRun found(file_, stored_, plan_.column, history_);
+    const Condition condition = found.condition();
+    if (condition != Condition::intact && is_in_place(stopped.action) && was_restored(found)) {
       return meet_finished_runs();
     }
     const std::string anew = ", or write the column anew with --mode write --overwrite";
@@ -448,7 +365,7 @@ class Planner {
     }
 
     if (stopped.name() != run_.name() || stopped.parts != run_.parts) {
-      if (is_earlier_step(progress, condition)) return ColumnWork::none;
+      if (is_earlier_step(found)) return ColumnWork::none;
       if (replaces && overwrites_ && !stopped.first_release) return give_up_stopped_run();
       const bool may_be_data = condition == Condition::changed && !is_model_name(plan_.column);
       if (!may_be_data && wrote_before_stopped_write()) return give_up_stopped_run();
@@ -456,9 +373,9 @@ class Planner {
         refuse("was begun with another model, mode, field or options; resume it with the same" + anew);
       }
     } else if (condition == Condition::intact) {
-      if (run_.action != Action::derive) return resume(std::move(*progress));
+      if (run_.action != Action::derive) return resume(*found.progress());
       for (const std::size_t part : run_.parts) require_whole_source(part);
-      return has_old_values(plan_.source, *progress) ? resume(std::move(*progress)) : ColumnWork::start;
+      return found.read_from(plan_.source) ? resume(*found.progress()) : ColumnWork::start;
     } else if (replaces && (condition == Condition::no_journal || overwrites_ || is_model_name(plan_.column))) {
       run_.first_release = stopped.first_release;
       return ColumnWork::start;
@@ -546,15 +463,6 @@ std::string target_named(const VisibilityFile& file, const std::string& typed) {
     if (!file.has(column) && lower_case(column) == lower_case(usual)) return usual;
   }
   return column;
-}
-
-SampleEncoding first_release_encoding(const VisibilityFile& file, std::size_t part) {
-  const std::vector<Correlation>& correlations = file.parts[part].header.correlations;
-  SampleEncoding encoding;
-  encoding.conjugated = file.dialect().format_conjugates;
-  encoding.correlations = std::ssize(correlations);
-  if (file.dialect().stated_convention == PolConvention::sum && correlations[0] < Correlation::i) encoding.scale = 2;
-  return encoding;
 }
 
 }  // namespace fringekit::detail

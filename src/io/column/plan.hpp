@@ -42,7 +42,4 @@ std::vector<std::size_t> choose_usable_parts(const std::shared_ptr<VisibilityFil
 /// The file's own spelling of a column to be written, or the usual one for a column that the format names.
 std::string target_named(const VisibilityFile& file, const std::string& typed);
 
-/// How the first release stored the samples of a part.
-SampleEncoding first_release_encoding(const VisibilityFile& file, std::size_t part);
-
 }  // namespace fringekit::detail

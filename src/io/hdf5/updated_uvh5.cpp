@@ -3,8 +3,8 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <cstdlib>
-#include <cstring>
 #include <map>
 
 #include "fringekit/core/error.hpp"

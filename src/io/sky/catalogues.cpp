@@ -104,7 +104,7 @@ void check_catalogue(const ComponentColumns& columns) {
     throw BadText(
         "this is a FITS source list of hyperdrive or WODEN; save it as YAML with 'hyperdrive srclist-convert'");
   }
-  if (columns.dialect() != Dialect::pybdsf) return;
+  if (columns.dialect() != Dialect::pybdsf || !columns.has(i)) return;
   if (has_key(columns.all(), "maj") && !columns.has(major)) {
     throw BadText(
         "PyBDSF's Maj and Min include the restoring beam; keep its columns DC_Maj, DC_Min and DC_PA, or remove the "

@@ -89,8 +89,8 @@ class Fluxes {
     StokesFlux flux{stokes_[0][k], entry(stokes_[1], k), entry(stokes_[2], k), entry(stokes_[3], k)};
     if (!from_fraction_) return flux;
     const double linear_jy = entry(fraction_, k) * flux[0];
-    if (!std::isfinite(linear_jy)) throw BadText("the polarised flux is too large");
     const double angle_rad = 2 * entry(angle_rad_, k);
+    if (!std::isfinite(angle_rad)) throw BadText("the angle of polarisation is too large");
     return {flux[0], linear_jy * std::cos(angle_rad), linear_jy * std::sin(angle_rad), flux[3]};
   }
 

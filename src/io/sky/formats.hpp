@@ -34,6 +34,8 @@ Sky read_component_list(const std::filesystem::path& path, const SkyOptions& opt
 
 bool has_tigger_format_line(const std::filesystem::path& path);
 bool has_tigger_rows(const std::filesystem::path& path);
+/// Whether a comment only lists Tigger's default columns.
+bool is_tigger_heading(std::string_view line);
 Sky read_tigger_table(const std::filesystem::path& path, const SkyOptions& options);
 
 /// False if the heading is only a comment that names OSKAR's fixed columns.

@@ -108,6 +108,7 @@ std::optional<Table> find_table(const Preamble& preamble) {
   drop_trailing_empty(fields);
   std::optional<Table> table;
   for (const Line& line : preamble.lines) {
+    if (is_tigger_heading(line.text)) continue;
     if (line.text.starts_with("#isl,src")) return Table{split_heading(aegean_printout), line.number, 0, true};
     if (auto heading = table && table->is_plain ? std::nullopt : heading_in(line.text, fields.size())) {
       table = Table{std::move(*heading), line.number};

@@ -230,6 +230,13 @@ bool has_tigger_format_line(const std::filesystem::path& path) {
   return any_leading_line(path, [](std::string_view line) { return format_of(line).has_value(); });
 }
 
+bool is_tigger_heading(std::string_view line) {
+  const std::string text = lower_case(comment_of(line).value_or(""));
+  const Fields names = split_fields(text);
+  const Fields usual = split_fields(default_format);
+  return names.size() >= 8 && std::ranges::mismatch(names, usual).in1 == names.end();
+}
+
 bool has_tigger_rows(const std::filesystem::path& path) { return any_leading_line(path, is_default_row); }
 
 Sky read_tigger_table(const std::filesystem::path& path, const SkyOptions& /*options*/) {

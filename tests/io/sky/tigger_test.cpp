@@ -45,6 +45,8 @@ TEST_F(TiggerTable, TakesASignAFractionAndARotationMeasure) {
 
 TEST_F(TiggerTable, HasDefaultColumns) {
   const std::string row = "A 4 8 24 -65 45 09 2 0.1 0.2 0.3 -0.7 5 60 10 30 1e9\n";
+  expect_alike(read("# name ra_h ra_m ra_s dec_d dec_m dec_s i q u v spi rm emaj_s emin_s pa_d freq0\n" + row),
+               read(row));
   expect_alike(read(row),
                read("#format: name ra_h ra_m ra_s dec_d dec_m dec_s i q u v spi rm emaj_s emin_s pa_d freq0\n" + row));
 }

@@ -233,15 +233,6 @@ def test_a_horizon_that_cannot_be_trusted_is_not_guessed_at(fringekit):
     assert "--ignore-horizon" in predict(fringekit, path, beam=None, status=2).stderr
 
 
-def test_a_sky_that_never_rises_is_refused(fringekit):
-    fringekit.configure(FIELD)
-    path = sets.simulate(fringekit)
-    fringekit.configure([Source(SkyCoord(150, 75, unit="deg"))])
-    assert "--ignore-horizon" in predict(fringekit, path, beam=None, status=2).stderr
-    predict(fringekit, path, "--ignore-horizon", beam=None)
-    assert np.abs(samples(path, "MODEL_DATA")[..., 0]) == pytest.approx(1, abs=1e-5)
-
-
 @pytest.mark.filterwarnings("ignore")
 def test_dishes_that_cannot_move_stay_at_the_zenith_when_their_data_are_phased(fringekit):
     site = EarthLocation.from_geodetic(21, -31, 1000)

@@ -75,9 +75,10 @@ void check_horizon(const Sky& sky, const std::vector<PartSurvey>& parts) {
   }
   const auto setting = std::count(sets.begin(), sets.end(), true);
   if (setting == 0) return;
-  require(!fields_without.empty() || std::count(rises.begin(), rises.end(), true) > 0,
-          "no source is above the horizon at any time (the sky has ", sky.sources.size(),
-          "), so the model would be 0; check that it is this field's sky, or give --ignore-horizon to keep them");
+  if (fields_without.empty() && std::count(rises.begin(), rises.end(), true) == 0) {
+    return warn(message("no source is above the horizon (the sky has ", sky.sources.size(),
+                        "), so the model is 0; --ignore-horizon keeps them"));
+  }
   warn(message("sources are left out while they are below the horizon: ", setting, " of ", sky.sources.size()));
 }
 

@@ -241,9 +241,10 @@ def test_a_stopped_uvh5_file_is_resumed_wherever_it_goes_and_gives_its_journal_u
     assert vis.path.stat().st_size < size + 20_000
 
 
-def test_a_copy_takes_the_place_and_permissions_of_a_file_that_has_no_safe_order(observe):
+@pytest.mark.parametrize("attributes", [0, 7])
+def test_a_copy_takes_the_place_and_permissions_of_a_file_that_has_no_safe_order(observe, attributes):
     vis = observe("vis.uvh5")
-    real = by_h5py(vis.path, members=5, libver="v110")
+    real = by_h5py(vis.path, members=5, attributes=attributes, libver="v110")
     real.chmod(0o640)
     vis.path.unlink()
     vis.path.hardlink_to(real)

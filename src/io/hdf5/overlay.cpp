@@ -79,10 +79,13 @@ std::string without_counts(std::string chunk) {
 
 Turn turn_of(H5FD_mem_t kind, const std::string& old, const std::string& now) {
   if (kind == H5FD_MEM_SUPER) return Turn::file_length;
-  if (kind == H5FD_MEM_LHEAP) return now.starts_with("HEAP") && now.size() == 32 ? Turn::heap_heads : Turn::heaps;
+  // The newer layout's blocks come as this kind too. A heap starts with its head, or else with an empty name.
+  const auto both_start_with = [&](std::string_view start) { return old.starts_with(start) && now.starts_with(start); };
+  if (kind == H5FD_MEM_LHEAP && both_start_with("HEAP")) return now.size() == 32 ? Turn::heap_heads : Turn::heaps;
+  if (kind == H5FD_MEM_LHEAP && both_start_with(std::string(8, '\0'))) return Turn::heaps;
   if (kind == H5FD_MEM_OHDR && without_counts(old) == without_counts(now)) return Turn::counts;
   const auto [first, last] = changed_range(old, now);
-  return kind == H5FD_MEM_BTREE && now.starts_with("TREE") && last - first <= 8 ? Turn::keys : Turn::pointers;
+  return kind == H5FD_MEM_BTREE && both_start_with("TREE") && last - first <= 8 ? Turn::keys : Turn::pointers;
 }
 
 struct DriverSettings {
@@ -122,7 +125,9 @@ hid_t register_driver() {
   driver.open = [](const char* name, unsigned flags, hid_t list, haddr_t) {
     H5FD_t* file = nullptr;
     const int mode = (flags & H5F_ACC_RDWR) != 0 ? O_RDWR : O_RDONLY;
-    const auto* const given = static_cast<const DriverSettings*>(H5Pget_driver_info(list))->overlay;
+    // A file that is reached through an external link inherits the driver, but not its settings.
+    const auto* const settings = static_cast<const DriverSettings*>(H5Pget_driver_info(list));
+    const auto* const given = settings != nullptr ? settings->overlay : nullptr;
     reported([&] { file = new DriverFile{{}, given != nullptr ? *given : std::make_shared<Overlay>(name, mode)}; });
     return file;
   };

@@ -242,6 +242,9 @@ void MainTable::attach(const Table& table, const std::string& column) {
   wide_vis_.reference(wide ? ArrayColumn<casacore::DComplex>(table, column) : ArrayColumn<casacore::DComplex>());
   cells_ = table;
   column_ = column;
+  const auto is_like_first = [&](const Part& part) { return cell_shape(part.header) == cell_shape(parts[0].header); };
+  samples_are_alike =
+      table.tableDesc()[column].isFixedShape() && std::all_of(parts.begin(), parts.end(), is_like_first);
   // CASA starts CORRECTED_DATA as a copy of DATA, without its keywords.
   if (!labels.is_data && labels.frame.empty() && labels.provenance.empty() && copies_data()) {
     labels.is_data = true;

@@ -1,6 +1,7 @@
 #include "io/sets/coordinates.hpp"
 
 #include <erfa.h>
+#include <erfam.h>
 #include <fmt/format.h>
 
 #include <cmath>
@@ -37,13 +38,14 @@ ConvertedDirection from_galactic(const Direction& direction) {
 ConvertedDirection from_equinox(const Direction& direction, double year) {
   JulianDate date;
   eraEpj2jd(year, &date.day, &date.fraction);
-  double precession[3][3];
-  eraPmat06(date.day, date.fraction, precession);
+  double bias[3][3], precession[3][3], both[3][3];
+  eraBp06(date.day, date.fraction, bias, precession, both);
   return converted(direction, [&](Direction place) {
-    double of_date[3], icrs[3];
+    double of_date[3], of_j2000[3];
     eraS2c(place.ra_rad, place.dec_rad, of_date);
-    eraTrxp(precession, of_date, icrs);
-    eraC2s(icrs, &place.ra_rad, &place.dec_rad);
+    eraTrxp(precession, of_date, of_j2000);
+    eraC2s(of_j2000, &place.ra_rad, &place.dec_rad);
+    eraFk5hz(place.ra_rad, place.dec_rad, ERFA_DJ00, 0, &place.ra_rad, &place.dec_rad);
     return place;
   });
 }

@@ -21,7 +21,7 @@ struct ConvertedDirection {
 /// FK4 turns slowly against the stars, so the result depends on the year in which the direction held.
 ConvertedDirection from_b1950(const Direction& direction, double year);
 ConvertedDirection from_galactic(const Direction& direction);
-/// From the mean equator and equinox of a Julian year.
+/// From FK5 at the mean equator and equinox of a Julian year.
 ConvertedDirection from_equinox(const Direction& direction, double year);
 
 bool is_direction(const Direction& direction);

@@ -13,7 +13,7 @@
 namespace fringekit::cli {
 namespace {
 
-void add_row_summary(Json& info, const VisibilitySet& set) {
+void add_row_summary(Json& info, const VisibilitySet& set, detail::VisibilityFile& file) {
   constexpr std::int64_t block_rows = 1 << 16;
   std::set<std::pair<double, double>> times;
   std::int64_t autocorrelations = 0;
@@ -39,8 +39,8 @@ void add_row_summary(Json& info, const VisibilitySet& set) {
   info["autocorrelation_rows"] = autocorrelations;
   info["times"] = times.size();
   if (times.empty()) return;
-  info["first_time_utc"] = to_iso_8601({times.begin()->first, times.begin()->second});
-  info["last_time_utc"] = to_iso_8601({times.rbegin()->first, times.rbegin()->second});
+  info["first_time_utc"] = to_iso_8601(file.to_utc({times.begin()->first, times.begin()->second}));
+  info["last_time_utc"] = to_iso_8601(file.to_utc({times.rbegin()->first, times.rbegin()->second}));
   info["integration_s"] = integration_s.json();
   info["baseline_m"] = baseline_m.json();
   if (widest > 0) info["nyquist_scale_arcsec"] = 1 / (2 * widest) / arcsecond;
@@ -112,7 +112,7 @@ Json describe_visibilities(const std::filesystem::path& path) {
     info["pointing_ra_deg"] = ra_deg(*header.pointing);
     info["pointing_dec_deg"] = header.pointing->dec_rad / degree;
   }
-  add_row_summary(info, set);
+  add_row_summary(info, set, *file);
   return info;
 }
 

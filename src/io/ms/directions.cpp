@@ -130,8 +130,8 @@ void read_field(const Table& fields, int field, const std::string& file, Visibil
 
 void read_pointings(const Table& main, const std::vector<std::vector<double>>& times,
                     std::vector<VisibilityFile::Part>& parts) {
-  const Table pointings = find_subtable(main, "POINTING");
-  if (pointings.isNull() || pointings.nrow() == 0) return;
+  const Table pointings = find_log(main, "POINTING");
+  if (pointings.isNull()) return;
   // Azimuths and elevations are the log of tracking the field, with refraction in them.
   if (frame_of(pointings, "DIRECTION", 0, "J2000").rfind("AZEL", 0) == 0) return;
   std::map<double, RowsByAntenna> by_time;

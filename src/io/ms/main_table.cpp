@@ -7,7 +7,6 @@
 #include <map>
 
 #include "fringekit/core/constants.hpp"
-#include "io/ms/clock.hpp"
 
 namespace fringekit::detail::ms {
 namespace {
@@ -67,8 +66,8 @@ MainTable::MainTable(const std::filesystem::path& path) : table_(open_table(path
 void MainTable::read_time_scale(FileOrigin origin) {
   const std::string scale = frame_of(table_, "TIME", 0, "UTC");
   // pyuvdata, and the first of our own formats, squeeze a day with a leap second into 86400 seconds.
-  counts_clock_seconds_ =
-      scale == "UTC" && (origin == FileOrigin::other || table_.keywordSet().isDefined(format_keyword));
+  if (scale == "UTC" && (origin == FileOrigin::other || table_.keywordSet().isDefined(format_keyword)))
+    clock_.emplace();
   // Taken as UTC, universal time gives the Earth's rotation exactly.
   if (scale == "UTC" || scale == "UT1" || scale == "UT") return;
   if (scale == "TAI" || scale == "IAT") ahead_of_tai_s_ = 0;
@@ -140,16 +139,20 @@ void MainTable::read_rows(std::size_t part, const RowRun& run, VisibilityRow* ro
   reading([&] { fill_rows(parts[part].header, run, rows); });
 }
 
+JulianDate MainTable::to_utc(const JulianDate& stored) {
+  if (ahead_of_tai_s_) return tai_to_utc({stored.day, stored.fraction - *ahead_of_tai_s_ / day_s});
+  if (!clock_) return stored;
+  // Noon is exactly half-way through a day without a leap second, whose times so keep every bit.
+  return {stored.day, stored.fraction * 2 * clock_->date((stored.day - mjd_origin + 0.5) * day_s).fraction};
+}
+
 void MainTable::correct_rows(std::size_t part, std::vector<VisibilityRow>& rows) {
   const double north_rad = parts[part].north_rad;
-  Clock clock;
   const VisibilityRow* before = nullptr;
   for (VisibilityRow& row : rows) {
     if (north_rad != 0) row.uvw_m = turned_to_icrs(row.uvw_m, north_rad);
     if (dialect_.conjugated) row.uvw_m = {-row.uvw_m[0], -row.uvw_m[1], -row.uvw_m[2]};
-    // Noon is less than half-way through a day with a leap second, and exactly half-way through any other.
-    if (counts_clock_seconds_) row.time.fraction *= 2 * clock.date((row.time.day - mjd_origin + 0.5) * day_s).fraction;
-    if (ahead_of_tai_s_) row.time = tai_to_utc({row.time.day, row.time.fraction - *ahead_of_tai_s_ / day_s});
+    row.time = to_utc(row.time);
     const bool as_before =
         before != nullptr && before->time.day == row.time.day && before->time.fraction == row.time.fraction;
     row.centre = as_before ? before->centre : centres_.at(parts[part].header, row.time);

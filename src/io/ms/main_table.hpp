@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "io/ms/clock.hpp"
 #include "io/ms/subtables.hpp"
 #include "io/sets/coordinates.hpp"
 
@@ -26,6 +27,7 @@ class MainTable : public VisibilityFile {
   void select(const std::string& column) override;
   std::string mark(const std::string& column) const override;
   void read_rows(std::size_t part, const RowRun& run, VisibilityRow* rows) override;
+  JulianDate to_utc(const JulianDate& stored) override;
   void correct_rows(std::size_t part, std::vector<VisibilityRow>& rows) override;
   void read(const Patch& patch, Complex* vis) override;
   void read(const Patch& patch, std::complex<double>* vis) override;
@@ -98,7 +100,7 @@ class MainTable : public VisibilityFile {
   ArrayColumn<Complex> vis_;
   ArrayColumn<casacore::DComplex> wide_vis_;  // Takes the place of `vis_` for a column in double precision.
   std::string column_;
-  bool counts_clock_seconds_ = false;
+  std::optional<Clock> clock_;            // Empty unless a day of TIME can have a leap second.
   std::optional<double> ahead_of_tai_s_;  // Of TIME, unless that is UTC.
   ApparentCentres centres_;
 };

@@ -12,6 +12,14 @@ namespace {
 
 constexpr casacore::rownr_t most_subtable_rows = 1 << 22;
 
+/// A null table if there is none of that name.
+Table find_subtable(const Table& main, const char* name) {
+  if (!main.keywordSet().isDefined(name)) return {};
+  const casacore::String path = main.keywordSet().tableAttributes(name).name();
+  // Read-only whatever the main table is, so that nothing in it is touched.
+  return Table::isReadable(path) ? Table(path, casacore::TableLock::AutoNoReadLocking) : Table();
+}
+
 Table subtable(const Table& main, const std::string& file, const char* name) {
   Table table = find_subtable(main, name);
   if (table.isNull()) throw InputError(fmt::format("{}: is not a Measurement Set: it has no {} table", file, name));
@@ -74,11 +82,17 @@ double number_keyword(const casacore::TableRecord& keywords, const char* name) {
 
 }  // namespace
 
-Table find_subtable(const Table& main, const char* name) {
-  if (!main.keywordSet().isDefined(name)) return {};
-  const casacore::String path = main.keywordSet().tableAttributes(name).name();
-  // Read-only whatever the main table is, so that nothing in it is touched.
-  return Table::isReadable(path) ? Table(path, casacore::TableLock::AutoNoReadLocking) : Table();
+Table find_log(const Table& main, const char* name) {
+  Table table = find_subtable(main, name);
+  if (table.isNull() || table.nrow() == 0) return {};
+  try {
+    cell<double>(table, "TIME", 0);
+  } catch (const casacore::AipsError& error) {
+    // A table from which every row was removed may keep its earlier count.
+    if (!error.getMesg().contains("non-existing row 0")) throw;
+    return {};
+  }
+  return table;
 }
 
 std::string frame_of(const Table& table, const char* column, casacore::rownr_t row, const std::string& absent) {
@@ -142,7 +156,7 @@ void Subtables::read_origin(const Table& main) {
   for (const char* keyword : {"pyuvdata_flip_conj", "pyuvdata_xorient", "pyuvdata_polconv", "pyuvdata_extra"}) {
     if (keywords.isDefined(keyword)) origin_ = FileOrigin::pyuvdata;
   }
-  const Table history = find_subtable(main, "HISTORY");
+  const Table history = find_log(main, "HISTORY");
   if (!history.isNull()) {
     const ScalarColumn<casacore::String> application_of(history, "APPLICATION"), message_of(history, "MESSAGE");
     for (casacore::rownr_t row = 0; row < history.nrow(); ++row) {

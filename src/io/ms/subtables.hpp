@@ -26,8 +26,8 @@ std::vector<T> cells(const Table& table, const std::string& column, casacore::ro
   return values.isDefined(row) ? values(row).tovector() : std::vector<T>();
 }
 
-/// A null table if there is none of that name.
-Table find_subtable(const Table& main, const char* name);
+/// A subtable that has a TIME column and need not be there. It is a null table if it is missing or empty.
+Table find_log(const Table& main, const char* name);
 
 /// The frame of a column of measures, which may change from row to row.
 std::string frame_of(const Table& table, const char* column, casacore::rownr_t row, const std::string& absent);

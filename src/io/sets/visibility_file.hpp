@@ -94,6 +94,8 @@ class VisibilityFile {
 
   /// Gives the rows as the format usually means them.
   virtual void read_rows(std::size_t part, const RowRun& run, VisibilityRow* rows) = 0;
+  /// Converts the time of such a row from the file's own scale.
+  virtual JulianDate to_utc(const JulianDate& stored) { return stored; }
   /// Brings such rows to the library's axes and time, by what else this file says.
   virtual void correct_rows(std::size_t part, std::vector<VisibilityRow>& rows) = 0;
   virtual void read(const Patch& patch, std::complex<float>* vis) = 0;

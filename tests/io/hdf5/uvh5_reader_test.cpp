@@ -196,7 +196,8 @@ TEST_F(Uvh5Reader, ReadsRealTelescopesFiles) {
   if (root == nullptr) GTEST_SKIP() << "FRINGEKIT_PUBLIC_DATA is not set";
   const PublicFile files[] = {
       {"simulated_bda_file", 17, 4, 52, false, -65.7, {-19.5302557, 22.0626254}},
-      {"gleam_triangle_spectral_index", 10, 1, 4, false, 28, {0.0520490, -0.1039210}},
+      // This is doubled, since pyuvsim has I = XX + YY.
+      {"gleam_triangle_spectral_index", 10, 1, 4, false, 28, {2 * 0.0520490, 2 * -0.1039210}},
       {"zen.2458098.45361.HH_downselected", 360, 64, 52, false, 14.6078427, {0, 0}},
       {"zen.2458432.34569", 80, 64, 6, false, -29.1190525, {2653, 13160}},
       {"ata.LoA.C0352.uvh5_60647_62965_9760406_3c286_0001", 406, 16, 42, true, 0.7443026, {0, -7.1548615}}};

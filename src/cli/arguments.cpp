@@ -91,7 +91,7 @@ CLI::App* add_image(CLI::App& program, ImageCommand& command) {
   add_text(app, "--channels-per-plane", "N", command.channels_per_plane, "Make a cube with N channels in a plane");
   add_text(app, "--band", "MIN:MAX", command.band, "Channels to use, as in 1.2GHz:1.3GHz");
   add_text(app, "--column", "NAME", command.column, "Of a Measurement Set (default: CORRECTED_DATA, or else DATA)");
-  add_text(app, "--field", "NUMBER|NAME", command.field, "The field to image; needed if the file has several");
+  add_text(app, "--field", "NUMBER|NAME", command.field, "The field to image (default: the first)");
   add_text(app, "--window", "NUMBER", command.window, "One spectral window of a Measurement Set (default: all)");
   add_text(app, "--tolerance", "T", command.tolerance, "Of the relative error against the direct sum (default: 1e-4)");
   app.add_flag("--w-projection", command.w_projection, "Grid by W-projection, which is good to a few percent");

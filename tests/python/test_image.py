@@ -213,7 +213,7 @@ def test_a_field_a_window_and_a_column_are_chosen_from_a_measurement_set(fringek
     flux = 2e9 / data.freq_array
 
     def peak(*flags):
-        image = fringekit.image("two.ms", *flags, *([] if "--field" in flags else ["--field", 0]), size=64)
+        image = fringekit.image("two.ms", *flags, size=64)
         return *image.peak(), image.pixels.max()
 
     assert peak() == pytest.approx((32, 32, 3 * flux.mean()), rel=1e-4)
@@ -222,8 +222,9 @@ def test_a_field_a_window_and_a_column_are_chosen_from_a_measurement_set(fringek
         (32, 22, 3 * flux[1:3].mean()), rel=1e-4
     )
     command = "image", "two.ms", "--size", 64, "--cube", "--output", "cube.fits"
-    assert "choose one with --field" in fringekit.run(*command, status=2).stderr
-    assert "column CORRECTED_DATA" in fringekit.run(*command, "--field", 0).stderr
+    said = fringekit.run(*command).stderr
+    assert "column CORRECTED_DATA" in said
+    assert "1 (North)" in said
     assert fits.getdata(fringekit.folder / "cube.fits")[0, :, 32, 32] == pytest.approx(3 * flux, rel=1e-4)
 
 

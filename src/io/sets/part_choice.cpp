@@ -37,7 +37,12 @@ std::optional<int> choose_field(const VisibilitySet& set, const std::optional<st
   if (!typed) {
     const int first = set.parts.front()->header().field;
     if (set.parts.back()->header().field == first) return first;
-    throw InputError(fmt::format("has several fields; choose one with --field: {}{}", list_fields(set), or_all));
+    if (all == AllFields::allowed) {
+      throw InputError(fmt::format("has several fields; choose one with --field: {}{}", list_fields(set), or_all));
+    }
+    warn(fmt::format("imaging field {}; --field chooses among {}", field_label(set.parts.front()->header()),
+                     list_fields(set)));
+    return first;
   }
   const std::optional<double> number = number_in(*typed);
   std::set<int> named;

@@ -8,7 +8,8 @@
 
 namespace fringekit::detail {
 
-/// Whether a command can work on every field at once, as `--field all` asks.
+/// Whether a command can work on every field at once, as `--field all` asks. One that can must be told which to
+/// change. One that cannot takes the first, and its result names that field.
 enum class AllFields { refused, allowed };
 
 /// The places in `set.parts` that the flags --field and --window choose, as they were typed.

@@ -25,13 +25,13 @@ KOKKOS_FORCEINLINE_FUNCTION void let_next_kernel_start() {
 #endif
 }
 
-template <class Kernel>
+template <class Exec, class Kernel>
 struct WithScratch {
   Kernel kernel;
 
   template <class Team>
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team) const {
-    kernel(team, team_scratch<typename Kernel::Scratch>(team));
+    kernel(team, team_scratch<typename Kernel::Scratch, scratch_level<Exec>>(team));
   }
 };
 
@@ -40,10 +40,10 @@ void launch_teams(const char* label, const Exec& exec, int teams, const Kernel& 
   static_assert(sizeof(typename Kernel::Scratch) < 47 * 1024, "Kokkos gives a team no more");
   Kokkos::TeamPolicy<Exec, Kokkos::LaunchBounds<Kernel::threads, Kernel::resident>> policy(exec, teams,
                                                                                            Kernel::threads);
-  policy.set_scratch_size(0, Kokkos::PerTeam(scratch_bytes<typename Kernel::Scratch>()));
+  policy.set_scratch_size(scratch_level<Exec>, Kokkos::PerTeam(scratch_bytes<typename Kernel::Scratch>()));
   Kokkos::parallel_for(label,
                        Kokkos::Experimental::require(policy, Kokkos::Experimental::WorkItemProperty::HintLightWeight),
-                       WithScratch<Kernel>{kernel});
+                       WithScratch<Exec, Kernel>{kernel});
 }
 
 template <class Exec>

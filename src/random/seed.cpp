@@ -1,10 +1,10 @@
 // States that are a fixed number of places apart differ by one fixed jump. So a few states are made directly, and
-// each launch then strides on from those that exist, with the jump tabulated in scratch five bits at a time.
+// each launch then strides on from those that exist, with the jump tabulated in scratch five bits at a time. Where a
+// launch can start early, it makes its table while those before it run.
 
 #include <algorithm>
 
-#include "core/backends.hpp"
-#include "core/intrinsics.hpp"
+#include "core/teams.hpp"
 #include "fringekit/core/detail/checks.hpp"
 #include "fringekit/core/launch.hpp"
 #include "random/jump.hpp"
@@ -13,7 +13,6 @@ namespace fringekit {
 namespace detail {
 namespace {
 
-constexpr int team_width = 256;
 constexpr int digit_bits = 5;  // The 32 entries of a row then lie in the 32 banks of a GPU's scratch.
 constexpr int digits = state_bits / digit_bits;
 constexpr int first_states = 16;
@@ -21,23 +20,22 @@ constexpr int first_states = 16;
 struct JumpTable {
   std::uint32_t entries[digits][5][1 << digit_bits];
 
-  template <class Team>
-  KOKKOS_FUNCTION void fill(const Team& team, const Jump& jump) {
-    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, state_bits), [&](int bit) {
+  template <int Threads, class Team>
+  KOKKOS_FORCEINLINE_FUNCTION void fill(const Team& team, const Jump& jump) {
+    for (int bit = team.team_rank(); bit < state_bits; bit += Threads) {
       std::uint32_t words[5];
       for (int k = 0; k < 5; ++k) words[k] = k == bit / 32 ? 1U << bit % 32 : 0;
       jump.apply(words);
       for (int k = 0; k < 5; ++k) entries[bit / digit_bits][k][1 << bit % digit_bits] = words[k];
-    });
+    }
     team.team_barrier();
-    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, (digits * 5) << digit_bits), [&](int index) {
+    for (int index = team.team_rank(); index < (digits * 5) << digit_bits; index += Threads) {
       const int value = index % (1 << digit_bits);
-      if (value != 0 && (value & (value - 1)) == 0) return;
       std::uint32_t* const row = entries[(index >> digit_bits) / 5][(index >> digit_bits) % 5];
       std::uint32_t sum = 0;
       for (int bit = 0; bit < digit_bits; ++bit) sum ^= (value >> bit & 1) != 0 ? row[1 << bit] : 0;
-      row[value] = sum;
-    });
+      if (value == 0 || (value & (value - 1)) != 0) row[value] = sum;
+    }
     team.team_barrier();
   }
 
@@ -57,6 +55,10 @@ struct JumpTable {
 /// Makes the states from `stride` to `end` out of those before `stride`.
 template <class Exec>
 struct StrideOn {
+  static constexpr int threads = is_host<Exec> ? 1 : 256;
+  static constexpr int resident = 2;
+  using Scratch = JumpTable[2];
+
   RandomState* states;
   Index stride;
   Index end;
@@ -65,13 +67,15 @@ struct StrideOn {
   Jump jumps[2];  // The second is for a stride in which the sequence number overflows.
   bool overflows;
 
-  KOKKOS_FUNCTION void operator()(const typename Kokkos::TeamPolicy<Exec>::member_type& team) const {
-    auto& tables = team_scratch<JumpTable[2], scratch_level<Exec>>(team);
-    tables[0].fill(team, jumps[0]);
-    if (overflows) tables[1].fill(team, jumps[1]);
+  template <class Team>
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team, Scratch& tables) const {
+    let_next_kernel_start();
+    tables[0].fill<threads>(team, jumps[0]);
+    if (overflows) tables[1].fill<threads>(team, jumps[1]);
+    await_previous_kernel();
     const std::uint64_t advance = stride * streams.sequence_step;
     const Index first = team.league_rank() * per_team;
-    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, first, math::min(first + per_team, stride)), [&](Index start) {
+    for (Index start = first + team.team_rank(); start < math::min(first + per_team, stride); start += threads) {
       RandomState state = states[start];
       std::uint64_t sequence = streams.first_sequence + start * streams.sequence_step;
       for (Index index = start + stride; index < end; index += stride) {
@@ -79,7 +83,7 @@ struct StrideOn {
         tables[sequence < advance ? 1 : 0].apply(state.words);
         states[index] = state;
       }
-    });
+    }
   }
 };
 
@@ -115,7 +119,7 @@ void seed_random_states(const Exec& exec, const RandomStreams& streams, const Ra
   constexpr Index widest = is_host<Exec> ? 4096 : 65536;
   for (Index stride = first_states, end = 0; stride < count; stride = end) {
     end = stride < widest ? std::min(16 * stride, count) : count;
-    const Index per_team = is_host<Exec> ? 64 : team_width;
+    const Index per_team = is_host<Exec> || stride < widest ? 64 : StrideOn<Exec>::threads;
     const StrideOn<Exec> kernel{
         states.data(),
         stride,
@@ -124,9 +128,7 @@ void seed_random_states(const Exec& exec, const RandomStreams& streams, const Ra
         streams,
         {jump_over_sequences(stride * step, false), overflows ? jump_over_sequences(stride * step, true) : Jump{}},
         overflows};
-    Kokkos::TeamPolicy<Exec> policy(exec, ceil_div(stride, per_team), is_host<Exec> ? 1 : team_width);
-    policy.set_scratch_size(scratch_level<Exec>, Kokkos::PerTeam(scratch_bytes<JumpTable[2]>()));
-    Kokkos::parallel_for("fringekit::seed_random_states::stride", policy, kernel);
+    launch_early("fringekit::seed_random_states::stride", exec, static_cast<int>(ceil_div(stride, per_team)), kernel);
   }
 }
 

@@ -3,12 +3,9 @@
 
 #include <chrono>
 
+#include "core/mma.hpp"
 #include "harness.hpp"
 #include "support/arrays.hpp"
-
-#ifdef FRINGEKIT_TENSOR_CORES
-#include "correlate/mma.hpp"
-#endif
 
 namespace fringekit::perf {
 namespace {

@@ -5,7 +5,8 @@
 #include <type_traits>
 
 #include "cases.hpp"
-#include "correlate/tensor_cores.hpp"
+#include "core/backends.hpp"
+#include "core/mma.hpp"
 
 namespace fringekit::perf {
 

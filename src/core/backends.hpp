@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <string>
+#include <vector>
 
 #include "fringekit/core/views.hpp"
 
@@ -53,6 +55,15 @@ Array<Data, Exec> allocate(const Exec& exec, const std::string& label, Extents..
 template <class T>
 Kokkos::View<T*, Kokkos::LayoutRight, Kokkos::HostSpace> host_view(T* first, Index count) {
   return Kokkos::View<T*, Kokkos::LayoutRight, Kokkos::HostSpace>(first, static_cast<std::size_t>(count));
+}
+
+/// A copy of `values` in the memory of `exec`, for which it waits.
+template <class T, class Exec>
+Array<T*, Exec> upload(const Exec& exec, const std::string& label, const std::vector<T>& values) {
+  auto copy = allocate<T*>(exec, label, values.size());
+  Kokkos::deep_copy(exec, copy, host_view(values.data(), std::ssize(values)));
+  exec.fence();
+  return copy;
 }
 
 /// Queues the zeroing of `count` numbers. Kokkos's own would use one of a CPU's threads.

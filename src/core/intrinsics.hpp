@@ -87,6 +87,20 @@ KOKKOS_FORCEINLINE_FUNCTION T load_constant(const T* address) {
 #endif
 }
 
+/// A load of 16 bytes that are read once, and so should not push other data out of the first-level cache.
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION T load_once(const T* address) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  int4 word;
+  asm volatile("ld.global.L1::no_allocate.v4.b32 {%0,%1,%2,%3}, [%4];"
+               : "=r"(word.x), "=r"(word.y), "=r"(word.z), "=r"(word.w)
+               : "l"(address));
+  return bits_as<T>(word);
+#else
+  return *address;
+#endif
+}
+
 /// Asks for memory that will be read soon.
 KOKKOS_FORCEINLINE_FUNCTION void prefetch([[maybe_unused]] const void* address) {
 #ifdef __CUDA_ARCH__

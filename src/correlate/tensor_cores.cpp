@@ -7,8 +7,8 @@
 
 #ifdef FRINGEKIT_TENSOR_CORES
 
+#include "core/mma.hpp"
 #include "core/teams.hpp"
-#include "correlate/mma.hpp"
 #include "correlate/tile_schedule.hpp"
 
 namespace fringekit::detail {

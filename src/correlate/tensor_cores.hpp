@@ -1,19 +1,11 @@
 #pragma once
 
-// The seam to a vendor's matrix units.
+// The correlator's sums on a vendor's matrix units.
 
+#include "core/mma.hpp"
 #include "correlate/pass.hpp"
 
 namespace fringekit::detail {
-
-template <class Exec>
-inline constexpr bool has_tensor_cores = false;
-
-#if defined(KOKKOS_ENABLE_CUDA) && defined(KOKKOS_ARCH_HOPPER90)
-#define FRINGEKIT_TENSOR_CORES
-template <>
-inline constexpr bool has_tensor_cores<Kokkos::Cuda> = true;
-#endif
 
 // Both need Jones terms that are aligned to 16 bytes, or to their size if that is less.
 

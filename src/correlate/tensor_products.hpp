@@ -4,7 +4,7 @@
 // result. The matrix units do those, and a thread is left with 8 of its 40 multiplications: those by its baseline's
 // factor.
 
-#include "correlate/mma.hpp"
+#include "core/mma.hpp"
 #include "correlate/pass.hpp"
 
 namespace fringekit::detail {

@@ -1,6 +1,6 @@
 target_sources(fringekit_kernels PRIVATE
   direct_sum.cpp weigher.cpp
-  gridder.cpp gridder_design.cpp gridding_kernel.cpp plane_transform.cpp sorted_samples.cpp
+  fused_columns.cpp gridder.cpp gridder_design.cpp gridding_kernel.cpp plane_transform.cpp sorted_samples.cpp
   w_design.cpp w_gridder.cpp w_kernels.cpp w_split_gridder.cpp w_transform.cpp)
 
 if(Kokkos_ENABLE_CUDA)

@@ -119,6 +119,7 @@ GridDesign<Real> design_grid(bool on_host, const ImageGeometry& geometry, const 
                              const GridderOptions& options) {
   require_arguments<Real>(geometry, shape, options);
   GridDesign<Real> design{field_of(geometry, shape), options.tolerance, gridding_kernels<Real>(options.tolerance)};
+  design.tensor_cores = options.tensor_cores;
   const auto seconds_with = [&](int kernel) {
     design.uv_kernel = kernel;
     design.cells_u = grid_cells(design.field.rows, design.kernels[kernel].band);

@@ -54,6 +54,7 @@ struct GridDesign {
   int tile = 0;              ///< Cells on a side.
   double plane_seconds = 0;  ///< Rough costs, which only rank the choices.
   double sample_seconds = 0;
+  bool tensor_cores = false;  ///< Whether they may be used, where there are any.
 
   int taps() const { return kernels[uv_kernel].taps; }
 };

@@ -219,11 +219,15 @@ PlaneTransform<Real, Exec>::PlaneTransform(const Exec& exec, const GridDesign<Re
     : exec_(exec),
       design_(design),
       grid_(allocate<Complex<Real>**>(exec, "fringekit::Gridder::grid", design.cells_v, design.cells_u)),
-      band_(allocate<Complex<Real>**>(exec, "fringekit::Gridder::band", band_rows<Real, Exec>(design), design.cells_v)),
       sum_(allocate<Real**>(exec, "fringekit::Gridder::sum", design.field.rows, design.field.columns)),
       scales_(allocate<double*>(exec, "fringekit::Gridder::scales", design.field.rows + design.field.columns)),
-      grid_fft_(exec, grid_, fft_step(design.cells_v)),
-      band_fft_(exec, band_, band_.extent_int(0)) {
+      grid_fft_(exec, grid_, fft_step(design.cells_v)) {
+  if (FusedColumns<Real, Exec>::suits(design)) {
+    fused_.emplace(exec, design.field, grid_, sum_);
+  } else {
+    band_ = allocate<Complex<Real>**>(exec, "fringekit::Gridder::band", band_rows<Real, Exec>(design), design.cells_v);
+    band_fft_.emplace(exec, band_, band_.extent_int(0));
+  }
   const KernelGain& gain = design.kernels[design.uv_kernel].gain;
   std::vector<double> scales;
   append_scales(scales, gain, design.field.rows, design.cells_u);
@@ -236,9 +240,12 @@ template <class Real, class Exec>
 Index PlaneTransform<Real, Exec>::bytes(const GridDesign<Real>& design) {
   using Fft = RowFft<Real, Exec>;
   const Index band = band_rows<Real, Exec>(design), rows = design.field.rows, columns = design.field.columns;
-  return (design.cells_u + band) * design.cells_v * Index{sizeof(Complex<Real>)} +
-         rows * columns * Index{sizeof(Real)} + (rows + columns) * Index{sizeof(double)} +
-         Fft::scratch_bytes(band, design.cells_v, band) +
+  const Index column_bytes = design.cells_v * Index{sizeof(Complex<Real>)};
+  const Index along_v = FusedColumns<Real, Exec>::suits(design)
+                            ? TeamFftTables<Real>::bytes(design.cells_v)
+                            : band * column_bytes + Fft::scratch_bytes(band, design.cells_v, band);
+  return design.cells_u * column_bytes + along_v + rows * columns * Index{sizeof(Real)} +
+         (rows + columns) * Index{sizeof(double)} +
          Fft::scratch_bytes(design.cells_v, design.cells_u, fft_step(design.cells_v));
 }
 
@@ -254,15 +261,20 @@ void PlaneTransform<Real, Exec>::clear_grid(const RowSpan& rows) {
 
 template <class Real, class Exec>
 void PlaneTransform<Real, Exec>::add_plane(const RowSpan& rows, double w) {
+  grid_fft_.transform(rows.first, rows.count, FftSign::plus);
+  fused_ ? fused_->add_to_image(rows, w) : add_bands(rows, w);
+}
+
+template <class Real, class Exec>
+void PlaneTransform<Real, Exec>::add_bands(const RowSpan& rows, double w) {
   const ImageField& field = design_.field;
   const int cells_v = design_.cells_v, margin = cells_v / 2 - field.columns / 2;
-  grid_fft_.transform(rows.first, rows.count, FftSign::plus);
   for (int first = 0; first < field.rows; first += band_.extent_int(0)) {
     const int count = std::min(band_.extent_int(0), field.rows - first), first_down = first - field.rows / 2;
     Real* const sum = sum_.data() + Index{first} * field.columns;
     fill_transposed(exec_, band_.data(), cells_v, count, cells_v,
                     GridToBand<Real>{grid_.data(), design_.cells_u, rows, first_down});
-    band_fft_.transform(0, count, FftSign::plus);
+    band_fft_->transform(0, count, FftSign::plus);
     fill_rows("fringekit::Gridder::add_screened", exec_, sum, field.columns, count, field.columns,
               AddScreened<Real>{{field, w, first_down, sum}, parts_of(band_.data()) + margin, cells_v});
   }
@@ -270,6 +282,15 @@ void PlaneTransform<Real, Exec>::add_plane(const RowSpan& rows, double w) {
 
 template <class Real, class Exec>
 void PlaneTransform<Real, Exec>::make_plane(const RowSpan& rows, double w) {
+  fused_ ? fused_->fill_grid(rows, w) : fill_from_bands(rows, w);
+  const int cells_u = design_.cells_u, pixels = design_.field.rows;
+  fill_rows("fringekit::Gridder::pad", exec_, parts_of(grid_.data()) + Index{rows.first} * cells_u + (pixels + 1) / 2,
+            cells_u, rows.count, cells_u - pixels, Zero<Real>{});
+  grid_fft_.transform(rows.first, rows.count, FftSign::minus);
+}
+
+template <class Real, class Exec>
+void PlaneTransform<Real, Exec>::fill_from_bands(const RowSpan& rows, double w) {
   const ImageField& field = design_.field;
   const int cells_u = design_.cells_u, cells_v = design_.cells_v, margin = cells_v / 2 - field.columns / 2;
   Complex<Real>* const grid = grid_.data() + Index{rows.first} * cells_u;
@@ -282,7 +303,7 @@ void PlaneTransform<Real, Exec>::make_plane(const RowSpan& rows, double w) {
               cells_v - margin - field.columns, Zero<Real>{});
     fill_rows("fringekit::Gridder::make_screened", exec_, band + margin, cells_v, count, field.columns,
               MakeScreened<Real>{{field, w, first_down, sum_.data() + Index{first} * field.columns}});
-    band_fft_.transform(0, count, FftSign::minus);
+    band_fft_->transform(0, count, FftSign::minus);
 
     // Rows above the image's centre go to the far end of the grid's rows.
     const int above = std::clamp(-first_down, 0, count);
@@ -294,9 +315,6 @@ void PlaneTransform<Real, Exec>::make_plane(const RowSpan& rows, double w) {
     copy(0, above, cells_u + first_down);
     copy(above, count, first_down + above);
   }
-  fill_rows("fringekit::Gridder::pad", exec_, parts_of(grid) + (field.rows - centre), cells_u, rows.count,
-            cells_u - field.rows, Zero<Real>{});
-  grid_fft_.transform(rows.first, rows.count, FftSign::minus);
 }
 
 template <class Real, class Exec>

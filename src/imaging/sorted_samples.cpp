@@ -180,7 +180,7 @@ void SortedSamples<Real, Exec>::spread(int plane, const Grid<Real, Exec>& grid) 
   if constexpr (is_host<Exec>) {
     spread_on_host(exec_, list_work(plane, grid), row_locks_.data());
   } else {
-    launch_windows<WindowJob::spread>(exec_, list_work(plane, grid), count_);
+    launch_windows<WindowJob::spread>(exec_, list_work(plane, grid), count_, design_.tensor_cores);
   }
 }
 
@@ -194,7 +194,7 @@ void SortedSamples<Real, Exec>::interpolate(int plane, const Grid<Real, Exec>& g
   if constexpr (is_host<Exec>) {
     interpolate_on_host(exec_, list_work(plane, grid));
   } else {
-    launch_windows<WindowJob::interpolate>(exec_, list_work(plane, grid), count_);
+    launch_windows<WindowJob::interpolate>(exec_, list_work(plane, grid), count_, design_.tensor_cores);
   }
 }
 

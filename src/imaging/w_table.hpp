@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <vector>
 
 #include "core/backends.hpp"
@@ -33,15 +32,5 @@ struct WTable {
 };
 
 KOKKOS_INLINE_FUNCTION constexpr Index offset_count(int oversample) { return oversample / 2 + 1; }
-
-/// A copy of `values` in the memory of `exec`, for which it waits.
-template <class T, class Exec>
-Array<T*, Exec> upload(const Exec& exec, const std::string& label, const std::vector<T>& values) {
-  auto copy = allocate<T*>(exec, label, values.size());
-  Kokkos::deep_copy(exec, copy,
-                    Kokkos::View<const T*, Kokkos::LayoutRight, Kokkos::HostSpace>(values.data(), values.size()));
-  exec.fence();
-  return copy;
-}
 
 }  // namespace fringekit::detail

@@ -1,48 +1,26 @@
 #pragma once
 
-// A GPU's kernels over tiles. A team of 32 holds a tile's whole window in registers: each thread has one part, real or
-// imaginary, of a quarter of the columns in a quarter of the rows. Samples are taken 32 at a time. First each thread
-// writes one sample's taps to scratch, padded with zeros to the window's side. Then every thread goes through all 32,
-// so a sample is an outer product with no branch, atomic or varying address.
+// A GPU's kernels over tiles. A team holds a tile's whole window in registers, and takes as many samples at a time as
+// it has threads. Each thread writes one sample's taps to scratch, and then they multiply all of those with the window.
 
 #include "core/teams.hpp"
 #include "imaging/sorted_samples.hpp"
+#include "imaging/window_tensor_products.hpp"
 
 namespace fringekit::detail {
 
-enum class WindowJob { spread, interpolate };
-
-template <WindowJob Job, class Real, class Exec, int Side>
+template <WindowJob Job, class Real, class Exec, class Products>
 struct TileWindows {
-  static constexpr int threads = 32;
+  using Cells = typename Products::Cells;
+  using Staged = typename Products::Staged;
+  using Thread = WindowThread;
+  static constexpr int threads = window_threads;
   static constexpr int resident = is_single<Real> ? 28 : 16;
-  static constexpr int share = Side / 4;
-  static constexpr int group = 4;  ///< Samples that are unrolled together.
-
-  struct alignas(16) Taps {
-    Real at[share];
-  };
-
-  /// An odd multiple of 16 bytes, so that threads which write their own meet in no bank.
-  struct alignas(16) Staged {
-    Taps across[4];  ///< Column c is at [c % 4][c / 4]: neighbouring threads then hold neighbouring cells.
-    Taps down[4];
-    Real value[2];
-  };
-  static_assert(sizeof(Staged) % 32 == 16 && 2 * Side >= threads);
+  static constexpr int share = Cells::share;
+  static_assert(sizeof(Staged) % 32 == 16);
 
   struct Scratch {
     Staged samples[threads];
-  };
-
-  struct Thread {
-    int part;
-    int first_column;
-    int row_group;
-  };
-
-  struct Cells {
-    Real at[share][share];
   };
 
   PlaneWork<Real, Exec> work;
@@ -53,8 +31,8 @@ struct TileWindows {
   template <class Team>
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team, Scratch& scratch) const {
     await_previous_kernel();
-    const int rank = team.team_rank(), pieces = work.sorted.tally().pieces;
-    const Thread thread{rank % 2, rank / 2 % 4, rank / 8};
+    const int pieces = work.sorted.tally().pieces;
+    const Thread thread = Products::thread_of(Job, team.team_rank());
     for (int index = team.league_rank(); index < pieces; index += teams) {
       if constexpr (Job == WindowJob::spread) {
         spread(team, scratch, thread, work.sorted.pieces(index));
@@ -82,7 +60,7 @@ struct TileWindows {
   /// Returns the sample's share of the plane. A slot past the piece's end gets no taps.
   KOKKOS_FORCEINLINE_FUNCTION Real stage(Staged& staged, int slot, const TilePiece& piece) const {
     FRINGEKIT_UNROLL
-    for (int k = 0; k < 4; ++k) staged.across[k] = staged.down[k] = Taps{};
+    for (int k = 0; k < 4; ++k) staged.across[k] = staged.down[k] = {};
     if (slot >= piece.end) return 0;
     const SampleEntry<Real> entry = load_constant(work.entries + slot);
     if (slot + threads < piece.end) {
@@ -91,7 +69,7 @@ struct TileWindows {
     }
 
     Real* const across = reinterpret_cast<Real*>(&staged);
-    Real* const down = across + Side + entry.row();
+    Real* const down = across + 4 * share + entry.row();
     const auto across_at = [&](unsigned column) -> Real& { return across[column % 4 * share + column / 4]; };
     FRINGEKIT_NO_UNROLL
     for (int tap = 0, mirror = work.uv_taps - 1; tap <= mirror; ++tap, --mirror) {
@@ -124,12 +102,7 @@ struct TileWindows {
 
       // Short runs of sums keep a float's rounding small when many samples coincide.
       Cells run{};
-      Cells& target = is_single<Real> ? run : sums;
-      FRINGEKIT_NO_UNROLL
-      for (int done = 0; done < count; done += group) {
-        FRINGEKIT_UNROLL
-        for (int k = 0; k < group; ++k) add_sample(target, scratch.samples[done + k], thread);
-      }
+      Products::spread(is_single<Real> ? run : sums, scratch.samples, count, thread);
       if constexpr (is_single<Real>) {
         FRINGEKIT_UNROLL
         for (int k = 0; k < share * share; ++k) sums.at[k / share][k % share] += run.at[k / share][k % share];
@@ -141,31 +114,6 @@ struct TileWindows {
     });
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION static void add_sample(Cells& sums, const Staged& sample, const Thread& thread) {
-    const Taps across = sample.across[thread.first_column], down = sample.down[thread.row_group];
-    const Real value = sample.value[thread.part];
-    FRINGEKIT_UNROLL
-    for (int row = 0; row < share; ++row) {
-      const Real scaled = value * down.at[row];
-      FRINGEKIT_UNROLL
-      for (int column = 0; column < share; ++column) sums.at[row][column] += scaled * across.at[column];
-    }
-  }
-
-  KOKKOS_FORCEINLINE_FUNCTION static Real weigh_cells(const Cells& cells, const Staged& sample, const Thread& thread) {
-    const Taps across = sample.across[thread.first_column], down = sample.down[thread.row_group];
-    Real sum = 0;
-    FRINGEKIT_UNROLL
-    for (int row = 0; row < share; ++row) {
-      Real line = cells.at[row][0] * across.at[0];
-      FRINGEKIT_UNROLL
-      for (int column = 1; column < share; ++column) line += cells.at[row][column] * across.at[column];
-      sum += line * down.at[row];
-    }
-    return sum;
-  }
-
-  /// Each thread's part of a sample's sum replaces that sample's taps, and the thread that staged it adds them up.
   template <class Team>
   KOKKOS_FORCEINLINE_FUNCTION void interpolate(const Team& team, Scratch& scratch, const Thread& thread,
                                                const TilePiece piece) const {
@@ -177,47 +125,36 @@ struct TileWindows {
       const Complex<Real> before = slot < piece.end ? work.values[slot] : Complex<Real>();
       const Real weight = stage(own, slot, piece);
       team.team_barrier();
-
-      FRINGEKIT_NO_UNROLL
-      for (int done = 0; done < count; done += group) {
-        Real parts[group];
-        FRINGEKIT_UNROLL
-        for (int k = 0; k < group; ++k) parts[k] = weigh_cells(cells, scratch.samples[done + k], thread);
-        team.team_barrier();
-        FRINGEKIT_UNROLL
-        for (int k = 0; k < group; ++k)
-          reinterpret_cast<Real*>(&scratch.samples[done + k])[team.team_rank()] = parts[k];
-      }
-      team.team_barrier();
-
-      if (slot < piece.end) {
-        const auto* const parts = reinterpret_cast<const Real*>(&own);
-        Complex<Real> sum = 0;
-        FRINGEKIT_UNROLL
-        for (int k = 0; k < threads; k += 2) sum += Complex<Real>(parts[k], parts[k + 1]);
-        work.values[slot] = before + sum * weight;
-      }
+      const Complex<Real> sum = Products::interpolate(team, cells, scratch.samples, count, thread);
+      if (slot < piece.end) work.values[slot] = before + sum * weight;
     }
   }
 };
 
-template <WindowJob Job, int Side, class Real, class Exec>
-void launch_windows_of(const Exec& exec, const PlaneWork<Real, Exec>& work, Index samples) {
+template <WindowJob Job, class Products, class Real, class Exec>
+void launch_windows_with(const Exec& exec, const PlaneWork<Real, Exec>& work, Index samples) {
   // The count of pieces stays on the device. Many more teams than run at once even out their lengths.
   const auto teams = static_cast<int>(std::min<Index>(ceil_div(samples, 4), exec.concurrency() / 8));
-  TileWindows<Job, Real, Exec, Side> windows{work, teams, {}};
+  TileWindows<Job, Real, Exec, Products> windows{work, teams, {}};
   std::copy_n(work.uv_table->by_tap, max_taps<Real> / 2, windows.first_taps);
   launch_early(Job == WindowJob::spread ? "fringekit::Gridder::spread" : "fringekit::Gridder::interpolate", exec, teams,
                windows);
 }
 
 template <WindowJob Job, class Real, class Exec>
-void launch_windows(const Exec& exec, const PlaneWork<Real, Exec>& work, Index samples) {
+void launch_windows(const Exec& exec, const PlaneWork<Real, Exec>& work, Index samples, bool tensor_cores) {
+  const auto launch = [&](auto side) {
+    constexpr int cells = decltype(side)::value;
+    if constexpr (has_tensor_cores<Exec>) {
+      if (tensor_cores) return launch_windows_with<Job, TensorWindowProducts<Real, cells>>(exec, work, samples);
+    }
+    launch_windows_with<Job, PlainWindowProducts<Real, cells>>(exec, work, samples);
+  };
   constexpr int small = window_side(false, 1), large = window_side(false, max_taps<Real>);
   if (window_side(false, work.uv_taps) == small) {
-    launch_windows_of<Job, small>(exec, work, samples);
+    launch(std::integral_constant<int, small>{});
   } else {
-    launch_windows_of<Job, large>(exec, work, samples);
+    launch(std::integral_constant<int, large>{});
   }
 }
 

@@ -1,4 +1,4 @@
-fringekit_add_test(imaging_tests SOURCES gridder_test.cpp w_gridder_test.cpp w_image_test.cpp)
+fringekit_add_test(imaging_tests SOURCES gridder_test.cpp team_fft_test.cpp w_gridder_test.cpp w_image_test.cpp)
 if(TARGET reference_tests)
   target_sources(reference_tests PRIVATE reference.cpp)
 endif()

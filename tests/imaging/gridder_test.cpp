@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "core/mma.hpp"
 #include "imaging/sum_problem.hpp"
 #include "support/backends.hpp"
 #include "support/errors.hpp"
@@ -98,8 +99,12 @@ TYPED_TEST(GridderTest, MeetsItsToleranceOverASeededSweep) {
   for (unsigned seed = 0; seed < 55; ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     const unsigned step = seed / 5;
-    const GridderOptions options{tolerance_at<typename TypeParam::Real>(step / 10.0), seed % 4 == 1 ? 23 : 200};
+    GridderOptions options{tolerance_at<typename TypeParam::Real>(step / 10.0), seed % 4 == 1 ? 23 : 200};
     expect_within_tolerance(TypeParam{}, varied_problem(seed), options);
+    if constexpr (detail::has_tensor_cores<typename TypeParam::Exec>) {
+      options.tensor_cores = false;
+      expect_within_tolerance(TypeParam{}, varied_problem(seed), options);
+    }
   }
 }
 
@@ -117,9 +122,15 @@ TYPED_TEST(GridderTest, MeetsItsToleranceForASourceInTheCornerOfALargeImage) {
 TYPED_TEST(GridderTest, TakesImagesOfSeveralBands) {
   expect_within_tolerance(TypeParam{}, noise_problem({{1301, 1200}, 0.1, 0.3, 0.01, 2}), {1e-4, 2});
   if constexpr (!detail::is_host<typename TypeParam::Exec>) {
-    SumProblem problem = noise_problem({{4501, 4400}, 0.1, 0.3, 1, 20});
+    SumProblem problem = noise_problem({{2201, 9000}, 0.1, 0.3, 1, 20});
     for (std::size_t k = 0; k < problem.image.size(); ++k) problem.image[k] *= k % 1009 == 0 ? 1 : 0;
     EXPECT_LE(relative_l2_error(typename TestFixture::Run(problem, {1e-4, 20}).degrid(), problem.exact_vis()), 1e-4);
+  }
+}
+
+TYPED_TEST(GridderTest, TakesColumnsOfEveryLengthThatAGpuTreatsDifferently) {
+  for (const ImageShape shape : {ImageShape{1, 1900}, {3, 4000}, {6, 7001}, {7, 13000}}) {
+    expect_within_tolerance(TypeParam{}, noise_problem({shape, 0.1, 0.3, 0.5, 10}), {1e-5, 10});
   }
 }
 

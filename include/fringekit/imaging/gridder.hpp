@@ -15,6 +15,7 @@ struct ImageShape {
 struct GridderOptions {
   double tolerance = 1e-4;         ///< Of the relative L2 error against the direct sum: see `finest_tolerance`.
   Index samples = Index{1} << 24;  ///< The most (row, channel) pairs that are sorted at once. Scratch grows with it.
+  bool tensor_cores = true;        ///< Whether to use a GPU's matrix units. The tolerance holds either way.
 };
 
 /// The smallest tolerance that a Gridder takes. The largest is `coarsest_tolerance`.

@@ -1,11 +1,21 @@
 #pragma once
 
+// The seam to a vendor's matrix units.
+//
 // NVIDIA's warp-wide matrix products at full accuracy. A is 16 x 4N and B is 4N x 8, for N of 1 or 2. Lane 4g + t gives
 // columns t + 4n of A's rows g and g + 8, and those rows of B's column g. It gets columns 2t and 2t + 1 of those rows.
 
 #include "core/intrinsics.hpp"
 
 namespace fringekit::detail {
+
+template <class Exec>
+inline constexpr bool has_tensor_cores = false;
+
+#if defined(KOKKOS_ENABLE_CUDA) && defined(KOKKOS_ARCH_HOPPER90)
+#define FRINGEKIT_TENSOR_CORES
+template <>
+inline constexpr bool has_tensor_cores<Kokkos::Cuda> = true;
 
 template <class Real>
 struct MmaOperand;
@@ -95,5 +105,29 @@ __device__ void add_mma(float (&sum)[4], const MmaOperands<float, N>& upper, con
           "r"(b.at[0].leading), "r"(b.at[1].leading));
   }
 }
+
+/// sum += A B for N = 2, from plain numbers and to their last bit or two, for sums whose rounding errors are magnified
+/// later. A float takes three TF32 products.
+template <class Real>
+__device__ void add_precise_mma(Real (&sum)[4], const Real (&upper)[2], const Real (&lower)[2], const Real (&b)[2]) {
+  if constexpr (std::is_same_v<Real, double>) {
+    using Pair = MmaOperands<double, 2>;
+    add_mma(sum, Pair{{{upper[0]}, {upper[1]}}}, Pair{{{lower[0]}, {lower[1]}}}, Pair{{{b[0]}, {b[1]}}});
+  } else {
+    const auto lead = [](float x) { return (__float_as_uint(x) + 0x1000) & 0xFFFFE000U; };
+    const auto rest = [&](float x) { return __float_as_uint(x - __uint_as_float(lead(x))); };
+    const auto add = [&](const auto& of_a, const auto& of_b) {
+      asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+          : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+          : "r"(of_a(upper[0])), "r"(of_a(lower[0])), "r"(of_a(upper[1])), "r"(of_a(lower[1])), "r"(of_b(b[0])),
+            "r"(of_b(b[1])));
+    };
+    add(rest, lead);
+    add(lead, rest);
+    add(lead, lead);
+  }
+}
+
+#endif
 
 }  // namespace fringekit::detail

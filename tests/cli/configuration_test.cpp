@@ -266,7 +266,7 @@ TEST_F(ConfigurationFile, NamesTheLineOfAFaultAndWhatWasExpected) {
            {"times =", "tmies =", "15: unknown key 'observation.tmies'; did you mean 'observation.times'?"},
            {"ra_deg", "RA", "11: unknown key 'observation.RA'; did you mean 'observation.ra_deg'?"},
            {"channels =", "seed =", "18: unknown key 'observation.seed'; did you mean 'noise.seed'?"},
-           {"files", "zzz", "8: unknown key 'sky.zzz'; [sky] takes files, position_angle_from"},
+           {"files", "zzz", "8: unknown key 'sky.zzz'; [sky] takes files, dialect, position_angle_from"},
            {"[sky]", "[Skies]", "7: unknown table 'Skies'; did you mean 'sky'?"},
            {"[sky]", "[[sky]]", "7: sky is given a value; expected one table"},
            {"[telescope]", "My run", "1: 'My run' is not valid TOML"},

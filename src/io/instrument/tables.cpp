@@ -136,7 +136,7 @@ std::vector<std::size_t> named_sefd_fields(const TableText& text, const Telescop
     detail::warn(fmt::format("{}: columns that serve no antenna are ignored: {}", text.where_heading(),
                              fmt::join(ignored, ", ")));
   }
-  if (all_alike && !fields.empty()) fields.resize(1);
+  if (all_alike && !fields.empty()) return {fields.front()};
   return fields;
 }
 

@@ -69,7 +69,7 @@ void adopt_aegean(Columns& columns) {
   for (Column& column : columns) {
     if (!is_one_of(column.key, "lon lat")) continue;
     column.role = column.key == "lon" ? ra : dec;
-    column.key.insert(0, "g");
+    column.key.insert(column.key.begin(), 'g');
     column.gives_way = true;
   }
 }

@@ -230,12 +230,12 @@ Column identify_column(const ColumnName& written, bool in_format_line) {
   if (column.role == ra || column.role == dec) {
     if (column.unit == "deg" && is_one_of(column.key, "ra dec")) column.naming = Naming::oskar;
     if (is_one_of(column.key, "rad decd decdms") || is_one_of(column.unit, "dms d:* dd*")) column.unit = "deg";
-    if (is_one_of(column.key, "rah rahms") || is_one_of(column.unit, "hms h:* hh*")) column.unit = "h";
+    if (is_one_of(column.key, "rah rahms") || is_one_of(column.unit, "hms h:* hh*")) column.unit = 'h';
   } else if (is_one_of(column.key, "a b") && column.unit == "arcsec") {
     // The SKA's a_arcsec and b_arcsec are whole axes.
     column.role = column.key == "a" ? major : minor;
   } else if (column.role == polarised_fraction && contains_one_of(words, "percent pct")) {
-    column.unit = "%";
+    column.unit = '%';
   } else if (column.role == unknown && column.resembles == irrelevant && !contains_one_of(words, "beam psf bmaj")) {
     const auto* const hint =
         std::ranges::find_if(hints, [&](const auto& each) { return contains_one_of(column.key, each.second); });

@@ -28,7 +28,7 @@ const char* lone_rank_variable() {
 
 /// The variable that shows several tasks, as NAME=VALUE. A batch script of Slurm is no step, and so has none.
 std::optional<std::string> sign_of_several() {
-  const auto shown = [](const char* name) { return name + ("=" + std::to_string(value_of(name))); };
+  const auto shown = [](const char* name) { return std::string(name) + '=' + std::to_string(value_of(name)); };
   for (const char* count : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
     if (value_of(count) > 1) return shown(count);
   }

@@ -30,7 +30,7 @@ class SeedMixer {
   void add(double value, double unit) {
     // A number that was typed in decimals does not lie on a boundary with this offset.
     const auto whole = static_cast<std::uint64_t>(std::llround(value / unit + 1 / pi));
-    words_.insert(words_.end(), {static_cast<std::uint32_t>(whole), static_cast<std::uint32_t>(whole >> 32)});
+    for (const int shift : {0, 32}) words_.push_back(static_cast<std::uint32_t>(whole >> shift));
   }
 
   std::uint64_t seed() const {

@@ -137,6 +137,8 @@ def test_what_is_not_a_model_of_these_data_is_refused(fringekit, path):
         ([channels[0], plane(fringekit, "copy.fits", 1000, 20)], "give one of them"),
         ([channels[0], write_model(fringekit)], "has no frequency"),
         (channels[:2], "--nearest-plane"),
+        (channels[:3], "--nearest-plane"),
+        ([channels[0], *channels[2:]], "--nearest-plane"),
         ([plane(fringekit, "low.fits", 150, 40)], "--nearest-plane"),
         ([write_model(fringekit, "line.fits", lines, **spectral)], "LSRK"),
         ([far], "--distant-model"),

@@ -4,7 +4,9 @@ import h5py
 import numpy as np
 import pytest
 from astropy.coordinates import AltAz, EarthLocation, SkyCoord
+from astropy.io import fits
 from astropy.time import Time
+from casacore import tables
 
 import sets
 from program import CENTRE, START, Source, offset, read_strictly, scattered
@@ -96,13 +98,13 @@ def test_a_part_of_the_array_and_of_the_times_keeps_its_errors(fringekit):
 def test_what_cannot_apply_to_the_rows_is_refused_by_its_key(fringekit):
     fringekit.configure(FIELD)
     path = sets.simulate(fringekit)
-    for tables, key in [
+    for changes, key in [
         (dict(observation=dict(integration_s=300.0), gains=RANDOM["gains"]), "gains.interval_s"),
         (dict(observation=dict(times=4), beam=GAUSSIAN, pointing=RANDOM["pointing"]), "pointing.jitter_rms_arcsec"),
         (dict(pointing=dict(constant_rms_arcsec=1.0)), "[pointing]"),
         (dict(telescope=dict(feeds="circular")), "telescope.feeds"),
     ]:
-        fringekit.configure(FIELD, **tables)
+        fringekit.configure(FIELD, **changes)
         assert key in predict(fringekit, path, status=2).stderr
     with sets.table(path) as main:
         assert "MODEL_DATA" not in main.colnames()
@@ -265,3 +267,93 @@ def test_a_model_in_the_feeds_of_dipoles_is_not_subtracted_from_values_on_the_sk
     flags = ["--mode", "subtract", "--from", "DATA", "--column", "CORRECTED_DATA"]
     said = predict(fringekit, sets.simulate(fringekit), *flags, beam=write_beam(fringekit, STATION), status=2).stderr
     assert "--polarisation-frame" in said
+
+
+SUBTRACT = ["--mode", "subtract", "--from", "DATA", "--column", "LEFT"]
+POLARISED = [Source(CENTRE, (1, 0.3, -0.2, 0.1))]
+
+
+def stokes_at_centre(fringekit, path, *flags):
+    fringekit.image(path, "--stokes", "IQUV", *flags, size=32)
+    return fits.getdata(fringekit.folder / "sky.fits")[..., 16, 16].ravel()
+
+
+@pytest.mark.parametrize("name", ["vis.ms", "vis.uvh5"])
+def test_a_model_through_dipoles_gives_the_image_of_the_data(fringekit, name):
+    write_beams(fringekit.folder)
+    fringekit.configure(POLARISED, scattered(4, 500), beam=STATION)
+    path = sets.simulate(fringekit, name=name)
+    predict(fringekit, path)
+    data, model = (stokes_at_centre(fringekit, path, "--column", column) for column in ["DATA", "MODEL_DATA"])
+    assert error(model, data) < 1e-4
+
+
+def test_the_dipole_that_points_east_stays_x_in_another_programs_set(fringekit):
+    write_beams(fringekit.folder)
+    fringekit.configure(POLARISED, scattered(4, 500), beam=STATION)
+    path = sets.simulate(fringekit)
+    # With y north in place of south, the cross hands change sign.
+    put(path, DATA=sets.column(path, "DATA") * [1, -1, -1, 1])
+    put(path / "FEED", RECEPTOR_ANGLE=np.tile([np.pi / 2, 0], (4, 1)))
+    with sets.table(path, writable=True) as main:
+        main.removekeyword("FRINGEKIT_POLARISATION_FRAME")
+        main.removecolkeyword("DATA", "FRINGEKIT_POLARISATION_FRAME")
+    predict(fringekit, path)
+    assert model_error(path) < 1e-5
+    predict(fringekit, path, *SUBTRACT)
+    assert np.abs(samples(path, "LEFT")).max() < 1e-5 * np.abs(samples(path, "DATA")).max()
+
+
+def test_a_scalar_simulation_is_not_turned_by_its_mounts(fringekit):
+    places = EarthLocation.from_geodetic([21, 27, 40], [-31, -26, -10])
+    layout = np.array([axis.value for axis in places.geocentric]).T
+    fringekit.configure([Source(CENTRE)], layout, telescope=NO_SITE, beam=GAUSSIAN, observation=dict(scalar=True))
+    path = sets.simulate(fringekit)
+    assert fringekit.image(path, size=32, scale="0.001arcsec").pixels.max() == pytest.approx(1, abs=1e-4)
+    with sets.table(path, writable=True) as main:
+        # As the first release labelled it.
+        main.putcolkeyword("DATA", "FRINGEKIT_POLARISATION_FRAME", "feeds")
+    predict(fringekit, path, *SUBTRACT)
+    assert np.abs(samples(path, "LEFT")).max() < 1e-5
+
+
+def test_stokes_parameters_through_a_beam_are_on_the_skys_axes(fringekit):
+    fringekit.configure(POLARISED, scattered(4, 500))
+    path = sets.simulate(fringekit)
+    put(path / "POLARIZATION", CORR_TYPE=np.array([[1, 2, 3, 4]]))
+    predict(fringekit, path, beam=write_beam(fringekit, GAUSSIAN))
+    assert np.abs(samples(path, "MODEL_DATA") - POLARISED[0].stokes).max() < 1e-5
+
+
+def test_a_gain_table_must_cover_a_lone_channel(fringekit):
+    fringekit.configure(POLARISED, scattered(4, 500), observation=dict(channels=1))
+    path = sets.simulate(fringekit)
+    fringekit.configure(POLARISED, scattered(4, 500), gains=dict(file="gains.h5"))
+    for hz, status in [([1.4e9, 1.41e9], 2), ([0.99e9, 1.01e9], 0)]:
+        with h5py.File(fringekit.folder / "gains.h5", "w") as file:
+            file["gain_xpol"], file["freq (Hz)"] = np.ones((1, 2, 4), complex), hz
+        assert ("gains.file" in predict(fringekit, path, status=status).stderr) == (status == 2)
+
+
+def test_windows_whose_feeds_differ_are_not_given_one_instrument(fringekit):
+    fringekit.configure(POLARISED)
+    path = sets.mixed_set(sets.simulate(fringekit))
+    with sets.table(path / "FEED", writable=True) as feeds:
+        feeds.copyrows(feeds, nrow=1)
+        feeds.putcell("SPECTRAL_WINDOW_ID", 12, 1)
+        feeds.putcell("RECEPTOR_ANGLE", 12, np.array([0.5, 0.5]))
+    beam = write_beam(fringekit, GAUSSIAN)
+    assert "--window" in predict(fringekit, path, "--field", "all", beam=beam, status=2).stderr
+    predict(fringekit, path, "--field", "all", "--window", 1, beam=beam)
+
+
+def test_a_copy_of_data_whose_ends_are_zero_keeps_its_frame(fringekit):
+    fringekit.configure(POLARISED, scattered(4, 500), beam=ISOTROPIC)
+    path = sets.simulate(fringekit)
+    data = sets.column(path, "DATA")
+    data[[0, -1]] = 0
+    with sets.table(path, writable=True) as main:
+        main.addcols(tables.makearrcoldesc("CORRECTED_DATA", 0j, shape=data.shape[1:], valuetype="complex"))
+    put(path, DATA=data, CORRECTED_DATA=data)
+    stokes = stokes_at_centre(fringekit, path)
+    assert stokes / stokes[0] == pytest.approx(POLARISED[0].stokes, abs=1e-4)

@@ -272,7 +272,10 @@ bool MainTable::copies_data() const {
   const ArrayColumn<Complex> data(table_, "DATA");
   std::complex<double> product = 0;
   double own_power = 0, data_power = 0;
-  for (const casacore::rownr_t row : {casacore::rownr_t{0}, table_.nrow() - 1}) {
+  // A simulation is 0 at both ends if its field rises and sets, and on the baselines that it leaves out.
+  constexpr casacore::rownr_t steps = 31;
+  for (casacore::rownr_t step = 0; step <= steps; ++step) {
+    const casacore::rownr_t row = (table_.nrow() - 1) * step / steps;
     if (!vis_.isDefined(row) || !data.isDefined(row) || !vis_.shape(row).isEqual(data.shape(row))) return false;
     const std::vector<Complex> own = vis_(row).tovector(), theirs = data(row).tovector();
     for (std::size_t k = 0; k < own.size(); ++k) {

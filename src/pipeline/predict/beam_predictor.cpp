@@ -188,7 +188,9 @@ class BeamPredictor final : public BlockPredictor<Real> {
   static void tune(Observation& observation, const VisibilityHeader& header, const IndexRun& run) {
     const double* const hz = &header.frequency_hz[run.first];
     observation.first_frequency_hz = hz[0];
-    observation.channel_width_hz = run.count > 1 ? hz[1] - hz[0] : hz[0];
+    // A lone channel's width says how near a gain table must come. A caller's own source need not state one.
+    const double width_hz = run.first < std::ssize(header.channel_width_hz) ? header.channel_width_hz[run.first] : 0;
+    observation.channel_width_hz = run.count > 1 ? hz[1] - hz[0] : std::min(width_hz > 0 ? width_hz : 1, hz[0]);
     observation.channels = run.count;
   }
 

@@ -6,9 +6,10 @@
 
 #include "astro/mount.hpp"
 #include "fringekit/astro/projection.hpp"
+#include "fringekit/core/constants.hpp"
 #include "pipeline/predict/correlations.hpp"
 #include "pipeline/simulate/message.hpp"
-#include "pipeline/simulate/scene.hpp"
+#include "pipeline/simulate/mounted_beams.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -17,10 +18,6 @@ template <class... Kinds>
 bool is_one_of(const Beam& beam) {
   return (std::holds_alternative<Kinds>(beam) || ...);
 }
-
-bool is_dish(const Beam& beam) { return !is_on_ground(beam) && !is_one_of<NoBeam, IsotropicBeam>(beam); }
-
-bool turns_with_mount(const Beam& beam) { return !has_dipoles(beam) && !is_one_of<NoBeam, FieldBeam>(beam); }
 
 bool is_oskar(const SkyPredictionSettings& settings) {
   return settings.simulation && settings.simulation->observation.conventions == Conventions::oskar;
@@ -45,15 +42,19 @@ bool has_other_effects(const SkyPredictionSettings& settings) {
   const Observation& observation = simulation.observation;
   const auto is_misplaced = [](const Antenna& antenna) { return antenna.position_error_m != Vector3{}; };
   return is_oskar(settings) || simulation.gain_table || simulation.random_gains || simulation.pointing_errors ||
-         observation.polarisation == Polarisation::scalar || observation.filter.shortest > 0 ||
-         std::isfinite(observation.filter.longest) || observation.smearing_width_hz || observation.smearing_time_s ||
-         simulation.shared_horizon || std::ranges::any_of(settings.antennas, is_misplaced);
+         is_scalar(settings) || observation.filter.shortest > 0 || std::isfinite(observation.filter.longest) ||
+         observation.smearing_width_hz || observation.smearing_time_s || simulation.shared_horizon ||
+         std::ranges::any_of(settings.antennas, is_misplaced);
 }
 
 }  // namespace
 
 bool has_beams(const SkyPredictionSettings& settings) {
   return !std::ranges::all_of(settings.beams, is_one_of<NoBeam>);
+}
+
+bool is_scalar(const SkyPredictionSettings& settings) {
+  return settings.simulation && settings.simulation->observation.polarisation == Polarisation::scalar;
 }
 
 bool needs_simulator(const Sky& sky, const PartSurvey& part, const SkyPredictionSettings& settings) {
@@ -94,6 +95,20 @@ std::vector<Antenna> antennas_of(const VisibilityHeader& header, const SkyPredic
   return antennas;
 }
 
+void require_same_feed_angles(const std::vector<PartSurvey>& parts, const SkyPredictionSettings& settings) {
+  if (!settings.simulation || settings.antennas.empty() || !has_beams(settings)) return;
+  const VisibilityHeader& first = *parts.front().header;
+  const auto are_alike = [](const Antenna& a, const Antenna& b) {
+    return std::abs(std::remainder(a.feed_angle_rad - b.feed_angle_rad, 2 * pi)) < 1e-5;
+  };
+  for (const PartSurvey& part : parts) {
+    require(std::ranges::equal(first.telescope.antennas, part.header->telescope.antennas, are_alike),
+            "the feeds of field ", part.header->field, ", window ", part.header->window,
+            " are at other angles than those of field ", first.field, ", window ", first.window,
+            ", so one instrument cannot serve both; predict them apart, with --window or --field");
+  }
+}
+
 bool looks_at_zenith(const VisibilityHeader& header, const SkyPredictionSettings& settings) {
   return !header.phase_centre || (header.stares_at_zenith && std::ranges::any_of(settings.beams, is_dish));
 }
@@ -118,7 +133,6 @@ Simulation simulation_of(const PartSurvey& part, const SkyPredictionSettings& se
   for (Antenna& antenna : simulation.telescope.antennas) {
     const int index = beam_index(simulation, antenna);
     require(index >= 0 && index < beam_count(simulation), "antenna '", antenna.name, "' has no beam");
-    // Dipoles and tabulated fields have their own angles.
     if (is_oskar(settings) || !turns_with_mount(beam_at(simulation, index))) antenna.feed_angle_rad = 0;
   }
   if (has_beam_offsets(header) && !std::ranges::all_of(settings.beams, is_one_of<NoBeam, IsotropicBeam>)) {
@@ -157,11 +171,10 @@ Simulation simulation_of(const PartSurvey& part, const SkyPredictionSettings& se
 }
 
 PolarisationFrame natural_frame(const VisibilityHeader& header, const SkyPredictionSettings& settings) {
-  const bool scalar = settings.simulation && settings.simulation->observation.polarisation == Polarisation::scalar;
-  if (!has_beams(settings) || scalar) return PolarisationFrame::sky;
+  if (!has_beams(settings) || is_scalar(settings)) return PolarisationFrame::sky;
   const bool on_mounts = std::ranges::all_of(settings.beams, turns_with_mount) && !is_oskar(settings) &&
                          !looks_at_zenith(header, settings);
-  return on_mounts ? PolarisationFrame::feeds : PolarisationFrame::unknown;
+  return on_mounts ? PolarisationFrame::feeds : PolarisationFrame::feed_angles;
 }
 
 bool has_scalar_beams(const SkyPredictionSettings& settings) {

@@ -128,6 +128,13 @@ void check_mounts(const PartSurvey& part, const SkyPredictionSettings& settings,
           "telescope.mount in the configuration of --beam");
 }
 
+/// Feeds that all stand at one angle change only Q and U.
+bool feed_angles_matter(const std::vector<Antenna>& antennas, bool polarised) {
+  return std::ranges::any_of(antennas, [&](const Antenna& antenna) {
+    return antenna.feed_angle_rad != (polarised ? 0 : antennas.front().feed_angle_rad);
+  });
+}
+
 }  // namespace
 
 FrameChange frame_change(const PartSurvey& part, const SkyPredictionSettings& settings, bool polarised,
@@ -136,8 +143,10 @@ FrameChange frame_change(const PartSurvey& part, const SkyPredictionSettings& se
                               feeds = PolarisationFrame::feeds;
   const VisibilityHeader& header = *part.header;
   const PolarisationFrame from = natural_frame(header, settings);
-  const PolarisationFrame to = wanted == unknown ? sky : wanted.value_or(from);
-  if (from == unknown) {
+  // Stokes parameters are on the sky's axes, and `image` takes them so.
+  const bool holds_stokes = !header.correlations.empty() && header.correlations.front() >= Correlation::i;
+  const PolarisationFrame to = wanted == unknown ? sky : wanted.value_or(holds_stokes ? sky : from);
+  if (from == PolarisationFrame::feed_angles) {
     require(wanted != sky || (!polarised && has_scalar_beams(settings)),
             "the values are on the sky's axes, but this beam gives a model in the antennas' own feeds, and cannot be "
             "turned; leave out --beam, or give --polarisation-frame feeds if the values are in those feeds");
@@ -145,14 +154,19 @@ FrameChange frame_change(const PartSurvey& part, const SkyPredictionSettings& se
       check_mounts(part, settings, false, sky);
     return {from, from};
   }
+  // The first release gave a scalar simulation the frame of its antennas, although nothing in it was turned.
+  if (is_scalar(settings) && header.correlations.size() == 1) return {to, to};
   if (!header.phase_centre && to == feeds) {
     require(!polarised,
             "the values are in the frame of the feeds, which meet each source of a drift scan at an angle of its own; "
             "give a sky and its --beam, or --polarisation-frame sky if the values are on the sky's axes");
     return {feeds, feeds};
   }
-  if (from == feeds || to == feeds) check_mounts(part, settings, polarised, to);
-  return {from, to};
+  if (from == feeds || to == feeds) {
+    check_mounts(part, settings, polarised, to);
+    return {from, to};
+  }
+  return {feed_angles_matter(antennas_of(header, settings), polarised) ? from : to, to};
 }
 
 template <class Real>

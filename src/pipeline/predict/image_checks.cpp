@@ -27,6 +27,7 @@ void check_one_plane(const ModelPlane& plane, const std::vector<double>& channel
 
 /// A channel beyond the planes, or in a gap between them, is the sign of a missing file or of another band.
 void check_cube(const Planes& planes, const std::vector<double>& channel_hz) {
+  const bool in_several_files = planes.front()->name != planes.back()->name;
   std::size_t k = 0;
   for (const double hz : channel_hz) {
     const auto distance = [&](std::size_t plane) { return std::abs(planes[plane]->frequency_hz - hz); };
@@ -34,8 +35,12 @@ void check_cube(const Planes& planes, const std::vector<double>& channel_hz) {
     const ModelPlane& plane = *planes[k];
     const double below_hz = k > 0 ? plane.frequency_hz - planes[k - 1]->frequency_hz : INFINITY;
     const double above_hz = k + 1 < planes.size() ? planes[k + 1]->frequency_hz - plane.frequency_hz : INFINITY;
-    require(distance(k) <= 1.1 * std::max(std::min(below_hz, above_hz), plane.bandwidth_hz), plane.name,
-            ": its plane at ", plane.frequency_hz / 1e6, " MHz is the nearest to the channel at ", hz / 1e6,
+    const double step_hz = std::min(below_hz, above_hz);
+    // An imager's files state their own bands. A far narrower one, as in a file made by hand, is only a placeholder.
+    const bool states_band = in_several_files && plane.bandwidth_hz > 0.3 * step_hz;
+    const double reach_hz = states_band ? plane.bandwidth_hz / 2 : std::max(step_hz, plane.bandwidth_hz);
+    require(distance(k) <= 1.1 * reach_hz, plane.name, ": its plane at ", plane.frequency_hz / 1e6,
+            " MHz is the nearest to the channel at ", hz / 1e6,
             " MHz, which the model does not cover; give the missing planes, or --nearest-plane to use this one");
   }
 }

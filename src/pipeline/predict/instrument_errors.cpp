@@ -7,6 +7,7 @@
 #include "fringekit/astro/time.hpp"
 #include "pipeline/simulate/checks.hpp"
 #include "pipeline/simulate/corruptions.hpp"
+#include "pipeline/simulate/mounted_beams.hpp"
 
 namespace fringekit::detail {
 
@@ -93,9 +94,6 @@ void InstrumentErrors::set_channels(const Observation& band) {
 
 void InstrumentErrors::check(const Simulation& file, FloatWidth precision) const {
   if (!has_gains() && !has_pointing_errors()) return;
-  const auto is_dish = [](const Beam& beam) {
-    return !is_on_ground(beam) && !std::holds_alternative<NoBeam>(beam) && !std::holds_alternative<IsotropicBeam>(beam);
-  };
   require(!has_pointing_errors() || (!file.beams.empty() && std::ranges::all_of(file.beams, is_dish)),
           "the pointing errors of [pointing] need a dish's beam.type for every antenna");
   // Any dish will do for the simulator's checks of the errors themselves.

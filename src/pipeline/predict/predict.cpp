@@ -228,7 +228,8 @@ void match_frames(ModelColumn* column, const std::vector<PartSurvey>& parts, con
   PolarisationFrame common = PolarisationFrame::unknown;
   for (std::size_t k = 0; k < parts.size(); ++k) {
     const FrameChange change = frame_change(parts[k], settings, polarised, wanted);
-    common = k == 0 || change.to == common ? change.to : PolarisationFrame::unknown;
+    // A drift scan among tracked fields may share their frame, since its mounts do not turn.
+    if (common != PolarisationFrame::feeds) common = change.to;
     if (change.from == change.to) continue;
     predictors[k] = make_turned_predictor<Real>(predictors[k], antennas_of(*parts[k].header, settings), change);
   }
@@ -243,6 +244,7 @@ PredictionSummary predict_sky(const Sky& sky, ModelColumn* column, const SkyPred
   if (options.ranks.rank() == 0) {
     parts = survey_parts(column, settings.beam_at_phase_centre ? &centred : nullptr);
     settle_horizon(parts, settings.simulation ? &settings.simulation->observation : nullptr);
+    require_same_feed_angles(parts, settings);
     check_predicted_sky(sky, parts, settings, largest_number(options.precision));
   }
   const std::vector<VisibilityHeader> headers = broadcast_parts(options.ranks, parts);

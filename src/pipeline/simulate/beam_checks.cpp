@@ -1,7 +1,7 @@
 #include "fringekit/astro/axes.hpp"
 #include "fringekit/core/constants.hpp"
 #include "pipeline/simulate/checks.hpp"
-#include "pipeline/simulate/scene.hpp"
+#include "pipeline/simulate/mounted_beams.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -13,6 +13,9 @@ constexpr double largest_pointing_error_rad = 0.2;
 
 /// A pattern at a frequency further off than this factor is that of another receiver.
 constexpr double one_band_reach = 1.5;
+
+/// katbeam keeps the end rows of its tables, which stop almost this short of the edges of their receivers' bands.
+constexpr double taper_reach = 1.1;
 
 /// A grid that covers the whole sky may pass the horizon by one sample.
 void check_extent(const std::array<double, 2>& extent, std::int64_t samples) {
@@ -82,7 +85,7 @@ class BeamCheck {
                 "the cosine taper needs squints of at most 1 rad, and finite widths above 0");
       }
     }
-    compare_held_table("the cosine taper's table", beam.frequency_hz);
+    compare_held_table("the cosine taper's table", beam.frequency_hz, taper_reach);
   }
 
   void operator()(const TabulatedBeam& cube) const {
@@ -113,7 +116,7 @@ class BeamCheck {
             (covered_rad - field.azimuth_step_rad) * 180 / pi, " degrees; expected a whole turn");
     check_table("the E-field beam", field.frequency_hz, field.values,
                 static_cast<double>(field.azimuths) * static_cast<double>(field.zenith_angles) * 4);
-    compare_held_table("the E-field beam", field.frequency_hz);
+    compare_held_table("the E-field beam", field.frequency_hz, rounded_table_reach);
     require(field.first_zenith_angle_rad <= field.zenith_angle_step_rad * (1 + 1e-9), "the E-field beam starts ",
             field.first_zenith_angle_rad * 180 / pi, " degrees from the zenith; expected at most one step");
   }
@@ -146,8 +149,9 @@ class BeamCheck {
   }
 
   /// A single entry is a pattern that is meant to serve a band about it.
-  void compare_held_table(const char* name, const std::vector<double>& table_hz) const {
-    table_hz.size() > 1 ? band_.require_covered(name, table_hz) : band_.require_near(name, table_hz, one_band_reach);
+  void compare_held_table(const char* name, const std::vector<double>& table_hz, double reach) const {
+    table_hz.size() > 1 ? band_.require_covered(name, table_hz, reach)
+                        : band_.require_near(name, table_hz, one_band_reach);
   }
 
   void check_reference_frequency(double frequency_hz) const {
@@ -160,17 +164,11 @@ class BeamCheck {
   FloatWidth precision_;
 };
 
-bool is_on_mount(const Beam& beam) {
-  return !std::holds_alternative<NoBeam>(beam) && !std::holds_alternative<FieldBeam>(beam) && !has_dipoles(beam);
-}
-
 void check_pointing(const Simulation& simulation, const PointingErrors& errors) {
   const auto& antennas = simulation.telescope.antennas;
   for (const Antenna& antenna : antennas) {
-    const Beam& beam = beam_of(simulation, antenna);
-    require(
-        !is_on_ground(beam) && !std::holds_alternative<NoBeam>(beam) && !std::holds_alternative<IsotropicBeam>(beam),
-        "pointing errors need a dish's beam, which antenna '", antenna.name, "' does not have");
+    require(is_dish(beam_of(simulation, antenna)), "pointing errors need a dish's beam, which antenna '", antenna.name,
+            "' does not have");
   }
   require(errors.offset_rad.empty() || errors.offset_rad.size() == antennas.size(), "there are pointing offsets for ",
           errors.offset_rad.size(), " antennas; the telescope has ", antennas.size());
@@ -188,7 +186,7 @@ void check_pointing(const Simulation& simulation, const PointingErrors& errors) 
 void check_mounts(const Simulation& simulation) {
   for (const Antenna& antenna : simulation.telescope.antennas) {
     const Beam& beam = beam_of(simulation, antenna);
-    require(antenna.mount != Mount::unknown || simulation.observation.drift || !is_on_mount(beam), "antenna '",
+    require(antenna.mount != Mount::unknown || simulation.observation.drift || !turns_with_mount(beam), "antenna '",
             antenna.name, "' has a mount whose turning is not known; name one with telescope.mount");
   }
 }
@@ -202,7 +200,7 @@ void check_beams(const Simulation& simulation, FloatWidth precision) {
     require(index >= 0 && index < beam_count(simulation), "antenna '", antenna.name, "' is of type ", index,
             "; there are beams for types 0 to ", beam_count(simulation) - 1);
     const Beam& beam = beam_at(simulation, index);
-    const bool turns = !oskar && is_on_mount(beam);
+    const bool turns = !oskar && turns_with_mount(beam);
     require(turns ? std::isfinite(antenna.feed_angle_rad) : antenna.feed_angle_rad == 0, "antenna '", antenna.name,
             "' has a feed angle of ", antenna.feed_angle_rad,
             " rad; expected a finite one, and 0 unless it has a dish's beam under the standard conventions");

@@ -16,10 +16,6 @@ constexpr double highest_frequency_hz = 1e15;
 constexpr double farthest_antenna_m = 1e9;
 constexpr double largest_position_error_m = 1e5;
 
-/// How far the values at a table's end may serve beyond it. The tables that observatories publish often stop this short
-/// of the edges of a receiver's band.
-constexpr double held_table_reach = 1.1;
-
 bool is_on_sphere(const Direction& direction) {
   return std::isfinite(direction.ra_rad) && std::abs(direction.dec_rad) <= pi / 2 * (1 + 1e-15);
 }
@@ -136,7 +132,7 @@ void check_noise(const Simulation& simulation, const Noise& noise, FloatWidth pr
   require(are_increasing_frequencies(noise.frequency_hz),
           "the SEFD table's frequencies must be above 0 and increasing");
   std::for_each(table.begin(), table.end(), check_sefd);
-  if (columns > 1) Band(observation).require_covered("the SEFD table", noise.frequency_hz);
+  if (columns > 1) Band(observation).require_covered("the SEFD table", noise.frequency_hz, rounded_table_reach);
 }
 
 }  // namespace
@@ -153,13 +149,13 @@ Band::Band(const std::vector<double>& channel_hz)
 
 void Band::require_near(const char* name, const std::vector<double>& table_hz, double factor) const {
   require(
-      lowest_hz * factor >= table_hz.front() && highest_hz <= table_hz.back() * factor, text(), " reaches far beyond ",
-      name, " (", table_hz.front(), " to ", table_hz.back(),
+      lowest_hz * factor >= table_hz.front() && highest_hz <= table_hz.back() * factor, text(),
+      " reaches too far beyond ", name, " (", table_hz.front(), " to ", table_hz.back(),
       " Hz); check the table's unit, and extend it or change observation.first_frequency_hz and observation.channels");
 }
 
-void Band::require_covered(const char* name, const std::vector<double>& table_hz) const {
-  require_near(name, table_hz, held_table_reach);
+void Band::require_covered(const char* name, const std::vector<double>& table_hz, double factor) const {
+  require_near(name, table_hz, factor);
   if (lowest_hz >= table_hz.front() * (1 - 1e-9) && highest_hz <= table_hz.back() * (1 + 1e-9)) return;
   warn(message(text(), " reaches a little beyond ", name, " (", table_hz.front(), " to ", table_hz.back(),
                " Hz); the values at its nearer end serve there"));

@@ -51,6 +51,9 @@ inline bool are_voltages(const std::vector<std::complex<double>>& values, FloatW
                      [&](const std::complex<double>& value) { return std::norm(value) <= largest_number(precision); });
 }
 
+/// The factor by which a band may pass the end of a table, whose frequencies may have been rounded.
+inline constexpr double rounded_table_reach = 1.01;
+
 /// The lowest and highest channels.
 struct Band {
   explicit Band(const Observation& observation);
@@ -62,7 +65,7 @@ struct Band {
   void require_near(const char* name, const std::vector<double>& table_hz, double factor) const;
 
   /// The same for a table whose end values serve beyond it, with a warning if any channel needs them.
-  void require_covered(const char* name, const std::vector<double>& table_hz) const;
+  void require_covered(const char* name, const std::vector<double>& table_hz, double factor) const;
 
   /// Whether a frequency is so far from the band that it must be in another unit.
   bool is_in_other_unit(double frequency_hz) const {

@@ -33,11 +33,14 @@ void describe_feeds(const Simulation& simulation, VisibilityHeader& header) {
     }
   }
   const Observation& observation = simulation.observation;
-  const bool all_unturned = unturned == header.telescope.antennas.size();
-  header.polarisation_frame = all_unturned ? PolarisationFrame::sky : PolarisationFrame::feed_angles;
-  if (on_mounts == header.telescope.antennas.size() && observation.conventions == Conventions::standard &&
-      !observation.drift) {
+  const std::size_t antennas = header.telescope.antennas.size();
+  // Scalar mode has no feeds to turn.
+  if (unturned == antennas || observation.polarisation == Polarisation::scalar) {
+    header.polarisation_frame = PolarisationFrame::sky;
+  } else if (on_mounts == antennas && observation.conventions == Conventions::standard && !observation.drift) {
     header.polarisation_frame = PolarisationFrame::feeds;
+  } else {
+    header.polarisation_frame = PolarisationFrame::feed_angles;
   }
 }
 

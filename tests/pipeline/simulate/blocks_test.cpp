@@ -83,7 +83,7 @@ TEST(Blocks, NoBitDependsOnWhereTheBandIsCut) {
   Simulation simulation = busy_observation(6, 150);
   simulation.observation.times = 2;
   simulation.observation.channels = 41;
-  simulation.observation.channel_width_hz = 2e6;
+  simulation.observation.channel_width_hz = 4e5;
   simulation.random_gains = RandomGains{0.1, 0.1, 60, 1};
   simulation.sky.sources[2].rotation_measure_rad_per_m2 = 10;
   const ApertureArray station{random_layout(4, 3, 1), {}};

@@ -199,12 +199,15 @@ TEST_F(Checks, RefuseATableThatIsForAnotherObservation) {
   expect_refused(simulation.gain_table, GainTable{4, {}, 1, ones(4)}, "4 times");
   expect_refused(simulation.gain_table, GainTable{1, {8e8, 8.04e8}, 1, ones(2)}, "cover every channel");
   expect_refused(simulation.noise, Noise{0, 0, {1e9, 2e9}, {400, 500}}, "far beyond the SEFD table");
+  expect_refused(simulation.noise, Noise{0, 0, {8.3e8, 2e9}, {400, 500}}, "far beyond the SEFD table");
   expect_refused(cube().frequency_hz, {1.7e9, 2e9, 3e9}, "far beyond the beam cube's planes");
   CosineTaperBeam taper = squinting_taper();
   taper.frequency_hz = {1.2e9, 1.6e9};
   expect_refused(simulation.beams[0], taper, "far beyond the cosine taper's table");
   FieldBeam field = smooth_field();
   field.frequency_hz = {1e8, 1.5e8, 2e8};
+  expect_refused(simulation.beams[0], field, "far beyond the E-field beam");
+  field.frequency_hz = {8.3e8, 9e8, 1e9};
   expect_refused(simulation.beams[0], field, "far beyond the E-field beam");
 }
 

@@ -111,7 +111,7 @@ def test_a_cube_about_another_centre_is_the_direct_sum(fringekit, precision, lim
     path = sets.mixed_set(sets.simulate(fringekit))
     cube = model_cube(offset(0.1, 0.2))
     cube.writeto(fringekit.folder / "cube.fits")
-    fringekit.run("predict", path, "--model", "cube.fits", "--precision", precision)
+    fringekit.run("predict", path, "--model", "cube.fits", "--field", "all", "--precision", precision)
 
     sky = sets.read_image(fringekit.folder / "cube.fits").wcs.celestial
     by_plane = []

@@ -17,7 +17,7 @@ target_sources(fringekit_commands PRIVATE predict.cpp provenance.cpp signals.cpp
 target_sources(fringekit_commands PRIVATE describe_instrument.cpp describe_sky.cpp describe_visibilities.cpp)
 target_sources(fringekit_commands PRIVATE crashes.cpp read_flags.cpp)
 target_link_libraries(fringekit_commands PUBLIC fringekit_configuration fringekit::pipeline
-                      PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto)
+                      PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto ${CMAKE_DL_LIBS})
 fringekit_warnings(fringekit_commands)
 
 add_executable(fringekit_cli arguments.cpp main.cpp)

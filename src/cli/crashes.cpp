@@ -1,6 +1,8 @@
 #include "cli/crashes.hpp"
 
+#include <dlfcn.h>
 #include <unistd.h>
+#include <unwind.h>
 
 #include <array>
 #include <csignal>
@@ -26,9 +28,41 @@ bool is_own_fault(const siginfo_t& info) {
   return info.si_code > 0 || (info.si_code == SI_TKILL && info.si_pid == getpid());
 }
 
+bool is_file_library(void* address) {
+  Dl_info object{};
+  if (dladdr(address, &object) == 0 || object.dli_fname == nullptr) return false;
+  const std::string_view path = object.dli_fname, name = path.substr(path.rfind('/') + 1);
+  return name.starts_with("libcasa_") || name.starts_with("libhdf5");
+}
+
+/// Whether this thread is inside a call to casacore or HDF5, and not in fringekit's own code between such calls.
+bool is_inside_file_library() {
+  bool found = false;
+  const auto look = [](_Unwind_Context* frame, void* result) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    if (!is_file_library(reinterpret_cast<void*>(_Unwind_GetIP(frame)))) return _URC_NO_REASON;
+    *static_cast<bool*>(result) = true;
+    return _URC_END_OF_STACK;
+  };
+  _Unwind_Backtrace(look, &found);
+  return found;
+}
+
+/// The file that the crashing thread was working on, if a library crashed on it.
+const CrashReport* file_to_blame() {
+  // A stack that cannot be walked faults again and comes back here. Damaged objects send a library to such addresses.
+  thread_local volatile bool is_walking = false;
+  const CrashReport* const report = CrashReport::of_this_thread();
+  if (report == nullptr || is_walking) return report;
+  is_walking = true;
+  const bool inside = is_inside_file_library();
+  is_walking = false;
+  return inside ? report : nullptr;
+}
+
 void on_crash(int signal, siginfo_t* info, void* /*context*/) {
   remove_unfinished_outputs();
-  if (const CrashReport* report = CrashReport::of_this_thread(); report != nullptr && is_own_fault(*info)) {
+  if (const CrashReport* report = is_own_fault(*info) ? file_to_blame() : nullptr) {
     const bool reading = report->doing() == CrashReport::Doing::reading;
     const char* const fault = reading ? ": is probably damaged: the library that reads it crashed\n"
                                       : ": cannot be written: the disk or a quota may be full\n";
@@ -40,7 +74,7 @@ void on_crash(int signal, siginfo_t* info, void* /*context*/) {
 
 /// casacore throws from its destructors, and the usual handler would add lines of its own.
 [[noreturn]] void on_terminate() {
-  if (CrashReport::of_this_thread() == nullptr) earlier_terminate();
+  if (file_to_blame() == nullptr) earlier_terminate();
   std::abort();
 }
 
@@ -49,7 +83,7 @@ void on_crash(int signal, siginfo_t* info, void* /*context*/) {
 void handle_crashes() {
   struct sigaction action {};
   action.sa_sigaction = on_crash;
-  action.sa_flags = SA_SIGINFO;
+  action.sa_flags = SA_SIGINFO | SA_NODEFER;
   for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGABRT}) sigaction(signal, &action, &earlier_actions[signal]);
   earlier_terminate = std::set_terminate(on_terminate);
 }

@@ -5,7 +5,7 @@ fringekit_add_test(configuration_tests HOST SOURCES configuration_test.cpp oskar
 target_compile_definitions(configuration_tests PRIVATE ${beam_cube})
 
 fringekit_add_test(cli_tests HOST SOURCES crashes_test.cpp process.cpp program_test.cpp
-                   LIBRARIES fringekit_commands nlohmann_json::nlohmann_json)
+                   LIBRARIES fringekit_commands nlohmann_json::nlohmann_json HDF5::HDF5)
 target_compile_definitions(cli_tests PRIVATE FRINGEKIT_PROGRAM="$<TARGET_FILE:fringekit_cli>" ${beam_cube})
 add_dependencies(cli_tests fringekit_cli)
 

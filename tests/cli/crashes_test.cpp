@@ -1,6 +1,7 @@
 #include "cli/crashes.hpp"
 
 #include <gtest/gtest.h>
+#include <hdf5.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -22,10 +23,21 @@ void while_reading(const Crash& crash) {
   crash();
 }
 
-TEST(CrashDeathTest, OnlyTheReadingThreadsOwnIsBlamedOnTheFile) {
-  EXPECT_EXIT(while_reading(std::abort), testing::ExitedWithCode(2), "a.ms: is probably damaged");
-  EXPECT_EXIT(while_reading([] { std::thread(std::abort).join(); }), testing::KilledBySignal(SIGABRT), "");
-  EXPECT_EXIT(while_reading([] { kill(getpid(), SIGABRT); }), testing::KilledBySignal(SIGABRT), "");
+template <void (*crash)()>
+void inside_hdf5() {
+  H5Piterate(
+      H5P_FILE_ACCESS, nullptr, [](hid_t, const char*, void*) { return crash(), 0; }, nullptr);
+}
+
+void abort_here() { std::abort(); }
+void send_abort() { kill(getpid(), SIGABRT); }
+
+TEST(CrashDeathTest, OnlyALibrarysOwnInTheReadingThreadIsBlamedOnTheFile) {
+  const testing::KilledBySignal aborted(SIGABRT);
+  EXPECT_EXIT(while_reading(inside_hdf5<abort_here>), testing::ExitedWithCode(2), "a.ms: is probably damaged");
+  EXPECT_EXIT(while_reading(abort_here), aborted, "");
+  EXPECT_EXIT(while_reading([] { std::thread(inside_hdf5<abort_here>).join(); }), aborted, "");
+  EXPECT_EXIT(while_reading(inside_hdf5<send_abort>), aborted, "");
 }
 
 TEST(CrashReport, LeavesAHostsHandlersAlone) {

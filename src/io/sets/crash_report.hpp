@@ -5,8 +5,8 @@
 namespace fringekit::detail {
 
 /// casacore and HDF5 trust a file's structure, and crash on some kinds of damage, as casacore does on a full disk.
-/// While one of these lives, its thread is marked as being inside such a library. Signals belong to the program, whose
-/// own handler may then ask what to say.
+/// While one of these lives, its thread is marked as working on the file. Signals belong to the program, whose own
+/// handler may then ask which file to name if such a library crashes.
 class CrashReport {
  public:
   enum class Doing { reading, writing };

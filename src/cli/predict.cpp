@@ -210,6 +210,7 @@ void run(const PredictCommand& command) {
   detail::agree(options.ranks);
 
   update.identity = sha256(provenance.identity + file.rows.sha256);
+  update.model_identity = provenance.identity;
   update.provenance =
       fmt::format("{}: predict {} {}\nSHA-256 of the model's files:\n{}SHA-256 of {}:\n{}\n", made_by(),
                   typed_choices(command), typed, provenance.checksums, file.rows.extent, file.rows.sha256);

@@ -1,6 +1,7 @@
 """What predict may replace, which rows it changes, and what --resume does, against sums worked out by hand."""
 
 import os
+import re
 import shutil
 import stat
 import subprocess
@@ -40,8 +41,8 @@ class Observation:
     def refusal(self, sky, *flags):
         return self.predict(sky, *flags, status=2)
 
-    def stop(self, sky, *flags):
-        """Kills a run when it has written about half of its rows."""
+    def stop(self, sky, *flags, share=0.6):
+        """Kills a run when it has made this share of its writing calls."""
         copy = self.path.with_stem("copy")
         (shutil.copytree if self.path.is_dir() else shutil.copy)(self.path, copy)
 
@@ -53,7 +54,16 @@ class Observation:
         whole = run(copy)
         assert whole.returncode == 0, whole.stderr
         shutil.rmtree(copy) if copy.is_dir() else copy.unlink()
-        assert run(self.path, KILL_AT=str(int(whole.stdout) * 6 // 10)).returncode == -9
+        assert run(self.path, KILL_AT=str(int(int(whole.stdout) * share))).returncode == -9
+
+    def system_calls(self, sky, *flags):
+        """The lines that strace gives for a run's writes and syncs."""
+        if not shutil.which("strace"):
+            pytest.skip("strace is not installed")
+        trace = ["strace", "-fy", "-s", "20", "-o", "trace", "-e", "trace=pwrite64,write,fsync,fdatasync"]
+        command = [*trace, self.fringekit.path, "predict", self.path, "--sky", f"{sky}.txt", *flags]
+        subprocess.run(command, cwd=self.fringekit.folder, check=True)
+        return [call for call in (self.fringekit.folder / "trace").read_text().splitlines() if "(" in call]
 
     def fluxes(self, column="DATA"):
         """The different values of XX, in the order of the rows."""
@@ -116,6 +126,9 @@ def test_a_model_is_never_subtracted_from_nothing(observe, name):
         assert "--from DATA" in vis.refusal("a", "--column", "CORRECTED_DATA", "--mode", mode)
     vis.put("ZEROS", 0)
     assert "only zeros" in vis.refusal("a", "--column", "ZEROS", "--mode", "subtract")
+    vis.predict("a", *FROM_DATA)
+    vis.put("CORRECTED_DATA", 0)
+    assert "only zeros" in vis.refusal("b", "--column", "CORRECTED_DATA", "--mode", "subtract")
     if vis.path.is_dir():
         with sets.table(vis.path, writable=True) as main:
             main.addcols(tables.makearrcoldesc("SOME", 0j, ndim=2, valuetype="complex"), sets.TILED)
@@ -226,6 +239,32 @@ def test_resume_notices_what_another_program_did(observe, name):
     assert vis.fluxes("MODEL_DATA") == [1]
 
 
+def test_a_model_is_not_subtracted_again_after_the_coordinates_were_changed(observe):
+    vis = observe("vis.ms")
+    vis.predict("a", *SUBTRACT, "--resume")
+    with sets.table(vis.path, writable=True) as main:
+        main.putcol("UVW", main.getcol("UVW") * 1.000001)
+    assert "coordinates" in vis.refusal("a", *SUBTRACT, "--resume")
+    vis.predict("b", *SUBTRACT, "--resume")
+    assert vis.fluxes() == [7]
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_rows_that_a_power_cut_lost_are_written_again_but_a_rewritten_column_is_kept(observe, name):
+    vis = observe(name)
+    vis.stop("a", *FROM_DATA, share=0.7)
+    values = samples(vis.path, "CORRECTED_DATA")
+    written = np.count_nonzero(values[:, 0, 0])
+    vis.put("CORRECTED_DATA", 5)
+    assert "changed by another program" in vis.refusal("a", *FROM_DATA, "--resume")
+    lost = written // 2
+    values[lost] = 0
+    vis.put_values("CORRECTED_DATA", values)
+    rows = int(re.search(r"the last (\d+) rows", vis.predict("a", *FROM_DATA, "--resume"))[1])
+    assert len(values) - rows <= lost
+    assert vis.fluxes("CORRECTED_DATA") == [9]
+
+
 def test_a_stopped_uvh5_file_is_resumed_wherever_it_goes_and_gives_its_journal_up(observe):
     vis = observe("vis.uvh5")
     before = set(vis.path.parent.iterdir()), vis.path.stat().st_size
@@ -308,16 +347,38 @@ def test_each_column_records_its_frame(observe, name):
     assert [frame(column) for column in ["MODEL_DATA", "TURNED", "CORRECTED_DATA"]] == ["sky", "feeds", "feeds"]
 
 
+def journal_titles(calls):
+    return [k for k, call in enumerate(calls) if "fringekit journal" in call and ", 64, " in call]
+
+
 @pytest.mark.parametrize("name", FORMATS)
-def test_a_journal_is_on_the_disk_before_its_rows_change(observe, fringekit, name):
-    if not shutil.which("strace"):
-        pytest.skip("strace is not installed")
+def test_replaced_values_wait_for_the_disk_at_the_start_and_the_end(observe, name):
     vis = observe(name)
-    trace = ["strace", "-f", "-s", "20", "-o", "trace", "-e", "trace=pwrite64,write,fsync,fdatasync"]
-    command = [*trace, fringekit.path, "predict", name, "--sky", "a.txt", *SUBTRACT, "--max-memory", "1200kiB"]
-    subprocess.run(command, cwd=fringekit.folder, check=True)
-    calls = [call for call in (fringekit.folder / "trace").read_text().splitlines() if "(" in call]
-    titles = [k for k, call in enumerate(calls) if "fringekit journal" in call and ", 64, " in call]
+    calls = vis.system_calls("a", "--column", "DATA", "--overwrite", "--max-memory", "1200kiB")
+    first, second, *_, last = journal_titles(calls)
+    assert not any("sync(" in call for call in calls[second:last])
+    assert ("sync(" in calls[first + 1], "sync(" in calls[last + 1]) == (True, True)
+    assert vis.fluxes() == [1]
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_new_model_does_not_wait_for_the_disk_and_is_mended_after_a_power_cut(observe, name):
+    vis = observe(name)
+    calls = vis.system_calls("a", "--max-memory", "1200kiB")
+    syncs = [call for call in calls[journal_titles(calls)[0] :] if "sync(" in call]
+    assert not [call for call in syncs if re.search(r"_TSM|journal|uvh5", call)]
+    values = samples(vis.path, "MODEL_DATA")
+    values[-1] = 0
+    vis.put_values("MODEL_DATA", values)
+    vis.predict("a", "--resume")
+    assert vis.fluxes("MODEL_DATA") == [1]
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_journal_is_on_the_disk_before_its_rows_change(observe, name):
+    vis = observe(name)
+    calls = vis.system_calls("a", *SUBTRACT, "--max-memory", "1200kiB")
+    titles = journal_titles(calls)
     assert len(titles) > 2
     for k in titles[1:]:
         # The slot's two writes come after the sync of the rows before, and its own sync comes next.

@@ -48,7 +48,8 @@ class FileUpdate {
   /// The fields for which CASA would compute a model of its own in place of reading the target.
   virtual std::vector<int> fields_with_virtual_model() const { return {}; }
 
-  // The rest changes the file, and comes in this order. Each call but `write_stored` waits for the disk.
+  // The rest changes the file, and comes in this order. Each change of the notes or of the structure waits for the
+  // disk, but samples do so only in `sync`.
 
   /// Gives every cell of the target its place, with zeros where it held nothing, and then its notes and a journal that
   /// begins with `journal_start`. Throws InputError, with nothing changed, if there is no room.
@@ -57,6 +58,10 @@ class FileUpdate {
   virtual void open_target() = 0;
   virtual void remove_virtual_models(const std::vector<int>& /*fields*/) {}
   virtual void write_stored(const Patch& patch, const char* bytes) = 0;
+  /// Hands what was written to the system, so that it outlasts a kill.
+  virtual void flush() = 0;
+  /// Flushes, and has the disk start on what was written, so that `sync` waits less.
+  virtual void start_sync() = 0;
   virtual void sync() = 0;
   /// Replaces the mark and the history, and drops the journal.
   virtual void finish(const std::string& mark, const std::string& history) = 0;

@@ -1,6 +1,6 @@
 // A mark is "unfinished" or "finished", the format, the run's action and id, and "v1" if the first release began it.
 // A history starts with the format and the file's number of parts. Each entry has a line: "done", the action, the run,
-// the part and the two checksums. An unfinished run adds a line with its parts.
+// the part, the two checksums and the model. An unfinished run adds a line with its parts.
 
 #include "io/column/history.hpp"
 
@@ -44,6 +44,7 @@ bool read_lines(const std::string& text, std::size_t part_count, ColumnHistory& 
     if (kind == "done") {
       Entry entry{run.action, run.id};
       if (!(in >> part >> std::hex >> entry.before >> entry.after) || part >= part_count) return false;
+      in >> entry.model;
       history.parts[part].entries.push_back(entry);
       continue;
     }
@@ -138,8 +139,8 @@ std::string ColumnHistory::text(std::size_t part_count) const {
   std::string text = title_of(part_count) + '\n';
   for (const auto& [part, history] : parts) {
     for (const Entry& entry : history.entries) {
-      text +=
-          fmt::format("done {} {:x} {} {:x} {:x}\n", name_of(entry.action), entry.run, part, entry.before, entry.after);
+      text += fmt::format("done {} {:x} {} {:x} {:x} {:x}\n", name_of(entry.action), entry.run, part, entry.before,
+                          entry.after, entry.model);
     }
   }
   if (!unfinished) return text;

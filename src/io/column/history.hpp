@@ -35,6 +35,7 @@ struct Entry {
   std::uint64_t run = 0;
   std::uint64_t before = 0;  ///< The checksum of the values that the run read, from this column or another.
   std::uint64_t after = 0;   ///< That of the values that it left.
+  std::uint64_t model = 0;   ///< As in a Run.
 };
 
 struct Run {
@@ -42,6 +43,7 @@ struct Run {
   std::uint64_t id = 0;            ///< Changes with the model, but is the same for adding and subtracting it.
   std::vector<std::size_t> parts;  ///< Ascending.
   bool first_release = false;      ///< Whether that began it, so that it must go on in that release's conventions.
+  std::uint64_t model = 0;         ///< Like `id`, but stays when the file's coordinates change. It is 0 if unknown.
 
   /// As a mark and a journal give it.
   std::string name(const std::string& format = restart_format) const;

@@ -5,8 +5,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstring>
 #include <fstream>
+#include <functional>
 #include <utility>
 
 #include "fringekit/core/error.hpp"
@@ -28,6 +30,8 @@ struct Head {
 std::string title_of(const Run& run) { return fmt::format("{:<63}\n", "fringekit journal " + run.name()); }
 
 std::uint64_t fixed_bytes(const Run& run) { return sizeof(Head) + 16 * run.parts.size(); }
+
+std::pair<std::int64_t, std::int64_t> place_of(const Progress& progress) { return {progress.part, progress.rows}; }
 
 /// All of a slot but its pending values.
 std::string front_of(const Progress& progress) {
@@ -79,7 +83,8 @@ std::uint64_t Journal::title_at(int slot) const { return place_.at + slot * titl
 std::uint64_t Journal::slot_at(int slot) const { return title_at(2) + slot * (place_.bytes / 2 - title_bytes); }
 
 std::optional<Progress> Journal::read_slot(int slot) const {
-  if (file_.read(title_at(slot), title_bytes) != title_of(run_)) return std::nullopt;
+  if (place_.bytes < bytes_for(run_, 0) || file_.read(title_at(slot), title_bytes) != title_of(run_))
+    return std::nullopt;
   Head head;
   file_.read(slot_at(slot), sizeof head, reinterpret_cast<char*>(&head));
   if (head.probe_bytes > most_probe_bytes || head.pending_bytes > most_pending_bytes()) return std::nullopt;
@@ -97,24 +102,37 @@ std::optional<Progress> Journal::read_slot(int slot) const {
   return progress;
 }
 
-std::optional<Progress> Journal::load() {
-  if (place_.bytes < bytes_for(run_, 0)) return std::nullopt;
-  return naming<InputError>(place_, [&] {
-    std::optional<Progress> first = read_slot(0), second = read_slot(1);
-    const bool is_later =
-        second && (!first || std::pair(second->part, second->rows) > std::pair(first->part, first->rows));
-    slot_ = is_later ? 1 : 0;
-    return std::move(is_later ? second : first);
-  });
+std::vector<Progress> Journal::load() const {
+  std::vector<Progress> found;
+  for (const int slot : {0, 1}) {
+    std::optional<Progress> progress = naming<InputError>(place_, [&] { return read_slot(slot); });
+    if (progress) found.push_back(std::move(*progress));
+  }
+  std::ranges::sort(found, std::greater{}, place_of);
+  return found;
 }
 
-void Journal::save(const Progress& progress) {
+bool Journal::go_on_from(const Progress& progress) {
+  for (const int slot : {0, 1}) {
+    const std::optional<Progress> held = naming<Error>(place_, [&] { return read_slot(slot); });
+    slot_ = slot;
+    if (held && place_of(*held) == place_of(progress)) return true;
+  }
+  return false;
+}
+
+void Journal::save_provisional(const Progress& progress) {
   const std::string front = front_of(progress);
   naming<Error>(place_, [&] {
     file_.write(slot_at(1 - slot_), front);
     file_.write(slot_at(1 - slot_) + front.size(), progress.pending);
     file_.write(title_at(1 - slot_), title_of(run_));
-    if (progress.pending.empty()) return;
+  });
+}
+
+void Journal::save(const Progress& progress) {
+  save_provisional(progress);
+  naming<Error>(place_, [&] {
     file_.sync();
     // Once the column has changed, the slot before must not stand in for one that was damaged later.
     file_.write(title_at(slot_), std::string(title_bytes, '\0'));

@@ -40,11 +40,15 @@ class Journal {
 
   Journal(const JournalPlace& place, const Run& run);
 
-  /// Comes before `save`. It is empty if the journal is damaged, or is another run's.
-  std::optional<Progress> load();
+  /// What the slots hold, the furthest first. It is empty if the journal is damaged, or is another run's.
+  std::vector<Progress> load() const;
+  /// Comes before saving, which then spares the slot that holds this progress. Returns false if none does.
+  bool go_on_from(const Progress& progress);
   std::uint64_t most_pending_bytes() const;
-  /// With pending values, it waits for the disk.
+  /// Waits for the disk, and then drops the progress before.
   void save(const Progress& progress);
+  /// For rows that may not be on the disk yet. What `save` stored last is kept, for when the machine loses them.
+  void save_provisional(const Progress& progress);
 
  private:
   std::optional<Progress> read_slot(int slot) const;
@@ -54,7 +58,7 @@ class Journal {
   JournalPlace place_;
   Run run_;
   Descriptor file_;
-  int slot_ = 0;  // That holds the progress.
+  int slot_ = 0;  // That holds the progress which is on the disk.
 };
 
 /// Reads a journal of the first release, whose pending values are in the library's conventions. It has no checksums.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <chrono>
 #include <utility>
 #include <vector>
 
@@ -16,8 +17,13 @@ namespace fringekit {
 namespace detail {
 namespace {
 
-/// Rows are changed in pieces of about this size, which bounds the journal. Each waits for the disk.
+using Clock = std::chrono::steady_clock;
+
+/// Rows are changed in pieces of about this size, which bounds the journal.
 constexpr std::int64_t piece_bytes = 16 << 20;
+
+/// A run that replaces values can write them again, so it seldom waits for the disk. A power cut costs this much work.
+constexpr std::chrono::seconds sync_interval{30};
 
 class JournalledColumn final : public ModelColumn {
  public:
@@ -33,7 +39,10 @@ class JournalledColumn final : public ModelColumn {
     if (has_work() && !run().first_release) look_at_old_values();
     VisibilitySet all = run().first_release ? make_stored_set(file_) : make_set(file_, "");
     set_ = {{}, plan_.column, all.columns};
-    for (const std::size_t part : run().parts) set_.parts.push_back(std::move(all.parts[part]));
+    for (const std::size_t part : run().parts) {
+      set_.parts.push_back(std::move(all.parts[part]));
+      rows_before_.push_back(rows_before_.back() + stored_.rows(part));
+    }
     if (has_work()) return;
     progress().part = std::ssize(run().parts) - 1;
     progress().rows = stored_.rows(run().parts.back());
@@ -41,7 +50,7 @@ class JournalledColumn final : public ModelColumn {
 
   const VisibilitySet& visibilities() const override { return set_; }
 
-  std::int64_t rows_done() const override { return rows_before(plan_.progress.part) + plan_.progress.rows; }
+  std::int64_t rows_done() const override { return rows_before_[plan_.progress.part] + plan_.progress.rows; }
 
   std::optional<PolarisationFrame> frame_to_match() const override {
     return stated_frame_ != PolarisationFrame::unknown ? stated_frame_ : old_frame_;
@@ -59,7 +68,9 @@ class JournalledColumn final : public ModelColumn {
     update_.remove_virtual_models(plan_.fields_with_virtual_model);
     remove_first_journal();
     if (const auto place = update_.journal()) journal_.emplace(*place, run());
-    if (!journal_ || !journal_->load()) throw Error(about("has lost its journal"));
+    if (!journal_ || !journal_->go_on_from(progress())) throw Error(about("has lost its journal"));
+    // Otherwise the first piece waits for the disk, so that a resumed run can tell a power cut from a rewritten column.
+    if (plan_.risks_nothing) next_sync_ = Clock::now() + sync_interval;
     if (progress().pending.empty()) return;
     const std::size_t part = run().parts[progress().part];
     store(part, progress().rows - std::ssize(progress().pending) / stored_.row_bytes(part), progress().pending);
@@ -70,12 +81,14 @@ class JournalledColumn final : public ModelColumn {
 
   void finish() override {
     if (has_work()) {
-      if (!journal_ || rows_done() != rows_before(std::ssize(run().parts))) {
+      if (!journal_ || rows_done() != rows_before_.back()) {
         throw Error(about("was finished before all its rows were written"));
       }
       if (run().action == Action::derive) copy_to_blank_parts();
+      if (!plan_.risks_nothing) update_.sync();
       for (std::size_t k = 0; k < run().parts.size(); ++k) {
-        plan_.history.parts[run().parts[k]].append({run().action, run().id, progress().before[k], progress().after[k]});
+        plan_.history.parts[run().parts[k]].append(
+            {run().action, run().id, progress().before[k], progress().after[k], run().model});
       }
       plan_.history.unfinished.reset();
       journal_.reset();
@@ -94,12 +107,6 @@ class JournalledColumn final : public ModelColumn {
   std::string history_text() const { return plan_.history.text(file_->parts.size()); }
   std::string about(const std::string& fault) const {
     return fmt::format("{}: the column {} {}", file_->name, plan_.column, fault);
-  }
-
-  std::int64_t rows_before(std::int64_t index) const {
-    std::int64_t rows = 0;
-    for (std::int64_t k = 0; k < index; ++k) rows += stored_.rows(run().parts[k]);
-    return rows;
   }
 
   const VisibilityHeader& header_in(const std::string& column) const {
@@ -180,7 +187,6 @@ class JournalledColumn final : public ModelColumn {
       const std::uint64_t checksum = stored_.copy(plan_.source, part);
       history.append({Action::copy, 0, checksum, checksum});
     }
-    update_.sync();
   }
 
   /// Makes `values_` the model as the file stores it or, if the run has a source, joins it to the values there.
@@ -226,9 +232,14 @@ class JournalledColumn final : public ModelColumn {
       now.pending.swap(values_);
       journal_->save(now);
       store(part, first_row, now.pending);
-    } else {
+    } else if (Clock::now() >= next_sync_) {
       store(part, first_row, values_);
       journal_->save(now);
+      next_sync_ = Clock::now() + sync_interval;
+    } else {
+      stored_.write(part, first_row, values_);
+      plan_.risks_nothing ? update_.flush() : update_.start_sync();
+      journal_->save_provisional(now);
     }
   }
 
@@ -236,7 +247,7 @@ class JournalledColumn final : public ModelColumn {
   void write_block(std::size_t index, const VisibilityBlock<Real>& block) {
     const BlockRange& range = block.range;
     const auto place = static_cast<std::int64_t>(index);
-    if (!journal_ || index >= run().parts.size() || rows_before(place) + range.first_row != rows_done()) {
+    if (!journal_ || index >= run().parts.size() || rows_before_[index] + range.first_row != rows_done()) {
       throw Error(about("took rows out of turn"));
     }
     const std::size_t part = run().parts[index];
@@ -261,6 +272,7 @@ class JournalledColumn final : public ModelColumn {
   ColumnPlan plan_;
   StoredRows stored_;
   VisibilitySet set_;
+  std::vector<std::int64_t> rows_before_{0};  // Each of the run's parts, and then its end.
   double sign_;
   std::string provenance_;
   PolarisationFrame stated_frame_;  // By the caller, if at all.
@@ -268,6 +280,7 @@ class JournalledColumn final : public ModelColumn {
   std::optional<PolarisationFrame> old_frame_;
   bool joins_values_ = false;       // Whether the model is added to, or subtracted from, more than zeros.
   std::optional<Journal> journal_;  // From `begin` to `finish`.
+  Clock::time_point next_sync_ = Clock::time_point::min();
   std::string values_;
 };
 

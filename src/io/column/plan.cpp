@@ -74,6 +74,9 @@ class Planner {
       if (blank && run_.action == Action::derive) require_whole_source(part);
       plan_.keeps_values = plan_.keeps_values || !blank;
     }
+    const auto is_blank = [&](std::size_t part) { return history_.parts[part].ends_with(Action::blank); };
+    plan_.risks_nothing =
+        run_.action == Action::write && is_model_name(plan_.column) && std::ranges::all_of(run_.parts, is_blank);
     history_.unfinished = run_;
   }
 
@@ -91,6 +94,9 @@ class Planner {
 
   bool is_chosen(std::size_t part) const { return std::ranges::binary_search(run_.parts, part); }
   bool is_this_run(const Entry& entry) const { return entry.action == run_.action && entry.run == run_.id; }
+  bool has_this_model(const Entry& entry) const {
+    return entry.run == run_.id || (run_.model != 0 && entry.model == run_.model);
+  }
 
   Filling filling(std::size_t part) {
     const auto [known, is_new] = fillings_.try_emplace(part, Filling::none);
@@ -179,8 +185,10 @@ class Planner {
         refuse("has rows without values" + where(part) + (plan_.column == "DATA" ? "" : advice));
       }
       const PartHistory& past = of_source.parts[part];
-      const bool was_computed = !past.entries.empty() && !past.ends_with(Action::blank);
-      if (plan_.source != "DATA" && !was_computed && stored_.was_never_filled(plan_.source, part)) {
+      // Zeros are values if `predict` computed them. Their checksum is 0.
+      const bool computed_zeros = !past.entries.empty() && !past.ends_with(Action::blank) &&
+                                  (past.entries.back().after == 0 || past.entries.back().after == unchecked);
+      if (plan_.source != "DATA" && !computed_zeros && stored_.was_never_filled(plan_.source, part)) {
         refuse(plan_.source, "holds only zeros" + where(part) + (derives ? "; name another with --from" : advice));
       }
     }
@@ -196,13 +204,14 @@ class Planner {
       // The first release kept no more than its last run.
       return is_this_run(all.back()) ? Presence::present : Presence::unknown;
     }
-    if (std::ranges::none_of(all, [&](const Entry& entry) { return is_this_run(entry); })) return Presence::absent;
+    const auto does_the_same = [&](const Entry& entry) { return entry.action == run_.action && has_this_model(entry); };
+    if (std::ranges::none_of(all, does_the_same)) return Presence::absent;
     const PartHistory& history = rewound(part);
     const std::size_t unbroken = history.unbroken(checksum(part));
     for (std::size_t age = 0; age < history.entries.size(); ++age) {
       const Entry& entry = history.entries[history.entries.size() - 1 - age];
-      if (is_this_run(entry)) return age < unbroken ? Presence::present : Presence::unknown;
-      if (!is_in_place(entry.action) || (entry.run == run_.id && !in_script)) break;
+      if (does_the_same(entry)) return is_this_run(entry) && age < unbroken ? Presence::present : Presence::unknown;
+      if (!is_in_place(entry.action) || (has_this_model(entry) && !in_script)) break;
     }
     return Presence::absent;
   }
@@ -279,8 +288,8 @@ class Planner {
       const Presence found = presence(part, false);
       if (found == Presence::unknown) {
         refuse(fmt::format(
-            "was changed{0} by another program or an earlier fringekit, so it is not known whether this model is {1} "
-            "in its present values; if it is not, repeat the command without --resume",
+            "or its coordinates were changed{0} by another program or an earlier fringekit, so it is not known whether "
+            "this model is {1} in its present values; if it is not, repeat the command without --resume",
             where(part), done));
       }
       if (found == first) continue;
@@ -294,6 +303,7 @@ class Planner {
       Entry& last = history_.parts[part].entries.back();
       if (last.after != unchecked) continue;
       last.after = checksum(part);
+      last.model = run_.model;
       confirms = true;
     }
     return confirms ? ColumnWork::confirm : ColumnWork::none;
@@ -431,6 +441,7 @@ ColumnPlan plan_update(const std::shared_ptr<VisibilityFile>& file, const Column
     plan.run.action = Action::derive;
   }
   plan.run.id = id.value;
+  if (!update.model_identity.empty()) plan.run.model = Checksum().add(update.model_identity).value;
   plan.precision = dynamic_cast<FileUpdate&>(*file).set_target(plan.column, derives ? plan.source : "");
   Planner(file, update, plan).decide();
   return plan;

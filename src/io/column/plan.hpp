@@ -26,6 +26,9 @@ struct ColumnPlan {
   Progress progress;
   std::vector<int> fields_with_virtual_model;
   bool keeps_values = false;  ///< Whether rows that are not chosen hold values.
+  /// Whether a model goes into rows that held nothing, in a column that is named as a model. If a power cut then loses
+  /// some rows, a resumed run finds that by their checksums and is free to write them again.
+  bool risks_nothing = false;
 };
 
 /// Decides what is left to do, and changes nothing. `file` was opened for update.

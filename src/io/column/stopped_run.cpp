@@ -7,12 +7,12 @@ namespace fringekit::detail {
 
 StoppedRun::StoppedRun(const VisibilityFile& file, const StoredRows& stored, std::string column,
                        const ColumnHistory& history)
-    : file_(file),
-      stored_(stored),
-      column_(std::move(column)),
-      run_(history.unfinished.value()),
-      progress_(read_progress(history.format)) {
-  if (progress_) condition_ = is_intact(*progress_) ? Condition::intact : Condition::changed;
+    : file_(file), stored_(stored), column_(std::move(column)), run_(history.unfinished.value()) {
+  for (Progress& progress : read_journal(history.format)) {
+    condition_ = is_intact(progress) ? Condition::intact : Condition::changed;
+    progress_ = std::move(progress);
+    if (condition_ == Condition::intact) return;
+  }
 }
 
 /// The rows of the run's part number `index` that it has reached, and those of them that are pending.
@@ -40,20 +40,24 @@ void StoppedRun::upgrade(Progress& progress) const {
   }
 }
 
-std::optional<Progress> StoppedRun::read_progress(const std::string& format) const {
+/// The places from which the run could go on, the furthest first.
+std::vector<Progress> StoppedRun::read_journal(const std::string& format) const {
   const auto& update = dynamic_cast<const FileUpdate&>(file_);
   const auto is_whole = [&](std::size_t part) { return update.filling(column_, part) == Filling::all; };
-  if (!std::ranges::all_of(run_.parts, is_whole)) return std::nullopt;
-  const std::optional<JournalPlace> place = update.journal();
-  std::optional<Progress> progress = place ? Journal(*place, run_).load() : std::nullopt;
-  if (!progress && format == "v1") {
-    progress = read_first_journal(journal_path(file_.name, column_), run_, stored_);
-    if (progress) upgrade(*progress);
+  if (!std::ranges::all_of(run_.parts, is_whole)) return {};
+  std::vector<Progress> found;
+  if (const std::optional<JournalPlace> place = update.journal()) found = Journal(*place, run_).load();
+  if (found.empty() && format == "v1") {
+    std::optional<Progress> first = read_first_journal(journal_path(file_.name, column_), run_, stored_);
+    if (first) upgrade(found.emplace_back(std::move(*first)));
   }
-  if (!progress) return std::nullopt;
-  const auto [rows, pending] = reached(*progress, progress->part);
-  if (rows > stored_.rows(run_.parts[progress->part]) || pending > rows) return std::nullopt;
-  return progress;
+  // Going back to an earlier place would change some rows twice.
+  if (is_in_place(run_.action) && found.size() > 1) found.resize(1);
+  std::erase_if(found, [&](const Progress& progress) {
+    const auto [rows, pending] = reached(progress, progress.part);
+    return rows > stored_.rows(run_.parts[progress.part]) || pending > rows;
+  });
+  return found;
 }
 
 /// Each pending sample is as it was or as it is to be, but for the few that a write was cut short in.

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "io/column/journal.hpp"
 
@@ -29,7 +30,7 @@ class StoppedRun {
  private:
   std::pair<std::int64_t, std::int64_t> reached(const Progress& progress, std::int64_t index) const;
   void upgrade(Progress& progress) const;
-  std::optional<Progress> read_progress(const std::string& format) const;
+  std::vector<Progress> read_journal(const std::string& format) const;
   bool are_pending_rows_intact(const Progress& progress) const;
   bool is_intact(const Progress& progress) const;
 

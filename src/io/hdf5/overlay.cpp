@@ -153,6 +153,10 @@ hid_t register_driver() {
 
 Overlay::Overlay(const std::filesystem::path& path, int flags) : file(path, flags) { load_record(); }
 
+void Overlay::wait_for_disk() const {
+  if ((fcntl(file.number(), F_GETFL) & O_DSYNC) == 0) file.sync();
+}
+
 void Overlay::lay_over(const std::vector<Patch>& patches, std::size_t count, std::uint64_t at, std::size_t size,
                        char* bytes) {
   for (std::size_t k = 0; k < count; ++k) {
@@ -232,9 +236,9 @@ void Overlay::record() {
   const std::string tail = little_endian(body.size()) + little_endian(Checksum().add(body).value);
   record_at_ = std::max(end, first_end_);
   file.resize(record_at_);
-  file.sync();
+  wait_for_disk();
   file.write(record_at_, body + tail + std::string(signature));
-  file.sync();
+  wait_for_disk();
 }
 
 void Overlay::complete() const {
@@ -250,10 +254,10 @@ void Overlay::complete() const {
   while (!are_made(made)) --made;
   for (; made < ordered_.size(); ++made) {
     file.write(ordered_[made].at, ordered_[made].bytes);
-    file.sync();
+    wait_for_disk();
   }
   file.resize(end > 0 ? end : record_at_);
-  file.sync();
+  wait_for_disk();
 }
 
 void Overlay::apply_to(const Descriptor& copy) const {

@@ -15,6 +15,7 @@ namespace fringekit::detail::hdf5 {
 class Overlay {
  public:
   /// Starts with the writes of a change that was recorded and then cut short.
+  /// With O_DSYNC among the flags, only its own writes are forced to the disk.
   Overlay(const std::filesystem::path& path, int flags);
 
   void read(std::uint64_t at, std::size_t count, char* bytes) const;
@@ -47,6 +48,7 @@ class Overlay {
     H5FD_mem_t kind = H5FD_MEM_DEFAULT;
   };
 
+  void wait_for_disk() const;
   /// Lays the first `count` of `patches` over bytes that start at `at`.
   static void lay_over(const std::vector<Patch>& patches, std::size_t count, std::uint64_t at, std::size_t size,
                        char* bytes);

@@ -68,9 +68,9 @@ void Update::sync() const try { file_->sync(); } catch (const std::system_error&
 
 void Update::let_readers_in() const { flock(file_->number(), LOCK_SH | LOCK_NB); }
 
-void Update::change(const std::vector<Step>& steps) try {
+void Update::change(const std::vector<Step>& steps, Waiting waiting) try {
   require_same_file();
-  const auto overlay = std::make_shared<Overlay>(path_, O_RDWR);
+  const auto overlay = std::make_shared<Overlay>(path_, O_RDWR | (waiting == Waiting::for_own_writes ? O_DSYNC : 0));
   try {
     for (const Step& step : steps) {
       if (!step) continue;

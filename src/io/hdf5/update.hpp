@@ -17,6 +17,9 @@ class Overlay;
 /// Throws InputError if a writer has the file.
 std::unique_ptr<Descriptor> lock_for_reading(const std::filesystem::path& path);
 
+/// What must be on the disk before a change goes on. The whole file may have many values that are not there yet.
+enum class Waiting { for_whole_file, for_own_writes };
+
 /// Changes an existing file so that the process or the machine may stop at any moment, and keeps other programs out.
 class Update {
  public:
@@ -34,7 +37,7 @@ class Update {
   /// Makes all of the steps that are not empty, or none. Where other programs could not read the file in between, they
   /// are made in a copy that then takes its name; so what `open` gave before must no longer be written.
   /// Throws InputError, with nothing changed, if such a copy is needed and cannot be made.
-  void change(const std::vector<Step>& steps);
+  void change(const std::vector<Step>& steps, Waiting waiting);
 
   void let_readers_in() const;
 

@@ -19,6 +19,7 @@ namespace {
 using hdf5::Dataset;
 using hdf5::Element;
 using hdf5::File;
+using hdf5::Waiting;
 
 constexpr const char* history_attribute = "fringekit_history";
 constexpr const char* provenance_attribute = "fringekit_provenance";
@@ -104,7 +105,8 @@ class UpdatedUvh5 final : public Uvh5File, public FileUpdate {
     const auto make_mark = [&](File& next) { target_in(next).set_note(mark_attribute, old.mark); };
     change({make_room, make_mark, setting(history_attribute, old.history, notes.history),
             setting(provenance_attribute, old.provenance, notes.provenance),
-            setting(frame_attribute, old.frame, notes.frame), add_journal});
+            setting(frame_attribute, old.frame, notes.frame), add_journal},
+           Waiting::for_whole_file);
     if (added) columns.push_back(target_);
   }
 
@@ -113,6 +115,13 @@ class UpdatedUvh5 final : public Uvh5File, public FileUpdate {
   void write_stored(const Patch& patch, const char* bytes) override {
     if (is_double_) return vis_.write(slab_of(patch), reinterpret_cast<const std::complex<double>*>(bytes));
     vis_.write(slab_of(patch), reinterpret_cast<const std::complex<float>*>(bytes));
+  }
+
+  void flush() override { file_.flush(); }
+
+  void start_sync() override {
+    file_.flush();
+    update_->file().start_sync();
   }
 
   void sync() override {
@@ -127,7 +136,7 @@ class UpdatedUvh5 final : public Uvh5File, public FileUpdate {
       if (journal) next.remove(journal->dataset);
     };
     try {
-      change({end_run, setting(history_attribute, "", history)});
+      change({end_run, setting(history_attribute, "", history)}, Waiting::for_own_writes);
     } catch (const InputError& error) {
       // A refusal would say that nothing was changed.
       throw Error(error.what());
@@ -185,9 +194,9 @@ class UpdatedUvh5 final : public Uvh5File, public FileUpdate {
     return [this, attribute, text](File& next) { target_in(next).set_text_attribute(attribute, text); };
   }
 
-  void change(const std::vector<hdf5::Update::Step>& steps) {
+  void change(const std::vector<hdf5::Update::Step>& steps, Waiting waiting) {
     const CrashReport report(name, CrashReport::Doing::writing);
-    update_->change(steps);
+    update_->change(steps, waiting);
     datasets_.clear();
     file_ = update_->open();
   }

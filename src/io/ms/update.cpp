@@ -53,6 +53,15 @@ fs::path lock_file_of(const fs::path& table) {
   return file;
 }
 
+/// Replaces a file's content with as many zeros, which have their room on the disk but need not be written to it.
+void reserve_zeros(const fs::path& path) {
+  const Descriptor file(path, O_RDWR);
+  const auto bytes = static_cast<off_t>(file.size());
+  file.resize(0);
+  const int failure = bytes > 0 ? posix_fallocate(file.number(), 0, bytes) : 0;
+  if (failure != 0) throw std::system_error(failure, std::generic_category());
+}
+
 fs::path most_private_file(const fs::path& table) {
   const auto readers = [](const fs::path& file) {
     const fs::perms mode = status(file).permissions();
@@ -107,7 +116,7 @@ void Update::make_folder(const fs::path& folder) const {
   }
 }
 
-Table Update::open_shadow(const char* name, const std::string& index) const {
+Table Update::open_shadow(const char* name, const std::string& index, const casacore::TSMOption& tiles) const {
   const fs::path shadow = shadows_ / name;
   make_folder(shadows_);
   make_folder(shadow);
@@ -120,20 +129,21 @@ Table Update::open_shadow(const char* name, const std::string& index) const {
       fs::create_symlink("../.." / file, shadow / file);
     }
   }
-  Table table(table_name(shadow), casacore::TableLock::PermanentLocking, Table::Update, tile_cache());
+  Table table(table_name(shadow), casacore::TableLock::PermanentLocking, Table::Update, tiles);
   // Closing it then writes nothing, and removes its folder.
   table.markForDelete();
   return table;
 }
 
-Table Update::open() const { return open_shadow("cells", ""); }
+Table Update::open() const { return open_shadow("cells", "", tile_cache()); }
 
 void Update::record_rows() const {
   change("", 0, [](Table&) {});
 }
 
 void Update::change(const std::string& index, std::size_t text_bytes, const std::function<void(Table&)>& work) const {
-  Table table = open_shadow("next", index);
+  // With a cache, casacore would write every tile of a new column.
+  Table table = open_shadow("next", index, index.empty() ? casacore::TSMOption::Buffer : tile_cache());
   const fs::path shadow = shadows_ / "next";
   const std::size_t columns = table.tableDesc().ncolumn();
   try {
@@ -156,14 +166,18 @@ void Update::change(const std::string& index, std::size_t text_bytes, const std:
   // In this order a manager's data, such as table.f3_TSM1, comes before its index, and table.dat comes last.
   made.emplace_back("table.dat");
   std::sort(made.rbegin(), made.rend());
+  const bool adds_column = table.tableDesc().ncolumn() != columns;
   for (const fs::path& file : made) {
+    if (adds_column && file.string().find("_TSM") != std::string::npos) reserve_zeros(shadow / file);
     copy_permissions(exists(live_ / file) ? live_ / file : most_private_, shadow / file);
     force_to_disk(shadow / file);
   }
   // An index that is replaced may point to new cells in its manager's other files.
-  if (!index.empty()) sync_manager(live_ / index);
+  if (!index.empty()) {
+    for (const fs::path& file : manager_files(live_ / index)) force_to_disk(file);
+  }
   // A count of columns that is not table.dat's would stop everyone from locking the table.
-  if (table.tableDesc().ncolumn() != columns) {
+  if (adds_column) {
     lock_.resize(counts_at);
     lock_.sync();
   }
@@ -180,15 +194,17 @@ void Update::change(const std::string& index, std::size_t text_bytes, const std:
   fs::remove(shadows_, still_in_use);
 }
 
-void sync_manager(const fs::path& index) {
+std::vector<fs::path> manager_files(const fs::path& index) {
   const std::string stem = index.filename();
+  std::vector<fs::path> files;
   for (const fs::directory_entry& entry : fs::directory_iterator(index.parent_path())) {
     const std::string file = entry.path().filename();
     // The files of table.f1 include table.f1i and table.f1_TSM0, but not table.f10.
     if (file.rfind(stem, 0) == 0 && std::isdigit(static_cast<unsigned char>(file[stem.size()])) == 0) {
-      force_to_disk(entry);
+      files.push_back(entry);
     }
   }
+  return files;
 }
 
 void abandon(const Table& shadow) {
@@ -215,7 +231,8 @@ void add_column(Table& table, const std::string& column, const std::vector<Visib
       .define("QuantumUnits", casacore::Vector<casacore::String>(1, "Jy"));
 }
 
-void define_cells(Table& table, const std::string& column, const std::vector<VisibilityFile::Part>& parts) {
+void define_cells(Table& table, const std::string& column, const std::vector<VisibilityFile::Part>& parts,
+                  bool is_new) {
   ArrayColumn<Complex> cells(table, column);
   if (cells.columnDesc().isFixedShape()) return;
   // The rows go in the file's order: a tiled column takes new cells slowly in any other.
@@ -227,7 +244,7 @@ void define_cells(Table& table, const std::string& column, const std::vector<Vis
     if (cells.isDefined(row)) continue;
     const IPosition& shape = shapes.at(description_of(row));
     cells.setShape(row, shape, tile_shape(shape[0], shape[1], rows));
-    cells.put(row, casacore::Array<Complex>(shape, Complex()));
+    if (!is_new) cells.put(row, casacore::Array<Complex>(shape, Complex()));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "io/ms/tables.hpp"
 #include "io/permissions.hpp"
@@ -31,9 +32,8 @@ class Update {
   /// such a change clears for a moment.
   void record_rows() const;
 
-  /// `work` may set keywords and add columns with managers of their own. It may also give new cells to the one manager
-  /// whose index is the file named `index`.
-  /// `text_bytes` bounds what the keywords grow by.
+  /// `work` may set keywords and add tiled columns of zeros, with managers of their own. It may also give new cells to
+  /// the one manager whose index is the file named `index`. `text_bytes` bounds what the keywords grow by.
   void change(const std::string& index, std::size_t text_bytes, const std::function<void(Table&)>& work) const;
 
   /// Gives a new file of the table the permissions of the most private of those that it has.
@@ -43,16 +43,15 @@ class Update {
   void let_readers_in() const;
 
  private:
-  Table open_shadow(const char* name, const std::string& index) const;
-
+  Table open_shadow(const char* name, const std::string& index, const casacore::TSMOption& tiles) const;
   void make_folder(const std::filesystem::path& folder) const;
 
   std::filesystem::path live_, shadows_, most_private_;
   Descriptor lock_;
 };
 
-/// Waits until all the files of the storage manager with this index are on the disk.
-void sync_manager(const std::filesystem::path& index);
+/// All the files of the storage manager with this index.
+std::vector<std::filesystem::path> manager_files(const std::filesystem::path& index);
 
 /// Keeps a shadow open for good. After a failed write, casacore would try again in a destructor, and end the process.
 void abandon(const Table& shadow);
@@ -60,7 +59,7 @@ void abandon(const Table& shadow);
 /// With a storage manager of its own, so that no other column's file is touched.
 void add_column(Table& table, const std::string& column, const std::vector<VisibilityFile::Part>& parts);
 
-/// Gives zeros to the cells that hold nothing.
-void define_cells(Table& table, const std::string& column, const std::vector<VisibilityFile::Part>& parts);
+/// Gives zeros to the cells that hold nothing. Those of a new column need only their shapes.
+void define_cells(Table& table, const std::string& column, const std::vector<VisibilityFile::Part>& parts, bool is_new);
 
 }  // namespace fringekit::detail::ms

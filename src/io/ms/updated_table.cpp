@@ -112,7 +112,7 @@ class UpdatedTable final : public MainTable, public FileUpdate {
       if (added) update_->record_rows();
       update_->change(index, notes.history.size() + notes.provenance.size(), [&](Table& next) {
         if (added) add_column(next, target_, parts);
-        if (grows) define_cells(next, target_, parts);
+        if (grows) define_cells(next, target_, parts, added);
         casacore::TableColumn marked(next, target_);
         if (!source_.empty()) copy_unit(marked.rwKeywordSet());
         marked.rwKeywordSet().define(mark_keyword, notes.mark);
@@ -141,17 +141,21 @@ class UpdatedTable final : public MainTable, public FileUpdate {
     writing([&] { vis_.putColumnRange(row_slicer(patch.rows), array_on(values, shape_of(patch))); });
   }
 
-  // Flushing the whole table would also rewrite the column's index, unless its cells lie in a file apart.
+  void flush() override {
+    writing([&] { flush_cells(); });
+  }
+
+  void start_sync() override {
+    writing([&] {
+      flush_cells();
+      for (const fs::path& file : target_files()) Descriptor(file, O_RDONLY).start_sync();
+    });
+  }
+
   void sync() override {
     writing([&] {
-      if (is_tiled(cells_, target_)) {
-        casacore::ROTiledStManAccessor(cells_, target_, true).clearCaches();
-      } else if ((vis_.columnDesc().options() & casacore::ColumnDesc::Direct) == 0) {
-        cells_.flush();
-      } else {
-        casacore::ROStandardStManAccessor(cells_, target_, true).clearCache();
-      }
-      sync_manager(fs::path(table_.tableName().c_str()) / index_of(cells_).filename());
+      flush_cells();
+      for (const fs::path& file : target_files()) force_to_disk(file);
     });
   }
 
@@ -188,6 +192,21 @@ class UpdatedTable final : public MainTable, public FileUpdate {
 
   bool is_wide(const std::string& column) const { return table_.tableDesc()[column].dataType() != casacore::TpComplex; }
   fs::path index_of(const Table& table) const { return table.findDataManager(target_, true)->fileName().c_str(); }
+
+  // Flushing the whole table would also rewrite the column's index, unless its cells lie in a file apart.
+  void flush_cells() {
+    if (is_tiled(cells_, target_)) {
+      casacore::ROTiledStManAccessor(cells_, target_, true).clearCaches();
+    } else if ((vis_.columnDesc().options() & casacore::ColumnDesc::Direct) == 0) {
+      cells_.flush();
+    } else {
+      casacore::ROStandardStManAccessor(cells_, target_, true).clearCache();
+    }
+  }
+
+  std::vector<fs::path> target_files() const {
+    return manager_files(fs::path(table_.tableName().c_str()) / index_of(cells_).filename());
+  }
 
   /// Throws InputError if a cell holds something of another shape than its window's.
   std::int64_t empty_rows(const std::string& column, std::size_t index) const {

@@ -31,6 +31,8 @@ class Descriptor {
   void resize(std::uint64_t bytes) const { checked(ftruncate(number_, bytes)); }
   /// Waits until what was written to the file, through any descriptor, is on the disk.
   void sync() const { checked(fdatasync(number_)); }
+  /// Has the disk start on what was written, so that a later `sync` waits less. That one reports any failure.
+  void start_sync() const { sync_file_range(number_, 0, 0, SYNC_FILE_RANGE_WRITE); }
 
   /// What lies past the end reads as zeros.
   void read(std::uint64_t at, std::size_t count, char* bytes) const {

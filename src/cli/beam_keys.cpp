@@ -74,10 +74,12 @@ class BeamTable {
     for (const auto& [names, types] : keys_and_types) {
       if (std::ranges::count(detail::split(types), type) != 0) continue;
       for (const std::string_view name : detail::split(names)) {
-        if (type == "none") {
-          settings_.warn_if_idle(key(name), reason);
-        } else {
+        // Whoever turns the feeds expects them to turn, whereas the other keys only describe another type.
+        const bool turns = name == "feed_angle_deg" && type != "none" && settings_.number(key(name), longitude, 0) != 0;
+        if (turns) {
           refuse_if_given(name, "type", reason);
+        } else {
+          settings_.warn_if_idle(key(name), reason);
         }
       }
     }
@@ -85,7 +87,7 @@ class BeamTable {
     const bool on_ground = type == "aperture_array" || type == "beamfits";
     if (on_ground && antennas_.size() == telescope_.antennas.size() && settings_.has("telescope.mount") &&
         detail::lower_case(settings_.text("telescope.mount")) != "fixed") {
-      settings_.refuse_if_idle("telescope.mount", key("type"), reason + ", which is fixed to the ground");
+      settings_.warn_if_idle("telescope.mount", reason + ", which is fixed to the ground");
     }
   }
 
@@ -131,7 +133,7 @@ class BeamTable {
   TabulatedBeam read_cube(Polarisation polarisation) {
     const fs::path path = file("file");
     if (path.string().find("$(") == std::string::npos && detail::lower_case(path.extension().string()) != ".fits") {
-      for (const char* name : {"l_axis", "m_axis"}) refuse_if_given(name, "file", "the cube is not FITS");
+      for (const char* name : {"l_axis", "m_axis"}) settings_.warn_if_idle(key(name), "the cube is not FITS");
       return read_beam_cube(path);
     }
     const auto axis = [&](const char* name) { return has(name) ? settings_.text(key(name)) : ""; };
@@ -160,7 +162,7 @@ class BeamTable {
       element.kind = ElementKind::isotropic;
     }
     for (const char* name : {"dipole_length_wavelengths", "dipole_length_m"}) {
-      if (element.kind == ElementKind::isotropic) refuse_if_given(name, "element", "the element is not a dipole");
+      if (element.kind == ElementKind::isotropic) settings_.warn_if_idle(key(name), "the element is not a dipole");
     }
     element.length_in_metres = has("dipole_length_m");
     if (element.length_in_metres)
@@ -174,8 +176,11 @@ class BeamTable {
     element.taper = taper == "cosine"     ? ElementTaper::cosine
                     : taper == "gaussian" ? ElementTaper::gaussian
                                           : ElementTaper::none;
-    if (taper != "cosine") refuse_if_given("cosine_power", "taper", R"(the taper is not "cosine")");
-    if (taper != "gaussian") refuse_if_given("taper_fwhm_deg", "taper", R"(the taper is not "gaussian")");
+    for (const auto& [name, its_taper] : {std::pair{"cosine_power", "cosine"}, {"taper_fwhm_deg", "gaussian"}}) {
+      // Without the key `taper`, it was probably forgotten.
+      if (!has("taper")) refuse_if_given(name, "taper", "no taper is given");
+      if (taper != its_taper) settings_.warn_if_idle(key(name), fmt::format(R"(the taper is "{}")", taper));
+    }
     element.cosine_power = settings_.number(key("cosine_power"), not_negative, 1);
     element.gaussian_fwhm_rad = settings_.number(key("taper_fwhm_deg"), width, 45) * degree;
     return element;
@@ -309,10 +314,11 @@ void read_common_beam(const Settings& settings, Polarisation polarisation, const
   for (std::size_t k = 0; k < antennas.size(); ++k) {
     const int first = id_of_beam.emplace(antennas[k]->type, ids[k]).first->second;
     if (first == ids[k]) continue;
-    throw InputError(fmt::format(
-        "{0}: would give one beam to antennas whose BeamIDs are {1} and {2}; add a table such as [beam.second] with "
-        "beam_id = {2}",
+    detail::warn(fmt::format(
+        "{0}: gives one beam to antennas whose BeamIDs are {1} and {2}; to tell them apart, add a table such as "
+        "[beam.second] with beam_id = {2}",
         settings.where("beam"), first, ids[k]));
+    return;
   }
 }
 

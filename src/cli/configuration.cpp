@@ -50,9 +50,9 @@ std::string read_name(const Settings& settings, const std::string& key) {
 }
 
 /// A width in MHz would give plausible visibilities, with a thousand times the noise.
-double read_width_hz(const Settings& settings, const std::string& key, const Range& range) {
+double read_width_hz(const Settings& settings, const std::string& key, const Range& range, bool is_used) {
   const double width_hz = settings.number(key, range);
-  if (width_hz != 0 && std::abs(width_hz) < narrowest_usual_channel_hz &&
+  if (is_used && width_hz != 0 && std::abs(width_hz) < narrowest_usual_channel_hz &&
       !settings.boolean("observation.narrow_channels", false)) {
     throw InputError(fmt::format("{}: {} is {}, as if in MHz; give it in Hz, or set observation.narrow_channels = true",
                                  settings.where(key), key, width_hz));
@@ -110,8 +110,9 @@ Observation read_observation(const Settings& settings) {
   observation.channels = settings.integer("observation.channels", 1, most_times_or_channels);
 
   const std::string width_key = "observation.channel_width_hz";
-  const double width_hz = observation.channel_width_hz =
-      read_width_hz(settings, width_key, {-huge, huge, "a width in Hz"});
+  const bool smears = settings.boolean("observation.smearing", true) && !settings.has("observation.smearing_width_hz");
+  const double width_hz = observation.channel_width_hz = read_width_hz(
+      settings, width_key, {-huge, huge, "a width in Hz"}, observation.channels > 1 || smears || settings.has("noise"));
   if (width_hz == 0 || observation.first_frequency_hz + static_cast<double>(observation.channels - 1) * width_hz <= 0) {
     throw InputError(fmt::format("{}: {} is {}; expected a width other than 0 that keeps every channel above 0 Hz",
                                  settings.where(width_key), width_key, width_hz));
@@ -173,7 +174,7 @@ std::vector<std::string> known_keys() {
 void read_options(const Settings& settings, Observation& observation) {
   observation.smearing = settings.boolean("observation.smearing", true);
   if (const char* key = "observation.smearing_width_hz"; settings.has(key)) {
-    observation.smearing_width_hz = read_width_hz(settings, key, not_negative);
+    observation.smearing_width_hz = read_width_hz(settings, key, not_negative, observation.smearing);
   }
   if (const char* key = "observation.smearing_time_s"; settings.has(key)) {
     observation.smearing_time_s = settings.number(key, not_negative);
@@ -193,8 +194,7 @@ void read_options(const Settings& settings, Observation& observation) {
     observation.conventions = Conventions::oskar;
     for (const char* key :
          {"observation.ut1_minus_utc_s", "observation.polar_x_arcsec", "observation.polar_y_arcsec"}) {
-      if (settings.number(key, any_number, 0) == 0) continue;
-      settings.refuse_if_idle(key, "observation.conventions", "OSKAR's conventions have no such term");
+      settings.warn_if_idle(key, "OSKAR's conventions have no such term");
     }
   }
 }
@@ -212,9 +212,9 @@ void read_gains(const Settings& settings, Simulation& simulation, Paths& inputs)
                                settings.number("gains.phase_rms_deg", not_negative, 0) * degree,
                                settings.number("gains.interval_s", not_negative, 0), settings.seed("gains.seed")};
   } else {
-    constexpr std::string_view reason = "neither amplitude_rms nor phase_rms_deg is given";
-    settings.refuse_if_idle("gains.interval_s", "gains.phase_rms_deg", reason);
-    settings.warn_if_idle("gains.seed", reason);
+    for (const char* key : {"gains.interval_s", "gains.seed"}) {
+      settings.warn_if_idle(key, "neither amplitude_rms nor phase_rms_deg is given");
+    }
   }
 }
 

@@ -132,25 +132,37 @@ TEST_F(ConfigurationFile, RefusesAFrequencyOrASiteInAnotherUnit) {
               HasSubstr("seem to be in radians"));
 }
 
-TEST_F(ConfigurationFile, RefusesAKeyThatWouldHaveNoEffect) {
+TEST_F(ConfigurationFile, RefusesAnIdleKeyOnlyWhereItWasMeantToAct) {
   write("station.txt", "0 0\n");
   const std::string array = "[beam]\ntype = 'aperture_array'\nstation = 'station.txt'\n";
-  for (const auto& [more, key] : Refusals{{"[beam]\ntype = 'airy'\ndiameter_m = 9\nfwhm_deg = 1", "beam.fwhm_deg"},
-                                          {array + "cosine_power = 2", "beam.cosine_power"},
-                                          {array + "feed_angle_deg = 45", "beam.feed_angle_deg"},
-                                          {"conventions = 'oskar'\nut1_minus_utc_s = 0.2", "ut1_minus_utc_s"},
-                                          {"[gains]\ninterval_s = 60", "gains.interval_s"}}) {
+  for (const auto& [more, key] : Refusals{{array + "cosine_power = 2", "beam.cosine_power"},
+                                          {array + "feed_angle_deg = 45", "beam.feed_angle_deg"}}) {
     EXPECT_THAT(refusal([&, &end = more] { read(clean + end); }), HasSubstr(key + " would have no effect"));
   }
-  EXPECT_THAT(refusal([&] { read(clean + array, {"telescope.mount=equatorial"}); }), HasSubstr("fixed to the ground"));
-  read(clean + "[beam]\ntype = 'none'\nfwhm_deg = 1");
-  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("beam.fwhm_deg is ignored")));
+  for (const auto& [more, key] : Refusals{{"[beam]\ntype = 'airy'\ndiameter_m = 9\nfwhm_deg = 1", "beam.fwhm_deg"},
+                                          {array + "taper = 'none'\ncosine_power = 2", "beam.cosine_power"},
+                                          {array + "feed_angle_deg = 0", "beam.feed_angle_deg"},
+                                          {"conventions = 'oskar'\nut1_minus_utc_s = 0.2", "ut1_minus_utc_s"},
+                                          {"smearing = false\nsmearing_width_hz = 1", "smearing_width_hz"},
+                                          {"[gains]\ninterval_s = 60", "gains.interval_s"}}) {
+    read(clean + more);
+    EXPECT_THAT(warnings.lines(), testing::Contains(HasSubstr(key + " is ignored")));
+  }
+}
+
+TEST_F(ConfigurationFile, TakesANarrowChannelWhoseWidthChangesNothing) {
+  std::vector<std::string> keys{"observation.channel_width_hz=1", "observation.channels=1",
+                                "observation.smearing=false"};
+  EXPECT_EQ(with(keys).observation.channel_width_hz, 1);
+  keys.emplace_back("noise.sefd_jy=400");
+  EXPECT_THAT(refusal([&] { with(keys); }), HasSubstr("as if in MHz"));
 }
 
 TEST_F(ConfigurationFile, GivesEachBeamIdItsOwnBeam) {
   write("dishes.txt", "Name Number BeamID E N U\nA 0 1 0 0 0\nB 1 0 90 0 0\nC 2 1 0 70 0\n");
   const std::string text = clean + "[beam]\ntype = 'airy'\ndiameter_m = 14\n";
-  EXPECT_THAT(refusal([&] { read(text); }), HasSubstr("BeamIDs are 1 and 0; add a table"));
+  EXPECT_EQ(read(text).simulation.beams.size(), 1U);
+  EXPECT_THAT(warnings.lines(), ElementsAre(HasSubstr("BeamIDs are 1 and 0")));
   const Simulation simulation = read(text + "[beam.new]\nbeam_id = 1\ntype = 'isotropic'\n").simulation;
   for (const Antenna& antenna : simulation.telescope.antennas) {
     EXPECT_EQ(std::holds_alternative<AiryBeam>(simulation.beams.at(antenna.type)), antenna.name == "B");

@@ -100,6 +100,14 @@ void Collector::check_position_unit() const {
                     "say what they are in a heading or format line, with names such as '{}'",
                     path_.string(), assumed_unit_rad_ == 1 ? "radians" : "degrees", other.what, other.heading));
   }
+  const std::size_t shifted = std::ranges::count_if(sky_.sources, [&](const Source& source) {
+    return is_near({source.direction.dec_rad, source.stokes_jy[0] * assumed_unit_rad_});
+  });
+  if (2 * shifted <= size()) return;
+  throw InputError(
+      fmt::format("{}: no source is near the phase centre, but most are if the first column only numbers "
+                  "the rows; name the columns in a heading, such as 'id ra_deg dec_deg flux'",
+                  path_.string()));
 }
 
 Sky Collector::finish() && {

@@ -44,7 +44,7 @@ constexpr Spellings spellings[] = {
     {v, "v", "stokesv stokes_v stokesv* stokes_v* v_*", "totalv fluxv"},
     {frequency_step, "", "frequencyinc* frequency_inc* freqinc* freq_inc*", ""},
     {reference_frequency, "referencefrequency", "ref_freq referencefreq* reference_freq* reffreq* ref_freq*",
-     "freq0 freqref nu0 nuref f0", "frequency freq nu"},
+     "freq0 freqref fref nu0 nuref f0", "frequency freq nu"},
     {spectral_terms, "spectralindex", "spectral_index spec_idx spi spix alpha alpha*",
      "specindx specindex specind spindex spidx si"},
     {logarithmic, "logarithmicsi", "log_spec_idx", ""},
@@ -70,16 +70,16 @@ constexpr Spellings spellings[] = {
 
 /// Parts of a name which suggest that its column is meant for a role.
 constexpr std::pair<Role, std::string_view> hints[] = {
-    {unknown, "unit spi2 spi3 spi4 index2 index3"},
+    {unknown, "fluxunit spi2 spi3 spi4 index2 index3"},
     {curvature, "curv beta"},
-    {spectral_terms, "specind specid spectrali spectralterm spind spix alph slope"},
+    {spectral_terms, "specind specid spectrali spectralterm spind spix spx sindex alph aplh alfa alpa slope"},
     {logarithmic, "logar logsi logspec"},
     {rotation_measure, "rotat rotm faraday"},
-    {q, "stokes polar fracpol polfrac linpol circpol evpa"},
-    {major, "maj fwhm size extent"},
+    {q, "stok qflux uflux vflux polar fracpol polfrac linpol linearpol circpol evpa"},
+    {major, "maj fwhm size extent width diam"},
     {minor, "minor"},
     {orientation_is_absolute, "absolute"},
-    {orientation, "angle orient theta"}};
+    {orientation, "angle orient theta phi bpa"}};
 
 bool contains_one_of(std::string_view word, std::string_view parts) {
   return std::ranges::any_of(split(parts, Separator::blanks), [&](auto part) { return word.find(part) != npos; });
@@ -236,10 +236,12 @@ Column identify_column(const ColumnName& written, bool in_format_line) {
     column.role = column.key == "a" ? major : minor;
   } else if (column.role == polarised_fraction && contains_one_of(words, "percent pct")) {
     column.unit = '%';
-  } else if (column.role == unknown && column.resembles == irrelevant && !contains_one_of(words, "beam psf bmaj")) {
+  } else if (column.role == unknown && column.resembles == irrelevant &&
+             !contains_one_of(words, "beam psf band chan flag")) {
     const auto* const hint =
         std::ranges::find_if(hints, [&](const auto& each) { return contains_one_of(column.key, each.second); });
     if (hint != std::end(hints)) column.resembles = hint->first;
+    if (has_word(words, "unit units")) column.resembles = unknown;
   }
   return column;
 }

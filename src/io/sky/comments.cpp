@@ -23,7 +23,7 @@ std::string with_blanks_for(std::string_view text, std::string_view marks) {
 }
 
 bool has_word(std::string_view text, std::string_view patterns) {
-  const std::string apart = with_blanks_for(lower_case(text), ",;:.()[]\t");
+  const std::string apart = with_blanks_for(lower_case(text), ",;:=.()[]\t");
   return std::ranges::any_of(split(apart, Separator::blanks), [&](auto word) { return is_one_of(word, patterns); });
 }
 
@@ -60,9 +60,13 @@ void join_frequencies(Heading& heading) {
 
 /// The column that a clause of a comment gives a unit for, with the size of that unit.
 std::optional<std::pair<Role, double>> unit_stated_by(std::string_view clause) {
-  // These are about the making of the list, or are of another dimension.
-  if (clause.find('/') != std::string_view::npos || looks_numeric(clause.substr(clause.find_last_of(" =:") + 1)) ||
-      has_word(clause, "limit* cut* thresh* rms noise peak convert* err* beam resolution radius than was were")) {
+  // These are about the making of the list or of the observation, or are of another dimension.
+  const std::string text = lower_case(clause);
+  const std::string_view subject =
+      std::string_view(text).substr(0, std::min(text.find(" in "), text.find_first_of("([")));
+  if (has_word(text, "convert* rad/m*") ||
+      has_word(subject,
+               "limit* cut* thresh* rms noise peak err* beam radius than was were band* field image cell pixel*")) {
     return std::nullopt;
   }
   for (const auto& [quantity, role] : {std::pair{Quantity::flux, i}, {Quantity::frequency, reference_frequency}}) {
@@ -72,8 +76,16 @@ std::optional<std::pair<Role, double>> unit_stated_by(std::string_view clause) {
   if (!size) return std::nullopt;
   if (has_word(clause, "size* axis axes fwhm* major width*")) return std::pair(major, *size);
   if (has_word(clause, "polari*")) return std::pair(polarisation_angle, *size);
+  if (has_word(subject, "hour lst time* duration length observ*")) return std::nullopt;
   if (has_word(clause, "pa angle orientation*")) return std::pair(orientation, *size);
-  return *size > degree && !has_word(clause, "time* duration") ? std::optional(std::pair(ra, *size)) : std::nullopt;
+  return *size > degree ? std::optional(std::pair(ra, *size)) : std::nullopt;
+}
+
+/// Whether a comment says that the positions are of B1950 or Galactic, and not that they once were.
+bool states_other_frame(std::string_view line) {
+  if (has_word(line, "j2000 icrs fk5 convert* precess* from was were name* select* cut* centre center")) return false;
+  return has_word(line, "b1950 fk4") || (has_word(line, "equinox epoch") && has_word(line, "1950")) ||
+         (has_word(line, "galactic") && has_word(line, "coord* frame"));
 }
 
 Fields clauses_of(std::string_view text) {
@@ -84,6 +96,13 @@ Fields clauses_of(std::string_view text) {
     text.remove_prefix(std::min(end + 1, text.size()));
   }
   return clauses;
+}
+
+/// Whether words in brackets, such as "all point sources", say nothing of a unit.
+bool is_remark(std::string_view text) {
+  const std::string apart = with_blanks_for(text, "/");
+  const Fields words = split(apart, Separator::blanks);
+  return words.size() > 2 && std::ranges::none_of(words, is_unit) && !has_word(text, "log* unit* k kelvin mag*");
 }
 
 bool is_same_size(double a, double b) { return std::abs(a / b - 1) < 1e-9; }
@@ -122,19 +141,21 @@ bool agrees_with(const Heading& heading, const ComponentColumns& columns) {
   if (heading.size() > columns.all().size()) return false;
   const ComponentColumns named(heading);
   // With all of these in their places, the remaining names may be any.
-  const bool is_evident = named.has(q) && named.has(u) && named.has(v) && named.has(reference_frequency);
+  const bool is_evident = named.has(q) && named.has(u) && named.has(v);
   for (std::size_t k = 0; k < heading.size(); ++k) {
     const Column& said = named.all()[k];
     const Column& read = columns.all()[k];
     const bool is_free = said.role == unknown || is_one_of(said.key, "a b");
-    const bool is_only_flux = heading.size() == 3 && read.role == i && said.role == unknown;
+    const bool is_only_flux = heading.size() == 3 && read.role == i && said.role == unknown &&
+                              !is_one_of(said.key, "log* lg* mag* t tb tk tbk temp* z redshift fluxerr* err* rms snr");
     if (said.role != read.role && !(is_free && is_evident) && !is_only_flux) return false;
-    if (said.role == ra && frame_named_by(said.key.substr(0, said.key.find("fk5j"))) != columns.facts().frame)
-      return false;
+    const bool is_position = said.role == ra || said.role == dec;
+    if (is_position && frame_named_by(said.key.substr(0, said.key.find("fk5j"))) != columns.facts().frame) return false;
     if (said.key.find("fk5j") != std::string::npos && said.key != read.key) return false;
     if (said.named_frequency_hz != read.named_frequency_hz) return false;
     if (said.unit.empty() || said.unit == read.unit || read.role == rotation_measure || read.role == spectral_terms)
       continue;
+    if (is_remark(said.unit)) continue;
     const auto fits = [&](Quantity quantity) {
       return is_same_size(unit_size(said.unit, quantity).value_or(0), read.scale);
     };
@@ -158,7 +179,7 @@ void refuse_unread_heading(const std::filesystem::path& path, const ComponentCol
     if (trim(file.line(), " \t#-=,;").empty()) continue;
     const std::string text = lower_case(file.line());
     if (has_word(text, "flux*") && text.find("dec") < text.find(" ra") && has_word(text, "dec") &&
-        has_word(text, "ra")) {
+        has_word(text, "ra") && !has_word(text, "sort* select* limit* range* strip")) {
       file.fail(
           "the comment puts Dec before RA; to have that followed, write it as a heading, such as '# dec ra flux'");
     }
@@ -168,8 +189,12 @@ void refuse_unread_heading(const std::filesystem::path& path, const ComponentCol
   if (heading.size() != split_at_commas_and_blanks(without_comment(file.line())).size()) return;
   // The first two words of a sentence are too often "flux" or the like.
   for (std::size_t k = 2; k < std::min(heading.size(), columns.all().size()); ++k) {
+    // This is an amount, as in "sources above 10 mJy".
+    if (looks_numeric(heading[k].text)) continue;
     const Column said = identify_column(heading[k], false);
-    const bool is_moved = (said.role == i || said.role == spectral_terms) && said.role != columns.all()[k].role;
+    // A lone s stands for the seconds of a position.
+    const bool is_moved =
+        (said.role == i || said.role == spectral_terms) && said.role != columns.all()[k].role && said.key != "s";
     if (!is_moved && unit_size(said.unit, Quantity::flux).value_or(1) == 1) continue;
     throw InputError(
         fmt::format("{}: column {} ({}) would be read as {} in its usual unit; to have the heading "
@@ -179,12 +204,19 @@ void refuse_unread_heading(const std::filesystem::path& path, const ComponentCol
 }
 
 void refuse_contrary_comments(const std::filesystem::path& path, const ComponentColumns& columns) {
+  const bool frame_is_assumed =
+      columns.facts().frame == Frame{} && !columns.has(frame) && is_one_of(columns.first(ra).key, "ra rad rah");
   std::optional<std::string> about_positions;
   TextFile file(path);
   while (file.next_line() && (comment_of(file.line()) || count_numbers(file.line()) < 3)) {
     if (file.line().find("= format") != std::string_view::npos || lower_case(file.line()).starts_with("format") ||
         heading_in(file.line())) {
       continue;
+    }
+    if (frame_is_assumed && states_other_frame(file.line())) {
+      file.fail(
+          "the comment names another frame than J2000; to have the positions converted, name it in a heading, such as "
+          "'ra_b1950 dec_b1950 flux' or 'glon glat flux'");
     }
     for (const std::string_view clause : clauses_of(comment_of(file.line()).value_or(file.line()))) {
       const auto stated = unit_stated_by(clause);

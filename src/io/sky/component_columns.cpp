@@ -101,7 +101,9 @@ ComponentColumns::ComponentColumns(std::string_view list) {
   north_at_source_ =
       std::ranges::count(columns_, Naming::oskar, &Column::naming) > 0 ||
       ((is_lone_degrees(ra, ra_minutes) || is_lone_degrees(dec, dec_minutes)) && !(has(name) && has(type)));
-  dialect_ = !north_at_source_ && (has(name) || has(type) || has(patch)) ? Dialect::makesourcedb : Dialect::oskar;
+  // DP3 reads no size without a type, so a list that has only the former is not meant for it.
+  dialect_ = !north_at_source_ && (has(type) || ((has(name) || has(patch)) && !has(major))) ? Dialect::makesourcedb
+                                                                                            : Dialect::oskar;
 }
 
 ComponentColumns::ComponentColumns(const Heading& heading, const TableFacts& facts)
@@ -181,7 +183,13 @@ void ComponentColumns::check_names() const {
       refuse(fmt::format("looks like a misspelling of '{}'; correct it, or call it 'dummy' to leave it out",
                          column.misspelling_of));
     }
-    if (column.role == unknown && would_matter(column.resembles)) {
+    // An "index" after the flux is a spectral one if there is a frequency, and an angle needs axes under some name.
+    const bool may_be_index =
+        is_one_of(column.key, "index idx") && has(i) && k > find(i).front() && has_frequency(find(i).front());
+    const Role suspected = may_be_index                              ? spectral_terms
+                           : has(orientation) && would_matter(major) ? major
+                                                                     : column.resembles;
+    if (column.role == unknown && would_matter(suspected)) {
       refuse(
           "is unknown, but looks as if it would change the sources; give it a name that docs/skies.md lists, or "
           "call it 'dummy' to leave it out");

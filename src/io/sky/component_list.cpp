@@ -64,7 +64,7 @@ Sky read_component_list(const std::filesystem::path& path, const SkyOptions& opt
   if (columns) refuse_contrary_comments(path, *columns);
   Sky sky = std::move(collector).finish();
   // Several format lines come from files that were joined end to end.
-  refuse_repeats(sky, parts);
+  if (!options.as_first_release) refuse_repeats(sky, parts);
   return sky;
 }
 

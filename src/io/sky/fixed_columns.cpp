@@ -70,6 +70,10 @@ constexpr OtherCoordinates other_coordinates[] = {
     {"l b,gl gb,elon elat",
      "Galactic coordinates or others; call them glon and glat if they are Galactic, or else convert them"},
     {"az el,az alt,az za,alt az,azimuth elevation", "horizon coordinates; expected right ascension and declination"},
+    {"l m,dra ddec,ra offset dec,delta ra delta,xpix ypix,ha dec",
+     "offsets, pixels or hour angles; expected right ascension and declination"},
+    {"ra app,ra apparent", "apparent places; convert them to J2000"},
+    {"delta alpha", "a declination before a right ascension; call them dec and ra"},
     {"ra rad,ra radians,ra h,ra hours,ra hour", "a right ascension that is not in degrees; name every column in it"},
     {"x y,e n,east north,lon lat,lat lon,longitude latitude,latitude longitude",
      "a layout's positions; expected right ascension and declination", true}};
@@ -79,11 +83,15 @@ const OtherCoordinates* other_coordinates_of(std::string_view line) {
   std::ranges::replace_if(
       letters, [](char c) { return c < 'a' || c > 'z'; }, ' ');
   Fields words = split(letters, Separator::blanks);
-  std::erase_if(words, [](std::string_view word) { return word == "deg" || word == "degrees" || word == "m"; });
+  const bool m_is_unit = words.empty() || words[0] != "l";
+  std::erase_if(words, [&](auto word) { return word == "deg" || word == "degrees" || (word == "m" && m_is_unit); });
   if (words.size() < 3) return nullptr;
   const std::string start = fmt::format("{} {}", words[0], words[1]);
+  const std::string longer_start = fmt::format("{} {}", start, words[2]);
   for (const OtherCoordinates& other : other_coordinates) {
-    if (std::ranges::count(split(other.first_words, Separator::comma), start) > 0) return &other;
+    for (const std::string_view known : split(other.first_words, Separator::comma)) {
+      if (known == start || known == longer_start) return &other;
+    }
   }
   return nullptr;
 }

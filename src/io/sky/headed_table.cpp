@@ -102,6 +102,10 @@ bool take_units(std::string_view line, Heading& heading) {
   return take_units_row(lower_case(text).starts_with("units:") ? text.substr(text.find(':') + 1) : text, heading);
 }
 
+bool has_unit_of_angle(const ColumnName& column) {
+  return unit_size(column.unit, Quantity::angle) || is_one_of(column.unit, "hms h:* hh*");
+}
+
 std::optional<Table> find_table(const Preamble& preamble) {
   const std::string_view row = without_comment(preamble.first_row.text);
   Fields fields = split(row);
@@ -123,7 +127,8 @@ std::optional<Table> find_table(const Preamble& preamble) {
   for (const Line& line : preamble.lines) {
     // A line of units alone gives those of OSKAR's columns.
     Heading heading = table ? Heading{} : fixed_heading(fields.size());
-    if (!heading.empty() && take_units(line.text, heading)) table = Table{std::move(heading), line.number};
+    if (!heading.empty() && take_units(line.text, heading) && has_unit_of_angle(heading[0]))
+      table = Table{std::move(heading), line.number};
   }
   if (!table) return std::nullopt;
   take_ecsv_units(preamble, table->heading);
@@ -147,9 +152,10 @@ TableFacts facts_of(const Preamble& preamble, const TextFile& file) {
       if (is_one_of(trim(std::string_view(text).substr(0, mark)), "equinox") && looks_numeric(trim(value, "jb"))) {
         facts.frame = frame_of_equinox(parse_number(trim(value, "jb")));
       } else if (text.starts_with("reference frequency") && looks_numeric(value)) {
-        const std::size_t end = value.find_last_of("0123456789.") + 1;
-        facts.frequency_hz = parse_number(value.substr(0, end)) *
-                             unit_of({text, "", std::string(trim(value.substr(end)))}, Quantity::frequency, 1);
+        const std::size_t end = std::min(value.find_first_not_of("0123456789.e+-"), value.size());
+        const std::string_view rest = trim(value.substr(end));
+        const std::string unit(rest.substr(0, rest.find_first_of(" ,;.")));
+        facts.frequency_hz = parse_number(value.substr(0, end)) * unit_of({text, "", unit}, Quantity::frequency, 1);
       }
     } catch (const BadText& problem) {
       throw InputError(fmt::format("{}: {}", file.where(line.number), problem.what()));

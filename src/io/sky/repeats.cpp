@@ -26,8 +26,12 @@ Place place_of(const Source& source) {
 /// A flat source's reference frequency and terms of 0 make no difference, but a line's frequency does.
 auto brightness_of(const Source& source) {
   const double first_term = source.spectral_terms.empty() ? 0 : source.spectral_terms.front();
-  return std::tuple(source.stokes_jy, first_term, source.samples.empty() ? 0 : source.reference_frequency_hz,
-                    std::llround(source.shape.major_rad * 1e10));
+  const bool is_flat = first_term == 0 && source.samples.empty();
+  const Ellipse& shape = source.shape;
+  const double angle_rad = shape.major_rad == shape.minor_rad ? 0 : std::remainder(shape.position_angle_rad, pi);
+  return std::tuple(source.stokes_jy, first_term, is_flat ? 0 : source.reference_frequency_hz,
+                    source.rotation_measure_rad_per_m2, std::llround(shape.major_rad * 1e10),
+                    std::llround(shape.minor_rad * 1e10), std::llround(angle_rad * 1e4));
 }
 
 struct Entry {

@@ -105,7 +105,8 @@ class Table {
       const bool means_nothing = name == "tags" || name == "dummy" || name == "-" || name.starts_with(':');
       if (means_nothing || name.find("_err") != std::string::npos) continue;
       const bool is_spare_position = is_one_of(name, "ra_d ra_h dec_d");
-      if (may_change_source(name) || (is_one_of(name, "ra_* dec_* spi* sip* pol_* em* fr*") && !is_spare_position)) {
+      if (may_change_source(name) ||
+          (is_one_of(name, "ra_* dec_* spi* sip* pol_* em* fre* frq*") && !is_spare_position)) {
         file.fail(
             column, name,
             "is not one of Tigger's, but looks as if it would change the sources; correct it, or call it 'dummy'");
@@ -263,9 +264,9 @@ Sky read_tigger_table(const std::filesystem::path& path, const SkyOptions& /*opt
       file.fail(problem.what());
     }
   }
-  // Only a format line can give Tigger's columns other places, and nothing can give these two other units.
+  // Only a format line can give Tigger's columns other places, and nothing can give I and freq0 other units.
   if (!has_format) refuse_unread_heading(path, ComponentColumns(split_heading(default_format)));
-  refuse_contrary_comments(path, ComponentColumns("I, freq0"));
+  refuse_contrary_comments(path, ComponentColumns("Ra, I, freq0"));
   return std::move(collector).finish();
 }
 

@@ -57,6 +57,27 @@ std::vector<std::string> join_units(const Fields& words) {
 
 std::string_view without_marks(std::string_view line) { return without_comment(comment_of(line).value_or(line)); }
 
+bool is_among(std::string_view word, std::string_view words) {
+  return std::ranges::count(split(words, Separator::blanks), word) != 0;
+}
+
+/// Whether the unit at `place` among a sentence's words is that of something other than the columns.
+bool is_aside(const Fields& words, Fields::const_iterator place, Quantity quantity) {
+  const auto end = std::find(place, words.end(), "and");
+  // It describes the next word in "mm wavelengths", and a number in "longest baseline (km): 8".
+  constexpr std::string_view described =
+      "accuracy accurate precision level scale array wave waves wavelength wavelengths source sources population";
+  const auto is_of_value = [](auto word) { return looks_numeric(word) || is_among(word, "in is from to about"); };
+  if (place + 1 != end && is_among(place[1], described)) return true;
+  if (std::any_of(place + 1, end, looks_numeric) && std::all_of(place + 1, end, is_of_value)) return true;
+  // In a list such as "positions and errors in km" it may belong to every item.
+  if (std::find(words.begin(), place, "and") != place) return false;
+  return std::any_of(words.begin(), place, [&](std::string_view word) {
+    return is_among(word, "accuracy precision resolution range") ||
+           (quantity == Quantity::length && is_among(word, "error errors uncertainties wavelength wavelengths"));
+  });
+}
+
 }  // namespace
 
 ColumnName parse_column_name(std::string_view text) {
@@ -90,7 +111,8 @@ bool take_units_row(std::string_view line, Heading& heading) {
   while (fields.size() > heading.size() && fields.back().empty()) fields.pop_back();
   for (std::string_view& field : fields) field = trim(field, " -()[]");
   if (fields.size() != heading.size() || std::ranges::any_of(fields, looks_numeric) ||
-      std::ranges::none_of(fields, is_unit)) {
+      std::ranges::none_of(fields, is_unit) ||
+      std::ranges::any_of(fields, [](std::string_view word) { return is_among(word, "in are is of the"); })) {
     return false;
   }
   for (std::size_t k = 0; k < fields.size(); ++k) {
@@ -102,21 +124,23 @@ bool take_units_row(std::string_view line, Heading& heading) {
 std::string unit_in_prose(std::string_view line, Quantity quantity) {
   std::string text;
   for (const char c : lower_case(line)) {
-    text += c == '(' || c == '[' ? std::string(" in ") : std::string(1, is_letter_or_digit(c) ? c : ' ');
+    const bool announces = std::string_view("([:=").find(c) != npos;
+    text += announces ? " in " : c == ',' || c == ';' ? " and " : std::string(1, is_letter_or_digit(c) ? c : ' ');
   }
   const Fields words = split(text, Separator::blanks);
-  for (std::size_t k = 1; k < words.size(); ++k) {
-    const std::string_view before = words[k - 1];
-    const bool announced = before == "in" || before == "unit" || before == "units" || before == "are" ||
-                           (before == "of" && k > 1 && words[k - 2] == "units");
-    if (announced && unit_size(words[k], quantity)) return std::string(words[k]);
+  for (std::size_t k = 0; k < words.size(); ++k) {
+    if (!unit_size(words[k], quantity)) continue;
+    const std::string_view before = k > 0 ? words[k - 1] : "";
+    const bool announced =
+        is_among(before, "in unit units are") || (before == "of" && k > 1 && words[k - 2] == "units");
+    const bool ends_label = k + 1 == words.size() && k < 3 && words[k].size() > 1 && !looks_numeric(before) &&
+                            !is_among(before, "a one two few several square sub per to");
+    if ((announced || ends_label) && !is_aside(words, words.begin() + k, quantity)) return std::string(words[k]);
   }
   return {};
 }
 
-bool is_named(const ColumnName& column, std::string_view spellings) {
-  return std::ranges::count(split(spellings, Separator::blanks), column.name) != 0;
-}
+bool is_named(const ColumnName& column, std::string_view spellings) { return is_among(column.name, spellings); }
 
 bool is_misspelling(std::string_view name, std::string_view known) {
   const std::size_t allowed = std::min<std::size_t>(known.size() / 5, 2);

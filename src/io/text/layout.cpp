@@ -129,8 +129,7 @@ void require_near_site(const std::string& file, const std::vector<Antenna>& ante
   const Geodetic place = to_geodetic(middle);
   throw InputError(
       fmt::format("{}: its antennas stand round longitude {:.3f} and latitude {:.3f} degrees, {:.0f} km from the given "
-                  "site; correct "
-                  "longitude_deg and latitude_deg, or leave the site out",
+                  "site; correct longitude_deg and latitude_deg, or leave the site out",
                   file, place.longitude_rad / degree, place.latitude_rad / degree, distance_m / 1e3));
 }
 

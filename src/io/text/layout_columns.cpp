@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -117,9 +118,20 @@ bool is_reversed_axis(const ColumnName& column) { return is_named(column, "west 
 
 /// Whether words as many as the columns were meant for their heading, although they name no position.
 bool is_faulty_heading(const Heading& words) {
-  const auto is_axis = [](const ColumnName& word) { return role_of(word) <= Role::height || is_reversed_axis(word); };
+  if (is_named(words.back(), "array arm arms baseline")) return false;
+  const auto is_axis = [](const ColumnName& word) {
+    return role_of(word) <= Role::height || is_reversed_axis(word) || is_named(word, "r radius theta phi az azimuth");
+  };
   const auto fits = [&](const ColumnName& word) { return is_known(word) || is_axis(word); };
   return std::ranges::any_of(words, is_axis) && 2 * std::ranges::count_if(words, fits) >= std::ssize(words);
+}
+
+/// Whether a comment speaks of the longitude and latitude of the whole array.
+bool is_about_site(const LeadingLine& line, const Heading& names) {
+  const std::string text = lower_case(line.text);
+  const auto holds = [&](const char* part) { return text.find(part) != std::string::npos; };
+  return has(roles_of(names), Role::longitude) && (is_prose(line.heading) || holds(":")) &&
+         std::ranges::any_of(std::array{"site", "centre", "center", "origin"}, holds);
 }
 
 /// Rather than a number, or a number that is missing or damaged.
@@ -230,11 +242,15 @@ class ColumnReader {
       const Heading& whole = line->heading;
       const bool prose = is_prose(whole);
       const bool as_wide = whole.size() == row_width(whole.size());
-      if (has_position(whole) && as_wide && !prose && !is_named(whole[0], "position positions coordinates offsets")) {
-        return use(*line, whole);
-      }
-      const Heading names = names_within(line->text);
-      const bool leads = !names.empty() && line->text.starts_with(names[0].text);
+      Heading names = names_within(line->text);
+      if (is_about_site(*line, names)) continue;
+      const bool has_label = is_named(whole[0], "position positions coordinates offsets itrf ecef enu local");
+      const bool defines_axes = std::ranges::count(line->text, ':') > 1 && has_pair(roles_of(names), Role::x) &&
+                                has_pair(roles_of(names), Role::east);
+      if (has_position(whole) && as_wide && !prose && !has_label) return use(*line, whole);
+      const bool leads = !names.empty() && (line->text.starts_with(names[0].text) || (has_label && names.size() > 2));
+      // This is as in "x: east, y: north, z: up".
+      if (defines_axes) std::erase_if(names, [](const ColumnName& name) { return role_of(name) <= Role::z; });
       if (has_position(names) && (leads || names.size() == row_width(names.size()) || (prose && names.size() > 2))) {
         return use_names_within(*line, names);
       }
@@ -345,7 +361,8 @@ class ColumnReader {
       const bool is_third = role == Role::up || role == Role::height;
       if (is_third ? !short_of_third : role < Role::diameter || has(roles_, role)) continue;
       for (const std::string_view name : split(names, Separator::blanks)) {
-        if (is_misspelling(column.name, name)) return name;
+        // Another first letter makes another word, as "count" is beside "mount".
+        if (column.name.starts_with(name[0]) && is_misspelling(column.name, name)) return name;
       }
     }
     return {};

@@ -22,20 +22,40 @@ std::string unit_in_word(const Heading& words, Quantity quantity) {
   return found == words.end() ? std::string() : found->unit;
 }
 
+/// Whether a line says that lengths are in a unit which is not converted, as Miriad's nanoseconds are not.
+bool states_foreign_length(const std::string& text) {
+  if (text.find("delay") != std::string::npos || text.find("spac") != std::string::npos) return false;
+  for (const char* unit : {"ns", "nsec", "nanoseconds", "wavelengths", "lambda", "miles"}) {
+    const auto holds = [&](const std::string& part) { return text.find(part) != std::string::npos; };
+    const auto ends = [&](const char* lead) { return text.ends_with(fmt::format("{} {}", lead, unit)); };
+    if (holds(fmt::format("({})", unit)) || holds(fmt::format("[{}]", unit)) || ends("in") || ends(":")) return true;
+  }
+  return false;
+}
+
 double unit_in_lines(const TextFile& file, const LeadingLines& lines, std::int64_t heading_line, Quantity quantity,
                      std::string_view subjects, double usual) {
   for (const LeadingLine& line : lines) {
+    const std::string text = lower_case(line.text);
+    // A heading's other columns may have any unit.
+    const bool is_of_all = line.number != heading_line || text.find(" in ") != std::string::npos;
+    if (quantity == Quantity::length && is_of_all && states_foreign_length(text)) {
+      throw InputError(fmt::format("{}: names a unit that is not read; give the lengths in {}", file.where(line.number),
+                                   unit_examples(quantity)));
+    }
     // There a unit belongs to one column.
     if (line.number == heading_line && !is_prose(line.heading)) continue;
     const std::string in_prose = unit_in_prose(line.text, quantity);
     const std::string unit = in_prose.empty() ? unit_in_word(line.heading, quantity) : in_prose;
     const double size = unit_size(unit, quantity).value_or(usual);
     if (size == usual) continue;
-    const std::string text = lower_case(line.text);
     const bool on_subject = text.starts_with("unit") || std::ranges::any_of(split(subjects), [&](auto subject) {
                               return text.find(subject) != std::string::npos;
                             });
-    if (on_subject && !in_prose.empty() && count_numbers(text) == 0 &&
+    // In "positions, with errors in mm" the unit need not be the subject's.
+    const bool has_other_length = quantity == Quantity::length &&
+                                  (text.find("err") != std::string::npos || text.find("diam") != std::string::npos);
+    if (on_subject && !has_other_length && !in_prose.empty() && count_numbers(text) == 0 &&
         split(text, Separator::blanks).size() <= max_statement_words) {
       return size;
     }

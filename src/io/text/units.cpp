@@ -37,8 +37,9 @@ constexpr Unit units[] = {
     {Quantity::frequency, 1e9, " ghz "},
     {Quantity::flux, 1e3, " kjy "},
     {Quantity::flux, 1, " jy jansky janskys "},
-    {Quantity::flux, 1e-3, " mjy millijy "},
-    {Quantity::flux, 1e-6, " ujy \u00B5jy \u03BCjy microjy "},
+    {Quantity::flux, 1e-3, " mjy millijy millijansky millijanskys "},
+    {Quantity::flux, 1e-6, " ujy \u00B5jy \u03BCjy microjy microjansky microjanskys "},
+    {Quantity::flux, 1e-9, " njy "},
 };
 
 const Unit* find_unit(std::string_view word) {

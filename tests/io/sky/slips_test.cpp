@@ -33,6 +33,65 @@ TEST_F(SkySlips, AMisspeltColumnIsRefused) {
                         "the key 'q' is unknown here"}});
 }
 
+TEST_F(SkySlips, AnUnknownColumnThatCompletesASourceIsRefused) {
+  for (const char* names : {"freq index x", "freq aplha x", "bmaj bmin bpa", "mjor mnor pa", "major minor phi"}) {
+    EXPECT_THAT(refusal([&] { read(std::string("ra dec flux ") + names + "\n150 -45 1 3 2 1\n"); }),
+                HasSubstr("looks as if it would change the sources"))
+        << names;
+  }
+  EXPECT_EQ(only_source("index ra dec flux freq size_flag\n7 150 -45 2 1e8 1\n").stokes_jy[0], 2);
+}
+
+TEST_F(SkySlips, ACommentThatContradictsTheReadingIsRefused) {
+  for (const auto& [comment, message] : Refusals{{"flux: mJy", "is not the unit"},
+                                                 {"unit=mJy", "is not the unit"},
+                                                 {"Flux in mJy/beam", "is not the unit"},
+                                                 {"fluxes in millijanskys at 150", "is not the unit"},
+                                                 {"fluxes (mJy) were measured by NVSS", "is not the unit"},
+                                                 {"Positions are B1950", "another frame"},
+                                                 {"Coordinates: Galactic", "another frame"},
+                                                 {"ra dec log_flux", "must name a column I"},
+                                                 {"l m flux", "offsets, pixels"},
+                                                 {"RA Dec (B1950) flux", "in different frames"},
+                                                 {"ra_app dec_app flux", "apparent places"},
+                                                 {"ra_offset dec_offset flux", "offsets, pixels"}}) {
+    expect_refusals("# " + comment, {{"\n15 -45 1.5\n", message}});
+  }
+}
+
+TEST_F(SkySlips, AHarmlessCommentChangesNothing) {
+  for (const std::string sky :
+       {"150 -45 1.5\n", "150 -45 1.5 0 0 0 1e8 -0.7 0 60 30 10\n", "# ra dec flux\n150 -45 1.5\n",
+        "Format = Name, Type, Ra, Dec, I\na, POINT, 10:00:00, -45.00.00, 1.5\n",
+        "#format: ra_d dec_d i\n150 -45 1.5\n"}) {
+    const Sky expected = read(sky);
+    for (const std::string comment :
+         {"Sky model (mJy sources removed)", "Faint (mJy) population", "Sources above 10 mJy",
+          "Field size in degrees: about five", "LST range (hours)", "Hour angle in hours", "Band (MHz): 100-200",
+          "Flux limit in mJy", "Sorted by dec then ra; flux from NVSS", "Converted from B1950",
+          "Galactic plane excluded"}) {
+      SCOPED_TRACE(comment + "\n" + sky);
+      expect_alike(read("# " + comment + "\n" + sky), expected);
+    }
+  }
+  EXPECT_EQ(only_source("# ra dec flux (all point sources)\n150 -45 2\n").stokes_jy[0], 2);
+  EXPECT_EQ(only_source("# name h m s d m s I Q U V\nP1 10 0 0 -45 0 0 2 0 0 0\n").stokes_jy[0], 2);
+  EXPECT_EQ(only_source("# ra dec flux\n# all in degrees\n150 -45 2\n").stokes_jy[0], 2);
+  EXPECT_EQ(
+      only_source("# ra dec I Q U V nu_0 a0 RM fwhm1 fwhm2 angle\n1 2 3 0 0 0 1e8 -1 0 60 30 10\n").shape.minor_rad,
+      30 * arcsecond);
+  EXPECT_EQ(only_source("# Reference frequency: 1.4 GHz (L band)\nra dec flux\n150 -45 2\n").reference_frequency_hz,
+            1.4e9);
+}
+
+TEST_F(SkySlips, SourcesThatOnlyShareAPlaceAndAFluxAreKept) {
+  const auto first = write("first.osm", "150 -45 1 0.5 0 0 1e8 -0.7 10 60 30 10\n");
+  for (const char* rest :
+       {"2e8 -0.7 10 60 30 10", "1e8 -0.7 20 60 30 10", "1e8 -0.7 10 60 20 10", "1e8 -0.7 10 60 30 100"}) {
+    EXPECT_EQ(read_skies({first, write("second.osm", std::string("150 -45 1 0.5 0 0 ") + rest)}).sources.size(), 2U);
+  }
+}
+
 TEST_F(SkySlips, WhatDp3AndOskarReadDifferentlyIsRefused) {
   expect_refusals(
       "Format = Name, Type, Ra, Dec, I, Q, PolarizedFraction, PolarizationAngle, RotationMeasure, MajorAxis, "
@@ -42,6 +101,11 @@ TEST_F(SkySlips, WhatDp3AndOskarReadDifferentlyIsRefused) {
        {"a, POINT, 0, 0, 1, , 50, 1, 2", "not a percentage"},
        {"a, POINT, 0, 0, 1, 0.1, 0.5, 1, 2", "stands beside Q and U"},
        {"a, , 0, 0, 1, , , , , 60, 10", "DP3 takes a row without a Type for a point"}});
+}
+
+TEST_F(SkySlips, AListWithSizesAndNoColumnOfTypesHasGaussians) {
+  EXPECT_EQ(only_source("Format = Name, Ra, Dec, I, MajorAxis, MinorAxis\nblob, 0, 0, 1, 60, 10\n").shape.major_rad,
+            60 * arcsecond);
 }
 
 TEST_F(SkySlips, ASourceInTwoFilesIsRefused) {
@@ -74,6 +138,7 @@ TEST_F(SkySlips, PositionsInAnotherUnitAreToldByThePhaseCentre) {
   EXPECT_THAT(outcome("0.52 -0.78 1\n"), HasSubstr("if they are in radians"));
   EXPECT_THAT(outcome("# id ra dec flux\n1 2.01 -45 1\n"), HasSubstr("if they are in hours"));
   EXPECT_THAT(outcome("-45 30 1\n"), HasSubstr("if they are exchanged"));
+  EXPECT_THAT(outcome("1 30 -45 2\n"), HasSubstr("only numbers the rows"));
   for (const char* text : {"30 -45 1\n", "200 10 1\n", "# ra_deg dec_deg I\n2.01 -45 1\n"}) {
     EXPECT_EQ(outcome(text), "(accepted)");
   }

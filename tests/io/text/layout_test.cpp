@@ -84,6 +84,32 @@ TEST_F(LayoutFile, FollowsTheOrderAndUnitsOfAHeading) {
   EXPECT_THAT(read("e n u x y z\n0 0 0 6378137 5 6\n").antennas.at(0).itrf_m, is_at(5, 6, 0));
 }
 
+TEST_F(LayoutFile, TellsTheUnitOfThePositionsFromThatOfOtherThings) {
+  for (const std::string comment :
+       {"Position errors in mm", "Positions are mm accurate", "ALMA (mm) array", "Accuracy: cm",
+        "Longest baseline (km): 8", "Dish diameter in feet is 85", "Baselines of a few km", "Core of 1 km"}) {
+    EXPECT_THAT(read_offsets("# " + comment + "\n10 20 0.5\n").antennas.at(0).itrf_m, is_at(10, 20, 0.5)) << comment;
+  }
+  EXPECT_THAT(read_offsets("east north up count\n10 20 0.5 3\n").antennas.at(0).itrf_m, is_at(10, 20, 0.5));
+  EXPECT_THAT(read_offsets("# Positions: km\n0.01 0.02 0.0005\n").antennas.at(0).itrf_m, is_at(10, 20, 0.5));
+  for (const std::string comment : {"km", "all values km", "Local positions, errors in mm"}) {
+    EXPECT_THAT(refusal([&] { read_offsets("# " + comment + "\n10 20 0.5\n"); }), HasSubstr("mentions")) << comment;
+  }
+}
+
+TEST_F(LayoutFile, TellsARemarkOnTheAxesFromAHeading) {
+  for (const char* text : {"# Local east north up\n10 20 0.5 12\n", "# x: north, y: east, z: up\n20 10 0.5\n",
+                           "# East West array\n10 20 0.5\n", "# lon lat of the centre are in run.toml\n10 20 0.5\n"}) {
+    EXPECT_THAT(read_offsets(text).antennas.at(0).itrf_m, is_at(10, 20, 0.5)) << text;
+  }
+  EXPECT_THAT(read("# ITRF X Y Z\n6378137 5 6 13.5 A ALT-AZ\n").antennas.at(0).itrf_m, is_at(5, 6, 0));
+  for (const auto& [comment, message] : Refusals{{"# x y z in ns", "a unit that is not read"},
+                                                 {"# u v w (lambda)", "a unit that is not read"},
+                                                 {"# r theta z", "is neither an antenna's row nor a header"}}) {
+    EXPECT_THAT(refusal([&, &line = comment] { read_offsets(line + "\n10 20 0.5\n"); }), HasSubstr(message)) << comment;
+  }
+}
+
 TEST_F(LayoutFile, ReadsLongitudesAndLatitudes) {
   for (const char* text :
        {"name lon lat height\nA 90 0 10\n", "# height_km lat_rad lon_rad\n0.01 0 1.5707963267948966\n"}) {

@@ -109,8 +109,15 @@ bool is_same_size(double a, double b) { return std::abs(a / b - 1) < 1e-9; }
 
 }  // namespace
 
+bool is_commented_row(std::string_view line) {
+  const auto comment = comment_of(line);
+  return comment && looks_numeric(*comment) &&
+         comment->find_first_not_of("0123456789+-.,eE \t") == std::string_view::npos;
+}
+
 std::optional<Heading> heading_in(std::string_view line, std::size_t fields) {
   constexpr std::string_view fillers = "and are is the of for with from then column columns each row";
+  if (is_commented_row(line)) return std::nullopt;
   std::string text(comment_of(line).value_or(line));
   // This is much quicker than what follows, and settles most comments and rows.
   if (!has_word(with_blanks_for(text, "|\"_"), "de* glat lat b")) return std::nullopt;
@@ -176,7 +183,7 @@ void refuse_unread_heading(const std::filesystem::path& path, const ComponentCol
   Heading heading;
   std::int64_t line = 0;
   while (file.next_line() && (comment_of(file.line()) || count_numbers(file.line()) < 3)) {
-    if (trim(file.line(), " \t#-=,;").empty()) continue;
+    if (trim(file.line(), " \t#-=,;").empty() || is_commented_row(file.line())) continue;
     const std::string text = lower_case(file.line());
     if (has_word(text, "flux*") && text.find("dec") < text.find(" ra") && has_word(text, "dec") &&
         has_word(text, "ra") && !has_word(text, "sort* select* limit* range* strip")) {
@@ -209,6 +216,7 @@ void refuse_contrary_comments(const std::filesystem::path& path, const Component
   std::optional<std::string> about_positions;
   TextFile file(path);
   while (file.next_line() && (comment_of(file.line()) || count_numbers(file.line()) < 3)) {
+    if (is_commented_row(file.line())) continue;
     if (file.line().find("= format") != std::string_view::npos || lower_case(file.line()).starts_with("format") ||
         heading_in(file.line())) {
       continue;

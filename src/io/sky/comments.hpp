@@ -11,6 +11,9 @@
 
 namespace fringekit::detail::sky {
 
+/// Whether a line is a comment of numbers alone, as a row is that was commented out. A file may have very many.
+bool is_commented_row(std::string_view line);
+
 /// The names in a line, plain or behind "#", if they include both coordinates and the line is not a sentence.
 /// `fields` is the length of a row, which tells whether blanks part names or only words; 0 if it is not known.
 std::optional<Heading> heading_in(std::string_view line, std::size_t fields = 0);

@@ -45,7 +45,7 @@ Preamble read_preamble(const std::filesystem::path& path) {
   TextFile file(path);
   bool has_heading = false;
   for (int titles = 0; titles <= max_title_lines && file.next_line();) {
-    if (is_blank_or_rule(file.line())) continue;
+    if (is_blank_or_rule(file.line()) || is_commented_row(file.line())) continue;
     if (!comment_of(file.line())) {
       // Under a heading, a damaged row must not pass for a title.
       if (count_numbers(file.line()) >= (has_heading ? 1 : 3) && !heading_in(file.line())) {

@@ -76,6 +76,7 @@ TEST_F(SkySlips, AHarmlessCommentChangesNothing) {
   }
   EXPECT_EQ(only_source("# ra dec flux (all point sources)\n150 -45 2\n").stokes_jy[0], 2);
   EXPECT_EQ(only_source("# name h m s d m s I Q U V\nP1 10 0 0 -45 0 0 2 0 0 0\n").stokes_jy[0], 2);
+  expect_refusals("# pos1 pos2 flux_mJy\n# 151 -44 20\n", {{"150 -45 1500\n", "line 1: column 3 (flux_mJy)"}});
   EXPECT_EQ(only_source("# ra dec flux\n# all in degrees\n150 -45 2\n").stokes_jy[0], 2);
   EXPECT_EQ(
       only_source("# ra dec I Q U V nu_0 a0 RM fwhm1 fwhm2 angle\n1 2 3 0 0 0 1e8 -1 0 60 30 10\n").shape.minor_rad,

@@ -139,6 +139,8 @@ def test_what_is_not_a_model_of_these_data_is_refused(fringekit, path):
         (channels[:2], "--nearest-plane"),
         (channels[:3], "--nearest-plane"),
         ([channels[0], *channels[2:]], "--nearest-plane"),
+        ([plane(fringekit, "one-0000-Q-model.fits", 1010, 40)], "--nearest-plane"),
+        ([plane(fringekit, f"ends-000{k}-model.fits", 1000 + 10 * k, 10) for k in (0, 6)], "--nearest-plane"),
         ([plane(fringekit, "low.fits", 150, 40)], "--nearest-plane"),
         ([write_model(fringekit, "line.fits", lines, **spectral)], "LSRK"),
         ([far], "--distant-model"),
@@ -153,6 +155,8 @@ def test_what_is_not_a_model_of_these_data_is_refused(fringekit, path):
         [write_model(fringekit, "sparse.fits", BUNIT="JY/BEAM", BMAJ=0.0)],
         [write_model(fringekit, "renamed.fits", **wsclean)],
         ["low.fits", "--nearest-plane"],
+        [plane(fringekit, "whole-0000-model.fits", 1030, 80)],
+        [plane(fringekit, "part-model.fits", 1010, 40)],
         [far, "--distant-model"],
         ["set.fits", "--distant-model", "--ignore-horizon"],
     ]:

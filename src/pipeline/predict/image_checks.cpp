@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <string_view>
 
 #include "fringekit/astro/projection.hpp"
 #include "fringekit/core/constants.hpp"
@@ -10,6 +11,14 @@ namespace fringekit::detail {
 namespace {
 
 using Planes = std::vector<const ModelPlane*>;
+
+/// WSClean numbers the files of a model that it has split by frequency, as in NAME-0002-Q-model.fits.
+bool is_one_of_a_series(const ModelPlane& plane) {
+  const std::string_view name = std::string_view(plane.name).substr(plane.name.rfind('/') + 1);
+  const std::size_t number = name.rfind("-0");
+  return plane.bandwidth_hz > 0 && number != name.npos &&
+         name.find_first_not_of("0123456789", number + 1) == number + 5 && name.find("-model", number) <= number + 7;
+}
 
 /// One image stands for a band, but not for another receiver's.
 void check_one_plane(const ModelPlane& plane, const std::vector<double>& channel_hz) {
@@ -37,7 +46,7 @@ void check_cube(const Planes& planes, const std::vector<double>& channel_hz) {
     const double above_hz = k + 1 < planes.size() ? planes[k + 1]->frequency_hz - plane.frequency_hz : INFINITY;
     const double step_hz = std::min(below_hz, above_hz);
     // An imager's files state their own bands. A far narrower one, as in a file made by hand, is only a placeholder.
-    const bool states_band = in_several_files && plane.bandwidth_hz > 0.3 * step_hz;
+    const bool states_band = is_one_of_a_series(plane) || (in_several_files && plane.bandwidth_hz > 0.3 * step_hz);
     const double reach_hz = states_band ? plane.bandwidth_hz / 2 : std::max(step_hz, plane.bandwidth_hz);
     require(distance(k) <= 1.1 * reach_hz, plane.name, ": its plane at ", plane.frequency_hz / 1e6,
             " MHz is the nearest to the channel at ", hz / 1e6,
@@ -69,8 +78,11 @@ void check_frequencies(const ImageModel& model, const std::vector<PartSurvey>& p
       if (plane.stokes == stokes) planes.push_back(&plane);
     }
     std::ranges::sort(planes, {}, &ModelPlane::frequency_hz);
-    if (planes.size() == 1) check_one_plane(*planes[0], channel_hz);
-    if (planes.size() < 2) continue;
+    if (planes.empty()) continue;
+    if (planes.size() == 1 && !is_one_of_a_series(*planes[0])) {
+      check_one_plane(*planes[0], channel_hz);
+      continue;
+    }
     check_cube(planes, channel_hz);
     for (const PartSurvey& part : parts) check_spectral_frame(model, planes, *part.header);
   }

@@ -36,9 +36,9 @@ TEST_F(HeadedTable, GivesTheOrderAndTheUnits) {
         "# Units: deg deg mJy\n150 -45 1500\n",
         "RAJ2000;DEJ2000;Sint\ndeg;deg;mJy\n---;---;---\n150;-45;1500\n",
         "# 1 DELTA_J2000 Declination of the centre [deg]\n# 2 ALPHA_J2000 [deg]\n# 3 FLUX [mJy]\n-45 150 1500\n",
-        "# %ECSV 1.0\n# ---\n# datatype:\n# - {name: ra, unit: hourangle, datatype: float64}\n"
-        "# - {name: dec, datatype: float64}\n# - {name: flux, unit: mJy, datatype: float64}\nra dec flux\n10 -45 "
-        "1500\n",
+        ("# %ECSV 1.0\n# ---\n# datatype:\n# - {name: ra, unit: hourangle, datatype: float64}\n"
+         "# - {name: dec, datatype: float64}\n# - {name: flux, unit: mJy, datatype: float64}\nra dec flux\n10 -45 "
+         "1500\n"),
         "# name ra dec flux\na 10:00:00 -45:00:00 1.5\n",
         "# ra dec flux\n10 00 00.0 -45 00 00 1.5\n",
         "# ra_h ra_m ra_s dec_d dec_m dec_s flux_mJy\n10 0 0 -45 0 0 1500\n",

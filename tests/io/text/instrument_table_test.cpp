@@ -97,8 +97,8 @@ TEST_F(InstrumentTable, ATapersColumnsComeInAnyOrderAndUnit) {
   const std::string shuffled =
       "# Vy_fwhm_deg note Vx_fwhm_deg Hy_fwhm_deg Hx_fwhm_deg Vy_squint_arcmin Vx_squint_arcmin Hy_squint_arcsec "
       "Hx_squint_arcsec freq_Hz\n1.8 good 1.7 1.6 1.5 2.4 1.8 72 36 9e8\n";
-  for (const std::string& text :
-       {row, names + row, names + units + in_degrees, replaced(names + units + in_degrees, ",", " "), shuffled}) {
+  const std::string with_units = names + units + in_degrees;
+  for (const std::string& text : {row, names + row, with_units, replaced(with_units, ",", " "), shuffled}) {
     EXPECT_THAT(taper(text), are({900, 0.6, 1.2, 1.8, 2.4, 90, 96, 102, 108})) << text;
   }
   for (const auto& [text, message] :

@@ -59,12 +59,19 @@ void require_distinct(const std::vector<std::string>& paths) {
   }
 }
 
-/// A pattern in a shell does not find the parts that `simulate` has yet to finish.
-void warn_of_missing_parts(const std::vector<std::string>& paths) {
+/// A pattern in a shell does not find the parts that `simulate` has yet to finish. It does find those that an earlier
+/// run left under the same name, with another number of parts.
+void check_parts(const std::vector<std::string>& paths) {
   const std::regex part(R"(\.part\d+of(\d{1,9})\.\w+/*$)");
   std::map<std::pair<std::string, int>, int> given;
   for (const std::string& path : paths) {
     if (std::smatch found; std::regex_search(path, found, part)) ++given[{found.prefix(), std::stoi(found[1])}];
+  }
+  const auto mixed = std::ranges::adjacent_find(given, {}, [](const auto& entry) { return entry.first.first; });
+  if (mixed != given.end()) {
+    throw InputError(fmt::format(
+        "{0}: the parts are of two runs, one in {1} parts and one in {2}; give those of one, as in {0}.part*of{2}.*",
+        mixed->first.first, mixed->first.second, std::next(mixed)->first.second));
   }
   for (const auto& [whole, count] : given) {
     if (count < whole.second)
@@ -191,7 +198,7 @@ void run(const ImageCommand& command) {
       command.visibilities, [&] { return plan_within_memory(command, inputs.windows, settings, options); });
   if (writes) require_room_for(command, settings, plan, options.precision);
   detail::agree(options.ranks);
-  warn_of_missing_parts(command.visibilities);
+  check_parts(command.visibilities);
   announce(command, inputs.sets.front(), plan);
 
   const Runtime runtime;

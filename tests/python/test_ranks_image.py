@@ -102,6 +102,8 @@ def test_the_parts_of_an_observation_give_the_image_of_the_whole(fringekit, drif
     fringekit.simulate("--parts", 3)
     parts = [f"vis.part{number}of3.uvh5" for number in (3, 1, 2)]
     assert "2 of the 3 parts of vis" in fringekit.run("image", *parts[1:], "--size", 32, *OUTPUTS).stderr
+    stale = shutil.copy(fringekit.folder / parts[0], fringekit.folder / "vis.part1of1.uvh5").name
+    assert "two runs" in fringekit.run("image", *parts, stale, "--size", 32, *OUTPUTS, status=2).stderr
     for ranks, flags in [(1, ("--robust", 0)), (2, ("--weight", "uniform", "--cube", "--stokes", "IQUV"))]:
         expected, (whole_cards, _) = image(fringekit, 1, "vis.uvh5", "--size", 32, *flags)
         got, (cards, said) = image(fringekit, ranks, *parts, "--size", 32, *flags)

@@ -68,7 +68,10 @@ double parse_number(std::string_view flag, std::string_view text) {
 }
 
 double parse_angle(std::string_view flag, std::string_view text) {
-  const double angle_rad = in_units(text, {{"mas", arcsecond / 1000},
+  const double angle_rad = in_units(text, {{"uas", arcsecond / 1e6},
+                                           {"\u00B5as", arcsecond / 1e6},
+                                           {"\u03BCas", arcsecond / 1e6},
+                                           {"mas", arcsecond / 1000},
                                            {"arcsec", arcsecond},
                                            {"asec", arcsecond},
                                            {"arcmin", 60 * arcsecond},
@@ -76,7 +79,7 @@ double parse_angle(std::string_view flag, std::string_view text) {
                                            {"deg", degree},
                                            {"rad", 1}});
   if (!(angle_rad > 0 && std::isfinite(angle_rad))) {
-    refuse(flag, text, "an angle above 0 with its unit (mas, arcsec, arcmin, deg or rad), such as 2arcsec");
+    refuse(flag, text, "an angle above 0 with its unit (uas, mas, arcsec, arcmin, deg or rad), such as 2arcsec");
   }
   return angle_rad;
 }

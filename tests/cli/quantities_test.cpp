@@ -9,8 +9,8 @@ namespace {
 using testing::HasSubstr;
 
 TEST(Quantities, AnAngleNeedsItsUnit) {
-  for (const char* text :
-       {"90arcsec", "90 asec", "1.5arcmin", "1.5AMIN", "0.025deg", "9e4mas", "4.363323129986e-4rad"}) {
+  for (const char* text : {"90arcsec", "90 asec", "1.5arcmin", "1.5AMIN", "0.025deg", "9e4mas", "9e7uas", "9e7\u00B5as",
+                           "4.363323129986e-4rad"}) {
     EXPECT_NEAR(cli::parse_angle("--scale", text), pi / 7200, 1e-15) << text;
   }
   for (const char* text : {"2", "", "arcsec", "0arcsec", "-2arcsec", "infdeg", "nandeg", "2,5arcsec", "2parsec"}) {

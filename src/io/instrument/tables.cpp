@@ -75,6 +75,15 @@ std::string pattern_of(const ColumnName& name) {
   return pattern.starts_with("sefd") ? std::string(detail::trim(pattern.substr(4), " _-")) : pattern;
 }
 
+/// Whether a column holds another measure of the noise than an SEFD, such as a temperature or the ratio A/T.
+bool is_other_measure(const ColumnName& name) {
+  const auto starts = [&](const char* word) { return name.name.starts_with(word); };
+  return std::ranges::any_of(
+             std::array{"tsys", "trec", "temp", "aeff", "aont", "aover", "rms", "sigma", "noise", "sens"}, starts) ||
+         is_named(name, "t tant tsky aot ae aet area gain gt dpfu eta efficiency snr") ||
+         detail::lower_case(name.text).starts_with("a/t");
+}
+
 /// The column that serves the antennas that have none of their own.
 std::optional<std::size_t> common_sefd_field(const TableText& text, const std::vector<std::size_t>& unused) {
   const detail::Heading& heading = text.heading();
@@ -87,12 +96,7 @@ std::optional<std::size_t> common_sefd_field(const TableText& text, const std::v
   const bool none_is_used = unused.size() + 1 == heading.size();
   collect([&](const ColumnName& name) { return none_is_used && name.name.starts_with("sefd"); });
   // A lone column may be named after the telescope, but must not hold another measure of the noise.
-  collect([&](const ColumnName& name) {
-    const auto starts = [&](const char* word) { return name.name.starts_with(word); };
-    return heading.size() == 2 &&
-           std::ranges::none_of(std::array{"tsys", "trec", "temp", "aeff", "aont", "rms", "sigma", "noise", "sens"},
-                                starts);
-  });
+  collect([&](const ColumnName& name) { return heading.size() == 2 && !is_other_measure(name); });
   if (fields.size() > 1)
     text.refuse_heading("has several columns of SEFDs; name one 'sefd', or head each with its antennas' names");
   return fields.empty() ? std::nullopt : std::optional(fields[0]);
@@ -102,6 +106,11 @@ std::optional<std::size_t> common_sefd_field(const TableText& text, const std::v
 std::vector<std::size_t> named_sefd_fields(const TableText& text, const Telescope& telescope) {
   const detail::Heading& heading = text.heading();
   const std::size_t frequency = frequency_field(heading);
+  if (is_named(heading[frequency], "antenna ant name station number id")) {
+    text.refuse_heading(
+        "has a row for each antenna; give each a column instead, under a heading such as 'frequency_mhz, A0, A1'. One "
+        "row then serves every frequency");
+  }
   std::vector<std::string> patterns;
   std::ranges::transform(heading, std::back_inserter(patterns), pattern_of);
   std::vector<std::size_t> fields;
@@ -123,8 +132,12 @@ std::vector<std::size_t> named_sefd_fields(const TableText& text, const Telescop
   if (const auto lacking = std::ranges::find(fields, heading.size()); lacking != fields.end()) {
     const auto common = common_sefd_field(text, unused);
     if (!common) {
-      text.refuse_heading(fmt::format("has no column for antenna {}; expected 'sefd_jy', or a pattern such as 'M*'",
-                                      telescope.antennas[lacking - fields.begin()].name));
+      const bool has_other_measure = std::ranges::any_of(unused, [&](auto k) { return is_other_measure(heading[k]); });
+      text.refuse_heading(fmt::format("has no column for antenna {}; expected 'sefd_jy', or a pattern such as 'M*'{}",
+                                      telescope.antennas[lacking - fields.begin()].name,
+                                      has_other_measure ? ". Convert other measures: the SEFD in Jy is 2761 times Tsys "
+                                                          "in K, over the effective area in square metres"
+                                                        : ""));
     }
     std::ranges::replace(fields, heading.size(), *common);
     std::erase(unused, *common);

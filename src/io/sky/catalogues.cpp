@@ -104,6 +104,14 @@ void check_catalogue(const ComponentColumns& columns) {
     throw BadText(
         "this is a FITS source list of hyperdrive or WODEN; save it as YAML with 'hyperdrive srclist-convert'");
   }
+  if (columns.has(i) && columns.first(i).key == "s1.4" && columns.first(i).unit.empty()) {
+    throw BadText("NVSS's S1.4 is in mJy, but a copy may not be; state its unit, as in 'S1.4_mJy'");
+  }
+  if (columns.has(major) && has_key(columns.all(), "lmajaxis lminaxis")) {
+    throw BadText(
+        "a size is only an upper limit where l_MajAxis or l_MinAxis has '<'; set those sizes to 0 and remove the two "
+        "columns, or remove the sizes");
+  }
   if (columns.dialect() != Dialect::pybdsf || !columns.has(i)) return;
   if (has_key(columns.all(), "maj") && !columns.has(major)) {
     throw BadText(

@@ -131,17 +131,19 @@ std::string take_unit(const ColumnName& written, Column& column) {
   return words;
 }
 
-/// Removes a final frequency from the words of a name, and returns it; 0 if there is none. A bare number is in MHz.
+/// Removes a final frequency from the words of a name, and returns it; 0 if there is none.
+/// A bare number is in MHz, but a small one with a decimal point is in GHz, as in S1.4.
 double take_frequency_hz(std::string_view& words) {
   const std::size_t end = words.find_last_of("0123456789") + 1;
   const std::string_view unit = trim(words.substr(end), "_");
   const std::size_t start = words.substr(0, end).find_last_not_of("0123456789.") + 1;
   double value = 0;
   std::from_chars(words.data() + start, words.data() + end, value);
-  // A smaller bare number counts columns, or is in GHz.
+  // A smaller whole number counts columns.
   constexpr double least_mhz = 10;
-  const double hz =
-      value * (unit.empty() ? (value < least_mhz ? 0 : 1e6) : unit_size(unit, Quantity::frequency).value_or(0));
+  const bool has_decimals = words.substr(start, end - start).find('.') == 1;
+  const double bare_unit_hz = value >= least_mhz ? 1e6 : has_decimals ? 1e9 : 0;
+  const double hz = value * (unit.empty() ? bare_unit_hz : unit_size(unit, Quantity::frequency).value_or(0));
   if (hz > 0) words = words.substr(0, start);
   if (hz > 0 && words.ends_with("_at_")) words.remove_suffix(3);
   return hz;

@@ -9,6 +9,7 @@
 #include "fringekit/core/error.hpp"
 #include "io/sky/collector.hpp"
 #include "io/text/fields.hpp"
+#include "io/text/leading_lines.hpp"
 
 namespace fringekit::detail::sky {
 namespace {
@@ -107,6 +108,31 @@ bool is_remark(std::string_view text) {
 
 bool is_same_size(double a, double b) { return std::abs(a / b - 1) < 1e-9; }
 
+bool hints_at(const ColumnName& name, std::string_view patterns) {
+  return has_word(with_blanks_for(name.text, "_-"), patterns);
+}
+
+bool hints_at_ra(const ColumnName& name) { return hints_at(name, "ra raj* radeg alpha"); }
+bool hints_at_dec(const ColumnName& name) { return hints_at(name, "de dec decl dej* decj* dedeg decdeg delta"); }
+
+/// Whether words as many as a row's fields are names, although the coordinates' are unknown, and not a title.
+bool is_evidently_heading(const Heading& words) {
+  if (words.size() < 3 || is_prose(words) || std::ranges::any_of(words, looks_numeric, &ColumnName::text)) return false;
+  if (std::ranges::any_of(words, hints_at_ra) && std::ranges::any_of(words, hints_at_dec)) return true;
+  const auto is_like_name = [](const ColumnName& word) {
+    return word.text.find('_') != std::string::npos || hints_at(word, "err error rms sigma snr");
+  };
+  return identify_column(words[2], false).role == i && std::ranges::any_of(words, is_like_name);
+}
+
+/// Whether such a heading says what `columns` do, once its first two names are taken for the coordinates.
+bool agrees_but_for_coordinates(Heading heading, const ComponentColumns& columns) {
+  if (hints_at_dec(heading[0]) || hints_at_ra(heading[1])) return false;
+  heading[0] = {"ra", "ra", heading[0].unit};
+  heading[1] = {"dec", "dec", heading[1].unit};
+  return agrees_with(heading, columns);
+}
+
 }  // namespace
 
 bool is_commented_row(std::string_view line) {
@@ -153,8 +179,10 @@ bool agrees_with(const Heading& heading, const ComponentColumns& columns) {
     const Column& said = named.all()[k];
     const Column& read = columns.all()[k];
     const bool is_free = said.role == unknown || is_one_of(said.key, "a b");
-    const bool is_only_flux = heading.size() == 3 && read.role == i && said.role == unknown &&
-                              !is_one_of(said.key, "log* lg* mag* t tb tk tbk temp* z redshift fluxerr* err* rms snr");
+    const bool is_only_flux =
+        heading.size() == 3 && read.role == i && said.role == unknown &&
+        !is_one_of(said.key, "log* lg* mag* t tb tk tbk temp* z redshift fluxerr* err* rms snr") &&
+        said.key.find("peak") == std::string::npos;
     if (said.role != read.role && !(is_free && is_evident) && !is_only_flux) return false;
     const bool is_position = said.role == ra || said.role == dec;
     if (is_position && frame_named_by(said.key.substr(0, said.key.find("fk5j"))) != columns.facts().frame) return false;
@@ -208,6 +236,12 @@ void refuse_unread_heading(const std::filesystem::path& path, const ComponentCol
                     "followed, name the coordinates in it, as in 'ra_deg dec_deg'",
                     file.where(line), k + 1, said.name, columns.all()[k].name));
   }
+  const bool position_leads = columns.all()[0].role == ra;
+  if (!position_leads || !is_evidently_heading(heading) || agrees_but_for_coordinates(heading, columns)) return;
+  throw InputError(
+      fmt::format("{}: the heading has no known names for the coordinates, so the columns would be read as OSKAR's RA "
+                  "and Dec in degrees, I, Q, U and V; to have it followed, name them as in 'ra_deg dec_deg'",
+                  file.where(line)));
 }
 
 void refuse_contrary_comments(const std::filesystem::path& path, const ComponentColumns& columns) {

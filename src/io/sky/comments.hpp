@@ -24,8 +24,8 @@ bool agrees_with(const Heading& heading, const ComponentColumns& columns);
 /// Throws InputError if the present line is a comment that names other columns than those which are being read.
 void refuse_other_heading(const TextFile& file, const ComponentColumns& columns);
 
-/// Throws InputError if the line above the rows has a name for each field, and puts the flux or the spectral index
-/// elsewhere than `columns` have it, or in another unit. It is for a heading whose coordinates have no known names.
+/// Throws InputError if the line above the rows has a name for each field, and gives other columns or units than
+/// `columns` have. It is for a heading whose coordinates have no known names.
 void refuse_unread_heading(const std::filesystem::path& path, const ComponentColumns& columns);
 
 /// Throws InputError if a sentence above the rows, such as "fluxes in mJy", is at odds with a unit that is assumed.

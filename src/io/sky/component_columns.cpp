@@ -184,8 +184,8 @@ void ComponentColumns::check_names() const {
                          column.misspelling_of));
     }
     // An "index" after the flux is a spectral one if there is a frequency, and an angle needs axes under some name.
-    const bool may_be_index =
-        is_one_of(column.key, "index idx") && has(i) && k > find(i).front() && has_frequency(find(i).front());
+    const bool may_be_index = is_one_of(column.key, "index idx ind gamma exponent power powerlaw* plindex") && has(i) &&
+                              k > find(i).front() && has_frequency(find(i).front());
     const Role suspected = may_be_index                              ? spectral_terms
                            : has(orientation) && would_matter(major) ? major
                                                                      : column.resembles;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "io/text/angles.hpp"
@@ -15,6 +16,16 @@ using enum Role;
 double scaled(double value, const Column& column) {
   if (!std::isfinite(value * column.scale)) throw BadText(fmt::format("{:g} is too large", value));
   return value * column.scale;
+}
+
+/// Whether a flux or a spectral term, as it is written, is what catalogues put where there is no measurement.
+bool is_sentinel(const ComponentRow& row, const Column& column, double value) {
+  constexpr std::array nines{99.0, 99.9, 99.99, 999.0, 999.9, 999.99, 9999.0, 99999.0, 999999.0};
+  if (std::abs(value) < nines[0] || std::ranges::count(nines, std::abs(value)) == 0 || row.is_for_oskar()) return false;
+  if (column.role == spectral_terms) return true;
+  if (value > 0 || column.role < i || column.role > v) return false;
+  // A bright source may well have such a Q, U or V.
+  return column.role == i || std::ranges::all_of(row.list(i), [&](double jy) { return jy < -value * column.scale; });
 }
 
 /// From one column, or from several, which are joined so that the sign of -00 is kept.
@@ -92,7 +103,14 @@ std::vector<double> ComponentRow::list(std::size_t column) const {
   if (text(column).empty()) return {};
   try {
     std::vector<double> values = parse_list(text(column));
-    for (double& value : values) value = scaled(value, columns_.all()[column]);
+    for (double& value : values) {
+      if (is_sentinel(*this, columns_.all()[column], value)) {
+        throw BadText(fmt::format(
+            "{:g} is a catalogue's mark for no measurement; leave the field empty, between commas, or remove the row",
+            value));
+      }
+      value = scaled(value, columns_.all()[column]);
+    }
     return values;
   } catch (const BadText& problem) {
     throw BadField(column, problem.what());

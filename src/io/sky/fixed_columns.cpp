@@ -70,7 +70,7 @@ constexpr OtherCoordinates other_coordinates[] = {
     {"l b,gl gb,elon elat",
      "Galactic coordinates or others; call them glon and glat if they are Galactic, or else convert them"},
     {"az el,az alt,az za,alt az,azimuth elevation", "horizon coordinates; expected right ascension and declination"},
-    {"l m,dra ddec,ra offset dec,delta ra delta,xpix ypix,ha dec",
+    {"l m,dra ddec,raoff decoff,ra offset dec,delta ra delta,xpix ypix,ha dec",
      "offsets, pixels or hour angles; expected right ascension and declination"},
     {"ra app,ra apparent", "apparent places; convert them to J2000"},
     {"delta alpha", "a declination before a right ascension; call them dec and ra"},
@@ -84,7 +84,8 @@ const OtherCoordinates* other_coordinates_of(std::string_view line) {
       letters, [](char c) { return c < 'a' || c > 'z'; }, ' ');
   Fields words = split(letters, Separator::blanks);
   const bool m_is_unit = words.empty() || words[0] != "l";
-  std::erase_if(words, [&](auto word) { return word == "deg" || word == "degrees" || (word == "m" && m_is_unit); });
+  std::erase_if(
+      words, [&](auto word) { return is_one_of(word, "deg degrees arcmin arcsec mas") || (word == "m" && m_is_unit); });
   if (words.size() < 3) return nullptr;
   const std::string start = fmt::format("{} {}", words[0], words[1]);
   const std::string longer_start = fmt::format("{} {}", start, words[2]);
@@ -125,14 +126,19 @@ double polarised_ratio(const Fields& fields) {
   return std::sqrt(square) / std::abs(value_of(fields[2]));
 }
 
-/// Refuses a row of numbers that was evidently written with other columns in mind.
-void refuse_other_row(const TextFile& file, const Fields& fields) {
+/// Refuses a row of numbers that was evidently written with other columns in mind. A comment names the first `named`.
+void refuse_other_row(const TextFile& file, const Fields& fields, std::size_t named) {
   constexpr std::string_view remedy = "name the columns in a heading, such as '# ra dec flux_mJy freq_MHz alpha'";
   if (has_sexagesimal_start(fields)) {
     file.fail(fmt::format("the row seems to start with hours, minutes and seconds, not with degrees; {}", remedy));
   }
   if (const double ratio = polarised_ratio(fields); ratio > 10 && std::isfinite(ratio)) {
     file.fail(fmt::format("OSKAR's columns 4 to 6 are Q, U and V, which here are {:.3g} times I; {}", ratio, remedy));
+  }
+  // One or two numbers after the flux are more often its error or an index than Q and U.
+  if (named > 0 && fields.size() < 6 && polarised_ratio(fields) > 0) {
+    file.fail(fmt::format("the heading names {} of the row's {} columns, and OSKAR's 4 and 5 are Q and U; {}", named,
+                          fields.size(), remedy));
   }
 }
 
@@ -222,7 +228,9 @@ Sky read_fixed_columns(const std::filesystem::path& path, const SkyOptions& opti
   SkyOptions checks = options;
   if (options.dialect == SkyDialect::oskar || any_leading_line(path, states_degrees)) checks.field_centre.reset();
   Collector collector(path, checks);
-  if (named == 0) refuse_unread_heading(path, twelve);
+  if (named == 0 && !options.as_first_release) {
+    refuse_unread_heading(path, split_fields(file.line()).size() == 11 ? eleven : twelve);
+  }
   refuse_contrary_comments(path, twelve);
   do {
     if (is_empty_row(file.line())) continue;
@@ -246,7 +254,7 @@ Sky read_fixed_columns(const std::filesystem::path& path, const SkyOptions& opti
     for (std::size_t k = 0; k < count; ++k) {
       if (fields[k].empty()) file.fail(k, columns.all()[k].name, "is empty; without a format line, write 0");
     }
-    if (named < count && options.dialect != SkyDialect::oskar) refuse_other_row(file, fields);
+    if (named < count && options.dialect != SkyDialect::oskar) refuse_other_row(file, fields, named);
     collect_row(file, columns, fields, collector);
   } while (file.next_line());
   return std::move(collector).finish();

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <utility>
 
 #include "fringekit/core/constants.hpp"
 #include "io/text/fields.hpp"
@@ -61,8 +62,22 @@ std::optional<double> final_unit_rad(std::string_view angle) {
   return unit_size(angle.substr(start_of_unit(angle)), Quantity::angle);
 }
 
+/// Puts letters for the signs of degrees, hours, minutes and seconds that a paper prints.
+std::string with_letters_for_signs(std::string angle) {
+  if (std::ranges::none_of(angle, [](unsigned char c) { return c > '~' || c == '\'' || c == '"'; })) return angle;
+  constexpr std::pair<std::string_view, char> signs[] = {
+      {"\u00B0", 'd'}, {"\u00BA", 'd'}, {"\u02B0", 'h'}, {"\u2033", 's'}, {"\u201D", 's'}, {"\u02E2", 's'},
+      {"\"", 's'},     {"''", 's'},     {"\u2032", 'm'}, {"\u2019", 'm'}, {"\u1D50", 'm'}, {"'", 'm'}};
+  for (const auto& [sign, letter] : signs) {
+    for (std::size_t at = angle.find(sign); at != std::string::npos; at = angle.find(sign, at)) {
+      angle.replace(at, sign.size(), 1, letter);
+    }
+  }
+  return angle;
+}
+
 double parse_angle(std::string_view text, double bare_unit_rad, const Coordinate& coordinate) {
-  const std::string lower = lower_case(text);
+  const std::string lower = with_letters_for_signs(lower_case(text));
   const std::string_view angle = lower;
   const auto has = [&](char mark) { return angle.find(mark) != std::string_view::npos; };
   double unit_rad = bare_unit_rad;

@@ -230,7 +230,13 @@ class LayoutReader {
     }
     const auto& rows = table_.antennas;
     const auto breaks_count = [](const Antenna& a, const Antenna& b) { return b.itrf_m[0] != a.itrf_m[0] + 1; };
-    if (unnamed && width_ >= 4 && rows.size() >= 3 &&
+    // Three columns may be those of a line or a diagonal of antennas that are a metre apart.
+    const auto is_far = [&](const Antenna& a) {
+      return std::hypot(a.itrf_m[1] - rows[0].itrf_m[1], a.itrf_m[2] - rows[0].itrf_m[2]) >
+             2 * static_cast<double>(rows.size());
+    };
+    const bool may_count = width_ >= 4 || (coordinate_count() == 3 && std::ranges::any_of(rows, is_far));
+    if (unnamed && may_count && rows.size() >= 3 &&
         std::adjacent_find(rows.begin(), rows.end(), breaks_count) == rows.end()) {
       fail(0, "the first column counts the rows; add a header that names the columns, such as 'number east north up'");
     }

@@ -31,6 +31,7 @@ constexpr Unit units[] = {
     {Quantity::angle, degree / 60, " arcmin arcmins arcminute arcminutes amin "},
     {Quantity::angle, degree / 3600, " arcsec arcsecs arcsecond arcseconds asec "},
     {Quantity::angle, degree / 3600e3, " mas "},
+    {Quantity::angle, degree / 3600e6, " uas \u00B5as \u03BCas "},
     {Quantity::frequency, 1, " hz hertz "},
     {Quantity::frequency, 1e3, " khz "},
     {Quantity::frequency, 1e6, " mhz "},

@@ -43,6 +43,12 @@ TEST_F(HeadedTable, GivesTheOrderAndTheUnits) {
         "# ra dec flux\n10 00 00.0 -45 00 00 1.5\n",
         "# ra_h ra_m ra_s dec_d dec_m dec_s flux_mJy\n10 0 0 -45 0 0 1500\n",
         "# Sources near the RA and Dec of the field\n150 -45 1.5\n",
+        "# ra_cat dec_cat flux\n150 -45 1.5\n",
+        "# ra_cat dec_cat I Q U V\n150 -45 1.5 0 0 0\n",
+        "# One unit flux source\n150 -45 1.5 0\n",
+        "# ra dec flux\n150 -45 1.5 0\n",
+        "ra,dec,flux\n10h00m00s,\u221245\u00B000\u203200\u2033,1.5\n",
+        "ra,dec,flux\n150\u00B0,-44\u00B0 59' 60\",1.5\n",
         "# ra dec brightness\n150 -45 1.5\n"}) {
     expect_source(text, {1.5, 0, 0, 0});
   }
@@ -62,6 +68,9 @@ TEST_F(HeadedTable, GivesSpectraAndShapes) {
   expect_source("# dec ra flux_mJy at 100 MHz alpha\n-45 150 3000 -1\n", {1.5, 0, 0, 0});
   expect_source("\"# Dec\",\" RA\",\" Flux at 100 MHz\",\" alpha\"\n-45,150,3,-1\n", {1.5, 0, 0, 0});
   expect_source("ra,dec,S_100MHz,S_400MHz\n150,-45,4,1\n", {2, 0, 0, 0});
+  expect_source("RAJ2000 DEJ2000 S1.4 e_S1.4 alpha\ndeg deg mJy mJy -\n150 -45 1000 3 -1\n", {7, 0, 0, 0});
+  expect_source("ra,dec,S_100MHz,S_400MHz,S_900MHz\n150,-45,4,1,\n", {2, 0, 0, 0});
+  expect_source("# ra dec I Q U V (mJy)\n150 -45 999 -99 0 0\n", {0.999, -0.099, 0, 0});
   expect_source("# ra dec I Q U V (mJy)\n150 -45 1000 100 200 300\n", {1, 0.1, 0.2, 0.3});
   const Ellipse shape =
       expect_source("pa_rad ra dec flux minor major (arcmin)\n0.5 150 -45 1 1 2\n", {1, 0, 0, 0}).shape;
@@ -87,6 +96,20 @@ TEST_F(HeadedTable, IsRefusedWhereItLeavesADoubt) {
            {"glon glat I Q\n150 -45 1.5 1\n", "Q and U are not converted"},
            {"# a line has the dec, ra and flux of a source\n-45 30 1\n", "line 1: the comment puts Dec before RA"},
            {"# pos1 pos2 flux_mJy\n150 -45 1500\n", "line 1: column 3 (flux_mJy) would be read as I"},
+           {"# ra_cat dec_cat flux flux_err\n150 -45 1 0.2\n", "line 1: the heading has no known names"},
+           {"ra_deg_cont,dec_deg_cont,flux_int,snr\n150,-45,1,5\n", "line 1: the heading has no known names"},
+           {"# pos1 pos2 flux error\n150 -45 1 0.2\n", "line 1: the heading has no known names"},
+           {"# dec_cat ra_cat flux\n-45 30 1\n", "line 1: the heading has no known names"},
+           {"xoff_arcsec yoff_arcsec flux\n10 10 1\n", "line 1: the heading has no known names"},
+           {"dra_arcsec ddec_arcsec flux\n10 10 1\n", "offsets, pixels"},
+           {"# ra dec flux\n150 -45 1 0.2\n", "names 3 of the row's 4 columns"},
+           {"# ra dec peak_flux\n150 -45 1\n", "which is the integrated one"},
+           {"ra dec flux freq gamma\n150 -45 1 1e8 -0.7\n", "column 5 (gamma) is unknown, but looks as if"},
+           {"ra,dec,S_100MHz,S_400MHz\n150,-45,4,-999\n", "column 4 (S_400MHz): -999 is a catalogue's mark"},
+           {"ra,dec,flux,freq,alpha\n150,-45,1,1e9,-99.0\n", "leave the field empty"},
+           {"ra,dec,I,Q\n150,-45,1,-99\n", "leave the field empty"},
+           {"ra dec S1.4\n150 -45 1000\n", "state its unit"},
+           {"ra,dec,S1.4_mJy,l_MajAxis,MajAxis,MinAxis\n150,-45,9,<,40,30\n", "only an upper limit"},
            {"# Fluxes are in mJy\n150 -45 1500\n", "line 1: 'Fluxes are in mJy' is not the unit"},
            {"# positions in radians\n# ra dec flux\n2.6 -0.7 1\n", "line 1: 'positions in radians'"},
            {"# flux in mJy\nFormat = Ra, Dec, I\n0, 0, 1\n", "line 1: 'flux in mJy'"},

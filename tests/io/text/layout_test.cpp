@@ -60,6 +60,7 @@ TEST_F(LayoutFile, PlacesEastNorthAndUpAtTheSite) {
     EXPECT_THAT(telescope.antennas[0].itrf_m, is_at(10, 20, 0.5)) << text;
     EXPECT_THAT(telescope.centre_itrf_m, is_at(0, 0, 0));
   }
+  EXPECT_THAT(read_offsets("0 0 0\n1 1 0\n2 2 0\n").antennas.at(2).itrf_m, is_at(2, 2, 0));
   EXPECT_THAT(read_offsets("10 20\n").antennas.at(0).itrf_m, is_at(10, 20, 0));
   EXPECT_THAT(warnings.lines(), IsEmpty());
 }
@@ -178,6 +179,7 @@ TEST_F(LayoutFile, RefusesWhatItWouldMisread) {
                 {"6378137 0 0\n10 0 0\n", "line 2: this row and line 1 mix an ITRF position with an offset"},
                 {"5000000 0 0\n", "line 1: the position is 5000 km from the origin"},
                 {"1 10 0 0\n2 30 5 0\n3 70 9 0\n", "the first column counts the rows"},
+                {"1 0 0\n2 120 -35\n3 -300 210\n", "the first column counts the rows"},
                 {"lon lat\n0.374 -0.536\n", "seem to be in radians"},
                 {"lat lon\n116 -27\n", "line 2: is not on the Earth's surface"},
                 {"eest north\n1 2\n", "line 1: is neither an antenna's row nor a header"},

@@ -16,6 +16,8 @@ struct ColumnNotes {
   std::string history;
   std::string provenance;
   std::string frame;
+  std::string fingerprint;    ///< Of the values that `frame` describes.
+  bool is_all_model = false;  ///< Tells `prepare` that the column will hold nothing but a model, and so be calibrated.
 };
 
 /// How many of some rows hold values.
@@ -63,7 +65,7 @@ class FileUpdate {
   /// Flushes, and has the disk start on what was written, so that `sync` waits less.
   virtual void start_sync() = 0;
   virtual void sync() = 0;
-  /// Replaces the mark and the history, and drops the journal.
+  /// Replaces the mark and the history, renews the fingerprint, and drops the journal.
   virtual void finish(const std::string& mark, const std::string& history) = 0;
   virtual void let_readers_in() = 0;
 };

@@ -11,7 +11,9 @@
 #include "fringekit/io/column.hpp"
 #include "io/column/plan.hpp"
 #include "io/column/stopped_run.hpp"
+#include "io/sets/fingerprint.hpp"
 #include "io/sets/headers.hpp"
+#include "model/recorded_frame.hpp"
 
 namespace fringekit {
 namespace detail {
@@ -25,7 +27,7 @@ constexpr std::int64_t piece_bytes = 16 << 20;
 /// A run that replaces values can write them again, so it seldom waits for the disk. A power cut costs this much work.
 constexpr std::chrono::seconds sync_interval{30};
 
-class JournalledColumn final : public ModelColumn {
+class JournalledColumn final : public ModelColumn, public RecordedFrame {
  public:
   JournalledColumn(const std::filesystem::path& path, const ColumnUpdate& update)
       : file_(open_visibility_file(path, FileAccess::update, reading_for(update))),
@@ -57,6 +59,10 @@ class JournalledColumn final : public ModelColumn {
   }
 
   void set_frame(PolarisationFrame frame) override { model_frame_ = frame; }
+
+  void require_sure_frame() const override {
+    if (!doubted_column_.empty()) throw InputError(doubted_frame_text(*file_, doubted_column_));
+  }
 
   void begin() override {
     if (!has_work()) return file_->select(plan_.column);
@@ -109,8 +115,10 @@ class JournalledColumn final : public ModelColumn {
     return fmt::format("{}: the column {} {}", file_->name, plan_.column, fault);
   }
 
-  const VisibilityHeader& header_in(const std::string& column) const {
+  const VisibilityHeader& header_in(const std::string& column) {
     file_->select(column);
+    // A run that is resumed has passed this check, and has changed the values itself.
+    if (plan_.work == ColumnWork::start && file_->frame_is_in_doubt()) doubted_column_ = column;
     return file_->parts[run().parts.front()].header;
   }
 
@@ -146,6 +154,9 @@ class JournalledColumn final : public ModelColumn {
     if (run().first_release) return notes;
     const ColumnNotes old = joins_values_ ? update_.notes(plan_.source) : notes;
     notes.provenance = provenance_;
+    notes.is_all_model = plan_.source.empty() && !plan_.keeps_values;
+    if (notes.fingerprint == lost_fingerprint) notes.fingerprint.clear();
+    if (!doubted_column_.empty()) notes.fingerprint = lost_fingerprint;
     notes.frame = frame_name(frame_to_match().value_or(model_frame_));
     // A model of the first release is known, and read in that release's conventions, by its provenance alone.
     if ((joins_values_ || plan_.keeps_values) && old.frame.empty() &&
@@ -278,6 +289,7 @@ class JournalledColumn final : public ModelColumn {
   PolarisationFrame stated_frame_;  // By the caller, if at all.
   PolarisationFrame model_frame_;
   std::optional<PolarisationFrame> old_frame_;
+  std::string doubted_column_;      // Among those whose values the model joins, if its frame is in doubt.
   bool joins_values_ = false;       // Whether the model is added to, or subtracted from, more than zeros.
   std::optional<Journal> journal_;  // From `begin` to `finish`.
   Clock::time_point next_sync_ = Clock::time_point::min();

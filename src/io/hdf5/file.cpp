@@ -216,6 +216,16 @@ void Dataset::set_text_attribute(const std::string& name, const std::string& tex
   set_attribute(name, type, &pointer);
 }
 
+void Dataset::replace_text(const std::string& text) {
+  const Access access;
+  const Handle type(place_.check(H5Dget_type(handle_)));
+  const char* const pointer = text.c_str();
+  std::string padded(H5Tget_size(type), '\0');
+  if (text.size() <= padded.size()) text.copy(padded.data(), text.size());
+  const void* const value = H5Tis_variable_str(type) > 0 ? static_cast<const void*>(&pointer) : padded.data();
+  place_.check(H5Dwrite(handle_, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, value));
+}
+
 void Dataset::set_attribute(const std::string& name, hid_t type, const void* value) {
   if (H5Aexists(handle_, name.c_str()) > 0 && !can_overwrite(handle_, name, type)) {
     place_.check(H5Adelete(handle_, name.c_str()));

@@ -111,6 +111,8 @@ class Dataset {
   void write(const Slab& slab, const T* values) {
     write(slab, element_of<T>(), values);
   }
+  /// Writes over a single text in its place, which is left blank if the new one does not fit.
+  void replace_text(const std::string& text);
   Slab whole() const { return {Shape(shape_.size(), 0), shape_}; }
   void close();
 

@@ -12,6 +12,8 @@
 #include "io/hdf5/update.hpp"
 #include "io/hdf5/uvh5_reader.hpp"
 #include "io/sets/crash_report.hpp"
+#include "io/sets/fingerprint.hpp"
+#include "io/text/fields.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -61,7 +63,8 @@ class UpdatedUvh5 final : public Uvh5File, public FileUpdate {
   ColumnNotes notes(const std::string& column) const override {
     const Dataset marked = file_.dataset(dataset_of(column));
     return {marked.note(mark_attribute), marked.text_attribute(history_attribute),
-            marked.text_attribute(provenance_attribute), marked.text_attribute(frame_attribute)};
+            marked.text_attribute(provenance_attribute), marked.text_attribute(frame_attribute),
+            marked.text_attribute(fingerprint_attribute)};
   }
 
   Filling filling(const std::string& column, std::size_t /*part*/) const override {
@@ -105,7 +108,11 @@ class UpdatedUvh5 final : public Uvh5File, public FileUpdate {
     const auto make_mark = [&](File& next) { target_in(next).set_note(mark_attribute, old.mark); };
     change({make_room, make_mark, setting(history_attribute, old.history, notes.history),
             setting(provenance_attribute, old.provenance, notes.provenance),
-            setting(frame_attribute, old.frame, notes.frame), add_journal},
+            setting(frame_attribute, old.frame, notes.frame),
+            setting(fingerprint_attribute, old.fingerprint, notes.fingerprint),
+            restating("Header/extra_keywords/polframe", notes.frame),
+            restating("Header/vis_units", notes.is_all_model && lower_case(header_.unit) == "uncalib" ? "Jy" : ""),
+            add_journal},
            Waiting::for_whole_file);
     if (added) columns.push_back(target_);
   }
@@ -136,7 +143,12 @@ class UpdatedUvh5 final : public Uvh5File, public FileUpdate {
       if (journal) next.remove(journal->dataset);
     };
     try {
-      change({end_run, setting(history_attribute, "", history)}, Waiting::for_own_writes);
+      const ColumnNotes old = notes(target_);
+      const std::string print =
+          final_fingerprint(old.frame, old.fingerprint, [&] { return fingerprint(dataset(target_)); });
+      // The fingerprint comes first, so that a finished column never has that of its old values.
+      change({setting(fingerprint_attribute, old.fingerprint, print), end_run, setting(history_attribute, "", history)},
+             Waiting::for_own_writes);
     } catch (const InputError& error) {
       // A refusal would say that nothing was changed.
       throw Error(error.what());
@@ -192,6 +204,12 @@ class UpdatedUvh5 final : public Uvh5File, public FileUpdate {
   hdf5::Update::Step setting(const char* attribute, const std::string& old, const std::string& text) const {
     if (text == old) return {};
     return [this, attribute, text](File& next) { target_in(next).set_text_attribute(attribute, text); };
+  }
+
+  /// Keeps an item of the header true of DATA, because pyuvdata copies the header but not a dataset's attributes.
+  hdf5::Update::Step restating(const char* item, const std::string& text) const {
+    if (target_ != "DATA" || text.empty() || !file_.has(item) || file_.dataset(item).text() == text) return {};
+    return [item, text](File& next) { next.dataset(item).replace_text(text); };
   }
 
   void change(const std::vector<hdf5::Update::Step>& steps, Waiting waiting) {

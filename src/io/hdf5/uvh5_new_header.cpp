@@ -83,7 +83,8 @@ void write_uvh5_header(File& file, const VisibilityHeader& header) {
   file.put_number("Header/dut1", header.earth.ut1_minus_utc_s);
   file.put_number("Header/extra_keywords/xp_rad", header.earth.polar_x_rad);
   file.put_number("Header/extra_keywords/yp_rad", header.earth.polar_y_rad);
-  file.put_text("Header/extra_keywords/polframe", frame_name(header.polarisation_frame));
+  // The padding leaves room for `predict` to put any other frame in its place.
+  file.put_text("Header/extra_keywords/polframe", frame_name(header.polarisation_frame).append(8, '\0'));
   write_telescope(file, header);
   write_phase_centre(file, header);
 

@@ -7,6 +7,7 @@
 
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
+#include "io/sets/fingerprint.hpp"
 
 namespace fringekit::detail {
 
@@ -124,6 +125,23 @@ void Uvh5File::select(const std::string& column) {
                .frame = vis_.text_attribute("polframe"),
                .unit = is_data || header_.unit != "uncalib" ? header_.unit : "",
                .provenance = vis_.text_attribute("fringekit_provenance")});
+}
+
+bool Uvh5File::frame_is_in_doubt() const {
+  if (options_.polarisation_frame != PolarisationFrame::unknown) return false;
+  const std::string recorded = vis_.text_attribute(fingerprint_attribute);
+  return !recorded.empty() && recorded != fingerprint(vis_);
+}
+
+std::string Uvh5File::fingerprint(const Dataset& samples) const {
+  return fingerprint_of(parts, [&](std::int64_t row) {
+    Slab slab = samples.whole();
+    slab.start[0] = row;
+    slab.count[0] = 1;
+    std::vector<std::complex<float>> values(header_.samples[1] * header_.samples[2]);
+    samples.read(slab, values.data());
+    return values;
+  });
 }
 
 std::string Uvh5File::mark(const std::string& column) const {

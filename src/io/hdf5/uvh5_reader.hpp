@@ -9,6 +9,7 @@
 namespace fringekit::detail {
 
 inline constexpr const char* mark_attribute = "fringekit_prediction";
+inline constexpr const char* fingerprint_attribute = "fringekit_fingerprint";
 
 /// DATA is `visdata`, and any other column is a dataset of that name beside it.
 std::string dataset_of(const std::string& column);
@@ -20,6 +21,7 @@ class Uvh5File : public VisibilityFile {
 
   void set_options(const ReadOptions& options) override;
   void select(const std::string& column) override;
+  bool frame_is_in_doubt() const override;
   std::string mark(const std::string& column) const override;
   void read_rows(std::size_t part, const RowRun& run, VisibilityRow* rows) override;
   void correct_rows(std::size_t part, std::vector<VisibilityRow>& rows) override;
@@ -30,6 +32,7 @@ class Uvh5File : public VisibilityFile {
 
  protected:
   void take_parts();
+  std::string fingerprint(const hdf5::Dataset& samples) const;
   /// Whether `lst_array` holds more than a placeholder.
   bool has_sidereal_times() const;
   /// How much later than its time a row's sidereal time is, in seconds of universal time.

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "fringekit/core/constants.hpp"
+#include "io/sets/fingerprint.hpp"
 
 namespace fringekit::detail::ms {
 namespace {
@@ -131,6 +132,25 @@ void MainTable::select(const std::string& column) {
   });
 }
 
+bool MainTable::frame_is_in_doubt() const {
+  if (options_.polarisation_frame != PolarisationFrame::unknown) return false;
+  if (!rewritten_) {
+    reading([&] {
+      const std::string recorded = text_keyword(cells_.tableDesc()[framed_column_].keywordSet(), fingerprint_keyword);
+      rewritten_ = !recorded.empty() && recorded != fingerprint(framed_column_);
+    });
+  }
+  return rewritten_.value_or(false);
+}
+
+std::string MainTable::fingerprint(const std::string& column) const {
+  // `predict` writes no column in double precision.
+  if (cells_.tableDesc()[column].dataType() != casacore::TpComplex) return {};
+  const ArrayColumn<Complex> cells(cells_, column);
+  return fingerprint_of(
+      parts, [&](std::int64_t row) { return cells.isDefined(row) ? cells(row).tovector() : std::vector<Complex>(); });
+}
+
 std::string MainTable::mark(const std::string& column) const {
   return text_keyword(table_.tableDesc()[column].keywordSet(), mark_keyword);
 }
@@ -244,14 +264,16 @@ void MainTable::attach(const Table& table, const std::string& column) {
   vis_.reference(wide ? ArrayColumn<Complex>() : ArrayColumn<Complex>(table, column));
   wide_vis_.reference(wide ? ArrayColumn<casacore::DComplex>(table, column) : ArrayColumn<casacore::DComplex>());
   cells_ = table;
-  column_ = column;
+  framed_column_ = column_ = column;
+  rewritten_.reset();
   const auto is_like_first = [&](const Part& part) { return cell_shape(part.header) == cell_shape(parts[0].header); };
   samples_are_alike =
       table.tableDesc()[column].isFixedShape() && std::all_of(parts.begin(), parts.end(), is_like_first);
   // CASA starts CORRECTED_DATA as a copy of DATA, without its keywords.
   if (!labels.is_data && labels.frame.empty() && labels.provenance.empty() && copies_data()) {
     labels.is_data = true;
-    labels.frame = labels_of(table_, "DATA").frame;
+    framed_column_ = "DATA";
+    labels.frame = labels_of(table_, framed_column_).frame;
   }
   take_labels(labels);
 }

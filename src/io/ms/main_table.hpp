@@ -9,6 +9,7 @@
 namespace fringekit::detail::ms {
 
 inline constexpr const char* mark_keyword = "FRINGEKIT_PREDICTION";
+inline constexpr const char* fingerprint_keyword = "FRINGEKIT_FINGERPRINT";
 
 Table open_table(const std::filesystem::path& path);
 
@@ -25,6 +26,7 @@ class MainTable : public VisibilityFile {
   explicit MainTable(const std::filesystem::path& path);
 
   void select(const std::string& column) override;
+  bool frame_is_in_doubt() const override;
   std::string mark(const std::string& column) const override;
   void read_rows(std::size_t part, const RowRun& run, VisibilityRow* rows) override;
   JulianDate to_utc(const JulianDate& stored) override;
@@ -50,6 +52,7 @@ class MainTable : public VisibilityFile {
   std::vector<std::vector<double>> sample_times() const;
 
   ColumnLabels labels_of(const Table& table, const std::string& column) const;
+  std::string fingerprint(const std::string& column) const;
   /// Whether the selected column is DATA times a number, as far as two rows show.
   bool copies_data() const;
   /// Makes the column of this table the selected one.
@@ -100,8 +103,10 @@ class MainTable : public VisibilityFile {
   ArrayColumn<Complex> vis_;
   ArrayColumn<casacore::DComplex> wide_vis_;  // Takes the place of `vis_` for a column in double precision.
   std::string column_;
-  std::optional<Clock> clock_;            // Empty unless a day of TIME can have a leap second.
-  std::optional<double> ahead_of_tai_s_;  // Of TIME, unless that is UTC.
+  std::string framed_column_;              // Whose frame `column_` has, which is DATA's for a copy of that.
+  mutable std::optional<bool> rewritten_;  // Whether that column differs from its fingerprint, once it is known.
+  std::optional<Clock> clock_;             // Empty unless a day of TIME can have a leap second.
+  std::optional<double> ahead_of_tai_s_;   // Of TIME, unless that is UTC.
   ApparentCentres centres_;
 };
 

@@ -12,6 +12,7 @@
 #include "io/ms/update.hpp"
 #include "io/ms/virtual_model.hpp"
 #include "io/sets/crash_report.hpp"
+#include "io/sets/fingerprint.hpp"
 
 namespace fringekit::detail {
 namespace ms {
@@ -21,6 +22,15 @@ namespace fs = std::filesystem;
 
 constexpr const char* history_keyword = "FRINGEKIT_HISTORY";
 constexpr const char* provenance_keyword = "FRINGEKIT_PROVENANCE";
+
+/// An empty text removes the keyword.
+void set_keyword(casacore::TableRecord& keywords, const char* keyword, const std::string& text) {
+  if (!text.empty()) {
+    keywords.define(keyword, text);
+  } else if (keywords.isDefined(keyword)) {
+    keywords.removeField(keyword);
+  }
+}
 
 class LockedTable final : public MainTable {
  public:
@@ -65,7 +75,8 @@ class UpdatedTable final : public MainTable, public FileUpdate {
   ColumnNotes notes(const std::string& column) const override {
     const casacore::TableRecord& keywords = table_.tableDesc()[column].keywordSet();
     return {text_keyword(keywords, mark_keyword), text_keyword(keywords, history_keyword),
-            text_keyword(keywords, provenance_keyword), text_keyword(keywords, frame_keyword)};
+            text_keyword(keywords, provenance_keyword), text_keyword(keywords, frame_keyword),
+            text_keyword(keywords, fingerprint_keyword)};
   }
 
   Filling filling(const std::string& column, std::size_t part) const override {
@@ -118,11 +129,8 @@ class UpdatedTable final : public MainTable, public FileUpdate {
         marked.rwKeywordSet().define(mark_keyword, notes.mark);
         marked.rwKeywordSet().define(history_keyword, notes.history);
         marked.rwKeywordSet().define(provenance_keyword, notes.provenance);
-        if (!notes.frame.empty()) {
-          marked.rwKeywordSet().define(frame_keyword, notes.frame);
-        } else if (marked.keywordSet().isDefined(frame_keyword)) {
-          marked.rwKeywordSet().removeField(frame_keyword);
-        }
+        set_keyword(marked.rwKeywordSet(), frame_keyword, notes.frame);
+        set_keyword(marked.rwKeywordSet(), fingerprint_keyword, notes.fingerprint);
       });
     });
     if (added) columns.push_back(target_);
@@ -161,11 +169,16 @@ class UpdatedTable final : public MainTable, public FileUpdate {
 
   void finish(const std::string& mark, const std::string& history) override {
     writing([&] {
+      const casacore::TableRecord& keywords = cells_.tableDesc()[target_].keywordSet();
+      const std::string print =
+          final_fingerprint(text_keyword(keywords, frame_keyword), text_keyword(keywords, fingerprint_keyword),
+                            [&] { return fingerprint(target_); });
       attach(open_table(table_.tableName().c_str()), target_);
       update_->change("", history.size(), [&](Table& next) {
         casacore::TableColumn marked(next, target_);
         marked.rwKeywordSet().define(mark_keyword, mark);
         marked.rwKeywordSet().define(history_keyword, history);
+        set_keyword(marked.rwKeywordSet(), fingerprint_keyword, print);
       });
     });
   }

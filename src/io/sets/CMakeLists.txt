@@ -2,4 +2,4 @@ target_sources(fringekit_io PRIVATE crash_report.cpp headers.cpp image_model.cpp
                visibilities.cpp
                visibility_writer.cpp)
 target_sources(fringekit_io PRIVATE column_meaning.cpp coordinates.cpp other_formats.cpp telescopes.cpp)
-target_sources(fringekit_io PRIVATE part_choice.cpp)
+target_sources(fringekit_io PRIVATE fingerprint.cpp part_choice.cpp)

@@ -7,11 +7,13 @@
 
 #include "fringekit/core/error.hpp"
 #include "io/sets/crash_report.hpp"
+#include "io/sets/fingerprint.hpp"
 #include "io/sets/headers.hpp"
 #include "io/sets/other_formats.hpp"
 #include "io/sets/visibility_file.hpp"
 #include "io/staged_file.hpp"
 #include "io/text/fields.hpp"
+#include "model/recorded_frame.hpp"
 
 namespace fringekit {
 namespace detail {
@@ -71,6 +73,8 @@ class PartSource : public VisibilitySource {
   void read(const BlockRange& range, VisibilityBlock<double>& block) override { read_block(range, block); }
 
  protected:
+  const VisibilityFile& file() const { return *file_; }
+
   void read_stored_rows(std::int64_t first_row, std::int64_t count, std::vector<VisibilityRow>& rows) {
     require_within({first_row, count, 0, 0}, header());
     rows.resize(count);
@@ -113,6 +117,20 @@ class PartSource : public VisibilitySource {
 
   std::shared_ptr<VisibilityFile> file_;
   std::size_t part_;
+};
+
+class ColumnSource final : public PartSource, public RecordedFrame {
+ public:
+  ColumnSource(const std::shared_ptr<VisibilityFile>& file, std::size_t part, std::string column)
+      : PartSource(file, part), column_(std::move(column)) {}
+
+  void require_sure_frame() const override {
+    const CrashReport report(file().name);
+    if (file().frame_is_in_doubt()) throw InputError(doubted_frame_text(file(), column_));
+  }
+
+ private:
+  std::string column_;
 };
 
 class StoredSource final : public PartSource {
@@ -166,7 +184,7 @@ std::string column_named(const VisibilityFile& file, const std::string& typed) {
 VisibilitySet make_set(const std::shared_ptr<VisibilityFile>& file, const std::string& column) {
   VisibilitySet set{{}, column, file->columns};
   for (std::size_t part = 0; part < file->parts.size(); ++part) {
-    set.parts.push_back(std::make_unique<PartSource>(file, part));
+    set.parts.push_back(std::make_unique<ColumnSource>(file, part, column));
   }
   return set;
 }

@@ -89,6 +89,8 @@ class VisibilityFile {
   /// Chooses, among `columns`, the one that the calls below use. It sets the parts' encoding, and their headers'
   /// precision, unit and polarisation frame, to the column's own.
   virtual void select(const std::string& column) = 0;
+  /// Whether the caller states no frame, and the selected column's was recorded for other values than it holds.
+  virtual bool frame_is_in_doubt() const = 0;
   /// What `predict` says of its last run on the column; empty if nothing.
   virtual std::string mark(const std::string& column) const = 0;
 

@@ -7,6 +7,7 @@
 #include "fringekit/astro/time.hpp"
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
+#include "model/recorded_frame.hpp"
 #include "pipeline/simulate/message.hpp"
 
 namespace fringekit::detail {
@@ -137,6 +138,11 @@ ImageJob::ImageJob(const std::vector<VisibilitySource*>& all_windows, const Imag
   require_one_unit(windows);
   for (const VisibilitySource* window : windows) {
     recipes.push_back(stokes_recipe(window->header(), settings.stokes, settings.polarisation_frame));
+    // Where x points east, the frame also decides which feed is which, and so the sign of V.
+    const bool may_exchange = window->header().feeds_renamed && settings.stokes != std::vector{Correlation::i};
+    if (settings.polarisation_frame == PolarisationFrame::unknown && (recipes.back().turns_q_and_u || may_exchange)) {
+      require_sure_frame(*window);
+    }
     const std::string note = describe_rotation(recipes.back(), window->header(), settings.polarisation_frame);
     if (std::find(notes.begin(), notes.end(), note) == notes.end()) notes.push_back(note);
     channels_differ = channels_differ || window->header().frequency_hz != windows.front()->header().frequency_hz;

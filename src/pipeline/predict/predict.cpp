@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "fringekit/core/error.hpp"
+#include "model/recorded_frame.hpp"
 #include "pipeline/predict/block_predictor.hpp"
 #include "pipeline/predict/file_instrument.hpp"
 #include "pipeline/predict/frames.hpp"
@@ -222,6 +223,10 @@ class Run {
 template <class Real>
 void match_frames(ModelColumn* column, const std::vector<PartSurvey>& parts, const SkyPredictionSettings& settings,
                   bool polarised, const Ranks& ranks, std::vector<typename Run<Real>::Predictor>& predictors) {
+  const auto is_on_feeds = [&](const PartSurvey& part) {
+    return natural_frame(*part.header, settings) != PolarisationFrame::sky;
+  };
+  if (ranks.rank() == 0 && (polarised || std::ranges::any_of(parts, is_on_feeds))) require_sure_frame(*column);
   std::optional<PolarisationFrame> wanted = ranks.rank() == 0 ? column->frame_to_match() : std::nullopt;
   const std::int64_t code = maximum(ranks, wanted ? static_cast<std::int64_t>(*wanted) : std::int64_t{-1});
   if (code >= 0) wanted = static_cast<PolarisationFrame>(code);

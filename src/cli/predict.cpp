@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
+#include <sstream>
 
 #include "cli/beam_configuration.hpp"
 #include "cli/commands.hpp"
@@ -21,6 +23,7 @@
 #include "fringekit/io/image_model.hpp"
 #include "fringekit/io/sky.hpp"
 #include "io/column/plan.hpp"
+#include "io/sets/checksum.hpp"
 #include "io/sets/visibility_file.hpp"
 #include "io/text/fields.hpp"
 #include "pipeline/predict/shared_survey.hpp"
@@ -188,6 +191,26 @@ SkyInputs read_sky_inputs(const PredictCommand& command, const Target& target) {
   return inputs;
 }
 
+/// What stays of a model when the flags or its files' comments change: the files themselves, and the sources.
+std::vector<std::string> aliases_of(const PredictCommand& command, const Provenance& provenance, const Sky& sky) {
+  std::set<std::string> paths(command.skies.begin(), command.skies.end()), checksums;
+  paths.insert(command.models.begin(), command.models.end());
+  std::istringstream lines(provenance.checksums);
+  for (std::string checksum, path; std::getline(lines >> checksum >> std::ws, path);) {
+    if (paths.contains(path)) checksums.insert(checksum);
+  }
+  std::vector<std::string> aliases;
+  if (!checksums.empty()) aliases.push_back(fmt::format("files {}", fmt::join(checksums, " ")));
+  std::uint64_t sum = 0;
+  for (const Source& source : sky.sources) {
+    const std::array numbers{source.direction.ra_rad, source.direction.dec_rad, source.stokes_jy[0],
+                             source.stokes_jy[1],     source.stokes_jy[2],      source.stokes_jy[3]};
+    sum += detail::Checksum().add({reinterpret_cast<const char*>(numbers.data()), sizeof numbers}).value;
+  }
+  if (!sky.sources.empty()) aliases.push_back(fmt::format("sources {}", sum));
+  return aliases;
+}
+
 }  // namespace
 
 void run(const PredictCommand& command) {
@@ -210,7 +233,7 @@ void run(const PredictCommand& command) {
   detail::agree(options.ranks);
 
   update.identity = sha256(provenance.identity + file.rows.sha256);
-  update.model_identity = provenance.identity;
+  update.model_aliases = aliases_of(command, provenance, inputs.sky);
   update.provenance =
       fmt::format("{}: predict {} {}\nSHA-256 of the model's files:\n{}SHA-256 of {}:\n{}\n", made_by(),
                   typed_choices(command), typed, provenance.checksums, file.rows.extent, file.rows.sha256);

@@ -239,14 +239,36 @@ def test_resume_notices_what_another_program_did(observe, name):
     assert vis.fluxes("MODEL_DATA") == [1]
 
 
-def test_a_model_is_not_subtracted_again_after_the_coordinates_were_changed(observe):
+def test_resume_does_not_subtract_the_same_model_in_another_guise(observe):
     vis = observe("vis.ms")
     vis.predict("a", *SUBTRACT, "--resume")
-    with sets.table(vis.path, writable=True) as main:
-        main.putcol("UVW", main.getcol("UVW") * 1.000001)
-    assert "coordinates" in vis.refusal("a", *SUBTRACT, "--resume")
+    (vis.path.parent / "noted.txt").write_text("# The bright one.\n" + (vis.path.parent / "a.txt").read_text())
+    for sky, flags in [("a", ["--precision", "double"]), ("noted", ["--ignore-horizon"])]:
+        assert "leave out --resume" in vis.refusal(sky, *SUBTRACT, *flags, "--resume")
+    assert "DATA has had this model" in vis.refusal("a", *FROM_DATA, "--resume")
+    with sets.table(vis.path) as main:
+        vis.path = vis.path.with_stem("fewer")
+        main.selectrows(range(132)).copy(str(vis.path), deep=True).close()
+    assert "other rows or coordinates" in vis.refusal("a", *SUBTRACT, "--resume")
     vis.predict("b", *SUBTRACT, "--resume")
     assert vis.fluxes() == [7]
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_resume_knows_what_from_subtracted_and_keeps_what_came_after(observe, name):
+    vis = observe(name)
+    in_place = ["--column", "CORRECTED_DATA", "--mode", "subtract"]
+    for sky, flags in [("a", FROM_DATA), ("a", in_place), ("b", in_place), ("a", FROM_DATA)]:
+        vis.predict(sky, *flags, "--resume")
+    assert vis.fluxes("CORRECTED_DATA") == [7]
+    vis.put("DATA", 20)
+    assert "DATA, which has changed" in vis.refusal("a", *FROM_DATA, "--resume")
+
+
+def test_a_name_that_the_format_reserves_is_refused(observe):
+    vis = observe("vis.ms")
+    for column in ["SIGMA_SPECTRUM", "float_data"]:
+        assert "another meaning" in vis.refusal("a", "--column", column)
 
 
 @pytest.mark.parametrize("name", FORMATS)

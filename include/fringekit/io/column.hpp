@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "fringekit/io/visibilities.hpp"
 #include "fringekit/model/column.hpp"
@@ -33,9 +34,10 @@ struct ColumnUpdate {
   std::optional<std::string> field{};   ///< A number, a name or "all". A file with several fields needs one.
   std::optional<std::string> window{};  ///< The number of one spectral window, in place of all.
   bool overwrite = false;               ///< Allows replacing values that are not a model.
-  /// Any text that names the model alone, where `identity` also changes with the file's coordinates. With it, a resumed
-  /// run does not add or subtract the model again after another program has changed those.
-  std::string model_identity{};
+  /// Texts that stay the same when only the options or the file's coordinates change, such as a checksum of the
+  /// sources. A resumed run refuses to add or subtract a model if one of these is that of another which the column has
+  /// had.
+  std::vector<std::string> model_aliases{};
 };
 
 /// Opens a column of UVH5 or a Measurement Set for `predict`. Other writers are kept out while it lives, and readers

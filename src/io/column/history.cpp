@@ -1,6 +1,7 @@
 // A mark is "unfinished" or "finished", the format, the run's action and id, and "v1" if the first release began it.
 // A history starts with the format and the file's number of parts. Each entry has a line: "done", the action, the run,
-// the part, the two checksums and the model. An unfinished run adds a line with its parts.
+// the part and the two checksums, and then the action, id and aliases of a model that it joined.
+// An unfinished run adds a line with its parts.
 
 #include "io/column/history.hpp"
 
@@ -30,6 +31,11 @@ bool read_run(std::istream& in, Run& run) {
   return true;
 }
 
+/// For a run of which only the action and the id are known.
+Entry entry_for(Action action, std::uint64_t id, std::uint64_t before, std::uint64_t after) {
+  return {action, id, before, after, is_in_place(action) ? JoinedModel{action, id} : JoinedModel{}};
+}
+
 /// Returns false if the text is missing or damaged, or is that of a file with other parts.
 bool read_lines(const std::string& text, std::size_t part_count, ColumnHistory& history) {
   std::istringstream lines(text);
@@ -42,9 +48,10 @@ bool read_lines(const std::string& text, std::size_t part_count, ColumnHistory& 
     if (!read_run(in >> kind, run)) return false;
     std::size_t part = 0;
     if (kind == "done") {
-      Entry entry{run.action, run.id};
+      Entry entry = entry_for(run.action, run.id, 0, 0);
       if (!(in >> part >> std::hex >> entry.before >> entry.after) || part >= part_count) return false;
-      in >> entry.model;
+      if (Run joining; read_run(in, joining)) entry.model = {joining.action, joining.id};
+      for (std::uint64_t alias = 0; in >> std::hex >> alias;) entry.model.aliases.push_back(alias);
       history.parts[part].entries.push_back(entry);
       continue;
     }
@@ -123,14 +130,15 @@ ColumnHistory::ColumnHistory(const ColumnNotes& notes, std::size_t part_count) {
   }
   if (unfinished) {
     // Its mark was taken off by other means, so no checksum may be found to match.
-    for (const std::size_t part : unfinished->parts) parts[part].append({unfinished->action, unfinished->id, 1, 1});
+    for (const std::size_t part : unfinished->parts)
+      parts[part].append(entry_for(unfinished->action, unfinished->id, 1, 1));
     unfinished.reset();
   }
   if (state == "unfinished") {
     unfinished = marked;
   } else if (!state.empty() && (!readable || format != restart_format)) {
     // Only a run of the first release is known to have covered every part.
-    const Entry entry{marked.action, format == "v1" ? marked.id : 0, unchecked, unchecked};
+    const Entry entry = entry_for(marked.action, format == "v1" ? marked.id : 0, unchecked, unchecked);
     for (const std::size_t part : marked.parts) parts[part].entries.push_back(entry);
   }
 }
@@ -139,8 +147,12 @@ std::string ColumnHistory::text(std::size_t part_count) const {
   std::string text = title_of(part_count) + '\n';
   for (const auto& [part, history] : parts) {
     for (const Entry& entry : history.entries) {
-      text += fmt::format("done {} {:x} {} {:x} {:x} {:x}\n", name_of(entry.action), entry.run, part, entry.before,
-                          entry.after, entry.model);
+      text +=
+          fmt::format("done {} {:x} {} {:x} {:x}", name_of(entry.action), entry.run, part, entry.before, entry.after);
+      if (const JoinedModel& model = entry.model; is_in_place(model.action)) {
+        text += fmt::format(" {} {:x} {:x}", name_of(model.action), model.id, fmt::join(model.aliases, " "));
+      }
+      text += '\n';
     }
   }
   if (!unfinished) return text;

@@ -29,13 +29,20 @@ inline bool is_in_place(Action action) { return action == Action::add || action 
 /// Stands for a checksum that was never taken, as by the first release.
 inline constexpr std::uint64_t unchecked = ~std::uint64_t{0};
 
+/// A model that a run adds or subtracts, in place or as it derives the column from another.
+struct JoinedModel {
+  Action action = Action::blank;         ///< `add` or `subtract`, unless the run joins no model to other values.
+  std::uint64_t id = 0;                  ///< That of the run which would do so in place.
+  std::vector<std::uint64_t> aliases{};  ///< These stay when the options or the file's coordinates change.
+};
+
 /// What one finished run did to one part.
 struct Entry {
   Action action = Action::blank;
   std::uint64_t run = 0;
   std::uint64_t before = 0;  ///< The checksum of the values that the run read, from this column or another.
   std::uint64_t after = 0;   ///< That of the values that it left.
-  std::uint64_t model = 0;   ///< As in a Run.
+  JoinedModel model{};
 };
 
 struct Run {
@@ -43,7 +50,7 @@ struct Run {
   std::uint64_t id = 0;            ///< Changes with the model, but is the same for adding and subtracting it.
   std::vector<std::size_t> parts;  ///< Ascending.
   bool first_release = false;      ///< Whether that began it, so that it must go on in that release's conventions.
-  std::uint64_t model = 0;         ///< Like `id`, but stays when the file's coordinates change. It is 0 if unknown.
+  JoinedModel model{};
 
   /// As a mark and a journal give it.
   std::string name(const std::string& format = restart_format) const;

@@ -32,7 +32,12 @@ bool is_model_name(const std::string& name) {
 }
 
 /// Whether a run's effect is in the column.
-enum class Presence { absent, present, unknown };
+enum class Presence {
+  absent,
+  present,
+  alike,  ///< That of a run with the same model, but other options or coordinates, is.
+  unknown
+};
 
 class Planner {
  public:
@@ -94,9 +99,6 @@ class Planner {
 
   bool is_chosen(std::size_t part) const { return std::ranges::binary_search(run_.parts, part); }
   bool is_this_run(const Entry& entry) const { return entry.action == run_.action && entry.run == run_.id; }
-  bool has_this_model(const Entry& entry) const {
-    return entry.run == run_.id || (run_.model != 0 && entry.model == run_.model);
-  }
 
   Filling filling(std::size_t part) {
     const auto [known, is_new] = fillings_.try_emplace(part, Filling::none);
@@ -196,24 +198,56 @@ class Planner {
 
   // Runs that were finished.
 
-  /// Whether this run's model was added or subtracted already. It is not if the opposite has been done since, unless
-  /// `in_script` says that a later step is still under way.
+  /// The last entry that added or subtracted this run's model as it does; failing that, one that did so with other
+  /// options or coordinates. It is null if the opposite has been done since, unless `in_script` says that a later step
+  /// is still under way.
+  const Entry* standing_entry(const PartHistory& history, bool in_script) const {
+    const JoinedModel& own = run_.model;
+    const bool exact = std::ranges::any_of(history.entries, [&](const Entry& entry) {
+      return entry.model.action == own.action && entry.model.id == own.id;
+    });
+    const auto is_alike = [&](const JoinedModel& model) {
+      if (model.id == own.id) return true;
+      return !exact && std::ranges::find_first_of(model.aliases, own.aliases) != model.aliases.end();
+    };
+    for (auto entry = history.entries.rbegin(); entry != history.entries.rend(); ++entry) {
+      const bool alike = is_in_place(entry->model.action) && is_alike(entry->model);
+      if (alike && entry->model.action == own.action) return &*entry;
+      if (!is_in_place(entry->action) || (alike && !in_script)) break;
+    }
+    return nullptr;
+  }
+
   Presence presence(std::size_t part, bool in_script) {
-    const auto& all = history_.parts[part].entries;
-    if (!all.empty() && all.back().after == unchecked && is_in_place(all.back().action)) {
-      // The first release kept no more than its last run.
-      return is_this_run(all.back()) ? Presence::present : Presence::unknown;
+    const auto& entries = history_.parts[part].entries;
+    if (!entries.empty() && entries.back().after == unchecked && entries.back().action != Action::write) {
+      // No more than the last run is known, as after the first release or in a copy of some of a file's parts.
+      return is_this_run(entries.back()) ? Presence::present : Presence::unknown;
     }
-    const auto does_the_same = [&](const Entry& entry) { return entry.action == run_.action && has_this_model(entry); };
-    if (std::ranges::none_of(all, does_the_same)) return Presence::absent;
+    // A restored column may have lost the run that undid this one, so any trace of the model calls for its checksum.
+    if (standing_entry(history_.parts[part], true) == nullptr) return Presence::absent;
     const PartHistory& history = rewound(part);
-    const std::size_t unbroken = history.unbroken(checksum(part));
-    for (std::size_t age = 0; age < history.entries.size(); ++age) {
-      const Entry& entry = history.entries[history.entries.size() - 1 - age];
-      if (does_the_same(entry)) return is_this_run(entry) && age < unbroken ? Presence::present : Presence::unknown;
-      if (!is_in_place(entry.action) || (has_this_model(entry) && !in_script)) break;
+    const Entry* const entry = standing_entry(history, in_script);
+    if (entry == nullptr) return Presence::absent;
+    if (entry->model.id != run_.model.id) return Presence::alike;
+    const auto age = static_cast<std::size_t>(&history.entries.back() - entry);
+    return age < history.unbroken(checksum(part)) ? Presence::present : Presence::unknown;
+  }
+
+  const char* done() const { return run_.model.action == Action::add ? "added" : "subtracted"; }
+
+  /// A script may have gone on to add or subtract the same model in the source itself.
+  void require_source_without_model() {
+    ColumnHistory of_source(file_update_.notes(plan_.source), file_.parts.size());
+    for (const std::size_t part : run_.parts) {
+      PartHistory& history = of_source.parts[part];
+      if (standing_entry(history, true) == nullptr) continue;
+      require_whole_source(part);
+      history.rewind(stored_.checksum(plan_.source, part, 0, stored_.rows(part)));
+      if (standing_entry(history, false) == nullptr) continue;
+      refuse(plan_.source,
+             fmt::format("has had this model {}{}; to do that once more, leave out --resume", done(), where(part)));
     }
-    return Presence::absent;
   }
 
   /// The entry that began the part's values, if only `predict` has changed them since.
@@ -235,7 +269,10 @@ class Planner {
 
   bool holds_result(std::size_t part) {
     const auto& entries = history_.parts[part].entries;
-    if (entries.empty() || !is_this_run(entries.back())) return false;
+    if (entries.empty()) return false;
+    // What later runs did to data is kept, but a model is written again, since a script may use it before they come.
+    if (!is_this_run(entries.back()))
+      return (run_.action == Action::derive || is_data_name(plan_.column)) && began_part(part);
     // A model that cannot be checked is written again, where that loses nothing.
     return entries.back().after == unchecked ? !is_model_name(plan_.column) : began_part(part);
   }
@@ -252,7 +289,7 @@ class Planner {
       const Entry* const claimed = history.origin();
       if (claimed != nullptr ? is_model(claimed) : std::ranges::none_of(history.entries, subtracts)) return true;
     }
-    if (resumes_ && began_part(part)) return true;
+    if (resumes_ && began_part(part) && is_this_run(history.entries.back())) return true;
     const Entry* const origin = unbroken_origin(part);
     if (origin == nullptr) return false;
     if (history.ends_with(Action::copy) && run_.action == Action::derive) {
@@ -265,6 +302,11 @@ class Planner {
     if (overwrites_) return;
     for (const std::size_t part : run_.parts) {
       if (is_replaceable(part)) continue;
+      if (const Entry* const origin = unbroken_origin(part);
+          origin != nullptr && is_this_run(*origin) && !began_part(part)) {
+        refuse(fmt::format("was made from {}, which has changed since{}; give --overwrite to make it again",
+                           plan_.source, where(part)));
+      }
       refuse(
           fmt::format("holds values{} that are not known to be a model; give --overwrite to replace them, or "
                       "choose another --column",
@@ -278,22 +320,28 @@ class Planner {
       if (resumes_ && plan_.fields_with_virtual_model.empty() && std::ranges::all_of(run_.parts, holds)) {
         return ColumnWork::none;
       }
+      if (resumes_ && run_.action == Action::derive) require_source_without_model();
       require_replaceable();
       return ColumnWork::start;
     }
     if (!resumes_) return ColumnWork::start;
-    const char* const done = run_.action == Action::add ? "added" : "subtracted";
     const Presence first = presence(run_.parts.front(), false);
     for (const std::size_t part : run_.parts) {
       const Presence found = presence(part, false);
+      if (found == Presence::alike) {
+        refuse(
+            fmt::format("has had the same model {}{}, with other options or when the file had other rows or "
+                        "coordinates; to do that once more, leave out --resume",
+                        done(), where(part)));
+      }
       if (found == Presence::unknown) {
         refuse(fmt::format(
-            "or its coordinates were changed{0} by another program or an earlier fringekit, so it is not known whether "
-            "this model is {1} in its present values; if it is not, repeat the command without --resume",
-            where(part), done));
+            "was changed{0} by another program or an earlier fringekit, so it is not known whether this model is {1} "
+            "in its present values; if it is not, repeat the command without --resume",
+            where(part), done()));
       }
       if (found == first) continue;
-      refuse(fmt::format("has this model {}{} but not{}; choose what is left with --field and --window", done,
+      refuse(fmt::format("has this model {}{} but not{}; choose what is left with --field and --window", done(),
                          where(found == Presence::present ? part : run_.parts.front()),
                          where(found == Presence::present ? run_.parts.front() : part)));
     }
@@ -385,7 +433,9 @@ class Planner {
     } else if (condition == Condition::intact) {
       if (run_.action != Action::derive) return resume(*found.progress());
       for (const std::size_t part : run_.parts) require_whole_source(part);
-      return found.read_from(plan_.source) ? resume(*found.progress()) : ColumnWork::start;
+      if (found.read_from(plan_.source)) return resume(*found.progress());
+      require_source_without_model();
+      return ColumnWork::start;
     } else if (replaces && (condition == Condition::no_journal || overwrites_ || is_model_name(plan_.column))) {
       run_.first_release = stopped.first_release;
       return ColumnWork::start;
@@ -433,6 +483,8 @@ ColumnPlan plan_update(const std::shared_ptr<VisibilityFile>& file, const Column
   if (update.mode != ColumnMode::write) {
     plan.source = update.from.empty() ? plan.column : source_named(*file, update.from);
     plan.run.action = update.mode == ColumnMode::add ? Action::add : Action::subtract;
+    plan.run.model = {plan.run.action, id.value};
+    for (const std::string& alias : update.model_aliases) plan.run.model.aliases.push_back(Checksum().add(alias).value);
   }
   const bool derives = !plan.source.empty() && plan.source != plan.column;
   if (derives) {
@@ -441,7 +493,6 @@ ColumnPlan plan_update(const std::shared_ptr<VisibilityFile>& file, const Column
     plan.run.action = Action::derive;
   }
   plan.run.id = id.value;
-  if (!update.model_identity.empty()) plan.run.model = Checksum().add(update.model_identity).value;
   plan.precision = dynamic_cast<FileUpdate&>(*file).set_target(plan.column, derives ? plan.source : "");
   Planner(file, update, plan).decide();
   return plan;

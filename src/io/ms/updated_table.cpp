@@ -1,5 +1,6 @@
 // Opens a Measurement Set under its lock, and updates one of its columns in place.
 
+#include <casacore/ms/MeasurementSets/MeasurementSet.h>
 #include <casacore/tables/DataMan/StandardStManAccessor.h>
 #include <casacore/tables/DataMan/TiledStManAccessor.h>
 #include <fmt/format.h>
@@ -32,6 +33,16 @@ void set_keyword(casacore::TableRecord& keywords, const char* keyword, const std
   }
 }
 
+/// Whether the format gives this name to a column of something other than visibilities.
+bool is_reserved(const std::string& column) {
+  using casacore::MS;
+  for (int k = MS::UNDEFINED_COLUMN + 1; k <= MS::NUMBER_PREDEFINED_COLUMNS; ++k) {
+    if (k == MS::DATA || k == MS::CORRECTED_DATA || k == MS::MODEL_DATA) continue;
+    if (casacore::upcase(column) == MS::columnName(static_cast<MS::PredefinedColumns>(k))) return true;
+  }
+  return false;
+}
+
 class LockedTable final : public MainTable {
  public:
   LockedTable(const fs::path& path, std::unique_ptr<Descriptor> lock) : MainTable(path) {
@@ -60,7 +71,10 @@ class UpdatedTable final : public MainTable, public FileUpdate {
     if (table_.storageOption().option() != casacore::StorageOption::SepFile) {
       refuse("would share one file with all the others; predict into a copy of the set with separate files");
     }
-    if (!table_.tableDesc().isColumn(column)) return FloatWidth::single_precision;
+    if (!table_.tableDesc().isColumn(column)) {
+      if (is_reserved(column)) refuse("has another meaning in a Measurement Set; choose another --column");
+      return FloatWidth::single_precision;
+    }
     if (!has(column)) refuse("does not hold visibilities");
     reading([&] {
       const std::string advice = ", and cannot be changed in place; choose a new --column, with --from " + column +

@@ -59,9 +59,10 @@ struct TabulatedBeam {
   std::vector<std::complex<double>> values;  ///< (l, m, plane, correlation).
 };
 
-/// The far field of an antenna that is fixed to the ground, in the horizon frame of the array's centre. It is linear
-/// between samples on every axis, keeps the last value beyond the planes and the zenith angles, and is 0 below the
-/// horizon. After the last azimuth, one step on, comes the first.
+/// The far field of an antenna that is fixed to the ground, in the horizon frame of the array's centre, or of each
+/// antenna if the array spans continents. It is linear between samples on every axis, and its planes must cover the
+/// band to within 1 %. It is 0 below the horizon, and below its last zenith angle if that is more than one step above
+/// the horizon. After the last azimuth, one step on, comes the first.
 struct FieldBeam {
   std::int64_t azimuths = 0;
   std::int64_t zenith_angles = 0;

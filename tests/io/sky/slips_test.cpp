@@ -70,8 +70,9 @@ TEST_F(SkySlips, AHarmlessCommentChangesNothing) {
           "Field size in degrees: about five", "LST range (hours)", "Hour angle in hours", "Band (MHz): 100-200",
           "Flux limit in mJy", "Sorted by dec then ra; flux from NVSS", "Converted from B1950",
           "Galactic plane excluded"}) {
-      SCOPED_TRACE(comment + "\n" + sky);
-      expect_alike(read("# " + comment + "\n" + sky), expected);
+      const std::string text = std::string("# ").append(comment).append("\n").append(sky);
+      SCOPED_TRACE(text);
+      expect_alike(read(text), expected);
     }
   }
   EXPECT_EQ(only_source("# ra dec flux (all point sources)\n150 -45 2\n").stokes_jy[0], 2);

@@ -193,6 +193,22 @@ def test_a_simulated_file(fringekit, interrupter, request, name, column, mode, v
     interrupt(fringekit, interrupter, original, column, mode, variable, request.config.getoption("--every-call"))
 
 
+def test_tiles_that_a_killed_run_left_do_not_reach_the_rows_that_are_not_chosen(fringekit):
+    fringekit.configure([Source(offset(0, 0))], observation=dict(times=3, channels=32))
+    path = sets.mixed_set(sets.simulate(fringekit, name="vis.ms"))
+    finished = shutil.copytree(path, fringekit.folder / "finished.ms")
+    flags = "--sky", "sky.txt", "--ignore-horizon", "--field", 1
+    fringekit.run("predict", finished, *flags)
+    orphans = [file for file in finished.glob("*_TSM*") if not (path / file.name).exists()]
+    assert orphans
+    for file in orphans:
+        (path / file.name).write_bytes(b"\1" * file.stat().st_size)
+    fringekit.run("predict", path, *flags)
+    assert read(path, "MODEL_DATA")[0] == read(finished, "MODEL_DATA")[0]
+    with sets.table(path) as main:
+        assert not any(main.getcell("MODEL_DATA", row).any() for row in np.flatnonzero(main.getcol("FIELD_ID") == 0))
+
+
 @pytest.mark.parametrize(("name", "column", "mode"), PUBLIC_CASES)
 def test_a_real_file(fringekit, interrupter, public_data, request, name, column, mode):
     if not request.config.getoption("--every-call") and name != sets.LOFAR:

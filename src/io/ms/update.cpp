@@ -62,6 +62,15 @@ void reserve_zeros(const fs::path& path) {
   if (failure != 0) throw std::system_error(failure, std::generic_category());
 }
 
+/// casacore leaves stray bytes in a new column's tiles. Their files may be links to those that a killed run left.
+void clear_tiles(const Table& table, const std::string& column) {
+  for (const fs::path& file : manager_files(table.findDataManager(column, true)->fileName().c_str())) {
+    if (file.filename().string().find("_TSM") == std::string::npos) continue;
+    reserve_zeros(file);
+    force_to_disk(file);
+  }
+}
+
 fs::path most_private_file(const fs::path& table) {
   const auto readers = [](const fs::path& file) {
     const fs::perms mode = status(file).permissions();
@@ -167,8 +176,8 @@ void Update::change(const std::string& index, std::size_t text_bytes, const std:
   made.emplace_back("table.dat");
   std::sort(made.rbegin(), made.rend());
   const bool adds_column = table.tableDesc().ncolumn() != columns;
+  if (adds_column) clear_tiles(table, table.tableDesc()[columns].name());
   for (const fs::path& file : made) {
-    if (adds_column && file.string().find("_TSM") != std::string::npos) reserve_zeros(shadow / file);
     copy_permissions(exists(live_ / file) ? live_ / file : most_private_, shadow / file);
     force_to_disk(shadow / file);
   }

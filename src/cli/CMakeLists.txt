@@ -15,7 +15,7 @@ fringekit_warnings(fringekit_configuration)
 add_library(fringekit_commands STATIC beam.cpp image.cpp image_settings.cpp info.cpp outputs.cpp simulate.cpp)
 target_sources(fringekit_commands PRIVATE predict.cpp provenance.cpp signals.cpp visibility_checksum.cpp)
 target_sources(fringekit_commands PRIVATE describe_instrument.cpp describe_sky.cpp describe_visibilities.cpp)
-target_sources(fringekit_commands PRIVATE crashes.cpp read_flags.cpp)
+target_sources(fringekit_commands PRIVATE crashes.cpp files.cpp read_flags.cpp)
 target_link_libraries(fringekit_commands PUBLIC fringekit_configuration fringekit::pipeline
                       PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto ${CMAKE_DL_LIBS})
 fringekit_warnings(fringekit_commands)

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <cmath>
@@ -13,6 +12,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/files.hpp"
 #include "cli/image_settings.hpp"
 #include "cli/outputs.hpp"
 #include "cli/provenance.hpp"
@@ -42,23 +42,6 @@ auto naming_the_files(const std::vector<std::string>& paths, const Call& call) {
   }
 }
 
-/// An observation may have thousands of parts, and a Measurement Set keeps a file open for each group of columns.
-void allow_many_open_files() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
-
-void require_distinct(const std::vector<std::string>& paths) {
-  std::map<std::filesystem::path, std::string> seen;
-  for (const std::string& path : paths) {
-    std::error_code missing;
-    const auto [earlier, is_new] = seen.try_emplace(std::filesystem::canonical(path, missing), path);
-    if (!is_new && !missing) throw InputError(fmt::format("{}: is given twice, also as {}", path, earlier->second));
-  }
-}
-
 /// A pattern in a shell does not find the parts that `simulate` has yet to finish. It does find those that an earlier
 /// run left under the same name, with another number of parts.
 void check_parts(const std::vector<std::string>& paths) {
@@ -85,7 +68,7 @@ struct Inputs {
     ReadOptions reading = parse_read_flags(command.reading);
     reading.polarisation_frame = frame;
     reading.separate_windows = command.window.has_value();
-    require_distinct(command.visibilities);
+    require_distinct({command.visibilities.begin(), command.visibilities.end()});
     allow_many_open_files();
     for (const std::string& path : command.visibilities) {
       const VisibilitySet& set = sets.emplace_back(open_visibilities(path, command.column, reading));

@@ -2,17 +2,16 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <set>
 #include <sstream>
 
 #include "cli/beam_configuration.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/files.hpp"
 #include "cli/provenance.hpp"
 #include "cli/quantities.hpp"
 #include "cli/read_flags.hpp"
@@ -145,17 +144,6 @@ ImagePredictionSettings parse_degridding(const PredictCommand& command, const Ta
   settings.distant_model = command.distant_model || target.resumes_first_release;
   settings.horizon = !command.ignore_horizon && !target.resumes_first_release;
   return settings;
-}
-
-void require_distinct(const Paths& files) {
-  std::map<std::pair<dev_t, ino_t>, std::filesystem::path> seen;
-  for (const std::filesystem::path& file : files) {
-    struct stat status {};
-    if (stat(file.c_str(), &status) != 0) continue;
-    const auto [earlier, is_new] = seen.try_emplace({status.st_dev, status.st_ino}, file);
-    if (!is_new)
-      throw InputError(fmt::format("{}: is given twice, also as {}", file.string(), earlier->second.string()));
-  }
 }
 
 SkyInputs read_sky_inputs(const PredictCommand& command, const Target& target) {

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <functional>
@@ -12,6 +11,7 @@
 #include "cli/commands.hpp"
 #include "cli/configuration.hpp"
 #include "cli/console.hpp"
+#include "cli/files.hpp"
 #include "cli/outputs.hpp"
 #include "cli/provenance.hpp"
 #include "cli/quantities.hpp"
@@ -108,11 +108,7 @@ void take_up_first_revision(Job& job, bool can_compute) {
 class Outputs {
  public:
   explicit Outputs(const Job& job) : job_(job) {
-    // Each lock is an open file, and there may be more parts than the usual soft limit of 1024.
-    if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
-      files.rlim_cur = files.rlim_max;
-      setrlimit(RLIMIT_NOFILE, &files);
-    }
+    allow_many_open_files();
     for (const std::int64_t part : job.own_parts()) {
       require_no_input(job.path_of(part), job.configuration.inputs);
       sinks_[part] = detail::create_resumable(job.path_of(part), job.restart);

@@ -28,7 +28,8 @@ bool is_data_name(const std::string& name) {
 
 /// A name that merely has the word in it, such as MODEL_SUBTRACTED, may mean the opposite.
 bool is_model_name(const std::string& name) {
-  return std::regex_match(lower_case(name), std::regex("model(_data)?(_?[0-9]+)?"));
+  static const std::regex pattern("model(_data)?(_?[0-9]+)?");
+  return std::regex_match(lower_case(name), pattern);
 }
 
 /// Whether a run's effect is in the column.

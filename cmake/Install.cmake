@@ -4,6 +4,15 @@ include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/fringekit)
 set(header_dir ${CMAKE_INSTALL_INCLUDEDIR}/fringekit)
 
+set(fringekit_kokkos_hint ${Kokkos_DIR})
+if(FRINGEKIT_BUNDLE_KOKKOS)
+  install(DIRECTORY ${Kokkos_DIR}/../../../include ${Kokkos_DIR}/../../../lib
+          DESTINATION ${CMAKE_INSTALL_LIBDIR}/fringekit/kokkos COMPONENT kernels)
+  set(fringekit_kokkos_hint "\${fringekit_directory}/../../fringekit/kokkos")
+endif()
+if(${fringekit_device_fft_package}_DIR)
+  set(fringekit_device_fft_hint "HINTS \"${${fringekit_device_fft_package}_DIR}\"")
+endif()
 configure_file(${CMAKE_CURRENT_LIST_DIR}/fringekitConfig.cmake.in package/fringekitConfig.cmake @ONLY)
 write_basic_package_version_file(package/fringekitConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 

@@ -12,6 +12,22 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ${BUILD_SHARED_LIBS})
 
+# A package goes to other processors, so a build for this one packs a portable twin, which cpack builds first.
+if(fringekit_native_flag)
+  set(settings "")
+  get_cmake_property(names CACHE_VARIABLES)
+  foreach(name IN LISTS names)
+    get_property(type CACHE ${name} PROPERTY TYPE)
+    if(NOT type MATCHES "INTERNAL|STATIC")
+      string(APPEND settings "set([[${name}]] [==[$CACHE{${name}}]==] CACHE ${type} \"\" FORCE)\n")
+    endif()
+  endforeach()
+  string(REPLACE " CACHE UNINITIALIZED " " CACHE STRING " settings "${settings}")
+  file(WRITE ${PROJECT_BINARY_DIR}/package/settings.cmake "${settings}")
+  configure_file(${CMAKE_CURRENT_LIST_DIR}/PortableTwin.cmake.in package/PortableTwin.cmake @ONLY)
+  set(CPACK_PROJECT_CONFIG_FILE ${PROJECT_BINARY_DIR}/package/PortableTwin.cmake)
+endif()
+
 # What linking the libraries takes, beyond what running the program does.
 set(to_link cmake g++ pkgconf libfftw3-dev)
 if(TARGET trilinos_kokkoskernels)

@@ -1,9 +1,6 @@
 include(GNUInstallDirs)
 
-# The project's warnings, kept off the targets of those who link it.
-function(fringekit_warnings target)
-  target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${FRINGEKIT_WERROR}>:-Werror>)
-endfunction()
+include(${CMAKE_CURRENT_LIST_DIR}/Flags.cmake)
 
 # Makes fringekit::<name>. Each topic's folder adds its own sources.
 function(fringekit_add_library name)
@@ -15,7 +12,7 @@ function(fringekit_add_library name)
   # Structs may grow in a minor release. With no define of its own, a shared build has a static one's objects.
   set_target_properties(fringekit_${name} PROPERTIES EXPORT_NAME ${name} VERSION ${PROJECT_VERSION}
                         SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} DEFINE_SYMBOL "")
-  fringekit_warnings(fringekit_${name})
+  fringekit_set_flags(fringekit_${name})
 endfunction()
 
 # Lets a target that is installed in `folder` find fringekit's libraries wherever the installation is moved, and the

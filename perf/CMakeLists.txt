@@ -4,7 +4,7 @@ find_package(benchmark REQUIRED)
 add_library(fringekit_perf_host OBJECT cases.cpp workloads.cpp wproj_table.cpp)
 target_include_directories(fringekit_perf_host PUBLIC ${PROJECT_SOURCE_DIR}/tests PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(fringekit_perf_host PUBLIC benchmark::benchmark)
-fringekit_warnings(fringekit_perf_host)
+fringekit_set_flags(fringekit_perf_host)
 if(NOT FRINGEKIT_KERNELS_ONLY)
   set(direct ${PROJECT_SOURCE_DIR}/tests/pipeline/simulate/direct)
   target_sources(fringekit_perf_host PRIVATE observations.cpp predict_file.cpp simulate.cpp ${direct}_beams.cpp
@@ -16,7 +16,12 @@ add_executable(fringekit_perf main.cpp ceilings.cpp beam_cube.cpp correlate.cpp 
                               wproj.cpp)
 target_include_directories(fringekit_perf PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fringekit_perf PRIVATE fringekit_perf_host fringekit::kernels)
-fringekit_warnings(fringekit_perf)
+fringekit_set_flags(fringekit_perf)
+fringekit_compiles_kernels(fringekit_perf)
+if(NOT fringekit_device_fft)
+  # A CPU's ceiling is that of fused multiply-adds.
+  target_compile_options(fringekit_perf PRIVATE -ffp-contract=fast)
+endif()
 set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS FRINGEKIT_VERSION="${PROJECT_VERSION}"
              FRINGEKIT_COMPILER="${CMAKE_CXX_COMPILER_ID}-${CMAKE_CXX_COMPILER_VERSION}" FRINGEKIT_BUILD_TYPE="$<CONFIG>")
 if(NOT FRINGEKIT_KERNELS_ONLY)

@@ -61,7 +61,7 @@ void time_copy(benchmark::State& state) {
   report_error(state, std::abs(last_of(to).at[3] - 4), 0);
 }
 
-#if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP) || defined(KOKKOS_ENABLE_SYCL)
+#ifdef FRINGEKIT_HAS_DEVICE
 template <class Real>
 using Lanes = Real;
 #else
@@ -128,7 +128,7 @@ struct TensorProducts {
 
   KOKKOS_INLINE_FUNCTION double operator()() const {
     double total = 0;
-#ifdef __CUDA_ARCH__
+#ifdef FRINGEKIT_DEVICE_CODE
     using Part = detail::MmaOperand<Real>;
     const detail::MmaOperands<Real, 2> left{{Part::left(one), Part::left(one)}};
     const detail::MmaOperands<Real, 2> right{{Part::right(one), Part::right(one)}};
@@ -152,7 +152,7 @@ void run_loops(const Array<double*, Exec>& results, const Loop& loop) {
       "arithmetic", Range(0, results.size()), KOKKOS_LAMBDA(Index k) {
         // Or a CPU would run the loop once for all of its items.
         Loop own = loop;
-#ifndef __CUDA_ARCH__
+#ifndef FRINGEKIT_DEVICE_CODE
         asm volatile("" : "+m"(own));
 #endif
         results(k) = own();

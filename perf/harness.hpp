@@ -14,11 +14,7 @@ using Exec = Kokkos::DefaultExecutionSpace;
 
 inline constexpr bool on_host = detail::is_host<Exec>;
 
-#ifdef KOKKOS_ENABLE_CUDA
-inline constexpr bool has_special_functions = true;
-#else
-inline constexpr bool has_special_functions = false;
-#endif
+inline constexpr bool has_special_functions = detail::device_has_exp2;
 
 template <class Real>
 std::string precision_name() {

@@ -1,11 +1,8 @@
 fringekit_add_library(kernels)
-target_link_libraries(fringekit_kernels PUBLIC Kokkos::kokkos PRIVATE Kokkos::kokkoskernels)
+target_link_libraries(fringekit_kernels PUBLIC Kokkos::kokkos)
+fringekit_compiles_kernels(fringekit_kernels)
 if(FRINGEKIT_DEFAULT_SPACE_ONLY)
   target_compile_definitions(fringekit_kernels PUBLIC FRINGEKIT_DEFAULT_SPACE_ONLY)
-endif()
-# These let the host compiler vectorise loops with selects and square roots. None changes a result.
-if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
-  target_compile_options(fringekit_kernels PRIVATE -fopenmp-simd -fno-math-errno -fno-trapping-math)
 endif()
 foreach(topic IN ITEMS core beam correlate predict random imaging)
   add_subdirectory(${topic})

@@ -1,12 +1,24 @@
 find_package(GTest REQUIRED)
 
+# Tests spend their time in the libraries, so their own code is not worth optimising much.
+if(NOT fringekit_device_fft)
+  add_compile_options($<$<CONFIG:Release>:-O1>)
+endif()
+# A library's flag for that is not a program's, and they share precompiled headers.
+set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
+
 # The entry point of tests that need Kokkos.
 add_library(fringekit_test_main OBJECT support/main.cpp)
 target_link_libraries(fringekit_test_main PUBLIC Kokkos::kokkos GTest::gmock)
-fringekit_warnings(fringekit_test_main)
+fringekit_set_flags(fringekit_test_main)
+if(NOT fringekit_device_fft)
+  fringekit_precompile(fringekit_test_main <gmock/gmock.h> <Kokkos_Core.hpp>)
+endif()
 
-# The tests that link no Kokkos at all, which CTest labels "host".
-add_custom_target(host_tests)
+add_library(fringekit_host_test_main OBJECT support/host_main.cpp)
+target_link_libraries(fringekit_host_test_main PUBLIC GTest::gmock)
+fringekit_set_flags(fringekit_host_test_main)
+fringekit_precompile(fringekit_host_test_main <gmock/gmock.h>)
 
 # A GoogleTest program that CTest runs. With HOST it has no Kokkos, and so never passes through a device compiler.
 function(fringekit_add_test name)
@@ -14,16 +26,17 @@ function(fringekit_add_test name)
   add_executable(${name} ${arg_SOURCES})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/src)
   if(arg_HOST)
-    target_link_libraries(${name} PRIVATE GTest::gmock_main ${arg_LIBRARIES})
+    set(main fringekit_host_test_main)
   else()
-    target_link_libraries(${name} PRIVATE fringekit_test_main fringekit::kernels ${arg_LIBRARIES})
+    set(main fringekit_test_main)
+    target_link_libraries(${name} PRIVATE fringekit::kernels)
   endif()
-  fringekit_warnings(${name})
+  target_link_libraries(${name} PRIVATE ${main} ${arg_LIBRARIES})
+  if(arg_HOST OR NOT fringekit_device_fft)
+    target_precompile_headers(${name} REUSE_FROM ${main})
+  endif()
+  fringekit_set_flags(${name})
   add_test(NAME ${name} COMMAND ${name})
-  if(arg_HOST AND NOT arg_LIBRARIES MATCHES "pipeline|commands")
-    add_dependencies(host_tests ${name})
-    set_tests_properties(${name} PROPERTIES LABELS host)
-  endif()
 endfunction()
 
 if(NOT FRINGEKIT_KERNELS_ONLY)

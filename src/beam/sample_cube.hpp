@@ -5,6 +5,7 @@
 // just enough channels to fill a line of the result.
 
 #include "beam/cells.hpp"
+#include "core/device.hpp"
 
 namespace fringekit::detail {
 
@@ -16,7 +17,7 @@ class SampleCube {
   static constexpr int threads = 256;
   static constexpr int channels_side_by_side = is_host<Exec> ? 16 : is_single<Real> ? 4 : 2;
   static constexpr int sources_per_thread = 64;
-  using Policy = Kokkos::TeamPolicy<Exec, Kokkos::LaunchBounds<threads, is_single<Real> ? 4 : 3>>;
+  using Policy = Kokkos::TeamPolicy<Exec, TeamBounds<threads, is_single<Real> ? 4 : 3>>;
   using Values = Real[2 * word_size];
 
  public:

@@ -5,6 +5,7 @@
 #include <CLI/Formatter.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/provenance.hpp"
 #include "cli/quantities.hpp"
 #include "cli/suggestion.hpp"
 #include "fringekit/core/error.hpp"
@@ -154,8 +155,8 @@ CLI::App* add_info(CLI::App& program, InfoCommand& command) {
 
 std::string version_text() {
   const BuildInfo build = build_info();
-  return fmt::format("fringekit {}\nKokkos {}, back end {}\n{}; {}\n", build.version, build.kokkos_version,
-                     build.backend, build.options, FRINGEKIT_CASACORE != 0 ? "casacore" : "no casacore");
+  return fmt::format("fringekit {}\nKokkos {}, back end {}\n{}; {}\n", build.version, build.kokkos_version, back_end(),
+                     build.options, FRINGEKIT_CASACORE != 0 ? "casacore" : "no casacore");
 }
 
 /// The flag or command of `app` that `typed` resembles.

@@ -62,6 +62,12 @@ const CrashReport* file_to_blame() {
 
 void on_crash(int signal, siginfo_t* info, void* /*context*/) {
   remove_unfinished_outputs();
+  if (signal == SIGILL && is_own_fault(*info)) {
+    if (print("fringekit: error: this processor lacks an instruction that the program was compiled for; build it on "
+              "this machine, or with -DFRINGEKIT_NATIVE=OFF\n")) {
+      _exit(1);
+    }
+  }
   if (const CrashReport* report = is_own_fault(*info) ? file_to_blame() : nullptr) {
     const bool reading = report->doing() == CrashReport::Doing::reading;
     const char* const fault = reading ? ": is probably damaged: the library that reads it crashed\n"
@@ -84,7 +90,8 @@ void handle_crashes() {
   struct sigaction action {};
   action.sa_sigaction = on_crash;
   action.sa_flags = SA_SIGINFO | SA_NODEFER;
-  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGABRT}) sigaction(signal, &action, &earlier_actions[signal]);
+  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT})
+    sigaction(signal, &action, &earlier_actions[signal]);
   earlier_terminate = std::set_terminate(on_terminate);
 }
 

@@ -195,7 +195,7 @@ void run(const ImageCommand& command) {
   if (result.psf) result.psf->history.insert(result.psf->history.begin(), origin);
   writer->write(result.image, result.psf);
   say(fmt::format("wrote {}: {}, from {}, in {} on {}", fmt::join(outputs, ", "), describe(result.image),
-                  counted(result.samples_used, "sample"), format_duration(watch.seconds()), build_info().backend));
+                  counted(result.samples_used, "sample"), format_duration(watch.seconds()), back_end()));
 }
 
 }  // namespace fringekit::cli

@@ -243,7 +243,7 @@ void run(const PredictCommand& command) {
                   rows_before > 0 ? "the last " : "", counted(summary.rows, "row"),
                   model_files.empty() ? counted(std::ssize(inputs.sky.sources), "source")
                                       : counted(std::ssize(model.planes), "image"),
-                  format_duration(watch.seconds()), build_info().backend, format_duration(summary.computing_s),
+                  format_duration(watch.seconds()), back_end(), format_duration(summary.computing_s),
                   format_duration(summary.file_s)));
 }
 

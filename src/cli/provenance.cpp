@@ -10,6 +10,7 @@
 #include <memory>
 #include <new>
 
+#include "cli/quantities.hpp"
 #include "fringekit/core/error.hpp"
 #include "pipeline/ranks.hpp"
 
@@ -52,9 +53,17 @@ std::string sha256_of_file(const std::filesystem::path& path) {
 
 std::string sha256(std::string_view bytes) { return Digest().add(bytes).finish(); }
 
+std::string back_end() {
+  const BuildInfo build = build_info();
+  if (build.threads == 0 || build.backend == "Serial") return build.backend;
+  return fmt::format("{} ({})", build.backend, counted(build.threads, "thread"));
+}
+
 std::string made_by() {
   const BuildInfo build = build_info();
-  return fmt::format("fringekit {} on {}", build.version, build.backend);
+  // Wider vectors come with fused multiply-adds, which round differently.
+  return fmt::format("fringekit {} on {}{}{}", build.version, build.backend, build.vectors.empty() ? "" : " with ",
+                     build.vectors);
 }
 
 Provenance provenance_of(std::string_view settings, const std::vector<std::filesystem::path>& inputs) {

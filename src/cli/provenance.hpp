@@ -14,6 +14,9 @@ namespace fringekit::cli {
 /// In hexadecimal, as sha256sum prints it.
 std::string sha256(std::string_view bytes);
 
+/// As in "Cuda", or "OpenMP (8 threads)".
+std::string back_end();
+
 /// The version and the back end, as in "fringekit 0.1.0 on Cuda".
 std::string made_by();
 

@@ -9,7 +9,7 @@
 
 #include "fringekit/core/error.hpp"
 #include "io/text/fields.hpp"
-#include "model/host_memory.hpp"
+#include "model/host_limits.hpp"
 
 namespace fringekit::cli {
 namespace {

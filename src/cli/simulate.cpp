@@ -145,7 +145,7 @@ std::string describe_beams(const std::vector<Beam>& beams) {
 }
 
 std::string describe_machine(const Ranks& ranks) {
-  return build_info().backend + (ranks.count() > 1 ? fmt::format(" with {} ranks", ranks.count()) : "");
+  return back_end() + (ranks.count() > 1 ? fmt::format(" with {} ranks", ranks.count()) : "");
 }
 
 void print_plan(const Job& job, const SimulationSummary& summary) {

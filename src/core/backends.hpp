@@ -9,8 +9,11 @@
 // FRINGEKIT_FOR_EACH_SPACE(X, ...) expands X(..., Exec) once for each execution space that kernels are compiled for:
 // the default one, the default host one, and Serial, where those differ.
 
-#if !defined(FRINGEKIT_DEFAULT_SPACE_ONLY) && \
-    (defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP) || defined(KOKKOS_ENABLE_SYCL))
+#if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP) || defined(KOKKOS_ENABLE_SYCL)
+#define FRINGEKIT_HAS_DEVICE
+#endif
+
+#if !defined(FRINGEKIT_DEFAULT_SPACE_ONLY) && defined(FRINGEKIT_HAS_DEVICE)
 #define FRINGEKIT_FOR_HOST_SPACE(X, ...) X(__VA_ARGS__, Kokkos::DefaultHostExecutionSpace)
 #else
 #define FRINGEKIT_FOR_HOST_SPACE(X, ...)

@@ -6,9 +6,14 @@
 #include <cstring>
 #include <utility>
 
-#include "fringekit/core/types.hpp"
+#include "fringekit/core/math.hpp"
 
-#ifdef __CUDA_ARCH__
+// A GPU's compiler reads each file twice, and this is set when it is making the device's code.
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__) || defined(__SYCL_DEVICE_ONLY__)
+#define FRINGEKIT_DEVICE_CODE
+#endif
+
+#ifdef FRINGEKIT_DEVICE_CODE
 #define FRINGEKIT_UNROLL _Pragma("unroll")
 #define FRINGEKIT_UNROLL_BY_8 _Pragma("unroll 8")
 #define FRINGEKIT_NO_UNROLL _Pragma("unroll 1")
@@ -21,7 +26,7 @@
 /// For a lambda whose captures must stay in registers.
 #define FRINGEKIT_INLINED __attribute__((always_inline))
 
-#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#ifdef FRINGEKIT_DEVICE_CODE
 #define FRINGEKIT_SIMD
 #else
 #define FRINGEKIT_SIMD _Pragma("omp simd")
@@ -134,11 +139,12 @@ KOKKOS_FORCEINLINE_FUNCTION void await_copies() {
 #endif
 }
 
-/// a b + c. Spelt out for a GPU, whose compiler would otherwise move the additions that branches share out of them.
+/// a b + c, in one instruction where there is one. A CPU's compiler is told to fuse nothing else, since it could do so
+/// in a loop's vectors and not in its remainder. A GPU's would move the additions that branches share out of them.
 template <class Real>
 KOKKOS_FORCEINLINE_FUNCTION Real multiply_add(Real a, Real b, Real c) {
-#ifdef __CUDA_ARCH__
-  return ::fma(a, b, c);
+#if defined(FRINGEKIT_DEVICE_CODE) || defined(__FMA__) || defined(__ARM_FEATURE_FMA) || defined(__FP_FAST_FMA)
+  return Kokkos::fma(a, b, c);
 #else
   return a * b + c;
 #endif
@@ -158,6 +164,9 @@ KOKKOS_FORCEINLINE_FUNCTION Real reciprocal(Real x) {
     return estimate + estimate * (error + error * error);
   }
 #else
+#ifdef __HIP_DEVICE_COMPILE__
+  if constexpr (std::is_same_v<Real, float>) return __builtin_amdgcn_rcpf(x);
+#endif
   return 1 / x;
 #endif
 }
@@ -168,10 +177,27 @@ KOKKOS_FORCEINLINE_FUNCTION float native_exp2(float x) {
   float power;
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x));
   return power;
+#elif defined(__HIP_DEVICE_COMPILE__)
+  return __builtin_amdgcn_exp2f(x);
 #else
   return Kokkos::exp2(x);
 #endif
 }
+
+#if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP)
+inline constexpr bool device_has_exp2 = true;
+#else
+inline constexpr bool device_has_exp2 = false;
+#endif
+
+#ifdef __CUDA_ARCH__
+#define FRINGEKIT_NATIVE_SINES
+
+/// To 5e-7 for angles within pi of 0.
+KOKKOS_FORCEINLINE_FUNCTION math::SinCos<float> native_sincos(float radians) {
+  return {__sinf(radians), __cosf(radians)};
+}
+#endif
 
 /// 1 / sqrt(x) to two ulps, for x of ordinary size.
 template <class Real>
@@ -187,6 +213,9 @@ KOKKOS_FORCEINLINE_FUNCTION Real quick_rsqrt(Real x) {
     return estimate + estimate * error * (0.5 + 0.375 * error);
   }
 #else
+#ifdef __HIP_DEVICE_COMPILE__
+  if constexpr (std::is_same_v<Real, float>) return __builtin_amdgcn_rsqf(x);
+#endif
   return 1 / Kokkos::sqrt(x);
 #endif
 }
@@ -206,6 +235,9 @@ KOKKOS_FORCEINLINE_FUNCTION Real quick_sqrt(Real x) {
     return root + root * error * (0.5 + 0.375 * error);
   }
 #else
+#ifdef __HIP_DEVICE_COMPILE__
+  if constexpr (std::is_same_v<Real, float>) return __builtin_amdgcn_sqrtf(x);
+#endif
   return Kokkos::sqrt(x);
 #endif
 }

@@ -5,6 +5,7 @@
 // NVIDIA's warp-wide matrix products at full accuracy. A is 16 x 4N and B is 4N x 8, for N of 1 or 2. Lane 4g + t gives
 // columns t + 4n of A's rows g and g + 8, and those rows of B's column g. It gets columns 2t and 2t + 1 of those rows.
 
+#include "core/device.hpp"
 #include "core/intrinsics.hpp"
 
 namespace fringekit::detail {
@@ -15,7 +16,18 @@ inline constexpr bool has_tensor_cores = false;
 #if defined(KOKKOS_ENABLE_CUDA) && defined(KOKKOS_ARCH_HOPPER90)
 #define FRINGEKIT_TENSOR_CORES
 template <>
-inline constexpr bool has_tensor_cores<Kokkos::Cuda> = true;
+inline constexpr bool has_tensor_cores<DeviceExec> = true;
+
+/// For the functions of a kernel that uses the matrix units, which exist on the device alone.
+#define FRINGEKIT_MMA_FUNCTION __device__ __forceinline__
+
+FRINGEKIT_MMA_FUNCTION void align_lanes() { __syncwarp(); }
+
+/// The value of the lane whose number differs from this one's in `bit`.
+template <class Real>
+FRINGEKIT_MMA_FUNCTION Real from_other_lane(Real value, int bit) {
+  return __shfl_xor_sync(~0U, value, bit);
+}
 
 template <class Real>
 struct MmaOperand;

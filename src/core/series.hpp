@@ -28,7 +28,7 @@ KOKKOS_FORCEINLINE_FUNCTION Real horner(Real x, const Coefficient& coefficient) 
   if constexpr (K == Degree) {
     return coefficient(std::integral_constant<int, K>{});
   } else {
-    return horner<Degree, K + 1>(x, coefficient) * x + coefficient(std::integral_constant<int, K>{});
+    return multiply_add<Real>(horner<Degree, K + 1>(x, coefficient), x, coefficient(std::integral_constant<int, K>{}));
   }
 }
 

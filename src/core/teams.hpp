@@ -6,9 +6,8 @@
 // The portable launch is a TeamPolicy. Hopper GPUs can also start a kernel while the one before it ends, which Kokkos
 // cannot ask for, and which matters where a whole call takes tens of microseconds.
 
-#include "core/backends.hpp"
+#include "core/device.hpp"
 #include "core/intrinsics.hpp"
-#include "fringekit/core/error.hpp"
 
 namespace fringekit::detail {
 
@@ -38,8 +37,7 @@ struct WithScratch {
 template <class Exec, class Kernel>
 void launch_teams(const char* label, const Exec& exec, int teams, const Kernel& kernel) {
   static_assert(sizeof(typename Kernel::Scratch) < 47 * 1024, "Kokkos gives a team no more");
-  Kokkos::TeamPolicy<Exec, Kokkos::LaunchBounds<Kernel::threads, Kernel::resident>> policy(exec, teams,
-                                                                                           Kernel::threads);
+  Kokkos::TeamPolicy<Exec, TeamBounds<Kernel::threads, Kernel::resident>> policy(exec, teams, Kernel::threads);
   policy.set_scratch_size(scratch_level<Exec>, Kokkos::PerTeam(scratch_bytes<typename Kernel::Scratch>()));
   Kokkos::parallel_for(label,
                        Kokkos::Experimental::require(policy, Kokkos::Experimental::WorkItemProperty::HintLightWeight),
@@ -76,20 +74,17 @@ __global__ __launch_bounds__(Kernel::threads, Kernel::resident) void run_teams(c
 template <class Kernel>
 void launch_early(const char* label, const Kokkos::Cuda& exec, int teams, const Kernel& kernel) {
   constexpr std::size_t bytes = sizeof(typename Kernel::Scratch);
-  const auto check = [label](cudaError_t result) {
-    if (result != cudaSuccess) throw Error(std::string(label) + " failed to start: " + cudaGetErrorString(result));
-  };
   const bool profiled = Kokkos::Tools::profileLibraryLoaded();
   std::uint64_t launch = 0;
   if (profiled) Kokkos::Tools::beginParallelFor(label, Kokkos::Tools::Experimental::device_id(exec), &launch);
-  check(cudaSetDevice(exec.cuda_device()));
+  select_device(exec);
   if (bytes > 48 * 1024)
-    check(cudaFuncSetAttribute(run_teams<Kernel>, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
+    check_device(cudaFuncSetAttribute(run_teams<Kernel>, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes), label);
   cudaLaunchAttribute early{};
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;
   const cudaLaunchConfig_t config{dim3(teams), dim3(Kernel::threads), bytes, exec.cuda_stream(), &early, 1};
-  check(cudaLaunchKernelEx(&config, run_teams<Kernel>, kernel));
+  check_device(cudaLaunchKernelEx(&config, run_teams<Kernel>, kernel), label);
   if (profiled) Kokkos::Tools::endParallelFor(launch);
 }
 

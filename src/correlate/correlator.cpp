@@ -16,6 +16,8 @@ namespace {
 /// Keeps the counts of teams and pairs within a launch's 32 bits.
 constexpr Index most_stations = 32768;
 
+constexpr bool has_gemm = FRINGEKIT_GEMM != 0;
+
 CorrelatorAlgorithm algorithm_from_environment() {
   const char* const setting = std::getenv("FRINGEKIT_CORRELATE");
   std::string name = setting != nullptr ? setting : "";
@@ -53,7 +55,7 @@ struct CorrelatorSizes {
     const Index for_small_arrays = (Index{single ? 40 : 33} << 15) / part_elements;
     const Index for_large_arrays = std::min<Index>(32, (Index{1} << 24) / part_elements);
     most_parts = static_cast<int>(std::clamp<Index>(std::max(for_small_arrays, for_large_arrays), 1, 2048));
-    gemm_elements = requested == CorrelatorAlgorithm::gemm ? gemm_scratch(stations, order) : 0;
+    gemm_elements = has_gemm && requested == CorrelatorAlgorithm::gemm ? gemm_scratch(stations, order) : 0;
   }
 };
 
@@ -113,7 +115,7 @@ struct CorrelatorState {
   CorrelatorAlgorithm algorithm(const CorrelationGeometry<Exec>& geometry) const {
     const bool is_product = geometry.gaussian_abc.size() == 0 && !is_smeared(geometry);
     if (sizes.requested == CorrelatorAlgorithm::automatic ||
-        (sizes.requested == CorrelatorAlgorithm::gemm && !is_product)) {
+        (sizes.requested == CorrelatorAlgorithm::gemm && !(has_gemm && is_product))) {
       // With a handful of stations a tile is mostly empty.
       return sizes.stations < (is_host<Exec> ? 6 : 12) ? CorrelatorAlgorithm::warp : CorrelatorAlgorithm::tiled;
     }
@@ -168,7 +170,9 @@ struct CorrelatorState {
   template <int Order>
   PartCounts sum_pass(CorrelatorAlgorithm chosen, const Pass<Real>& pass) const {
     if (chosen == CorrelatorAlgorithm::warp) return sum_by_warp(exec, pass);
-    if (chosen == CorrelatorAlgorithm::gemm) return sum_by_gemm(exec, pass, gemm_factors.data());
+    if constexpr (has_gemm) {
+      if (chosen == CorrelatorAlgorithm::gemm) return sum_by_gemm(exec, pass, gemm_factors.data());
+    }
     if constexpr (has_tensor_cores<Exec>) {
       const auto load_bytes = std::min<std::size_t>(16, Order * sizeof(Complex<Real>));
       const bool aligned = reinterpret_cast<std::uintptr_t>(pass.jones) % load_bytes == 0;
@@ -188,8 +192,9 @@ struct CorrelatorState {
     check_geometry(geometry, sizes.stations, jones.extent(1));
     const CorrelatorAlgorithm chosen = algorithm(geometry);
     if (sizes.requested == CorrelatorAlgorithm::gemm && chosen != sizes.requested && !std::exchange(warned, true)) {
-      warn(std::string("the gemm correlator does not apply to Gaussians or smearing; using ") +
-           (chosen == CorrelatorAlgorithm::warp ? "warp" : "tiled"));
+      const std::string fault = has_gemm ? "the gemm correlator does not apply to Gaussians or smearing"
+                                         : "the gemm correlator needs a build with Kokkos Kernels";
+      warn(fault + (chosen == CorrelatorAlgorithm::warp ? "; using warp" : "; using tiled"));
     }
     const Destination<Real> destination{
         vis.data() + offset * Order * Order, has_filter(geometry) ? geometry.station_uvw_m.data() : nullptr,
@@ -217,6 +222,8 @@ struct CorrelatorState {
 };
 
 }  // namespace detail
+
+bool has_gemm_correlator() { return detail::has_gemm; }
 
 template <Precision Real, ExecutionSpace Exec>
 Correlator<Real, Exec>::Correlator(const Exec& exec, JonesKind kind, Index stations, const CorrelatorOptions& options)

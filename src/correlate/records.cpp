@@ -41,7 +41,7 @@ struct Kokkos::reduction_identity<fringekit::detail::StationTally>
 namespace fringekit::detail {
 namespace {
 
-constexpr int sources_per_job = 32;
+constexpr int sources_per_job = std::max(32, device_wave_lanes);
 
 template <class Exec>
 struct PrepareRecords {
@@ -158,7 +158,7 @@ void prepare_records(const Exec& exec, const CorrelationGeometry<Exec>& geometry
   const double turn = geometry.earth_rate_rad_per_s * geometry.integration_s * geometry.inverse_wavelength_per_m;
   const auto [sin_h, cos_h] = math::sincos(geometry.hour_angle_rad);
   const auto [sin_d, cos_d] = math::sincos(geometry.declination_rad);
-  const int threads = is_host<Exec> ? 1 : 4, lanes = is_host<Exec> ? 1 : 32;
+  const int threads = is_host<Exec> ? 1 : 4, lanes = wave_lanes<Exec>;
   const PrepareRecords<Exec> kernel{(gaussian || bandwidth ? geometry.station_uvw_m : geometry.station_xyz_m).data(),
                                     (time ? geometry.station_xyz_m : geometry.station_uvw_m).data(),
                                     bandwidth || time ? geometry.source_lmn.data() + 3 * first_source : nullptr,

@@ -38,7 +38,7 @@ class TensorSum {
   struct Sums {
     Real at[groups / 2][groups][2][4] = {};
 
-    __device__ void operator+=(const Sums& other) {
+    FRINGEKIT_MMA_FUNCTION void operator+=(const Sums& other) {
       FRINGEKIT_UNROLL
       for (int k = 0; k < groups / 2 * groups * 8; ++k) {
         at[k / 8 / groups][k / 8 % groups][k / 4 % 2][k % 4] +=
@@ -54,14 +54,14 @@ class TensorSum {
   static constexpr int resident = 2;
   using Scratch = Stage[stages];
 
-  static PartCounts launch(const Kokkos::Cuda& exec, const Pass<Real>& pass) {
+  static PartCounts launch(const DeviceExec& exec, const Pass<Real>& pass) {
     const TileSchedule schedule(pass, {2 * block, step, multiprocessors(exec) * resident, 64 / Order},
                                 [](bool /*diagonal*/, int /*columns*/) { return 1.0; });
     launch_early("fringekit::Correlator::sum_on_tensor_cores", exec, schedule.teams(), TensorSum(pass, schedule));
     return schedule.counts();
   }
 
-  __device__ __forceinline__ void operator()(const BlockTeam& team, Scratch& ring) const {
+  FRINGEKIT_MMA_FUNCTION void operator()(const BlockTeam& team, Scratch& ring) const {
     const TileJob job = schedule_.job(team.league_rank());
     const int lane = team.team_rank() % lanes;
     // Turning the warps with the team spreads the idle ones over the multiprocessor's four units.
@@ -102,8 +102,8 @@ class TensorSum {
  private:
   TensorSum(const Pass<Real>& pass, const TileSchedule& schedule) : pass_(pass), schedule_(schedule) {}
 
-  __device__ __forceinline__ void start_copies(Stage& stage, const Stations& stations, int first, int end, int warp,
-                                               int lane) const {
+  FRINGEKIT_MMA_FUNCTION void start_copies(Stage& stage, const Stations& stations, int first, int end, int warp,
+                                           int lane) const {
     FRINGEKIT_UNROLL
     for (int piece = 0; piece < pieces; ++piece) {
       const int source = first + lane % 4 + (Order == 1 ? 4 * piece : 0);
@@ -121,7 +121,7 @@ class TensorSum {
     end_batch_of_copies();
   }
 
-  __device__ __forceinline__ static void load_row(Real (&row)[4], const Block& block, int group, int lane) {
+  FRINGEKIT_MMA_FUNCTION static void load_row(Real (&row)[4], const Block& block, int group, int lane) {
     for (int piece = 0; piece < pieces; ++piece) {
       const Piece values = block[group][piece][lane];
       for (int k = 0; k < 4 / pieces; ++k) row[2 * piece + k] = values.at[k];
@@ -129,7 +129,7 @@ class TensorSum {
   }
 
   /// (a + ib) (c - id) = a c + b d + i (b c - a d).
-  __device__ __forceinline__ static void add_step(Sums& sums, const Stage& stage, int warp, int lane) {
+  FRINGEKIT_MMA_FUNCTION static void add_step(Sums& sums, const Stage& stage, int warp, int lane) {
     using Part = MmaOperand<Real>;
     Operand a[groups], b[groups];
     Brightness<Real, Order> brightness[2 / Order];
@@ -140,7 +140,7 @@ class TensorSum {
       load_row(left[group], stage.blocks[warp / 2], group, lane);
       load_row(right[group], stage.blocks[2 + warp % 2], group, lane);
     }
-    __syncwarp();  // Keeps the loads together here, where the compiler would wait for each among the products.
+    align_lanes();  // Keeps the loads together here, where the compiler would wait for each among the products.
     FRINGEKIT_UNROLL
     for (int group = 0; group < groups; ++group) {
       Real* const row = left[group];
@@ -164,7 +164,7 @@ class TensorSum {
   }
 
   /// Element 2 h + e of result (m, n) belongs to this lane's row of group 2 m + h, and to its e-th row of group n.
-  __device__ __forceinline__ void store(const Sums& sums, int part, int first_p, int first_q) const {
+  FRINGEKIT_MMA_FUNCTION void store(const Sums& sums, int part, int first_p, int first_q) const {
     constexpr int side = groups / Order;
     FRINGEKIT_UNROLL
     for (int baseline = 0; baseline < side * side * 2; ++baseline) {
@@ -191,8 +191,8 @@ PartCounts sum_on_tensor_cores(const Exec& exec, const Pass<Real>& pass) {
   return pass.order == 1 ? TensorSum<Real, 1>::launch(exec, pass) : TensorSum<Real, 2>::launch(exec, pass);
 }
 
-template PartCounts sum_on_tensor_cores(const Kokkos::Cuda&, const Pass<float>&);
-template PartCounts sum_on_tensor_cores(const Kokkos::Cuda&, const Pass<double>&);
+template PartCounts sum_on_tensor_cores(const DeviceExec&, const Pass<float>&);
+template PartCounts sum_on_tensor_cores(const DeviceExec&, const Pass<double>&);
 
 }  // namespace fringekit::detail
 

@@ -11,8 +11,8 @@ namespace fringekit::detail {
 
 struct TensorProducts {
   template <class Real, class Factor, class Block>
-  __device__ __forceinline__ static void add(Matrix<Real, 2> (&sums)[Block::size], const Factor& factor,
-                                             const Block& block, int thread) {
+  FRINGEKIT_MMA_FUNCTION static void add(Matrix<Real, 2> (&sums)[Block::size], const Factor& factor, const Block& block,
+                                         int thread) {
     constexpr int rows = Block::rows, columns = Block::size / Block::rows;
     // B's columns are the real and imaginary parts for four stations q. For the latter, c + id becomes -d + ic.
     const int number = thread % 4, imaginary = thread / 4 % 2;
@@ -41,9 +41,9 @@ struct TensorProducts {
   }
 
  private:
-  __device__ static float negated_if(bool negated, float x) { return x * (negated ? -1.0F : 1.0F); }
+  FRINGEKIT_MMA_FUNCTION static float negated_if(bool negated, float x) { return x * (negated ? -1.0F : 1.0F); }
 
-  __device__ static double negated_if(bool negated, double x) {
+  FRINGEKIT_MMA_FUNCTION static double negated_if(bool negated, double x) {
     return __hiloint2double(__double2hiint(x) ^ (negated ? INT32_MIN : 0), __double2loint(x));
   }
 };

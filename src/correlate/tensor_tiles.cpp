@@ -14,8 +14,8 @@ PartCounts sum_by_tile_on_tensor_cores(const Exec& exec, const Pass<Real>& pass)
   });
 }
 
-template PartCounts sum_by_tile_on_tensor_cores(const Kokkos::Cuda&, const Pass<float>&);
-template PartCounts sum_by_tile_on_tensor_cores(const Kokkos::Cuda&, const Pass<double>&);
+template PartCounts sum_by_tile_on_tensor_cores(const DeviceExec&, const Pass<float>&);
+template PartCounts sum_by_tile_on_tensor_cores(const DeviceExec&, const Pass<double>&);
 
 }  // namespace fringekit::detail
 

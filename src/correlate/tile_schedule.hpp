@@ -116,10 +116,4 @@ class TileSchedule {
 /// The work is cut up for this many teams on a CPU, whatever its threads, so that they do not change the result.
 inline constexpr int host_teams = 128;
 
-/// A GPU's multiprocessors, or their like, taken as 2048 threads each.
-template <class Exec>
-int multiprocessors(const Exec& exec) {
-  return std::max(1, exec.concurrency() / 2048);
-}
-
 }  // namespace fringekit::detail

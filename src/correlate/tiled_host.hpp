@@ -1,7 +1,8 @@
 #pragma once
 
 // The tiled correlator on a CPU. A team is one thread. It lays a few sources' station terms out in scratch with
-// stations side by side, so that the loop over a row of baselines runs in vector lanes from the first-level cache.
+// stations side by side, so that the loop along a few rows of baselines runs in vector lanes, from the first-level
+// cache, and with its sums in registers over all those sources.
 
 #include "correlate/station_terms.hpp"
 #include "correlate/tile_schedule.hpp"
@@ -15,6 +16,8 @@ class HostTileSum {
   static constexpr int tile = 64;
   static constexpr int lanes = 8;
   static constexpr int chunk = order == 1 ? 8 : 4;
+  /// Makes eight sums at a time, which hides the latency of a multiply-add.
+  static constexpr int band = order == 1 ? 4 : 1;
   static constexpr int jones_size = Matrix<Real, order>::size;
 
   template <class T>
@@ -43,6 +46,7 @@ class HostTileSum {
     Real sums[tile][jones_size * tile];
     Real terms[2][chunk][Terms::size * tile];
     double places[2][6][tile];
+    Real factors[band][chunk][tile];
     SourceForm forms[chunk];
   };
 
@@ -67,6 +71,7 @@ class HostTileSum {
     const int rows = std::min(tile, pass_.stations - job.first_p);
     const int columns = std::min(tile, pass_.stations - job.first_q);
     const int padded_columns = static_cast<int>(ceil_div(columns, lanes)) * lanes;
+    const int padded_rows = static_cast<int>(ceil_div(rows, band)) * band;
     Reach reach{};
     if constexpr (Terms::shaped) {
       reach = tile_reach(pass_, job.first_p, job.first_q, tile);
@@ -77,18 +82,17 @@ class HostTileSum {
     const int run = is_single<Real> ? longest_run : pass_.sources;
     for (int start = job.sources.begin; start < job.sources.end; start += run) {
       const int end = std::min(start + run, job.sources.end);
-      for (int p = 0; p < rows; ++p) std::fill_n(scratch.sums[p], jones_size * tile, 0);
+      for (int p = 0; p < padded_rows; ++p) std::fill_n(scratch.sums[p], jones_size * tile, 0);
       for (int first = start; first < end; first += chunk) {
         const int count = std::min(chunk, end - first);
         for (int k = 0; k < count; ++k)
           scratch.forms[k] = Terms::shaped ? Terms::form_of(pass_.records.sources[first + k], reach) : 1;
-        stage(scratch, 0, job.first_p, rows, first, count);
+        stage(scratch, 0, job.first_p, padded_rows, first, count);
         stage(scratch, 1, job.first_q, padded_columns, first, count);
-        for (int p = 0; p < rows; ++p) {
-          for (int k = 0; k < count; ++k) {
-            add_row(scratch.sums[p], scratch.terms[0][k] + p, scratch.terms[1][k],
-                    diagonal ? (p + 1) / lanes * lanes : 0, padded_columns, scratch.forms[k]);
-          }
+        for (int p = 0; p < rows; p += band) {
+          const int first_q = diagonal ? (p + 1) / lanes * lanes : 0;
+          if constexpr (Terms::shaped) set_factors(scratch, p, first_q, padded_columns, count);
+          add_band(scratch, p, first_q, padded_columns);
         }
       }
       for (int p = 0; p < rows; ++p) {
@@ -116,9 +120,16 @@ class HostTileSum {
     }
   }
 
+  /// A short chunk is filled up with Jones terms of 0.
   void stage(Scratch& scratch, int side, int first_station, int slots, int first_source, int count) const {
+    for (int k = count; k < chunk; ++k) std::fill_n(scratch.terms[side][k], jones_size * tile, 0);
+    const int ahead = std::min(first_source + chunk, pass_.sources - 1);
     for (int slot = 0; slot < slots; ++slot) {
       const int station = pass_.station_of_rank(rank_at(first_station + slot));
+      // A processor follows a few streams by itself, but not one for each station.
+      const auto* const next = reinterpret_cast<const char*>(jones_address<order>(pass_, station, ahead));
+      for (std::size_t byte = 0; byte < chunk * jones_size * sizeof(Real); byte += 64)
+        __builtin_prefetch(next + byte, 0, 2);
       for (int k = 0; k < count; ++k) {
         auto jones = load_jones<order>(pass_, station, first_source + k);
         if (side == 0) Brightness<Real, order>::of(pass_, first_source + k).apply(jones.at);
@@ -149,15 +160,40 @@ class HostTileSum {
     }
   }
 
-  [[gnu::flatten]] KOKKOS_FUNCTION static void add_row(Real* __restrict sums, const Real* __restrict left,
-                                                       const Real* __restrict right, int first_q, int end_q,
-                                                       SourceForm form) {
+  static void set_factors(Scratch& scratch, int first_p, int first_q, int end_q, int count) {
+    for (int row = 0; row < band; ++row) {
+      for (int k = 0; k < count; ++k) {
+        set_row_factors(scratch.factors[row][k], scratch.terms[0][k] + first_p + row, scratch.terms[1][k], first_q,
+                        end_q, scratch.forms[k]);
+      }
+      for (int k = count; k < chunk; ++k) std::fill_n(scratch.factors[row][k], tile, 0);
+    }
+  }
+
+  [[gnu::flatten]] KOKKOS_FUNCTION static void set_row_factors(Real* __restrict factors, const Real* __restrict left,
+                                                               const Real* __restrict right, int first_q, int end_q,
+                                                               SourceForm form) {
     const Row row{left, right, first_q, end_q};
     const auto halve = [](Real x) { return halvings(x); };
-    Terms::with_factor(form, row, halve, [=](const auto& factor) {
-      row.each([&](int q) {
-        add_product<order>(Lane<Real>{sums + q}, factor(q), Lane<const Real>{left}, Lane<const Real>{right + q});
+    Terms::with_factor(form, row, halve, [=](const auto& factor) { row.each([&](int q) { factors[q] = factor(q); }); });
+  }
+
+  [[gnu::flatten]] static void add_band(Scratch& scratch, int first_p, int first_q, int end_q) {
+    FRINGEKIT_SIMD
+    for (int q = first_q; q < end_q; ++q) add_column(scratch, first_p, q);
+  }
+
+  static void add_column(Scratch& scratch, int first_p, int q) {
+    repeat(std::make_integer_sequence<int, band>{}, [&](int row) {
+      Real* const stored = scratch.sums[first_p + row] + q;
+      Matrix<Real, order> sum;
+      repeat(std::make_integer_sequence<int, jones_size>{}, [&](int field) { sum[field] = stored[field * tile]; });
+      repeat(std::make_integer_sequence<int, chunk>{}, [&](int k) {
+        add_product<order>(sum, Terms::shaped ? scratch.factors[row][k][q] : Real{1},
+                           Lane<const Real>{scratch.terms[0][k] + first_p + row},
+                           Lane<const Real>{scratch.terms[1][k] + q});
       });
+      repeat(std::make_integer_sequence<int, jones_size>{}, [&](int field) { stored[field * tile] = sum[field]; });
     });
   }
 

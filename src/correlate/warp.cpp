@@ -1,6 +1,7 @@
 // One warp to a baseline and a range of sources, with its lanes across the sources. Nothing is shared between
 // baselines, so it suits very few stations. Its factors come straight from each baseline's coordinates.
 
+#include "core/device.hpp"
 #include "correlate/algorithms.hpp"
 #include "correlate/station_terms.hpp"
 #include "correlate/tile_schedule.hpp"
@@ -71,7 +72,7 @@ struct WarpSum {
 
 template <class Real, class Exec>
 PartCounts sum_by_warp(const Exec& exec, const Pass<Real>& pass) {
-  const int lanes = is_host<Exec> ? 1 : std::min(64, Kokkos::TeamPolicy<Exec>::vector_length_max());
+  const int lanes = wave_lanes<Exec>;
   const int warps = is_host<Exec> ? 1 : 4;
   const int wanted_jobs = is_host<Exec> ? host_teams : exec.concurrency() / lanes;
   const auto parts =

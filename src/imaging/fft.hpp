@@ -1,6 +1,6 @@
 #pragma once
 
-// The seam to the FFT libraries: fft_fftw.cpp serves the host's execution spaces, and fft_cufft.cpp CUDA.
+// The seam to the FFT libraries: fft_fftw.cpp serves the host's execution spaces, and fft_device.cpp a GPU.
 
 #include <algorithm>
 #include <memory>
@@ -16,7 +16,7 @@ class GridFft {
   GridFft(const Exec& exec, const Grid<Real, Exec>& grid);
   ~GridFft();
 
-  /// cuFFT's work area is as large as the grid for the sizes that w_grid_size gives.
+  /// A GPU's work area is as large as the grid for the sizes that w_grid_size gives.
   static Index scratch_bytes(Index size) { return is_host<Exec> ? 0 : size * size * Index{sizeof(Complex<Real>)}; }
 
   /// Queues the transform on the instance.
@@ -41,7 +41,7 @@ class RowFft {
   RowFft(const Exec& exec, const Grid<Real, Exec>& rows, Index step);
   ~RowFft();
 
-  /// cuFFT's work area is at most as large as the rows of one call.
+  /// A GPU's work area is at most as large as the rows of one call.
   static Index scratch_bytes(Index rows, Index length, Index step) {
     return is_host<Exec> ? 0 : std::min(rows, step << (plan_sizes - 1)) * length * Index{sizeof(Complex<Real>)};
   }
@@ -50,7 +50,7 @@ class RowFft {
   void transform(Index first, Index count, FftSign sign);
 
  private:
-  /// A cuFFT plan is for a fixed count of rows: 1, 2 or 4 steps.
+  /// A GPU's plan is for a fixed count of rows: 1, 2 or 4 steps.
   static constexpr int plan_sizes = 3;
 
   struct Plans;

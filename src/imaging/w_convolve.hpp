@@ -4,6 +4,7 @@
 // time, and adds each patch to the grid. A GPU holds a patch in the registers of a thread's vector lanes, and a CPU on
 // its stack.
 
+#include "core/device.hpp"
 #include "imaging/w_tiling.hpp"
 
 namespace fringekit::detail {
@@ -15,8 +16,9 @@ template <class Real, class Exec>
 struct ConvolveTiles {
   using Team = typename Kokkos::TeamPolicy<Exec>::member_type;
 
-  static constexpr int lane_rows = 2;
-  static constexpr int lanes = lane_rows * patch_columns;
+  static constexpr int lanes = std::max(wave_lanes<Exec>, patch_columns);
+  static constexpr int lane_rows = lanes / patch_columns;
+  static_assert(patch_row_step % lane_rows == 0);
   static constexpr int patch_width = is_host<Exec> ? 48 : patch_columns;
   static constexpr int patch_height = is_host<Exec> ? 48 : 4 * patch_row_step;
 
@@ -72,8 +74,8 @@ struct ConvolveTiles {
 
   KOKKOS_FORCEINLINE_FUNCTION static void add_product(Complex<Real>& sum, const Complex<Real>& value,
                                                       const Complex<Real>& turned, const Complex<Real>& kernel) {
-    sum.real() = sum.real() + value.real() * kernel.real() + turned.real() * kernel.imag();
-    sum.imag() = sum.imag() + value.imag() * kernel.real() + turned.imag() * kernel.imag();
+    sum.real() = multiply_add(turned.real(), kernel.imag(), multiply_add(value.real(), kernel.real(), sum.real()));
+    sum.imag() = multiply_add(turned.imag(), kernel.imag(), multiply_add(value.imag(), kernel.real(), sum.imag()));
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void add_to_grid(int row, int column, const Complex<Real>& sum) const {

@@ -59,7 +59,7 @@ void add_batch(WGridderState<Real, Exec>& state, const Coordinates<Exec>& uvw,
   const Exec& exec = state.exec;
   const auto items = static_cast<Index>(vis.extent(0));
   constexpr int team_size = is_host<Exec> ? 1 : 4;
-  const int lanes = is_host<Exec> ? 1 : std::min<int>(Convolve::lanes, Kokkos::TeamPolicy<Exec>::vector_length_max());
+  const int lanes = wave_lanes<Exec>;
   const int workers = std::max(exec.concurrency() / lanes, team_size);
 
   const Locator<Exec> locator{uvw,
@@ -77,7 +77,7 @@ void add_batch(WGridderState<Real, Exec>& state, const Coordinates<Exec>& uvw,
                           state.batch_norm);
 
   const Convolve convolve{sorted, state.entries, state.groups, state.table.values, grid, workers == 1};
-  using Bounds = Kokkos::LaunchBounds<team_size * Convolve::lanes, std::is_same_v<Real, float> ? 8 : 6>;
+  using Bounds = TeamBounds<team_size * Convolve::lanes, std::is_same_v<Real, float> ? 8 : 6>;
   Kokkos::parallel_for("fringekit::WGridder::convolve",
                        Kokkos::TeamPolicy<Exec, Bounds>(exec, workers / team_size, team_size, lanes), convolve);
 

@@ -62,10 +62,11 @@ struct PlainWindowProducts {
   }
 
   /// Gives each of the first `count` threads the sum of the window under its own sample's taps. Each thread's part of a
-  /// sum replaces that sample's taps, and the thread that staged it adds them up.
+  /// sum replaces that sample's taps, and the thread that staged it adds them up. The whole team has the same `count`.
   template <class Team>
   KOKKOS_FORCEINLINE_FUNCTION static Complex<Real> interpolate(const Team& team, const Cells& cells, Staged* samples,
                                                                int count, const WindowThread& thread) {
+    const int rank = team.team_rank() % window_threads;
     FRINGEKIT_NO_UNROLL
     for (int done = 0; done < count; done += group) {
       Real parts[group];
@@ -73,11 +74,11 @@ struct PlainWindowProducts {
       for (int k = 0; k < group; ++k) parts[k] = weigh_cells(cells, samples[done + k], thread);
       team.team_barrier();
       FRINGEKIT_UNROLL
-      for (int k = 0; k < group; ++k) reinterpret_cast<Real*>(samples + done + k)[team.team_rank()] = parts[k];
+      for (int k = 0; k < group; ++k) reinterpret_cast<Real*>(samples + done + k)[rank] = parts[k];
     }
     team.team_barrier();
 
-    const auto* const parts = reinterpret_cast<const Real*>(samples + team.team_rank());
+    const auto* const parts = reinterpret_cast<const Real*>(samples + rank);
     Complex<Real> sum = 0;
     FRINGEKIT_UNROLL
     for (int k = 0; k < window_threads; k += 2) sum += Complex<Real>(parts[k], parts[k + 1]);

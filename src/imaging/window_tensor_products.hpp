@@ -20,14 +20,13 @@ struct TensorWindowProducts {
   static constexpr int share = Cells::share;
   static constexpr int half = share / 2;
 
-  __device__ static WindowThread thread_of(WindowJob job, int rank) {
+  FRINGEKIT_MMA_FUNCTION static WindowThread thread_of(WindowJob job, int rank) {
     const int part = rank / 4 % 2;
     return job == WindowJob::spread ? WindowThread{part, rank / 8, rank % 4} : WindowThread{part, rank % 4, rank / 8};
   }
 
   /// The sum runs over 8 samples. A's rows are the parts of the window's columns, and B's columns are its rows.
-  __device__ __forceinline__ static void spread(Cells& sums, const Staged* samples, int count,
-                                                const WindowThread& thread) {
+  FRINGEKIT_MMA_FUNCTION static void spread(Cells& sums, const Staged* samples, int count, const WindowThread& thread) {
     const int g = 2 * thread.first_column + thread.part, t = thread.row_group;
     FRINGEKIT_NO_UNROLL
     for (int done = 0; done < count; done += 8) {
@@ -53,9 +52,8 @@ struct TensorWindowProducts {
   /// The sum runs over the window's columns. A's rows are samples, and B's columns are the parts of the window's rows.
   /// That leaves each of four neighbouring threads a quarter of the rows of their four samples.
   template <class Team>
-  __device__ __forceinline__ static Complex<Real> interpolate(const Team& team, const Cells& cells,
-                                                              const Staged* samples, int /*count*/,
-                                                              const WindowThread& thread) {
+  FRINGEKIT_MMA_FUNCTION static Complex<Real> interpolate(const Team& team, const Cells& cells, const Staged* samples,
+                                                          int /*count*/, const WindowThread& thread) {
     const int t = thread.first_column;
     Complex<Real> halves[2];
     FRINGEKIT_NO_UNROLL
@@ -83,10 +81,10 @@ struct TensorWindowProducts {
 
  private:
   /// Of two threads whose ranks differ in `bit`, the lower gets the sum of their first terms and the higher the second.
-  __device__ __forceinline__ static Complex<Real> add_across(const Complex<Real> (&terms)[2], int rank, int bit) {
+  FRINGEKIT_MMA_FUNCTION static Complex<Real> add_across(const Complex<Real> (&terms)[2], int rank, int bit) {
     const bool higher = (rank & bit) != 0;
     const auto add = [&](Real first, Real second) {
-      return (higher ? second : first) + __shfl_xor_sync(~0U, higher ? first : second, bit);
+      return (higher ? second : first) + from_other_lane(higher ? first : second, bit);
     };
     return {add(terms[0].real(), terms[1].real()), add(terms[0].imag(), terms[1].imag())};
   }

@@ -2,6 +2,7 @@
 
 // A GPU's kernels over tiles. A team holds a tile's whole window in registers, and takes as many samples at a time as
 // it has threads. Each thread writes one sample's taps to scratch, and then they multiply all of those with the window.
+// A wavefront of 64 is two crews, each with a copy of the window and half of the samples.
 
 #include "core/teams.hpp"
 #include "imaging/sorted_samples.hpp"
@@ -14,7 +15,7 @@ struct TileWindows {
   using Cells = typename Products::Cells;
   using Staged = typename Products::Staged;
   using Thread = WindowThread;
-  static constexpr int threads = window_threads;
+  static constexpr int threads = std::max(window_threads, wave_lanes<Exec>);
   static constexpr int resident = is_single<Real> ? 28 : 16;
   static constexpr int share = Cells::share;
   static_assert(sizeof(Staged) % 32 == 16);
@@ -32,7 +33,7 @@ struct TileWindows {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team, Scratch& scratch) const {
     await_previous_kernel();
     const int pieces = work.sorted.tally().pieces;
-    const Thread thread = Products::thread_of(Job, team.team_rank());
+    const Thread thread = Products::thread_of(Job, team.team_rank() % window_threads);
     for (int index = team.league_rank(); index < pieces; index += teams) {
       if constexpr (Job == WindowJob::spread) {
         spread(team, scratch, thread, work.sorted.pieces(index));
@@ -40,6 +41,10 @@ struct TileWindows {
         interpolate(team, scratch, thread, work.sorted.pieces(index));
       }
     }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION static Staged* crew_samples(Scratch& scratch, int rank) {
+    return scratch.samples + (threads > window_threads ? rank / window_threads * window_threads : 0);
   }
 
   /// Calls `body(cell, part)` for each of the thread's cells, with that part of it on the grid.
@@ -92,7 +97,7 @@ struct TileWindows {
                                           const TilePiece piece) const {
     Cells sums{};
     for (int first = piece.begin; first < piece.end; first += threads) {
-      const int slot = first + team.team_rank(), count = math::min(piece.end - first, int{threads});
+      const int slot = first + team.team_rank(), count = math::min(piece.end - first, int{window_threads});
       Staged& own = scratch.samples[team.team_rank()];
       const Complex<Real> value = slot < piece.end ? load_constant(work.values + slot) : Complex<Real>();
       const Real weight = stage(own, slot, piece);
@@ -102,7 +107,7 @@ struct TileWindows {
 
       // Short runs of sums keep a float's rounding small when many samples coincide.
       Cells run{};
-      Products::spread(is_single<Real> ? run : sums, scratch.samples, count, thread);
+      Products::spread(is_single<Real> ? run : sums, crew_samples(scratch, team.team_rank()), count, thread);
       if constexpr (is_single<Real>) {
         FRINGEKIT_UNROLL
         for (int k = 0; k < share * share; ++k) sums.at[k / share][k % share] += run.at[k / share][k % share];
@@ -120,12 +125,13 @@ struct TileWindows {
     Cells cells;
     with_grid(thread, piece, cells, [](Real& copy, const Real& cell) { copy = cell; });
     for (int first = piece.begin; first < piece.end; first += threads) {
-      const int slot = first + team.team_rank(), count = math::min(piece.end - first, int{threads});
+      const int slot = first + team.team_rank(), count = math::min(piece.end - first, int{window_threads});
       Staged& own = scratch.samples[team.team_rank()];
       const Complex<Real> before = slot < piece.end ? work.values[slot] : Complex<Real>();
       const Real weight = stage(own, slot, piece);
       team.team_barrier();
-      const Complex<Real> sum = Products::interpolate(team, cells, scratch.samples, count, thread);
+      const Complex<Real> sum =
+          Products::interpolate(team, cells, crew_samples(scratch, team.team_rank()), count, thread);
       if (slot < piece.end) work.values[slot] = before + sum * weight;
     }
   }

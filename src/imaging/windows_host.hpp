@@ -44,8 +44,8 @@ void add_samples(const PlaneWork<Real, Exec>& work, int begin, int end, HostWind
       const Real scaled_real = value.real() * down.at[tap], scaled_imag = value.imag() * down.at[tap];
       FRINGEKIT_SIMD
       for (int k = 0; k < Width; ++k) {
-        real[k] += scaled_real * across.at[k];
-        imag[k] += scaled_imag * across.at[k];
+        real[k] = multiply_add(scaled_real, across.at[k], real[k]);
+        imag[k] = multiply_add(scaled_imag, across.at[k], imag[k]);
       }
     }
   }
@@ -113,8 +113,8 @@ void interpolate_piece(const PlaneWork<Real, Exec>& work, const TilePiece& piece
       const auto& line = window.parts[entry.row() + tap];
       FRINGEKIT_SIMD
       for (int k = 0; k < Width; ++k) {
-        real[k] += down.at[tap] * line[0][entry.column() + k];
-        imag[k] += down.at[tap] * line[1][entry.column() + k];
+        real[k] = multiply_add(down.at[tap], line[0][entry.column() + k], real[k]);
+        imag[k] = multiply_add(down.at[tap], line[1][entry.column() + k], imag[k]);
       }
     }
     Complex<Real> sum = 0;

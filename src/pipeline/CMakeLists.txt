@@ -1,8 +1,10 @@
 fringekit_add_library(pipeline)
-target_sources(fringekit_pipeline PRIVATE launch.cpp ranks.cpp runtime.cpp)
+target_sources(fringekit_pipeline PRIVATE launch.cpp ranks.cpp runtime.cpp threads.cpp)
 # The public headers hold no Kokkos, so callers do not pass through a device compiler.
 target_link_libraries(fringekit_pipeline PUBLIC fringekit::model PRIVATE fringekit::kernels)
-target_compile_definitions(fringekit_pipeline PRIVATE FRINGEKIT_VERSION="${PROJECT_VERSION}")
+fringekit_compiles_kernels(fringekit_pipeline)
+target_compile_definitions(fringekit_pipeline PRIVATE FRINGEKIT_VERSION="${PROJECT_VERSION}"
+                                                      FRINGEKIT_NATIVE=$<BOOL:${fringekit_native_flag}>)
 if(FRINGEKIT_MPI)
   target_sources(fringekit_pipeline PRIVATE ranks_mpi.cpp)
   target_link_libraries(fringekit_pipeline PRIVATE MPI::MPI_CXX)

@@ -5,9 +5,12 @@
 #include <cstdlib>
 #include <optional>
 #include <string>
+#include <thread>
 
 #include "fringekit/core/error.hpp"
+#include "model/host_limits.hpp"
 #include "pipeline/ranks.hpp"
+#include "pipeline/threads.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -41,6 +44,25 @@ Ranks& launched() {
   return ranks;
 }
 
+std::optional<NodeShare> agreed_share;
+
+NodeShare agree_on_share() {
+  const std::vector<int> own = usable_cores();
+  std::vector<int> users = own;
+  NodeShare share{sum_over_node(users), 0};
+  for (std::size_t core = 0; core < own.size(); ++core) share.cores += own[core] != 0 ? 1.0 / users[core] : 0;
+  return share;
+}
+
+int tasks_on_node() {
+  // Slurm's is a list such as 4(x2),3, whose first count is the largest.
+  for (const char* count : {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "MV2_COMM_WORLD_LOCAL_SIZE",
+                            "PALS_LOCAL_SIZE", "SLURM_STEP_TASKS_PER_NODE"}) {
+    if (value_of(count) > 0) return static_cast<int>(std::min<long>(value_of(count), most_cores));
+  }
+  return 1;
+}
+
 }  // namespace
 
 Launch::Launch() {
@@ -48,6 +70,7 @@ Launch::Launch() {
   const std::optional<std::string> sign = sign_of_several();
   if (!sign && lone_rank_variable() == nullptr) return;
   launched() = start_mpi();
+  if (launched().count() > 1) agreed_share = agree_on_share();
   if (!sign || launched().count() > 1) return;
   launched() = {};
   stop_mpi();
@@ -64,5 +87,12 @@ Launch::~Launch() {
 }
 
 const Ranks& launched_ranks() { return launched(); }
+
+NodeShare node_share() {
+  if (agreed_share) return *agreed_share;
+  const int tasks = tasks_on_node();
+  const auto own = static_cast<double>(std::ranges::count(usable_cores(), 1));
+  return {tasks, std::min(own, static_cast<double>(std::thread::hardware_concurrency()) / tasks)};
+}
 
 }  // namespace fringekit::detail

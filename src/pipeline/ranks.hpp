@@ -65,6 +65,15 @@ class Launch {
 /// Those of the living Launch, or else this process alone.
 const Ranks& launched_ranks();
 
+/// How a process shares its node with the launcher's other tasks.
+struct NodeShare {
+  int tasks = 1;
+  double cores = 1;  ///< A core that n tasks may run on counts 1 / n.
+};
+
+/// As the ranks of the living Launch found it, or else as far as the launcher's variables tell.
+NodeShare node_share();
+
 /// Which builds can share work, for `--version`.
 extern const bool built_with_mpi;
 
@@ -92,5 +101,8 @@ class Communicator {
 /// Starts MPI and gives all its ranks, or this process alone if MPI cannot start; `stop_mpi` ends it.
 Ranks start_mpi();
 void stop_mpi();
+
+/// Replaces each count by its sum over the started ranks of this node, and gives their number.
+int sum_over_node(std::span<int> counts);
 
 }  // namespace fringekit::detail

@@ -8,4 +8,6 @@ Ranks start_mpi() { return {}; }
 
 void stop_mpi() {}
 
+int sum_over_node(std::span<int> /*counts*/) { return 1; }
+
 }  // namespace fringekit::detail

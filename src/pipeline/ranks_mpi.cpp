@@ -102,6 +102,16 @@ Ranks start_mpi() {
   return ranks_of(MPI_COMM_WORLD);
 }
 
+int sum_over_node(std::span<int> counts) {
+  MPI_Comm node = MPI_COMM_NULL;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+  MPI_Allreduce(MPI_IN_PLACE, counts.data(), static_cast<int>(counts.size()), MPI_INT, MPI_SUM, node);
+  int ranks = 0;
+  MPI_Comm_size(node, &ranks);
+  MPI_Comm_free(&node);
+  return ranks;
+}
+
 void stop_mpi() {
   int started = 0;
   MPI_Initialized(&started);

@@ -1,25 +1,56 @@
 #include "fringekit/pipeline/runtime.hpp"
 
-#include <Kokkos_Core.hpp>
-
+#include "core/device.hpp"
+#include "fringekit/correlate/correlator.hpp"
 #include "pipeline/ranks.hpp"
+#include "pipeline/threads.hpp"
 
 namespace fringekit {
+namespace {
 
-Runtime::Runtime() { Kokkos::initialize(); }
+/// The widest that the kernels were compiled for.
+constexpr const char* vector_instructions =
+#if defined(__AVX512F__)
+    "AVX-512";
+#elif defined(__AVX2__)
+    "AVX2";
+#elif defined(__AVX__)
+    "AVX";
+#elif defined(__ARM_FEATURE_SVE)
+    "SVE";
+#else
+    "";
+#endif
+
+}  // namespace
+
+Runtime::Runtime() {
+  Kokkos::InitializationSettings settings;
+  settings.set_num_threads(detail::host_threads());
+  // Kokkos would advise binding the threads, on standard output. That piles jobs which share a machine on its first
+  // cores.
+  settings.set_disable_warnings(true);
+  Kokkos::initialize(settings);
+}
 
 Runtime::~Runtime() { Kokkos::finalize(); }
 
 BuildInfo build_info() {
+  using Exec = Kokkos::DefaultExecutionSpace;
   const std::string kokkos = std::to_string(KOKKOS_VERSION / 10000) + "." + std::to_string(KOKKOS_VERSION / 100 % 100) +
                              "." + std::to_string(KOKKOS_VERSION % 100);
-#ifdef KOKKOS_ENABLE_CUDA
-  const char* const options = "FFT: cuFFT";
-#else
-  const char* const options = "FFT: FFTW";
-#endif
-  return {FRINGEKIT_VERSION, kokkos, Kokkos::DefaultExecutionSpace::name(),
-          options + std::string(detail::built_with_mpi ? "; MPI" : "; no MPI")};
+  std::string options = "FFT: ";
+  options += detail::fft_library;
+  const std::string vectors = detail::is_host<Exec> ? vector_instructions : "";
+  if (detail::is_host<Exec>) {
+    options += "; vectors: ";
+    options += vectors.empty() ? "baseline" : vectors;
+    if (FRINGEKIT_NATIVE != 0) options += ", for the processor that built it";
+  }
+  options += has_gemm_correlator() ? "; gemm" : "; no gemm (no Kokkos Kernels)";
+  options += detail::built_with_mpi ? "; MPI" : "; no MPI";
+  return {FRINGEKIT_VERSION, kokkos,  Exec::name(),
+          options,           vectors, detail::is_host<Exec> ? detail::host_threads() : 0};
 }
 
 }  // namespace fringekit

@@ -1,6 +1,6 @@
 #include "predict/channel_sums.hpp"
 
-#include "core/backends.hpp"
+#include "core/device.hpp"
 #include "correlate/sinc_polynomials.hpp"
 #include "fringekit/core/launch.hpp"
 
@@ -77,8 +77,8 @@ struct SumChannels {
         }
         repeat(std::make_integer_sequence<int, Stokes>{}, [&](int k) FRINGEKIT_INLINED {
           const Real flux = fluxes[(channel * Stokes + k) / word_size].at[(channel * Stokes + k) % word_size];
-          sums[channel][2 * k][lane] += flux * (factor * real.now);
-          sums[channel][2 * k + 1][lane] += flux * (factor * imag.now);
+          sums[channel][2 * k][lane] = multiply_add(flux, factor * real.now, sums[channel][2 * k][lane]);
+          sums[channel][2 * k + 1][lane] = multiply_add(flux, factor * imag.now, sums[channel][2 * k + 1][lane]);
         });
         real.advance(phase_step);
         imag.advance(phase_step);
@@ -165,7 +165,7 @@ template <class Real, int Stokes, bool Gaussian>
 void launch(const Exec& exec, const ChannelSumJob<Real>& job) {
   using Kernel = SumChannels<Real, Stokes, Gaussian>;
   const Kernel kernel{job, groups_of(job.channels, Kernel::size), ceil_div(job.rows, Kernel::lanes)};
-  using Policy = Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>, Kokkos::LaunchBounds<128, 2>>;
+  using Policy = Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>, TeamBounds<128, 2>>;
   Kokkos::parallel_for("fringekit::simulate::channel_sums",
                        Policy(exec, 0, job.parts * kernel.groups.count * kernel.batches), kernel);
 }

@@ -39,15 +39,15 @@ KOKKOS_FORCEINLINE_FUNCTION math::SinCos<Real> quick_phasor(double a, double b) 
     return {angle.with_sign(pi * angle.rest * angle.sinc()), angle.with_sign(angle.cosine())};
   } else {
     const double shifted = multiply_add(a, b, rounder<double>);
-#ifdef __CUDA_ARCH__
+#ifdef FRINGEKIT_NATIVE_SINES
     // Narrowing would queue for the unit that takes the sines. Adding `fine` leaves the fraction in the low 23 bits.
     constexpr double fine = rounder<double> / (1 << 23);
     const auto low =
-        static_cast<std::uint32_t>(bits_as<std::uint64_t>(::fma(a, b, (rounder<double> + fine) - shifted)));
+        static_cast<std::uint32_t>(bits_as<std::uint64_t>(multiply_add(a, b, (rounder<double> + fine) - shifted)));
     const float radians = (bits_as<float>((low & 0x007fffffU) ^ 0x3fc00000U) - 1.5F) * static_cast<float>(2 * pi);
-    return {__sinf(radians), __cosf(radians)};
+    return native_sincos(radians);
 #else
-    const HalfTurns<float> angle(2 * static_cast<float>(a * b - (shifted - rounder<double>)));
+    const HalfTurns<float> angle(2 * static_cast<float>(multiply_add(a, b, rounder<double> - shifted)));
     return {angle.with_sign(static_cast<float>(pi) * angle.rest * angle.sinc()), angle.with_sign(angle.cosine())};
 #endif
   }
@@ -56,8 +56,8 @@ KOKKOS_FORCEINLINE_FUNCTION math::SinCos<Real> quick_phasor(double a, double b) 
 /// 2^-x for x >= 0.
 template <class Real>
 KOKKOS_FORCEINLINE_FUNCTION Real quick_halvings(Real x) {
-#ifdef __CUDA_ARCH__
-  if constexpr (is_single<Real>) return native_exp2(-x);
+#ifdef FRINGEKIT_DEVICE_CODE
+  if constexpr (is_single<Real> && device_has_exp2) return native_exp2(-x);
 #endif
   return halvings(x);
 }

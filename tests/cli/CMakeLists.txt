@@ -12,5 +12,5 @@ add_dependencies(cli_tests fringekit_cli)
 # It holds no Kokkos, so it is compiled apart from the files that do.
 add_library(fringekit_observation_checks OBJECT reference.cpp)
 target_link_libraries(fringekit_observation_checks PRIVATE fringekit_reference_files fringekit_commands)
-fringekit_warnings(fringekit_observation_checks)
+fringekit_set_flags(fringekit_observation_checks)
 target_link_libraries(reference_tests PRIVATE fringekit_observation_checks fringekit_commands)

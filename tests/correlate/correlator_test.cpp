@@ -172,9 +172,10 @@ TYPED_TEST(CorrelatorTest, NoSourcesOrNoBaselinesAddNothing) {
 
 TYPED_TEST(CorrelatorTest, TheEnvironmentChoosesUnlessAnOptionDoes) {
   const auto problem = random_problem({});
+  const CorrelatorAlgorithm for_gemm = has_gemm_correlator() ? CorrelatorAlgorithm::gemm : CorrelatorAlgorithm::tiled;
   const std::pair<const char*, CorrelatorAlgorithm> settings[] = {{"warp", CorrelatorAlgorithm::warp},
                                                                   {"tiled", CorrelatorAlgorithm::tiled},
-                                                                  {"GEMM", CorrelatorAlgorithm::gemm},
+                                                                  {"GEMM", for_gemm},
                                                                   {"auto", CorrelatorAlgorithm::tiled}};
   for (const auto& [name, algorithm] : settings) {
     const AlgorithmSetting setting(name);
@@ -185,12 +186,12 @@ TYPED_TEST(CorrelatorTest, TheEnvironmentChoosesUnlessAnOptionDoes) {
   EXPECT_THAT([&] { this->chosen(problem); }, ThrowsMessage<InputError>(HasSubstr("FRINGEKIT_CORRELATE is 'fast'")));
 }
 
-TYPED_TEST(CorrelatorTest, GemmFallsBackWithAWarningForSmearing) {
-  const auto problem = random_problem({1, 20, 50, 2});
+TYPED_TEST(CorrelatorTest, GemmFallsBackWithAWarningForSmearingOrWithoutKokkosKernels) {
+  const auto problem = random_problem({1, 20, 50, has_gemm_correlator() ? 2.0 : 0.0});
   const CapturedWarnings warnings;
   EXPECT_EQ(this->correlate(problem, {CorrelatorAlgorithm::gemm}),
             this->correlate(problem, {CorrelatorAlgorithm::tiled}));
-  EXPECT_THAT(warnings.lines(), testing::ElementsAre(HasSubstr("gemm")));
+  EXPECT_THAT(warnings.lines(), testing::ElementsAre(HasSubstr(has_gemm_correlator() ? "smearing" : "Kokkos Kernels")));
 }
 
 TYPED_TEST(CorrelatorTest, WrongShapesAreNamed) {

@@ -19,7 +19,7 @@ inline std::vector<CorrelatorPath> correlator_paths(const CorrelationProblem& pr
       {"automatic", {}}, {"warp", {CorrelatorAlgorithm::warp}}, {"tiled", {CorrelatorAlgorithm::tiled}}};
   if (problem.gaussian_abc.empty() && problem.fractional_bandwidth == 0 && problem.integration_s == 0) {
     paths.push_back({"tiled without tensor cores", {CorrelatorAlgorithm::tiled, false}});
-    paths.push_back({"gemm", {CorrelatorAlgorithm::gemm}});
+    if (has_gemm_correlator()) paths.push_back({"gemm", {CorrelatorAlgorithm::gemm}});
   }
   return paths;
 }

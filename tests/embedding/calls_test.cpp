@@ -113,7 +113,8 @@ TYPED_TEST(Calls, Correlation) {
   const CorrelationGeometry<Exec> points{};
   const CorrelationGeometry<Exec> smeared{this->station_m, this->station_m, this->lmn, this->shapes, 0.5, 1e-3, 8};
 
-  const std::vector algorithms{CorrelatorAlgorithm::warp, CorrelatorAlgorithm::tiled, CorrelatorAlgorithm::gemm};
+  std::vector algorithms{CorrelatorAlgorithm::warp, CorrelatorAlgorithm::tiled};
+  if (has_gemm_correlator()) algorithms.push_back(CorrelatorAlgorithm::gemm);
   for (const CorrelatorAlgorithm algorithm : algorithms) {
     SCOPED_TRACE(static_cast<int>(algorithm));
     const CorrelatorOptions options{algorithm};

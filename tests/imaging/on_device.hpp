@@ -29,8 +29,8 @@ WKernels<Real, Exec> kernels_of(const KernelTable& table) {
 /// Separate streams on a GPU. A CPU's instances take turns on all of its threads.
 template <class Exec>
 std::vector<Exec> make_instances(int count) {
-#ifdef KOKKOS_ENABLE_CUDA
-  if constexpr (std::is_same_v<Exec, Kokkos::Cuda>) {
+#ifdef FRINGEKIT_HAS_DEVICE
+  if constexpr (!detail::is_host<Exec>) {
     return Kokkos::Experimental::partition_space(Exec{}, std::vector<int>(count, 1));
   }
 #endif

@@ -1,7 +1,7 @@
 add_library(fringekit_predict_runners OBJECT runners.cpp)
 target_include_directories(fringekit_predict_runners PRIVATE ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fringekit_predict_runners PRIVATE fringekit::kernels GTest::gmock)
-fringekit_warnings(fringekit_predict_runners)
+fringekit_set_flags(fringekit_predict_runners)
 
 fringekit_add_test(predict_tests SOURCES contract_test.cpp sum_test.cpp LIBRARIES fringekit_predict_runners)
 if(TARGET reference_tests)

@@ -166,7 +166,7 @@ void add_runners(std::vector<Runner>& all) {
   };
   add("warp", CorrelatorAlgorithm::warp);
   add("tiled", CorrelatorAlgorithm::tiled);
-  add("gemm", CorrelatorAlgorithm::gemm);
+  if (has_gemm_correlator()) add("gemm", CorrelatorAlgorithm::gemm);
 }
 
 }  // namespace

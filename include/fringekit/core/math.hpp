@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/types.hpp"
 
@@ -46,8 +48,8 @@ KOKKOS_FORCEINLINE_FUNCTION Real sqrt(Real x) {
 template <class Real>
 KOKKOS_FORCEINLINE_FUNCTION Real rsqrt(Real x) {
   detail::require_precision<Real>();
-#ifdef __CUDA_ARCH__
-  return ::rsqrt(x);
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+  return Kokkos::rsqrt(x);
 #else
   return 1 / Kokkos::sqrt(x);
 #endif
@@ -74,13 +76,17 @@ KOKKOS_FORCEINLINE_FUNCTION SinCos<Real> sincos(Real x) {
 template <class Real>
 KOKKOS_FORCEINLINE_FUNCTION SinCos<Real> sincospi(Real x) {
   detail::require_precision<Real>();
-#ifdef __CUDA_ARCH__
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
   SinCos<Real> result;
-  ::sincospi(x, &result.sin, &result.cos);
+  if constexpr (std::is_same_v<Real, float>) {
+    ::sincospif(x, &result.sin, &result.cos);
+  } else {
+    ::sincospi(x, &result.sin, &result.cos);
+  }
   return result;
 #else
-  const Real reduced = x - 2 * Kokkos::nearbyint(x / 2);
-  const Real quarter_turns = Kokkos::nearbyint(2 * reduced);
+  const Real reduced = x - 2 * std::rint(x / 2);
+  const Real quarter_turns = std::rint(2 * reduced);
   const auto [sine, cosine] = math::sincos(static_cast<Real>(pi) * (reduced - quarter_turns / 2));
   if (quarter_turns == 0) return {sine, cosine};
   if (quarter_turns == 1) return {cosine, -sine};
@@ -98,7 +104,7 @@ KOKKOS_FORCEINLINE_FUNCTION Complex<Real> make_complex(Real real, Real imag) {
 /// exp(2 pi i turns). Whole turns are taken off in double before the rest is narrowed to `Real`.
 template <class Real>
 KOKKOS_FORCEINLINE_FUNCTION Complex<Real> phasor(double turns) {
-  const auto [sine, cosine] = math::sincospi(static_cast<Real>(2 * (turns - Kokkos::nearbyint(turns))));
+  const auto [sine, cosine] = math::sincospi(static_cast<Real>(2 * (turns - std::rint(turns))));
   return {cosine, sine};
 }
 

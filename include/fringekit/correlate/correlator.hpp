@@ -25,6 +25,9 @@ enum class CorrelatorAlgorithm {
   gemm        ///< A Kokkos Kernels matrix product; for points without smearing only.
 };
 
+/// Whether this build has Kokkos Kernels, and so `CorrelatorAlgorithm::gemm`.
+bool has_gemm_correlator();
+
 struct CorrelatorOptions {
   CorrelatorAlgorithm algorithm = CorrelatorAlgorithm::automatic;
   bool tensor_cores = true;  ///< Lets `tiled` use them, at the same accuracy, where the device has them.

@@ -10,6 +10,7 @@
 namespace fringekit {
 
 /// Keeps Kokkos running, for a program that does not start it itself. At most one may be made in a process.
+/// On a CPU it takes this process's share of the cores, unless OMP_NUM_THREADS sets a number of threads.
 class Runtime {
  public:
   Runtime();
@@ -23,6 +24,8 @@ struct BuildInfo {
   std::string kokkos_version;
   std::string backend;  ///< The execution space that the pipeline runs on.
   std::string options;
+  std::string vectors{};  ///< A CPU's vector instructions, as in "AVX2", or empty for those that all of its kind have.
+  int threads = 0;        ///< That a Runtime starts on a CPU, or 0 for a GPU.
 };
 
 /// Needs no running Kokkos.

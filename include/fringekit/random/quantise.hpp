@@ -43,9 +43,7 @@ KOKKOS_FORCEINLINE_FUNCTION QuantisedSample<Bits> quantise(const Complex<Real>& 
   constexpr float top = QuantisedSample<Bits>::largest_level;
   const auto real = static_cast<float>(sample.real());
   const auto imag = static_cast<float>(sample.imag());
-  const auto level = [](float x) {
-    return static_cast<std::int8_t>(Kokkos::nearbyint(x > top ? top : x > -top ? x : -top));
-  };
+  const auto level = [](float x) { return static_cast<std::int8_t>(std::rint(x > top ? top : x > -top ? x : -top)); };
   return {{level(real), level(imag)}, !(math::abs(real) <= top && math::abs(imag) <= top)};
 }
 

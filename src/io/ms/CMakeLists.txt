@@ -13,5 +13,5 @@ target_include_directories(fringekit_ms PRIVATE ${PROJECT_SOURCE_DIR}/include ${
 target_link_libraries(fringekit_ms PRIVATE fringekit_dependency::casacore fmt::fmt)
 # Its Array::takeStorage copies an empty allocator through a null pointer, which would stop a sanitized run.
 target_compile_options(fringekit_ms PRIVATE -fno-sanitize=null)
-fringekit_warnings(fringekit_ms)
+fringekit_set_flags(fringekit_ms)
 target_sources(fringekit_io PRIVATE $<TARGET_OBJECTS:fringekit_ms>)

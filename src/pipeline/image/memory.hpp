@@ -5,7 +5,8 @@
 #include <limits>
 #include <string>
 
-#include "model/host_memory.hpp"
+#include "core/device.hpp"
+#include "model/host_limits.hpp"
 #include "pipeline/image/methods.hpp"
 #include "pipeline/image/plane_store.hpp"
 
@@ -23,10 +24,7 @@ inline MemoryLimits host_limits(const RunOptions& options) { return {options.max
 /// Needs a running Kokkos.
 inline MemoryLimits all_limits(const RunOptions& options) {
   MemoryLimits limits = host_limits(options);
-#ifdef KOKKOS_ENABLE_CUDA
-  std::size_t free_bytes = 0, total_bytes = 0;
-  if (cudaMemGetInfo(&free_bytes, &total_bytes) == cudaSuccess) limits.device = static_cast<Index>(free_bytes / 10 * 9);
-#endif
+  if (const std::optional<Index> free_bytes = free_device_bytes(ImageExec())) limits.device = *free_bytes / 10 * 9;
   return limits;
 }
 

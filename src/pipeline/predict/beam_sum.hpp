@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/device.hpp"
 #include "pipeline/predict/device_block.hpp"
 #include "pipeline/simulate/terms.hpp"
 #include "predict/quick_terms.hpp"
@@ -26,7 +27,7 @@ struct RowsInScene {
 template <class Real>
 struct SumThroughBeams {
   using Policy = Kokkos::TeamPolicy<PredictExec>;
-  static constexpr int lanes = is_host<PredictExec> ? 1 : 32;
+  static constexpr int lanes = wave_lanes<PredictExec>;
 
   const BeamRow* rows;
   RowsInScene geometry;

@@ -1,13 +1,12 @@
 #include "pipeline/simulate/plan.hpp"
 
-#include <thread>
-
 #include "fringekit/core/launch.hpp"
 #include "fringekit/correlate/correlator.hpp"
 #include "fringekit/random/xorwow.hpp"
 #include "pipeline/simulate/antenna_beams.hpp"
 #include "pipeline/simulate/message.hpp"
 #include "pipeline/simulate/placed_sky.hpp"
+#include "pipeline/threads.hpp"
 #include "predict/channel_sums.hpp"
 
 namespace fringekit::detail {
@@ -285,8 +284,7 @@ double estimate_seconds(const Scene& scene, const BlockPlan& plan, FloatWidth pr
         width * (method.elements == 1 ? rates.scalar_term : rates.matrix_term) * (smeared ? 1 : 0.4) * rows * channels +
         rates.launch * channels / static_cast<double>(method.chunk);
   }
-  const bool threaded = on_host && std::string_view(Kokkos::DefaultExecutionSpace::name()) != "Serial";
-  const double computing_s = risen * per_source_s / (threaded ? std::max(std::thread::hardware_concurrency(), 1U) : 1);
+  const double computing_s = risen * per_source_s / (on_host ? host_threads() : 1);
   const double written_bytes = static_cast<double>(observation.times) * rows * channels *
                                static_cast<double>(correlation_count(observation)) * 8 * width;
   return rates.start + std::max(computing_s, written_bytes / written_bytes_per_s);

@@ -1,5 +1,6 @@
 #include "pipeline/simulate/terms.hpp"
 
+#include "core/device.hpp"
 #include "fringekit/core/launch.hpp"
 #include "predict/channel_sums.hpp"
 
@@ -7,7 +8,7 @@ namespace fringekit::detail {
 namespace {
 
 using Exec = Kokkos::DefaultExecutionSpace;
-using Policy = Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>, Kokkos::LaunchBounds<128, 4>>;
+using Policy = Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>, TeamBounds<128, 4>>;
 
 template <class Real>
 struct MakeJonesTerms {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Gives Debian 12's Kokkos 3.4, which is Serial only, the parts of a current Kokkos that fringekit uses.
+// Gives Kokkos 3.4, which Debian 12 has and the scripts build, the parts of a current Kokkos that fringekit uses.
 // This file and cmake/DebianKokkos.cmake go together when 3.4 is dropped.
 
 #include <Kokkos_Core.hpp>
@@ -8,6 +8,7 @@
 #if KOKKOS_VERSION < 30700
 
 #include <cmath>
+#include <type_traits>
 
 #define KOKKOS_IF_ON_DEVICE(code) \
   {}
@@ -31,9 +32,7 @@ using std::hypot;
 using std::isfinite;
 using std::log;
 using std::log10;
-using std::nearbyint;
 using std::pow;
-using std::rint;
 using std::round;
 using std::sin;
 using std::sqrt;
@@ -49,7 +48,26 @@ void atomic_max(T* target, T value) {
   atomic_fetch_max(target, value);
 }
 
+struct InitializationSettings : InitArguments {
+  void set_num_threads(int count) { num_threads = count; }
+  void set_disable_warnings(bool disable) { disable_warnings = disable; }
+};
+
 }  // namespace Kokkos
+
+namespace fringekit {
+
+/// Its threads join their parts of a sum through volatile references.
+template <class Sum, std::enable_if_t<std::is_class_v<Sum>, int> = 0>
+void operator+=(volatile Sum& total, const volatile Sum& part) {
+  const_cast<Sum&>(total) += const_cast<const Sum&>(part);
+}
+
+namespace detail {
+using fringekit::operator+=;  // NOLINT(misc-unused-using-decls)
+}
+
+}  // namespace fringekit
 
 namespace KokkosBlas {
 
@@ -57,9 +75,9 @@ template <class A, class B, class C>
 void gemm(const char transpose_a[], const char transpose_b[], typename A::const_value_type& alpha, const A& a,
           const B& b, typename C::const_value_type& beta, const C& c);
 
-template <class A, class B, class C>
-void gemm(const Kokkos::Serial&, const char transpose_a[], const char transpose_b[],
-          typename A::const_value_type& alpha, const A& a, const B& b, typename C::const_value_type& beta, const C& c) {
+template <class Exec, class A, class B, class C>
+void gemm(const Exec&, const char transpose_a[], const char transpose_b[], typename A::const_value_type& alpha,
+          const A& a, const B& b, typename C::const_value_type& beta, const C& c) {
   gemm(transpose_a, transpose_b, alpha, a, b, beta, c);
 }
 

@@ -1,4 +1,4 @@
-#include "model/host_memory.hpp"
+#include "model/host_limits.hpp"
 
 #include "io/scratch.hpp"
 
@@ -37,6 +37,19 @@ TEST_F(ControlGroups, Version1IsReadBelowAContainersOwnGroup) {
   EXPECT_EQ(detail::cgroup_memory_bytes(folder), 4000);
   write("memory/memory.limit_in_bytes", "2000\n");
   EXPECT_EQ(detail::cgroup_memory_bytes(folder), 2000);
+}
+
+TEST_F(ControlGroups, AQuotaOfTimeIsCountedInCores) {
+  write("mountinfo", mount("/", "unified", "cgroup2 cgroup2 rw") + mount("/", "cpu", "cgroup cgroup rw,cpu,cpuacct"));
+  write("cgroup", "6:cpuset:/other\n5:cpu,cpuacct:/box\n0::/box\n");
+  write("unified/box/cpu.max", "max 100000\n");
+  write("cpu/box/cpu.cfs_quota_us", "-1\n");
+  write("cpu/box/cpu.cfs_period_us", "50000\n");
+  EXPECT_EQ(detail::cgroup_cores(folder), std::nullopt);
+  write("unified/box/cpu.max", "250000 100000\n");
+  EXPECT_EQ(detail::cgroup_cores(folder), 2.5);
+  write("cpu/box/cpu.cfs_quota_us", "75000\n");
+  EXPECT_EQ(detail::cgroup_cores(folder), 1.5);
 }
 
 }  // namespace

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+namespace fringekit::detail {
+
+/// The threads that this process computes with on a CPU: as many as KOKKOS_NUM_THREADS or OMP_NUM_THREADS asks for, or
+/// else its share of the cores. Needs no running Kokkos.
+int host_threads();
+
+/// For each of `most_cores`, 1 if this process's threads may run there, or else 0.
+std::vector<int> usable_cores();
+
+}  // namespace fringekit::detail

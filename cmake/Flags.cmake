@@ -20,15 +20,18 @@ function(fringekit_precompile target)
 endfunction()
 
 # A processor that Kokkos or the user has named is respected, since it may be that of other nodes.
-set(fringekit_native_flag "")
+set(fringekit_is_native OFF)
+set(fringekit_native_flags "")
 set(kokkos_options "")
 if(TARGET Kokkos::kokkoscore)
   get_target_property(kokkos_options Kokkos::kokkoscore INTERFACE_COMPILE_OPTIONS)
 endif()
 if(FRINGEKIT_NATIVE AND NOT fringekit_device_fft AND NOT "${kokkos_options} ${CMAKE_CXX_FLAGS}" MATCHES "-m(arch|cpu)=")
-  set(fringekit_native_flag -mcpu=native)
+  set(fringekit_is_native ON)
+  set(fringekit_native_flags -mcpu=native)
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-    set(fringekit_native_flag -march=native)
+    # Compilers hold back from AVX-512 for the sake of programs that use it seldom.
+    set(fringekit_native_flags -march=native -mprefer-vector-width=512)
   endif()
 endif()
 
@@ -36,13 +39,14 @@ endif()
 function(fringekit_compiles_kernels target)
   # The first three let a CPU's compiler vectorise loops with selects and square roots. The last makes it round a loop's
   # vectors as it does the remainder, so that a sample's bits do not depend on its place in a block.
-  set(for_cpu -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=off ${fringekit_native_flag})
+  set(for_cpu -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=off ${fringekit_native_flags})
   if(Kokkos_ENABLE_HIP OR Kokkos_ENABLE_SYCL)
     list(TRANSFORM for_cpu PREPEND "SHELL:-Xarch_host ")
   endif()
   if(CMAKE_CXX_COMPILER_ID MATCHES "Clang|IntelLLVM")
     # A loop that it cannot vectorise or unroll is no fault.
-    target_compile_options(${target} PRIVATE ${for_cpu} -Wno-pass-failed)
+    target_compile_options(${target} PRIVATE ${for_cpu} -Wno-pass-failed
+                           $<$<CXX_COMPILER_ID:IntelLLVM>:-Wno-overriding-option>)
   elseif(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     target_compile_options(${target} PRIVATE ${for_cpu})
   endif()

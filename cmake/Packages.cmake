@@ -13,7 +13,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ${BUILD_SHARED_LIBS})
 
 # A package goes to other processors, so a build for this one packs a portable twin, which cpack builds first.
-if(fringekit_native_flag)
+if(fringekit_is_native)
   set(settings "")
   get_cmake_property(names CACHE_VARIABLES)
   foreach(name IN LISTS names)

@@ -1,1 +1,1 @@
-target_sources(fringekit_kernels PRIVATE checks.cpp)
+target_sources(fringekit_kernels PRIVATE checks.cpp large_pages.cpp)

@@ -47,11 +47,16 @@ inline constexpr int scratch_level = is_host<Exec> ? 1 : 0;
 template <class Exec>
 using Range = Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>>;
 
+/// Asks Linux for large pages under a large array, which are quicker both to get and to stride through.
+void prefer_large_pages(void* first, std::size_t bytes);
+
 /// A plan's storage, allocated on `exec` and not cleared.
 template <class Data, class Exec, class... Extents>
 Array<Data, Exec> allocate(const Exec& exec, const std::string& label, Extents... extents) {
-  return Array<Data, Exec>(Kokkos::view_alloc(exec, Kokkos::WithoutInitializing, label),
-                           static_cast<std::size_t>(extents)...);
+  Array<Data, Exec> array(Kokkos::view_alloc(exec, Kokkos::WithoutInitializing, label),
+                          static_cast<std::size_t>(extents)...);
+  if constexpr (is_host<Exec>) prefer_large_pages(array.data(), array.size() * sizeof(*array.data()));
+  return array;
 }
 
 /// Wraps host memory for a copy.

@@ -14,7 +14,7 @@ class HostTileSum {
   using Real = typename Terms::Real;
   static constexpr int order = Terms::order;
   static constexpr int tile = 64;
-  static constexpr int lanes = 8;
+  static constexpr int lanes = std::max<int>(8, __BIGGEST_ALIGNMENT__ / sizeof(Real));
   static constexpr int chunk = order == 1 ? 8 : 4;
   /// Makes eight sums at a time, which hides the latency of a multiply-add.
   static constexpr int band = order == 1 ? 4 : 1;

@@ -26,6 +26,13 @@ struct KernelGain {
     const double square = x * inverse_width * x * inverse_width, root = math::sqrt(1 - square);
     return Kokkos::exp(-steepness * square / (1 + root)) / math::sqrt(root);
   }
+
+  /// 1 over that, to 2e-14, in a form that vectorises.
+  KOKKOS_FORCEINLINE_FUNCTION double inverse(double x) const {
+    constexpr double log2_e = 1.4426950408889634;
+    const double square = x * inverse_width * x * inverse_width, root = quick_sqrt(1 - square);
+    return halvings(-log2_e * steepness * square * reciprocal(1 + root)) * quick_sqrt(root);
+  }
 };
 
 template <class Real>

@@ -49,8 +49,8 @@ void fill_rows(const char* label, const Exec& exec, T* target, Index pitch, int 
 /// Sets `target[row * pitch + column]` to `value(row, column)`, which reads along columns, through tiles in scratch.
 template <class Real, class Exec, class Value>
 struct FillTransposed {
-  static constexpr int side = is_host<Exec> ? 16 : 32;
-  static constexpr int threads = is_host<Exec> ? 1 : 128;
+  static constexpr int side = 32;
+  static constexpr int threads = 128;
 
   struct Tile {
     Complex<Real> at[side][side + 1];
@@ -64,15 +64,12 @@ struct FillTransposed {
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const typename Kokkos::TeamPolicy<Exec>::member_type& team) const {
     Tile& tile = team_scratch<Tile>(team);
-    const int across = (columns - 1) / side + 1, rank = is_host<Exec> ? 0 : team.team_rank();
+    const int across = (columns - 1) / side + 1, rank = team.team_rank();
     const int top = team.league_rank() / across * side, left = team.league_rank() % across * side;
     const Value own = value;
     const auto for_own_cells = [&](const auto& body) {
-      constexpr int lanes = is_host<Exec> ? 1 : side;
       FRINGEKIT_UNROLL
-      for (int slow = 0; slow < side; slow += threads / lanes) {
-        for (int fast = 0; fast < side; fast += lanes) body(slow + rank / lanes, fast + rank % lanes);
-      }
+      for (int slow = 0; slow < side; slow += threads / side) body(slow + rank / side, rank % side);
     };
     for_own_cells([&](int column, int row) {
       tile.at[column][row] = own(math::min(top + row, rows - 1), math::min(left + column, columns - 1));
@@ -87,11 +84,27 @@ struct FillTransposed {
 
 template <class Real, class Exec, class Value>
 void fill_transposed(const Exec& exec, Complex<Real>* target, Index pitch, int rows, int columns, const Value& value) {
-  using Fill = FillTransposed<Real, Exec, Value>;
-  const auto tiles = static_cast<int>(ceil_div(rows, Fill::side) * ceil_div(columns, Fill::side));
-  Kokkos::TeamPolicy<Exec> policy(exec, tiles, Fill::threads);
-  policy.set_scratch_size(0, Kokkos::PerTeam(scratch_bytes<typename Fill::Tile>()));
-  Kokkos::parallel_for("fringekit::Gridder::transpose", policy, Fill{target, pitch, rows, columns, value});
+  const char* const label = "fringekit::Gridder::transpose";
+  if constexpr (is_host<Exec>) {
+    // A CPU reads as many columns side by side as fill a cache line, which are few enough for it to fetch them ahead.
+    constexpr int width = 64 / sizeof(Complex<Real>), height = 512;
+    const Index across = ceil_div(columns, width);
+    Kokkos::parallel_for(label, Range<Exec>(exec, 0, across * ceil_div(rows, height)), [=](Index strip) {
+      const auto top = static_cast<int>(strip / across) * height, left = static_cast<int>(strip % across) * width;
+      const int bottom = std::min(top + height, rows), right = std::min(left + width, columns);
+      const Value own = value;
+      for (int row = top; row < bottom; ++row) {
+        Complex<Real>* const line = target + row * pitch;
+        for (int column = left; column < right; ++column) line[column] = own(row, column);
+      }
+    });
+  } else {
+    using Fill = FillTransposed<Real, Exec, Value>;
+    const auto tiles = static_cast<int>(ceil_div(rows, Fill::side) * ceil_div(columns, Fill::side));
+    Kokkos::TeamPolicy<Exec> policy(exec, tiles, Fill::threads);
+    policy.set_scratch_size(0, Kokkos::PerTeam(scratch_bytes<typename Fill::Tile>()));
+    Kokkos::parallel_for(label, policy, Fill{target, pitch, rows, columns, value});
+  }
 }
 
 // Negating every other v moves the image to the middle of the band's transform, where its columns are contiguous.
@@ -169,8 +182,8 @@ struct Zero {
   KOKKOS_FORCEINLINE_FUNCTION Parts<Real> operator()(int /*row*/, int /*column*/) const { return {}; }
 };
 
-/// `source` with the three kernels' gains undone, plus `base` if there is one.
-template <class Real>
+/// `source` with the three kernels' gains undone, plus `base` if it `Adds`.
+template <class Real, bool Adds>
 struct Corrected {
   ImageField field;
   KernelGain w_gain;
@@ -182,10 +195,10 @@ struct Corrected {
   KOKKOS_FORCEINLINE_FUNCTION Real operator()(int row, int column) const {
     const int down = row - field.rows / 2, across = column - field.columns / 2;
     const Index pixel = Index{row} * field.columns + column;
-    double divisor = w_gain(slab_w * field.depth(down, across));
-    if (field.divide_by_n) divisor *= math::sqrt(1 - field.square_radius(down, across));
-    const double value = source[pixel] * scales[row] * scales[field.rows + column] * reciprocal(divisor);
-    return static_cast<Real>(base == nullptr ? value : base[pixel] + value);
+    const double over_n = quick_rsqrt(1 - (field.divide_by_n ? 1 : 0) * field.square_radius(down, across));
+    const double value = source[pixel] * scales[row] * scales[field.rows + column] * over_n *
+                         w_gain.inverse(slab_w * field.depth(down, across));
+    return static_cast<Real>(Adds ? base[pixel] + value : value);
   }
 };
 
@@ -321,16 +334,16 @@ template <class Real, class Exec>
 void PlaneTransform<Real, Exec>::add_to_image(const PlaneStack& stack, const Array<Real**, Exec>& image) {
   const ImageField& field = design_.field;
   fill_rows("fringekit::Gridder::correct", exec_, image.data(), field.columns, field.rows, field.columns,
-            Corrected<Real>{field, design_.kernels[stack.kernel].gain, stack.slab_w, scales_.data(), sum_.data(),
-                            image.data()});
+            Corrected<Real, true>{field, design_.kernels[stack.kernel].gain, stack.slab_w, scales_.data(), sum_.data(),
+                                  image.data()});
 }
 
 template <class Real, class Exec>
 void PlaneTransform<Real, Exec>::take_image(const PlaneStack& stack, const Array<const Real**, Exec>& image) {
   const ImageField& field = design_.field;
-  fill_rows(
-      "fringekit::Gridder::correct", exec_, sum_.data(), field.columns, field.rows, field.columns,
-      Corrected<Real>{field, design_.kernels[stack.kernel].gain, stack.slab_w, scales_.data(), image.data(), nullptr});
+  fill_rows("fringekit::Gridder::correct", exec_, sum_.data(), field.columns, field.rows, field.columns,
+            Corrected<Real, false>{field, design_.kernels[stack.kernel].gain, stack.slab_w, scales_.data(),
+                                   image.data(), nullptr});
 }
 
 #define FRINGEKIT_INSTANTIATE(Real, Exec) template class PlaneTransform<Real, Exec>;

@@ -4,7 +4,7 @@ target_sources(fringekit_pipeline PRIVATE launch.cpp ranks.cpp runtime.cpp threa
 target_link_libraries(fringekit_pipeline PUBLIC fringekit::model PRIVATE fringekit::kernels)
 fringekit_compiles_kernels(fringekit_pipeline)
 target_compile_definitions(fringekit_pipeline PRIVATE FRINGEKIT_VERSION="${PROJECT_VERSION}"
-                                                      FRINGEKIT_NATIVE=$<BOOL:${fringekit_native_flag}>)
+                                                      FRINGEKIT_NATIVE=$<BOOL:${fringekit_is_native}>)
 if(FRINGEKIT_MPI)
   target_sources(fringekit_pipeline PRIVATE ranks_mpi.cpp)
   target_link_libraries(fringekit_pipeline PRIVATE MPI::MPI_CXX)

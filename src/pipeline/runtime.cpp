@@ -31,6 +31,7 @@ Runtime::Runtime() {
   // cores.
   settings.set_disable_warnings(true);
   Kokkos::initialize(settings);
+  detail::keep_waits_short();
 }
 
 Runtime::~Runtime() { Kokkos::finalize(); }

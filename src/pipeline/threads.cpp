@@ -1,9 +1,12 @@
 #include "pipeline/threads.hpp"
 
+#include <unistd.h>
+
 #include <Kokkos_Core.hpp>
 #include <algorithm>
 #include <cstdlib>
 #include <string_view>
+#include <thread>
 
 #include "model/host_limits.hpp"
 #include "pipeline/ranks.hpp"
@@ -41,6 +44,19 @@ std::vector<int> usable_cores() {
   }
 #endif
   return allowed_cores();
+}
+
+void keep_waits_short() {
+#if defined(KOKKOS_ENABLE_OPENMP) && !defined(KMP_VERSION_MAJOR)
+  // GCC's OpenMP reads its settings before main. But its manual promises short spins while it has more threads than the
+  // process has cores, so a team that never works makes up the number. LLVM's OpenMP yields by itself.
+  const int spare_cores = omp_get_num_procs() - host_threads();
+  if (host_threads() == 1 || spare_cores < 0 || omp_get_proc_bind() != omp_proc_bind_false) return;
+  std::thread([idlers = spare_cores + 2] {
+#pragma omp parallel num_threads(idlers)
+    while (true) pause();
+  }).detach();
+#endif
 }
 
 }  // namespace fringekit::detail

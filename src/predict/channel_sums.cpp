@@ -15,6 +15,7 @@ struct SumChannels {
   static constexpr int lanes = is_host<Exec> ? 8 : 1;
   static constexpr int size = channel_group<Real>;
   static constexpr int word_size = 16 / sizeof(Real);
+  static constexpr int words = size * Stokes / word_size;  ///< Of one source's fluxes.
 
   using Sums = Real[size][2 * Stokes][lanes];
   using Word = Packed<Real, word_size>;
@@ -37,8 +38,10 @@ struct SumChannels {
   IndexRun groups;
   Index batches;
 
-  KOKKOS_FORCEINLINE_FUNCTION void add_source(Sums& sums, int lane, const Baselines& baselines, const Group& group,
-                                              const Triple& offset, const Triple& abc, const Word* fluxes) const {
+  /// Calls `use(channel, real, imag)` with what multiplies a source's fluxes in each channel of the group.
+  template <class Use>
+  KOKKOS_FORCEINLINE_FUNCTION void walk_channels(int lane, const Baselines& baselines, const Group& group,
+                                                 const Triple& offset, const Triple& abc, const Use& use) const {
     const auto along_offset = [&](const double(&vector)[3][lanes]) FRINGEKIT_INLINED {
       return vector[0][lane] * offset[0] + vector[1][lane] * offset[1] + vector[2][lane] * offset[2];
     };
@@ -66,29 +69,95 @@ struct SumChannels {
                                             envelope_exponent(abc, baselines.uvw_m[0][lane], baselines.uvw_m[1][lane]));
     }
 
-    const auto walk = [&](int first, int direction, Oscillator<Real> real, Oscillator<Real> imag,
-                          Oscillator<Real> loss) FRINGEKIT_INLINED {
-      repeat(std::make_integer_sequence<int, size / 2>{}, [&](int step) FRINGEKIT_INLINED {
-        const int channel = first + direction * step;
-        Real factor = loss.now;
-        if constexpr (Gaussian) {
-          const Real ratio = group.first_ratio + static_cast<Real>(channel) * group.step_ratio;
-          factor *= halvings(envelope_halvings * ratio * ratio);
-        }
-        repeat(std::make_integer_sequence<int, Stokes>{}, [&](int k) FRINGEKIT_INLINED {
-          const Real flux = fluxes[(channel * Stokes + k) / word_size].at[(channel * Stokes + k) % word_size];
-          sums[channel][2 * k][lane] = multiply_add(flux, factor * real.now, sums[channel][2 * k][lane]);
-          sums[channel][2 * k + 1][lane] = multiply_add(flux, factor * imag.now, sums[channel][2 * k + 1][lane]);
-        });
-        real.advance(phase_step);
-        imag.advance(phase_step);
-        loss.advance(loss_step);
-      });
-    };
+    const auto walk = [&](int first, int direction, Oscillator<Real> real, Oscillator<Real> imag, Oscillator<Real> loss)
+                          FRINGEKIT_INLINED {
+                            repeat(std::make_integer_sequence<int, size / 2>{}, [&](int step) FRINGEKIT_INLINED {
+                              const int channel = first + direction * step;
+                              Real factor = loss.now;
+                              if constexpr (Gaussian) {
+                                const Real ratio = group.first_ratio + static_cast<Real>(channel) * group.step_ratio;
+                                factor *= halvings(envelope_halvings * ratio * ratio);
+                              }
+                              use(channel, factor * real.now, factor * imag.now);
+                              real.advance(phase_step);
+                              imag.advance(phase_step);
+                              loss.advance(loss_step);
+                            });
+                          };
     const Real real_above = cos_cos - sin_sin, real_below = cos_cos + sin_sin;
     const Real imag_above = sin_cos + cos_sin, imag_below = sin_cos - cos_sin;
     walk(size / 2, 1, {real_above, real_below}, {imag_above, imag_below}, {loss_above, loss_below});
     walk(size / 2 - 1, -1, {real_below, real_above}, {imag_below, imag_above}, {loss_below, loss_above});
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION static Real flux_of(const Word* fluxes, int channel, int stokes) {
+    return fluxes[(channel * Stokes + stokes) / word_size].at[(channel * Stokes + stokes) % word_size];
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION Triple abc_of(int source) const {
+    Triple abc{};
+    for (int k = 0; Gaussian && k < 3; ++k) abc[k] = job.gaussian_abc[3 * source + k];
+    return abc;
+  }
+
+  /// A GPU's thread has all its sums in registers.
+  KOKKOS_FORCEINLINE_FUNCTION void add_one_by_one(Sums& sums, const Baselines& baselines, const Group& group,
+                                                  const Word* table, int begin, int end) const {
+    FRINGEKIT_NO_UNROLL
+    for (int source = begin; source < end; ++source) {
+      const int ahead = math::min(source + 2, end - 1);
+      prefetch(job.sources + ahead);
+      for (int word = 0; word < words; word += 8) prefetch(table + ahead * words + word);
+
+      const Triple offset = job.sources[source].offset;
+      walk_channels(0, baselines, group, offset, abc_of(source),
+                    [&](int channel, Real real, Real imag) FRINGEKIT_INLINED {
+                      repeat(std::make_integer_sequence<int, Stokes>{}, [&](int k) FRINGEKIT_INLINED {
+                        const Real flux = flux_of(table + source * words, channel, k);
+                        sums[channel][2 * k][0] = multiply_add(flux, real, sums[channel][2 * k][0]);
+                        sums[channel][2 * k + 1][0] = multiply_add(flux, imag, sums[channel][2 * k + 1][0]);
+                      });
+                    });
+    }
+  }
+
+  /// A CPU has registers for one channel's sums, so it first works out the factors of `Count` sources.
+  template <int Count>
+  [[gnu::flatten]] void add_together(Sums& sums, const Baselines& baselines, const Group& group, const Word* table,
+                                     int first) const {
+    alignas(64) Real factors[size][Count][2][lanes];
+    for (int n = 0; n < Count; ++n) {
+      const Triple offset = job.sources[first + n].offset, abc = abc_of(first + n);
+      FRINGEKIT_SIMD
+      for (int lane = 0; lane < lanes; ++lane) keep_factors(factors, n, lane, baselines, group, offset, abc);
+    }
+    for (int channel = 0; channel < size; ++channel) {
+      const Real* const fluxes = reinterpret_cast<const Real*>(table + first * words) + channel * Stokes;
+      FRINGEKIT_SIMD
+      for (int lane = 0; lane < lanes; ++lane) add_factors(sums[channel], factors[channel], fluxes, lane);
+    }
+  }
+
+  template <int Count>
+  void keep_factors(Real (&factors)[size][Count][2][lanes], int n, int lane, const Baselines& baselines,
+                    const Group& group, const Triple& offset, const Triple& abc) const {
+    walk_channels(lane, baselines, group, offset, abc, [&](int channel, Real real, Real imag) {
+      factors[channel][n][0][lane] = real;
+      factors[channel][n][1][lane] = imag;
+    });
+  }
+
+  template <int Count>
+  static void add_factors(Real (&sums)[2 * Stokes][lanes], const Real (&factors)[Count][2][lanes], const Real* fluxes,
+                          int lane) {
+    constexpr auto each_sum = std::make_integer_sequence<int, 2 * Stokes>{};
+    Real own[2 * Stokes];
+    repeat(each_sum, [&](int k) { own[k] = sums[k][lane]; });
+    repeat(std::make_integer_sequence<int, Count>{}, [&](int n) {
+      repeat(each_sum,
+             [&](int k) { own[k] = multiply_add(fluxes[n * size * Stokes + k / 2], factors[n][k % 2][lane], own[k]); });
+    });
+    repeat(each_sum, [&](int k) { sums[k][lane] = own[k]; });
   }
 
   KOKKOS_FORCEINLINE_FUNCTION Baselines baselines_from(Index first_row) const {
@@ -139,24 +208,16 @@ struct SumChannels {
     const Baselines baselines = baselines_from(first_row);
     const Group group = group_from(first_channel);
 
-    constexpr int words = size * Stokes / word_size;
     const Word* const table = reinterpret_cast<const Word*>(job.brightness) + nth_group * job.source_count * words;
     const auto end = static_cast<int>(job.source_count * (part + 1) / job.parts);
+    auto source = static_cast<int>(job.source_count * part / job.parts);
     Sums sums = {};
-    FRINGEKIT_NO_UNROLL
-    for (auto source = static_cast<int>(job.source_count * part / job.parts); source < end; ++source) {
-      const int ahead = math::min(source + 2, end - 1);
-      prefetch(job.sources + ahead);
-      for (int word = 0; word < words; word += 8) prefetch(table + ahead * words + word);
-
-      const Triple offset = job.sources[source].offset;
-      Triple abc{};
-      for (int k = 0; Gaussian && k < 3; ++k) abc[k] = job.gaussian_abc[3 * source + k];
-      FRINGEKIT_SIMD
-      for (int lane = 0; lane < lanes; ++lane) {
-        add_source(sums, lane, baselines, group, offset, abc, table + source * words);
-      }
-    }
+#ifdef FRINGEKIT_HAS_DEVICE
+    add_one_by_one(sums, baselines, group, table, source, end);
+#else
+    for (; source + 8 <= end; source += 8) add_together<8>(sums, baselines, group, table, source);
+    for (; source < end; ++source) add_together<1>(sums, baselines, group, table, source);
+#endif
     store(sums, part, first_channel, first_row);
   }
 };

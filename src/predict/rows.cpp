@@ -78,6 +78,10 @@ struct RowPredictorState {
 
   template <RowSum kind>
   void sum_rows(const Call& call, const PredictionTile& tile) const {
+    // Two of a CPU's vectors side by side hide the latency of its polynomials.
+    if constexpr (is_host<Exec> && is_single<Real>) {
+      if (tile.channels.count > 8) return sum_in_groups<kind, 16>(call, tile);
+    }
     // What a GPU's registers hold.
     constexpr int group = is_host<Exec> || is_single<Real> ? 8 : 4;
     tile.channels.count <= 2 ? sum_in_groups<kind, 1>(call, tile) : sum_in_groups<kind, group>(call, tile);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/device.hpp"
+#include "correlate/pass.hpp"
 #include "pipeline/predict/device_block.hpp"
 #include "pipeline/simulate/terms.hpp"
 #include "predict/quick_terms.hpp"
@@ -49,6 +50,99 @@ struct SumThroughBeams {
   Index row_stride;
   Complex<Real>* matrices;  ///< Of this channel in the first row.
 
+  /// What a row's sources share.
+  struct Baseline {
+    Triple uvw_m;
+    Triple plane_m;  ///< Along the axes of `gaussian_abc`.
+    Triple sweep;
+    double shift_m;
+    double shift_sweep;
+    const Complex<Real>* jones1;
+    const Complex<Real>* jones2;
+  };
+
+  KOKKOS_FORCEINLINE_FUNCTION Real envelope(const Baseline& at, int s) const {
+    constexpr double log2_e = 1.4426950408889634;
+    const Triple abc = load_triple(gaussian_abc, shape_indices != nullptr ? shape_indices[s] : s);
+    return quick_halvings(
+        static_cast<Real>(log2_e * envelope_exponent(abc, at.plane_m[0] * per_m, at.plane_m[1] * per_m)));
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION Real smearing(const Baseline& at, const Triple& offset) const {
+    return quick_smearing(static_cast<Real>((inner(at.uvw_m, offset) + at.shift_m) * width_per_m),
+                          static_cast<Real>(inner(at.sweep, offset) + at.shift_sweep));
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION math::SinCos<Real> phasor(const Baseline& at, const Triple& offset) const {
+    return quick_phasor<Real>(inner(at.uvw_m, offset) + at.shift_m, per_m);
+  }
+
+  /// (real + i imag) J_1 B J_2^H, in plain numbers, which a CPU's compiler can keep in vectors.
+  KOKKOS_FORCEINLINE_FUNCTION Matrix<Real, 2> term(const Baseline& at, int s, Real real, Real imag) const {
+    const Real polarised = scalar ? 0 : 1;
+    const Real* const flux = stokes_jy + 4 * s;
+    const Real stokes[4] = {flux[0], polarised * flux[1], polarised * flux[2], polarised * flux[3]};
+    Matrix<Real, 2> left, right, product;
+    repeat(std::make_integer_sequence<int, 4>{}, [&](int k) FRINGEKIT_INLINED {
+      const Complex<Real> first = at.jones1[4 * s + k], second = at.jones2[4 * s + k];
+      left[2 * k] = multiply_add(first.real(), real, -first.imag() * imag);
+      left[2 * k + 1] = multiply_add(first.real(), imag, first.imag() * real);
+      right[2 * k] = second.real();
+      right[2 * k + 1] = second.imag();
+    });
+    Brightness<Real, 2>::of(stokes).apply(left.at);
+    add_product<2>(product, Real{1}, left, right);
+    return product;
+  }
+
+  /// A GPU's thread takes every `lanes`-th source.
+  KOKKOS_FORCEINLINE_FUNCTION Matrix<double, 2> sum_lane(const Baseline& at, int lane) const {
+    Matrix<double, 2> sum;
+    for (int s = lane; s < sources; s += lanes) {
+      const Triple offset = placed[s].offset;
+      Real factor = gaussian_abc != nullptr ? envelope(at, s) : 1;
+      if (turn_per_s > 0) factor *= smearing(at, offset);
+      const math::SinCos<Real> turn = phasor(at, offset);
+      const Matrix<Real, 2> product = term(at, s, factor * turn.cos, factor * turn.sin);
+      FRINGEKIT_UNROLL
+      for (int k = 0; k < 8; ++k) sum[k] += product[k];
+    }
+    return sum;
+  }
+
+  /// A CPU takes a batch of sources through each step, so that the loops have no branch.
+  [[gnu::flatten]] Matrix<double, 2> sum_in_batches(const Baseline& at) const {
+    constexpr int batch = 32;
+    double sums[8][batch] = {};
+    for (int first = 0; first < sources; first += batch) {
+      const int count = std::min(batch, sources - first);
+      Real factors[batch], real[batch], imag[batch];
+      Triple offsets[batch];
+      const auto each = [count](const auto& body) {
+        FRINGEKIT_SIMD
+        for (int k = 0; k < count; ++k) body(k);
+      };
+      for (int k = 0; k < count; ++k) offsets[k] = placed[first + k].offset;
+      each([&](int k) { factors[k] = 1; });
+      if (gaussian_abc != nullptr) each([&](int k) { factors[k] = envelope(at, first + k); });
+      if (turn_per_s > 0) each([&](int k) { factors[k] *= smearing(at, offsets[k]); });
+      each([&](int k) {
+        const math::SinCos<Real> turn = phasor(at, offsets[k]);
+        real[k] = factors[k] * turn.cos;
+        imag[k] = factors[k] * turn.sin;
+      });
+      each([&](int k) {
+        const Matrix<Real, 2> product = term(at, first + k, real[k], imag[k]);
+        repeat(std::make_integer_sequence<int, 8>{}, [&](int part) { sums[part][k] += product[part]; });
+      });
+    }
+    Matrix<double, 2> sum;
+    for (int k = 0; k < batch; ++k) {
+      for (int part = 0; part < 8; ++part) sum[part] += sums[part][k];
+    }
+    return sum;
+  }
+
   KOKKOS_INLINE_FUNCTION void operator()(const Policy::member_type& team) const {
     const BeamRow row = rows[team.league_rank()];
     Triple uvw_m = geometry.to_scene(row.uvw_m);
@@ -62,36 +156,25 @@ struct SumThroughBeams {
     const double turn = turn_per_s * row.smearing_s * per_m;
     const Triple sweep =
         cross_product({{turn * geometry.pole[0], turn * geometry.pole[1], turn * geometry.pole[2]}}, uvw_m);
-    const double shift_m = inner(uvw_m, geometry.shift), shift_sweep = inner(sweep, geometry.shift);
-    const Real polarised = scalar ? 0 : 1;
-    Matrix2<double> sum{};
-    for (int s = team.team_rank(); s < sources; s += lanes) {
-      const Triple offset = placed[s].offset;
-      const double path_m = inner(uvw_m, offset) + shift_m;
-      Real factor = 1;
-      if (gaussian_abc != nullptr) {
-        const Triple abc = load_triple(gaussian_abc, shape_indices != nullptr ? shape_indices[s] : s);
-        factor = Kokkos::exp(static_cast<Real>(-envelope_exponent(abc, plane_m[0] * per_m, plane_m[1] * per_m)));
-      }
-      if (turn_per_s > 0) {
-        factor *= quick_smearing(static_cast<Real>(path_m * width_per_m),
-                                 static_cast<Real>(inner(sweep, offset) + shift_sweep));
-      }
-      const math::SinCos<Real> phasor = quick_phasor<Real>(path_m, per_m);
-      const Real* const flux = stokes_jy + 4 * s;
-      const Matrix2<Real> term =
-          Complex<Real>(factor * phasor.cos, factor * phasor.sin) *
-          (load_matrix(jones, Index{row.antenna1} * sources + s) *
-           brightness<Real>(Feed::linear, flux[0], polarised * flux[1], polarised * flux[2], polarised * flux[3]) *
-           adjoint(load_matrix(jones, Index{row.antenna2} * sources + s)));
-      sum = sum + converted<double>(term);
-    }
-    Complex<double> totals[4];
-    store_matrix(totals, 0, sum);
+    const auto jones_of = [&](Index antenna) { return jones + 4 * antenna * sources; };
+    const Baseline at{uvw_m,
+                      plane_m,
+                      sweep,
+                      inner(uvw_m, geometry.shift),
+                      inner(sweep, geometry.shift),
+                      jones_of(row.antenna1),
+                      jones_of(row.antenna2)};
+#ifdef FRINGEKIT_HAS_DEVICE
+    const Matrix<double, 2> sum = sum_lane(at, team.team_rank());
+#else
+    const Matrix<double, 2> sum = sum_in_batches(at);
+#endif
     for (int k = 0; k < 4; ++k) {
-      double real = totals[k].real(), imag = totals[k].imag();
-      team.team_reduce(Kokkos::Sum<double>(real));
-      team.team_reduce(Kokkos::Sum<double>(imag));
+      double real = sum[2 * k], imag = sum[2 * k + 1];
+      if constexpr (lanes > 1) {
+        team.team_reduce(Kokkos::Sum<double>(real));
+        team.team_reduce(Kokkos::Sum<double>(imag));
+      }
       if (team.team_rank() != 0) continue;
       Complex<Real> total = converted<Real>(Complex<double>(real, imag));
       if (gains != nullptr) total *= gains[2 * row.antenna1 + k / 2] * Kokkos::conj(gains[2 * row.antenna2 + k % 2]);

@@ -61,6 +61,8 @@ prepare_python() {
 # Arguments go to CMake, which would keep the Kokkos and the compiler that it first found unless it starts afresh.
 configure() {
   choose_kokkos
+  # It is said last, where it is not lost among the lines of the build.
+  [[ -z ${gpu_advice:-} ]] || trap 'echo "$gpu_advice" >&2' EXIT
   local choice="${Kokkos_ROOT:-}|${KokkosKernels_ROOT:-}|${CXX:-}" record=$build/toolchain.txt fresh=() found
   [[ -f $record && $(<"$record") == "$choice" ]] || fresh=(--fresh)
   rm -f "$record"
@@ -68,6 +70,4 @@ configure() {
   found=$(sed -n 's/^Kokkos_DIR:[A-Z]*=//p' "$build/CMakeCache.txt")
   [[ $found == "${Kokkos_ROOT:-}"* ]] || fail "Kokkos_ROOT is '$Kokkos_ROOT', which holds no installed Kokkos"
   echo "$choice" >"$record"
-  # Last, where it is not lost among the lines of the build.
-  [[ -z ${gpu_advice:-} ]] || trap 'echo "$gpu_advice" >&2' EXIT
 }

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "core/bessel.hpp"
 #include "correlate/sinc_polynomials.hpp"
 #include "fringekit/beam/cube.hpp"
 #include "fringekit/beam/gaussian.hpp"
@@ -48,7 +49,7 @@ KOKKOS_INLINE_FUNCTION double airy_voltage(const AiryPattern& pattern, const Tri
       pi * pattern.diameter_m * frequency_hz / light_speed_m_per_s * math::sqrt(lmn[0] * lmn[0] + lmn[1] * lmn[1]);
   if (x < 1e-8) return 1;
   const double blocked = pattern.blocked;
-  return 2 * (::j1(x) - (blocked > 0 ? blocked * ::j1(blocked * x) : 0)) / (x * (1 - blocked * blocked));
+  return 2 * (bessel_j1(x) - (blocked > 0 ? blocked * bessel_j1(blocked * x) : 0)) / (x * (1 - blocked * blocked));
 }
 
 /// `lobe` is the squint along l and m, and then the power's widths along them.

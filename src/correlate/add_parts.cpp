@@ -6,11 +6,10 @@
 namespace fringekit::detail {
 namespace {
 
-constexpr int team_width = 256;
-
 /// Adds partial sums in double. Where there are many, 2^`group_bits` threads share each element.
 template <class Real, class Exec>
 struct AddParts {
+  static constexpr int team_width = is_host<Exec> ? 32 : 256;
   static constexpr int threads = is_host<Exec> ? 1 : team_width;
   static constexpr int resident = 4;
   static constexpr int loads_at_once = is_host<Exec> ? 1 : 128 / sizeof(Complex<Real>);
@@ -125,7 +124,8 @@ void add_parts(const Exec& exec, const Pass<Real>& pass, const PartCounts& count
       ++group_bits;
     }
   }
-  launch_early("fringekit::Correlator::add_parts", exec, static_cast<int>(ceil_div(elements, team_width >> group_bits)),
+  launch_early("fringekit::Correlator::add_parts", exec,
+               static_cast<int>(ceil_div(elements, Kernel::team_width >> group_bits)),
                Kernel{pass, counts, destination, group_bits});
 }
 

@@ -198,7 +198,7 @@ KOKKOS_FORCEINLINE_FUNCTION void add_product(Sum&& sum, Real factor, const Left&
         const Real d = right[2 * (Order * j + k) + 1];
         const int element = 2 * (Order * i + j);
         sum[element] = multiply_add(b, d, multiply_add(a, c, sum[element]));
-        sum[element + 1] = multiply_add(-a, d, multiply_add(b, c, sum[element + 1]));
+        sum[element + 1] = multiply_add(a, -d, multiply_add(b, c, sum[element + 1]));
       }
     }
   }

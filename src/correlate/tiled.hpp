@@ -9,7 +9,10 @@ namespace fringekit::detail {
 /// The largest blocks of baselines that a thread's registers and the instruction cache hold; chosen on an H100.
 template <class Terms>
 constexpr auto device_tile_shape() {
-  if constexpr (Terms::order == 2) {
+  if constexpr (Terms::order == 2 && !is_single<typename Terms::Real> && device_wave_lanes == 64) {
+    // AMD's compiler spills with the block that suits an H100.
+    return TileShape<16, 8, 8, 4, 1>{};
+  } else if constexpr (Terms::order == 2) {
     return MatrixTileShape<typename Terms::Real>{};
   } else if constexpr (is_single<typename Terms::Real>) {
     return TileShape<32, 8, 8, 8, 6>{};

@@ -4,6 +4,7 @@
 // stations side by side, so that the loop along a few rows of baselines runs in vector lanes, from the first-level
 // cache, and with its sums in registers over all those sources.
 
+#include "core/host_vectors.hpp"
 #include "correlate/station_terms.hpp"
 #include "correlate/tile_schedule.hpp"
 
@@ -14,11 +15,15 @@ class HostTileSum {
   using Real = typename Terms::Real;
   static constexpr int order = Terms::order;
   static constexpr int tile = 64;
-  static constexpr int lanes = std::max<int>(8, __BIGGEST_ALIGNMENT__ / sizeof(Real));
-  static constexpr int chunk = order == 1 ? 8 : 4;
+  static constexpr int lanes = host_vectors.bytes / sizeof(Real);
+  static constexpr int column_step = std::max(8, lanes);
+  static constexpr int source_step = order == 1 ? 8 : 4;
+  /// The sources that are laid out at a time. Factors leave room in the cache for fewer.
+  static constexpr int chunk = Terms::shaped ? source_step : 4 * source_step;
   /// Makes eight sums at a time, which hides the latency of a multiply-add.
   static constexpr int band = order == 1 ? 4 : 1;
   static constexpr int jones_size = Matrix<Real, order>::size;
+  static constexpr auto each_field = std::make_integer_sequence<int, jones_size>{};
 
   template <class T>
   using Lane = Strided<T, tile>;
@@ -44,9 +49,9 @@ class HostTileSum {
 
   struct alignas(64) Scratch {
     Real sums[tile][jones_size * tile];
-    Real terms[2][chunk][Terms::size * tile];
+    Real terms[2][chunk][Terms::size * tile + 64 / sizeof(Real)];  // The spare line spreads them over the cache's sets.
     double places[2][6][tile];
-    Real factors[band][chunk][tile];
+    Real factors[band][source_step][tile];
     SourceForm forms[chunk];
   };
 
@@ -54,8 +59,8 @@ class HostTileSum {
 
  public:
   static PartCounts launch(const Exec& exec, const Pass<Real>& pass) {
-    const TileSchedule schedule(pass, {tile, chunk, host_teams, 64}, [](bool diagonal, int columns) {
-      const double width = static_cast<double>(ceil_div(columns, lanes) * lanes) / tile;
+    const TileSchedule schedule(pass, {tile, source_step, host_teams, 64}, [](bool diagonal, int columns) {
+      const double width = static_cast<double>(ceil_div(columns, column_step) * column_step) / tile;
       return 0.1 + 0.9 * width * (diagonal ? (width + 0.125) / 2 : 1);
     });
     Policy policy(exec, schedule.teams(), 1);
@@ -70,8 +75,8 @@ class HostTileSum {
     const bool diagonal = job.first_p == job.first_q;
     const int rows = std::min(tile, pass_.stations - job.first_p);
     const int columns = std::min(tile, pass_.stations - job.first_q);
-    const int padded_columns = static_cast<int>(ceil_div(columns, lanes)) * lanes;
-    const int padded_rows = static_cast<int>(ceil_div(rows, band)) * band;
+    const int padded_columns = static_cast<int>(ceil_div(columns, column_step)) * column_step;
+    const int padded_rows = diagonal ? padded_columns : static_cast<int>(ceil_div(rows, band)) * band;
     Reach reach{};
     if constexpr (Terms::shaped) {
       reach = tile_reach(pass_, job.first_p, job.first_q, tile);
@@ -87,12 +92,21 @@ class HostTileSum {
         const int count = std::min(chunk, end - first);
         for (int k = 0; k < count; ++k)
           scratch.forms[k] = Terms::shaped ? Terms::form_of(pass_.records.sources[first + k], reach) : 1;
-        stage(scratch, 0, job.first_p, padded_rows, first, count);
         stage(scratch, 1, job.first_q, padded_columns, first, count);
+        if (!diagonal) stage(scratch, 0, job.first_p, padded_rows, first, count);
+        // The last step is filled up with sources that have no flux.
+        for (int k = count; k % source_step != 0; ++k) {
+          for (int side = 0; side < 2; ++side) std::fill_n(scratch.terms[side][k], jones_size * tile, 0);
+          for (int row = 0; Terms::shaped && row < band; ++row) std::fill_n(scratch.factors[row][k], tile, 0);
+        }
+        for (int k = 0; k < count; ++k) {
+          if (diagonal) std::copy_n(scratch.terms[1][k], Terms::size * tile, scratch.terms[0][k]);
+          brighten(scratch.terms[0][k], padded_rows, Brightness<Real, order>::of(pass_, first + k));
+        }
         for (int p = 0; p < rows; p += band) {
           const int first_q = diagonal ? (p + 1) / lanes * lanes : 0;
           if constexpr (Terms::shaped) set_factors(scratch, p, first_q, padded_columns, count);
-          add_band(scratch, p, first_q, padded_columns);
+          for (int q = first_q; q < padded_columns; q += lanes) add_block(scratch, p, q, count);
         }
       }
       for (int p = 0; p < rows; ++p) {
@@ -120,9 +134,7 @@ class HostTileSum {
     }
   }
 
-  /// A short chunk is filled up with Jones terms of 0.
   void stage(Scratch& scratch, int side, int first_station, int slots, int first_source, int count) const {
-    for (int k = count; k < chunk; ++k) std::fill_n(scratch.terms[side][k], jones_size * tile, 0);
     const int ahead = std::min(first_source + chunk, pass_.sources - 1);
     for (int slot = 0; slot < slots; ++slot) {
       const int station = pass_.station_of_rank(rank_at(first_station + slot));
@@ -131,8 +143,7 @@ class HostTileSum {
       for (std::size_t byte = 0; byte < chunk * jones_size * sizeof(Real); byte += 64)
         __builtin_prefetch(next + byte, 0, 2);
       for (int k = 0; k < count; ++k) {
-        auto jones = load_jones<order>(pass_, station, first_source + k);
-        if (side == 0) Brightness<Real, order>::of(pass_, first_source + k).apply(jones.at);
+        const Matrix<Real, order> jones = load_jones<order>(pass_, station, first_source + k);
         for (int field = 0; field < jones_size; ++field) scratch.terms[side][k][field * tile + slot] = jones[field];
       }
     }
@@ -166,7 +177,6 @@ class HostTileSum {
         set_row_factors(scratch.factors[row][k], scratch.terms[0][k] + first_p + row, scratch.terms[1][k], first_q,
                         end_q, scratch.forms[k]);
       }
-      for (int k = count; k < chunk; ++k) std::fill_n(scratch.factors[row][k], tile, 0);
     }
   }
 
@@ -178,22 +188,42 @@ class HostTileSum {
     Terms::with_factor(form, row, halve, [=](const auto& factor) { row.each([&](int q) { factors[q] = factor(q); }); });
   }
 
-  [[gnu::flatten]] static void add_band(Scratch& scratch, int first_p, int first_q, int end_q) {
+  /// Replaces each station's J by J B.
+  [[gnu::flatten]] static void brighten(Real* terms, int slots, const Brightness<Real, order> brightness) {
+    const auto apply = [&](int slot) {
+      Real jones[jones_size];
+      repeat(each_field, [&](int field) { jones[field] = terms[field * tile + slot]; });
+      brightness.apply(jones);
+      repeat(each_field, [&](int field) { terms[field * tile + slot] = jones[field]; });
+    };
     FRINGEKIT_SIMD
-    for (int q = first_q; q < end_q; ++q) add_column(scratch, first_p, q);
+    for (int slot = 0; slot < slots; ++slot) apply(slot);
   }
 
-  static void add_column(Scratch& scratch, int first_p, int q) {
-    repeat(std::make_integer_sequence<int, band>{}, [&](int row) {
-      Real* const stored = scratch.sums[first_p + row] + q;
-      Matrix<Real, order> sum;
-      repeat(std::make_integer_sequence<int, jones_size>{}, [&](int field) { sum[field] = stored[field * tile]; });
-      repeat(std::make_integer_sequence<int, chunk>{}, [&](int k) {
-        add_product<order>(sum, Terms::shaped ? scratch.factors[row][k][q] : Real{1},
-                           Lane<const Real>{scratch.terms[0][k] + first_p + row},
-                           Lane<const Real>{scratch.terms[1][k] + q});
+  /// Adds a chunk to the baselines of a band of rows and one vector of columns.
+  [[gnu::flatten]] static void add_block(Scratch& scratch, int first_p, int first_q, int count) {
+    for (int first = 0; first < count; first += source_step) {
+      FRINGEKIT_SIMD
+      for (int lane = 0; lane < lanes; ++lane) add_step(scratch, first_p, first_q + lane, first);
+    }
+  }
+
+  /// Its loops are unrolled, so that the sums stay in registers.
+  static void add_step(Scratch& scratch, int first_p, int q, int first) {
+    constexpr auto each_row = std::make_integer_sequence<int, band>{};
+    Matrix<Real, order> sums[band];
+    repeat(each_row, [&](int row) {
+      repeat(each_field, [&](int field) { sums[row][field] = scratch.sums[first_p + row][field * tile + q]; });
+    });
+    repeat(std::make_integer_sequence<int, source_step>{}, [&](int k) {
+      repeat(each_row, [&](int row) {
+        add_product<order>(sums[row], Terms::shaped ? scratch.factors[row][k][q] : Real{1},
+                           Lane<const Real>{scratch.terms[0][first + k] + first_p + row},
+                           Lane<const Real>{scratch.terms[1][first + k] + q});
       });
-      repeat(std::make_integer_sequence<int, jones_size>{}, [&](int field) { stored[field * tile] = sum[field]; });
+    });
+    repeat(each_row, [&](int row) {
+      repeat(each_field, [&](int field) { scratch.sums[first_p + row][field * tile + q] = sums[row][field]; });
     });
   }
 

@@ -1,28 +1,12 @@
 #include "fringekit/pipeline/runtime.hpp"
 
 #include "core/device.hpp"
+#include "core/host_vectors.hpp"
 #include "fringekit/correlate/correlator.hpp"
 #include "pipeline/ranks.hpp"
 #include "pipeline/threads.hpp"
 
 namespace fringekit {
-namespace {
-
-/// The widest that the kernels were compiled for.
-constexpr const char* vector_instructions =
-#if defined(__AVX512F__)
-    "AVX-512";
-#elif defined(__AVX2__)
-    "AVX2";
-#elif defined(__AVX__)
-    "AVX";
-#elif defined(__ARM_FEATURE_SVE)
-    "SVE";
-#else
-    "";
-#endif
-
-}  // namespace
 
 Runtime::Runtime() {
   Kokkos::InitializationSettings settings;
@@ -42,7 +26,7 @@ BuildInfo build_info() {
                              "." + std::to_string(KOKKOS_VERSION % 100);
   std::string options = "FFT: ";
   options += detail::fft_library;
-  const std::string vectors = detail::is_host<Exec> ? vector_instructions : "";
+  const std::string vectors = detail::is_host<Exec> ? detail::host_vectors.name : "";
   if (detail::is_host<Exec>) {
     options += "; vectors: ";
     options += vectors.empty() ? "baseline" : vectors;

@@ -36,8 +36,7 @@ def stamp_name(settings: str, command: str, inputs: list[Path]) -> str:
 
 
 def check(build: Path, source: str, stamp: Path) -> bool:
-    # Clang finds deprecated declarations inside GCC's own library.
-    command = [TIDY, "-p", str(build), "-quiet", "-extra-arg=-Wno-deprecated-declarations", source]
+    command = [TIDY, "-p", str(build), "-quiet", source]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode == 0:
         stamp.touch()

@@ -40,6 +40,14 @@ TEST(CrashDeathTest, OnlyALibrarysOwnInTheReadingThreadIsBlamedOnTheFile) {
   EXPECT_EXIT(while_reading(inside_hdf5<send_abort>), aborted, "");
 }
 
+TEST(CrashDeathTest, AnInstructionThatTheProcessorLacksIsExplained) {
+#ifdef __x86_64__
+  EXPECT_EXIT(while_reading([] { __builtin_trap(); }), testing::ExitedWithCode(1), "FRINGEKIT_NATIVE=OFF");
+#else
+  GTEST_SKIP() << "a trap is an illegal instruction only on x86";
+#endif
+}
+
 TEST(CrashReport, LeavesAHostsHandlersAlone) {
   const auto earlier = std::signal(SIGBUS, SIG_IGN);
   const detail::CrashReport report("a.ms");

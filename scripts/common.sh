@@ -14,9 +14,6 @@ for name in Kokkos_ROOT KokkosKernels_ROOT FRINGEKIT_PUBLIC_DATA FRINGEKIT_REFER
 done
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
-# shellcheck source=scripts/kokkos.sh
-source scripts/kokkos.sh
-
 build=build/default
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
@@ -49,25 +46,16 @@ install_build_packages() {
   install_packages "${packages[@]}"
 }
 
-# Sets `python` to an interpreter that has the packages of a requirements file, if one is given.
-prepare_python() {
+# Sets `python` to an interpreter whose pip may install.
+find_python() {
   python=${FRINGEKIT_PYTHON:-$PWD/build/venv/bin/python}
   [[ -z ${FRINGEKIT_PYTHON:-} ]] || return 0
   install_packages python3-venv ca-certificates
   "$python" -m pip --version &>/dev/null || python3 -m venv --clear build/venv
-  (($# == 0)) || "$python" -m pip install --quiet --disable-pip-version-check --requirement "$1"
 }
 
-# Arguments go to CMake, which would keep the Kokkos and the compiler that it first found unless it starts afresh.
-configure() {
-  choose_kokkos
-  # It is said last, where it is not lost among the lines of the build.
-  [[ -z ${gpu_advice:-} ]] || trap 'echo "$gpu_advice" >&2' EXIT
-  local choice="${Kokkos_ROOT:-}|${KokkosKernels_ROOT:-}|${CXX:-}" record=$build/toolchain.txt fresh=() found
-  [[ -f $record && $(<"$record") == "$choice" ]] || fresh=(--fresh)
-  rm -f "$record"
-  cmake --preset default "${fresh[@]}" -DFRINGEKIT_NATIVE=ON -DFRINGEKIT_BUNDLE_KOKKOS="$bundle_kokkos" "$@"
-  found=$(sed -n 's/^Kokkos_DIR:[A-Z]*=//p' "$build/CMakeCache.txt")
-  [[ $found == "${Kokkos_ROOT:-}"* ]] || fail "Kokkos_ROOT is '$Kokkos_ROOT', which holds no installed Kokkos"
-  echo "$choice" >"$record"
+# Sets `python` to an interpreter that has the packages of the given requirements file.
+prepare_python() {
+  find_python
+  [[ -n ${FRINGEKIT_PYTHON:-} ]] || "$python" -m pip install --quiet --disable-pip-version-check --requirement "$1"
 }

@@ -1,11 +1,13 @@
 # shellcheck shell=bash
-# Chooses the Kokkos that uses most of this machine. common.sh sources it.
+# Configures the build on the Kokkos that uses most of this machine.
+# shellcheck source=scripts/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 # Prints the folder of the first installed Kokkos whose list of back ends matches one pattern and not the other.
 installed_kokkos() {
   local wanted=$1 unwanted=$2 prefixes prefix settings devices
   IFS=: read -ra prefixes <<<"${CMAKE_PREFIX_PATH:-}:${PATH//\/bin:/:}:/usr/local:/usr"
-  for prefix in ${Kokkos_DIR:+"$Kokkos_DIR"{,/../../..}} "${prefixes[@]}" /opt/[Kk]okkos*; do
+  for prefix in "${Kokkos_DIR:-}" "${Kokkos_DIR:+$Kokkos_DIR/../../..}" "${prefixes[@]}" /opt/[Kk]okkos*; do
     for settings in "$prefix"/{lib,lib64,lib/*}/cmake/Kokkos/KokkosConfigCommon.cmake; do
       [[ -n $prefix && -f $settings ]] || continue
       devices=$(grep -i '^set(Kokkos_DEVICES ' "$settings") || continue
@@ -27,7 +29,7 @@ build_kokkos() {
   echo "Building Kokkos with OpenMP in $prefix" >&2
   # `set -e` does not hold in a function whose status is tested.
   {
-    prepare_python &&
+    find_python &&
       "$python" -m pip download --no-deps --require-hashes --retries 1 --requirement scripts/kokkos-requirements.txt \
         --dest "$work" &&
       tar -xf "$work"/*.tar.gz -C "$work" --strip-components=2 --wildcards '*/external/kokkos' &&
@@ -66,4 +68,18 @@ cuda_arch=$(cuda_architecture) cxxstd=20\`, set Kokkos_ROOT to its folder, and r
 # As in 90, for an H100.
 cuda_architecture() {
   nvidia-smi --query-gpu=compute_cap --format=csv,noheader | sed -n '1s/\.//p'
+}
+
+# Arguments go to CMake, which would keep the Kokkos and the compiler that it first found unless it starts afresh.
+configure() {
+  choose_kokkos
+  # It is said last, where it is not lost among the lines of the build.
+  [[ -z ${gpu_advice:-} ]] || trap 'echo "$gpu_advice" >&2' EXIT
+  local choice="${Kokkos_ROOT:-}|${KokkosKernels_ROOT:-}|${CXX:-}" record=$build/toolchain.txt fresh=() found
+  [[ -f $record && $(<"$record") == "$choice" ]] || fresh=(--fresh)
+  rm -f "$record"
+  cmake --preset default "${fresh[@]}" -DFRINGEKIT_NATIVE=ON -DFRINGEKIT_BUNDLE_KOKKOS="$bundle_kokkos" "$@"
+  found=$(sed -n 's/^Kokkos_DIR:[A-Z]*=//p' "$build/CMakeCache.txt")
+  [[ $found == "${Kokkos_ROOT:-}"* ]] || fail "Kokkos_ROOT is '$Kokkos_ROOT', which holds no installed Kokkos"
+  echo "$choice" >"$record"
 }

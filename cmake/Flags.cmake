@@ -36,6 +36,10 @@ if(FRINGEKIT_NATIVE AND NOT fringekit_device_fft AND NOT "${kokkos_options} ${CM
     # Compilers hold back from AVX-512 for the sake of programs that use it seldom.
     set(fringekit_native_flags -march=native -mprefer-vector-width=512)
   endif()
+  # "Native" reads the same on every machine, so this makes a folder that nodes share compile again on another kind.
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} ${fringekit_native_flags} -dM -E -x c++ /dev/null OUTPUT_VARIABLE macros)
+  string(MD5 processor "${macros}")
+  list(APPEND fringekit_native_flags -DFRINGEKIT_PROCESSOR_${processor})
 endif()
 
 # For a target that has Kokkos kernels.

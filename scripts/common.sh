@@ -14,6 +14,7 @@ for name in Kokkos_ROOT KokkosKernels_ROOT FRINGEKIT_PUBLIC_DATA FRINGEKIT_REFER
 done
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
+# shellcheck disable=SC2034 # The scripts that source this use it.
 build=build/default
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 

@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "cli/outputs.hpp"
+#include "fringekit/pipeline/runtime.hpp"
 #include "io/sets/crash_report.hpp"
 
 namespace fringekit::cli {
@@ -20,6 +21,7 @@ using detail::CrashReport;
 
 std::array<struct sigaction, NSIG> earlier_actions{};
 std::terminate_handler earlier_terminate = nullptr;
+bool has_wide_vectors = false;
 
 bool print(std::string_view text) { return write(STDERR_FILENO, text.data(), text.size()) >= 0; }
 
@@ -62,8 +64,9 @@ const CrashReport* file_to_blame() {
 
 void on_crash(int signal, siginfo_t* info, void* /*context*/) {
   remove_unfinished_outputs();
-  if (signal == SIGILL && is_own_fault(*info)) {
-    if (print("fringekit: error: this processor lacks an instruction that the program was compiled for; build it on "
+  if (signal == SIGILL && has_wide_vectors && is_own_fault(*info)) {
+    if (print("fringekit: error: this processor seems to lack an instruction that the program was compiled for; build "
+              "it on "
               "this machine, or with -DFRINGEKIT_NATIVE=OFF\n")) {
       _exit(1);
     }
@@ -87,6 +90,7 @@ void on_crash(int signal, siginfo_t* info, void* /*context*/) {
 }  // namespace
 
 void handle_crashes() {
+  has_wide_vectors = !build_info().vectors.empty();
   struct sigaction action {};
   action.sa_sigaction = on_crash;
   action.sa_flags = SA_SIGINFO | SA_NODEFER;

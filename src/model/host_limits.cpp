@@ -7,6 +7,7 @@
 #include <fstream>
 #include <sstream>
 #include <string>
+#include <thread>
 
 namespace fringekit::detail {
 namespace {
@@ -86,6 +87,17 @@ std::vector<int> allowed_cores() {
   sched_getaffinity(0, bytes, mask.data());
   for (int core = 0; core < most_cores; ++core) allowed[core] = CPU_ISSET_S(core, bytes, mask.data());
   return allowed;
+}
+
+int cpuset_cores() {
+  // Linux grants a thread that asks for every core just those of its cpuset.
+  std::ptrdiff_t count = 0;
+  std::thread([&count] {
+    const std::vector<unsigned long> all(most_cores / (8 * sizeof(unsigned long)), ~0UL);
+    sched_setaffinity(0, all.size() * sizeof(unsigned long), reinterpret_cast<const cpu_set_t*>(all.data()));
+    count = std::ranges::count(allowed_cores(), 1);
+  }).join();
+  return static_cast<int>(count);
 }
 
 std::int64_t spare_memory_bytes() {

@@ -20,6 +20,9 @@ inline constexpr int most_cores = 8192;
 /// For each of `most_cores`, 1 if this thread may run there, or else 0.
 std::vector<int> allowed_cores();
 
+/// How many cores the container or the batch job has on this node, however this process is bound among them.
+int cpuset_cores();
+
 /// Four fifths of what the machine, the container or the batch job has, which leaves the rest to everything else.
 std::int64_t spare_memory_bytes();
 

@@ -5,7 +5,6 @@
 #include <cstdlib>
 #include <optional>
 #include <string>
-#include <thread>
 
 #include "fringekit/core/error.hpp"
 #include "model/host_limits.hpp"
@@ -92,7 +91,7 @@ NodeShare node_share() {
   if (agreed_share) return *agreed_share;
   const int tasks = tasks_on_node();
   const auto own = static_cast<double>(std::ranges::count(usable_cores(), 1));
-  return {tasks, std::min(own, static_cast<double>(std::thread::hardware_concurrency()) / tasks)};
+  return {tasks, tasks == 1 ? own : std::min(own, static_cast<double>(cpuset_cores()) / tasks)};
 }
 
 }  // namespace fringekit::detail

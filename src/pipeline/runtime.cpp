@@ -8,15 +8,7 @@
 
 namespace fringekit {
 
-Runtime::Runtime() {
-  Kokkos::InitializationSettings settings;
-  settings.set_num_threads(detail::host_threads());
-  // Kokkos would advise binding the threads, on standard output. That piles jobs which share a machine on its first
-  // cores.
-  settings.set_disable_warnings(true);
-  Kokkos::initialize(settings);
-  detail::keep_waits_short();
-}
+Runtime::Runtime() { detail::start_kokkos(); }
 
 Runtime::~Runtime() { Kokkos::finalize(); }
 

@@ -2,12 +2,12 @@
 
 #include <unistd.h>
 
-#include <Kokkos_Core.hpp>
 #include <algorithm>
 #include <cstdlib>
 #include <string_view>
 #include <thread>
 
+#include "fringekit/core/types.hpp"
 #include "model/host_limits.hpp"
 #include "pipeline/ranks.hpp"
 
@@ -17,8 +17,9 @@
 
 namespace fringekit::detail {
 
-int host_threads() {
-  if (std::string_view(Kokkos::DefaultHostExecutionSpace::name()) == "Serial") return 1;
+namespace {
+
+int threads_wanted() {
   for (const char* name : {"KOKKOS_NUM_THREADS", "OMP_NUM_THREADS"}) {
     const char* const text = std::getenv(name);
     const long asked = text != nullptr ? std::strtol(text, nullptr, 10) : 0;
@@ -28,6 +29,52 @@ int host_threads() {
   // Threads wait for one another, so one more than a container has time for would hold up them all.
   const double cores = std::min(share.cores, cgroup_cores().value_or(most_cores) / share.tasks);
   return std::max(1, static_cast<int>(cores + 1e-6));
+}
+
+/// Threads that spin while they wait keep the awaited one from running, and one other busy program on the machine then
+/// slows a run twentyfold. GCC's OpenMP reads its settings before main, but its manual promises short spins while it
+/// has more threads than the process has cores. So a team that never works makes up the number. LLVM's yields by
+/// itself.
+void keep_waits_short([[maybe_unused]] int threads) {
+#if defined(KOKKOS_ENABLE_OPENMP) && !defined(KMP_VERSION_MAJOR)
+  // With more cores to spare, a neighbour has room of its own.
+  constexpr int most_spare_cores = 8;
+  const int spare_cores = omp_get_num_procs() - threads;
+  if (threads == 1 || spare_cores < 0 || spare_cores > most_spare_cores) return;
+  if (omp_get_proc_bind() != omp_proc_bind_false) return;
+  std::thread([idlers = spare_cores + 2] {
+    omp_set_dynamic(0);
+#pragma omp parallel num_threads(idlers)
+    while (true) pause();
+  }).detach();
+#endif
+}
+
+}  // namespace
+
+int host_threads() {
+  if (std::string_view(Kokkos::DefaultHostExecutionSpace::name()) == "Serial") return 1;
+#ifdef KOKKOS_ENABLE_OPENMP
+  return std::min(threads_wanted(), omp_get_max_active_levels() > 0 ? omp_get_thread_limit() : 1);
+#else
+  return threads_wanted();
+#endif
+}
+
+void start_kokkos() {
+  const int threads = host_threads();
+#ifdef KOKKOS_ENABLE_OPENMP
+  // Kokkos cuts its work for this many threads, and would leave out the share of any that OpenMP withheld.
+  omp_set_dynamic(0);
+  omp_set_num_threads(threads);
+#endif
+  // Kokkos refuses a setting that contradicts its variable.
+  Kokkos::InitializationSettings settings;
+  if (std::getenv("KOKKOS_NUM_THREADS") == nullptr) settings.set_num_threads(threads);
+  // It would advise binding the threads, on standard output. That piles jobs which share a machine on its first cores.
+  if (std::getenv("KOKKOS_DISABLE_WARNINGS") == nullptr) settings.set_disable_warnings(true);
+  Kokkos::initialize(settings);
+  keep_waits_short(threads);
 }
 
 std::vector<int> usable_cores() {
@@ -44,19 +91,6 @@ std::vector<int> usable_cores() {
   }
 #endif
   return allowed_cores();
-}
-
-void keep_waits_short() {
-#if defined(KOKKOS_ENABLE_OPENMP) && !defined(KMP_VERSION_MAJOR)
-  // GCC's OpenMP reads its settings before main. But its manual promises short spins while it has more threads than the
-  // process has cores, so a team that never works makes up the number. LLVM's OpenMP yields by itself.
-  const int spare_cores = omp_get_num_procs() - host_threads();
-  if (host_threads() == 1 || spare_cores < 0 || omp_get_proc_bind() != omp_proc_bind_false) return;
-  std::thread([idlers = spare_cores + 2] {
-#pragma omp parallel num_threads(idlers)
-    while (true) pause();
-  }).detach();
-#endif
 }
 
 }  // namespace fringekit::detail

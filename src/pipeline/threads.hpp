@@ -8,11 +8,10 @@ namespace fringekit::detail {
 /// else its share of the cores. Needs no running Kokkos.
 int host_threads();
 
+/// Initialises Kokkos with that many.
+void start_kokkos();
+
 /// For each of `most_cores`, 1 if this process's threads may run there, or else 0.
 std::vector<int> usable_cores();
-
-/// Makes threads that wait for one another give up their cores soon, unless OMP_WAIT_POLICY says otherwise. Spinning,
-/// they keep the awaited one from running, and one other busy program on the machine then slows a run twentyfold.
-void keep_waits_short();
 
 }  // namespace fringekit::detail

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "fringekit/pipeline/runtime.hpp"
 #include "io/sets/crash_report.hpp"
 
 namespace fringekit::test {
@@ -41,11 +42,8 @@ TEST(CrashDeathTest, OnlyALibrarysOwnInTheReadingThreadIsBlamedOnTheFile) {
 }
 
 TEST(CrashDeathTest, AnInstructionThatTheProcessorLacksIsExplained) {
-#ifdef __x86_64__
+  if (!build_info().vectors.starts_with("AVX")) GTEST_SKIP() << "this takes a build for one kind of x86 processor";
   EXPECT_EXIT(while_reading([] { __builtin_trap(); }), testing::ExitedWithCode(1), "FRINGEKIT_NATIVE=OFF");
-#else
-  GTEST_SKIP() << "a trap is an illegal instruction only on x86";
-#endif
 }
 
 TEST(CrashReport, LeavesAHostsHandlersAlone) {

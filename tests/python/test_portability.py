@@ -30,17 +30,18 @@ def write(path, text):
 @pytest.mark.parametrize(
     ("installed", "gpu", "chosen", "advised"),
     [
-        (["SERIAL", "OPENMP;SERIAL"], False, "OPENMP;SERIAL", False),
-        (["OPENMP;CUDA", "THREADS"], False, "THREADS", False),
-        (["OPENMP", "SERIAL;CUDA"], True, "SERIAL;CUDA", False),
-        (["OPENMP"], True, "OPENMP", True),
-        (["SERIAL", "OPENMP;HIP", "SERIAL;OPENMPTARGET"], False, None, False),
+        (["SERIAL", "OPENMP;SERIAL"], False, "OPENMP;SERIAL", None),
+        (["OPENMP;CUDA", "THREADS"], False, "THREADS", "set Kokkos_ROOT="),
+        (["OPENMP", "SERIAL;CUDA"], True, "SERIAL;CUDA", None),
+        (["OPENMP"], True, "OPENMP", "cuda_arch=80"),
+        (["SERIAL", "OPENMP;HIP", "SERIAL;OPENMPTARGET"], False, None, "set Kokkos_ROOT="),
     ],
 )
 def test_the_scripts_choose_the_kokkos_that_uses_most_of_the_machine(tmp_path, installed, gpu, chosen, advised):
     prefixes = {devices: tmp_path / f"prefix {k}" for k, devices in enumerate(installed)}
     for devices, prefix in prefixes.items():
         write(prefix / "lib64/cmake/Kokkos/KokkosConfigCommon.cmake", f"set(Kokkos_DEVICES {devices})\n")
+        write(prefix / "lib64/cmake/Kokkos/KokkosConfigVersion.cmake", 'set(PACKAGE_VERSION "4.7.1")\n')
     answers = '[ "$1" = --list-gpus ] && echo "GPU 0: A100" || echo 8.0' if gpu else "exit 9"
     write(tmp_path / "tools/nvidia-smi", f"#!/bin/sh\n{answers}\n").chmod(0o755)
     script = 'source scripts/configure.sh; build_kokkos() { :; }; choose_kokkos; echo "$Kokkos_ROOT|${gpu_advice:-}"'
@@ -48,7 +49,7 @@ def test_the_scripts_choose_the_kokkos_that_uses_most_of_the_machine(tmp_path, i
     said = subprocess.check_output(["bash", "-euo", "pipefail", "-c", script], cwd=ROOT, env=variables, text=True)
     root, advice = said.strip().split("|")
     assert Path(root) == (prefixes[chosen] if chosen else ROOT / "build/kokkos")
-    assert ("cuda_arch=80" in advice) == advised
+    assert advised in advice if advised else not advice
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -42,8 +43,10 @@ def threads(fringekit, cores=CORES, **variables):
 
 
 @pytest.fixture
-def two_cores(fringekit):
-    if threads(fringekit) < 2:
+def two_cores():
+    quota = Path("/sys/fs/cgroup/cpu.max")
+    allowed, period = quota.read_text().split() if quota.exists() else ("max", "")
+    if len(CORES) < 2 or (allowed != "max" and int(allowed) < 2 * int(period)):
         pytest.skip("this takes two cores")
     return CORES[:2]
 
@@ -100,6 +103,23 @@ def test_no_bit_depends_on_the_threads(fringekit, monkeypatch, by_antenna, preci
             assert np.abs(file["Data/MODEL_DATA"][()]).min() > 0
         results.add(tuple(simulated.bits(path)))
     assert len(results) == 1
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        dict(OMP_DYNAMIC="true", OMP_NUM_THREADS=str(4 * os.cpu_count())),
+        dict(OMP_THREAD_LIMIT="1"),
+        dict(OMP_MAX_ACTIVE_LEVELS="0"),
+        dict(KOKKOS_NUM_THREADS="3", KOKKOS_DISABLE_WARNINGS="0"),
+    ],
+)
+def test_no_work_is_left_out_where_openmp_may_withhold_threads(fringekit, monkeypatch, variables):
+    simulated.configure(fringekit)
+    expected = simulated.bits(fringekit.simulate())
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert simulated.bits(fringekit.simulate()) == expected
 
 
 def test_a_busy_neighbour_does_not_set_the_threads_spinning(fringekit, two_cores):

@@ -58,15 +58,21 @@ struct InitializationSettings : InitArguments {
 namespace fringekit {
 
 /// Its threads join their parts of a sum through volatile references.
-template <class Sum, std::enable_if_t<std::is_class_v<Sum>, int> = 0>
-void operator+=(volatile Sum& total, const volatile Sum& part) {
-  const_cast<Sum&>(total) += const_cast<const Sum&>(part);
+template <class Sum, std::enable_if_t<std::is_class_v<Sum> && std::is_volatile_v<Sum>, int> = 0>
+void operator+=(Sum& total, const Sum& part) {
+  const_cast<std::remove_cv_t<Sum>&>(total) += const_cast<const std::remove_cv_t<Sum>&>(part);
 }
 
 namespace detail {
-using fringekit::operator+=;  // NOLINT(misc-unused-using-decls)
-}
 
+using fringekit::operator+=;  // NOLINT(misc-unused-using-decls)
+
+#ifdef KOKKOS_ENABLE_OPENMP
+/// It leaves out the work of any thread that OMP_DYNAMIC lets OpenMP withhold.
+inline const bool teams_are_whole = (omp_set_dynamic(0), true);
+#endif
+
+}  // namespace detail
 }  // namespace fringekit
 
 namespace KokkosBlas {

@@ -14,6 +14,9 @@ endfunction()
 
 # Precompiles the standard headers that most files include, and any that follow the target.
 function(fringekit_precompile target)
+  if(Kokkos_ENABLE_HIP)
+    return() # hipcc reads every file for the device too.
+  endif()
   target_precompile_headers(${target} PRIVATE <algorithm> <array> <cmath> <complex> <filesystem> <fstream> <functional>
                             <map> <memory> <optional> <span> <sstream> <string> <variant> <vector> ${ARGN})
   if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
@@ -24,29 +27,31 @@ endfunction()
 
 # A processor that Kokkos or the user has named is respected, since it may be that of other nodes.
 set(fringekit_is_native OFF)
-set(fringekit_native_flags "")
+set(fringekit_vector_flags "")
+set(native_flag -mcpu=native)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT fringekit_device_fft)
+  # Compilers hold back from AVX-512, where there is any, for the sake of programs that use it seldom.
+  set(fringekit_vector_flags -mprefer-vector-width=512)
+  set(native_flag -march=native)
+endif()
 set(kokkos_options "")
 if(TARGET Kokkos::kokkoscore)
   get_target_property(kokkos_options Kokkos::kokkoscore INTERFACE_COMPILE_OPTIONS)
 endif()
 if(FRINGEKIT_NATIVE AND NOT fringekit_device_fft AND NOT "${kokkos_options} ${CMAKE_CXX_FLAGS}" MATCHES "-m(arch|cpu)=")
   set(fringekit_is_native ON)
-  set(fringekit_native_flags -mcpu=native)
-  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-    # Compilers hold back from AVX-512 for the sake of programs that use it seldom.
-    set(fringekit_native_flags -march=native -mprefer-vector-width=512)
-  endif()
+  list(PREPEND fringekit_vector_flags ${native_flag})
   # "Native" reads the same on every machine, so this makes a folder that nodes share compile again on another kind.
-  execute_process(COMMAND ${CMAKE_CXX_COMPILER} ${fringekit_native_flags} -dM -E -x c++ /dev/null OUTPUT_VARIABLE macros)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} ${fringekit_vector_flags} -dM -E -x c++ /dev/null OUTPUT_VARIABLE macros)
   string(MD5 processor "${macros}")
-  list(APPEND fringekit_native_flags -DFRINGEKIT_PROCESSOR_${processor})
+  list(APPEND fringekit_vector_flags -DFRINGEKIT_PROCESSOR_${processor})
 endif()
 
 # For a target that has Kokkos kernels.
 function(fringekit_compiles_kernels target)
   # The first three let a CPU's compiler vectorise loops with selects and square roots. The last makes it round a loop's
   # vectors as it does the remainder, so that a sample's bits do not depend on its place in a block.
-  set(for_cpu -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=off ${fringekit_native_flags})
+  set(for_cpu -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=off ${fringekit_vector_flags})
   if(Kokkos_ENABLE_HIP OR Kokkos_ENABLE_SYCL)
     list(TRANSFORM for_cpu PREPEND "SHELL:-Xarch_host ")
   endif()

@@ -54,8 +54,8 @@ choose_kokkos() {
   export Kokkos_ROOT=
   if nvidia-smi --list-gpus 2>/dev/null | grep '^GPU' >/dev/null && [[ ${CUDA_VISIBLE_DEVICES-0} =~ ^[^-] ]]; then
     Kokkos_ROOT=$(installed_kokkos CUDA '^$')
-    [[ -n $Kokkos_ROOT ]] || gpu_advice="To use this machine's GPU, run \`spack install kokkos +cuda +wrapper +pic \
-cuda_arch=$(cuda_architecture) cxxstd=20\`, set Kokkos_ROOT to its folder, and run this again; see docs/install.md."
+    [[ -n $Kokkos_ROOT ]] || gpu_advice="To use this machine's GPU, run \`spack external find cuda && spack install kokkos \
++cuda +wrapper +pic cuda_arch=$(cuda_architecture) cxxstd=20\`, set Kokkos_ROOT to its folder, and run this again."
   else
     for_gpu=$(installed_kokkos 'CUDA|HIP|SYCL' '^$')
     [[ -z $for_gpu ]] || gpu_advice="This build is for the CPU. To build for a GPU, set Kokkos_ROOT=$for_gpu"

@@ -45,7 +45,10 @@ struct Audit {
 
   static void allocated(Kokkos::Tools::SpaceHandle, const char* label, const void*, std::uint64_t bytes) {
     // On CUDA, Kokkos reports an empty scratch at each launch of teams.
-    if (bytes > 0) current->allocations.emplace_back(label);
+    if (bytes == 0) return;
+    // Version 3 gives no label to its threads' scratch, which is all that is allocated outside a View.
+    const bool threads_scratch = KOKKOS_VERSION < 40000 && std::string_view(label) == "[unlabeled]";
+    current->allocations.emplace_back(threads_scratch ? "Kokkos::thread_scratch" : label);
   }
   static void launched(const char* label, std::uint32_t device, std::uint64_t*) {
     (device == own_device ? current->kernels : current->kernels_elsewhere).emplace_back(label);

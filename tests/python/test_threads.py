@@ -92,7 +92,7 @@ def test_no_bit_depends_on_the_threads(fringekit, monkeypatch, by_antenna, preci
     configure(fringekit, by_antenna)
     beam = ["--beam", "run.toml"] if by_antenna else []
     results = set()
-    for count, memory in [(1, "1GiB"), (2, "1GiB"), (7, "24MiB")]:
+    for count, memory in [(1, "1GiB"), (2, "1GiB"), (7, "32MiB")]:
         monkeypatch.setenv("OMP_NUM_THREADS", str(count))
         flags = ["--precision", precision, "--max-memory", memory]
         path = fringekit.simulate(*flags)

@@ -29,7 +29,6 @@ DeviceFftPlan<Real>::DeviceFftPlan(const DeviceExec& exec, const std::vector<Ind
   descriptor.set_value(dft::config_param::NUMBER_OF_TRANSFORMS, count);
   descriptor.set_value(dft::config_param::FWD_DISTANCE, cells);
   descriptor.set_value(dft::config_param::BWD_DISTANCE, cells);
-  descriptor.set_value(dft::config_param::WORKSPACE_PLACEMENT, dft::config_value::WORKSPACE_EXTERNAL);
   descriptor.commit(exec.sycl_queue());
 }
 
@@ -39,18 +38,14 @@ DeviceFftPlan<Real>::~DeviceFftPlan() {
   vendor_->exec.fence("fringekit::DeviceFftPlan");
 }
 
+/// oneMKL keeps its own work area, since it cannot take one on every device.
 template <class Real>
 Index DeviceFftPlan<Real>::work_bytes() const {
-  Index bytes = 0;
-  vendor_->descriptor.get_value(dft::config_param::WORKSPACE_EXTERNAL_BYTES, &bytes);
-  // oneMKL wants an area even for a plan that keeps nothing in it.
-  return std::max(bytes, Index{sizeof(Real)});
+  return 0;
 }
 
 template <class Real>
-void DeviceFftPlan<Real>::use_work_area(char* area) {
-  vendor_->descriptor.set_workspace(reinterpret_cast<Real*>(area));
-}
+void DeviceFftPlan<Real>::use_work_area(char* /*area*/) {}
 
 template <class Real>
 void DeviceFftPlan<Real>::run(Complex<Real>* cells, FftSign sign) {

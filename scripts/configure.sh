@@ -3,6 +3,11 @@
 # shellcheck source=scripts/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
+if [[ " $* " =~ \ (-h|--help)\  ]]; then
+  sed -n '2,/^set /s/^# \?//p' "scripts/$(basename "$0")"
+  exit
+fi
+
 # Prints the folder of the first installed Kokkos, from version 4 up, whose list of back ends matches one pattern and not the other.
 installed_kokkos() {
   local wanted=$1 unwanted=$2 search=$PATH: prefixes prefix settings devices
@@ -45,20 +50,24 @@ build_kokkos() {
 }
 
 # Sets Kokkos_ROOT, unless the caller has named a Kokkos in a variable or among these arguments for CMake. Also sets
-# `bundle_kokkos` to whether it lies in this checkout, and `gpu_advice` if a GPU or a Kokkos for one is left unused.
+# `bundle_kokkos` to whether it lies in this checkout, and `advice` if some of the machine is left unused.
 choose_kokkos() {
   bundle_kokkos=OFF
+  local argument
+  for argument in "$@"; do
+    [[ ! $argument =~ ^(-D)?Kokkos_ROOT(:[A-Z]+)?=(.+) ]] || Kokkos_ROOT=$(realpath -m "${BASH_REMATCH[3]}")
+  done
   [[ ${Kokkos_ROOT:-} != /usr ]] || install_debians_kokkos
-  [[ -z ${Kokkos_ROOT:-}${Kokkos_DIR:-} && ! $* =~ Kokkos_(ROOT|DIR) ]] || return 0
+  [[ -z ${Kokkos_ROOT:-}${Kokkos_DIR:-} && ! $* =~ Kokkos_DIR ]] || return 0
   local for_gpu
   export Kokkos_ROOT=
   if nvidia-smi --list-gpus 2>/dev/null | grep '^GPU' >/dev/null && [[ ${CUDA_VISIBLE_DEVICES-0} =~ ^[^-] ]]; then
     Kokkos_ROOT=$(installed_kokkos CUDA '^$')
-    [[ -n $Kokkos_ROOT ]] || gpu_advice="To use this machine's GPU, run \`spack external find cuda && spack install kokkos \
+    [[ -n $Kokkos_ROOT ]] || advice="To use this machine's GPU, run \`spack external find cuda && spack install kokkos \
 +cuda +wrapper +pic cuda_arch=$(cuda_architecture) cxxstd=20\`, set Kokkos_ROOT to its folder, and run this again."
   else
     for_gpu=$(installed_kokkos 'CUDA|HIP|SYCL' '^$')
-    [[ -z $for_gpu ]] || gpu_advice="This build is for the CPU. To build for a GPU, set Kokkos_ROOT=$for_gpu"
+    [[ -z $for_gpu ]] || advice="This build is for the CPU. To build for a GPU, set Kokkos_ROOT=$for_gpu"
   fi
   [[ -n $Kokkos_ROOT ]] || Kokkos_ROOT=$(installed_kokkos 'OPENMP[;)" ]|THREAD' 'CUDA|HIP|SYCL|OPENMPTARGET|OPENACC')
   [[ -z $Kokkos_ROOT ]] || return 0
@@ -67,8 +76,8 @@ choose_kokkos() {
     Kokkos_ROOT=$PWD/build/kokkos
     bundle_kokkos=ON
   else
-    echo "warning: this build will use one core, since a Kokkos with threads could not be fetched or built;" \
-      "build/kokkos-work/log says why" >&2
+    advice="warning: this build uses one core, since a Kokkos with threads could not be fetched or built; \
+build/kokkos-work/log says why${advice:+$'\n'$advice}"
     install_debians_kokkos
   fi
 }
@@ -86,9 +95,15 @@ cuda_architecture() {
 configure() {
   choose_kokkos "$@"
   # It is said last, where it is not lost among the lines of the build.
-  [[ -z ${gpu_advice:-} ]] || trap 'echo "$gpu_advice" >&2' EXIT
+  [[ -z ${advice:-} ]] || trap 'echo "$advice" >&2' EXIT
   local choice="${Kokkos_ROOT:-}|${KokkosKernels_ROOT:-}|${CXX:-}|${Kokkos_DIR:-}" record=$build/toolchain.txt fresh=()
-  [[ -f $record && $(<"$record") == "$choice" ]] || fresh=(--fresh -DFRINGEKIT_NATIVE=ON)
+  local native=ON
+  if [[ -f $build/CMakeCache.txt && -f $build/configured-by-script ]]; then
+    native=$(sed -n 's/^FRINGEKIT_NATIVE:[A-Z]*=//p' "$build/CMakeCache.txt")
+  fi
+  [[ -f $record && $(<"$record") == "$choice" ]] || fresh=(--fresh -DFRINGEKIT_NATIVE="${native:-ON}")
+  mkdir -p "$build"
+  touch "$build/configured-by-script"
   rm -f "$record"
   cmake --preset default "${fresh[@]}" -DFRINGEKIT_BUNDLE_KOKKOS="$bundle_kokkos" "$@"
   [[ $(sed -n 's/^Kokkos_DIR:[A-Z]*=//p' "$build/CMakeCache.txt") == "${Kokkos_ROOT:-}"* ]] ||

@@ -3,7 +3,7 @@
 
 #include "beam/array_factor.hpp"
 
-#include "core/backends.hpp"
+#include "core/device.hpp"
 #include "fringekit/core/launch.hpp"
 
 namespace fringekit::detail {
@@ -104,7 +104,8 @@ void queue_array_factors(const Exec& exec, const ArrayFactorJob<Real>& job) {
   const SumElements<Real> kernel{job, groups_of(job.channels, array_factor_group),
                                  ceil_div(job.source_count, SumElements<Real>::lanes)};
   Kokkos::parallel_for("fringekit::simulate::array_factors",
-                       Range<Exec>(exec, 0, kernel.groups.count * job.antenna_count * kernel.batches), kernel);
+                       LargeKernelRange<Exec>(exec, 0, kernel.groups.count * job.antenna_count * kernel.batches),
+                       kernel);
 }
 
 template void queue_array_factors(const Exec&, const ArrayFactorJob<float>&);

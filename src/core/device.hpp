@@ -94,12 +94,18 @@ inline constexpr int wave_lanes = is_host<Exec> ? 1 : device_wave_lanes;
 
 /// For teams of `Threads`, of which `Resident` must fit one NVIDIA multiprocessor. HIP takes the second number for
 /// wavefronts in each SIMD unit, and asking for more than one there makes the large kernels spill registers.
+/// `ManyRegisters` is for a large kernel with no such bounds, which HIP would fit into teams of 1024.
 #ifdef KOKKOS_ENABLE_HIP
 template <int Threads, int Resident>
 using TeamBounds = Kokkos::LaunchBounds<Threads, 1>;
+using ManyRegisters = Kokkos::LaunchBounds<256, 1>;
 #else
+using ManyRegisters = Kokkos::LaunchBounds<>;
 template <int Threads, int Resident>
 using TeamBounds = Kokkos::LaunchBounds<Threads, Resident>;
 #endif
+
+template <class Exec>
+using LargeKernelRange = Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>, ManyRegisters>;
 
 }  // namespace fringekit::detail

@@ -78,7 +78,7 @@ PartCounts sum_by_warp(const Exec& exec, const Pass<Real>& pass) {
   const auto parts =
       static_cast<int>(std::min({ceil_div(wanted_jobs, pass.pairs),
                                  ceil_div(pass.sources, is_host<Exec> ? 256 : 2 * lanes), Index{pass.most_parts}}));
-  const Kokkos::TeamPolicy<Exec> policy(exec, ceil_div(pass.pairs * parts, warps), warps, lanes);
+  const Kokkos::TeamPolicy<Exec, ManyRegisters> policy(exec, ceil_div(pass.pairs * parts, warps), warps, lanes);
   const char* const label = "fringekit::Correlator::sum_by_warp";
   if (pass.order == 1) {
     Kokkos::parallel_for(label, policy, WarpSum<Real, 1, Exec>{pass, parts, lanes});

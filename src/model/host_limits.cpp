@@ -89,12 +89,20 @@ std::vector<int> allowed_cores() {
   return allowed;
 }
 
+void allow_cores(const std::vector<int>& allowed) {
+  std::vector<cpu_set_t> mask(most_cores / CPU_SETSIZE);
+  const std::size_t bytes = mask.size() * sizeof(cpu_set_t);
+  for (int core = 0; core < most_cores; ++core) {
+    if (allowed[core] != 0) CPU_SET_S(core, bytes, mask.data());
+  }
+  sched_setaffinity(0, bytes, mask.data());
+}
+
 int cpuset_cores() {
   // Linux grants a thread that asks for every core just those of its cpuset.
   std::ptrdiff_t count = 0;
   std::thread([&count] {
-    const std::vector<unsigned long> all(most_cores / (8 * sizeof(unsigned long)), ~0UL);
-    sched_setaffinity(0, all.size() * sizeof(unsigned long), reinterpret_cast<const cpu_set_t*>(all.data()));
+    allow_cores(std::vector<int>(most_cores, 1));
     count = std::ranges::count(allowed_cores(), 1);
   }).join();
   return static_cast<int>(count);

@@ -19,6 +19,7 @@ inline constexpr int most_cores = 8192;
 
 /// For each of `most_cores`, 1 if this thread may run there, or else 0.
 std::vector<int> allowed_cores();
+void allow_cores(const std::vector<int>& allowed);
 
 /// How many cores the container or the batch job has on this node, however this process is bound among them.
 int cpuset_cores();

@@ -50,6 +50,17 @@ void keep_waits_short([[maybe_unused]] int threads) {
 #endif
 }
 
+/// OpenMP binds every process from the first of its cores on, so ranks that share cores would crowd on to a few.
+void unbind_on_shared_cores([[maybe_unused]] int threads) {
+#ifdef KOKKOS_ENABLE_OPENMP
+  if (omp_get_proc_bind() == omp_proc_bind_false) return;
+  const std::vector<int> usable = usable_cores();
+  if (node_share().cores >= static_cast<double>(std::ranges::count(usable, 1))) return;
+#pragma omp parallel num_threads(threads)
+  allow_cores(usable);
+#endif
+}
+
 }  // namespace
 
 int host_threads() {
@@ -74,6 +85,7 @@ void start_kokkos() {
   // It would advise binding the threads, on standard output. That piles jobs which share a machine on its first cores.
   if (std::getenv("KOKKOS_DISABLE_WARNINGS") == nullptr) settings.set_disable_warnings(true);
   Kokkos::initialize(settings);
+  unbind_on_shared_cores(threads);
   keep_waits_short(threads);
 }
 

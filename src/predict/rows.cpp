@@ -1,5 +1,6 @@
 #include "fringekit/predict/rows.hpp"
 
+#include "core/device.hpp"
 #include "predict/row_kernels.hpp"
 
 namespace fringekit {
@@ -61,7 +62,7 @@ struct RowPredictorState {
   void launch(const Call& call, const PredictionTile& tile) const {
     const SumRows<Real, kind, factors, group> kernel{call.instrument, call.rows,    tile,    sources.data(),
                                                      fluxes.data(),   jones.data(), call.vis};
-    Kokkos::parallel_for("fringekit::RowPredictor::sum_rows", Range<Exec>(exec, 0, kernel.size()), kernel);
+    Kokkos::parallel_for("fringekit::RowPredictor::sum_rows", LargeKernelRange<Exec>(exec, 0, kernel.size()), kernel);
   }
 
   template <RowSum kind, int group>

@@ -44,7 +44,7 @@ def test_the_scripts_choose_the_kokkos_that_uses_most_of_the_machine(tmp_path, i
         write(prefix / "lib64/cmake/Kokkos/KokkosConfigVersion.cmake", 'set(PACKAGE_VERSION "4.7.1")\n')
     answers = '[ "$1" = --list-gpus ] && echo "GPU 0: A100" || echo 8.0' if gpu else "exit 9"
     write(tmp_path / "tools/nvidia-smi", f"#!/bin/sh\n{answers}\n").chmod(0o755)
-    script = 'source scripts/configure.sh; build_kokkos() { :; }; choose_kokkos; echo "$Kokkos_ROOT|${gpu_advice:-}"'
+    script = 'source scripts/configure.sh; build_kokkos() { :; }; choose_kokkos; echo "$Kokkos_ROOT|${advice:-}"'
     variables = dict(PATH=f"{tmp_path}/tools:/usr/bin:/bin", CMAKE_PREFIX_PATH=":".join(map(str, prefixes.values())))
     said = subprocess.check_output(["bash", "-euo", "pipefail", "-c", script], cwd=ROOT, env=variables, text=True)
     root, advice = said.strip().split("|")

@@ -72,6 +72,18 @@ def test_ranks_share_the_cores_of_their_node(fringekit, two_cores, ranks, each):
     assert threads_in(said[-1]) == each
 
 
+def test_ranks_that_share_cores_are_not_all_bound_to_the_first(fringekit, two_cores, monkeypatch):
+    simulated.configure_long(fringekit, times=600)
+    monkeypatch.setenv("OMP_PROC_BIND", "spread")
+    monkeypatch.setenv("OMP_PLACES", "threads")
+    flags = "--output", "vis.uvh5", "--max-memory", simulated.SMALL_MEMORY
+    process = launcher.start(fringekit, 2, "simulate", "run.toml", *flags)
+    simulated.wait_for_blocks(process, fringekit.folder / "vis.uvh5", 1)
+    cores = [os.sched_getaffinity(rank) for rank in launcher.rank_ids(process)]
+    launcher.finish(process)
+    assert cores == [set(CORES)] * 2
+
+
 def configure(fringekit, by_antenna):
     """The counts fill no whole vector, tile or chunk."""
     places = np.random.default_rng(3).uniform(-1, 1, (301, 2))

@@ -35,6 +35,10 @@ struct Audit {
   static Audit of(const Exec& exec, const Call& call) {
     Audit audit;
     const Listening listening(audit, Kokkos::Tools::Experimental::device_id(exec));
+#if KOKKOS_VERSION >= 40000
+    // Unlike a launch, a fence is reported without the device's number.
+    own_fences = Kokkos::Tools::Experimental::device_id_root<Exec>() + exec.impl_instance_id();
+#endif
     call();
     return Audit(audit);
   }
@@ -42,6 +46,7 @@ struct Audit {
  private:
   static inline Audit* current = nullptr;
   static inline std::uint32_t own_device = 0;
+  static inline std::uint32_t own_fences = 0;
 
   static void allocated(Kokkos::Tools::SpaceHandle, const char* label, const void*, std::uint64_t bytes) {
     // On CUDA, Kokkos reports an empty scratch at each launch of teams.
@@ -55,7 +60,7 @@ struct Audit {
   }
   static void fenced(const char* label, std::uint32_t device, std::uint64_t*) {
     if (std::string_view(label).starts_with("Kokkos::Tools::")) return;  // Made only for the sake of these hooks.
-    (device == own_device ? current->fences : current->fences_elsewhere).emplace_back(label);
+    (device == own_fences ? current->fences : current->fences_elsewhere).emplace_back(label);
   }
 
   struct Listening {

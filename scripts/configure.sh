@@ -26,6 +26,7 @@ installed_kokkos() {
 }
 
 # Builds the Kokkos that the Kokkos project publishes inside pykokkos-base. It fails if pip cannot get that.
+# Its source leaves out <cstdint>, which compilers from GCC 13 on need.
 build_kokkos() {
   local prefix=$1 work=$1-work record=$1/built-with.txt choice
   choice="$(<scripts/kokkos-requirements.txt)|${CXX:-}"
@@ -42,7 +43,7 @@ build_kokkos() {
       tar -xf "$work"/*.tar.gz -C "$work" --strip-components=2 --wildcards '*/external/kokkos' &&
       cmake -S "$work/kokkos" -B "$work/build" -GNinja -DCMAKE_BUILD_TYPE=Release -DKokkos_ENABLE_OPENMP=ON \
         -DCMAKE_CXX_STANDARD=17 -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DCMAKE_POLICY_VERSION_MINIMUM=3.5 \
-        -DCMAKE_INSTALL_PREFIX="$prefix" -DCMAKE_INSTALL_LIBDIR=lib &&
+        -DCMAKE_INSTALL_PREFIX="$prefix" -DCMAKE_INSTALL_LIBDIR=lib -DCMAKE_CXX_FLAGS="-include cstdint" &&
       cmake --build "$work/build" --target install
   ) &>"$work/log" || return
   echo "$choice" >"$record"

@@ -190,11 +190,11 @@ class HostTileSum {
 
   /// Replaces each station's J by J B.
   [[gnu::flatten]] static void brighten(Real* terms, int slots, const Brightness<Real, order> brightness) {
-    const auto apply = [&](int slot) {
+    const auto apply = [&](int slot) FRINGEKIT_INLINED {
       Real jones[jones_size];
-      repeat(each_field, [&](int field) { jones[field] = terms[field * tile + slot]; });
+      repeat(each_field, [&](int field) FRINGEKIT_INLINED { jones[field] = terms[field * tile + slot]; });
       brightness.apply(jones);
-      repeat(each_field, [&](int field) { terms[field * tile + slot] = jones[field]; });
+      repeat(each_field, [&](int field) FRINGEKIT_INLINED { terms[field * tile + slot] = jones[field]; });
     };
     FRINGEKIT_SIMD
     for (int slot = 0; slot < slots; ++slot) apply(slot);
@@ -209,21 +209,23 @@ class HostTileSum {
   }
 
   /// Its loops are unrolled, so that the sums stay in registers.
-  static void add_step(Scratch& scratch, int first_p, int q, int first) {
+  [[gnu::always_inline]] static void add_step(Scratch& scratch, int first_p, int q, int first) {
     constexpr auto each_row = std::make_integer_sequence<int, band>{};
     Matrix<Real, order> sums[band];
-    repeat(each_row, [&](int row) {
-      repeat(each_field, [&](int field) { sums[row][field] = scratch.sums[first_p + row][field * tile + q]; });
+    repeat(each_row, [&](int row) FRINGEKIT_INLINED {
+      repeat(each_field,
+             [&](int field) FRINGEKIT_INLINED { sums[row][field] = scratch.sums[first_p + row][field * tile + q]; });
     });
-    repeat(std::make_integer_sequence<int, source_step>{}, [&](int k) {
-      repeat(each_row, [&](int row) {
+    repeat(std::make_integer_sequence<int, source_step>{}, [&](int k) FRINGEKIT_INLINED {
+      repeat(each_row, [&](int row) FRINGEKIT_INLINED {
         add_product<order>(sums[row], Terms::shaped ? scratch.factors[row][k][q] : Real{1},
                            Lane<const Real>{scratch.terms[0][first + k] + first_p + row},
                            Lane<const Real>{scratch.terms[1][first + k] + q});
       });
     });
-    repeat(each_row, [&](int row) {
-      repeat(each_field, [&](int field) { scratch.sums[first_p + row][field * tile + q] = sums[row][field]; });
+    repeat(each_row, [&](int row) FRINGEKIT_INLINED {
+      repeat(each_field,
+             [&](int field) FRINGEKIT_INLINED { scratch.sums[first_p + row][field * tile + q] = sums[row][field]; });
     });
   }
 

@@ -119,15 +119,27 @@ CorrelationProblem random_problem(const CaseShape& shape, std::uint64_t seed) {
 
 const std::vector<CorrelationCase>& size_cases() {
   static const auto cases = [] {
-    constexpr std::int64_t sizes[][2] = {{2, 1},    {3, 1000}, {5, 7},      {6, 33},    {11, 257}, {12, 3},
-                                         {17, 64},  {32, 9},   {33, 515},   {63, 17},   {64, 100}, {65, 1},
-                                         {129, 31}, {307, 20}, {13, 40001}, {2, 140001}};
+    constexpr std::int64_t sizes[][2] = {{2, 1},    {3, 1000}, {5, 7},    {6, 33},   {11, 257},
+                                         {12, 3},   {17, 64},  {32, 9},   {33, 515}, {63, 17},
+                                         {64, 100}, {65, 1},   {129, 31}, {307, 20}, {2, 140001}};
     std::vector<CorrelationCase> list;
     for (const std::int64_t order : {1, 2}) {
       for (const auto& [stations, sources] : sizes) {
         list.push_back(solved({order, stations, sources}));
         list.push_back(solved({order, stations, sources, 2, 2}));
       }
+    }
+    return list;
+  }();
+  return cases;
+}
+
+const std::vector<CorrelationCase>& long_cases() {
+  static const auto cases = [] {
+    std::vector<CorrelationCase> list;
+    for (const std::int64_t order : {1, 2}) {
+      list.push_back(solved({order, 13, 40001}));
+      list.push_back(solved({order, 13, 40001, 2, 2}));
       list.push_back(changed("coherent", {order, 14, 140001}, make_coherent));
       list.push_back(changed("coherent", {order, 200, 3000}, make_coherent));
     }

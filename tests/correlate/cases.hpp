@@ -30,6 +30,9 @@ struct CorrelationCase {
 /// Stations and sources on both sides of each size of tile, chunk, run and pass.
 const std::vector<CorrelationCase>& size_cases();
 
+/// With so many sources that rounding could pile up.
+const std::vector<CorrelationCase>& long_cases();
+
 /// Smearing and envelopes on both sides of each change of formula, and awkward arrays and skies.
 const std::vector<CorrelationCase>& factor_cases();
 

@@ -75,6 +75,8 @@ TYPED_TEST_SUITE(CorrelatorTest, Backends);
 
 TYPED_TEST(CorrelatorTest, MatchesDirectSumsAtEverySize) { this->expect_direct_sums(size_cases()); }
 
+TYPED_TEST(CorrelatorTest, MatchesDirectSumsOfVeryManySources) { this->expect_direct_sums(long_cases()); }
+
 TYPED_TEST(CorrelatorTest, MatchesDirectSumsForAnyEnvelopeAndSmearing) { this->expect_direct_sums(factor_cases()); }
 
 TYPED_TEST(CorrelatorTest, EveryBaselineOfALargeArrayAgreesBetweenPaths) {

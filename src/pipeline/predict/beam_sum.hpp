@@ -27,7 +27,7 @@ struct RowsInScene {
 /// A team adds a chunk of sources to one row of one channel, with neighbouring lanes on neighbouring sources.
 template <class Real>
 struct SumThroughBeams {
-  using Policy = Kokkos::TeamPolicy<PredictExec>;
+  using Policy = Kokkos::TeamPolicy<PredictExec, ManyRegisters>;
   static constexpr int lanes = wave_lanes<PredictExec>;
 
   const BeamRow* rows;

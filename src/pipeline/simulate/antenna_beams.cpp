@@ -1,5 +1,6 @@
 #include "pipeline/simulate/antenna_beams.hpp"
 
+#include "core/device.hpp"
 #include "pipeline/simulate/corruptions.hpp"
 
 namespace fringekit::detail {
@@ -178,7 +179,7 @@ void AntennaBeams<Real>::start_window(const Moment& moment, const IndexRun& wind
   window_ = window;
   if (!method_.array_factors) return;
   Kokkos::parallel_for(
-      "fringekit::simulate::normalise_stations", Range<Exec>(exec_, 0, window.count * method_.beam_antennas),
+      "fringekit::simulate::normalise_stations", LargeKernelRange<Exec>(exec_, 0, window.count * method_.beam_antennas),
       NormaliseStations{stations(), antennas(moment) + method_.first_beam_antenna, method_.beam_antennas,
                         frequency_hz_.device(window.first), scene_.observation().polarisation == Polarisation::scalar,
                         normalisations_.data()});

@@ -92,6 +92,25 @@ struct TileWindows {
     return work.share_of_plane(entry);
   }
 
+  /// Moves the second crew's sums to the first. Each addition to the grid rounds, so there should be few.
+  template <class Team>
+  KOKKOS_FORCEINLINE_FUNCTION static void join_crews(const Team& team, Scratch& scratch, Cells& sums) {
+    static_assert(threads == 2 * window_threads && sizeof(Cells) * window_threads <= sizeof(Scratch));
+    Real* const passed = reinterpret_cast<Real*>(&scratch) + team.team_rank() % window_threads;
+    const bool second = team.team_rank() >= window_threads;
+    FRINGEKIT_UNROLL
+    for (int k = 0; k < share * share; ++k) {
+      if (second) passed[k * window_threads] = sums.at[k / share][k % share];
+    }
+    team.team_barrier();
+    FRINGEKIT_UNROLL
+    for (int k = 0; k < share * share; ++k) {
+      Real& sum = sums.at[k / share][k % share];
+      sum = second ? 0 : sum + passed[k * window_threads];
+    }
+    team.team_barrier();
+  }
+
   template <class Team>
   KOKKOS_FORCEINLINE_FUNCTION void spread(const Team& team, Scratch& scratch, const Thread& thread,
                                           const TilePiece piece) const {
@@ -114,6 +133,7 @@ struct TileWindows {
       }
       team.team_barrier();
     }
+    if constexpr (threads > window_threads) join_crews(team, scratch, sums);
     with_grid(thread, piece, sums, [](Real sum, Real& cell) {
       if (sum != 0) Kokkos::atomic_add(&cell, sum);
     });

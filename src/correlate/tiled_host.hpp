@@ -121,6 +121,12 @@ class HostTileSum {
  private:
   HostTileSum(const Pass<Real>& pass, const TileSchedule& schedule) : pass_(pass), schedule_(schedule) {}
 
+  /// The free function is compiled for a device too, where it may not call these lambdas.
+  template <int... K, class Body>
+  [[gnu::always_inline]] static void repeat(std::integer_sequence<int, K...> /*counts*/, const Body& body) {
+    (body(K), ...);
+  }
+
   /// Slots past the last station repeat it, and their sums are dropped.
   int rank_at(int index) const { return std::min(index, pass_.stations - 1); }
 

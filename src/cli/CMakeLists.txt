@@ -3,7 +3,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
-# The readers of settings link no Kokkos, so they run under the sanitizers and the fuzzer.
+# The readers of settings link no Kokkos, so the fuzzer can drive them.
 add_library(fringekit_configuration STATIC beam_keys.cpp configuration.cpp console.cpp oskar_ini.cpp oskar_keys.cpp
             oskar_noise.cpp oskar_settings.cpp quantities.cpp settings.cpp suggestion.cpp)
 target_sources(fringekit_configuration PRIVATE beam_configuration.cpp)

@@ -64,13 +64,10 @@ const CrashReport* file_to_blame() {
 
 void on_crash(int signal, siginfo_t* info, void* /*context*/) {
   remove_unfinished_outputs();
-  if (signal == SIGILL && has_wide_vectors && is_own_fault(*info)) {
-    if (print("fringekit: error: this processor seems to lack an instruction that the program was compiled for; build "
-              "it on "
-              "this machine, or with -DFRINGEKIT_NATIVE=OFF\n")) {
-      _exit(1);
-    }
-  }
+  constexpr std::string_view wrong_processor =
+      "fringekit: error: this processor seems to lack an instruction that the program was compiled for; "
+      "build it on this machine, or with -DFRINGEKIT_NATIVE=OFF\n";
+  if (signal == SIGILL && has_wide_vectors && is_own_fault(*info) && print(wrong_processor)) _exit(1);
   if (const CrashReport* report = is_own_fault(*info) ? file_to_blame() : nullptr) {
     const bool reading = report->doing() == CrashReport::Doing::reading;
     const char* const fault = reading ? ": is probably damaged: the library that reads it crashed\n"

@@ -15,6 +15,8 @@
 #include "fringekit/model/image.hpp"
 #include "fringekit/model/image_model.hpp"
 #include "fringekit/model/observation.hpp"
+#include "fringekit/model/prediction.hpp"
+#include "fringekit/model/simulation.hpp"
 #include "fringekit/model/sky.hpp"
 #include "fringekit/model/telescope.hpp"
 #include "fringekit/model/visibilities.hpp"

@@ -5,10 +5,10 @@
 #include <cmath>
 
 #include "core/bessel.hpp"
-#include "correlate/sinc_polynomials.hpp"
+#include "core/sinc_polynomials.hpp"
 #include "fringekit/beam/cube.hpp"
 #include "fringekit/beam/gaussian.hpp"
-#include "fringekit/predict/terms.hpp"
+#include "fringekit/core/matrix.hpp"
 
 namespace fringekit::detail {
 

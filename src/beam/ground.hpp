@@ -4,7 +4,7 @@
 
 #include "beam/dishes.hpp"
 #include "core/phasors.hpp"
-#include "predict/placed.hpp"
+#include "core/placed.hpp"
 
 namespace fringekit::detail {
 

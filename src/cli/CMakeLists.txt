@@ -4,9 +4,8 @@ find_package(OpenSSL REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
 # The readers of settings link no Kokkos, so the fuzzer can drive them.
-add_library(fringekit_configuration STATIC beam_keys.cpp configuration.cpp console.cpp oskar_ini.cpp oskar_keys.cpp
-            oskar_noise.cpp oskar_settings.cpp quantities.cpp settings.cpp suggestion.cpp)
-target_sources(fringekit_configuration PRIVATE beam_configuration.cpp)
+file(GLOB configuration_sources ../io/config/*.cpp)
+add_library(fringekit_configuration STATIC console.cpp ../io/text/quantities.cpp ${configuration_sources})
 target_include_directories(fringekit_configuration PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fringekit_configuration PUBLIC fringekit::io fmt::fmt PRIVATE tomlplusplus::tomlplusplus)
 fringekit_set_flags(fringekit_configuration)

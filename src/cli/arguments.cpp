@@ -6,11 +6,11 @@
 
 #include "cli/commands.hpp"
 #include "cli/provenance.hpp"
-#include "cli/quantities.hpp"
-#include "cli/suggestion.hpp"
 #include "fringekit/core/error.hpp"
 #include "fringekit/pipeline/runtime.hpp"
+#include "io/config/suggestion.hpp"
 #include "io/text/fields.hpp"
+#include "io/text/quantities.hpp"
 
 namespace fringekit::cli {
 namespace {

@@ -4,14 +4,15 @@
 #include <cmath>
 
 #include "cli/commands.hpp"
-#include "cli/configuration.hpp"
 #include "cli/console.hpp"
 #include "cli/outputs.hpp"
 #include "cli/provenance.hpp"
-#include "cli/quantities.hpp"
 #include "fringekit/core/error.hpp"
+#include "fringekit/pipeline/simulate.hpp"
+#include "io/config/configuration.hpp"
 #include "io/image/beam_map.hpp"
 #include "io/text/fields.hpp"
+#include "io/text/quantities.hpp"
 
 namespace fringekit::cli {
 namespace {

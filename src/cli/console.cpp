@@ -8,8 +8,8 @@
 #include <set>
 #include <utility>
 
-#include "cli/quantities.hpp"
 #include "fringekit/core/error.hpp"
+#include "io/text/quantities.hpp"
 
 namespace fringekit::cli {
 namespace {

@@ -12,7 +12,7 @@
 
 #include "cli/outputs.hpp"
 #include "fringekit/pipeline/runtime.hpp"
-#include "io/sets/crash_report.hpp"
+#include "io/files/crash_report.hpp"
 
 namespace fringekit::cli {
 namespace {

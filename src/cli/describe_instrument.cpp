@@ -7,7 +7,7 @@
 #include "fringekit/io/layout.hpp"
 #include "io/instrument/folder.hpp"
 #include "io/instrument/kind.hpp"
-#include "io/text/layout_table.hpp"
+#include "io/instrument/layout_table.hpp"
 
 namespace fringekit::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include "fringekit/astro/time.hpp"
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/visibilities.hpp"
-#include "io/sets/visibility_file.hpp"
+#include "io/visibilities/visibility_file.hpp"
 
 namespace fringekit::cli {
 namespace {

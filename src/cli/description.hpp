@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
-#include "cli/quantities.hpp"
 #include "fringekit/astro/geodetic.hpp"
 #include "fringekit/model/telescope.hpp"
-#include "io/image/overviews.hpp"
+#include "io/plot/overviews.hpp"
+#include "io/text/quantities.hpp"
 
 // What `info` says of each kind of file.
 

@@ -16,15 +16,15 @@
 #include "cli/image_settings.hpp"
 #include "cli/outputs.hpp"
 #include "cli/provenance.hpp"
-#include "cli/quantities.hpp"
 #include "cli/read_flags.hpp"
 #include "cli/visibility_checksum.hpp"
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/image.hpp"
 #include "fringekit/io/visibilities.hpp"
-#include "io/disk.hpp"
+#include "fringekit/pipeline/runtime.hpp"
+#include "io/files/disk.hpp"
+#include "io/text/quantities.hpp"
 #include "pipeline/image/survey.hpp"
-#include "pipeline/ranks.hpp"
 
 namespace fringekit::cli {
 namespace {
@@ -168,7 +168,7 @@ std::string describe(const SkyImage& image) {
 void run(const ImageCommand& command) {
   const Stopwatch watch;
   RunOptions options = parse_run_flags(command.flags, FloatWidth::single_precision);
-  options.ranks = detail::launched_ranks();
+  options.ranks = launched_ranks();
   const bool writes = options.ranks.rank() == 0;
   const ImageSettings settings = parse_image_settings(command, options.precision);
   const std::vector<std::string> outputs = writes ? claim_outputs(command) : std::vector<std::string>();
@@ -180,7 +180,7 @@ void run(const ImageCommand& command) {
   const ImagePlan plan = naming_the_files(
       command.visibilities, [&] { return plan_within_memory(command, inputs.windows, settings, options); });
   if (writes) require_room_for(command, settings, plan, options.precision);
-  detail::agree(options.ranks);
+  options.ranks.throw_if_any_failed();
   check_parts(command.visibilities);
   announce(command, inputs.sets.front(), plan);
 

@@ -6,11 +6,11 @@
 #include <cmath>
 #include <utility>
 
-#include "cli/quantities.hpp"
 #include "cli/read_flags.hpp"
 #include "fringekit/core/error.hpp"
-#include "io/sets/part_choice.hpp"
 #include "io/text/fields.hpp"
+#include "io/text/quantities.hpp"
+#include "io/visibilities/part_choice.hpp"
 
 namespace fringekit::cli {
 namespace {

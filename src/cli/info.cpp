@@ -6,8 +6,8 @@
 #include "cli/outputs.hpp"
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/visibilities.hpp"
-#include "io/file_kind.hpp"
-#include "io/sets/other_formats.hpp"
+#include "io/describe/file_kind.hpp"
+#include "io/visibilities/other_formats.hpp"
 
 namespace fringekit::cli {
 namespace {

@@ -9,7 +9,7 @@
 #include "cli/console.hpp"
 #include "cli/crashes.hpp"
 #include "fringekit/core/error.hpp"
-#include "pipeline/ranks.hpp"
+#include "fringekit/pipeline/runtime.hpp"
 
 namespace fringekit::cli {
 namespace {
@@ -26,7 +26,7 @@ int fail(int status, const std::string& problem) {
 
 /// What cannot be shared is done by the first rank alone.
 void run_on_ranks(const Command& command) {
-  const Ranks& ranks = detail::launched_ranks();
+  const Ranks& ranks = launched_ranks();
   const bool shared = std::holds_alternative<SimulateCommand>(command) ||
                       std::holds_alternative<ImageCommand>(command) || std::holds_alternative<PredictCommand>(command);
   if (shared || ranks.rank() == 0) std::visit([](const auto& chosen) { run(chosen); }, command);
@@ -35,15 +35,15 @@ void run_on_ranks(const Command& command) {
 
 int run_program(int count, const char* const* arguments) {
   // It outlasts the message, since a launcher may kill the first rank once another has ended.
-  std::optional<detail::Launch> launch;
+  std::optional<Launch> launch;
   try {
     launch.emplace();
-    if (detail::launched_ranks().rank() > 0) fall_silent();
+    if (launched_ranks().rank() > 0) fall_silent();
     say_each_warning_once();
     handle_crashes();
     // Passing the limit on a file's size is then an ordinary failure to write.
     std::signal(SIGXFSZ, SIG_IGN);
-    detail::collectively(detail::launched_ranks(), [&] { run_on_ranks(parse_arguments(count, arguments)); });
+    launched_ranks().collectively([&] { run_on_ranks(parse_arguments(count, arguments)); });
     return 0;
   } catch (const InputError& error) {
     return fail(input_fault, error.what());

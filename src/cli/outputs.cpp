@@ -10,9 +10,9 @@
 #include <string>
 
 #include "fringekit/core/error.hpp"
-#include "io/sets/restart.hpp"
-#include "io/staged_file.hpp"
+#include "io/files/staged_file.hpp"
 #include "io/text/fields.hpp"
+#include "io/visibilities/restart.hpp"
 
 namespace fringekit::cli {
 namespace {

@@ -8,12 +8,10 @@
 #include <set>
 #include <sstream>
 
-#include "cli/beam_configuration.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/files.hpp"
 #include "cli/provenance.hpp"
-#include "cli/quantities.hpp"
 #include "cli/read_flags.hpp"
 #include "cli/signals.hpp"
 #include "cli/visibility_checksum.hpp"
@@ -21,12 +19,14 @@
 #include "fringekit/io/column.hpp"
 #include "fringekit/io/image_model.hpp"
 #include "fringekit/io/sky.hpp"
-#include "io/column/plan.hpp"
-#include "io/sets/checksum.hpp"
-#include "io/sets/visibility_file.hpp"
+#include "fringekit/pipeline/runtime.hpp"
+#include "io/config/beam_configuration.hpp"
+#include "io/files/checksum.hpp"
 #include "io/text/fields.hpp"
-#include "pipeline/predict/shared_survey.hpp"
-#include "pipeline/ranks.hpp"
+#include "io/text/quantities.hpp"
+#include "io/visibilities/column/plan.hpp"
+#include "io/visibilities/visibility_file.hpp"
+#include "stream/shared_summary.hpp"
 
 namespace fringekit::cli {
 namespace {
@@ -111,7 +111,7 @@ struct Target {
   Target(const std::string& path, const ColumnUpdate& update, const Ranks& ranks) {
     if (ranks.rank() == 0) read(path, update);
     detail::broadcast(ranks, header);
-    for (bool* fact : {&one_field, &resumes_first_release}) *fact = detail::maximum(ranks, *fact ? 1 : 0) > 0;
+    for (bool* fact : {&one_field, &resumes_first_release}) *fact = ranks.maximum(*fact ? 1 : 0) > 0;
   }
 
   VisibilityHeader header;  ///< Of the first part that is chosen.
@@ -205,7 +205,7 @@ void run(const PredictCommand& command) {
   const Stopwatch watch;
   require_one_model(command);
   RunOptions options = parse_run_flags(command.flags, FloatWidth::single_precision);
-  options.ranks = detail::launched_ranks();
+  options.ranks = launched_ranks();
   ColumnUpdate update = parse_update(command);
 
   const Paths model_files(command.models.begin(), command.models.end());
@@ -218,7 +218,7 @@ void run(const PredictCommand& command) {
   const std::string typed = typed_options(command, options.precision);
   const Provenance provenance = provenance_of(typed, inputs.files);
   require_same_inputs(options.ranks, provenance);
-  detail::agree(options.ranks);
+  options.ranks.throw_if_any_failed();
 
   update.identity = sha256(provenance.identity + file.rows.sha256);
   update.model_aliases = aliases_of(command, provenance, inputs.sky);
@@ -227,7 +227,7 @@ void run(const PredictCommand& command) {
                   typed_choices(command), typed, provenance.checksums, file.rows.extent, file.rows.sha256);
   const auto column = options.ranks.rank() == 0 ? open_model_column(command.visibilities, update) : nullptr;
   const std::int64_t rows_before = column ? column->rows_done() : 0;
-  detail::agree(options.ranks);
+  options.ranks.throw_if_any_failed();
 
   const Runtime runtime;
   options.progress = stopping_on_signal(show_progress("predicting"), "to finish, repeat the command with --resume");

@@ -10,9 +10,9 @@
 #include <memory>
 #include <new>
 
-#include "cli/quantities.hpp"
 #include "fringekit/core/error.hpp"
-#include "pipeline/ranks.hpp"
+#include "fringekit/pipeline/runtime.hpp"
+#include "io/text/quantities.hpp"
 
 namespace fringekit::cli {
 namespace {
@@ -82,7 +82,7 @@ Provenance provenance_of(std::string_view settings, const std::vector<std::files
 
 void require_same_inputs(const Ranks& ranks, const Provenance& provenance) {
   std::string first = provenance.identity;
-  detail::broadcast(ranks, first);
+  ranks.broadcast(first);
   if (first != provenance.identity) {
     throw InputError(fmt::format("rank {} read other settings or files than rank 0; all need the same", ranks.rank()));
   }

@@ -9,18 +9,18 @@
 #include <map>
 
 #include "cli/commands.hpp"
-#include "cli/configuration.hpp"
 #include "cli/console.hpp"
 #include "cli/files.hpp"
 #include "cli/outputs.hpp"
 #include "cli/provenance.hpp"
-#include "cli/quantities.hpp"
 #include "cli/signals.hpp"
 #include "fringekit/astro/time.hpp"
-#include "io/disk.hpp"
-#include "io/sets/restart.hpp"
-#include "io/staged_file.hpp"
-#include "pipeline/ranks.hpp"
+#include "fringekit/pipeline/runtime.hpp"
+#include "io/config/configuration.hpp"
+#include "io/files/disk.hpp"
+#include "io/files/staged_file.hpp"
+#include "io/text/quantities.hpp"
+#include "io/visibilities/restart.hpp"
 #include "pipeline/simulate/first_revision.hpp"
 
 namespace fringekit::cli {
@@ -36,7 +36,7 @@ struct Job {
         output(command.output.value_or(
             configuration.output.value_or(Path(command.configuration).stem().string() + ".uvh5"))),
         named_by_part(command.parts.has_value()) {
-    options.ranks = detail::launched_ranks();
+    options.ranks = launched_ranks();
     Simulation& simulation = configuration.simulation;
     if (command.parts) parts = parse_whole("--parts", *command.parts, 1, simulation.observation.times);
     settings = fmt::format("{} precision{}, from:\n{}", precision_name(options.precision),
@@ -85,7 +85,7 @@ void take_up_first_revision(Job& job, bool can_compute) {
   const std::string& identity = job.provenance.identity;
   std::int64_t begun = std::ranges::count_if(
       job.own_parts(), [&](std::int64_t part) { return detail::holds_work_of(job.path_of(part), identity); });
-  detail::sum(job.options.ranks, std::span(&begun, 1));
+  job.options.ranks.sum(std::span(&begun, 1));
   if (begun == 0) return;
   Simulation& simulation = job.configuration.simulation;
   std::string fault = detail::fault_of_first_revision(simulation, job.options);
@@ -93,7 +93,7 @@ void take_up_first_revision(Job& job, bool can_compute) {
     const auto read_kept = std::bind_front(detail::first_samples_of, job.path_of(0), identity);
     if (detail::starts_otherwise(simulation, job.parts, job.options, read_kept)) fault = "read its inputs otherwise";
   }
-  detail::broadcast(job.options.ranks, fault);
+  job.options.ranks.broadcast(fault);
   if (!fault.empty()) {
     say(fmt::format("{}: what is there cannot be kept, because the fringekit that began it {}", job.describe_outputs(),
                     fault));
@@ -121,7 +121,7 @@ class Outputs {
       header.rows = rows_of_parts[part];
       bytes += sink->check(header);
     }
-    detail::sum(job_.options.ranks, std::span(&bytes, 1));
+    job_.options.ranks.sum(std::span(&bytes, 1));
     if (job_.options.ranks.rank() == 0) detail::require_room(job_.output, bytes);
   }
 

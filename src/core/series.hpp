@@ -9,6 +9,8 @@
 
 namespace fringekit::detail {
 
+inline constexpr double log2_e = 1.4426950408889634;
+
 template <class Real>
 inline constexpr bool is_single = std::is_same_v<Real, float>;
 

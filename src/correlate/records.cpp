@@ -113,7 +113,6 @@ struct PrepareRecords {
 
   /// Completes the square of a u^2 + 2 b u v + c v^2 about the larger of a and c.
   KOKKOS_FORCEINLINE_FUNCTION static void set_axes(const double* abc, SourceRecord& record) {
-    constexpr double log2_e = 1.4426950408889634;
     const bool swapped = abc[2] > abc[0];
     const double larger = log2_e * abc[swapped ? 2 : 0];
     if (larger == 0) return;

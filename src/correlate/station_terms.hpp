@@ -3,8 +3,8 @@
 // The envelope and both smearing factors depend on differences of per-station numbers. So the tiled kernels work
 // those out once for each station and source, and a baseline then costs two short polynomials and a power of 2.
 
+#include "core/sinc_polynomials.hpp"
 #include "correlate/pass.hpp"
-#include "correlate/sinc_polynomials.hpp"
 
 namespace fringekit::detail {
 

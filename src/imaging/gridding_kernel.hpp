@@ -29,7 +29,6 @@ struct KernelGain {
 
   /// 1 over that, to 2e-14, in a form that vectorises.
   KOKKOS_FORCEINLINE_FUNCTION double inverse(double x) const {
-    constexpr double log2_e = 1.4426950408889634;
     const double square = x * inverse_width * x * inverse_width, root = quick_sqrt(1 - square);
     return halvings(-log2_e * steepness * square * reciprocal(1 + root)) * quick_sqrt(root);
   }

@@ -1,7 +1,6 @@
 fringekit_add_library(io)
-target_sources(fringekit_io PRIVATE destination.cpp disk.cpp file_kind.cpp permissions.cpp staged_file.cpp)
 target_link_libraries(fringekit_io PUBLIC fringekit::model PRIVATE fmt::fmt)
 fringekit_precompile(fringekit_io <fmt/format.h>)
-foreach(family IN ITEMS text sky sets column ms hdf5 image instrument)
+foreach(family IN ITEMS files text hdf5 fits plot image sky instrument visibilities describe)
   add_subdirectory(${family})
 endforeach()

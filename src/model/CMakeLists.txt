@@ -1,3 +1,3 @@
 fringekit_add_library(model)
-target_sources(fringekit_model PRIVATE host_limits.cpp observation.cpp sky.cpp spectrum.cpp)
+target_sources(fringekit_model PRIVATE host_limits.cpp noise_weights.cpp observation.cpp sky.cpp spectrum.cpp)
 target_link_libraries(fringekit_model PRIVATE fmt::fmt)

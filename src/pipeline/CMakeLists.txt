@@ -1,7 +1,7 @@
 fringekit_add_library(pipeline)
-target_sources(fringekit_pipeline PRIVATE launch.cpp ranks.cpp runtime.cpp threads.cpp)
+target_sources(fringekit_pipeline PRIVATE launch.cpp runtime.cpp threads.cpp)
 # The public headers hold no Kokkos, so callers do not pass through a device compiler.
-target_link_libraries(fringekit_pipeline PUBLIC fringekit::model PRIVATE fringekit::kernels)
+target_link_libraries(fringekit_pipeline PUBLIC fringekit::model PRIVATE fringekit::kernels Threads::Threads)
 fringekit_compiles_kernels(fringekit_pipeline)
 target_compile_definitions(fringekit_pipeline PRIVATE FRINGEKIT_VERSION="${PROJECT_VERSION}"
                                                       FRINGEKIT_NATIVE=$<BOOL:${fringekit_is_native}>)

@@ -8,10 +8,11 @@
 
 #include "fringekit/core/error.hpp"
 #include "model/host_limits.hpp"
-#include "pipeline/ranks.hpp"
+#include "pipeline/launch.hpp"
 #include "pipeline/threads.hpp"
 
-namespace fringekit::detail {
+namespace fringekit {
+namespace detail {
 namespace {
 
 bool is_set(const char* name) { return std::getenv(name) != nullptr; }
@@ -64,29 +65,6 @@ int tasks_on_node() {
 
 }  // namespace
 
-Launch::Launch() {
-  if (value_of("FRINGEKIT_INDEPENDENT_TASKS") != 0) return;
-  const std::optional<std::string> sign = sign_of_several();
-  if (!sign && lone_rank_variable() == nullptr) return;
-  launched() = start_mpi();
-  if (launched().count() > 1) agreed_share = agree_on_share();
-  if (!sign || launched().count() > 1) return;
-  launched() = {};
-  stop_mpi();
-  throw InputError("started as one of several tasks (" + *sign + "), but " +
-                   (built_with_mpi ? "MPI finds no other, so each would do all the work; use the launcher of the MPI "
-                                     "that fringekit was built with, or srun --mpi=pmix"
-                                   : "this build has no MPI; configure it with -DFRINGEKIT_MPI=ON") +
-                   ". If each task has files of its own, set FRINGEKIT_INDEPENDENT_TASKS=1");
-}
-
-Launch::~Launch() {
-  launched() = {};
-  stop_mpi();
-}
-
-const Ranks& launched_ranks() { return launched(); }
-
 NodeShare node_share() {
   if (agreed_share) return *agreed_share;
   const int tasks = tasks_on_node();
@@ -94,4 +72,30 @@ NodeShare node_share() {
   return {tasks, tasks == 1 ? own : std::min(own, static_cast<double>(cpuset_cores()) / tasks)};
 }
 
-}  // namespace fringekit::detail
+}  // namespace detail
+
+Launch::Launch() {
+  if (detail::value_of("FRINGEKIT_INDEPENDENT_TASKS") != 0) return;
+  const std::optional<std::string> sign = detail::sign_of_several();
+  if (!sign && detail::lone_rank_variable() == nullptr) return;
+  detail::launched() = detail::start_mpi();
+  if (detail::launched().count() > 1) detail::agreed_share = detail::agree_on_share();
+  if (!sign || detail::launched().count() > 1) return;
+  detail::launched() = {};
+  detail::stop_mpi();
+  throw InputError("started as one of several tasks (" + *sign + "), but " +
+                   (detail::built_with_mpi
+                        ? "MPI finds no other, so each would do all the work; use the launcher of the MPI "
+                          "that fringekit was built with, or srun --mpi=pmix"
+                        : "this build has no MPI; configure it with -DFRINGEKIT_MPI=ON") +
+                   ". If each task has files of its own, set FRINGEKIT_INDEPENDENT_TASKS=1");
+}
+
+Launch::~Launch() {
+  detail::launched() = {};
+  detail::stop_mpi();
+}
+
+const Ranks& launched_ranks() { return detail::launched(); }
+
+}  // namespace fringekit

@@ -1,4 +1,4 @@
-#include "pipeline/ranks.hpp"
+#include "pipeline/launch.hpp"
 
 namespace fringekit::detail {
 

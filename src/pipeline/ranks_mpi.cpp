@@ -4,7 +4,8 @@
 #include <thread>
 
 #include "fringekit/pipeline/mpi.hpp"
-#include "pipeline/ranks.hpp"
+#include "pipeline/launch.hpp"
+#include "stream/ranks.hpp"
 
 namespace fringekit {
 namespace detail {

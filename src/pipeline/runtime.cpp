@@ -3,7 +3,7 @@
 #include "core/device.hpp"
 #include "core/host_vectors.hpp"
 #include "fringekit/correlate/correlator.hpp"
-#include "pipeline/ranks.hpp"
+#include "pipeline/launch.hpp"
 #include "pipeline/threads.hpp"
 
 namespace fringekit {

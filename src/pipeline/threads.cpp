@@ -9,7 +9,7 @@
 
 #include "fringekit/core/types.hpp"
 #include "model/host_limits.hpp"
-#include "pipeline/ranks.hpp"
+#include "pipeline/launch.hpp"
 
 #ifdef KOKKOS_ENABLE_OPENMP
 #include <omp.h>

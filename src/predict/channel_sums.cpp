@@ -1,7 +1,7 @@
 #include "predict/channel_sums.hpp"
 
 #include "core/device.hpp"
-#include "correlate/sinc_polynomials.hpp"
+#include "core/sinc_polynomials.hpp"
 #include "fringekit/core/launch.hpp"
 
 namespace fringekit::detail {
@@ -64,7 +64,6 @@ struct SumChannels {
 
     Real envelope_halvings = 0;
     if constexpr (Gaussian) {
-      constexpr double log2_e = 1.4426950408889634;
       envelope_halvings = static_cast<Real>(log2_e * job.band.first * job.band.first *
                                             envelope_exponent(abc, baselines.uvw_m[0][lane], baselines.uvw_m[1][lane]));
     }

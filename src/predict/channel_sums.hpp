@@ -4,7 +4,8 @@
 // made: a baseline steps its phase and its time smearing from channel to channel.
 
 #include "core/phasors.hpp"
-#include "predict/placed.hpp"
+#include "core/placed.hpp"
+#include "fringekit/predict/terms.hpp"
 
 namespace fringekit::detail {
 

@@ -2,9 +2,9 @@
 
 // The kernels of RowPredictor. Each launch takes one tile of sources and channels, and with a cube one of times.
 
+#include "core/quick_terms.hpp"
 #include "fringekit/core/launch.hpp"
 #include "predict/cube_sampler.hpp"
-#include "predict/quick_terms.hpp"
 
 namespace fringekit::detail {
 
@@ -198,7 +198,6 @@ struct SumRows {
   }
 
   KOKKOS_FORCEINLINE_FUNCTION Channels load_channels(Index first) const {
-    constexpr double log2_e = 1.442695040888963407360;
     constexpr double per_light_speed = 1 / light_speed_m_per_s;
     Channels channels;
     channels.first = first;

@@ -1,9 +1,9 @@
-#include "cli/configuration.hpp"
+#include "io/config/configuration.hpp"
 
-#include "cli/beam_configuration.hpp"
 #include "cli/fixture.hpp"
 #include "fringekit/astro/geodetic.hpp"
 #include "fringekit/astro/time.hpp"
+#include "io/config/beam_configuration.hpp"
 
 namespace fringekit::test {
 namespace {

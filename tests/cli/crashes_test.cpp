@@ -10,7 +10,7 @@
 #include <thread>
 
 #include "fringekit/pipeline/runtime.hpp"
-#include "io/sets/crash_report.hpp"
+#include "io/files/crash_report.hpp"
 
 namespace fringekit::test {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "cli/configuration.hpp"
 #include "fringekit/astro/geodetic.hpp"
 #include "fringekit/astro/time.hpp"
+#include "io/config/configuration.hpp"
 #include "io/text/fixture.hpp"
 
 namespace fringekit::test {

@@ -1,4 +1,4 @@
-#include "cli/quantities.hpp"
+#include "io/text/quantities.hpp"
 
 #include "cli/console.hpp"
 #include "io/scratch.hpp"

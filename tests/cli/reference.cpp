@@ -5,7 +5,7 @@
 #include <cmath>
 #include <complex>
 
-#include "cli/configuration.hpp"
+#include "io/config/configuration.hpp"
 #include "reference/file.hpp"
 
 namespace fringekit::test {

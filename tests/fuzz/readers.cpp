@@ -4,15 +4,15 @@
 #include <cmath>
 #include <fstream>
 
-#include "cli/configuration.hpp"
-#include "cli/quantities.hpp"
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/beam.hpp"
 #include "fringekit/io/instrument.hpp"
 #include "fringekit/io/layout.hpp"
 #include "fringekit/io/sky.hpp"
+#include "io/config/configuration.hpp"
 #include "io/instrument/pointing_table.hpp"
 #include "io/sky/formats.hpp"
+#include "io/text/quantities.hpp"
 
 namespace fringekit::test {
 namespace {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -38,6 +40,30 @@ struct SkyImage {
   std::vector<SynthesisedBeam> beams;  ///< For each channel, or empty.
   std::string spectral_frame = "TOPOCENT";  ///< The frame of `frequency_hz`, as FITS's SPECSYS names it, or empty.
   std::string unit = "Jy";                  ///< Of the visibilities. The pixels are in this unit per beam.
+};
+
+/// The place of some whole rows of pixels in an image or in its point-spread function.
+struct PixelRows {
+  bool of_psf = false;
+  std::int64_t stokes = 0;  ///< An index into `SkyImage::stokes`.
+  std::int64_t channel = 0;
+  std::int64_t first_y = 0;
+};
+
+/// Takes an image a few rows of pixels at a time, so that a cube need not fit in memory.
+class ImageSink {
+ public:
+  virtual ~ImageSink() = default;
+
+  /// Describes the image, and its point-spread function if one will come. Neither has pixels or beams.
+  virtual void begin(const SkyImage& image, const std::optional<SkyImage>& psf) = 0;
+
+  /// Takes pixels as (y, x). Every pixel comes at least once, in any order, and its last value counts.
+  virtual void write(const PixelRows& place, std::span<const float> pixels) = 0;
+  virtual void write(const PixelRows& place, std::span<const double> pixels) = 0;
+
+  /// Repeats the descriptions of `begin`, now with the beams and with a few more lines at the end of the history.
+  virtual void finish(const SkyImage& image, const std::optional<SkyImage>& psf) = 0;
 };
 
 }  // namespace fringekit

@@ -4,44 +4,14 @@
 #include <optional>
 #include <vector>
 
-#include "fringekit/model/beam.hpp"
 #include "fringekit/model/column.hpp"
 #include "fringekit/model/image_model.hpp"
+#include "fringekit/model/prediction.hpp"
 #include "fringekit/model/sky.hpp"
 #include "fringekit/pipeline/runtime.hpp"
 #include "fringekit/pipeline/simulate.hpp"
 
 namespace fringekit {
-
-struct SkyPredictionSettings {
-  bool smearing = false;  ///< Over each channel's width and each row's integration.
-  /// Leaves out sources below the horizon, in each field whose times and positions can be trusted.
-  bool horizon = true;
-  std::vector<Beam> beams;  ///< As in a Simulation. Without one the feeds do not turn, and x is north.
-  /// If not empty, one for each of the file's antennas: their `type` and `feed_angle_rad` replace the file's.
-  std::vector<Antenna> antennas;
-
-  /// The rest of an instrument, to be applied as `simulate` applies it: the gains, the pointing errors, the shared
-  /// horizon, and the observation's conventions, scalar polarisation, baseline filter, smearing widths and Earth
-  /// orientation. With it, `antennas` also gives the mounts and the position errors. Errors that change with time
-  /// follow its integrations, or the file's if it has 0 times. Its beams, sky, noise, direction and channels are not
-  /// read.
-  std::optional<Simulation> simulation{};
-
-  /// For each of the file's antennas, the one of `simulation` whose errors it has. If empty, they are in one order.
-  std::vector<std::int32_t> simulated_antennas{};
-
-  /// Points every beam at the phase centre, whatever the file says of the antennas' pointing and their beams' offsets.
-  bool beam_at_phase_centre = false;
-};
-
-struct ImagePredictionSettings {
-  /// Of the relative L2 error against the direct sum. The default is 1e-5 in single precision and 1e-10 in double.
-  std::optional<double> tolerance;
-  bool nearest_plane = false;  ///< Gives each channel its nearest plane, even where the model does not cover it.
-  bool distant_model = false;  ///< Accepts a model that lies more than 5 degrees outside a field.
-  bool horizon = true;         ///< Refuses a model away from the field whose centre goes below the horizon.
-};
 
 struct PredictionSummary {
   std::int64_t rows = 0;  ///< That this run did, on all ranks.

@@ -1,11 +1,8 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <memory>
 #include <string>
 
-#include "fringekit/model/visibilities.hpp"
+#include "fringekit/stream/run_options.hpp"
 
 namespace fringekit {
 
@@ -31,33 +28,17 @@ struct BuildInfo {
 /// Needs no running Kokkos.
 BuildInfo build_info();
 
-namespace detail {
-class Communicator;
-}
-
-/// The processes that share a run: this one alone, or those of `ranks_of` in fringekit/pipeline/mpi.hpp.
-/// They all make the same call with the same inputs, and if it fails on one it throws that error on all.
-class Ranks {
+/// Keeps MPI running, if a launcher such as mpirun started the program as one of several ranks.
+/// Throws InputError if a launcher did and MPI cannot join the ranks, since each would then do all the work.
+class Launch {
  public:
-  int rank() const { return rank_; }
-  int count() const { return count_; }
-
- private:
-  friend class detail::Communicator;
-
-  std::shared_ptr<detail::Communicator> communicator_;
-  int rank_ = 0;
-  int count_ = 1;
+  Launch();
+  ~Launch();
+  Launch(const Launch&) = delete;
+  Launch& operator=(const Launch&) = delete;
 };
 
-/// What every run of the pipeline takes.
-struct RunOptions {
-  FloatWidth precision = FloatWidth::single_precision;
-  /// Bounds the working memory, host and device together, of each rank.
-  std::int64_t max_memory_bytes = std::int64_t{2} << 30;
-  /// Told the fraction done. An exception that it throws ends the run.
-  std::function<void(double)> progress;
-  Ranks ranks{};
-};
+/// The ranks of the living Launch, or else this process alone.
+const Ranks& launched_ranks();
 
 }  // namespace fringekit

@@ -8,29 +8,11 @@
 #include <string>
 #include <vector>
 
-#include "fringekit/model/beam.hpp"
-#include "fringekit/model/observation.hpp"
-#include "fringekit/model/sky.hpp"
-#include "fringekit/model/telescope.hpp"
+#include "fringekit/model/simulation.hpp"
 #include "fringekit/model/visibilities.hpp"
 #include "fringekit/pipeline/runtime.hpp"
 
 namespace fringekit {
-
-struct Simulation {
-  Telescope telescope;
-  Sky sky;
-  Observation observation;
-  std::vector<Beam> beams;  ///< None; one for all antennas; or one for each `Antenna::type`.
-
-  /// Every station is taken to stand where the first does, as with OSKAR's `allow_station_beam_duplication`.
-  bool shared_horizon = false;
-  std::optional<PointingErrors> pointing_errors;  ///< For dishes only.
-  std::optional<GainTable> gain_table;
-  std::optional<RandomGains> random_gains;  ///< With a table too, the two multiply.
-  std::optional<Noise> noise;
-  std::string history;  ///< Recorded in the output.
-};
 
 /// Where a run's time went. Writing goes on beside the rest, so the parts can add up to more than the whole.
 struct RunTimes {

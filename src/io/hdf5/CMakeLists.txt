@@ -1,4 +1,2 @@
-target_sources(fringekit_io PRIVATE library.cpp file.cpp overlay.cpp update.cpp beam.cpp uvh5_catalogue.cpp uvh5_header.cpp
-               updated_uvh5.cpp uvh5_new_header.cpp uvh5_reader.cpp uvh5_writer.cpp)
-target_link_libraries(fringekit_io PRIVATE HDF5::HDF5 fringekit_dependency::lzf
-                      $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+target_sources(fringekit_io PRIVATE file.cpp library.cpp overlay.cpp update.cpp)
+target_link_libraries(fringekit_io PRIVATE HDF5::HDF5 fringekit_dependency::lzf)

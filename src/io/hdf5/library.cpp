@@ -10,7 +10,7 @@ extern "C" {
 #include <mutex>
 #include <string_view>
 
-#include "io/sets/descriptor.hpp"
+#include "io/files/descriptor.hpp"
 
 namespace fringekit::detail::hdf5 {
 namespace {

@@ -8,7 +8,7 @@
 #include <map>
 #include <utility>
 
-#include "io/sets/checksum.hpp"
+#include "io/files/checksum.hpp"
 
 namespace fringekit::detail::hdf5 {
 namespace {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "io/files/descriptor.hpp"
 #include "io/hdf5/library.hpp"
-#include "io/sets/descriptor.hpp"
 
 namespace fringekit::detail::hdf5 {
 

@@ -4,9 +4,9 @@
 #include <sys/file.h>
 
 #include "fringekit/core/error.hpp"
-#include "io/disk.hpp"
+#include "io/files/disk.hpp"
+#include "io/files/permissions.hpp"
 #include "io/hdf5/overlay.hpp"
-#include "io/permissions.hpp"
 
 namespace fringekit::detail::hdf5 {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "io/files/descriptor.hpp"
 #include "io/hdf5/file.hpp"
-#include "io/sets/descriptor.hpp"
 
 namespace fringekit::detail::hdf5 {
 

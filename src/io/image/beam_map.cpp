@@ -10,7 +10,7 @@
 #include "fringekit/astro/time.hpp"
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
-#include "io/image/fits.hpp"
+#include "io/fits/image_file.hpp"
 
 namespace fringekit::detail {
 

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "fringekit/model/image.hpp"
-#include "io/image/chart.hpp"
-#include "io/staged_file.hpp"
+#include "io/files/staged_file.hpp"
+#include "io/plot/chart.hpp"
 
 namespace fringekit::detail {
 

@@ -2,10 +2,10 @@
 
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/image.hpp"
-#include "io/image/fits.hpp"
-#include "io/image/plot.hpp"
-#include "io/image/stokes_axis.hpp"
-#include "io/staged_file.hpp"
+#include "io/files/staged_file.hpp"
+#include "io/fits/image_file.hpp"
+#include "io/fits/stokes_axis.hpp"
+#include "io/plot/plot.hpp"
 
 namespace fringekit {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "fringekit/core/constants.hpp"
 #include "fringekit/io/beam.hpp"
-#include "io/instrument/fits_file.hpp"
+#include "io/fits/fits_file.hpp"
 #include "io/text/fields.hpp"
 
 namespace fringekit {

@@ -7,7 +7,7 @@
 
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/beam.hpp"
-#include "io/instrument/fits_file.hpp"
+#include "io/fits/fits_file.hpp"
 #include "io/instrument/kind.hpp"
 #include "io/text/fields.hpp"
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "fringekit/astro/geodetic.hpp"
-#include "io/text/layout_table.hpp"
+#include "io/instrument/layout_table.hpp"
 
 namespace fringekit::detail {
 

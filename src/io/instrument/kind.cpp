@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <string>
 
+#include "io/fits/fits_file.hpp"
 #include "io/hdf5/file.hpp"
-#include "io/instrument/fits_file.hpp"
 #include "io/text/fields.hpp"
 #include "io/text/text_file.hpp"
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "core/message.hpp"
 #include "fringekit/core/error.hpp"
-#include "pipeline/simulate/message.hpp"
 
 namespace fringekit::detail {
 namespace {

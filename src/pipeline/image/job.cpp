@@ -4,11 +4,11 @@
 #include <cmath>
 #include <utility>
 
+#include "core/message.hpp"
 #include "fringekit/astro/time.hpp"
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
 #include "model/recorded_frame.hpp"
-#include "pipeline/simulate/message.hpp"
 
 namespace fringekit::detail {
 namespace {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "fringekit/pipeline/image.hpp"
+#include "operators/imaging/stokes.hpp"
 #include "pipeline/image/channels.hpp"
-#include "pipeline/image/stokes.hpp"
 #include "pipeline/image/survey.hpp"
 
 namespace fringekit::detail {

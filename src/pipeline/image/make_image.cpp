@@ -54,7 +54,7 @@ struct Tally {
                             &planes_without_beam, &extreme_planes,  &overflown_layers};
     std::array<Index, counts.size()> totals{};
     for (std::size_t k = 0; k < counts.size(); ++k) totals[k] = *counts[k];
-    sum(ranks, totals);
+    ranks.sum(totals);
     for (std::size_t k = 0; k < counts.size(); ++k) *counts[k] = totals[k];
   }
 };
@@ -81,7 +81,7 @@ class Imager {
     tally_ = {};
     samples_done_ = 0;
     blocks_.clear();
-    const Index turns = maximum(job_.ranks, size_.end_plane - size_.first_plane);
+    const Index turns = job_.ranks.maximum(size_.end_plane - size_.first_plane);
     for (Index turn = 0; turn < turns; ++turn) {
       if (size_.first_plane + turn < size_.end_plane) make_plane(size_.first_plane + turn, store);
       store.hand_over(turn);
@@ -109,9 +109,9 @@ class Imager {
   /// The team keeps in step, so that an error on one rank ends the others within a block.
   template <class Visit>
   void for_each_block(Index plane, const Visit& visit) {
-    const Index own = size_.of_plane[plane] > 0 ? std::ssize(blocks_) : 0, most = maximum(team_, own);
+    const Index own = size_.of_plane[plane] > 0 ? std::ssize(blocks_) : 0, most = team_.maximum(own);
     for (Index k = 0; k < most; ++k) {
-      if (k > 0) agree(team_);
+      if (k > 0) team_.throw_if_any_failed();
       if (k < own) visit(blocks_[k]);
     }
   }
@@ -148,13 +148,13 @@ class Imager {
       }
       tally_.weighed += totals;
     });
-    return maximum(team_, tally_.weighed.used - used_before) > 0;
+    return team_.maximum(tally_.weighed.used - used_before) > 0;
   }
 
   void add_up_densities() {
     exec_.fence();
     const auto cells = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace{}, weigher_.density());
-    sum(team_, std::span<double>(cells.data(), cells.size()));
+    team_.sum(std::span<double>(cells.data(), cells.size()));
     Kokkos::deep_copy(exec_, weigher_.density(), cells);
     exec_.fence();
   }
@@ -162,7 +162,7 @@ class Imager {
   void store_plane(Index plane, PlaneStore& store) {
     double norm = method_.norm();
     const bool contributes = norm != 0;
-    sum(team_, std::span<double>(&norm, 1));
+    team_.sum(std::span<double>(&norm, 1));
     if (!(norm >= least_single_norm && norm <= most_single_norm)) ++tally_.extreme_planes;
     const double most = options_.precision == FloatWidth::single_precision ? std::numeric_limits<float>::max()
                                                                            : std::numeric_limits<double>::max();
@@ -176,7 +176,7 @@ class Imager {
       } else {
         std::fill(out.begin(), out.end(), 0.0);
       }
-      sum(team_, out);
+      team_.sum(out);
       if (!std::all_of(out.begin(), out.end(), [&](double pixel) { return std::abs(pixel) <= most; })) {
         ++tally_.overflown_layers;
       }
@@ -315,9 +315,9 @@ ImageResult run_job(const ImageJob& job, const RunOptions& options) {
 ImagePlan plan_image(const std::vector<VisibilitySource*>& windows, const ImageSettings& settings,
                      const RunOptions& options) {
   ImagePlan plan;
-  detail::collectively(options.ranks, [&] {
+  options.ranks.collectively([&] {
     const detail::ImageJob job(windows, settings, options.ranks);
-    const Index least = detail::maximum(options.ranks, detail::least_bytes(job, options));
+    const Index least = options.ranks.maximum(detail::least_bytes(job, options));
     plan = {job.settings.size, job.settings.pixel_rad, job.planes.count(), least, job.notes};
   });
   return plan;
@@ -327,7 +327,7 @@ ImageResult make_image(const std::vector<VisibilitySource*>& windows, const Imag
                        const RunOptions& options) {
   const detail::Region region("fringekit::make_image");
   ImageResult result;
-  detail::collectively(options.ranks, [&] { result = detail::run_job({windows, settings, options.ranks}, options); });
+  options.ranks.collectively([&] { result = detail::run_job({windows, settings, options.ranks}, options); });
   return result;
 }
 

@@ -7,7 +7,7 @@
 
 #include "core/device.hpp"
 #include "model/host_limits.hpp"
-#include "pipeline/image/methods.hpp"
+#include "operators/imaging/imager.hpp"
 #include "pipeline/image/plane_store.hpp"
 
 namespace fringekit::detail {

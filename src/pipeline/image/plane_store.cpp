@@ -4,7 +4,7 @@
 #include <limits>
 #include <utility>
 
-#include "pipeline/image/beam_fit.hpp"
+#include "operators/imaging/beam_fit.hpp"
 #include "pipeline/image/shares.hpp"
 
 namespace fringekit::detail {
@@ -63,7 +63,7 @@ Buffers PlaneStore::buffers_of(int rank, std::int64_t turn) {
 
 void PlaneStore::hand_over(std::int64_t turn) {
   if (!job_.ranks_take_planes) return;
-  collect(job_.ranks, 1, buffers_of(job_.ranks.rank(), turn), [&](int rank) { return buffers_of(rank, turn); }, {});
+  gather(job_.ranks, 1, buffers_of(job_.ranks.rank(), turn), [&](int rank) { return buffers_of(rank, turn); }, {});
   // The next plane may have no sample.
   if (job_.ranks.rank() > 0) make_blank();
 }

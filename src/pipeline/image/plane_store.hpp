@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "pipeline/image/job.hpp"
-#include "pipeline/ranks.hpp"
+#include "stream/ranks.hpp"
 
 namespace fringekit::detail {
 

@@ -7,9 +7,9 @@
 #include "fringekit/astro/projection.hpp"
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
-#include "pipeline/image/row_terms.hpp"
+#include "operators/imaging/row_terms.hpp"
 #include "pipeline/image/shares.hpp"
-#include "pipeline/ranks.hpp"
+#include "stream/ranks.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -27,7 +27,7 @@ void for_each_row(VisibilitySource& source, const Stretch& stretch, const Visit&
 double largest(const Ranks& ranks, double own) {
   std::vector<double> of_rank(ranks.count());
   of_rank[ranks.rank()] = own;
-  sum(ranks, of_rank);
+  ranks.sum(of_rank);
   return *std::max_element(of_rank.begin(), of_rank.end());
 }
 
@@ -88,7 +88,7 @@ bool has_positive_weight(const std::vector<VisibilitySource*>& windows, const Ra
       }
     }
   }
-  return maximum(ranks, found ? 1 : 0) > 0;
+  return ranks.maximum(found ? 1 : 0) > 0;
 }
 
 Survey survey_rows(const std::vector<VisibilitySource*>& windows, const std::vector<StokesRecipe>& recipes,
@@ -136,9 +136,9 @@ Survey survey_rows(const std::vector<VisibilitySource*>& windows, const std::vec
       survey.max_w = std::max(survey.max_w, w * per_m);
     });
   }
-  survey.has_baselines = maximum(ranks, survey.has_baselines ? 1 : 0) > 0;
+  survey.has_baselines = ranks.maximum(survey.has_baselines ? 1 : 0) > 0;
   std::array totals{baselines, losses};
-  sum(ranks, totals);
+  ranks.sum(totals);
   survey.rotation_loss = totals[1] / std::max(totals[0], 1.0);
   survey.max_uv = largest(ranks, survey.max_uv);
   survey.max_w = largest(ranks, survey.max_w);

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "fringekit/pipeline/image.hpp"
+#include "operators/imaging/stokes.hpp"
 #include "pipeline/image/channels.hpp"
-#include "pipeline/image/stokes.hpp"
 
 namespace fringekit::detail {
 

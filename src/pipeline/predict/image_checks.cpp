@@ -2,10 +2,10 @@
 #include <cmath>
 #include <string_view>
 
+#include "core/message.hpp"
 #include "fringekit/astro/projection.hpp"
 #include "fringekit/core/constants.hpp"
 #include "pipeline/predict/model_checks.hpp"
-#include "pipeline/simulate/message.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -66,9 +66,9 @@ void check_spectral_frame(const ImageModel& model, const Planes& planes, const V
   }
 }
 
-void check_frequencies(const ImageModel& model, const std::vector<PartSurvey>& parts) {
+void check_frequencies(const ImageModel& model, const std::vector<RowSummary>& parts) {
   std::vector<double> channel_hz;
-  for (const PartSurvey& part : parts) {
+  for (const RowSummary& part : parts) {
     channel_hz.insert(channel_hz.end(), part.header->frequency_hz.begin(), part.header->frequency_hz.end());
   }
   std::sort(channel_hz.begin(), channel_hz.end());
@@ -84,7 +84,7 @@ void check_frequencies(const ImageModel& model, const std::vector<PartSurvey>& p
       continue;
     }
     check_cube(planes, channel_hz);
-    for (const PartSurvey& part : parts) check_spectral_frame(model, planes, *part.header);
+    for (const RowSummary& part : parts) check_spectral_frame(model, planes, *part.header);
   }
 }
 
@@ -112,7 +112,7 @@ void check_distance(const PixelGrid& grid, const std::string& name, const Visibi
           "; choose its own field with --field, or give --distant-model if it is meant to lie so far away");
 }
 
-void check_horizon(const PixelGrid& grid, const std::string& name, const PartSurvey& part) {
+void check_horizon(const PixelGrid& grid, const std::string& name, const RowSummary& part) {
   const VisibilityHeader& header = *part.header;
   // An image of the field itself is up in all the rows that an array can observe.
   const std::optional<Direction> pointing = pointing_of(header);
@@ -125,7 +125,7 @@ void check_horizon(const PixelGrid& grid, const std::string& name, const PartSur
   }
 }
 
-void check_projection(const PixelGrid& grid, const std::string& name, const PartSurvey& part, double tolerance) {
+void check_projection(const PixelGrid& grid, const std::string& name, const RowSummary& part, double tolerance) {
   const double highest_hz = std::ranges::max(part.header->frequency_hz);
   const double error = 2 * pi * grid.position_error_rad * part.longest_baseline_m * highest_hz / light_speed_m_per_s;
   require(error <= tolerance, name, ": is ", grid.departure, ", which turns the phases of the longest baseline by ",
@@ -134,12 +134,12 @@ void check_projection(const PixelGrid& grid, const std::string& name, const Part
 
 }  // namespace
 
-void check_predicted_images(const ImageModel& model, const std::vector<PartSurvey>& parts,
+void check_predicted_images(const ImageModel& model, const std::vector<RowSummary>& parts,
                             const ImagePredictionSettings& settings, double tolerance) {
   if (model.planes.empty()) return;
   const std::string& name = model.planes.front().name;
   if (!settings.nearest_plane) check_frequencies(model, parts);
-  for (const PartSurvey& part : parts) {
+  for (const RowSummary& part : parts) {
     if (!settings.distant_model) check_distance(model.grid, name, *part.header);
     if (settings.horizon && part.has_horizon) check_horizon(model.grid, name, part);
     check_projection(model.grid, name, part, tolerance);

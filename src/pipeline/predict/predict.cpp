@@ -11,13 +11,13 @@
 
 #include "fringekit/core/error.hpp"
 #include "model/recorded_frame.hpp"
-#include "pipeline/predict/block_predictor.hpp"
-#include "pipeline/predict/file_instrument.hpp"
-#include "pipeline/predict/frames.hpp"
+#include "operators/predictors/file_instrument.hpp"
+#include "operators/predictors/frames.hpp"
+#include "operators/predictors/sky_predictor.hpp"
+#include "operators/scene/checks.hpp"
 #include "pipeline/predict/model_checks.hpp"
-#include "pipeline/predict/shared_survey.hpp"
-#include "pipeline/ranks.hpp"
-#include "pipeline/simulate/checks.hpp"
+#include "stream/ranks.hpp"
+#include "stream/shared_summary.hpp"
 
 namespace fringekit {
 namespace detail {
@@ -38,15 +38,15 @@ class Timed {
 
 /// The parts point into the column's headers, or into `centred` if that is given, which takes `centred_header`s of
 /// them.
-std::vector<PartSurvey> survey_parts(const ModelColumn* column, std::deque<VisibilityHeader>* centred = nullptr) {
+std::vector<RowSummary> survey_parts(const ModelColumn* column, std::deque<VisibilityHeader>* centred = nullptr) {
   require(column != nullptr, "the column is null; expected one on the first rank");
-  std::vector<PartSurvey> parts;
+  std::vector<RowSummary> parts;
   std::int64_t unplaced = 0;
   for (const auto& part : column->visibilities().parts) {
     require(part->header().rows > 0 && !part->header().frequency_hz.empty(), "the file has no rows to predict");
     const VisibilityHeader& header =
         centred != nullptr ? centred->emplace_back(centred_header(part->header())) : part->header();
-    unplaced += parts.emplace_back(survey_part(*part, header)).unplaced_rows;
+    unplaced += parts.emplace_back(summarise_rows(*part, header)).unplaced_rows;
   }
   if (unplaced > 0) warn(message("rows whose uvw is not finite get a model of 0: ", unplaced));
   return parts;
@@ -60,7 +60,7 @@ class Run {
   using Predictor = std::shared_ptr<BlockPredictor<Real>>;
 
   /// `predictors` has one for each part.
-  Run(ModelColumn* column, const std::vector<PartSurvey>& parts, std::vector<Predictor> predictors,
+  Run(ModelColumn* column, const std::vector<RowSummary>& parts, std::vector<Predictor> predictors,
       const RunOptions& options)
       : ranks_(options.ranks),
         column_(ranks_.rank() == 0 ? column : nullptr),
@@ -72,7 +72,7 @@ class Run {
       total_ += samples(part, rows_of(part));
     }
     // The others' limits on memory may be lower.
-    for (std::int64_t& rows : block_rows_) rows = -maximum(ranks_, -rows);
+    for (std::int64_t& rows : block_rows_) rows = -ranks_.maximum(-rows);
   }
 
   PredictionSummary stream() {
@@ -80,7 +80,7 @@ class Run {
     // Before the first write, since a device may lack the memory.
     if (step.rows > 0) start(step.part);
     if (options_.progress && step.rows > 0) options_.progress(0);
-    agree(ranks_);
+    ranks_.throw_if_any_failed();
     if (column_ != nullptr) {
       const Timed timed(summary_.file_s);
       column_->begin();
@@ -151,7 +151,7 @@ class Run {
 
   /// The progress is of what is left to do.
   Step first_step() {
-    const Step step = step_at(0, maximum(ranks_, column_ != nullptr ? column_->rows_done() : 0));
+    const Step step = step_at(0, ranks_.maximum(column_ != nullptr ? column_->rows_done() : 0));
     for (std::size_t part = 0; part < step.part; ++part) total_ -= samples(part, rows_of(part));
     if (step.rows > 0) total_ -= samples(step.part, step.first_row);
     return step;
@@ -185,11 +185,11 @@ class Run {
     const std::span<VisibilityRow> rows = slice_of(block.rows, ranks_.rank(), 1);
     const std::span<std::complex<Real>> vis = slice_of(block.vis, ranks_.rank(), width);
 
-    deal(ranks_, 1, {std::as_writable_bytes(rows)},
-         [&](int rank) { return Buffers{std::as_writable_bytes(slice_of(block.rows, rank, 1))}; });
+    scatter(ranks_, 1, {std::as_writable_bytes(rows)},
+            [&](int rank) { return Buffers{std::as_writable_bytes(slice_of(block.rows, rank, 1))}; });
     if (!rows.empty()) predict_slice(step.part, rows, vis);
-    collect(ranks_, 1, {std::as_writable_bytes(vis)},
-            [&](int rank) { return Buffers{std::as_writable_bytes(slice_of(block.vis, rank, width))}; }, {});
+    gather(ranks_, 1, {std::as_writable_bytes(vis)},
+           [&](int rank) { return Buffers{std::as_writable_bytes(slice_of(block.vis, rank, width))}; }, {});
     summary_.rows += step.rows;
     done_ += samples(step.part, step.rows);
   }
@@ -208,7 +208,7 @@ class Run {
 
   const Ranks& ranks_;
   ModelColumn* column_;
-  const std::vector<PartSurvey>& parts_;
+  const std::vector<RowSummary>& parts_;
   std::vector<Predictor> predictors_;
   const RunOptions& options_;
   std::vector<std::int64_t> block_rows_;
@@ -221,14 +221,14 @@ class Run {
 
 /// Puts each part's predictor in the column's frame, and tells the column which frame its model will be in.
 template <class Real>
-void match_frames(ModelColumn* column, const std::vector<PartSurvey>& parts, const SkyPredictionSettings& settings,
+void match_frames(ModelColumn* column, const std::vector<RowSummary>& parts, const SkyPredictionSettings& settings,
                   bool polarised, const Ranks& ranks, std::vector<typename Run<Real>::Predictor>& predictors) {
-  const auto is_on_feeds = [&](const PartSurvey& part) {
+  const auto is_on_feeds = [&](const RowSummary& part) {
     return natural_frame(*part.header, settings) != PolarisationFrame::sky;
   };
   if (ranks.rank() == 0 && (polarised || std::ranges::any_of(parts, is_on_feeds))) require_sure_frame(*column);
   std::optional<PolarisationFrame> wanted = ranks.rank() == 0 ? column->frame_to_match() : std::nullopt;
-  const std::int64_t code = maximum(ranks, wanted ? static_cast<std::int64_t>(*wanted) : std::int64_t{-1});
+  const std::int64_t code = ranks.maximum(wanted ? static_cast<std::int64_t>(*wanted) : std::int64_t{-1});
   if (code >= 0) wanted = static_cast<PolarisationFrame>(code);
   PolarisationFrame common = PolarisationFrame::unknown;
   for (std::size_t k = 0; k < parts.size(); ++k) {
@@ -245,19 +245,19 @@ template <class Real>
 PredictionSummary predict_sky(const Sky& sky, ModelColumn* column, const SkyPredictionSettings& settings,
                               const RunOptions& options) {
   std::deque<VisibilityHeader> centred;
-  std::vector<PartSurvey> parts;
+  std::vector<RowSummary> parts;
   if (options.ranks.rank() == 0) {
     parts = survey_parts(column, settings.beam_at_phase_centre ? &centred : nullptr);
     settle_horizon(parts, settings.simulation ? &settings.simulation->observation : nullptr);
     require_same_feed_angles(parts, settings);
     check_predicted_sky(sky, parts, settings, largest_number(options.precision));
   }
-  const std::vector<VisibilityHeader> headers = broadcast_parts(options.ranks, parts);
+  const std::vector<VisibilityHeader> headers = broadcast_summaries(options.ranks, parts);
   std::vector<typename Run<Real>::Predictor> predictors;
   {
     const typename Run<Real>::Predictor steady = make_sky_predictor<Real>(sky, settings);
     const typename Run<Real>::Predictor changing = make_beam_predictor<Real>(sky, settings, {settings, parts});
-    for (const PartSurvey& part : parts) predictors.push_back(needs_simulator(sky, part, settings) ? changing : steady);
+    for (const RowSummary& part : parts) predictors.push_back(needs_simulator(sky, part, settings) ? changing : steady);
   }
   match_frames<Real>(column, parts, settings, std::ranges::any_of(sky.sources, is_polarised), options.ranks,
                      predictors);
@@ -268,12 +268,12 @@ template <class Real>
 PredictionSummary predict_image(const ImageModel& model, ModelColumn* column, const ImagePredictionSettings& settings,
                                 const RunOptions& options) {
   const double tolerance = settings.tolerance.value_or(std::is_same_v<Real, float> ? 1e-5 : 1e-10);
-  std::vector<PartSurvey> parts;
+  std::vector<RowSummary> parts;
   if (options.ranks.rank() == 0) {
     parts = survey_parts(column);
     settle_horizon(parts, nullptr);
   }
-  const std::vector<VisibilityHeader> headers = broadcast_parts(options.ranks, parts);
+  const std::vector<VisibilityHeader> headers = broadcast_summaries(options.ranks, parts);
   std::vector<typename Run<Real>::Predictor> predictors(parts.size(), make_image_predictor<Real>(model, tolerance));
   check_predicted_images(model, parts, settings, tolerance);
   const auto is_q_or_u = [](const ModelPlane& plane) { return plane.stokes == 1 || plane.stokes == 2; };
@@ -287,7 +287,7 @@ PredictionSummary predict_image(const ImageModel& model, ModelColumn* column, co
 PredictionSummary predict(const Sky& sky, ModelColumn* column, const SkyPredictionSettings& settings,
                           const RunOptions& options) {
   PredictionSummary summary;
-  detail::collectively(options.ranks, [&] {
+  options.ranks.collectively([&] {
     summary = options.precision == FloatWidth::single_precision
                   ? detail::predict_sky<float>(sky, column, settings, options)
                   : detail::predict_sky<double>(sky, column, settings, options);
@@ -298,7 +298,7 @@ PredictionSummary predict(const Sky& sky, ModelColumn* column, const SkyPredicti
 PredictionSummary predict(const ImageModel& model, ModelColumn* column, const ImagePredictionSettings& settings,
                           const RunOptions& options) {
   PredictionSummary summary;
-  detail::collectively(options.ranks, [&] {
+  options.ranks.collectively([&] {
     summary = options.precision == FloatWidth::single_precision
                   ? detail::predict_image<float>(model, column, settings, options)
                   : detail::predict_image<double>(model, column, settings, options);

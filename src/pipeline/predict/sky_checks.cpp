@@ -7,16 +7,16 @@
 #include "fringekit/astro/projection.hpp"
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
-#include "pipeline/predict/file_instrument.hpp"
+#include "operators/predictors/file_instrument.hpp"
+#include "operators/scene/checks.hpp"
+#include "operators/scene/scene.hpp"
 #include "pipeline/predict/model_checks.hpp"
-#include "pipeline/simulate/checks.hpp"
-#include "pipeline/simulate/scene.hpp"
 
 namespace fringekit::detail {
 namespace {
 
 /// The zeniths in ICRS that a source must be above to be seen: the centre's, or those of distant antennas.
-std::vector<Vector3> zeniths_at(const PartSurvey& part, const JulianDate& time) {
+std::vector<Vector3> zeniths_at(const RowSummary& part, const JulianDate& time) {
   const Telescope& telescope = part.header->telescope;
   const Axes local = ObserverFrame(time, part.header->earth, telescope.centre_itrf_m).enu_axes();
   if (!spans_continents(telescope)) return {local.z};
@@ -31,7 +31,7 @@ std::vector<Vector3> zeniths_at(const PartSurvey& part, const JulianDate& time) 
 
 /// Where the pointing itself sets, either the file's times are made up and every source counts, or they are true and
 /// those rows are flagged. The two differ in the other rows only for a source that is down while the pointing is high.
-void require_horizon_to_be_idle(const Sky& sky, const std::vector<Vector3>& directions, const PartSurvey& part) {
+void require_horizon_to_be_idle(const Sky& sky, const std::vector<Vector3>& directions, const RowSummary& part) {
   const double lowest_used = std::sin(10 * pi / 180);
   const Vector3 pointing = unit_vector(pointing_of(*part.header).value_or(Direction{}));
   for (const JulianDate& time : sampled_times(part)) {
@@ -48,14 +48,14 @@ void require_horizon_to_be_idle(const Sky& sky, const std::vector<Vector3>& dire
 }
 
 /// Counts the sources that are below the horizon at some of the sampled times.
-void check_horizon(const Sky& sky, const std::vector<PartSurvey>& parts) {
+void check_horizon(const Sky& sky, const std::vector<RowSummary>& parts) {
   std::vector<Vector3> directions;
   directions.reserve(sky.sources.size());
   for (const Source& source : sky.sources) directions.push_back(unit_vector(source.direction));
   std::vector<bool> sets(directions.size()), rises(directions.size());
   std::set<std::pair<double, double>> seen;
   std::set<int> fields_without;
-  for (const PartSurvey& part : parts) {
+  for (const RowSummary& part : parts) {
     if (!part.has_horizon) {
       const bool is_new = fields_without.insert(part.header->field).second;
       if (is_new && part.pointing_rises && part.pointing_sets) require_horizon_to_be_idle(sky, directions, part);
@@ -83,7 +83,7 @@ void check_horizon(const Sky& sky, const std::vector<PartSurvey>& parts) {
 }
 
 /// Counts the sources beyond the circle that every cube covers however it is turned, in any tracked field and channel.
-void warn_of_sources_past_cubes(const Sky& sky, const std::vector<PartSurvey>& parts,
+void warn_of_sources_past_cubes(const Sky& sky, const std::vector<RowSummary>& parts,
                                 const SkyPredictionSettings& settings) {
   std::vector<bool> outside(sky.sources.size());
   for (const Beam& beam : settings.beams) {
@@ -92,7 +92,7 @@ void warn_of_sources_past_cubes(const Sky& sky, const std::vector<PartSurvey>& p
     const auto reach = [](const std::array<double, 2>& ends) {
       return std::min(-std::min(ends[0], ends[1]), std::max(ends[0], ends[1]));
     };
-    for (const PartSurvey& part : parts) {
+    for (const RowSummary& part : parts) {
       const VisibilityHeader& header = *part.header;
       const std::optional<Direction> pointing = pointing_of(header);
       if (!pointing || looks_at_zenith(header, settings)) continue;
@@ -113,7 +113,7 @@ void warn_of_sources_past_cubes(const Sky& sky, const std::vector<PartSurvey>& p
 }
 
 /// Counts the sources that are up, but lower than the last zenith angle of an E-field beam.
-void warn_of_sources_below_fields(const Sky& sky, const std::vector<PartSurvey>& parts,
+void warn_of_sources_below_fields(const Sky& sky, const std::vector<RowSummary>& parts,
                                   const std::vector<Beam>& beams) {
   double height = 0;
   for (const Beam& beam : beams) {
@@ -121,7 +121,7 @@ void warn_of_sources_below_fields(const Sky& sky, const std::vector<PartSurvey>&
   }
   if (height == 0) return;
   std::vector<Vector3> zeniths;
-  for (const PartSurvey& part : parts) {
+  for (const RowSummary& part : parts) {
     for (const JulianDate& time : sampled_times(part))
       std::ranges::copy(zeniths_at(part, time), std::back_inserter(zeniths));
   }
@@ -136,10 +136,10 @@ void warn_of_sources_below_fields(const Sky& sky, const std::vector<PartSurvey>&
 
 }  // namespace
 
-void check_predicted_sky(const Sky& sky, const std::vector<PartSurvey>& parts, const SkyPredictionSettings& settings,
+void check_predicted_sky(const Sky& sky, const std::vector<RowSummary>& parts, const SkyPredictionSettings& settings,
                          double largest_jy) {
   std::set<double> all_hz;
-  for (const PartSurvey& part : parts) {
+  for (const RowSummary& part : parts) {
     const VisibilityHeader& header = *part.header;
     require(!settings.smearing || header.channel_width_hz.size() == header.frequency_hz.size(),
             "smearing needs the width of every channel");

@@ -1,10 +1,11 @@
 #include <cmath>
 
+#include "core/message.hpp"
 #include "fringekit/astro/projection.hpp"
-#include "pipeline/simulate/antenna_beams.hpp"
-#include "pipeline/simulate/checks.hpp"
-#include "pipeline/simulate/message.hpp"
-#include "pipeline/simulate/terms.hpp"
+#include "fringekit/pipeline/simulate.hpp"
+#include "operators/scene/antenna_beams.hpp"
+#include "operators/scene/checks.hpp"
+#include "operators/scene/terms.hpp"
 
 namespace fringekit {
 namespace detail {
@@ -88,9 +89,9 @@ void evaluate(const Simulation& simulation, const Sky& sky, const std::vector<In
   const auto terms = allocate<Complex<double>*>(exec, "fringekit::map_beam::jones", 4 * moment.risen.size());
   const SkyChunk<double> chunk = placed.place(moment, {0, std::ssize(moment.risen)});
   beams.start_window(moment, channel);
-  const Responder<double> responder = beams.start_chunk(moment, chunk);
+  const BeamEvaluator<double> evaluator = beams.start_chunk(moment, chunk);
   beams.start_channel(moment, chunk, settings.channel);
-  queue_jones_terms<double>(exec, {responder, chunk, nullptr, settings.channel, 4, terms.data(), nullptr});
+  queue_jones_terms<double>(exec, {evaluator, chunk, nullptr, settings.channel, 4, terms.data(), nullptr});
   const auto on_host = Kokkos::create_mirror_view(terms);
   Kokkos::deep_copy(exec, on_host, terms);
   exec.fence();

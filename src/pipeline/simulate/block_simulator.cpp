@@ -3,11 +3,11 @@
 #include <optional>
 
 #include "astro/oskar.hpp"
-#include "pipeline/simulate/add_sums.hpp"
-#include "pipeline/simulate/antenna_beams.hpp"
-#include "pipeline/simulate/corruptions.hpp"
+#include "operators/scene/add_sums.hpp"
+#include "operators/scene/antenna_beams.hpp"
+#include "operators/scene/corruptions.hpp"
+#include "operators/scene/terms.hpp"
 #include "pipeline/simulate/noise.hpp"
-#include "pipeline/simulate/terms.hpp"
 #include "predict/channel_sums.hpp"
 
 namespace fringekit::detail {
@@ -185,15 +185,15 @@ class BlockSimulator<Real>::Work {
     if (correlator_) Kokkos::deep_copy(exec_, sums_, Complex<Real>());
     for (const IndexRun& run : sky_.chunks(moment)) {
       const SkyChunk<Real> chunk = sky_.place(moment, run);
-      const Responder<Real> responder = beams_.start_chunk(moment, chunk);
+      const BeamEvaluator<Real> evaluator = beams_.start_chunk(moment, chunk);
       if (!correlator_) {
-        sum_channels(moment, chunk, responder, window, run.first > 0);
+        sum_channels(moment, chunk, evaluator, window, run.first > 0);
         continue;
       }
       for (Index channel = window.first; channel < window.first + window.count; ++channel) {
         beams_.start_channel(moment, chunk, channel);
         queue_jones_terms<Real>(
-            exec_, {responder, chunk, antenna_uvw_m(moment), channel, method_.elements, jones_.data(), fluxes_.data()});
+            exec_, {evaluator, chunk, antenna_uvw_m(moment), channel, method_.elements, jones_.data(), fluxes_.data()});
         correlate(*correlator_, moment, chunk, channel,
                   sums_.data() + (channel - window.first) * pair_count() * method_.elements);
       }
@@ -209,9 +209,9 @@ class BlockSimulator<Real>::Work {
                       gains_.device_or_null(slice * antennas_ * 2), vis_.data() + slice * rows_ * correlations_});
   }
 
-  void sum_channels(const Moment& moment, const SkyChunk<Real>& chunk, const Responder<Real>& responder,
+  void sum_channels(const Moment& moment, const SkyChunk<Real>& chunk, const BeamEvaluator<Real>& evaluator,
                     const IndexRun& window, bool adds) {
-    queue_brightness<Real>(exec_, {responder, chunk, window, method_.elements, fluxes_.data()});
+    queue_brightness<Real>(exec_, {evaluator, chunk, window, method_.elements, fluxes_.data()});
     queue_channel_sums<Real>(
         exec_, {antenna_uvw_m(moment), lower_antenna_.device(), higher_antenna_.device(), rows_, chunk.placed,
                 chunk.gaussian_abc, static_cast<int>(chunk.count), static_cast<int>(method_.elements), fluxes_.data(),

@@ -5,7 +5,7 @@
 
 #include "astro/mount.hpp"
 #include "fringekit/core/error.hpp"
-#include "pipeline/simulate/checks.hpp"
+#include "operators/scene/checks.hpp"
 #include "pipeline/simulate/header.hpp"
 #include "pipeline/simulate/part.hpp"
 

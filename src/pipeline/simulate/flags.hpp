@@ -2,7 +2,7 @@
 
 // Samples that cannot see the field are flagged, so that their zeros do not dilute an image.
 
-#include "pipeline/simulate/scene.hpp"
+#include "operators/scene/scene.hpp"
 
 namespace fringekit::detail {
 

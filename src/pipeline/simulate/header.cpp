@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "fringekit/core/constants.hpp"
-#include "pipeline/simulate/checks.hpp"
-#include "pipeline/simulate/corruptions.hpp"
+#include "operators/scene/checks.hpp"
+#include "operators/scene/corruptions.hpp"
 
 namespace fringekit::detail {
 namespace {

@@ -1,11 +1,11 @@
 #include "pipeline/simulate/plan.hpp"
 
+#include "core/message.hpp"
 #include "fringekit/core/launch.hpp"
 #include "fringekit/correlate/correlator.hpp"
 #include "fringekit/random/xorwow.hpp"
-#include "pipeline/simulate/antenna_beams.hpp"
-#include "pipeline/simulate/message.hpp"
-#include "pipeline/simulate/placed_sky.hpp"
+#include "operators/scene/antenna_beams.hpp"
+#include "operators/scene/placed_sky.hpp"
 #include "pipeline/threads.hpp"
 #include "predict/channel_sums.hpp"
 

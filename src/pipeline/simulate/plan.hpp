@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/backends.hpp"
-#include "pipeline/simulate/scene.hpp"
+#include "operators/scene/scene.hpp"
 #include "pipeline/simulate/survey.hpp"
 
 namespace fringekit::detail {

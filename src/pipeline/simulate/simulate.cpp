@@ -1,7 +1,7 @@
 #include "fringekit/pipeline/simulate.hpp"
 
 #include "fringekit/core/detail/checks.hpp"
-#include "pipeline/simulate/checks.hpp"
+#include "operators/scene/checks.hpp"
 #include "pipeline/simulate/header.hpp"
 #include "pipeline/simulate/streamer.hpp"
 #include "pipeline/simulate/survey.hpp"
@@ -29,8 +29,8 @@ struct CheckedRun {
 
     plan = plan_blocks(scene, survey, parts, options);
     // Ranks that were given different limits still cut the work alike.
-    plan.times = -maximum(options.ranks, -plan.times);
-    plan.channels = -maximum(options.ranks, -plan.channels);
+    plan.times = -options.ranks.maximum(-plan.times);
+    plan.channels = -options.ranks.maximum(-plan.channels);
     const Index sample_bytes = options.precision == FloatWidth::single_precision ? 8 : 16;
     summary.rows = header.rows;
     summary.channels = observation.channels;
@@ -63,7 +63,7 @@ SimulationSummary simulate_into(const Simulation& simulation, Index parts, const
   Laps whole;
   Laps laps;
   SimulationSummary summary;
-  collectively(options.ranks, [&] {
+  options.ranks.collectively([&] {
     const CheckedRun run(simulation, parts, options, check_outputs);
     const Region region("fringekit::simulate");
     summary = run.summary;
@@ -83,8 +83,7 @@ SimulationSummary simulate_into(const Simulation& simulation, Index parts, const
 SimulationSummary check_simulation(const Simulation& simulation, const RunOptions& options, std::int64_t parts,
                                    const OutputCheck& check_outputs) {
   SimulationSummary summary;
-  detail::collectively(options.ranks,
-                       [&] { summary = detail::CheckedRun(simulation, parts, options, check_outputs).summary; });
+  options.ranks.collectively([&] { summary = detail::CheckedRun(simulation, parts, options, check_outputs).summary; });
   return summary;
 }
 

@@ -8,10 +8,11 @@
 #include <utility>
 #include <vector>
 
-#include "pipeline/ranks.hpp"
+#include "fringekit/pipeline/simulate.hpp"
 #include "pipeline/simulate/block_simulator.hpp"
 #include "pipeline/simulate/flags.hpp"
 #include "pipeline/simulate/part.hpp"
+#include "stream/ranks.hpp"
 
 namespace fringekit::detail {
 
@@ -59,7 +60,7 @@ class Streamer {
       if (sink_) std::exchange(sink_, nullptr)->finish();
       times_.writing_s += laps_.next();
     }
-    sum(ranks_, std::span(&summary.blocks_kept, 1));
+    ranks_.sum(std::span(&summary.blocks_kept, 1));
     summary.times = times_;
   }
 
@@ -81,7 +82,7 @@ class Streamer {
         kept_[number] = sink_->has_samples(part_->block(number));
       for (Index spell = 0; spell < part_->spells(); ++spell) give_rows_of_kept_blocks(spell);
     }
-    deal(ranks_, leaders_, {bytes_of(kept_)}, [&](int /*rank*/) { return Buffers{bytes_of(kept_)}; });
+    scatter(ranks_, leaders_, {bytes_of(kept_)}, [&](int /*rank*/) { return Buffers{bytes_of(kept_)}; });
   }
 
   void give_rows_of_kept_blocks(Index spell) {
@@ -121,7 +122,7 @@ class Streamer {
   /// One of the host's blocks is delivered on a thread of its own, while the next is computed and copied to the other.
   template <class Fraction>
   void stream(Fraction fraction_of_run) {
-    const Index rounds = maximum(ranks_, ceil_div(std::ranges::count(kept_, 0), members()));
+    const Index rounds = ranks_.maximum(ceil_div(std::ranges::count(kept_, 0), members()));
     std::future<double> delivery;
     try {
       Round next = next_round();
@@ -172,7 +173,7 @@ class Streamer {
       if (has_block(round, rank)) write(block);
     };
     if (sink_) take(ranks_.rank());
-    collect(ranks_, leaders_, buffers(ranks_.rank()), place, take);
+    gather(ranks_, leaders_, buffers(ranks_.rank()), place, take);
     return own.next();
   }
 

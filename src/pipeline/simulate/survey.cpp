@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/message.hpp"
 #include "fringekit/astro/time.hpp"
 #include "fringekit/beam/cube.hpp"
 #include "fringekit/core/math.hpp"
-#include "pipeline/ranks.hpp"
 #include "pipeline/simulate/flags.hpp"
-#include "pipeline/simulate/message.hpp"
+#include "stream/ranks.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -76,7 +76,7 @@ void mark_low_sources(const Scene& scene, const Moment& moment, double height, s
 
 Index count_marked_anywhere(const std::vector<bool>& marks, const Ranks& ranks) {
   std::vector<float> ranks_marking(marks.begin(), marks.end());
-  sum(ranks, ranks_marking);
+  ranks.sum(ranks_marking);
   return std::ssize(marks) - std::ranges::count(ranks_marking, 0.0F);
 }
 
@@ -109,8 +109,8 @@ SkySurvey survey_sky(const Scene& scene, const Ranks& ranks) {
     survey.risen_over_times += static_cast<double>(moment.risen.size());
   }
 
-  sum(ranks, std::span(&survey.risen_over_times, 1));
-  sum(ranks, counts);
+  ranks.sum(std::span(&survey.risen_over_times, 1));
+  ranks.sum(counts);
   survey.ever_risen = count_marked_anywhere(rises, ranks);
   survey.ever_outside_beam = count_marked_anywhere(leaves_beam, ranks);
   survey.has_flags = times_centre_is_lost > 0 || has_filter(simulation.observation);

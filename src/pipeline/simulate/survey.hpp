@@ -1,6 +1,7 @@
 #pragma once
 
-#include "pipeline/simulate/scene.hpp"
+#include "fringekit/stream/run_options.hpp"
+#include "operators/scene/scene.hpp"
 
 namespace fringekit::detail {
 

@@ -1,6 +1,6 @@
 // Which blocks of a journal are trusted.
 
-#include "io/sets/restart.hpp"
+#include "io/visibilities/restart.hpp"
 
 #include <algorithm>
 #include <random>

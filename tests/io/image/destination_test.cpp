@@ -1,6 +1,6 @@
 // How outputs take their names, on file systems with and without the calls that make it easy.
 
-#include "io/destination.hpp"
+#include "io/files/destination.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "fringekit/io/image.hpp"
+#include "io/files/staged_file.hpp"
 #include "io/scratch.hpp"
-#include "io/staged_file.hpp"
 
 namespace {
 

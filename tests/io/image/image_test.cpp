@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "fringekit/core/constants.hpp"
-#include "io/image/graticule.hpp"
-#include "io/image/plot.hpp"
+#include "io/plot/graticule.hpp"
+#include "io/plot/plot.hpp"
 #include "io/scratch.hpp"
 
 namespace fringekit::test {

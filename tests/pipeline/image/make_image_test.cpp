@@ -4,7 +4,7 @@
 
 #include "fringekit/astro/frame.hpp"
 #include "fringekit/astro/projection.hpp"
-#include "pipeline/image/beam_fit.hpp"
+#include "operators/imaging/beam_fit.hpp"
 #include "pipeline/image/point_observation.hpp"
 #include "support/errors.hpp"
 #include "support/profiling.hpp"

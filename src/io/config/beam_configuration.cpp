@@ -1,0 +1,201 @@
+#include "io/config/beam_configuration.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <map>
+#include <numeric>
+#include <utility>
+
+#include "fringekit/core/error.hpp"
+#include "io/config/beam_keys.hpp"
+#include "io/config/configuration_keys.hpp"
+#include "io/text/fields.hpp"
+#include "io/text/quantities.hpp"
+#include "io/visibilities/headers.hpp"
+
+namespace fringekit::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// For each of the file's antennas, one of a layout's.
+using Places = std::vector<std::int32_t>;
+
+/// Others are rows of a Measurement Set that only keep the antennas' numbers apart.
+bool is_placed(const Antenna& antenna) { return antenna.itrf_m != Vector3{}; }
+
+Places in_order(const Telescope& telescope) {
+  Places places(telescope.antennas.size());
+  std::iota(places.begin(), places.end(), 0);
+  return places;
+}
+
+/// Empty unless the layout has the name of every antenna, once.
+Places match_names(const Telescope& file, const Telescope& layout) {
+  std::map<std::string, std::int32_t> named;
+  for (const Antenna& antenna : layout.antennas) named.emplace(antenna.name, static_cast<std::int32_t>(named.size()));
+  if (named.size() != layout.antennas.size() || std::ranges::none_of(file.antennas, is_placed)) return {};
+  Places places;
+  for (const Antenna& antenna : file.antennas) {
+    const auto found = named.find(antenna.name);
+    if (found == named.end() && is_placed(antenna)) return {};
+    places.push_back(found != named.end() ? found->second : 0);
+  }
+  return places;
+}
+
+[[noreturn]] void refuse_antennas(const std::string& where, std::string_view key, const Telescope& layout,
+                                  const Telescope& file) {
+  throw InputError(fmt::format("{}: the {} antennas of {} have neither the names nor the number of the file's {}",
+                               where, layout.antennas.size(), key, file.antennas.size()));
+}
+
+/// The antennas that the keys speak of: the layout's if it names the file's, so that a part of the array keeps its
+/// errors, and otherwise the file's own. Either way they have the file's mounts and feeds, until a key replaces those.
+Places read_antennas(const Settings& settings, const Telescope& file, Telescope& telescope, Paths& files) {
+  telescope = file;
+  if (!settings.has("telescope.layout")) return in_order(file);
+  const Telescope layout = read_telescope(settings, files);
+  if (Places places = match_names(file, layout); !places.empty()) {
+    telescope = layout;
+    for (std::size_t k = 0; k < places.size(); ++k) {
+      if (!is_placed(file.antennas[k])) continue;
+      Antenna& antenna = telescope.antennas[places[k]];
+      antenna.mount = file.antennas[k].mount;
+      antenna.feed_angle_rad = file.antennas[k].feed_angle_rad;
+      if (antenna.diameter_m == 0) antenna.diameter_m = file.antennas[k].diameter_m;
+    }
+    return places;
+  }
+  for (std::size_t k = 0; k < layout.antennas.size(); ++k) {
+    if (layout.antennas[k].position_error_m == Vector3{}) continue;
+    if (layout.antennas.size() != file.antennas.size()) {
+      refuse_antennas(settings.where("telescope.layout"), "telescope.layout", layout, file);
+    }
+    telescope.antennas[k].position_error_m = layout.antennas[k].position_error_m;
+  }
+  return in_order(file);
+}
+
+Polarisation feeds_of(const VisibilityHeader& header) {
+  return std::ranges::any_of(header.correlations, detail::is_circular) ? Polarisation::circular : Polarisation::linear;
+}
+
+/// The file's rows stand in for the direction, the times and the channels, so those keys may be missing.
+Observation read_observation(const Settings& settings, const VisibilityHeader& header) {
+  Observation observation;
+  read_options(settings, observation);
+  // A file of beams alone says nothing of smearing.
+  observation.smearing = observation.smearing && settings.has("observation");
+  if (observation.polarisation != Polarisation::scalar) {
+    const bool has_feeds =
+        std::ranges::any_of(header.correlations, [](Correlation each) { return each < Correlation::i; });
+    if (settings.has("telescope.feeds") && has_feeds && observation.polarisation != feeds_of(header)) {
+      throw InputError(fmt::format("{}: telescope.feeds is not that of the file, whose feeds are {}",
+                                   settings.where("telescope.feeds"),
+                                   feeds_of(header) == Polarisation::circular ? "circular" : "linear"));
+    }
+    observation.polarisation = feeds_of(header);
+  }
+  observation.drift = !header.phase_centre;
+  observation.phase_centre = header.phase_centre.value_or(Direction{});
+  // The sky's radii are measured from the configuration's own centre.
+  if (settings.has("sky.min_radius_deg") || settings.has("sky.max_radius_deg")) {
+    observation.phase_centre = {settings.number("observation.ra_deg", longitude) * degree,
+                                settings.number("observation.dec_deg", latitude) * degree};
+  }
+  if (settings.has("observation.start")) {
+    observation.start = settings.time("observation.start");
+    observation.integration_s = settings.number("observation.integration_s", positive);
+    observation.times = settings.integer("observation.times", 1, most_times_or_channels);
+  }
+  return observation;
+}
+
+SkyOptions with_flags(SkyOptions keys, const SkyOptions& flags) {
+  if (std::isfinite(flags.cuts.min_flux_jy)) keys.cuts.min_flux_jy = flags.cuts.min_flux_jy;
+  if (std::isfinite(flags.cuts.max_radius_rad)) {
+    keys.cuts.max_radius_rad = flags.cuts.max_radius_rad;
+    keys.cuts.centre = flags.cuts.centre;
+  }
+  if (flags.north_at_source) keys.north_at_source = flags.north_at_source;
+  if (flags.dialect) keys.dialect = flags.dialect;
+  if (flags.field_centre) keys.field_centre = flags.field_centre;
+  return keys;
+}
+
+void apply(Simulation simulation, Places places, SkyPredictionSettings& settings) {
+  settings.smearing = settings.smearing || simulation.observation.smearing;
+  settings.horizon = settings.horizon && simulation.observation.horizon_clip;
+  settings.beams = std::exchange(simulation.beams, {});
+  for (const std::int32_t place : places) settings.antennas.push_back(simulation.telescope.antennas[place]);
+  settings.simulated_antennas = std::move(places);
+  settings.simulation = std::move(simulation);
+}
+
+void read_toml(const fs::path& path, const VisibilityHeader& header, const SkyOptions& flags, SkyInputs& inputs) {
+  const Paths skies = inputs.files;
+  const Settings settings(inputs.files.emplace_back(path), {}, known_keys());
+  if (inputs.beams_only) {
+    Telescope telescope = header.telescope;
+    inputs.settings.beams = read_beams(settings, feeds_of(header), telescope, inputs.files);
+    inputs.settings.antennas = std::move(telescope.antennas);
+    inputs.settings.beam_at_phase_centre = true;
+    inputs.sky = read_skies(skies, flags);
+    return;
+  }
+  if (!settings.has("beam") && !settings.has("gains") && !settings.has("observation") && !settings.has("telescope")) {
+    throw InputError(path.string() + ": has no [beam] table, nor anything else of an instrument");
+  }
+  if (settings.has("run.precision") && settings.choice("run.precision", {"single", "double"}) == "double") {
+    inputs.precision = FloatWidth::double_precision;
+  }
+  Simulation simulation;
+  simulation.observation = read_observation(settings, header);
+  simulation.shared_horizon = settings.boolean("telescope.shared_horizon", false);
+  Places places = read_antennas(settings, header.telescope, simulation.telescope, inputs.files);
+  read_mounts(settings, simulation.telescope);
+  simulation.pointing_errors = read_pointing(settings, simulation.telescope, inputs.files);
+  read_gains(settings, simulation, inputs.files);
+  simulation.beams = read_beams(settings, simulation.observation.polarisation, simulation.telescope, inputs.files);
+  inputs.sky = read_skies(skies, with_flags(read_sky_options(settings, simulation.observation), flags));
+  apply(std::move(simulation), std::move(places), inputs.settings);
+}
+
+/// The skies take the place of those that the settings name, and so pass through the same filters.
+void read_oskar(const fs::path& path, const VisibilityHeader& header, const SkyOptions& flags, SkyInputs& inputs) {
+  if (flags.north_at_source == false || flags.dialect == SkyDialect::makesourcedb) {
+    throw InputError("OSKAR's settings read a sky as OSKAR does; leave out --position-angle-from and --sky-dialect");
+  }
+  std::vector<std::string> skies;
+  for (const fs::path& sky : inputs.files) skies.push_back(absolute(sky).string());
+  Configuration configuration =
+      read_configuration(path, {fmt::format("sky/oskar_sky_model/file={}", fmt::join(skies, ","))});
+  const auto is_sky = [&](const fs::path& file) { return std::ranges::count(skies, file.string()) > 0; };
+  std::ranges::remove_copy_if(configuration.inputs, std::back_inserter(inputs.files), is_sky);
+  inputs.precision = configuration.precision;
+  inputs.sky = std::exchange(configuration.simulation.sky, {});
+  apply_cuts(inputs.sky, flags.cuts);
+
+  const Telescope& stations = configuration.simulation.telescope;
+  Places places = match_names(header.telescope, stations);
+  if (places.empty() && stations.antennas.size() != header.telescope.antennas.size()) {
+    refuse_antennas(path.string(), "telescope/input_directory", stations, header.telescope);
+  }
+  if (places.empty()) places = in_order(stations);
+  apply(std::move(configuration.simulation), std::move(places), inputs.settings);
+}
+
+}  // namespace
+
+void read_beam_configuration(const fs::path& path, const VisibilityHeader& header, const SkyOptions& options,
+                             SkyInputs& inputs) {
+  const bool is_oskar = detail::lower_case(path.extension().string()) == ".ini";
+  (is_oskar ? read_oskar : read_toml)(path, header, options, inputs);
+}
+
+}  // namespace fringekit::cli

@@ -1,0 +1,307 @@
+#include "io/config/configuration.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "astro/mount.hpp"
+#include "fringekit/core/error.hpp"
+#include "fringekit/io/instrument.hpp"
+#include "fringekit/io/layout.hpp"
+#include "fringekit/io/sky.hpp"
+#include "io/config/beam_keys.hpp"
+#include "io/config/configuration_keys.hpp"
+#include "io/config/oskar_settings.hpp"
+#include "io/config/settings.hpp"
+#include "io/instrument/folder.hpp"
+#include "io/instrument/pointing_table.hpp"
+#include "io/text/fields.hpp"
+#include "io/text/quantities.hpp"
+
+namespace fringekit::cli {
+namespace {
+
+constexpr std::pair<std::string_view, std::string_view> keys_by_table[] = {
+    {"telescope", "layout name longitude_deg latitude_deg height_m offset_axes mount feeds shared_horizon"},
+    {"sky", "files dialect position_angle_from min_flux_jy max_flux_jy min_radius_deg max_radius_deg horizon_clip"},
+    {"observation",
+     "mode ra_deg dec_deg field_name start integration_s times first_frequency_hz channel_width_hz channels "
+     "narrow_channels smearing smearing_width_hz smearing_time_s autocorrelations cross_correlations scalar "
+     "higher_antenna_first min_uv_m max_uv_m min_uv_wavelengths max_uv_wavelengths conventions ut1_minus_utc_s "
+     "polar_x_arcsec polar_y_arcsec"},
+    {"noise", "sefd_jy file seed"},
+    {"pointing", "file constant_rms_arcsec jitter_rms_arcsec seed"},
+    {"gains", "file amplitude_rms phase_rms_deg interval_s seed"},
+    {"run", "precision"}};
+
+void refuse_together(const Settings& settings, const std::string& key, const std::string& other) {
+  if (settings.has(key) && settings.has(other)) {
+    throw InputError(fmt::format("{}: {} does not go with {}; give one of them", settings.where(key), key, other));
+  }
+}
+
+std::string read_name(const Settings& settings, const std::string& key) {
+  try {
+    return detail::parse_name(settings.text(key));
+  } catch (const detail::BadText& problem) {
+    throw InputError(fmt::format("{}: {}: {}", settings.where(key), key, problem.what()));
+  }
+}
+
+/// A width in MHz would give plausible visibilities, with a thousand times the noise.
+double read_width_hz(const Settings& settings, const std::string& key, const Range& range, bool is_used) {
+  const double width_hz = settings.number(key, range);
+  if (is_used && width_hz != 0 && std::abs(width_hz) < narrowest_usual_channel_hz &&
+      !settings.boolean("observation.narrow_channels", false)) {
+    throw InputError(fmt::format("{}: {} is {}, as if in MHz; give it in Hz, or set observation.narrow_channels = true",
+                                 settings.where(key), key, width_hz));
+  }
+  return width_hz;
+}
+
+EarthOrientation read_earth(const Settings& settings) {
+  constexpr Range polar_motion{-2, 2, "arcseconds from -2 to 2"};
+  return {settings.number("observation.ut1_minus_utc_s", {-1, 1, "seconds from -1 to 1"}, 0),
+          settings.number("observation.polar_x_arcsec", polar_motion, 0) * arcsecond,
+          settings.number("observation.polar_y_arcsec", polar_motion, 0) * arcsecond};
+}
+
+BaselineFilter read_filter(const Settings& settings) {
+  for (const char* in_metres : {"observation.min_uv_m", "observation.max_uv_m"}) {
+    refuse_together(settings, in_metres, "observation.min_uv_wavelengths");
+    refuse_together(settings, in_metres, "observation.max_uv_wavelengths");
+  }
+  BaselineFilter filter;
+  filter.in_metres = settings.has("observation.min_uv_m") || settings.has("observation.max_uv_m");
+  const std::string unit = filter.in_metres ? "m" : "wavelengths";
+  filter.shortest = settings.number("observation.min_uv_" + unit, not_negative, filter.shortest);
+  filter.longest = settings.number("observation.max_uv_" + unit,
+                                   {filter.shortest, huge, "no less than the minimum, or 0"}, filter.longest);
+  return filter;
+}
+
+Polarisation read_polarisation(const Settings& settings) {
+  const bool circular =
+      settings.has("telescope.feeds") && settings.choice("telescope.feeds", {"linear", "circular"}) == "circular";
+  if (!settings.boolean("observation.scalar", false)) return circular ? Polarisation::circular : Polarisation::linear;
+  settings.warn_if_idle("telescope.feeds", "observation.scalar is true");
+  return Polarisation::scalar;
+}
+
+Observation read_observation(const Settings& settings) {
+  Observation observation;
+  observation.drift =
+      settings.has("observation.mode") && settings.choice("observation.mode", {"tracking", "drift"}) == "drift";
+  if (observation.drift) {
+    for (const char* key : {"observation.ra_deg", "observation.dec_deg"}) {
+      settings.warn_if_idle(key, "a drift scan looks at the zenith");
+    }
+  } else {
+    const double ra_deg = settings.number("observation.ra_deg", longitude);
+    observation.phase_centre = {(ra_deg < 0 ? ra_deg + 360 : ra_deg) * degree,
+                                settings.number("observation.dec_deg", latitude) * degree};
+  }
+  if (settings.has("observation.field_name")) observation.field_name = read_name(settings, "observation.field_name");
+  observation.start = settings.time("observation.start");
+  observation.integration_s = settings.number("observation.integration_s", {tiny, huge, "a time in seconds, above 0"});
+  observation.times = settings.integer("observation.times", 1, most_times_or_channels);
+  observation.first_frequency_hz = settings.frequency_hz("observation.first_frequency_hz");
+  observation.channels = settings.integer("observation.channels", 1, most_times_or_channels);
+
+  const std::string width_key = "observation.channel_width_hz";
+  const bool smears = settings.boolean("observation.smearing", true) && !settings.has("observation.smearing_width_hz");
+  const double width_hz = observation.channel_width_hz = read_width_hz(
+      settings, width_key, {-huge, huge, "a width in Hz"}, observation.channels > 1 || smears || settings.has("noise"));
+  if (width_hz == 0 || observation.first_frequency_hz + static_cast<double>(observation.channels - 1) * width_hz <= 0) {
+    throw InputError(fmt::format("{}: {} is {}; expected a width other than 0 that keeps every channel above 0 Hz",
+                                 settings.where(width_key), width_key, width_hz));
+  }
+  read_options(settings, observation);
+  return observation;
+}
+
+std::optional<Noise> read_noise(const Settings& settings, const Simulation& simulation, Paths& inputs) {
+  if (!settings.has("noise")) return std::nullopt;
+  refuse_together(settings, "noise.file", "noise.sefd_jy");
+  Noise noise;
+  if (settings.has("noise.file")) {
+    noise = read_sefd_table(inputs.emplace_back(settings.path("noise.file")), simulation.telescope);
+  } else {
+    noise.sefd_jy = settings.number("noise.sefd_jy", {0, huge, "a flux density in Jy, 0 or more"});
+  }
+  noise.seed = settings.seed("noise.seed");
+  return noise;
+}
+
+Configuration read_toml(const std::filesystem::path& path, const std::vector<std::string>& assignments,
+                        Reading reading) {
+  const Settings settings(path, assignments, known_keys());
+  Configuration configuration;
+  Paths& inputs = configuration.inputs = {path};
+  if (settings.has("run.precision") && settings.choice("run.precision", {"single", "double"}) == "double") {
+    configuration.precision = FloatWidth::double_precision;
+  }
+  // The quickest first.
+  Simulation& simulation = configuration.simulation;
+  simulation.observation = read_observation(settings);
+  simulation.shared_horizon = settings.boolean("telescope.shared_horizon", false);
+  simulation.telescope = read_telescope(settings, inputs);
+  simulation.noise = read_noise(settings, simulation, inputs);
+  simulation.pointing_errors = read_pointing(settings, simulation.telescope, inputs);
+  read_gains(settings, simulation, inputs);
+  simulation.beams = read_beams(settings, simulation.observation.polarisation, simulation.telescope, inputs);
+  if (reading == Reading::everything) {
+    const Paths files = settings.paths("sky.files");
+    append(inputs, files);
+    simulation.sky = read_skies(files, read_sky_options(settings, simulation.observation));
+  }
+  simulation.history = settings.to_toml();
+  return configuration;
+}
+
+}  // namespace
+
+std::vector<std::string> known_keys() {
+  std::vector<std::string> keys;
+  for (const auto& [table, names] : keys_by_table) {
+    for (const std::string_view name : detail::split(names)) keys.push_back(fmt::format("{}.{}", table, name));
+  }
+  std::ranges::move(beam_keys(), std::back_inserter(keys));
+  return keys;
+}
+
+void read_options(const Settings& settings, Observation& observation) {
+  observation.smearing = settings.boolean("observation.smearing", true);
+  if (const char* key = "observation.smearing_width_hz"; settings.has(key)) {
+    observation.smearing_width_hz = read_width_hz(settings, key, not_negative, observation.smearing);
+  }
+  if (const char* key = "observation.smearing_time_s"; settings.has(key)) {
+    observation.smearing_time_s = settings.number(key, not_negative);
+  }
+  for (const char* key : {"observation.smearing_width_hz", "observation.smearing_time_s"}) {
+    if (!observation.smearing) settings.warn_if_idle(key, "observation.smearing is false");
+  }
+  observation.autocorrelations = settings.boolean("observation.autocorrelations", false);
+  observation.cross_correlations = settings.boolean("observation.cross_correlations", true);
+  observation.higher_antenna_first = settings.boolean("observation.higher_antenna_first", false);
+  observation.horizon_clip = settings.boolean("sky.horizon_clip", true);
+  observation.polarisation = read_polarisation(settings);
+  observation.filter = read_filter(settings);
+  observation.earth = read_earth(settings);
+  if (settings.has("observation.conventions") &&
+      settings.choice("observation.conventions", {"standard", "oskar"}) == "oskar") {
+    observation.conventions = Conventions::oskar;
+    for (const char* key :
+         {"observation.ut1_minus_utc_s", "observation.polar_x_arcsec", "observation.polar_y_arcsec"}) {
+      settings.warn_if_idle(key, "OSKAR's conventions have no such term");
+    }
+  }
+}
+
+void read_gains(const Settings& settings, Simulation& simulation, Paths& inputs) {
+  const bool in_folder = settings.has("telescope.layout") && is_directory(settings.path("telescope.layout"));
+  auto file = in_folder ? detail::Folder(settings.path("telescope.layout")).find({"gain_model.h5"}) : std::nullopt;
+  if (settings.has("gains.file")) {
+    if (file) detail::warn(fmt::format("{}: is not read, because gains.file is given", file->string()));
+    file = settings.path("gains.file");
+  }
+  if (file) simulation.gain_table = read_gain_table(inputs.emplace_back(*file), simulation.telescope);
+  if (settings.has("gains.amplitude_rms") || settings.has("gains.phase_rms_deg")) {
+    simulation.random_gains = {settings.number("gains.amplitude_rms", {0, 1, "a fraction from 0 to 1"}, 0),
+                               settings.number("gains.phase_rms_deg", not_negative, 0) * degree,
+                               settings.number("gains.interval_s", not_negative, 0), settings.seed("gains.seed")};
+  } else {
+    for (const char* key : {"gains.interval_s", "gains.seed"}) {
+      settings.warn_if_idle(key, "neither amplitude_rms nor phase_rms_deg is given");
+    }
+  }
+}
+
+std::optional<PointingErrors> read_pointing(const Settings& settings, const Telescope& telescope, Paths& inputs) {
+  if (!settings.has("pointing")) return std::nullopt;
+  PointingErrors errors{{},
+                        settings.number("pointing.constant_rms_arcsec", not_negative, 0) * arcsecond,
+                        settings.number("pointing.jitter_rms_arcsec", not_negative, 0) * arcsecond,
+                        settings.seed("pointing.seed")};
+  if (settings.has("pointing.file")) {
+    errors.offset_rad = detail::read_pointing_table(inputs.emplace_back(settings.path("pointing.file")), telescope);
+  }
+  return errors;
+}
+
+Telescope read_telescope(const Settings& settings, Paths& inputs) {
+  LayoutOptions options;
+  if (settings.has("telescope.longitude_deg") || settings.has("telescope.latitude_deg") ||
+      settings.has("telescope.height_m")) {
+    options.site = {settings.number("telescope.longitude_deg", longitude) * degree,
+                    settings.number("telescope.latitude_deg", latitude) * degree,
+                    settings.number("telescope.height_m", {-1e4, 1e4, "metres from -10000 to 10000"})};
+    if (detail::looks_like_radians(options.site->longitude_rad / degree, options.site->latitude_rad / degree)) {
+      throw InputError(
+          fmt::format("{}: telescope.longitude_deg and latitude_deg seem to be in radians; expected degrees",
+                      settings.where("telescope.longitude_deg")));
+    }
+  }
+  if (settings.has("telescope.offset_axes")) {
+    const bool local = settings.choice("telescope.offset_axes", {"east_north_up", "earth_centred"}) == "east_north_up";
+    options.offset_axes = local ? OffsetAxes::east_north_up : OffsetAxes::earth_centred;
+  }
+  const std::filesystem::path layout = settings.path("telescope.layout");
+  Telescope telescope = read_layout(layout, options);
+  append(inputs, detail::layout_files(layout));
+  if (settings.has("telescope.name")) telescope.name = read_name(settings, "telescope.name");
+  read_mounts(settings, telescope);
+  return telescope;
+}
+
+void read_mounts(const Settings& settings, Telescope& telescope) {
+  if (!settings.has("telescope.mount")) return;
+  const Mount mount = detail::find_mount(
+      settings.choice("telescope.mount", {"alt_azimuth", "equatorial", "fixed", "x_y", "nasmyth_right", "nasmyth_left",
+                                          "waveguide_right", "waveguide_left"}));
+  for (Antenna& antenna : telescope.antennas) antenna.mount = mount;
+}
+
+SkyOptions read_sky_options(const Settings& settings, const Observation& observation) {
+  SkyOptions options;
+  if (observation.conventions == Conventions::oskar) {
+    options.north_at_source = true;
+    options.dialect = SkyDialect::oskar;
+  }
+  if (settings.has("sky.dialect")) {
+    const bool oskar = settings.choice("sky.dialect", {"makesourcedb", "oskar"}) == "oskar";
+    options.dialect = oskar ? SkyDialect::oskar : SkyDialect::makesourcedb;
+  }
+  if (!observation.drift) options.field_centre = observation.phase_centre;
+  if (settings.has("sky.position_angle_from")) {
+    options.north_at_source = settings.choice("sky.position_angle_from", {"source", "phase_centre"}) == "source";
+  }
+  SkyCuts& cuts = options.cuts;
+  cuts.min_flux_jy = settings.number("sky.min_flux_jy", any_number, cuts.min_flux_jy);
+  cuts.max_flux_jy = settings.number(
+      "sky.max_flux_jy", {std::max(cuts.min_flux_jy, -huge), huge, "a flux in Jy, no less than the minimum"},
+      cuts.max_flux_jy);
+  cuts.centre = observation.phase_centre;
+  for (auto [key, radius_rad] :
+       {std::pair{"sky.min_radius_deg", &cuts.min_radius_rad}, {"sky.max_radius_deg", &cuts.max_radius_rad}}) {
+    if (!settings.has(key)) continue;
+    if (observation.drift) {
+      throw InputError(fmt::format("{}: {} needs a phase centre, which a drift scan lacks", settings.where(key), key));
+    }
+    *radius_rad = settings.number(key, separation) * degree;
+  }
+  if (cuts.max_radius_rad < cuts.min_radius_rad) {
+    throw InputError(
+        fmt::format("{}: sky.max_radius_deg is below sky.min_radius_deg", settings.where("sky.max_radius_deg")));
+  }
+  return options;
+}
+
+Configuration read_configuration(const std::filesystem::path& path, const std::vector<std::string>& assignments,
+                                 Reading reading) {
+  const bool is_oskar = detail::lower_case(path.extension().string()) == ".ini";
+  return is_oskar ? read_oskar_settings(path, assignments, reading) : read_toml(path, assignments, reading);
+}
+
+}  // namespace fringekit::cli

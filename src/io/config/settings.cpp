@@ -1,0 +1,404 @@
+#include "io/config/settings.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <glob.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <deque>
+#include <map>
+#include <optional>
+#include <sstream>
+
+#include "fringekit/astro/time.hpp"
+#include "fringekit/core/error.hpp"
+#include "fringekit/model/observation.hpp"
+#include "io/config/suggestion.hpp"
+#include "io/text/fields.hpp"
+#include "io/text/text_file.hpp"
+#include "io/text/units.hpp"
+
+namespace fringekit::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t max_file_bytes = std::size_t{1} << 20;
+constexpr int max_key_parts = 16;
+constexpr std::string_view command_line = "--set";
+constexpr std::string_view table_of_tables = "beam";
+
+/// toml++ limits the nesting of brackets but not that of dotted keys, and a deep one overflows the stack.
+bool has_deep_key(std::string_view line) {
+  int parts = 1;
+  char quote = 0;
+  for (std::size_t k = 0; k < line.size() && parts <= max_key_parts && (quote != 0 || line[k] != '#'); ++k) {
+    const char c = line[k];
+    if (quote == '"' && c == '\\') {
+      ++k;
+    } else if (quote != 0) {
+      if (c == quote) quote = 0;
+    } else if (c == '"' || c == '\'') {
+      quote = c;
+    } else if (c == '.') {
+      ++parts;
+    } else if (c == ',' || c == '=') {
+      parts = 1;
+    }
+  }
+  return parts > max_key_parts;
+}
+
+toml::table parse_file(const fs::path& path) {
+  detail::TextFile file(path);
+  std::vector<std::string> lines;
+  std::string text;
+  while (file.next_line()) {
+    text += lines.emplace_back(file.line()) + '\n';
+    if (text.size() > max_file_bytes) file.fail("the file is past the limit of 1 MiB for a configuration");
+    if (has_deep_key(file.line())) file.fail(fmt::format("a key is past the limit of {} parts", max_key_parts));
+  }
+  try {
+    return toml::parse(text);
+  } catch (const toml::parse_error& error) {
+    const std::size_t line = std::clamp<std::size_t>(error.source().begin.line, 1, lines.size());
+    throw InputError(fmt::format("{}: {} is not valid TOML: {}", file.where(static_cast<std::int64_t>(line)),
+                                 detail::excerpt(detail::trim(lines[line - 1])), error.description()));
+  }
+}
+
+/// A table whose key `value` holds what `text` spells, if that is one TOML value.
+std::optional<toml::table> parse_value(std::string_view text) {
+  if (text.find('\n') != std::string_view::npos || has_deep_key(text)) return std::nullopt;
+  try {
+    return toml::parse(fmt::format("value = {}", text));
+  } catch (const toml::parse_error&) {
+    return std::nullopt;
+  }
+}
+
+/// Also takes the value from a string, since a number or a date is often put in quotes.
+template <class Value>
+std::optional<Value> value_of(const toml::node& node) {
+  if (!node.is_string()) return node.value_exact<Value>();
+  const auto parsed = parse_value(detail::lower_case(node.as_string()->get()));
+  return parsed ? parsed->at("value").value_exact<Value>() : std::nullopt;
+}
+
+std::string spelling(const toml::node& node) {
+  // toml++ would print 0.1 with 17 digits.
+  if (const auto* number = node.as_floating_point()) return fmt::format("{}", number->get());
+  std::ostringstream text;
+  text << toml::toml_formatter(node, toml::format_flags::allow_unicode_strings);
+  return text.str();
+}
+
+std::string table_of(const std::string& key) { return key.substr(0, key.find('.')); }
+std::string name_of(const std::string& key) { return key.substr(key.find('.') + 1); }
+
+/// beam.type for beam.NAME.type.
+std::string general_key(const std::string& key) {
+  const bool named = table_of(key) == table_of_tables && std::ranges::count(key, '.') == 2;
+  return named ? table_of(key) + key.substr(key.rfind('.')) : key;
+}
+
+/// `failure` says why not.
+bool is_there(const fs::path& path, std::error_code& failure) {
+  const std::string name = path.string();
+  if (name.find("$(") == std::string::npos) return fs::exists(fs::status(path, failure));
+  std::string pattern;
+  for (std::size_t k = 0; k < name.size(); ++k) {
+    const std::size_t close = name.compare(k, 2, "$(") == 0 ? name.find(')', k) : std::string::npos;
+    pattern += close != std::string::npos ? "*" : name[k] == '/' ? "/" : std::string{'\\', name[k]};
+    if (close != std::string::npos) k = close;
+  }
+  glob_t found{};
+  const bool any = glob(pattern.c_str(), GLOB_NOSORT, nullptr, &found) == 0;
+  globfree(&found);
+  failure = std::make_error_code(std::errc::no_such_file_or_directory);
+  return any;
+}
+
+std::string text_of(const toml::node& node) {
+  return node.is_integer() ? spelling(node) : node.value_or(std::string());
+}
+
+/// What to say of a key or table that is not among `known_keys`.
+std::string unknown(const std::string& key, bool is_table, const std::vector<std::string>& known_keys) {
+  const std::string table = detail::lower_case(table_of(key));
+  std::vector<std::string> tables;
+  std::vector<std::string> names;
+  for (const std::string& known : known_keys) {
+    if (tables.empty() || tables.back() != table_of(known)) tables.push_back(table_of(known));
+    if (table_of(known) == table) names.push_back(name_of(known));
+  }
+  const std::string problem = fmt::format("unknown {} {}", is_table ? "table" : "key", detail::excerpt(key));
+  const auto suggest = [&](const std::string& meant) { return fmt::format("{}; did you mean '{}'?", problem, meant); };
+  if (is_table) {
+    if (const auto meant = nearest(key, tables)) return suggest(*meant);
+  } else {
+    const std::string name = detail::lower_case(name_of(key));
+    for (const std::string& known : known_keys) {
+      if (name_of(known) == name) return suggest(known);
+    }
+    if (const auto meant = nearest(name, names)) return suggest(table + "." + *meant);
+    if (!names.empty()) return fmt::format("{}; [{}] takes {}", problem, table, fmt::join(names, ", "));
+    if (const auto meant = nearest(key, known_keys)) return suggest(*meant);
+  }
+  return fmt::format("{}; the tables are {}", problem, fmt::join(tables, ", "));
+}
+
+JulianDate to_utc(const toml::date_time& stamp) {
+  using namespace std::chrono;
+  const sys_days date = year(stamp.date.year) / month(stamp.date.month) / day(stamp.date.day);
+  const auto utc =
+      date + minutes(60 * stamp.time.hour + stamp.time.minute - (stamp.offset ? stamp.offset->minutes : 0));
+  const year_month_day calendar(floor<days>(utc));
+  const auto minute = static_cast<int>((utc - floor<days>(utc)).count());
+  return to_julian_date({static_cast<int>(calendar.year()), static_cast<int>(static_cast<unsigned>(calendar.month())),
+                         static_cast<int>(static_cast<unsigned>(calendar.day())), minute / 60, minute % 60,
+                         stamp.time.second + 1e-9 * stamp.time.nanosecond});
+}
+
+}  // namespace
+
+class Settings::Entries {
+ public:
+  struct Entry {
+    const toml::node* node;  ///< Null for a table.
+    std::string where;
+  };
+
+  Entries(const fs::path& file, const std::vector<std::string>& known_keys) : file_(file), known_keys_(known_keys) {
+    for (const auto& [table, node] : documents_.emplace_back(parse_file(file))) {
+      const std::string name(table.str());
+      add(name, {node.is_table() ? nullptr : &node, place(table)});
+      if (!node.is_table()) continue;
+      add_members(name, *node.as_table());
+    }
+  }
+
+  void assign(std::string_view assignment) {
+    const std::size_t equals = assignment.find('=');
+    if (equals == std::string_view::npos) {
+      throw InputError(
+          fmt::format("--set is {}; expected KEY=VALUE, such as observation.times=10", detail::excerpt(assignment)));
+    }
+    const std::string key(detail::trim(assignment.substr(0, equals)));
+    const std::string text(detail::trim(assignment.substr(equals + 1)));
+    // A shell takes the quotes off a string.
+    const toml::table& parsed = documents_.emplace_back(parse_value(text).value_or(toml::table{{"value", text}}));
+    add(key, {parsed.get("value"), std::string(command_line)});
+  }
+
+  const std::map<std::string, Entry>& by_key() const { return by_key_; }
+
+  const toml::node& require(const std::string& key, std::string_view expected) const {
+    if (const auto found = by_key_.find(key); found != by_key_.end()) return *found->second.node;
+    const auto table = by_key_.find(key.substr(0, key.rfind('.')));
+    throw InputError(fmt::format("{}: {} is missing; expected {}",
+                                 table == by_key_.end() ? file_.string() : table->second.where, key, expected));
+  }
+
+  [[noreturn]] void refuse(const std::string& key, std::string_view expected) const {
+    const Entry& entry = by_key_.at(key);
+    const std::string shown = detail::excerpt(spelling(*entry.node));
+    throw InputError(
+        fmt::format("{}: {} is {}; expected {}", entry.where, key, shown.substr(1, shown.size() - 2), expected));
+  }
+
+  fs::path existing_path(const std::string& key, const toml::node& node, std::string_view expected) const {
+    fs::path written = node.value_or(std::string());
+    if (written.empty()) refuse(key, expected);
+    const std::string& where = by_key_.at(key).where;
+    fs::path beside = file_.parent_path() / written;
+    std::error_code failure;
+    if (where == command_line && is_there(written, failure)) {
+      if (!is_there(beside, failure) ||
+          fs::weakly_canonical(fs::absolute(written)) == fs::weakly_canonical(fs::absolute(beside)))
+        return written;
+      throw InputError(fmt::format("{}: {} may be {} or {}; give its whole path", where, key,
+                                   fs::absolute(written).string(), fs::absolute(beside).string()));
+    }
+    if (!is_there(beside, failure)) {
+      throw InputError(fmt::format("{}: {}: {} cannot be read: {}{}", where, key, beside.string(), failure.message(),
+                                   written.string().starts_with('[') ? "; each name in a list needs quotes" : ""));
+    }
+    return beside;
+  }
+
+ private:
+  std::string place(const toml::key& key) const {
+    return fmt::format("{}, line {}", file_.string(), key.source().begin.line);
+  }
+
+  void add_members(const std::string& table, const toml::table& members) {
+    for (const auto& [name, value] : members) {
+      const std::string key = fmt::format("{}.{}", table, name.str());
+      if (table == table_of_tables && value.is_table() && std::ranges::count(known_keys_, key) == 0) {
+        by_key_[key] = {nullptr, place(name)};
+        add_members(key, *value.as_table());
+      } else {
+        add(key, {&value, place(name)});
+      }
+    }
+  }
+
+  void add(const std::string& key, const Entry& entry) {
+    const bool is_table = entry.node == nullptr;
+    const auto is_its_table = [&](const std::string& known) { return table_of(known) == key; };
+    const bool names_table = std::ranges::any_of(known_keys_, is_its_table);
+    if (names_table && !is_table) {
+      throw InputError(fmt::format("{}: {} is given a value; expected one table, [{}], with keys such as {}",
+                                   entry.where, key, key, *std::ranges::find_if(known_keys_, is_its_table)));
+    }
+    const std::string general = general_key(key);
+    const bool within_key = general != key && std::ranges::count(known_keys_, key.substr(0, key.rfind('.'))) != 0;
+    if (!names_table && (is_table || within_key || std::ranges::count(known_keys_, general) == 0)) {
+      throw InputError(fmt::format("{}: {}", entry.where, unknown(within_key ? key : general, is_table, known_keys_)));
+    }
+    by_key_.insert_or_assign(key, entry);
+    for (const std::string& table : {table_of(key), key.substr(0, key.rfind('.'))}) {
+      by_key_.try_emplace(table, Entry{nullptr, entry.where});
+    }
+  }
+
+  fs::path file_;
+  std::vector<std::string> known_keys_;
+  std::deque<toml::table> documents_;  // Own the nodes.
+  std::map<std::string, Entry> by_key_;
+};
+
+Settings::Settings(const fs::path& file, const std::vector<std::string>& assignments,
+                   const std::vector<std::string>& known_keys)
+    : entries_(std::make_unique<Entries>(file, known_keys)) {
+  for (const std::string& assignment : assignments) entries_->assign(assignment);
+}
+
+Settings::~Settings() = default;
+
+bool Settings::has(const std::string& key) const { return entries_->by_key().contains(key); }
+
+const std::string& Settings::where(const std::string& key) const { return entries_->by_key().at(key).where; }
+
+std::vector<std::string> Settings::tables_in(const std::string& table) const {
+  std::vector<std::string> tables;
+  for (const auto& [key, entry] : entries_->by_key()) {
+    if (entry.node == nullptr && key.starts_with(table + ".")) tables.push_back(key);
+  }
+  return tables;
+}
+
+double Settings::number(const std::string& key, const Range& range) const {
+  const toml::node& node = entries_->require(key, range.description);
+  const auto whole = value_of<std::int64_t>(node);
+  const double value = whole ? static_cast<double>(*whole) : value_of<double>(node).value_or(std::nan(""));
+  if (!(value >= range.least && value <= range.most)) entries_->refuse(key, range.description);
+  return value;
+}
+
+std::int64_t Settings::integer(const std::string& key, std::int64_t least, std::int64_t most) const {
+  const std::string expected = fmt::format("a whole number from {} to {}", least, most);
+  const toml::node& node = entries_->require(key, expected);
+  auto value = value_of<std::int64_t>(node);
+  if (const auto real = value_of<double>(node); real && std::abs(*real) < 0x1p53 && *real == std::trunc(*real)) {
+    value = static_cast<std::int64_t>(*real);
+  }
+  if (!value || *value < least || *value > most) entries_->refuse(key, expected);
+  return *value;
+}
+
+bool Settings::boolean(const std::string& key) const {
+  constexpr std::string_view expected = "true or false";
+  const auto value = value_of<bool>(entries_->require(key, expected));
+  if (!value) entries_->refuse(key, expected);
+  return *value;
+}
+
+double Settings::number(const std::string& key, const Range& range, double fallback) const {
+  return has(key) ? number(key, range) : fallback;
+}
+
+bool Settings::boolean(const std::string& key, bool fallback) const { return has(key) ? boolean(key) : fallback; }
+
+std::uint64_t Settings::seed(const std::string& key) const {
+  return has(key) ? static_cast<std::uint64_t>(integer(key, 0, INT64_MAX)) : automatic_seed;
+}
+
+double Settings::frequency_hz(const std::string& key) const {
+  const double hz = number(key, frequency);
+  if (hz < detail::min_frequency_hz)
+    entries_->refuse(key, "a radio frequency in Hz, such as 1.4e9, and not in MHz or GHz");
+  return hz;
+}
+
+std::string Settings::text(const std::string& key) const {
+  constexpr std::string_view expected = "a word in quotes";
+  std::string word = text_of(entries_->require(key, expected));
+  if (word.empty()) entries_->refuse(key, expected);
+  return word;
+}
+
+std::vector<std::string> Settings::texts(const std::string& key) const {
+  constexpr std::string_view expected = R"(a list of names, such as ["M0*", "SKA001"])";
+  const toml::node& node = entries_->require(key, expected);
+  if (!node.is_array()) return {text(key)};
+  std::vector<std::string> words;
+  for (const toml::node& item : *node.as_array()) words.push_back(text_of(item));
+  if (words.empty() || std::ranges::count(words, "") != 0) entries_->refuse(key, expected);
+  return words;
+}
+
+std::string_view Settings::choice(const std::string& key, std::initializer_list<std::string_view> words) const {
+  const std::string expected = fmt::format(R"("{}")", fmt::join(words, R"(" or ")"));
+  const std::string word = detail::lower_case(entries_->require(key, expected).value_or(std::string()));
+  const auto* const found = std::ranges::find(words, word);
+  if (found == words.end()) entries_->refuse(key, expected);
+  return *found;
+}
+
+JulianDate Settings::time(const std::string& key) const {
+  constexpr std::string_view expected = "a date and time such as 2024-03-01T04:00:00Z";
+  const auto stamp = value_of<toml::date_time>(entries_->require(key, expected));
+  if (!stamp) entries_->refuse(key, expected);
+  return to_utc(*stamp);
+}
+
+fs::path Settings::path(const std::string& key) const {
+  constexpr std::string_view expected = "a file's name in quotes";
+  return entries_->existing_path(key, entries_->require(key, expected), expected);
+}
+
+std::vector<fs::path> Settings::paths(const std::string& key) const {
+  constexpr std::string_view expected = R"(a list of files' names, such as ["a.txt", "b.txt"])";
+  const toml::node& node = entries_->require(key, expected);
+  if (!node.is_array()) return {entries_->existing_path(key, node, expected)};
+  std::vector<fs::path> paths;
+  for (const toml::node& item : *node.as_array()) paths.push_back(entries_->existing_path(key, item, expected));
+  return paths;
+}
+
+void Settings::warn_if_idle(const std::string& key, std::string_view reason) const {
+  if (has(key)) detail::warn(fmt::format("{}: {} is ignored, because {}", where(key), key, reason));
+}
+
+void Settings::refuse_if_idle(const std::string& key, const std::string& switch_key, std::string_view reason) const {
+  if (!has(key)) return;
+  if (has(switch_key) && where(switch_key) == command_line && where(key) != command_line)
+    return warn_if_idle(key, reason);
+  throw InputError(fmt::format("{}: {} would have no effect, because {}; remove it, or change {}", where(key), key,
+                               reason, switch_key));
+}
+
+std::string Settings::to_toml() const {
+  std::string text;
+  for (const auto& [key, entry] : entries_->by_key()) {
+    if (entry.node != nullptr) text += fmt::format("{} = {}\n", key, spelling(*entry.node));
+  }
+  return text;
+}
+
+}  // namespace fringekit::cli

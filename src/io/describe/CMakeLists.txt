@@ -1,0 +1,1 @@
+target_sources(fringekit_io PRIVATE file_kind.cpp)

@@ -1,0 +1,20 @@
+#include "io/files/crash_report.hpp"
+
+namespace fringekit::detail {
+namespace {
+
+thread_local const CrashReport* outermost = nullptr;
+
+}  // namespace
+
+CrashReport::CrashReport(const std::string& file, Doing doing) : file_(file), doing_(doing) {
+  if (outermost == nullptr) outermost = this;
+}
+
+CrashReport::~CrashReport() {
+  if (outermost == this) outermost = nullptr;
+}
+
+const CrashReport* CrashReport::of_this_thread() { return outermost; }
+
+}  // namespace fringekit::detail

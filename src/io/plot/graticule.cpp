@@ -1,0 +1,150 @@
+#include "io/plot/graticule.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+
+#include "fringekit/core/constants.hpp"
+
+namespace fringekit::detail {
+namespace {
+
+// Angles here count millionths of a second, of time for right ascension and of arc for declination,
+// so that every round value is a whole number.
+constexpr std::int64_t second = 1'000'000;
+constexpr std::int64_t minute = 60 * second;
+constexpr std::int64_t whole = 60 * minute;  // An hour or a degree.
+constexpr int max_ticks = 6;
+
+struct Coordinate {
+  std::int64_t turn;
+  std::vector<std::int64_t> whole_steps;
+  bool is_signed;
+  const char *whole_sign, *minute_sign, *second_sign;
+
+  double from_radians(double angle) const { return angle * static_cast<double>(turn) / (2 * pi); }
+
+  std::vector<std::int64_t> round_steps() const {
+    std::vector<std::int64_t> steps;
+    for (std::int64_t decade = 1; decade < second; decade *= 10) {
+      steps.insert(steps.end(), {decade, 2 * decade, 5 * decade});
+    }
+    for (const std::int64_t unit : {second, minute}) {
+      for (const int count : {1, 2, 5, 10, 15, 20, 30}) steps.push_back(count * unit);
+    }
+    for (const std::int64_t count : whole_steps) steps.push_back(count * whole);
+    return steps;
+  }
+
+  // With only the fields that `step` changes.
+  std::string label(std::int64_t value, std::int64_t step) const {
+    const char* sign = !is_signed || value == 0 ? "" : value < 0 ? "−" : "+";
+    value = is_signed ? std::abs(value) : (value % turn + turn) % turn;
+    std::string text = fmt::format("{}{}{}", sign, value / whole, whole_sign);
+    if (step < whole) text += fmt::format("{:02}{}", value % whole / minute, minute_sign);
+    if (step >= minute) return text;
+    text += fmt::format("{:02}", value % minute / second);
+    if (step < second) text += '.';
+    for (std::int64_t place = second / 10; place > 0 && step % (10 * place) != 0; place /= 10) {
+      text += std::to_string(value / place % 10);
+    }
+    return text + second_sign;
+  }
+
+  // The multiple of `step` that lies between the values of two neighbouring pixels. Beyond the horizon they are NaN.
+  std::optional<std::int64_t> crossing(double from, double to, std::int64_t step) const {
+    if (std::isnan(from + to)) return std::nullopt;
+    if (std::abs(to - from) > 0.5 * static_cast<double>(turn)) {
+      to -= std::copysign(static_cast<double>(turn), to - from);
+    }
+    const double first = std::floor(from / static_cast<double>(step));
+    const double last = std::floor(to / static_cast<double>(step));
+    if (first == last) return std::nullopt;
+    return static_cast<std::int64_t>(std::max(first, last)) * step;
+  }
+
+  std::vector<Tick> ticks(const std::vector<double>& edge, std::int64_t step) const {
+    std::vector<Tick> found;
+    for (int k = 0; k + 1 < std::ssize(edge); ++k) {
+      if (const auto value = crossing(edge[k], edge[k + 1], step)) found.push_back({k, label(*value, step)});
+    }
+    return found;
+  }
+
+  // The finest step that is not crowded.
+  std::int64_t choose_step(const std::vector<double>& line) const {
+    const std::vector<std::int64_t> steps = round_steps();
+    const auto found =
+        std::ranges::find_if(steps, [&](std::int64_t step) { return ticks(line, step).size() <= max_ticks; });
+    return found == steps.end() ? steps.back() : *found;
+  }
+};
+
+// Inverts the SIN projection at the corners of the plot's pixels.
+class PlotToSky {
+ public:
+  PlotToSky(const SkyImage& image, int width, int height)
+      : image_(image),
+        width_(width),
+        height_(height),
+        sin_dec_(std::sin(image.centre.dec_rad)),
+        cos_dec_(std::cos(image.centre.dec_rad)) {}
+
+  Direction operator()(int x, int y) const {
+    const double l = -offset_rad(static_cast<double>(x) / width_, image_.width);
+    const double m = offset_rad(1 - static_cast<double>(y) / height_, image_.height);
+    const double n = std::sqrt(1 - l * l - m * m);
+    const double along_meridian = n * cos_dec_ - m * sin_dec_;
+    return {image_.centre.ra_rad + std::atan2(l, along_meridian),
+            std::atan2(m * cos_dec_ + n * sin_dec_, std::sqrt(l * l + along_meridian * along_meridian))};
+  }
+
+ private:
+  double offset_rad(double fraction, std::int64_t pixels) const {
+    const std::int64_t centre = pixels / 2;
+    return (fraction * static_cast<double>(pixels) - 0.5 - static_cast<double>(centre)) * image_.pixel_rad;
+  }
+
+  const SkyImage& image_;
+  int width_, height_;
+  double sin_dec_, cos_dec_;
+};
+
+}  // namespace
+
+Graticule make_graticule(const SkyImage& image, int width, int height) {
+  const Coordinate ra{24 * whole, {1, 2}, false, "h", "m", "s"};
+  const Coordinate dec{360 * whole, {1, 2, 5, 10, 15}, true, "°", "′", "″"};
+  const PlotToSky sky(image, width, height);
+
+  std::vector<double> bottom_ra, left_dec;
+  for (int x = 0; x <= width; ++x) bottom_ra.push_back(ra.from_radians(sky(x, height).ra_rad));
+  for (int y = 0; y <= height; ++y) left_dec.push_back(dec.from_radians(sky(0, y).dec_rad));
+  // An edge that is wholly beyond the horizon sets no scale.
+  const auto step_for = [](const Coordinate& coordinate, const std::vector<double>& edge) {
+    const bool on_sky = std::ranges::any_of(edge, [](double value) { return !std::isnan(value); });
+    return on_sky ? coordinate.choose_step(edge) : coordinate.round_steps().back();
+  };
+  const std::int64_t ra_step = step_for(ra, bottom_ra);
+  const std::int64_t dec_step = step_for(dec, left_dec);
+
+  Graticule graticule{ra.ticks(bottom_ra, ra_step), dec.ticks(left_dec, dec_step), {}};
+  std::vector<Direction> above(width + 1), below(width + 1);
+  const auto line_between = [&](Direction a, Direction b) {
+    return ra.crossing(ra.from_radians(a.ra_rad), ra.from_radians(b.ra_rad), ra_step) ||
+           dec.crossing(dec.from_radians(a.dec_rad), dec.from_radians(b.dec_rad), dec_step);
+  };
+  for (int y = 0; y <= height; ++y) {
+    std::swap(above, below);
+    for (int x = 0; x <= width; ++x) below[x] = sky(x, y);
+    for (int x = 0; y > 0 && x < width; ++x) {
+      graticule.on_line.push_back(line_between(above[x], above[x + 1]) || line_between(above[x], below[x]));
+    }
+  }
+  return graticule;
+}
+
+}  // namespace fringekit::detail

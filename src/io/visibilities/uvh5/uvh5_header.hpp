@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+
+#include "fringekit/model/visibilities.hpp"
+#include "io/hdf5/file.hpp"
+#include "io/visibilities/headers.hpp"
+#include "io/visibilities/visibility_file.hpp"
+
+// What a UVH5 file says of all its rows.
+
+namespace fringekit::detail {
+
+/// As AIPS numbers them.
+inline constexpr CorrelationCodes uvh5_correlation_codes{-5, -7, -8, -6, -1, -3, -4, -2, 1, 2, 3, 4};
+
+struct Uvh5Part : VisibilityFile::Part {
+  std::int64_t first_channel = 0;  ///< Among the file's.
+};
+
+struct Uvh5Header {
+  std::vector<Uvh5Part> parts;
+  hdf5::Shape samples;                                           ///< The file's rows, channels and correlations.
+  std::unordered_map<std::int64_t, std::int32_t> antenna_index;  ///< By the file's antenna number.
+  Dialect dialect;
+  std::string unit;  ///< Of `visdata`.
+};
+
+/// All but the precision, which is that of the samples.
+Uvh5Header read_uvh5_header(const hdf5::File& file, bool separate_windows = false);
+
+/// All but the counts of times, baselines and antennas with data, which follow from the rows.
+void write_uvh5_header(hdf5::File& file, const VisibilityHeader& header);
+
+}  // namespace fringekit::detail

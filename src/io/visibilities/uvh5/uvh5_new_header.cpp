@@ -1,0 +1,109 @@
+// Writes the part of a new UVH5 file's header that does not depend on its rows.
+
+#include <algorithm>
+#include <cmath>
+
+#include "astro/mount.hpp"
+#include "fringekit/astro/geodetic.hpp"
+#include "fringekit/core/constants.hpp"
+#include "io/text/fields.hpp"
+#include "io/visibilities/headers.hpp"
+#include "io/visibilities/uvh5/uvh5_header.hpp"
+#include "io/visibilities/visibility_writer.hpp"
+
+namespace fringekit::detail {
+namespace {
+
+using hdf5::File;
+
+constexpr double degree = pi / 180;
+
+/// pyuvdata refuses a name that it does not know, and knows no beam waveguides.
+std::string mount_name(Mount mount) {
+  const bool waveguide = mount == Mount::waveguide_right || mount == Mount::waveguide_left;
+  return lower_case(std::string(standard_name(waveguide ? Mount::unknown : mount)));
+}
+
+void write_telescope(File& file, const VisibilityHeader& header) {
+  const Telescope& telescope = header.telescope;
+  const bool circular_feeds = std::ranges::any_of(header.correlations, is_circular);
+  const std::string name = telescope.name.empty() ? "unknown" : telescope.name;
+  file.put_text("Header/telescope_name", name);
+  file.put_text("Header/instrument", name);
+  file.put_text("Header/telescope_frame", "itrs");
+  const Geodetic site = to_geodetic(telescope.centre_itrf_m);
+  file.put_number("Header/longitude", site.longitude_rad / degree);
+  file.put_number("Header/latitude", site.latitude_rad / degree);
+  file.put_number("Header/altitude", site.height_m);
+
+  std::vector<std::string> names, mounts, feeds;
+  std::vector<double> offsets, diameters, angles;
+  for (const Antenna& antenna : telescope.antennas) {
+    names.push_back(antenna.name);
+    mounts.push_back(mount_name(antenna.mount));
+    diameters.push_back(antenna.diameter_m);
+    for (int axis = 0; axis < 3; ++axis) offsets.push_back(antenna.itrf_m[axis] - telescope.centre_itrf_m[axis]);
+    feeds.insert(feeds.end(), {circular_feeds ? "r" : "x", circular_feeds ? "l" : "y"});
+    for (const double angle : feed_angles(header, names.size() - 1)) angles.push_back(angle);
+  }
+  const std::int64_t antennas = std::ssize(names);
+  file.put_number("Header/Nants_telescope", antennas);
+  file.put_list("Header/antenna_numbers", antenna_numbers(telescope));
+  file.put_texts("Header/antenna_names", {antennas}, names);
+  file.put("Header/antenna_positions", {antennas, 3}, offsets.data());
+  if (std::ranges::count(diameters, 0.0) < antennas) file.put_list("Header/antenna_diameters", diameters);
+  file.put_texts("Header/mount_type", {antennas}, mounts);
+  file.put_number("Header/Nfeeds", std::int64_t{2});
+  file.put_texts("Header/feed_array", {antennas, 2}, feeds);
+  file.put("Header/feed_angle", {antennas, 2}, angles.data());
+}
+
+void write_phase_centre(File& file, const VisibilityHeader& header) {
+  const std::optional<Direction>& centre = header.phase_centre;
+  const std::string entry = "Header/phase_center_catalog/0/";
+  const Direction direction = centre.value_or(Direction{0, pi / 2});
+  file.put_number("Header/Nphase", std::int64_t{1});
+  file.put_text(entry + "cat_name", !header.field_name.empty() ? header.field_name : centre ? "field" : "unprojected");
+  file.put_text(entry + "cat_type", centre ? "sidereal" : "unprojected");
+  file.put_text(entry + "cat_frame", centre ? "icrs" : "altaz");
+  file.put_number(entry + "cat_lon", direction.ra_rad - 2 * pi * std::floor(direction.ra_rad / (2 * pi)));
+  file.put_number(entry + "cat_lat", direction.dec_rad);
+  if (centre) file.put_number(entry + "cat_epoch", 2000.0);
+  file.put_text(entry + "info_source", "user");
+}
+
+}  // namespace
+
+void write_uvh5_header(File& file, const VisibilityHeader& header) {
+  file.put_text("Header/version", "1.2");
+  file.put_text("Header/history", header.history);
+  file.put_text("Header/vis_units", "Jy");
+  file.put_text("Header/pol_convention", "avg");
+  file.put_number("Header/Nblts", header.rows);
+  file.put_number("Header/dut1", header.earth.ut1_minus_utc_s);
+  file.put_number("Header/extra_keywords/xp_rad", header.earth.polar_x_rad);
+  file.put_number("Header/extra_keywords/yp_rad", header.earth.polar_y_rad);
+  // The padding leaves room for `predict` to put any other frame in its place.
+  file.put_text("Header/extra_keywords/polframe", frame_name(header.polarisation_frame).append(8, '\0'));
+  write_telescope(file, header);
+  write_phase_centre(file, header);
+
+  file.put_number<std::int64_t>("Header/Nfreqs", std::ssize(header.frequency_hz));
+  file.put_list("Header/freq_array", header.frequency_hz);
+  std::vector<double> widths = header.channel_width_hz;
+  for (double& width : widths) width = std::abs(width);
+  file.put_list("Header/channel_width", widths);
+  file.put_number("Header/Nspws", std::int64_t{1});
+  file.put_list("Header/spw_array", std::vector<std::int64_t>{0});
+  file.put_list("Header/flex_spw_id_array", std::vector<std::int64_t>(header.frequency_hz.size()));
+
+  std::vector<std::int64_t> codes;
+  codes.reserve(header.correlations.size());
+  for (const Correlation correlation : header.correlations) {
+    codes.push_back(uvh5_correlation_codes[static_cast<std::size_t>(correlation)]);
+  }
+  file.put_number<std::int64_t>("Header/Npols", std::ssize(codes));
+  file.put_list("Header/polarization_array", codes);
+}
+
+}  // namespace fringekit::detail

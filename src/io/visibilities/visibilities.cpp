@@ -1,0 +1,221 @@
+#include "fringekit/io/visibilities.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <utility>
+
+#include "fringekit/core/error.hpp"
+#include "io/files/crash_report.hpp"
+#include "io/files/staged_file.hpp"
+#include "io/text/fields.hpp"
+#include "io/visibilities/fingerprint.hpp"
+#include "io/visibilities/headers.hpp"
+#include "io/visibilities/other_formats.hpp"
+#include "io/visibilities/visibility_file.hpp"
+#include "model/recorded_frame.hpp"
+
+namespace fringekit {
+namespace detail {
+namespace {
+
+// Bounds what a format holds beside the caller's rows.
+constexpr std::int64_t rows_at_once = 1 << 15;
+
+/// Fills `values` with `row_size` of them for each of `count` rows from `first`, by calling `read(run, values)`.
+/// Short runs that lie close together are read as one, with the rows between them, since each call has its price.
+template <class T, class Read>
+void gather(const RowRuns& runs, std::int64_t first, std::int64_t count, std::int64_t row_size, bool may_span,
+            T* values, Read read) {
+  constexpr std::int64_t bytes_worth_a_call = 1 << 13, most_bytes = 1 << 20;
+  const auto row_bytes = static_cast<std::int64_t>(row_size * sizeof(T));
+  const auto is_short = [&](std::int64_t rows) { return may_span && rows * row_bytes <= bytes_worth_a_call; };
+  std::vector<std::int64_t> wanted;
+  std::vector<T> spanned;
+  const auto read_wanted = [&] {
+    if (wanted.empty()) return;
+    const RowRun span{wanted.front(), wanted.back() + 1 - wanted.front()};
+    spanned.resize(span.count * row_size);
+    read(span, spanned.data());
+    for (const std::int64_t row : wanted)
+      values = std::copy_n(&spanned[(row - span.first) * row_size], row_size, values);
+    wanted.clear();
+  };
+  runs.each(first, count, [&](const RowRun& run, std::int64_t) {
+    if (run.count == count || !is_short(run.count * run.stride)) {
+      read_wanted();
+      read(run, values);
+      values += run.count * row_size;
+      return;
+    }
+    if (!wanted.empty() &&
+        (!is_short(run.first - wanted.back()) || (run.first - wanted.front()) * row_bytes > most_bytes)) {
+      read_wanted();
+    }
+    for (std::int64_t k = 0; k < run.count; ++k) wanted.push_back(run[k]);
+  });
+  read_wanted();
+}
+
+class PartSource : public VisibilitySource {
+ public:
+  PartSource(std::shared_ptr<VisibilityFile> file, std::size_t part) : file_(std::move(file)), part_(part) {}
+
+  const VisibilityHeader& header() const override { return file_->parts[part_].header; }
+
+  void read_rows(std::int64_t first_row, std::int64_t count, std::vector<VisibilityRow>& rows) override {
+    if (!header().fault.empty()) throw InputError(header().fault);
+    read_stored_rows(first_row, count, rows);
+    file_->correct_rows(part_, rows);
+  }
+
+  void read(const BlockRange& range, VisibilityBlock<float>& block) override { read_block(range, block); }
+  void read(const BlockRange& range, VisibilityBlock<double>& block) override { read_block(range, block); }
+
+ protected:
+  const VisibilityFile& file() const { return *file_; }
+
+  void read_stored_rows(std::int64_t first_row, std::int64_t count, std::vector<VisibilityRow>& rows) {
+    require_within({first_row, count, 0, 0}, header());
+    rows.resize(count);
+    const CrashReport report(file_->name);
+    for (std::int64_t done = 0; done < count; done += rows_at_once) {
+      gather(runs(), first_row + done, std::min(rows_at_once, count - done), 1, true, &rows[done],
+             [&](const RowRun& run, VisibilityRow* own) { file_->read_rows(part_, run, own); });
+    }
+  }
+
+ private:
+  const RowRuns& runs() const { return file_->parts[part_].rows; }
+
+  template <class Real>
+  void read_block(const BlockRange& range, VisibilityBlock<Real>& block) {
+    require_within(range, header());
+    block.range = range;
+    read_rows(range.first_row, range.rows, block.rows);
+    const std::int64_t row_size = range.channels * std::ssize(header().correlations);
+    block.vis.resize(range.rows * row_size);
+    block.weight.resize(file_->unit_weights ? 0 : block.vis.size());
+    block.flagged.resize(file_->nothing_flagged ? 0 : block.vis.size());
+    if (block.vis.empty()) return;
+    file_->require_known_feeds(file_->parts[part_]);
+    const CrashReport report(file_->name);
+    const auto fill = [&](auto& values, auto read) {
+      if (values.empty()) return;
+      gather(runs(), range.first_row, range.rows, row_size, file_->samples_are_alike, values.data(),
+             [&](const RowRun& run, auto* own) {
+               read(Patch{part_, run, range.first_channel, range.channels}, own);
+             });
+    };
+    fill(block.vis, [&](const Patch& patch, std::complex<Real>* vis) { file_->read(patch, vis); });
+    fill(block.weight, [&](const Patch& patch, float* weights) { file_->read_weights(patch, weights); });
+    fill(block.flagged, [&](const Patch& patch, std::uint8_t* flags) { file_->read_flags(patch, flags); });
+    const SampleEncoding& encoding = file_->parts[part_].encoding;
+    if (!block.weight.empty()) encoding.reorder(block.weight.data(), range.rows * range.channels);
+    if (!block.flagged.empty()) encoding.reorder(block.flagged.data(), range.rows * range.channels);
+  }
+
+  std::shared_ptr<VisibilityFile> file_;
+  std::size_t part_;
+};
+
+class ColumnSource final : public PartSource, public RecordedFrame {
+ public:
+  ColumnSource(const std::shared_ptr<VisibilityFile>& file, std::size_t part, std::string column)
+      : PartSource(file, part), column_(std::move(column)) {}
+
+  void require_sure_frame() const override {
+    const CrashReport report(file().name);
+    if (file().frame_is_in_doubt()) throw InputError(doubted_frame_text(file(), column_));
+  }
+
+ private:
+  std::string column_;
+};
+
+class StoredSource final : public PartSource {
+ public:
+  StoredSource(const std::shared_ptr<VisibilityFile>& file, std::size_t part)
+      : PartSource(file, part), header_(file->parts[part].header) {
+    if (!header_.feeds_renamed || file->parts[part].feeds.stated_x_east) return;
+    std::ranges::transform(header_.correlations, header_.correlations.begin(), with_x_and_y_exchanged);
+    header_.feeds_renamed = false;
+  }
+
+  const VisibilityHeader& header() const override { return header_; }
+
+  void read_rows(std::int64_t first_row, std::int64_t count, std::vector<VisibilityRow>& rows) override {
+    read_stored_rows(first_row, count, rows);
+  }
+
+ private:
+  VisibilityHeader header_;
+};
+
+}  // namespace
+
+bool is_measurement_set(const std::filesystem::path& path) {
+  std::error_code unreadable;
+  return std::filesystem::exists(path / "table.dat", unreadable);
+}
+
+std::shared_ptr<VisibilityFile> open_visibility_file(const std::filesystem::path& path, FileAccess access,
+                                                     const ReadOptions& options) {
+  refuse_other_formats(path);
+  const CrashReport report(path);
+  const auto with_options = [&](std::shared_ptr<VisibilityFile> file) {
+    file->set_options(options);
+    return file;
+  };
+  if (is_measurement_set(path)) return with_options(open_measurement_set(without_final_slash(path), access));
+  if (std::error_code unreadable; std::filesystem::is_directory(path, unreadable)) {
+    throw InputError(path.string() + ": is a folder without the table.dat of a Measurement Set");
+  }
+  return with_options(open_uvh5_file(path, access));
+}
+
+std::string column_named(const VisibilityFile& file, const std::string& typed) {
+  if (file.has(typed)) return typed;
+  const std::string wanted = lower_case(typed) == "visdata" ? "data" : lower_case(typed);
+  const auto found = std::ranges::find_if(file.columns, [&](const auto& name) { return lower_case(name) == wanted; });
+  return found != file.columns.end() ? *found : typed;
+}
+
+VisibilitySet make_set(const std::shared_ptr<VisibilityFile>& file, const std::string& column) {
+  VisibilitySet set{{}, column, file->columns};
+  for (std::size_t part = 0; part < file->parts.size(); ++part) {
+    set.parts.push_back(std::make_unique<ColumnSource>(file, part, column));
+  }
+  return set;
+}
+
+VisibilitySet make_stored_set(const std::shared_ptr<VisibilityFile>& file) {
+  VisibilitySet set{{}, "", file->columns};
+  for (std::size_t part = 0; part < file->parts.size(); ++part) {
+    set.parts.push_back(std::make_unique<StoredSource>(file, part));
+  }
+  return set;
+}
+
+}  // namespace detail
+
+VisibilitySet open_visibilities(const std::filesystem::path& path, const std::string& column,
+                                const ReadOptions& options) {
+  const detail::CrashReport report(path);
+  const auto file = detail::open_visibility_file(path, detail::FileAccess::read, options);
+  const std::string usual = file->has("CORRECTED_DATA") ? "CORRECTED_DATA" : "DATA";
+  const std::string chosen = column.empty() ? usual : detail::column_named(*file, column);
+  if (!file->has(chosen)) {
+    throw InputError(fmt::format("{}: has no column of visibilities named {}; it has {}", file->name, chosen,
+                                 file->columns.empty() ? "none" : fmt::format("{}", fmt::join(file->columns, ", "))));
+  }
+  for (const std::string& each : file->columns) {
+    if (!file->is_unfinished(each)) continue;
+    if (each == chosen) throw InputError(file->unfinished_text(each));
+    detail::warn(file->unfinished_text(each));
+  }
+  file->select(chosen);
+  return detail::make_set(file, chosen);
+}
+
+}  // namespace fringekit

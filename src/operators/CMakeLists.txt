@@ -1,0 +1,3 @@
+add_subdirectory(scene)
+add_subdirectory(predictors)
+add_subdirectory(imaging)

@@ -1,0 +1,1 @@
+target_sources(fringekit_pipeline PRIVATE beam_fit.cpp row_terms.cpp stokes.cpp)

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "fringekit/astro/axes.hpp"
+#include "fringekit/model/visibilities.hpp"
+#include "operators/imaging/stokes.hpp"
+
+namespace fringekit::detail {
+
+struct Turn {
+  double cos = 1;
+  double sin = 0;
+};
+
+/// What every channel of a row shares.
+struct RowTerms {
+  double uvw_m[3] = {};  ///< Towards the image's centre.
+  double delay_m = 0;    ///< To be taken off, to phase a drift scan there.
+  Turn difference;       ///< Of the two antennas' angles.
+  Turn sum;
+  bool is_cross = false;  ///< Not an auto-correlation.
+  bool is_finite = false;
+};
+
+/// Phases a window's rows to `centre` if they drift, and finds the angles that `recipe` removes.
+class RowGeometry {
+ public:
+  RowGeometry(const VisibilityHeader& header, const Direction& centre, const StokesRecipe& recipe);
+
+  RowTerms terms(const VisibilityRow& row);
+
+  /// What it holds for 10,000 times, which few observations exceed.
+  static constexpr std::int64_t bytes_for_times = std::int64_t{2} << 20;
+
+ private:
+  /// The uvw axes at one time.
+  struct Frames {
+    Axes centre;
+    Axes pointing;
+  };
+
+  const Frames& frames(const JulianDate& time);
+  double angle_rad(std::int32_t index, const JulianDate& time);
+
+  const VisibilityHeader* header_;
+  Direction centre_;
+  StokesRecipe recipe_;
+  Axes site_;
+  std::vector<Axes> antenna_sites_;
+  std::map<std::pair<double, double>, Frames> frames_;  // By time, for rows in any order.
+};
+
+/// The ICRS direction that is overhead at `time`.
+Direction zenith_at(const VisibilityHeader& header, const JulianDate& time);
+
+}  // namespace fringekit::detail

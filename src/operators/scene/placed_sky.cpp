@@ -1,0 +1,175 @@
+#include "operators/scene/placed_sky.hpp"
+
+#include "fringekit/astro/projection.hpp"
+#include "fringekit/core/launch.hpp"
+#include "predict/device_inputs.hpp"
+
+namespace fringekit::detail {
+namespace {
+
+std::vector<CatalogueSource> catalogue_of(const Scene& scene) {
+  const Observation& observation = scene.observation();
+  std::vector<CatalogueSource> catalogue(scene.sources());
+  std::int32_t table_rows = 0;
+  for (Index index = 0; index < scene.sources(); ++index) {
+    const Source& source = scene.source(index);
+    const Direction& direction = source.direction;
+    CatalogueSource& entry = catalogue[index];
+    entry.position = to_triple(scene.position(index));
+    entry.north = to_triple(project(scene.catalogue(), tangent_axes(direction.ra_rad, direction.dec_rad).y));
+    entry.gaussian_abc = to_triple(
+        gaussian_coefficients(source.shape, direction, observation.drift ? direction : observation.phase_centre));
+    std::copy_n(source.stokes_jy.begin(), 4, entry.stokes_jy);
+    // A flat source need have no reference frequency, but its padding of zeros is evaluated all the same.
+    entry.reference_hz = source.spectral_terms.empty() ? observation.first_frequency_hz : source.reference_frequency_hz;
+    entry.table_row = has_plain_spectrum(source) ? -1 : table_rows++;
+    entry.model = source.spectrum == SpectrumKind::ordinary ? SpectralModel::polynomial : SpectralModel::log10;
+  }
+  return catalogue;
+}
+
+std::vector<double> spectral_terms_of(const Scene& scene, Index count) {
+  std::vector<double> terms(scene.sources() * count);
+  for (Index index = 0; index < scene.sources(); ++index) {
+    const Source& source = scene.source(index);
+    if (!has_plain_spectrum(source)) continue;
+    std::copy(source.spectral_terms.begin(), source.spectral_terms.end(), terms.begin() + index * count);
+  }
+  return terms;
+}
+
+struct PlaceSources {
+  const CatalogueSource* catalogue;
+  const std::int32_t* indices;
+  const double* apparent;  ///< Null if the catalogue's directions serve.
+  Triad to_uvw;
+  Triad north_to_uvw;
+  PolarFrame frame;
+  bool drift;
+  PlacedSource* placed;
+  double* cube_lm;
+  double* polar_lmn;
+  double* gaussian_abc;
+
+  KOKKOS_INLINE_FUNCTION void operator()(Index item) const {
+    const CatalogueSource& source = catalogue[indices[item]];
+    const Triple position = to_uvw(source.position);
+    const Triple seen = apparent != nullptr ? load_triple(apparent, item) : position;
+    const Triple lmn = drift ? seen : position;
+    Triple east = cross_product(north_to_uvw(source.north), seen);
+    const double stretch = math::rsqrt(inner(east, east));
+    for (int k = 0; k < 3; ++k) east[k] *= stretch;
+    const Triple north = cross_product(seen, east);
+    const Triple offset = frame.vector(drift ? lmn : offset_from_centre(lmn));
+    placed[item] = {offset, lmn, seen, north};
+    store_triple(polar_lmn, item, {{offset[0], offset[1], offset[2] + 1}});
+    cube_lm[2 * item] = lmn[0];
+    cube_lm[2 * item + 1] = lmn[1];
+
+    Triple abc = source.gaussian_abc;
+    if (drift) {
+      const double mixed = abc[0] * east[0] * east[1] + abc[1] * (east[0] * north[1] + east[1] * north[0]) +
+                           abc[2] * north[0] * north[1];
+      abc = {{envelope_exponent(abc, east[0], north[0]), mixed, envelope_exponent(abc, east[1], north[1])}};
+    }
+    store_triple(gaussian_abc, item, frame.ellipse(abc));
+  }
+};
+
+}  // namespace
+
+template <class Real>
+PlacedSky<Real>::PlacedSky(const Exec& exec, const Scene& scene, const Method& method)
+    : exec_(exec),
+      scene_(scene),
+      method_(method),
+      catalogue_(exec, "catalogue", catalogue_of(scene)),
+      spectral_terms_(exec, "spectral_terms", spectral_terms_of(scene, method.spectral_terms)) {}
+
+template <class Real>
+void PlacedSky<Real>::reserve(const BlockPlan& plan) {
+  const Index places = plan.times * scene_.sources();
+  risen_ = {exec_, "risen", places};
+  apparent_ = {exec_, "apparent_directions", method_.apparent_directions ? 3 * places : 0};
+  table_jy_ = {exec_, "fluxes", method_.tabulated_sources * plan.channels * 4};
+  placed_ = allocate<PlacedSource*>(exec_, "fringekit::simulate::placed_sources", method_.chunk);
+  coordinates_ = allocate<double*>(exec_, "fringekit::simulate::source_coordinates", 8 * method_.chunk);
+}
+
+template <class Real>
+void PlacedSky<Real>::load_times(std::span<const Moment> moments) {
+  first_time_ = moments.front().index;
+  for (const Moment& moment : moments) {
+    const Index first = (moment.index - first_time_) * scene_.sources();
+    std::copy(moment.risen.begin(), moment.risen.end(), risen_.host(first));
+    if (method_.apparent_directions) scene_.apparent_directions(moment, apparent_.host(3 * first));
+  }
+  risen_.upload(exec_);
+  apparent_.upload(exec_);
+}
+
+template <class Real>
+void PlacedSky<Real>::load_channels(const IndexRun& channels) {
+  channels_ = channels;
+  if (method_.tabulated_sources == 0) return;
+  std::vector<double> frequency_hz(channels.count);
+  for (Index k = 0; k < channels.count; ++k) {
+    frequency_hz[k] = channel_frequency_hz(scene_.observation(), channels.first + k);
+  }
+  std::vector<StokesFlux> spectrum(channels.count);
+  Real* next = table_jy_.host();
+  for (Index index = 0; index < scene_.sources(); ++index) {
+    if (has_plain_spectrum(scene_.source(index))) continue;
+    flux_at(scene_.source(index), frequency_hz, spectrum);
+    for (const StokesFlux& flux : spectrum) next = std::copy(flux.begin(), flux.end(), next);
+  }
+  table_jy_.upload(exec_);
+}
+
+template <class Real>
+std::vector<IndexRun> PlacedSky<Real>::chunks(const Moment& moment) const {
+  const Index points =
+      std::lower_bound(moment.risen.begin(), moment.risen.end(), scene_.points()) - moment.risen.begin();
+  std::vector<IndexRun> runs;
+  const auto cut = [&](Index first, Index end) {
+    const Index pieces = ceil_div(end - first, method_.chunk);
+    for (Index piece = 0; piece < pieces; ++piece) {
+      const Index from = (end - first) * piece / pieces;
+      runs.push_back({first + from, (end - first) * (piece + 1) / pieces - from});
+    }
+  };
+  cut(0, points);
+  cut(points, std::ssize(moment.risen));
+  return runs;
+}
+
+template <class Real>
+SkyChunk<Real> PlacedSky<Real>::place(const Moment& moment, const IndexRun& chunk) const {
+  const Index first = (moment.index - first_time_) * scene_.sources() + chunk.first;
+  double* const cube_lm = coordinates_.data();
+  double* const polar_lmn = cube_lm + 2 * method_.chunk;
+  double* const gaussian_abc = polar_lmn + 3 * method_.chunk;
+  Kokkos::parallel_for(
+      "fringekit::simulate::place_sources", Range<Exec>(exec_, 0, chunk.count),
+      PlaceSources{catalogue_.device(), risen_.device(first), apparent_.device_or_null(3 * first),
+                   to_triad(moment.uvw_in_catalogue),
+                   to_triad(method_.apparent_directions ? scene_.unaberrated_uvw(moment) : moment.uvw_in_catalogue),
+                   polar_frame_of(moment), scene_.observation().drift, placed_.data(), cube_lm, polar_lmn,
+                   gaussian_abc});
+  return {chunk.count,
+          placed_.data(),
+          cube_lm,
+          polar_lmn,
+          moment.risen[chunk.first] >= scene_.points() ? gaussian_abc : nullptr,
+          risen_.device(first),
+          catalogue_.device(),
+          spectral_terms_.device(),
+          method_.spectral_terms,
+          table_jy_.device(),
+          channels_};
+}
+
+template class PlacedSky<float>;
+template class PlacedSky<double>;
+
+}  // namespace fringekit::detail

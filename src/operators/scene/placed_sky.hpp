@@ -1,0 +1,98 @@
+#pragma once
+
+#include <span>
+
+#include "core/phasors.hpp"
+#include "pipeline/simulate/plan.hpp"
+#include "predict/polar_frame.hpp"
+#include "stream/staged_array.hpp"
+
+namespace fringekit::detail {
+
+/// What does not change during a run. Vectors are along the axes of `Scene::catalogue`.
+struct CatalogueSource {
+  Triple position;
+  Triple north;
+  Triple gaussian_abc;  ///< In the (l, m) plane; in a drift scan, east and north at the source.
+  double stokes_jy[4];
+  double reference_hz;
+  std::int32_t table_row;  ///< Of its fluxes, or -1 if its spectrum is plain.
+  SpectralModel model;
+};
+
+/// Some risen sources at one time, all points or all Gaussians, in the device's memory.
+template <class Real>
+struct SkyChunk {
+  Index count;
+  const PlacedSource* placed;
+  const double* cube_lm;       ///< (source, 2).
+  const double* polar_lmn;     ///< (source, 3): `PlacedSource::offset` + (0, 0, 1), for the correlator.
+  const double* gaussian_abc;  ///< (source, 3) in the polar frame, or null for points.
+
+  const std::int32_t* indices;
+  const CatalogueSource* catalogue;
+  const double* spectral_terms;
+  Index term_count;
+  const Real* table_jy;  ///< (row, channel of the block, Stokes).
+  IndexRun table_channels;
+
+  /// I, Q, U and V.
+  KOKKOS_INLINE_FUNCTION Kokkos::Array<double, 4> stokes_jy(Index item, Index channel, double frequency_hz) const {
+    const CatalogueSource& source = catalogue[indices[item]];
+    if (source.table_row >= 0) {
+      const Real* const row = table_jy + (source.table_row * table_channels.count + channel - table_channels.first) * 4;
+      return {{row[0], row[1], row[2], row[3]}};
+    }
+    const double* const flux = source.stokes_jy;
+    const double* const terms = spectral_terms + indices[item] * term_count;
+    const bool ordinary = source.model == SpectralModel::polynomial;
+    const double value =
+        spectral_flux(source.model, ordinary ? flux[0] : 1, frequency_hz / source.reference_hz, terms, term_count);
+    const double ratio = !ordinary ? value : flux[0] != 0 ? value / flux[0] : 1;
+    const auto scaled = [&](int k) { return flux[k] != 0 ? flux[k] * ratio : 0; };
+    return {{ordinary ? value : scaled(0), scaled(1), scaled(2), scaled(3)}};
+  }
+};
+
+inline PolarFrame polar_frame_of(const Moment& moment) {
+  return polar_frame(to_triple(project(moment.uvw, {0, 0, 1})));
+}
+
+/// A scene's sources in the device's memory.
+template <class Real>
+class PlacedSky {
+ public:
+  using Exec = Kokkos::DefaultExecutionSpace;
+
+  PlacedSky(const Exec& exec, const Scene& scene, const Method& method);
+
+  /// Allocates what depends on the block, once everything is uploaded.
+  void reserve(const BlockPlan& plan);
+
+  /// Each of these two needs the instance to have been fenced since its last call.
+  void load_times(std::span<const Moment> moments);
+  void load_channels(const IndexRun& channels);
+
+  /// Runs of a moment's risen sources, to be placed one after another.
+  std::vector<IndexRun> chunks(const Moment& moment) const;
+
+  /// Queues the work. The chunk before it is overwritten.
+  SkyChunk<Real> place(const Moment& moment, const IndexRun& chunk) const;
+
+ private:
+  Exec exec_;
+  const Scene& scene_;
+  Method method_;
+  StagedArray<CatalogueSource> catalogue_;
+  StagedArray<double> spectral_terms_;
+
+  Index first_time_ = 0;
+  IndexRun channels_{};
+  StagedArray<std::int32_t> risen_;
+  StagedArray<double> apparent_;
+  StagedArray<Real> table_jy_;
+  Array<PlacedSource*> placed_;
+  Array<double*> coordinates_;
+};
+
+}  // namespace fringekit::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+// The two ways in which the beams enter the sum over sources.
+
+#include "operators/scene/beam_evaluator.hpp"
+#include "operators/scene/placed_sky.hpp"
+
+namespace fringekit::detail {
+
+/// One channel's Jones terms and fluxes, as the correlator takes them.
+template <class Real>
+struct JonesJob {
+  BeamEvaluator<Real> evaluator;
+  SkyChunk<Real> chunk;
+  const double* antenna_uvw_m;  ///< (antenna, 3) in the polar frame; null for the beams without a phase.
+  Index channel;
+  Index elements;
+  Complex<Real>* jones;  ///< (antenna, source, element).
+  Real* stokes_jy;       ///< (source, 4); may be null.
+};
+
+template <class Real>
+void queue_jones_terms(const Kokkos::DefaultExecutionSpace& exec, const JonesJob<Real>& job);
+
+/// The sky as the one beam passes it, laid out as `ChannelSumJob::brightness`.
+template <class Real>
+struct BrightnessJob {
+  BeamEvaluator<Real> evaluator;
+  SkyChunk<Real> chunk;
+  IndexRun channels;
+  Index stokes_count;
+  Real* brightness;
+};
+
+template <class Real>
+void queue_brightness(const Kokkos::DefaultExecutionSpace& exec, const BrightnessJob<Real>& job);
+
+}  // namespace fringekit::detail

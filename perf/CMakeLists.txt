@@ -2,14 +2,12 @@ find_package(benchmark REQUIRED)
 
 # What needs no Kokkos, and so no device compiler.
 add_library(fringekit_perf_host OBJECT cases.cpp workloads.cpp wproj_table.cpp)
-target_include_directories(fringekit_perf_host PUBLIC ${PROJECT_SOURCE_DIR}/tests PRIVATE ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(fringekit_perf_host PUBLIC benchmark::benchmark)
+target_include_directories(fringekit_perf_host PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(fringekit_perf_host PUBLIC benchmark::benchmark fringekit_validation)
 fringekit_set_flags(fringekit_perf_host)
 if(NOT FRINGEKIT_KERNELS_ONLY)
-  set(direct ${PROJECT_SOURCE_DIR}/tests/pipeline/simulate/direct)
-  target_sources(fringekit_perf_host PRIVATE observations.cpp predict_file.cpp simulate.cpp ${direct}_beams.cpp
-                                             ${direct}_sum.cpp)
-  target_link_libraries(fringekit_perf_host PRIVATE fringekit::io fringekit::pipeline fmt::fmt)
+  target_sources(fringekit_perf_host PRIVATE observations.cpp predict_file.cpp simulate.cpp)
+  target_link_libraries(fringekit_perf_host PRIVATE fringekit::io fringekit::pipeline fringekit_direct_sum fmt::fmt)
 endif()
 
 add_executable(fringekit_perf main.cpp ceilings.cpp beam_cube.cpp correlate.cpp predict.cpp gridder.cpp random_states.cpp

@@ -1,6 +1,6 @@
-#include "beam/problem.hpp"
 #include "harness.hpp"
-#include "support/errors.hpp"
+#include "validation/beam_problem.hpp"
+#include "validation/errors.hpp"
 #include "workloads.hpp"
 
 namespace fringekit::perf {

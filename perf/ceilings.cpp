@@ -5,7 +5,7 @@
 
 #include "core/mma.hpp"
 #include "harness.hpp"
-#include "support/arrays.hpp"
+#include "validation/arrays.hpp"
 
 namespace fringekit::perf {
 namespace {

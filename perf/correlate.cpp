@@ -1,7 +1,7 @@
-#include "correlate/on_device.hpp"
 #include "fringekit/random/xorwow.hpp"
 #include "harness.hpp"
-#include "support/errors.hpp"
+#include "validation/correlation_on_device.hpp"
+#include "validation/errors.hpp"
 #include "workloads.hpp"
 
 namespace fringekit::perf {

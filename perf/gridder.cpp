@@ -8,8 +8,8 @@
 #include <random>
 
 #include "harness.hpp"
-#include "support/arrays.hpp"
-#include "support/errors.hpp"
+#include "validation/arrays.hpp"
+#include "validation/errors.hpp"
 #include "workloads.hpp"
 
 namespace fringekit::perf {

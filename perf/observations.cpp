@@ -6,7 +6,7 @@
 #include <future>
 
 #include "fringekit/io/visibilities.hpp"
-#include "pipeline/simulate/direct_sum.hpp"
+#include "validation/direct_sum.hpp"
 #include "workloads.hpp"
 
 namespace fringekit::perf {

@@ -1,7 +1,7 @@
 #include "fringekit/predict/rows.hpp"
 #include "harness.hpp"
-#include "support/arrays.hpp"
-#include "support/errors.hpp"
+#include "validation/arrays.hpp"
+#include "validation/errors.hpp"
 #include "workloads.hpp"
 
 namespace fringekit::perf {

@@ -1,5 +1,5 @@
+#include "validation/random_states.hpp"
 #include "harness.hpp"
-#include "random/states.hpp"
 
 namespace fringekit::perf {
 namespace {

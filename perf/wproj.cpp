@@ -5,8 +5,8 @@
 
 #include "fringekit/core/math.hpp"
 #include "harness.hpp"
-#include "imaging/on_device.hpp"
-#include "support/errors.hpp"
+#include "validation/errors.hpp"
+#include "validation/w_projection_on_device.hpp"
 #include "workloads.hpp"
 #include "wproj_table.hpp"
 

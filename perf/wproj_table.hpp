@@ -1,6 +1,6 @@
 #pragma once
 
-#include "imaging/plain_sums.hpp"
+#include "validation/imaging_sums.hpp"
 
 namespace fringekit::perf {
 

@@ -7,6 +7,8 @@ endif()
 # A library's flag for that is not a program's, and they share precompiled headers.
 set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
 
+link_libraries(fringekit_validation)
+
 # The entry point of tests that need Kokkos.
 add_library(fringekit_test_main OBJECT support/main.cpp)
 target_link_libraries(fringekit_test_main PUBLIC Kokkos::kokkos GTest::gmock)

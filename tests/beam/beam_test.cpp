@@ -2,10 +2,10 @@
 
 #include <random>
 
-#include "beam/problem.hpp"
 #include "fringekit/beam/gaussian.hpp"
 #include "support/backends.hpp"
-#include "support/errors.hpp"
+#include "validation/beam_problem.hpp"
+#include "validation/errors.hpp"
 
 namespace fringekit::test {
 namespace {

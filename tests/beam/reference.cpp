@@ -1,7 +1,7 @@
-#include "beam/problem.hpp"
 #include "reference/file.hpp"
 #include "support/backends.hpp"
-#include "support/errors.hpp"
+#include "validation/beam_problem.hpp"
+#include "validation/errors.hpp"
 
 namespace fringekit::test {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "fringekit/core/launch.hpp"
 #include "fringekit/core/math.hpp"
-#include "support/arrays.hpp"
 #include "support/backends.hpp"
+#include "validation/arrays.hpp"
 
 namespace fringekit::test {
 namespace {

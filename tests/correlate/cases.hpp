@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "correlate/problem.hpp"
+#include "validation/correlation_problem.hpp"
 
 namespace fringekit::test {
 

@@ -3,12 +3,12 @@
 #include <cstdlib>
 
 #include "correlate/cases.hpp"
-#include "correlate/on_device.hpp"
 #include "correlate/paths.hpp"
 #include "support/backends.hpp"
-#include "support/errors.hpp"
 #include "support/profiling.hpp"
 #include "support/warnings.hpp"
+#include "validation/correlation_on_device.hpp"
+#include "validation/errors.hpp"
 
 namespace fringekit::test {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "correlate/problem.hpp"
 #include "fringekit/correlate/correlator.hpp"
+#include "validation/correlation_problem.hpp"
 
 namespace fringekit::test {
 

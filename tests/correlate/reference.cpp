@@ -1,8 +1,8 @@
-#include "correlate/on_device.hpp"
 #include "correlate/paths.hpp"
 #include "reference/file.hpp"
 #include "support/backends.hpp"
-#include "support/errors.hpp"
+#include "validation/correlation_on_device.hpp"
+#include "validation/errors.hpp"
 
 namespace fringekit::test {
 namespace {

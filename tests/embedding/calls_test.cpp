@@ -4,8 +4,8 @@
 
 #include "embedding/audit.hpp"
 #include "fringekit/kernels.hpp"
-#include "support/arrays.hpp"
 #include "support/backends.hpp"
+#include "validation/arrays.hpp"
 
 namespace fringekit::test {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "embedding/audit.hpp"
 #include "fringekit/mpi.hpp"
-#include "support/arrays.hpp"
 #include "support/backends.hpp"
+#include "validation/arrays.hpp"
 
 namespace fringekit::test {
 namespace {

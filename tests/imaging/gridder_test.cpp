@@ -5,8 +5,8 @@
 #include "core/mma.hpp"
 #include "imaging/sum_problem.hpp"
 #include "support/backends.hpp"
-#include "support/errors.hpp"
 #include "support/profiling.hpp"
+#include "validation/errors.hpp"
 
 namespace fringekit::test {
 namespace {

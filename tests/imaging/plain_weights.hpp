@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "fringekit/imaging/weighting.hpp"
-#include "imaging/plain_sums.hpp"
+#include "validation/imaging_sums.hpp"
 
 namespace fringekit::test {
 

@@ -3,10 +3,10 @@
 #include <limits>
 
 #include "fringekit/imaging/gridder.hpp"
-#include "imaging/on_device.hpp"
 #include "reference/file.hpp"
 #include "support/backends.hpp"
-#include "support/errors.hpp"
+#include "validation/errors.hpp"
+#include "validation/w_projection_on_device.hpp"
 
 namespace fringekit::test {
 namespace {

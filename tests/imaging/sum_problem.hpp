@@ -7,7 +7,7 @@
 
 #include "fringekit/core/constants.hpp"
 #include "fringekit/imaging/gridder.hpp"
-#include "support/arrays.hpp"
+#include "validation/arrays.hpp"
 
 namespace fringekit::test {
 

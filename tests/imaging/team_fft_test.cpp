@@ -6,7 +6,7 @@
 
 #include <random>
 
-#include "support/errors.hpp"
+#include "validation/errors.hpp"
 
 namespace fringekit::test {
 namespace {

@@ -4,10 +4,10 @@
 #include <numeric>
 #include <random>
 
-#include "imaging/on_device.hpp"
 #include "support/backends.hpp"
-#include "support/errors.hpp"
 #include "support/profiling.hpp"
+#include "validation/errors.hpp"
+#include "validation/w_projection_on_device.hpp"
 
 namespace fringekit::test {
 namespace {

@@ -5,10 +5,10 @@
 #include <random>
 
 #include "fringekit/imaging/direct_sum.hpp"
-#include "imaging/on_device.hpp"
 #include "support/backends.hpp"
-#include "support/errors.hpp"
 #include "support/profiling.hpp"
+#include "validation/errors.hpp"
+#include "validation/w_projection_on_device.hpp"
 
 namespace fringekit::test {
 namespace {

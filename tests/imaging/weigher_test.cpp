@@ -7,9 +7,9 @@
 #include <random>
 
 #include "imaging/plain_weights.hpp"
-#include "support/arrays.hpp"
 #include "support/backends.hpp"
 #include "support/profiling.hpp"
+#include "validation/arrays.hpp"
 
 namespace fringekit::test {
 namespace {

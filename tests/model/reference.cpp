@@ -4,7 +4,7 @@
 
 #include "fringekit/model.hpp"
 #include "reference/file.hpp"
-#include "support/errors.hpp"
+#include "validation/errors.hpp"
 
 namespace fringekit::test {
 namespace {

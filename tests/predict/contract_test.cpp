@@ -2,8 +2,8 @@
 
 #include "fringekit/predict/antennas.hpp"
 #include "fringekit/predict/rows.hpp"
-#include "support/arrays.hpp"
 #include "support/profiling.hpp"
+#include "validation/arrays.hpp"
 
 namespace fringekit::test {
 namespace {

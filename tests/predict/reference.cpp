@@ -9,7 +9,7 @@
 #include "predict/runners.hpp"
 #include "reference/file.hpp"
 #include "support/backends.hpp"
-#include "support/errors.hpp"
+#include "validation/errors.hpp"
 
 namespace fringekit::test {
 namespace {

@@ -1,9 +1,9 @@
 #include "predict/runners.hpp"
 
 #include "fringekit/predict/rows.hpp"
-#include "support/arrays.hpp"
 #include "support/backends.hpp"
 #include "support/warnings.hpp"
+#include "validation/arrays.hpp"
 
 namespace fringekit::test {
 namespace {

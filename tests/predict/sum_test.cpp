@@ -2,9 +2,9 @@
 
 #include <random>
 
-#include "predict/oracle.hpp"
 #include "predict/runners.hpp"
-#include "support/errors.hpp"
+#include "validation/errors.hpp"
+#include "validation/oracle.hpp"
 
 namespace fringekit::test {
 namespace {

@@ -1,6 +1,6 @@
 #include "fringekit/random/quantise.hpp"
-#include "random/states.hpp"
 #include "support/backends.hpp"
+#include "validation/random_states.hpp"
 
 namespace fringekit::test {
 namespace {

@@ -1,7 +1,7 @@
 #include "fringekit/random/quantise.hpp"
-#include "random/states.hpp"
 #include "reference/file.hpp"
 #include "support/backends.hpp"
+#include "validation/random_states.hpp"
 
 namespace fringekit::test {
 namespace {

@@ -6,9 +6,9 @@
 #include "fringekit/astro/projection.hpp"
 #include "operators/imaging/beam_fit.hpp"
 #include "pipeline/image/point_observation.hpp"
-#include "support/errors.hpp"
 #include "support/profiling.hpp"
 #include "support/warnings.hpp"
+#include "validation/errors.hpp"
 
 namespace fringekit::test {
 namespace {

@@ -1,6 +1,6 @@
-add_library(fringekit_simulation_fixtures OBJECT direct_beams.cpp direct_sum.cpp fixtures.cpp)
+add_library(fringekit_simulation_fixtures OBJECT fixtures.cpp)
 target_include_directories(fringekit_simulation_fixtures PUBLIC ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(fringekit_simulation_fixtures PUBLIC fringekit::pipeline GTest::gmock)
+target_link_libraries(fringekit_simulation_fixtures PUBLIC fringekit::pipeline fringekit_direct_sum GTest::gmock)
 fringekit_set_flags(fringekit_simulation_fixtures)
 
 fringekit_add_test(simulate_tests HOST LIBRARIES fringekit::pipeline fringekit_simulation_fixtures

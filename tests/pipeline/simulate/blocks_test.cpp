@@ -7,8 +7,8 @@
 #include <set>
 
 #include "pipeline/simulate/fixtures.hpp"
-#include "support/errors.hpp"
 #include "support/warnings.hpp"
+#include "validation/errors.hpp"
 
 namespace fringekit::test {
 namespace {

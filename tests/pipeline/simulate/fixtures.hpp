@@ -5,7 +5,7 @@
 
 #include "fringekit/model.hpp"
 #include "fringekit/pipeline/simulate.hpp"
-#include "pipeline/simulate/direct_sum.hpp"
+#include "validation/direct_sum.hpp"
 
 namespace fringekit::test {
 

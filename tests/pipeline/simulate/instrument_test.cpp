@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "pipeline/simulate/fixtures.hpp"
-#include "support/errors.hpp"
 #include "support/warnings.hpp"
+#include "validation/errors.hpp"
 
 namespace fringekit::test {
 namespace {

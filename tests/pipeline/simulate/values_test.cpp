@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
 #include "pipeline/simulate/fixtures.hpp"
-#include "support/errors.hpp"
 #include "support/warnings.hpp"
+#include "validation/errors.hpp"
 
 namespace fringekit::test {
 namespace {

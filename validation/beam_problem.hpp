@@ -1,13 +1,12 @@
 #pragma once
 
-// A beam cube's inputs as plain host data, a direct interpolation, and their way through the public API. The
-// benchmarks use it too.
+// A beam cube's inputs as plain host data, a direct interpolation, and their way through the public API.
 
 #include <algorithm>
 #include <array>
 
 #include "fringekit/beam/cube.hpp"
-#include "support/arrays.hpp"
+#include "validation/arrays.hpp"
 
 namespace fringekit::test {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The definitions of gridding and of the dirty image as plain loops in double. The benchmarks use them too.
+// The definitions of gridding and of the dirty image as plain loops in double.
 
 #include <algorithm>
 #include <cmath>

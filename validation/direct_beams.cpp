@@ -1,4 +1,4 @@
-#include "pipeline/simulate/direct_sum.hpp"
+#include "validation/direct_sum.hpp"
 
 namespace fringekit::test {
 namespace {

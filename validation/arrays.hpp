@@ -1,6 +1,6 @@
 #pragma once
 
-// Moves flat host vectors to and from Views. The benchmarks use it too.
+// Moves flat host vectors to and from Views.
 
 #include <complex>
 #include <stdexcept>

@@ -1,12 +1,12 @@
 #pragma once
 
-// Random states as plain words, and an independent way to them. The benchmarks use it too.
+// Random states as plain words, and an independent way to them.
 
 #include <array>
 #include <vector>
 
 #include "fringekit/random/xorwow.hpp"
-#include "support/arrays.hpp"
+#include "validation/arrays.hpp"
 
 namespace fringekit::test {
 

@@ -7,7 +7,7 @@
 
 #include "fringekit/model.hpp"
 #include "fringekit/pipeline/simulate.hpp"
-#include "predict/oracle.hpp"
+#include "validation/oracle.hpp"
 
 namespace fringekit::test {
 

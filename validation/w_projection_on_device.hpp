@@ -3,8 +3,8 @@
 // Runs the public W-projection calls on host data.
 
 #include "fringekit/imaging/w_transform.hpp"
-#include "imaging/plain_sums.hpp"
-#include "support/arrays.hpp"
+#include "validation/arrays.hpp"
+#include "validation/imaging_sums.hpp"
 
 namespace fringekit::test {
 

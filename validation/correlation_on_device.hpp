@@ -2,9 +2,9 @@
 
 // Runs a `CorrelationProblem` through the public API.
 
-#include "correlate/problem.hpp"
 #include "fringekit/correlate/correlator.hpp"
-#include "support/arrays.hpp"
+#include "validation/arrays.hpp"
+#include "validation/correlation_problem.hpp"
 
 namespace fringekit::test {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// A correlation as plain host data, and its direct sum. The benchmarks use it too.
+// A correlation as plain host data, and its direct sum.
 
 #include <array>
 #include <cmath>

@@ -1,16 +1,18 @@
 #include "io/fits/image_file.hpp"
 
+#include <endian.h>
 #include <erfa.h>
 #include <fitsio.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
+#include <bit>
 #include <cmath>
-#include <cstring>
+#include <cstdlib>
 #include <limits>
 #include <sstream>
+#include <utility>
 
 #include "fringekit/astro/time.hpp"
 #include "fringekit/core/constants.hpp"
@@ -21,6 +23,12 @@ namespace fringekit::detail {
 namespace {
 
 constexpr double degree = pi / 180;
+constexpr std::int64_t card_bytes = 80;
+constexpr std::int64_t fits_block_bytes = 2880;
+
+std::int64_t round_up_to_block(std::int64_t bytes) {
+  return (bytes + fits_block_bytes - 1) / fits_block_bytes * fits_block_bytes;
+}
 
 // A header may hold printable ASCII only.
 std::string printable(std::string text) {
@@ -30,10 +38,29 @@ std::string printable(std::string text) {
   return text;
 }
 
-// CFITSIO does nothing once `status` is set, so it is looked at only in the end.
-struct FitsFile {
+// A FITS file in memory. CFITSIO does nothing once `status` is set, so the status is checked only on closing.
+struct FitsInMemory {
   fitsfile* handle = nullptr;
   int status = 0;
+  void* memory = nullptr;
+  std::size_t capacity = 0;
+
+  FitsInMemory() { fits_create_memfile(&handle, &memory, &capacity, fits_block_bytes, std::realloc, &status); }
+  FitsInMemory(const FitsInMemory&) = delete;
+  ~FitsInMemory() {
+    if (handle != nullptr) fits_close_file(handle, &status);
+    std::free(memory);
+  }
+
+  // Closes the file, and returns the bytes of its last header and data unit.
+  std::string close() {
+    LONGLONG first = 0, end = 0;
+    fits_flush_file(handle, &status);
+    fits_get_hduaddrll(handle, &first, nullptr, &end, &status);
+    fits_close_file(std::exchange(handle, nullptr), &status);
+    if (status != 0) throw Error(fmt::format("CFITSIO cannot compose an image's header: its status is {}", status));
+    return {static_cast<const char*>(memory) + first, static_cast<std::size_t>(end - first)};
+  }
 
   void text(const std::string& key, const std::string& value, const char* comment = nullptr) {
     fits_write_key_str(handle, key.c_str(), printable(value).c_str(), comment, &status);
@@ -54,7 +81,7 @@ struct FitsFile {
   }
 };
 
-void write_coordinates(FitsFile& fits, const SkyImage& image) {
+void write_coordinates(FitsInMemory& fits, const SkyImage& image) {
   const auto centre_pixel = [](std::int64_t pixels) {
     const std::int64_t from_zero = pixels / 2;
     return static_cast<double>(from_zero + 1);
@@ -73,11 +100,11 @@ void write_coordinates(FitsFile& fits, const SkyImage& image) {
 }
 
 // WCSLIB warns unless the date and the site are each given in both of their forms.
-void write_observation(FitsFile& fits, const SkyImage& image, const std::string& date) {
+void write_observation(FitsInMemory& fits, const SkyImage& image) {
   if (!image.object.empty()) fits.text("OBJECT", image.object);
   fits.text("TELESCOP", image.telescope);
   fits.text("TIMESYS", "UTC");
-  fits.text("DATE-OBS", date);
+  fits.text("DATE-OBS", to_iso_8601(image.start, 6));
   fits.number("MJD-OBS", (image.start.day - 2400000.5) + image.start.fraction);
 
   Vector3 site = image.telescope_itrf_m;
@@ -95,23 +122,22 @@ void write_observation(FitsFile& fits, const SkyImage& image, const std::string&
   fits.number("OBSGEO-H", height, "[m]");
 }
 
-void write_beam(FitsFile& fits, const SynthesisedBeam& beam) {
+void write_beam(FitsInMemory& fits, const SynthesisedBeam& beam) {
   fits.number("BMAJ", beam.major_rad / degree, "[deg]");
   fits.number("BMIN", beam.minor_rad / degree, "[deg]");
   fits.number("BPA", beam.position_angle_rad / degree, "[deg]");
 }
 
-// CASA takes no beam of size 0. A blank channel gets the header's, which misstates no pixel. One with pixels gets the
-// least size that a float holds, so that it does not pass for fitted.
-SynthesisedBeam beam_in_table(const SkyImage& image, std::int64_t channel, const SynthesisedBeam& in_header) {
-  if (image.beams[channel].major_rad > 0) return image.beams[channel];
-  if (std::isnan(image.pixels[channel * image.width * image.height])) return in_header;
+// CASA refuses a beam of size 0. A blank channel gets the header's beam, which misstates no pixel. A channel that has
+// pixels but no fit gets the least size that a float holds, so that it does not pass for fitted.
+SynthesisedBeam stand_in_beam(bool is_blank, const SynthesisedBeam& in_header) {
   constexpr double least_rad = std::numeric_limits<float>::min() * degree / 3600;
-  return {least_rad, least_rad, 0};
+  return is_blank ? in_header : SynthesisedBeam{least_rad, least_rad, 0};
 }
 
-// CASA's table of a beam for each plane.
-void write_beam_table(FitsFile& fits, const SkyImage& image, const SynthesisedBeam& in_header) {
+// Returns the bytes of CASA's table extension, which has a beam for each plane. `beams` has one for each channel.
+std::string compose_beam_table(const SkyImage& image, const std::vector<SynthesisedBeam>& beams) {
+  FitsInMemory fits;
   std::array<const char*, 5> names{"BMAJ", "BMIN", "BPA", "CHAN", "POL"};
   std::array<const char*, 5> forms{"1E", "1E", "1E", "1J", "1J"};
   std::array<const char*, 5> units{"arcsec", "arcsec", "deg", "", ""};
@@ -122,7 +148,7 @@ void write_beam_table(FitsFile& fits, const SkyImage& image, const SynthesisedBe
   fits_write_key_lng(fits.handle, "NPOL", std::ssize(image.stokes), nullptr, &fits.status);
   for (std::int64_t row = 0; row < image.channels * std::ssize(image.stokes); ++row) {
     const std::int64_t channel = row % image.channels, stokes = row / image.channels;
-    const SynthesisedBeam beam = beam_in_table(image, channel, in_header);
+    const SynthesisedBeam& beam = beams[channel];
     std::array<double, 5> values{3600 * beam.major_rad / degree, 3600 * beam.minor_rad / degree,
                                  beam.position_angle_rad / degree, static_cast<double>(channel),
                                  static_cast<double>(stokes)};
@@ -130,9 +156,10 @@ void write_beam_table(FitsFile& fits, const SkyImage& image, const SynthesisedBe
       fits_write_col(fits.handle, TDOUBLE, column + 1, row + 1, 1, 1, &values[column], &fits.status);
     }
   }
+  return fits.close();
 }
 
-void write_history(FitsFile& fits, const std::vector<std::string>& history) {
+void write_history(FitsInMemory& fits, const std::vector<std::string>& history) {
   for (const std::string& entry : history) {
     std::istringstream lines(entry);
     for (std::string line; std::getline(lines, line);) {
@@ -148,42 +175,136 @@ void write_history(FitsFile& fits, const std::vector<std::string>& history) {
   }
 }
 
+const SynthesisedBeam* first_fitted_beam(const SkyImage& image) {
+  const auto beam = std::ranges::find_if(image.beams, [](const SynthesisedBeam& each) { return each.major_rad > 0; });
+  return beam == image.beams.end() ? nullptr : &*beam;
+}
+
+// Returns the cards of the primary header, without END.
+std::string compose_header(const SkyImage& image) {
+  FitsInMemory fits;
+  // A width of 0 keeps CFITSIO from making room for the pixels. The true width is put in below.
+  std::array<LONGLONG, 4> extents{0, image.height, image.channels, std::ssize(image.stokes)};
+  const int type = image.precision == FloatWidth::double_precision ? DOUBLE_IMG : FLOAT_IMG;
+  fits_create_imgll(fits.handle, type, extents.size(), extents.data(), &fits.status);
+  fits.text("BUNIT", image.unit + "/beam");
+  fits.text("BTYPE", "Intensity");
+  fits.text("ORIGIN", "fringekit");
+  if (const SynthesisedBeam* beam = first_fitted_beam(image)) {
+    write_beam(fits, *beam);
+    if (image.channels > 1) {
+      fits_write_key_log(fits.handle, "CASAMBM", 1, "Each plane's beam is in the table BEAMS", &fits.status);
+    }
+  }
+  write_coordinates(fits, image);
+  write_observation(fits, image);
+  write_history(fits, image.history);
+  int count = 0;
+  fits_get_hdrspace(fits.handle, &count, nullptr, &fits.status);
+  std::string cards = fits.close().substr(0, count * card_bytes);
+  // FITS fixes NAXIS1 as the fourth card, with its value in columns 11 to 30.
+  return cards.replace(3 * card_bytes + 10, 20, fmt::format("{:20}", image.width));
+}
+
+// These convert either way between the machine's order of bytes and that of FITS.
+std::uint32_t big_endian(std::uint32_t bits) { return htobe32(bits); }
+std::uint64_t big_endian(std::uint64_t bits) { return htobe64(bits); }
+
+template <class Stored>
+using BitsOf = std::conditional_t<sizeof(Stored) == 8, std::uint64_t, std::uint32_t>;
+
+template <class Stored, class Real>
+void write_pixels(const Descriptor& file, std::int64_t offset, std::span<const Real> pixels) {
+  // The buffer is small enough to be still in the processor's cache when the system copies it.
+  std::vector<BitsOf<Stored>> buffer(std::min(pixels.size(), (std::size_t{1} << 19) / sizeof(Stored)));
+  for (std::size_t first = 0; first < pixels.size(); first += buffer.size()) {
+    const std::span<const Real> chunk = pixels.subspan(first, std::min(buffer.size(), pixels.size() - first));
+    std::ranges::transform(chunk, buffer.begin(), [](Real pixel) {
+      return big_endian(std::bit_cast<BitsOf<Stored>>(static_cast<Stored>(pixel)));
+    });
+    file.write(offset + first * sizeof(Stored),
+               {reinterpret_cast<const char*>(buffer.data()), chunk.size() * sizeof(Stored)});
+  }
+}
+
+template <class Stored>
+std::vector<double> read_pixels(const Descriptor& file, std::int64_t offset, std::int64_t count) {
+  std::vector<BitsOf<Stored>> buffer(count);
+  file.read(offset, count * sizeof(Stored), reinterpret_cast<char*>(buffer.data()));
+  std::vector<double> pixels(count);
+  std::ranges::transform(buffer, pixels.begin(), [](auto bits) { return std::bit_cast<Stored>(big_endian(bits)); });
+  return pixels;
+}
+
+std::int64_t row_count(const SkyImage& image) { return std::ssize(image.stokes) * image.channels * image.height; }
+
+[[noreturn]] void throw_unwritable(const std::filesystem::path& target, const std::system_error& error) {
+  throw Error(fmt::format("{}: cannot be written: {}", target.string(), error.code().message()));
+}
+
 }  // namespace
 
-void write_fits(const StagedFile& file, const SkyImage& image) {
-  const std::string date = to_iso_8601(image.start, 6);
-  // As a "disk file" with an absolute path, nothing in the name is taken for CFITSIO's syntax.
-  FitsFile fits;
-  errno = 0;
-  fits_create_diskfile(&fits.handle, std::filesystem::absolute(file.path()).c_str(), &fits.status);
-  if (fits.status == 0) {
-    std::array<LONGLONG, 4> extents{image.width, image.height, image.channels, std::ssize(image.stokes)};
-    const int type = image.precision == FloatWidth::double_precision ? DOUBLE_IMG : FLOAT_IMG;
-    fits_create_imgll(fits.handle, type, extents.size(), extents.data(), &fits.status);
-    fits.text("BUNIT", image.unit + "/beam");
-    fits.text("BTYPE", "Intensity");
-    fits.text("ORIGIN", "fringekit");
-    const auto beam = std::ranges::find_if(image.beams, [](const SynthesisedBeam& each) { return each.major_rad > 0; });
-    const bool has_beam = beam != image.beams.end(), has_table = has_beam && image.channels > 1;
-    if (has_beam) write_beam(fits, *beam);
-    if (has_table)
-      fits_write_key_log(fits.handle, "CASAMBM", 1, "Each plane's beam is in the table BEAMS", &fits.status);
-    write_coordinates(fits, image);
-    write_observation(fits, image, date);
-    write_history(fits, image.history);
-    // CFITSIO converts in a buffer of its own; its signature merely lacks the const.
-    fits_write_img(fits.handle, TDOUBLE, 1, std::ssize(image.pixels), const_cast<double*>(image.pixels.data()),
-                   &fits.status);
-    if (has_table) write_beam_table(fits, image, *beam);
-    fits_close_file(fits.handle, &fits.status);
+FitsImageFile::FitsImageFile(const StagedFile& file, const SkyImage& image) try
+    : target_(file.target()),
+      replaces_(exists(symlink_status(target_))),
+      file_(file.path(), O_RDWR | O_CREAT | O_TRUNC),
+      width_(image.width),
+      is_double_(image.precision == FloatWidth::double_precision),
+      row_is_written_(row_count(image)) {
+  constexpr std::int64_t spare_cards = 25;  // Four are for the beam, twenty for history and one for END.
+  header_bytes_ = round_up_to_block(std::ssize(compose_header(image)) + spare_cards * card_bytes);
+} catch (const std::system_error& error) {
+  throw_unwritable(file.target(), error);
+}
+
+template <class Real>
+void FitsImageFile::write_rows(std::int64_t first_row, std::span<const Real> pixels) try {
+  const std::int64_t offset = header_bytes_ + first_row * row_bytes();
+  is_double_ ? write_pixels<double>(file_, offset, pixels) : write_pixels<float>(file_, offset, pixels);
+  std::fill_n(row_is_written_.begin() + first_row, std::ssize(pixels) / width_, true);
+  // Committing waits for the disk only if it replaces an earlier file.
+  if (replaces_) file_.start_sync();
+} catch (const std::system_error& error) {
+  throw_unwritable(target_, error);
+}
+
+template void FitsImageFile::write_rows(std::int64_t, std::span<const float>);
+template void FitsImageFile::write_rows(std::int64_t, std::span<const double>);
+
+std::vector<double> FitsImageFile::read_row(std::int64_t row) const try {
+  const std::int64_t offset = header_bytes_ + row * row_bytes();
+  return is_double_ ? read_pixels<double>(file_, offset, width_) : read_pixels<float>(file_, offset, width_);
+} catch (const std::system_error& error) {
+  throw_unwritable(target_, error);
+}
+
+void FitsImageFile::finish(const SkyImage& image) try {
+  if (const auto missing = std::count(row_is_written_.begin(), row_is_written_.end(), false); missing > 0) {
+    throw ShapeError(fmt::format("{}: {} of its rows of pixels were never written", target_.string(), missing));
   }
-  if (fits.status == 0) return;
-  std::array<char, FLEN_STATUS> cause{};
-  fits_get_errstatus(fits.status, cause.data());
-  const bool system_failed =
-      errno != 0 && (fits.status == WRITE_ERROR || fits.status == SEEK_ERROR || fits.status == FILE_NOT_CLOSED);
-  throw Error(fmt::format("{}: cannot be written: {}", file.target().string(),
-                          system_failed ? std::strerror(errno) : cause.data()));
+  std::string header = compose_header(image);
+  if (std::ssize(header) >= header_bytes_) {
+    throw ShapeError(fmt::format("{}: its history has grown by more than 20 lines", target_.string()));
+  }
+  // The pixels begin after the block that holds END, so blank cards may have to carry END into the last block.
+  header.resize(std::max(std::ssize(header), header_bytes_ - fits_block_bytes), ' ');
+  header.append("END").resize(header_bytes_, ' ');
+  file_.write(0, header);
+
+  const std::int64_t end_of_pixels = round_up_to_block(header_bytes_ + row_count(image) * row_bytes());
+  file_.resize(end_of_pixels);
+  if (const SynthesisedBeam* in_header = first_fitted_beam(image); in_header != nullptr && image.channels > 1) {
+    std::vector<SynthesisedBeam> beams = image.beams;
+    for (std::int64_t channel = 0; channel < image.channels; ++channel) {
+      if (beams[channel].major_rad > 0) continue;
+      beams[channel] = stand_in_beam(std::isnan(read_row(channel * image.height).front()), *in_header);
+    }
+    file_.write(end_of_pixels, compose_beam_table(image, beams));
+  }
+  // NFS may report a full disk only when a descriptor is closed.
+  if (close(dup(file_.number())) != 0) throw std::system_error(errno, std::generic_category());
+} catch (const std::system_error& error) {
+  throw_unwritable(target_, error);
 }
 
 }  // namespace fringekit::detail

@@ -15,7 +15,9 @@
 namespace fringekit::detail {
 
 void write_beam_fits(const StagedFile& file, const SkyImage& power, std::span<const std::complex<double>> jones) {
-  write_fits(file, power);
+  FitsImageFile image(file, power);
+  image.write_rows<double>(0, power.pixels);
+  image.finish(power);
   fitsfile* fits = nullptr;
   int status = 0;
   if (fits_open_diskfile(&fits, absolute(file.path()).c_str(), READWRITE, &status) == 0) {

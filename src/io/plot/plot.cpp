@@ -42,43 +42,45 @@ Colour heat(double level) {
   return colour;
 }
 
-// The first and one past the last of `pixels` that a cell of the plot shows.
+// Returns the range of the image's pixels that one cell (a pixel of the plot) shows along an axis.
 std::pair<std::int64_t, std::int64_t> pixels_of_cell(int cell, int cells, std::int64_t pixels) {
   if (pixels >= cells) return {cell * pixels / cells, (cell + 1) * pixels / cells};
   const std::int64_t nearest = (2 * cell + 1) * pixels / (2 * cells);
   return {nearest, nearest + 1};
 }
 
-// The plot's values from the top row down. A mean would dilute a point source, so each cell takes its highest pixel,
-// or its lowest where that stands out much more. It is NaN if none is finite.
-std::vector<double> resample(const SkyImage& image, std::int64_t channel, const Box& area) {
-  std::vector<double> cells;
-  cells.reserve(static_cast<std::size_t>(area.width) * area.height);
-  for (int row = area.height - 1; row >= 0; --row) {
+// Returns the value of each cell, from the top row down. A mean would dilute a point source, so a cell takes its
+// highest pixel, or its lowest where that stands out much more. A cell with no finite pixel is NaN.
+std::vector<double> resample(const SkyImage& image, const RowReader& read_row, std::int64_t channel, const Box& area) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  std::vector<double> cells(static_cast<std::size_t>(area.width) * area.height);
+  for (int row = 0; row < area.height; ++row) {
+    std::vector<double> lowest(area.width, infinity), highest(area.width, -infinity);
     const auto [first_y, end_y] = pixels_of_cell(row, area.height, image.height);
-    for (int column = 0; column < area.width; ++column) {
-      const auto [first_x, end_x] = pixels_of_cell(column, area.width, image.width);
-      double lowest = std::numeric_limits<double>::infinity();
-      double highest = -lowest;
-      for (std::int64_t y = first_y; y < end_y; ++y) {
+    for (std::int64_t y = first_y; y < end_y; ++y) {
+      const std::vector<double> pixels = read_row(channel * image.height + y);
+      for (int column = 0; column < area.width; ++column) {
+        const auto [first_x, end_x] = pixels_of_cell(column, area.width, image.width);
         for (std::int64_t x = first_x; x < end_x; ++x) {
-          const double value = image.pixels[(channel * image.height + y) * image.width + x];
-          if (!std::isfinite(value)) continue;
-          lowest = std::min(lowest, value);
-          highest = std::max(highest, value);
+          if (!std::isfinite(pixels[x])) continue;
+          lowest[column] = std::min(lowest[column], pixels[x]);
+          highest[column] = std::max(highest[column], pixels[x]);
         }
       }
-      cells.push_back(lowest > highest ? std::nan("") : -lowest > 3 * highest ? lowest : highest);
     }
+    std::ranges::transform(lowest, highest, &cells[(area.height - 1 - row) * area.width], [](double low, double high) {
+      return low > high ? std::nan("") : -low > 3 * high ? low : high;
+    });
   }
   return cells;
 }
 
-// The first channel that is not blank.
-std::int64_t channel_to_draw(const SkyImage& image) {
-  const auto end = image.pixels.begin() + image.channels * image.height * image.width;
-  const auto value = std::find_if(image.pixels.begin(), end, [](double pixel) { return !std::isnan(pixel); });
-  return value == end ? 0 : (value - image.pixels.begin()) / (image.height * image.width);
+// Returns the first channel that is not blank, or 0 if all are.
+std::int64_t channel_to_draw(const SkyImage& image, const RowReader& read_row) {
+  for (std::int64_t row = 0; row < image.channels * image.height; ++row) {
+    if (std::ranges::any_of(read_row(row), [](double pixel) { return !std::isnan(pixel); })) return row / image.height;
+  }
+  return 0;
 }
 
 double median(std::vector<double>& values) {
@@ -233,12 +235,12 @@ Box plot_area(const SkyImage& image) {
   return {left_margin, top_margin, side(image.width), side(image.height)};
 }
 
-Canvas plot_image(const SkyImage& image) {
+Canvas plot_image(const SkyImage& image, const RowReader& read_row) {
   const Box area = plot_area(image);
   const Box bar{area.right() + 26, area.top, 24, std::max(area.height, plot_side / 4)};
   Canvas canvas(left_margin + plot_side + right_margin, bar.bottom() + bottom_margin, paper);
-  const std::int64_t channel = channel_to_draw(image);
-  const std::vector<double> cells = resample(image, channel, area);
+  const std::int64_t channel = channel_to_draw(image, read_row);
+  const std::vector<double> cells = resample(image, read_row, channel, area);
   const Stretch stretch(cells);
   for (int y = 0; y < area.height; ++y) {
     for (int x = 0; x < area.width; ++x) {

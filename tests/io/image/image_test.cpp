@@ -1,9 +1,13 @@
 #include "fringekit/io/image.hpp"
 
 #include <png.h>
+#include <sys/resource.h>
 
 #include <bit>
 #include <cmath>
+#include <csignal>
+#include <numeric>
+#include <thread>
 
 #include "fringekit/core/constants.hpp"
 #include "io/plot/graticule.hpp"
@@ -30,6 +34,13 @@ SkyImage blank_image(std::int64_t width, std::int64_t height) {
   image.start = {2460370.5, 0.25};
   image.pixels.resize(width * height);
   return image;
+}
+
+detail::Canvas picture_of(const SkyImage& image) {
+  return detail::plot_image(image, [&](std::int64_t row) {
+    const auto first = image.pixels.begin() + row * image.width;
+    return std::vector<double>(first, first + image.width);
+  });
 }
 
 // Reads FITS by the standard, without the library that wrote it.
@@ -99,8 +110,8 @@ TEST_F(ImageFiles, ACubeHasItsAxesAndBeamsAndAPsfBesideIt) {
   EXPECT_EQ(Fits(folder / "psf.fits").number("NAXIS1"), 6);
 
   const detail::Box area = detail::plot_area(image);
-  EXPECT_EQ(detail::plot_image(image).at(area.left + 3, area.top + 3), (Colour{128, 128, 128}));
-  EXPECT_NE(detail::plot_image(image).at(area.right() - 3, area.bottom() - 3), (Colour{128, 128, 128}));
+  EXPECT_EQ(picture_of(image).at(area.left + 3, area.top + 3), (Colour{128, 128, 128}));
+  EXPECT_NE(picture_of(image).at(area.right() - 3, area.bottom() - 3), (Colour{128, 128, 128}));
   image.stokes = {Correlation::v, Correlation::q};
   EXPECT_THAT(refusal([&] { ImageWriter(fits, png, true).write(image); }), HasSubstr("evenly spaced"));
 }
@@ -112,7 +123,96 @@ TEST_F(ImageFiles, TextInAHeaderStaysText) {
   ImageWriter(fits, png, false).write(image);
   const Fits file(fits);
   EXPECT_THAT(file.text("TELESCOP"), HasSubstr("'O''Neil / ???END'"));
-  EXPECT_EQ(file.find("END"), file.find("HISTORY") + 160);
+  EXPECT_EQ(file.bytes.substr(file.find("HISTORY") + 80, 12), "HISTORY END ");
+  EXPECT_GE(file.find("END"), file.find("HISTORY") + 160);
+}
+
+TEST_F(ImageFiles, RowsInAnyOrderGiveTheSameFilesAsAWholeCube) {
+  SkyImage cube = blank_image(5, 4);
+  cube.channels = 3;
+  cube.stokes = {Correlation::i, Correlation::q};
+  cube.pixels.clear();
+  SkyImage whole = cube;
+  whole.beams = {{}, {2 * degree, degree, 0}, {}};
+  whole.pixels.resize(120);
+  std::iota(whole.pixels.begin(), whole.pixels.end(), 0.5);
+  std::fill_n(whole.pixels.begin(), 20, std::nan(""));
+  ImageWriter(folder / "whole.fits", folder / "whole.png", false).write(whole);
+
+  ImageWriter writer(fits, png, false, folder / "psf.fits");
+  writer.begin(cube, cube);
+  std::thread([&] {
+    const std::vector<float> values(whole.pixels.begin(), whole.pixels.end());
+    writer.write({}, std::vector<double>(20, 1e6));  // The last values count, in the picture too.
+    for (const std::int64_t strip : {11, 2, 8, 0, 5, 3, 9, 1, 7, 10, 4, 6}) {
+      for (const bool of_psf : {false, true}) {
+        writer.write({of_psf, strip / 6, strip / 2 % 3, strip % 2 * 2}, std::span(values).subspan(strip * 10, 10));
+      }
+    }
+  }).join();
+  EXPECT_FALSE(exists(fits));
+  cube.beams = whole.beams;
+  writer.finish(cube, cube);
+  for (std::size_t k = 20; k < 120; ++k) EXPECT_EQ(Fits(fits).pixel(k), static_cast<double>(k) + 0.5);
+  EXPECT_TRUE(bytes_of(fits) == bytes_of(folder / "whole.fits"));
+  EXPECT_TRUE(bytes_of(fits) == bytes_of(folder / "psf.fits"));
+  EXPECT_TRUE(bytes_of(png) == bytes_of(folder / "whole.png"));
+}
+
+TEST_F(ImageFiles, TheHeaderHasRoomForTheLastLinesWhateverItsLength) {
+  for (std::size_t lines = 0; lines < 36; ++lines) {
+    for (const std::size_t more : {0, 20}) {
+      SkyImage image = blank_image(1, 1);
+      image.history.assign(lines, "early");
+      ImageWriter writer(folder / "b.fits", std::nullopt, false);
+      writer.begin(image, {});
+      writer.write({}, std::vector<float>{3});
+      image.history.resize(lines + more, "late");
+      image.beams = {{degree, degree, 0}};
+      writer.finish(image, {});
+      const Fits file(folder / "b.fits");
+      EXPECT_EQ(file.pixel(0), 3) << lines;
+      EXPECT_EQ(file.bytes.size(), (file.find("END") / 2880 + 2) * 2880);
+      EXPECT_EQ(file.bytes.find("HISTORY late") < file.find("END"), more > 0);
+      remove(folder / "b.fits");
+    }
+  }
+}
+
+TEST_F(ImageFiles, AFaultAmongTheRowsLeavesNothingBehind) {
+  const SkyImage image = blank_image(100, 100);
+  const auto fault = [&](const std::function<void(ImageWriter&)>& steps) {
+    ImageWriter writer(fits, png, false);
+    writer.begin(image, {});
+    std::string said = refusal<std::exception>([&] { steps(writer); });
+    EXPECT_EQ(files_in_folder(), 0) << said;
+    return said;
+  };
+  const auto write_all = [&](ImageWriter& writer) { writer.write({}, image.pixels); };
+  const auto finish_as = [&](const SkyImage& last) {
+    return fault([&](ImageWriter& writer) {
+      write_all(writer);
+      writer.finish(last, {});
+    });
+  };
+  for (const PixelRows place : {PixelRows{.stokes = 1}, PixelRows{.channel = -1}, PixelRows{.first_y = 1}}) {
+    EXPECT_THAT(fault([&](ImageWriter& writer) { writer.write(place, image.pixels); }), HasSubstr("not whole rows"));
+  }
+  EXPECT_THAT(fault([&](ImageWriter& writer) { writer.finish(image, {}); }), HasSubstr("100 of its rows"));
+  EXPECT_THAT(finish_as(blank_image(50, 200)), HasSubstr("shape"));
+  SkyImage wordy = image;
+  wordy.history.assign(70, "late");
+  EXPECT_THAT(finish_as(wordy), HasSubstr("history has grown"));
+
+  // A limit on the size of files stands in for a full disk.
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit small{20'000, usual.rlim_max};
+  std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &small);
+  const std::string said = fault(write_all);
+  setrlimit(RLIMIT_FSIZE, &usual);
+  EXPECT_EQ(said, fits.string() + ": cannot be written: File too large");
 }
 
 TEST_F(ImageFiles, ThePictureKeepsOneBrightPixelInItsPlace) {
@@ -140,7 +240,7 @@ TEST_F(ImageFiles, BlankImagesPolesAndHorizonsAreDrawn) {
     image.pixel_rad = value < 0 ? 0.3 : 1e-10;
     const detail::Box area = detail::plot_area(image);
     const Colour expected = std::isnan(value) ? Colour{128, 128, 128} : Colour{4, 6, 22};
-    EXPECT_EQ(detail::plot_image(image).at(area.left + 3, area.top + 3), expected) << value;
+    EXPECT_EQ(picture_of(image).at(area.left + 3, area.top + 3), expected) << value;
   }
 }
 

@@ -18,7 +18,7 @@ constexpr Geodetic site{116.76 * degree, latitude_rad, 0};
 /// Every tenth source is a Gaussian.
 Sky sky_of(const ObservationSize& work) {
   const DiscSky disc = disc_sky(work.sources, work.sky_radius);
-  const Axes icrs = transposed(tangent_axes(0, declination_rad));
+  const Axes icrs = detail::transposed(detail::tangent_axes(0, declination_rad));
   Sky sky{std::vector<Source>(work.sources)};
   for (int k = 0; k < work.sources; ++k) {
     Source& source = sky.sources[k];

@@ -8,7 +8,8 @@ if [[ " $* " =~ \ (-h|--help)\  ]]; then
   exit
 fi
 
-# Prints the folder of the first installed Kokkos, from version 4 up, whose list of back ends matches one pattern and not the other.
+# Prints the folder of the first installed Kokkos, from version 4 up, whose list of back ends matches one pattern
+# and not the other.
 installed_kokkos() {
   local wanted=$1 unwanted=$2 search=$PATH: prefixes prefix settings devices
   IFS=: read -ra prefixes <<<"${CMAKE_PREFIX_PATH:-}:${search//\/bin:/:}/usr/local:/usr"
@@ -38,8 +39,8 @@ build_kokkos() {
   # `set -e` does not hold in a function whose status is tested.
   (
     find_python &&
-      PIP_CONSTRAINT=scripts/kokkos-constraints.txt "$python" -m pip download --no-deps --require-hashes --retries 1 --requirement scripts/kokkos-requirements.txt \
-        --dest "$work" &&
+      PIP_CONSTRAINT=scripts/kokkos-constraints.txt "$python" -m pip download --no-deps --require-hashes \
+        --retries 1 --requirement scripts/kokkos-requirements.txt --dest "$work" &&
       tar -xf "$work"/*.tar.gz -C "$work" --strip-components=2 --wildcards '*/external/kokkos' &&
       cmake -S "$work/kokkos" -B "$work/build" -GNinja -DCMAKE_BUILD_TYPE=Release -DKokkos_ENABLE_OPENMP=ON \
         -DCMAKE_CXX_STANDARD=17 -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DCMAKE_POLICY_VERSION_MINIMUM=3.5 \

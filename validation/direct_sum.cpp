@@ -60,9 +60,9 @@ Integration::Integration(const Simulation& simulation, std::int64_t time)
     axes_ = frame_->uvw_axes(centre);
   } else {
     greenwich_rad_ = oskar_greenwich_rad(middle);
-    axes_ = tangent_axes(centre.ra_rad - greenwich_rad_, centre.dec_rad);
+    axes_ = detail::tangent_axes(centre.ra_rad - greenwich_rad_, centre.dec_rad);
   }
-  if (observation_.drift) axes_ = tangent_axes(site_.longitude_rad, site_.latitude_rad);
+  if (observation_.drift) axes_ = detail::tangent_axes(site_.longitude_rad, site_.latitude_rad);
 
   const auto& antennas = simulation.telescope.antennas;
   for (const Antenna& antenna : antennas) {
@@ -92,7 +92,7 @@ LocalDirection Integration::target(const Geodetic& place) const {
 Vector3 Integration::cosines(const Direction& direction) const {
   if (observation_.drift) return local(direction, site_).enu();
   const Direction& centre = observation_.phase_centre;
-  return project(tangent_axes(centre.ra_rad, centre.dec_rad), unit_vector(direction));
+  return project(detail::tangent_axes(centre.ra_rad, centre.dec_rad), unit_vector(direction));
 }
 
 Matrix Integration::beam(std::size_t antenna, const Direction& direction, double frequency_hz) const {
@@ -211,8 +211,9 @@ double Integration::envelope(const Source& source, Vector3 uvw_m, double frequen
     uvw_m = {south_east.imag(), -south_east.real(), 0};
   } else if (shape.north_at_source) {
     const Direction& centre = observation_.phase_centre;
-    uvw_m = project(tangent_axes(source.direction.ra_rad, source.direction.dec_rad),
-                    project(transposed(tangent_axes(centre.ra_rad, centre.dec_rad)), {uvw_m[0], uvw_m[1], 0}));
+    uvw_m = project(
+        detail::tangent_axes(source.direction.ra_rad, source.direction.dec_rad),
+        project(detail::transposed(detail::tangent_axes(centre.ra_rad, centre.dec_rad)), {uvw_m[0], uvw_m[1], 0}));
   }
   return oracle::envelope(uvw_m, {shape.major_rad, shape.minor_rad, shape.position_angle_rad}, frequency_hz);
 }

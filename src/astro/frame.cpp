@@ -35,7 +35,7 @@ double parallactic_angle_at(const Geodetic& place, const Vector3& apparent_itrf)
 }  // namespace
 
 ObserverFrame::ObserverFrame(const JulianDate& time, const EarthOrientation& earth, const Vector3& observer_itrf_m)
-    : site_(to_geodetic(observer_itrf_m)), local_(tangent_axes(site_.longitude_rad, site_.latitude_rad)) {
+    : site_(to_geodetic(observer_itrf_m)), local_(detail::tangent_axes(site_.longitude_rad, site_.latitude_rad)) {
   const JulianDate tai = detail::utc_to_tai(time);
   JulianDate tt;
   eraTaitt(tai.day, tai.fraction, &tt.day, &tt.fraction);
@@ -83,7 +83,7 @@ Vector3 ObserverFrame::apparent_enu(const Vector3& icrs_unit_vector) const {
   return project(local_, apparent_itrf(icrs_unit_vector));
 }
 
-Axes ObserverFrame::enu_axes() const { return project_each(transposed(terrestrial_), local_); }
+Axes ObserverFrame::enu_axes() const { return detail::project_each(detail::transposed(terrestrial_), local_); }
 
 Horizontal ObserverFrame::horizontal(const Direction& direction) const {
   const Vector3 enu = apparent_enu(unit_vector(direction));
@@ -100,12 +100,12 @@ double ObserverFrame::parallactic_angle_rad(const Direction& direction, const Ve
 
 ApparentCentre ObserverFrame::apparent_centre(const Direction& phase_centre) const {
   const Axes uvw = uvw_axes(phase_centre);
-  const Vector3 v_of_date = project(tangent_axes(longitude_of(uvw.z), latitude_of(uvw.z)), uvw.y);
+  const Vector3 v_of_date = project(detail::tangent_axes(longitude_of(uvw.z), latitude_of(uvw.z)), uvw.y);
   return {lst_rad_, apparent(phase_centre), std::atan2(v_of_date[0], v_of_date[1])};
 }
 
 Axes ObserverFrame::uvw_axes(const Direction& phase_centre) const {
-  const Axes icrs = tangent_axes(phase_centre.ra_rad, phase_centre.dec_rad);
+  const Axes icrs = detail::tangent_axes(phase_centre.ra_rad, phase_centre.dec_rad);
   const Vector3 w = apparent_itrf(icrs.z);
   const Vector3 u = normalised(cross(project(terrestrial_, icrs.y), w));
   return {u, cross(w, u), w};

@@ -18,7 +18,7 @@ Geodetic to_geodetic(const Vector3& itrf_m) {
 }
 
 Vector3 enu_to_itrf(const Geodetic& site, const Vector3& enu_m) {
-  const Axes local = tangent_axes(site.longitude_rad, site.latitude_rad);
+  const Axes local = detail::tangent_axes(site.longitude_rad, site.latitude_rad);
   Vector3 itrf_m = to_itrf(site);
   for (int k = 0; k < 3; ++k) itrf_m[k] += dot({local.x[k], local.y[k], local.z[k]}, enu_m);
   return itrf_m;
@@ -26,7 +26,7 @@ Vector3 enu_to_itrf(const Geodetic& site, const Vector3& enu_m) {
 
 Vector3 itrf_to_enu(const Geodetic& site, const Vector3& itrf_m) {
   const Vector3 origin = to_itrf(site);
-  return project(tangent_axes(site.longitude_rad, site.latitude_rad),
+  return project(detail::tangent_axes(site.longitude_rad, site.latitude_rad),
                  {itrf_m[0] - origin[0], itrf_m[1] - origin[1], itrf_m[2] - origin[2]});
 }
 

@@ -8,7 +8,7 @@
 
 namespace fringekit {
 
-Axes tangent_axes(double longitude_rad, double latitude_rad) {
+Axes detail::tangent_axes(double longitude_rad, double latitude_rad) {
   const double sin_lon = std::sin(longitude_rad);
   const double cos_lon = std::cos(longitude_rad);
   const double sin_lat = std::sin(latitude_rad);
@@ -18,7 +18,7 @@ Axes tangent_axes(double longitude_rad, double latitude_rad) {
           {cos_lat * cos_lon, cos_lat * sin_lon, sin_lat}};
 }
 
-Vector3 unit_vector(const Direction& direction) { return tangent_axes(direction.ra_rad, direction.dec_rad).z; }
+Vector3 unit_vector(const Direction& direction) { return detail::tangent_axes(direction.ra_rad, direction.dec_rad).z; }
 
 Vector3 direction_cosines(const Direction& direction, const Direction& centre) {
   // In differences of angles, so that nothing cancels near the centre, and the centre itself is exactly (0, 0, 1).
@@ -38,8 +38,8 @@ std::array<double, 3> gaussian_coefficients(const Ellipse& shape, const Directio
   Vector3 major{shape.major_rad * sin_angle, shape.major_rad * cos_angle, 0};
   Vector3 minor{shape.minor_rad * cos_angle, -shape.minor_rad * sin_angle, 0};
   if (shape.north_at_source) {
-    const Axes source = tangent_axes(direction.ra_rad, direction.dec_rad);
-    const Axes image = tangent_axes(centre.ra_rad, centre.dec_rad);
+    const Axes source = detail::tangent_axes(direction.ra_rad, direction.dec_rad);
+    const Axes image = detail::tangent_axes(centre.ra_rad, centre.dec_rad);
     const Axes image_at_source{project(source, image.x), project(source, image.y), project(source, image.z)};
     major = project(image_at_source, major);
     minor = project(image_at_source, minor);

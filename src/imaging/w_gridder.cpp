@@ -149,7 +149,8 @@ template <Precision Real, ExecutionSpace Exec>
 WGridder<Real, Exec>::WGridder(const Exec& exec, const WKernels<Real, Exec>& kernels, const WGridShape& shape,
                                const WGridderOptions& options) {
   detail::require_gridder_arguments(shape, options);
-  state_ = std::make_unique<detail::WGridderState<Real, Exec>>(exec, kernels.table(), shape, options.batch);
+  const auto& table = detail::WTable<Real, Exec>::of(kernels);
+  state_ = std::make_unique<detail::WGridderState<Real, Exec>>(exec, table, shape, options.batch);
 }
 
 template <Precision Real, ExecutionSpace Exec>

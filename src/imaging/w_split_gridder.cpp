@@ -67,7 +67,8 @@ SplitWGridder<Real, Exec>::SplitWGridder(const std::vector<Exec>& instances, con
   if (instances.empty()) throw InputError("instances is empty; expected one or more");
   detail::require_gridder_arguments(shape, options);
   parts_.reserve(instances.size());
-  for (const Exec& exec : instances) parts_.emplace_back(exec, parts_.empty(), kernels.table(), shape, options.batch);
+  const auto& table = detail::WTable<Real, Exec>::of(kernels);
+  for (const Exec& exec : instances) parts_.emplace_back(exec, parts_.empty(), table, shape, options.batch);
 }
 
 template <Precision Real, ExecutionSpace Exec>

@@ -29,6 +29,8 @@ struct WTable {
   Array<WPlane*, Exec> planes;
   Array<Complex<Real>*, Exec> values;
   Array<double*, Exec> block_sums;  ///< (plane, ov, ou), of the real parts.
+
+  static const WTable& of(const WKernels<Real, Exec>& kernels) { return *kernels.table_; }
 };
 
 KOKKOS_INLINE_FUNCTION constexpr Index offset_count(int oversample) { return oversample / 2 + 1; }

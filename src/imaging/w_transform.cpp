@@ -101,7 +101,8 @@ void WTransform<Real, Exec>::to_image(const WKernels<Real, Exec>& kernels, doubl
   const detail::Region region("fringekit::WTransform::to_image");
   const SquareField& field = state_->field;
   detail::require_shape("image", image, {field.size, field.size});
-  if (kernels.table().field.size != field.size || kernels.table().field.pixel_rad != field.pixel_rad) {
+  const SquareField& made_for = detail::WTable<Real, Exec>::of(kernels).field;
+  if (made_for.size != field.size || made_for.pixel_rad != field.pixel_rad) {
     throw InputError("kernels were not made for this transform's field, so it cannot correct for them");
   }
   if (!std::isfinite(norm) || norm == 0) throw InputError("norm must be finite, and not 0");

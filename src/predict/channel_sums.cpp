@@ -68,21 +68,21 @@ struct SumChannels {
                                             envelope_exponent(abc, baselines.uvw_m[0][lane], baselines.uvw_m[1][lane]));
     }
 
-    const auto walk = [&](int first, int direction, Oscillator<Real> real, Oscillator<Real> imag, Oscillator<Real> loss)
-                          FRINGEKIT_INLINED {
-                            repeat(std::make_integer_sequence<int, size / 2>{}, [&](int step) FRINGEKIT_INLINED {
-                              const int channel = first + direction * step;
-                              Real factor = loss.now;
-                              if constexpr (Gaussian) {
-                                const Real ratio = group.first_ratio + static_cast<Real>(channel) * group.step_ratio;
-                                factor *= halvings(envelope_halvings * ratio * ratio);
-                              }
-                              use(channel, factor * real.now, factor * imag.now);
-                              real.advance(phase_step);
-                              imag.advance(phase_step);
-                              loss.advance(loss_step);
-                            });
-                          };
+    using Wave = Oscillator<Real>;
+    const auto walk = [&](int first, int direction, Wave real, Wave imag, Wave loss) FRINGEKIT_INLINED {
+      repeat(std::make_integer_sequence<int, size / 2>{}, [&](int step) FRINGEKIT_INLINED {
+        const int channel = first + direction * step;
+        Real factor = loss.now;
+        if constexpr (Gaussian) {
+          const Real ratio = group.first_ratio + static_cast<Real>(channel) * group.step_ratio;
+          factor *= halvings(envelope_halvings * ratio * ratio);
+        }
+        use(channel, factor * real.now, factor * imag.now);
+        real.advance(phase_step);
+        imag.advance(phase_step);
+        loss.advance(loss_step);
+      });
+    };
     const Real real_above = cos_cos - sin_sin, real_below = cos_cos + sin_sin;
     const Real imag_above = sin_cos + cos_sin, imag_below = sin_cos - cos_sin;
     walk(size / 2, 1, {real_above, real_below}, {imag_above, imag_below}, {loss_above, loss_below});

@@ -122,10 +122,10 @@ TYPED_TEST(BeamTest, BadAxesAndShapesAreNamed) {
 
 TEST(GaussianBeam, HalvesItsPowerAtHalfTheWidthWhichGoesAsWavelength) {
   const GaussianPattern pattern{0.2, 1e9};
-  EXPECT_EQ(gaussian_voltage<double>(pattern, 0, 0, 1, 1e9), 1);
-  EXPECT_NEAR(gaussian_voltage<double>(pattern, std::sin(0.1), 0, std::cos(0.1), 1e9), std::sqrt(0.5), 1e-14);
-  EXPECT_NEAR(gaussian_voltage<float>(pattern, 0, std::sin(0.05), std::cos(0.05), 2e9), std::sqrt(0.5), 1e-7);
-  EXPECT_LT(gaussian_voltage<double>(pattern, 0, 0, -1, 1e9), 1e-100);
+  EXPECT_EQ(detail::gaussian_voltage<double>(pattern, 0, 0, 1, 1e9), 1);
+  EXPECT_NEAR(detail::gaussian_voltage<double>(pattern, std::sin(0.1), 0, std::cos(0.1), 1e9), std::sqrt(0.5), 1e-14);
+  EXPECT_NEAR(detail::gaussian_voltage<float>(pattern, 0, std::sin(0.05), std::cos(0.05), 2e9), std::sqrt(0.5), 1e-7);
+  EXPECT_LT(detail::gaussian_voltage<double>(pattern, 0, 0, -1, 1e9), 1e-100);
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ void check_planes(const ReferenceFile& file, const BeamProblem& problem) {
   const auto scale = file.read("/out/freq_scale");
   for (Index channel = 0; channel < problem.channels(); ++channel) {
     const auto got =
-        bracket_frequency(problem.axes.frequency_hz.data(), problem.planes(), problem.frequency_hz[channel]);
+        detail::bracket_frequency(problem.axes.frequency_hz.data(), problem.planes(), problem.frequency_hz[channel]);
     ASSERT_EQ(got.lower, plane[channel]);
     ASSERT_NEAR(got.lower_weight, weight[channel], 1e-13);
     ASSERT_NEAR(got.coordinate_scale, scale[channel], 1e-13);

@@ -18,6 +18,8 @@ inline Vector3 project(const Axes& axes, const Vector3& vector) {
   return {dot(axes.x, vector), dot(axes.y, vector), dot(axes.z, vector)};
 }
 
+namespace detail {
+
 /// The components of each of `vectors` along `axes`.
 inline Axes project_each(const Axes& axes, const Axes& vectors) {
   return {project(axes, vectors.x), project(axes, vectors.y), project(axes, vectors.z)};
@@ -29,4 +31,5 @@ inline Axes transposed(const Axes& axes) { return project_each(axes, {}); }
 /// East, north and outwards at a point of a sphere.
 Axes tangent_axes(double longitude_rad, double latitude_rad);
 
+}  // namespace detail
 }  // namespace fringekit

@@ -32,6 +32,8 @@ struct BeamPointing {
 template <class Real, class Exec = Kokkos::DefaultExecutionSpace>
 using BeamSamples = Array<detail::ComplexElement<Real>*****, Exec>;
 
+namespace detail {
+
 /// A channel's place among the planes.
 struct PlaneBracket {
   Index lower;
@@ -49,6 +51,8 @@ KOKKOS_INLINE_FUNCTION PlaneBracket bracket_frequency(const double* plane_hz, In
   }
   return {lower, (plane_hz[lower + 1] - frequency_hz) / (plane_hz[lower + 1] - plane_hz[lower]), 1};
 }
+
+}  // namespace detail
 
 /// Samples a voltage beam in l, m and frequency, interpolating its modulus and its phase apart.
 /// It owns a rearranged copy of the cube, so calls queue work on its instance and neither allocate nor wait.

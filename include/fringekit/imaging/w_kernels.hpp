@@ -49,10 +49,8 @@ class WKernels {
   int oversample() const;
   double w_scale() const;
 
-  /// For fringekit's own use.
-  const detail::WTable<Real, Exec>& table() const { return *table_; }
-
  private:
+  friend struct detail::WTable<Real, Exec>;
   std::shared_ptr<const detail::WTable<Real, Exec>> table_;
 };
 

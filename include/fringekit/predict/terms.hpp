@@ -7,6 +7,7 @@
 #include "fringekit/core/matrix.hpp"
 
 namespace fringekit {
+namespace detail {
 
 /// (l, m, n - 1), without the cancellation of subtracting 1 near the phase centre.
 KOKKOS_FORCEINLINE_FUNCTION Triple offset_from_centre(const Triple& lmn) {
@@ -18,10 +19,18 @@ KOKKOS_FORCEINLINE_FUNCTION double path_difference_m(const Triple& uvw_m, const 
   return uvw_m[0] * offset[0] + uvw_m[1] * offset[1] + uvw_m[2] * offset[2];
 }
 
+/// a u^2 + 2 b u v + c v^2.
+KOKKOS_FORCEINLINE_FUNCTION double envelope_exponent(const Triple& abc, double u, double v) {
+  return abc[0] * (u * u) + abc[1] * (2 * u * v) + abc[2] * (v * v);
+}
+
+}  // namespace detail
+
 /// exp(+2 pi i (u l + v m + w (n - 1)) frequency / c). Negate uvw for the other sign.
 template <class Real>
 KOKKOS_FORCEINLINE_FUNCTION Complex<Real> phase_term(const Triple& uvw_m, const Triple& lmn, double frequency_hz) {
-  return math::phasor<Real>(path_difference_m(uvw_m, offset_from_centre(lmn)) * (frequency_hz / light_speed_m_per_s));
+  const double path_m = detail::path_difference_m(uvw_m, detail::offset_from_centre(lmn));
+  return math::phasor<Real>(path_m * (frequency_hz / light_speed_m_per_s));
 }
 
 /// The (a, b, c) of a Gaussian with these full widths at half maximum, whose major axis lies at `position_angle_rad`
@@ -36,17 +45,12 @@ KOKKOS_INLINE_FUNCTION Triple envelope_coefficients(double major_rad, double min
            major * cosine * cosine + minor * sine * sine}};
 }
 
-/// a u^2 + 2 b u v + c v^2.
-KOKKOS_FORCEINLINE_FUNCTION double envelope_exponent(const Triple& abc, double u, double v) {
-  return abc[0] * (u * u) + abc[1] * (2 * u * v) + abc[2] * (v * v);
-}
-
 /// The share of a Gaussian's flux that a baseline sees.
 template <class Real>
 KOKKOS_FORCEINLINE_FUNCTION Real shape_term(const Triple& uvw_m, const Triple& abc, double frequency_hz) {
   detail::require_precision<Real>();
   const double per_m = frequency_hz / light_speed_m_per_s;
-  return Kokkos::exp(static_cast<Real>(-envelope_exponent(abc, uvw_m[0] * per_m, uvw_m[1] * per_m)));
+  return Kokkos::exp(static_cast<Real>(-detail::envelope_exponent(abc, uvw_m[0] * per_m, uvw_m[1] * per_m)));
 }
 
 /// How a flux S0 goes with x = frequency / reference frequency, given terms c_1, c_2, ...

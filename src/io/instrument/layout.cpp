@@ -94,7 +94,7 @@ OffsetAxes offset_axes(const std::string& file, const LayoutTable& table, const 
   // An array that spans continents follows the Earth's curve, and a small one a plane.
   if (level_if_local == level_if_earth_centred) {
     level_if_local = is_level(table.antennas, {0, 0, 1});
-    level_if_earth_centred = is_level(table.antennas, tangent_axes(site.longitude_rad, site.latitude_rad).z);
+    level_if_earth_centred = is_level(table.antennas, detail::tangent_axes(site.longitude_rad, site.latitude_rad).z);
   }
   const char* const remedy = R"(set offset_axes to "east_north_up" or "earth_centred")";
   if (table.frame == LayoutFrame::unnamed_offsets) {

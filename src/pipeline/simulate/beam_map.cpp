@@ -137,7 +137,7 @@ BeamMap map_beam(const Simulation& simulation, const BeamMapSettings& settings) 
                       : 2 * detail::suitable_reach(beam, map.frequency_hz) / static_cast<double>(map.size);
   map.jones.resize(map.size * map.size * 4);
 
-  const Axes icrs = transposed(tangent_axes(map.centre.ra_rad, map.centre.dec_rad));
+  const Axes icrs = detail::transposed(detail::tangent_axes(map.centre.ra_rad, map.centre.dec_rad));
   const Index middle = map.size / 2;
   for (Index first = 0; first < map.size * map.size; first += detail::pixels_at_once) {
     std::vector<Index> pixels;

@@ -20,8 +20,6 @@ namespace Kokkos {
 
 // NOLINTBEGIN(misc-unused-using-decls)
 using std::atan2;
-using std::ceil;
-using std::copysign;
 using std::cos;
 using std::exp;
 using std::exp2;
@@ -33,15 +31,9 @@ using std::isfinite;
 using std::log;
 using std::log10;
 using std::pow;
-using std::round;
 using std::sin;
 using std::sqrt;
 // NOLINTEND(misc-unused-using-decls)
-
-template <class T>
-void atomic_inc(T* target) {
-  atomic_increment(target);
-}
 
 template <class T>
 void atomic_max(T* target, T value) {

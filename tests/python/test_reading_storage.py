@@ -60,6 +60,98 @@ def test_a_band_is_read_from_every_storage_manager(fringekit, manager, specifica
     np.testing.assert_allclose(pixels(fringekit, path, *BAND, "--column", "OTHER"), expected, atol=step, rtol=0)
 
 
+SAMPLED = dict(DATA="complex", FLAG="boolean", WEIGHT_SPECTRUM="float")
+# Tiles are (correlation, channel, row), and a cell has 37 channels. Most of these leave the last tiles partly empty.
+LAYOUTS = {
+    "whole_rows": dict(manager="TiledColumnStMan", tile=[4, 37, 64]),
+    "flags_that_end_within_a_byte": dict(manager="TiledColumnStMan", tile=[4, 37, 7]),
+    "across_the_band": dict(manager="TiledShapeStMan", tile=[4, 5, 33]),
+    "across_the_correlations": dict(manager="TiledShapeStMan", tile=[2, 8, 16]),
+    "big_endian": dict(manager="TiledColumnStMan", tile=[4, 8, 16], endian="big"),
+    "in_one_manager": dict(manager="TiledColumnStMan", tile=[4, 8, 16], shared=True),
+    "filled_out_of_order": dict(manager="TiledShapeStMan", tile=[4, 37, 16], shuffled=True),
+    "interleaved_windows": dict(manager="TiledShapeStMan", tile=[4, 16, 9], channels=[37, 11, 37]),
+}
+WIDE_BAND = "--band", "1.0025GHz:1.0095GHz"
+
+
+def random_samples(shape):
+    random = np.random.default_rng(5)
+    values = random.normal(size=(*shape, 2)).astype("f4").view("c8")[..., 0]
+    return dict(DATA=values, FLAG=random.random(shape) < 0.3, WEIGHT_SPECTRUM=random.random(shape, "f4"))
+
+
+def with_layout(path, name, manager, tile=None, endian="little", shared=False, shuffled=False, channels=(37,)):
+    """A copy with random samples, flags and weights. Its rows take turns among windows of so many channels."""
+    with sets.table(path) as main:
+        main.copy(str(path.with_name(name)), deep=True, endian=endian).close()
+    path = path.with_name(name)
+    for window, count in enumerate(channels[1:], 1):
+        band = dict(CHAN_FREQ=1e9 + 1e6 * np.arange(count), CHAN_WIDTH=np.full(count, 1e6), NUM_CHAN=count)
+        sets.append(path / "SPECTRAL_WINDOW", MEAS_FREQ_REF=5, **band)
+        sets.append(path / "DATA_DESCRIPTION", SPECTRAL_WINDOW_ID=window)
+    with sets.table(path, writable=True) as main:
+        rows = np.arange(main.nrows())
+        main.removecols(["DATA", "FLAG"])
+        shape = dict(shape=[37, 4]) if manager == "TiledColumnStMan" else dict(ndim=2)
+        columns = [tables.makearrcoldesc(column, 0, valuetype=kind, **shape) for column, kind in SAMPLED.items()]
+        for group in [columns] if shared else [[column] for column in columns]:
+            tiles = dict(DEFAULTTILESHAPE=np.array(tile, np.int32)) if tile else {}
+            main.addcols(tables.maketabdesc(group), dict(TYPE=manager, NAME=group[0]["name"], SPEC=tiles))
+        main.putcol("DATA_DESC_ID", rows % len(channels))
+        main.putcol("FLAG_ROW", rows % 13 == 0)
+        for column, values in random_samples((len(rows), 37, 4)).items():
+            for row in np.random.default_rng(1).permutation(rows) if shuffled else rows:
+                main.putcell(column, row, values[row, : channels[row % len(channels)]])
+    return path
+
+
+def large_enough_for_threads(fringekit, name):
+    return simulate(fringekit, name, antennas=12, times=31, integration_s=60.0, channels=37, channel_width_hz=1e6)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_tiles_are_read_and_written_as_casacore_does(fringekit, layout):
+    original = large_enough_for_threads(fringekit, "vis.ms")
+    tiled = with_layout(original, "tiled.ms", **LAYOUTS[layout])
+    # The program leaves every cell of this one to casacore.
+    standard = with_layout(original, "standard.ms", "StandardStMan", channels=LAYOUTS[layout].get("channels", [37]))
+    for flags in [(), (*WIDE_BAND, "--precision", "double")]:
+        np.testing.assert_allclose(pixels(fringekit, tiled, *flags), pixels(fringekit, standard, *flags), atol=1e-6)
+
+    before = {column: sets.cells(tiled, column) for column in SAMPLED}
+    fringekit.run("predict", standard, "--sky", "sky.txt", "--column", "DATA", "--overwrite")
+    model = sets.cells(standard, "DATA")
+    fringekit.run("predict", tiled, "--sky", "sky.txt", "--from", "DATA", "--mode", "add")
+    fringekit.run("predict", tiled, "--sky", "sky.txt", "--column", "DATA", "--mode", "subtract")
+    expected = {column: np.concatenate(cells) for column, cells in before.items()}
+    expected["CORRECTED_DATA"] = expected["DATA"] + np.concatenate(model)
+    expected["DATA"] -= np.concatenate(model)
+    for column, values in expected.items():
+        np.testing.assert_array_equal(np.concatenate(sets.cells(tiled, column)), values)
+
+
+@pytest.mark.parametrize(("kind", "options"), [("<c8", {}), ("<c16", dict(userblock_size=1024)), (">c8", {})])
+def test_contiguous_datasets_are_read_as_hdf5_does(fringekit, kind, options):
+    original = large_enough_for_threads(fringekit, "vis.uvh5")
+    values, flags, weights = random_samples((66 * 31, 37, 4)).values()
+    # The program leaves chunks to HDF5.
+    for name, chunks in [("contiguous.uvh5", None), ("chunked.uvh5", True)]:
+        with h5py.File(original) as source, h5py.File(original.with_name(name), "w", **options) as target:
+            source.copy("Header", target)
+            for dataset, data in dict(visdata=values.astype(kind), flags=flags, nsamples=weights).items():
+                target.create_dataset(f"Data/{dataset}", data=data, chunks=chunks)
+    for more in [(), (*WIDE_BAND, "--precision", "double")]:
+        np.testing.assert_allclose(
+            pixels(fringekit, "contiguous.uvh5", *more), pixels(fringekit, "chunked.uvh5", *more), atol=1e-6
+        )
+    fringekit.run("predict", "contiguous.uvh5", "--sky", "sky.txt")
+    fringekit.run("predict", "contiguous.uvh5", "--sky", "sky.txt", "--column", "DATA", "--mode", "subtract")
+    with h5py.File(original.with_name("contiguous.uvh5")) as file:
+        assert np.abs(file["Data/MODEL_DATA"][..., 0]).min() > 0.5
+        np.testing.assert_array_equal(file["Data/visdata"], values - file["Data/MODEL_DATA"][()])
+
+
 @pytest.mark.parametrize("storage", ["multifile", "multihdf5"])
 def test_a_set_whose_columns_share_one_file(fringekit, storage):
     # python-casacore brings a newer casacore, whose shared files the one that is installed may not know.

@@ -34,13 +34,14 @@ class Descriptor {
   /// Has the disk start on what was written, so that a later `sync` waits less. That one reports any failure.
   void start_sync() const { sync_file_range(number_, 0, 0, SYNC_FILE_RANGE_WRITE); }
 
-  /// What lies past the end reads as zeros.
-  void read(std::uint64_t at, std::size_t count, char* bytes) const {
+  /// What lies past the end reads as zeros. Returns how many of the bytes the file has.
+  std::int64_t read(std::uint64_t at, std::size_t count, char* bytes) const {
     std::size_t done = 0;
     for (ssize_t got = 1; got > 0 && done < count; done += got) {
       got = checked(pread(number_, bytes + done, count - done, at + done));
     }
     std::fill(bytes + done, bytes + count, 0);
+    return static_cast<std::int64_t>(done);
   }
 
   std::string read(std::uint64_t at, std::size_t count) const {

@@ -82,6 +82,11 @@ bool can_overwrite(hid_t dataset, const std::string& name, hid_t type) {
 
 std::string shape_text(const Shape& shape) { return fmt::format("({})", fmt::join(shape, ", ")); }
 
+std::int64_t bytes_of(Element element) {
+  const Access access;
+  return static_cast<std::int64_t>(H5Tget_size(type_of(element)));
+}
+
 hid_t Place::check(hid_t result) const {
   if (result >= 0) return result;
   if (writing) throw Error(fmt::format("{}: cannot be written: {}", name, failure_cause()));
@@ -152,6 +157,15 @@ bool Dataset::is_updatable() const {
   const H5D_layout_t layout = H5Pget_layout(creation);
   return (layout == H5D_CONTIGUOUS || layout == H5D_CHUNKED) && H5Pget_nfilters(creation) == 0 &&
          H5Pget_external_count(creation) == 0 && stored_fraction() == 1;
+}
+
+std::optional<std::int64_t> Dataset::plain_offset(Element element) const {
+  const Access access;
+  const Handle creation(place_.check(H5Dget_create_plist(handle_)));
+  const bool in_one_piece = H5Pget_layout(creation) == H5D_CONTIGUOUS && H5Pget_external_count(creation) == 0;
+  if (!in_one_piece || H5Dget_storage_size(handle_) == 0) return std::nullopt;
+  if (H5Tequal(Handle(place_.check(H5Dget_type(handle_))), type_of(element)) <= 0) return std::nullopt;
+  return H5Dget_offset(handle_);
 }
 
 double Dataset::stored_fraction() const {

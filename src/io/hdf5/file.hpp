@@ -24,6 +24,8 @@ std::string shape_text(const Shape& shape);
 /// `flag` is a byte of 0 or 1, stored as NumPy's bool. Complex numbers are compounds of `r` and `i`.
 enum class Element { flag, int32, int64, float32, float64, complex64, complex128 };
 
+std::int64_t bytes_of(Element element);
+
 template <class T>
 consteval Element element_of() {
   if (std::is_same_v<T, std::uint8_t>) return Element::flag;
@@ -74,6 +76,8 @@ class Dataset {
 
   /// Whether it holds floating-point pairs, each at a fixed place in the file, so that writing moves nothing.
   bool is_updatable() const;
+  /// Where its values start in its file, if they lie there in one piece, exactly as such elements do in memory.
+  std::optional<std::int64_t> plain_offset(Element element) const;
   /// The fraction of its values that have a place in the file. Those without one were never written.
   double stored_fraction() const;
   /// Whether its values are pairs of integers.

@@ -13,6 +13,12 @@ struct RowRun {
   std::int64_t stride = 1;
 
   std::int64_t operator[](std::int64_t k) const { return first + k * stride; }
+
+  std::vector<std::int64_t> list() const {
+    std::vector<std::int64_t> rows(count);
+    for (std::int64_t k = 0; k < count; ++k) rows[k] = (*this)[k];
+    return rows;
+  }
 };
 
 /// The rows of a file that belong to one part. It grows with the changes of part, not with the rows.

@@ -3,24 +3,33 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <atomic>
 #include <utility>
 
 #include "fringekit/core/error.hpp"
 #include "io/files/crash_report.hpp"
+#include "io/files/parallel.hpp"
 #include "io/files/staged_file.hpp"
 #include "io/text/fields.hpp"
 #include "io/visibilities/fingerprint.hpp"
 #include "io/visibilities/headers.hpp"
 #include "io/visibilities/other_formats.hpp"
 #include "io/visibilities/visibility_file.hpp"
+#include "model/compact_source.hpp"
 #include "model/recorded_frame.hpp"
 
 namespace fringekit {
 namespace detail {
 namespace {
 
-// Bounds what a format holds beside the caller's rows.
-constexpr std::int64_t rows_at_once = 1 << 15;
+// Keeps what a format holds beside the caller's rows within a core's cache.
+constexpr std::int64_t rows_at_once = 1 << 13;
+
+bool has_flag(const std::uint8_t* flags, std::int64_t count) {
+  std::uint8_t any = 0;
+  for (std::int64_t k = 0; k < count; ++k) any |= flags[k];
+  return any != 0;
+}
 
 /// Fills `values` with `row_size` of them for each of `count` rows from `first`, by calling `read(run, values)`.
 /// Short runs that lie close together are read as one, with the rows between them, since each call has its price.
@@ -57,7 +66,7 @@ void gather(const RowRuns& runs, std::int64_t first, std::int64_t count, std::in
   read_wanted();
 }
 
-class PartSource : public VisibilitySource {
+class PartSource : public VisibilitySource, public CompactSource {
  public:
   PartSource(std::shared_ptr<VisibilityFile> file, std::size_t part) : file_(std::move(file)), part_(part) {}
 
@@ -69,8 +78,12 @@ class PartSource : public VisibilitySource {
     file_->correct_rows(part_, rows);
   }
 
-  void read(const BlockRange& range, VisibilityBlock<float>& block) override { read_block(range, block); }
-  void read(const BlockRange& range, VisibilityBlock<double>& block) override { read_block(range, block); }
+  void read(const BlockRange& range, VisibilityBlock<float>& block) override { read_block(range, block, false); }
+  void read(const BlockRange& range, VisibilityBlock<double>& block) override { read_block(range, block, false); }
+  void read_compact(const BlockRange& range, VisibilityBlock<float>& block) override { read_block(range, block, true); }
+  void read_compact(const BlockRange& range, VisibilityBlock<double>& block) override {
+    read_block(range, block, true);
+  }
 
  protected:
   const VisibilityFile& file() const { return *file_; }
@@ -88,31 +101,76 @@ class PartSource : public VisibilitySource {
  private:
   const RowRuns& runs() const { return file_->parts[part_].rows; }
 
+  /// Reads through the format's library, which `read(patch, values)` calls.
+  template <class T, class Read>
+  void fill(const BlockRange& range, std::vector<T>& values, Read read) const {
+    if (values.empty()) return;
+    gather(runs(), range.first_row, range.rows, std::ssize(values) / range.rows, file_->samples_are_alike,
+           values.data(), [&](const RowRun& run, T* own) {
+             read(Patch{part_, run, range.first_channel, range.channels}, own);
+           });
+  }
+
+  /// Other threads read what lies plainly in the file, while this one reads the rest through the format's library.
   template <class Real>
-  void read_block(const BlockRange& range, VisibilityBlock<Real>& block) {
+  void read_block(const BlockRange& range, VisibilityBlock<Real>& block, bool compact) {
     require_within(range, header());
+    if (!header().fault.empty()) throw InputError(header().fault);
     block.range = range;
-    read_rows(range.first_row, range.rows, block.rows);
-    const std::int64_t row_size = range.channels * std::ssize(header().correlations);
+    const std::int64_t correlations = std::ssize(header().correlations), row_size = range.channels * correlations;
     block.vis.resize(range.rows * row_size);
-    block.weight.resize(file_->unit_weights ? 0 : block.vis.size());
     block.flagged.resize(file_->nothing_flagged ? 0 : block.vis.size());
-    if (block.vis.empty()) return;
+    if (block.vis.empty()) {
+      block.weight.clear();
+      return read_rows(range.first_row, range.rows, block.rows);
+    }
     file_->require_known_feeds(file_->parts[part_]);
     const CrashReport report(file_->name);
-    const auto fill = [&](auto& values, auto read) {
-      if (values.empty()) return;
-      gather(runs(), range.first_row, range.rows, row_size, file_->samples_are_alike, values.data(),
-             [&](const RowRun& run, auto* own) {
-               read(Patch{part_, run, range.first_channel, range.channels}, own);
-             });
-    };
-    fill(block.vis, [&](const Patch& patch, std::complex<Real>* vis) { file_->read(patch, vis); });
-    fill(block.weight, [&](const Patch& patch, float* weights) { file_->read_weights(patch, weights); });
-    fill(block.flagged, [&](const Patch& patch, std::uint8_t* flags) { file_->read_flags(patch, flags); });
+    TileFile::Cells cells{std::vector<std::int64_t>(range.rows), range.first_channel, range.channels};
+    runs().each(range.first_row, range.rows, [&](const RowRun& run, std::int64_t before) {
+      for (std::int64_t k = 0; k < run.count; ++k) cells.rows[before + k] = run[k];
+    });
+    const PlainCells vis = file_->find_plain(Content::samples, part_, cells);
+    const PlainCells weights = file_->find_plain(Content::weights, part_, cells);
+    const PlainCells flags = file_->find_plain(Content::flags, part_, cells);
+    BlockRange weight_range = range;
+    if (compact && !file_->has_channel_weights(cells.rows)) weight_range.channels = 1;
+    block.weight.resize(file_->unit_weights ? 0 : range.rows * weight_range.channels * correlations);
+
     const SampleEncoding& encoding = file_->parts[part_].encoding;
-    if (!block.weight.empty()) encoding.reorder(block.weight.data(), range.rows * range.channels);
-    if (!block.flagged.empty()) encoding.reorder(block.flagged.data(), range.rows * range.channels);
+    std::atomic<bool> any_flag = false;
+    const auto read_plain = [&](std::int64_t first, std::int64_t count) {
+      if (vis.file != nullptr) {
+        vis.file->read(vis.cells, first, count, block.vis.data());
+        encoding.decode(&block.vis[first * row_size], count, range.first_channel, range.channels);
+      }
+      if (weights.file != nullptr) weights.file->read(weights.cells, first, count, block.weight.data());
+      if (flags.file == nullptr) return;
+      flags.file->read(flags.cells, first, count, block.flagged.data());
+      if (!any_flag && has_flag(&block.flagged[first * row_size], count * row_size)) any_flag = true;
+    };
+    std::vector<std::uint8_t> row_flags(range.rows);
+    const auto read_rest = [&] {
+      read_rows(range.first_row, range.rows, block.rows);
+      gather(runs(), range.first_row, range.rows, 1, true, row_flags.data(),
+             [&](const RowRun& run, std::uint8_t* own) { file_->read_row_flags(run, own); });
+      if (vis.file == nullptr) fill(range, block.vis, [&](const Patch& patch, auto* own) { file_->read(patch, own); });
+      if (weights.file == nullptr) {
+        fill(weight_range, block.weight, [&](const Patch& patch, float* own) { file_->read_weights(patch, own); });
+      }
+      if (flags.file != nullptr) return;
+      fill(range, block.flagged, [&](const Patch& patch, std::uint8_t* own) { file_->read_flags(patch, own); });
+      if (has_flag(block.flagged.data(), std::ssize(block.flagged))) any_flag = true;
+    };
+    const std::int64_t chunk_rows = vis.file != nullptr ? vis.file->chunk_rows(vis.cells) : rows_in_chunk(row_size);
+    in_parallel(range.rows, chunk_rows, read_plain, read_rest);
+
+    for (std::int64_t row = 0; row < range.rows; ++row) {
+      if (row_flags[row] != 0) std::fill_n(&block.flagged[row * row_size], row_size, 1);
+    }
+    if (compact && !any_flag && !has_flag(row_flags.data(), range.rows)) block.flagged.clear();
+    encoding.reorder(block.weight.data(), std::ssize(block.weight) / correlations);
+    encoding.reorder(block.flagged.data(), std::ssize(block.flagged) / correlations);
   }
 
   std::shared_ptr<VisibilityFile> file_;

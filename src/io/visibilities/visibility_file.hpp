@@ -10,6 +10,7 @@
 #include "io/visibilities/headers.hpp"
 #include "io/visibilities/row_runs.hpp"
 #include "io/visibilities/sample_encoding.hpp"
+#include "io/visibilities/tile_file.hpp"
 
 // What each format of visibilities provides. Samples and uvw pass here in the library's conventions.
 
@@ -25,6 +26,9 @@ struct Patch {
   std::int64_t first_channel = 0;
   std::int64_t channels = 0;
 };
+
+/// What a file has for every row, channel and correlation.
+enum class Content { samples, weights, flags };
 
 /// What a file says, or its writer is known to mean, of all its columns.
 struct Dialect {
@@ -103,7 +107,13 @@ class VisibilityFile {
   virtual void read(const Patch& patch, std::complex<float>* vis) = 0;
   virtual void read(const Patch& patch, std::complex<double>* vis) = 0;
   virtual void read_weights(const Patch& patch, float* weights) = 0;
+  /// Whether the file has a weight for each channel in any of these rows.
+  virtual bool has_channel_weights(const std::vector<std::int64_t>& /*rows*/) const { return true; }
+  /// A sample is flagged by either of these two. The second gives one flag for each row.
   virtual void read_flags(const Patch& patch, std::uint8_t* flags) = 0;
+  virtual void read_row_flags(const RowRun& run, std::uint8_t* flags) { std::fill_n(flags, run.count, 0); }
+  /// Finds some of a part's cells for reading without the calls above. Samples that are read so must be decoded.
+  virtual PlainCells find_plain(Content content, std::size_t part, const TileFile::Cells& cells) const = 0;
 
  protected:
   void take_labels(const ColumnLabels& labels);

@@ -4,6 +4,7 @@
 #include "fringekit/io/column.hpp"
 #include "fringekit/io/visibilities.hpp"
 #include "io/scratch.hpp"
+#include "model/compact_source.hpp"
 
 namespace fringekit::test {
 namespace {
@@ -105,6 +106,50 @@ TEST_P(BothFormats, RectanglesInAnyOrderComeBack) {
   EXPECT_EQ(got.correlations, header().correlations);
   EXPECT_EQ(got.polarisation_frame, PolarisationFrame::feeds);
   EXPECT_EQ(got.telescope.antennas.at(1).feed_angle_rad, 0.25);
+}
+
+TEST_P(BothFormats, ACompactBlockHasFlagsOnlyIfOneIsSet) {
+  const VisibilitySet set = open_visibilities(path);
+  VisibilityBlock<float> block;
+  block.flagged.reserve(100);
+  const std::uint8_t* const storage = block.flagged.data();
+  for (const BlockRange& range : {everything, BlockRange{1, 1, 0, 1}, {2, 4, 1, 3}}) {
+    dynamic_cast<detail::CompactSource&>(*set.parts[0]).read_compact(range, block);
+    const VisibilityBlock<float> expected = block_at(range);
+    EXPECT_EQ(block.vis, expected.vis);
+    EXPECT_EQ(block.weight, expected.weight);
+    EXPECT_EQ(block.flagged, range.rows == 1 ? std::vector<std::uint8_t>() : expected.flagged);
+  }
+  EXPECT_EQ(block.flagged.data(), storage);
+}
+
+TEST_P(BothFormats, ACompactBlockHasOneWeightForAllChannelsIfTheFileDoes) {
+  VisibilityHeader noisy = header();
+  noisy.antenna_sigma_jy = {{0.5F}};
+  VisibilityBlock<float> written = block_at(everything), full, compact;
+  written.weight.clear();
+  const auto sink = create_visibilities(path, true);
+  sink->begin(noisy);
+  sink->write(written);
+  sink->finish();
+  const VisibilitySet set = open_visibilities(path);
+  set.parts[0]->read(everything, full);
+  dynamic_cast<detail::CompactSource&>(*set.parts[0]).read_compact(everything, compact);
+  // UVH5 counts samples, and even noise gives each a count of 1.
+  const bool has_weights = path.extension() == ".ms";
+  EXPECT_EQ(full.weight, std::vector<float>(has_weights ? rows * channels * 2 : 0, 4));
+  EXPECT_EQ(compact.weight, std::vector<float>(has_weights ? rows * 2 : 0, 4));
+}
+
+TEST_P(BothFormats, AFileThatIsCutShortAfterItWasOpenedIsRefused) {
+  const auto sink = create_visibilities(path, true);
+  sink->begin(header());
+  sink->write(block_at(everything));
+  sink->finish();
+  const VisibilitySet set = open_visibilities(path);
+  resize_file(is_directory(path) ? path / "table.f5_TSM0" : path, 8);
+  VisibilityBlock<float> block;
+  EXPECT_THROW(set.parts[0]->read(everything, block), InputError);
 }
 
 TEST_P(BothFormats, AStoppedSubtractionGoesOnWhereItWas) {

@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <utility>
 #include <vector>
 
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/column.hpp"
+#include "io/files/parallel.hpp"
 #include "io/visibilities/column/plan.hpp"
 #include "io/visibilities/column/stopped_run.hpp"
 #include "io/visibilities/fingerprint.hpp"
@@ -79,7 +81,8 @@ class JournalledColumn final : public ModelColumn, public RecordedFrame {
     if (plan_.risks_nothing) next_sync_ = Clock::now() + sync_interval;
     if (progress().pending.empty()) return;
     const std::size_t part = run().parts[progress().part];
-    store(part, progress().rows - std::ssize(progress().pending) / stored_.row_bytes(part), progress().pending);
+    stored_.write(part, progress().rows - std::ssize(progress().pending) / stored_.row_bytes(part), progress().pending);
+    update_.sync();
   }
 
   void write(std::size_t part, const VisibilityBlock<float>& block) override { write_block(part, block); }
@@ -185,11 +188,6 @@ class JournalledColumn final : public ModelColumn, public RecordedFrame {
     std::filesystem::remove(journal + ".next", none);
   }
 
-  void store(std::size_t part, std::int64_t first_row, std::string_view bytes) const {
-    stored_.write(part, first_row, bytes);
-    update_.sync();
-  }
-
   void copy_to_blank_parts() {
     for (auto& [part, history] : plan_.history.parts) {
       if (!history.ends_with(Action::blank) || std::ranges::binary_search(run().parts, part)) continue;
@@ -200,14 +198,12 @@ class JournalledColumn final : public ModelColumn, public RecordedFrame {
     }
   }
 
-  /// Makes `values_` the model as the file stores it or, if the run has a source, joins it to the values there.
+  /// Makes `bytes` the model as the file stores it or, if the run has a source, joins it to the values there.
   template <class Stored, class Real>
-  void combine(std::size_t part, std::int64_t rows, const std::complex<Real>* model) {
-    const SampleEncoding encoding =
-        run().first_release ? first_release_encoding(*file_, part) : file_->parts[part].encoding;
-    const std::int64_t channels = std::ssize(file_->parts[part].header.frequency_hz);
-    const std::int64_t row_size = stored_.row_bytes(part) / stored_.sample_bytes();
-    auto* values = reinterpret_cast<std::complex<Stored>*>(values_.data());
+  void combine(const SampleEncoding& encoding, std::int64_t rows, std::int64_t row_size,
+               const std::complex<Real>* model, char* bytes) const {
+    const std::int64_t channels = row_size / encoding.correlations;
+    auto* values = reinterpret_cast<std::complex<Stored>*>(bytes);
     if (plan_.source.empty()) {
       std::transform(model, model + rows * row_size, values,
                      [](std::complex<Real> x) { return std::complex<Stored>(x); });
@@ -226,29 +222,49 @@ class JournalledColumn final : public ModelColumn, public RecordedFrame {
   template <class Real>
   void write_piece(std::int64_t index, std::int64_t first_row, std::int64_t rows, const std::complex<Real>* model) {
     const std::size_t part = run().parts[index];
-    const std::uint64_t offset = first_row * stored_.row_bytes(part);
+    const std::int64_t row_bytes = stored_.row_bytes(part), row_size = row_bytes / stored_.sample_bytes();
+    const SampleEncoding encoding =
+        run().first_release ? first_release_encoding(*file_, part) : file_->parts[part].encoding;
+    // A model that needs no converting is written from where it lies, while other threads find its checksum.
+    const bool as_given = plan_.source.empty() && encoding.is_plain() && stored_.sample_bytes() == sizeof *model;
     Progress& now = progress();
-    if (plan_.source.empty()) {
-      values_.resize(rows * stored_.row_bytes(part));
-    } else {
-      stored_.read(plan_.source, part, first_row, rows, values_);
-      now.before[index] += sample_checksum(values_, offset);
-    }
+    if (!as_given) values_.resize(rows * row_bytes);
+    if (!plan_.source.empty()) stored_.read(plan_.source, part, first_row, rows, values_);
     if (is_in_place(run().action)) now.probes = probes_of(values_, stored_.sample_bytes());
-    stored_.is_double() ? combine<double>(part, rows, model) : combine<float>(part, rows, model);
-    now.after[index] += sample_checksum(values_, offset);
+    const std::string_view bytes(as_given ? reinterpret_cast<const char*>(model) : values_.data(), rows * row_bytes);
+
+    std::atomic<std::uint64_t> before = 0, after = 0;
+    const auto convert = [&](std::int64_t first, std::int64_t count) {
+      const auto checksum = [&] {
+        return sample_checksum(bytes.substr(first * row_bytes, count * row_bytes), (first_row + first) * row_bytes);
+      };
+      if (!plan_.source.empty()) before += checksum();
+      if (!as_given) {
+        const auto join =
+            stored_.is_double() ? &JournalledColumn::combine<double, Real> : &JournalledColumn::combine<float, Real>;
+        (this->*join)(encoding, count, row_size, model + first * row_size, &values_[first * row_bytes]);
+      }
+      after += checksum();
+    };
+    in_parallel(rows, rows_in_chunk(row_bytes), convert, [&] {
+      if (as_given) stored_.write(part, first_row, bytes);
+    });
+    now.before[index] += before;
+    now.after[index] += after;
     now.part = index;
     now.rows = first_row + rows;
     if (is_in_place(run().action)) {
       now.pending.swap(values_);
       journal_->save(now);
-      store(part, first_row, now.pending);
-    } else if (Clock::now() >= next_sync_) {
-      store(part, first_row, values_);
+      stored_.write(part, first_row, now.pending);
+      return update_.sync();
+    }
+    if (!as_given) stored_.write(part, first_row, bytes);
+    if (Clock::now() >= next_sync_) {
+      update_.sync();
       journal_->save(now);
       next_sync_ = Clock::now() + sync_interval;
     } else {
-      stored_.write(part, first_row, values_);
       plan_.risks_nothing ? update_.flush() : update_.start_sync();
       journal_->save_provisional(now);
     }

@@ -96,13 +96,20 @@ bool StoredRows::holds_only_zeros_or(const std::string& source, const std::strin
 
 bool StoredRows::was_never_filled(const std::string& column, std::size_t part) const {
   const auto is_zero = [&](std::int64_t row, std::int64_t count) { return checksum(column, part, row, count) == 0; };
-  std::vector<std::uint8_t> flags;
+  std::vector<std::uint8_t> flags, row_flags;
+  const std::int64_t row_size = row_bytes(part) / sample_bytes();
   const auto is_flagged = [&](std::int64_t row, std::int64_t count) {
-    flags.resize(count * row_bytes(part) / sample_bytes());
+    flags.resize(count * row_size);
+    row_flags.resize(count);
     const CrashReport report(file_.name);
-    each_patch(part, row, count,
-               [&](const Patch& patch, std::int64_t at) { file_.read_flags(patch, &flags[at / sample_bytes()]); });
-    return std::ranges::count(flags, 0) == 0;
+    each_patch(part, row, count, [&](const Patch& patch, std::int64_t at) {
+      file_.read_flags(patch, &flags[at / sample_bytes()]);
+      file_.read_row_flags(patch.rows, &row_flags[at / row_bytes(part)]);
+    });
+    for (std::int64_t k = 0; k < std::ssize(flags); ++k) {
+      if (flags[k] == 0 && row_flags[k / row_size] == 0) return false;
+    }
+    return true;
   };
   return all_pieces(part, 0, rows(part), is_zero) && !all_pieces(part, 0, rows(part), is_flagged);
 }

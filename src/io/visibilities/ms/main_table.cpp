@@ -1,6 +1,5 @@
 #include "io/visibilities/ms/main_table.hpp"
 
-#include <casacore/tables/DataMan/TiledStManAccessor.h>
 #include <fmt/format.h>
 
 #include <cmath>
@@ -14,25 +13,26 @@ namespace {
 
 template <class T>
 std::vector<T> scalars(const ScalarColumn<T>& column, const RowRun& run) {
-  return column.getColumnRange(row_slicer(run)).tovector();
+  std::vector<T> values(run.count);
+  casacore::Vector<T> vector(IPosition{run.count}, values.data(), casacore::SHARE);
+  column.getColumnRange(row_slicer(run), vector);
+  return values;
+}
+
+/// Reads a column that has `width` numbers in each row.
+template <class T>
+void read_vectors(const ArrayColumn<T>& column, const TiledColumn& tiles, const RowRun& run, std::int64_t width,
+                  T* values) {
+  const PlainCells plain = tiles.find({run.list()}, IPosition{width});
+  if (plain.file != nullptr) return plain.file->read(plain.cells, 0, run.count, values);
+  casacore::Array<T> array = array_on(values, {width, run.count});
+  column.getColumnRange(row_slicer(run), array);
 }
 
 }  // namespace
 
 Table open_table(const std::filesystem::path& path) {
   return {table_name(path), casacore::TableLock(casacore::TableLock::AutoNoReadLocking), Table::Old, tile_cache()};
-}
-
-bool stores_its_columns(const Table& table) {
-  return table.isRootTable() && table.getPartNames()[0] == table.tableName();
-}
-
-std::string manager_type(const Table& table, const std::string& column) {
-  return table.findDataManager(column, true)->dataManagerType();
-}
-
-bool is_tiled(const Table& table, const std::string& column) {
-  return manager_type(table, column).rfind("Tiled", 0) == 0;
 }
 
 MainTable::MainTable(const std::filesystem::path& path) : table_(open_table(path)), cells_(table_) {
@@ -47,7 +47,7 @@ MainTable::MainTable(const std::filesystem::path& path) : table_(open_table(path
       columns.push_back(column);
     }
   }
-  for (const casacore::String& column : description.columnNames()) require_whole_tiles(column);
+  for (const casacore::String& column : description.columnNames()) require_whole_tiles(table_, column, name);
   antenna1_.attach(table_, "ANTENNA1");
   antenna2_.attach(table_, "ANTENNA2");
   time_.attach(table_, "TIME");
@@ -56,7 +56,13 @@ MainTable::MainTable(const std::filesystem::path& path) : table_(open_table(path
   flag_row_.attach(table_, "FLAG_ROW");
   flags_.attach(table_, "FLAG");
   row_weights_.attach(table_, "WEIGHT");
-  if (description.isColumn("WEIGHT_SPECTRUM")) weights_.attach(table_, "WEIGHT_SPECTRUM");
+  uvw_tiles_ = {table_, "UVW", name};
+  flag_tiles_ = {table_, "FLAG", name};
+  row_weight_tiles_ = {table_, "WEIGHT", name};
+  if (description.isColumn("WEIGHT_SPECTRUM")) {
+    weights_.attach(table_, "WEIGHT_SPECTRUM");
+    weight_tiles_ = {table_, "WEIGHT_SPECTRUM", name};
+  }
   if (table_.nrow() == 0) return;
   read_time_scale(subtables.origin());
   check_axes();
@@ -168,15 +174,18 @@ JulianDate MainTable::to_utc(const JulianDate& stored) {
 
 void MainTable::correct_rows(std::size_t part, std::vector<VisibilityRow>& rows) {
   const double north_rad = parts[part].north_rad;
-  const VisibilityRow* before = nullptr;
+  JulianDate stored{NAN, NAN}, utc;
+  ApparentCentre centre;
   for (VisibilityRow& row : rows) {
     if (north_rad != 0) row.uvw_m = turned_to_icrs(row.uvw_m, north_rad);
     if (dialect_.conjugated) row.uvw_m = {-row.uvw_m[0], -row.uvw_m[1], -row.uvw_m[2]};
-    row.time = to_utc(row.time);
-    const bool as_before =
-        before != nullptr && before->time.day == row.time.day && before->time.fraction == row.time.fraction;
-    row.centre = as_before ? before->centre : centres_.at(parts[part].header, row.time);
-    before = &row;
+    if (row.time.day != stored.day || row.time.fraction != stored.fraction) {
+      stored = row.time;
+      utc = to_utc(stored);
+      centre = centres_.at(parts[part].header, utc);
+    }
+    row.time = utc;
+    row.centre = centre;
   }
 }
 
@@ -209,14 +218,25 @@ void MainTable::read_weights(const Patch& patch, float* weights) {
 
 void MainTable::read_flags(const Patch& patch, std::uint8_t* flags) {
   static_assert(sizeof(bool) == 1);
-  reading([&] {
-    get(flags_, patch, reinterpret_cast<bool*>(flags));
-    const casacore::Vector<bool> whole_rows = flag_row_.getColumnRange(row_slicer(patch.rows));
-    const std::int64_t row_size = samples(patch) / patch.rows.count;
-    for (std::int64_t k = 0; k < patch.rows.count; ++k) {
-      if (whole_rows[k]) std::fill_n(flags + k * row_size, row_size, 1);
-    }
+  reading([&] { get(flags_, patch, reinterpret_cast<bool*>(flags)); });
+}
+
+void MainTable::read_row_flags(const RowRun& run, std::uint8_t* flags) {
+  casacore::Vector<bool> vector(IPosition{run.count}, reinterpret_cast<bool*>(flags), casacore::SHARE);
+  reading([&] { flag_row_.getColumnRange(row_slicer(run), vector); });
+}
+
+bool MainTable::has_channel_weights(const std::vector<std::int64_t>& rows) const {
+  return !weights_.isNull() && reading([&] {
+    return std::any_of(rows.begin(), rows.end(), [&](std::int64_t row) { return has_spectrum(row); });
   });
+}
+
+PlainCells MainTable::find_plain(Content content, std::size_t part, const TileFile::Cells& cells) const {
+  const TiledColumn& tiles = content == Content::samples ? vis_tiles_
+                             : content == Content::flags ? flag_tiles_
+                                                         : weight_tiles_;
+  return reading([&] { return tiles.find(cells, cell_shape(parts[part].header)); });
 }
 
 void MainTable::find_parts(const Subtables& subtables) {
@@ -238,10 +258,13 @@ void MainTable::find_parts(const Subtables& subtables) {
       feed1 = scalars(ScalarColumn<int>(table_, "FEED1"), run);
       feed2 = scalars(ScalarColumn<int>(table_, "FEED2"), run);
     }
-    for (std::int64_t k = 0; k < run.count; ++k) {
-      Found& own = found[{fields[k], descriptions[k]}];
-      own.rows.add(run[k], true);
-      if (!feed1.empty()) own.feeds.insert({feed1[k], feed2[k]});
+    for (std::int64_t k = 0; k < run.count;) {
+      const std::pair key(fields[k], descriptions[k]);
+      Found& own = found[key];
+      for (; k < run.count && std::pair(fields[k], descriptions[k]) == key; ++k) {
+        own.rows.add(run[k], true);
+        if (!feed1.empty()) own.feeds.insert({feed1[k], feed2[k]});
+      }
       if (found.size() > most_parts) {
         throw InputError(fmt::format("{}: is past the limit of {} pairs of field and window", name, most_parts));
       }
@@ -263,6 +286,7 @@ void MainTable::attach(const Table& table, const std::string& column) {
   const bool wide = labels.precision == FloatWidth::double_precision;
   vis_.reference(wide ? ArrayColumn<Complex>() : ArrayColumn<Complex>(table, column));
   wide_vis_.reference(wide ? ArrayColumn<casacore::DComplex>(table, column) : ArrayColumn<casacore::DComplex>());
+  vis_tiles_ = {table, column, name};
   cells_ = table;
   framed_column_ = column_ = column;
   rewritten_.reset();
@@ -319,25 +343,6 @@ bool MainTable::is_defined(const casacore::TableColumn& column, const Part& part
                                cell_shape(part.header).toString().c_str()));
 }
 
-void MainTable::require_whole_tiles(const std::string& column) const {
-  const bool in_own_files = table_.storageOption().option() == casacore::StorageOption::SepFile;
-  if (!stores_its_columns(table_) || !in_own_files || !is_tiled(table_, column)) return;
-  const casacore::ROTiledStManAccessor tiles(table_, column, true);
-  std::uintmax_t needed = 0;
-  for (unsigned cube = 0; cube < tiles.nhypercubes(); ++cube) {
-    const IPosition &whole = tiles.getHypercubeShape(cube), &tile = tiles.getTileShape(cube);
-    if (!whole.empty()) needed += ((whole + tile - 1) / tile).product() * tiles.getBucketSize(cube);
-  }
-  const std::string stem = table_.findDataManager(column, true)->fileName() + "_TSM";
-  std::uintmax_t stored = 0;
-  for (unsigned file = 0; file <= tiles.nhypercubes(); ++file) {
-    const std::filesystem::path path = stem + std::to_string(file);
-    if (exists(path)) stored += file_size(path);
-  }
-  if (stored >= needed) return;
-  throw InputError(fmt::format("{}: is truncated: {} has {} of its {} bytes", name, column, stored, needed));
-}
-
 template <class T>
 void MainTable::get(const ArrayColumn<T>& column, const Patch& patch, T* values) const {
   // casacore would crash on an empty cell among tiles.
@@ -365,8 +370,8 @@ void MainTable::fill_rows(const VisibilityHeader& header, const RowRun& run, Vis
   const auto antenna1 = scalars(antenna1_, run), antenna2 = scalars(antenna2_, run);
   const auto seconds = scalars(time_, run), interval = scalars(interval_, run);
   std::vector<double> uvw(3 * run.count);
-  casacore::Array<double> array = array_on(uvw.data(), {3, run.count});
-  uvw_.getColumnRange(row_slicer(run), array);
+  read_vectors(uvw_, uvw_tiles_, run, 3, uvw.data());
+  JulianDate time;
   const std::int64_t antennas = size_of(header.telescope.antennas);
   for (std::int64_t k = 0; k < run.count; ++k) {
     if (std::min(antenna1[k], antenna2[k]) < 0 || std::max(antenna1[k], antenna2[k]) >= antennas) {
@@ -377,8 +382,10 @@ void MainTable::fill_rows(const VisibilityHeader& header, const RowRun& run, Vis
       throw InputError(fmt::format("{}: row {} has a TIME of {} and an INTERVAL of {}; expected seconds since 1858",
                                    name, run[k], seconds[k], interval[k]));
     }
-    const double days = std::floor(seconds[k] / day_s);
-    const JulianDate time{mjd_origin + days, (seconds[k] - days * day_s) / day_s};
+    if (k == 0 || seconds[k] != seconds[k - 1]) {
+      const double days = std::floor(seconds[k] / day_s);
+      time = {mjd_origin + days, (seconds[k] - days * day_s) / day_s};
+    }
     rows[k] = {antenna1[k], antenna2[k], time, interval[k], {uvw[3 * k], uvw[3 * k + 1], uvw[3 * k + 2]}, {}};
   }
 }
@@ -391,6 +398,7 @@ void MainTable::fill_weights(const Patch& patch, float* weights) const {
   const std::int64_t width = correlations(patch);
   for (std::int64_t done = 0, end = 0; done < patch.rows.count; done = end) {
     const bool spectrum = has_spectrum(patch.rows[done]);
+    if (weights_.isNull()) end = patch.rows.count;
     while (end < patch.rows.count && has_spectrum(patch.rows[end]) == spectrum) ++end;
     Patch alike = patch;
     alike.rows = {patch.rows[done], end - done, patch.rows.stride};
@@ -399,10 +407,10 @@ void MainTable::fill_weights(const Patch& patch, float* weights) const {
       get(weights_, alike, out);
       continue;
     }
-    casacore::Array<float> by_row(IPosition{width, alike.rows.count});
-    row_weights_.getColumnRange(row_slicer(alike.rows), by_row);
-    for (std::int64_t cell = 0; cell < alike.rows.count * patch.channels; ++cell) {
-      out = std::copy_n(by_row.data() + cell / patch.channels * width, width, out);
+    std::vector<float> by_row(patch.channels > 1 ? width * alike.rows.count : 0);
+    read_vectors(row_weights_, row_weight_tiles_, alike.rows, width, by_row.empty() ? out : by_row.data());
+    for (std::int64_t at = 0; at < size_of(by_row); at += width) {
+      for (std::int64_t channel = 0; channel < patch.channels; ++channel) out = std::copy_n(&by_row[at], width, out);
     }
   }
 }

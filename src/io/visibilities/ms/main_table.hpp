@@ -5,6 +5,7 @@
 #include "io/visibilities/coordinates.hpp"
 #include "io/visibilities/ms/clock.hpp"
 #include "io/visibilities/ms/subtables.hpp"
+#include "io/visibilities/ms/tiled_column.hpp"
 
 namespace fringekit::detail::ms {
 
@@ -12,11 +13,6 @@ inline constexpr const char* mark_keyword = "FRINGEKIT_PREDICTION";
 inline constexpr const char* fingerprint_keyword = "FRINGEKIT_FINGERPRINT";
 
 Table open_table(const std::filesystem::path& path);
-
-/// Unlike a selection from another table, or a joining of several.
-bool stores_its_columns(const Table& table);
-std::string manager_type(const Table& table, const std::string& column);
-bool is_tiled(const Table& table, const std::string& column);
 
 /// Reads the rows of a Measurement Set. Its constructor's failures need `translated`.
 class MainTable : public VisibilityFile {
@@ -35,11 +31,14 @@ class MainTable : public VisibilityFile {
   void read(const Patch& patch, std::complex<double>* vis) override;
   void read_weights(const Patch& patch, float* weights) override;
   void read_flags(const Patch& patch, std::uint8_t* flags) override;
+  void read_row_flags(const RowRun& run, std::uint8_t* flags) override;
+  bool has_channel_weights(const std::vector<std::int64_t>& rows) const override;
+  PlainCells find_plain(Content content, std::size_t part, const TileFile::Cells& cells) const override;
 
  protected:
   template <class Work>
-  void reading(Work work) const {
-    translated<InputError>(name + ": cannot be read", work);
+  auto reading(Work work) const {
+    return translated<InputError>(name + ": cannot be read", work);
   }
 
   void find_parts(const Subtables& subtables);
@@ -59,8 +58,6 @@ class MainTable : public VisibilityFile {
   void attach(const Table& table, const std::string& column);
   /// Throws InputError if the cell holds something of another shape than its window's.
   bool is_defined(const casacore::TableColumn& column, const Part& part, std::int64_t row) const;
-  /// casacore would read zeros from past the end of a truncated file.
-  void require_whole_tiles(const std::string& column) const;
 
   std::int64_t correlations(const Patch& patch) const { return size_of(parts[patch.part].header.correlations); }
 
@@ -102,6 +99,7 @@ class MainTable : public VisibilityFile {
   ArrayColumn<float> row_weights_, weights_;
   ArrayColumn<Complex> vis_;
   ArrayColumn<casacore::DComplex> wide_vis_;  // Takes the place of `vis_` for a column in double precision.
+  TiledColumn vis_tiles_, flag_tiles_, weight_tiles_, row_weight_tiles_, uvw_tiles_;
   std::string column_;
   std::string framed_column_;              // Whose frame `column_` has, which is DATA's for a copy of that.
   mutable std::optional<bool> rewritten_;  // Whether that column differs from its fingerprint, once it is known.

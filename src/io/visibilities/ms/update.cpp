@@ -53,21 +53,20 @@ fs::path lock_file_of(const fs::path& table) {
   return file;
 }
 
-/// Replaces a file's content with as many zeros, which have their room on the disk but need not be written to it.
-void reserve_zeros(const fs::path& path) {
-  const Descriptor file(path, O_RDWR);
-  const auto bytes = static_cast<off_t>(file.size());
-  file.resize(0);
-  const int failure = bytes > 0 ? posix_fallocate(file.number(), 0, bytes) : 0;
-  if (failure != 0) throw std::system_error(failure, std::generic_category());
-}
-
-/// casacore leaves stray bytes in a new column's tiles. Their files may be links to those that a killed run left.
-void clear_tiles(const Table& table, const std::string& column) {
-  for (const fs::path& file : manager_files(table.findDataManager(column, true)->fileName().c_str())) {
-    if (file.filename().string().find("_TSM") == std::string::npos) continue;
-    reserve_zeros(file);
-    force_to_disk(file);
+/// Replaces a new column's tiles, in which casacore leaves stray bytes, by zeros that have their room on the disk but
+/// need not be written to it. The tiles' files may be links to those that a killed run left.
+void clear_tiles(const Table& table, const std::string& column, const fs::path& room) {
+  for (const fs::path& path : manager_files(table.findDataManager(column, true)->fileName().c_str())) {
+    if (path.filename().string().find("_TSM") == std::string::npos) continue;
+    const std::uint64_t bytes = file_size(path);
+    const bool takes_room = exists(room) && !is_symlink(path);
+    takes_room ? fs::rename(room, path) : static_cast<void>(fs::remove(room));
+    const Descriptor file(path, O_RDWR);
+    const std::uint64_t kept = takes_room ? std::min(bytes, file.size()) : 0;
+    file.resize(kept);
+    const int failure = bytes > kept ? posix_fallocate(file.number(), kept, bytes - kept) : 0;
+    if (failure != 0) throw std::system_error(failure, std::generic_category());
+    force_to_disk(path);
   }
 }
 
@@ -103,12 +102,19 @@ Update::Update(const fs::path& path)
     throw std::system_error(errno, std::generic_category());
   lock_table(lock_, F_WRLCK);
   fs::remove_all(shadows_);
+  fs::remove(room());
   forget(live_);
 }
 
 Update::~Update() {
   std::error_code left_to_the_next_run;
   fs::remove_all(shadows_, left_to_the_next_run);
+  fs::remove(room(), left_to_the_next_run);
+}
+
+void Update::keep_room(std::uintmax_t bytes) const {
+  adopt(room());
+  bytes > 0 ? resize_file(room(), bytes) : static_cast<void>(fs::remove(room()));
 }
 
 void Update::let_readers_in() const { lock_table(lock_, F_RDLCK); }
@@ -176,7 +182,7 @@ void Update::change(const std::string& index, std::size_t text_bytes, const std:
   made.emplace_back("table.dat");
   std::sort(made.rbegin(), made.rend());
   const bool adds_column = table.tableDesc().ncolumn() != columns;
-  if (adds_column) clear_tiles(table, table.tableDesc()[columns].name());
+  if (adds_column) clear_tiles(table, table.tableDesc()[columns].name(), room());
   for (const fs::path& file : made) {
     copy_permissions(exists(live_ / file) ? live_ / file : most_private_, shadow / file);
     force_to_disk(shadow / file);

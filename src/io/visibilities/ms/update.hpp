@@ -32,6 +32,12 @@ class Update {
   /// such a change clears for a moment.
   void record_rows() const;
 
+  /// The file in which room for a change is to be reserved.
+  std::filesystem::path room() const { return live_ / "fringekit.room"; }
+  /// Gives back all of that room but `bytes`, which the next new column takes over. Reserving them a second time would
+  /// cost nearly as much as writing them, on file systems that clear what they reserve.
+  void keep_room(std::uintmax_t bytes) const;
+
   /// `work` may set keywords and add tiled columns of zeros, with managers of their own. It may also give new cells to
   /// the one manager whose index is the file named `index`. `text_bytes` bounds what the keywords grow by.
   void change(const std::string& index, std::size_t text_bytes, const std::function<void(Table&)>& work) const;

@@ -101,13 +101,17 @@ class UpdatedTable final : public MainTable, public FileUpdate {
   void read_stored(const std::string& column, const Patch& patch, char* bytes) override {
     auto* const values = reinterpret_cast<Complex*>(bytes);
     reading([&] {
+      const bool is_selected = column == column_;
+      const PlainCells plain = find_rows(
+          is_selected ? vis_tiles_ : other_tiles_.try_emplace(column, table_, column, name).first->second, patch);
+      if (plain.file != nullptr) return plain.file->read(plain.cells, values);
       if (column != target_ && is_wide(column)) {
         const auto wide = ArrayColumn<casacore::DComplex>(table_, column).getColumnRange(row_slicer(patch.rows));
         std::transform(wide.begin(), wide.end(), values, [](casacore::DComplex value) { return Complex(value); });
         return;
       }
       casacore::Array<Complex> array = array_on(values, shape_of(patch));
-      if (column == column_ && !vis_.isNull()) return vis_.getColumnRange(row_slicer(patch.rows), array);
+      if (is_selected && !vis_.isNull()) return vis_.getColumnRange(row_slicer(patch.rows), array);
       const auto opened = others_.try_emplace(column, table_, column).first;
       opened->second.getColumnRange(row_slicer(patch.rows), array);
     });
@@ -129,9 +133,12 @@ class UpdatedTable final : public MainTable, public FileUpdate {
   void prepare(const ColumnNotes& notes, const std::string& journal_start, std::uint64_t journal_bytes) override {
     const bool added = !has(target_);
     const double new_samples = added ? column_samples() : empty_samples();
-    require_room(new_samples * sizeof(Complex) + static_cast<double>(journal_bytes));
+    const double new_bytes = new_samples * sizeof(Complex);
+    const std::string fault = reserve_room(update_->room(), new_bytes + static_cast<double>(journal_bytes));
+    if (!fault.empty()) refuse(fault);
     const bool grows = new_samples > 0;
     writing([&] {
+      update_->keep_room(added ? static_cast<std::uintmax_t>(new_bytes) : 0);
       start_journal(journal_start, journal_bytes);
       const std::string index = grows && !added ? index_of(table_).filename() : "";
       if (added) update_->record_rows();
@@ -160,7 +167,11 @@ class UpdatedTable final : public MainTable, public FileUpdate {
 
   void write_stored(const Patch& patch, const char* bytes) override {
     const auto* const values = reinterpret_cast<const Complex*>(bytes);
-    writing([&] { vis_.putColumnRange(row_slicer(patch.rows), array_on(values, shape_of(patch))); });
+    writing([&] {
+      const PlainCells plain = find_rows(vis_tiles_, patch);
+      if (plain.file != nullptr) return plain.file->write(plain.cells, values);
+      vis_.putColumnRange(row_slicer(patch.rows), array_on(values, shape_of(patch)));
+    });
   }
 
   void flush() override {
@@ -220,7 +231,12 @@ class UpdatedTable final : public MainTable, public FileUpdate {
   bool is_wide(const std::string& column) const { return table_.tableDesc()[column].dataType() != casacore::TpComplex; }
   fs::path index_of(const Table& table) const { return table.findDataManager(target_, true)->fileName().c_str(); }
 
+  PlainCells find_rows(const TiledColumn& tiles, const Patch& patch) const {
+    return tiles.find({patch.rows.list(), 0, patch.channels}, cell_shape(parts[patch.part].header));
+  }
+
   // Flushing the whole table would also rewrite the column's index, unless its cells lie in a file apart.
+  // This also makes casacore forget any tiles that were since written straight to their file.
   void flush_cells() {
     if (is_tiled(cells_, target_)) {
       casacore::ROTiledStManAccessor(cells_, target_, true).clearCaches();
@@ -262,13 +278,6 @@ class UpdatedTable final : public MainTable, public FileUpdate {
     return samples;
   }
 
-  void require_room(double bytes) const {
-    const fs::path probe = (table_.tableName() + "/fringekit.room").c_str();
-    const std::string fault = reserve_room(probe, bytes);
-    std::remove(probe.c_str());
-    if (!fault.empty()) refuse(fault);
-  }
-
   void start_journal(const std::string& start, std::uint64_t bytes) const {
     const fs::path path = journal_path(name, target_), next = path.string() + ".next";
     fs::remove(next);
@@ -292,6 +301,7 @@ class UpdatedTable final : public MainTable, public FileUpdate {
   std::unique_ptr<Update> update_;
   std::string target_, source_;
   std::map<std::string, ArrayColumn<Complex>> others_;  // That are read without being selected.
+  std::map<std::string, TiledColumn> other_tiles_;
   mutable std::map<std::pair<std::string, std::size_t>, std::int64_t> empty_rows_;  // By column and part, at the start.
 };
 

@@ -16,7 +16,7 @@
 #include "io/visibilities/ms/clock.hpp"
 #include "io/visibilities/ms/new_subtables.hpp"
 #include "io/visibilities/ms/tables.hpp"
-#include "io/visibilities/ms/tile_file.hpp"
+#include "io/visibilities/tile_file.hpp"
 #include "io/visibilities/visibility_writer.hpp"
 #include "model/noise_weights.hpp"
 
@@ -28,6 +28,10 @@ using casacore::Complex;
 using casacore::String;
 
 constexpr unsigned data_manager = 5;
+
+TileFile::Layout layout_of(const VisibilityHeader& header, const IPosition& tile) {
+  return {8 * sizeof(Complex), tile[0], size_of(header.frequency_hz), tile[1], tile[2]};
+}
 
 class Writer final : public VisibilityWriter {
  public:
@@ -70,8 +74,10 @@ class Writer final : public VisibilityWriter {
   std::vector<Complex> kept_samples(const WritingPlace& place, const VisibilityHeader& header,
                                     std::int64_t rows) const override {
     const IPosition tile = tile_shape(size_of(header.correlations), place.earlier_first_block->channels, header.rows);
-    return TileFile(earlier_samples(place.path), name_, {tile[0], size_of(header.frequency_hz), tile[1], tile[2]})
-        .read_first_channel(rows);
+    std::vector<Complex> kept(rows * tile[0]);
+    TileFile(earlier_samples(place.path), O_RDONLY, name_, layout_of(header, tile))
+        .read({RowRun{0, rows}.list()}, kept.data());
+    return kept;
   }
 
   void begin(const WritingPlace& place, const VisibilityHeader& header) override {
@@ -184,7 +190,7 @@ class Writer final : public VisibilityWriter {
     }
     clear_tiles();
     if (place_.earlier_first_block) rename(samples_aside(place_.path), samples(place_.path));
-    data_.emplace(samples(place_.path), name_, TileFile::Layout{correlations(), channels(), tile_[1], tile_[2]});
+    data_.emplace(samples(place_.path), O_RDWR, name_, layout_of(header_, tile_));
     set_ = std::make_unique<casacore::MeasurementSet>(Table(place_.path.string(), lock, Table::Update, tile_cache()));
     if (!weights_.varies_with_channel()) return;
     add_spectrum("WEIGHT_SPECTRUM", "TiledWeightSpectrum");
@@ -307,7 +313,8 @@ class Writer final : public VisibilityWriter {
     writing([&] {
       if (set_ == nullptr) create(range);
       if (range.first_channel == 0) write_rows(range.first_row, block.rows);
-      if (!block.vis.empty()) data_->write(block);
+      const TileFile::Cells cells{RowRun{range.first_row, range.rows}.list(), range.first_channel, range.channels};
+      if (!block.vis.empty()) data_->write(cells, block.vis.data());
       write_flags(range, block.flagged);
       if (weights_.varies_with_channel()) write_noise_spectra(range, block.rows);
       if (!block.weight.empty()) write_weights(range, block.weight);

@@ -12,6 +12,7 @@
 namespace fringekit::detail {
 
 using hdf5::Dataset;
+using hdf5::Element;
 using hdf5::File;
 using hdf5::Shape;
 using hdf5::Slab;
@@ -34,6 +35,8 @@ Uvh5File::Uvh5File(const std::filesystem::path& path, File file)
   }
   flags_ = open("Data/flags", samples_);
   weights_ = open("Data/nsamples", samples_);
+  plain_flags_ = open_plain(flags_, {Element::flag});
+  plain_weights_ = open_plain(weights_, {Element::float32});
   nothing_flagged = flags_.constant() == 0.0;
   unit_weights = weights_.constant() == 1.0;
 
@@ -118,6 +121,7 @@ void Uvh5File::select(const std::string& column) {
   vis_ = open(dataset_of(column), samples_);
   const auto part_bytes = vis_.complex_part_bytes();
   if (!part_bytes) vis_.refuse("is not complex; expected pairs named r and i");
+  plain_vis_ = open_plain(vis_, {Element::complex64, Element::complex128});
   const bool is_data = column == "DATA";
   // The file has one unit for all its datasets, but only its own samples can be uncalibrated.
   take_labels({.is_data = is_data,
@@ -156,9 +160,12 @@ void Uvh5File::correct_rows(std::size_t part, std::vector<VisibilityRow>& rows) 
   const VisibilityHeader& header = parts[part].header;
   if (!header.phase_centre && follows_sidereal_times_) follow_sidereal_times(header, rows);
   if (parts[part].north_rad == 0) return;
+  JulianDate time{NAN, NAN};
+  ApparentCentre centre;
   for (VisibilityRow& row : rows) {
+    if (row.time.day != time.day || row.time.fraction != time.fraction) centre = centres_.at(header, row.time);
+    time = row.time;
     // The angle that made the baselines is better than the frame's true one, from which pyuvdata's can be 1e-3 away.
-    const ApparentCentre centre = centres_.at(header, row.time);
     const double north_rad = frame_angle_ ? row.centre.frame_angle_rad - centre.frame_angle_rad : parts[part].north_rad;
     row.uvw_m = turned_to_icrs(row.uvw_m, north_rad);
     row.centre = centre;
@@ -172,6 +179,29 @@ void Uvh5File::read(const Patch& patch, std::complex<double>* vis) { read_sample
 void Uvh5File::read_weights(const Patch& patch, float* weights) { weights_.read(slab_of(patch), weights); }
 
 void Uvh5File::read_flags(const Patch& patch, std::uint8_t* flags) { flags_.read(slab_of(patch), flags); }
+
+PlainCells Uvh5File::find_plain(Content content, std::size_t part, const TileFile::Cells& cells) const {
+  const auto& file = content == Content::samples ? plain_vis_
+                     : content == Content::flags ? plain_flags_
+                                                 : plain_weights_;
+  return cells_in(file.get(), part, cells);
+}
+
+PlainCells Uvh5File::cells_in(const TileFile* file, std::size_t part, TileFile::Cells cells) const {
+  cells.first_channel += header_.parts[part].first_channel;
+  return {file, std::move(cells)};
+}
+
+std::unique_ptr<TileFile> Uvh5File::open_plain(const Dataset& dataset, std::initializer_list<Element> elements) const {
+  for (const Element element : elements) {
+    const std::optional<std::int64_t> offset = dataset.plain_offset(element);
+    if (!offset || dataset.file_name() != file_.name()) continue;
+    const std::int64_t bits = 8 * hdf5::bytes_of(element), channels = header_.samples[1];
+    return std::make_unique<TileFile>(name, O_RDONLY, name,
+                                      TileFile::Layout{bits, header_.samples[2], channels, channels, 0, *offset});
+  }
+  return nullptr;
+}
 
 Dataset Uvh5File::open(const std::string& path, const Shape& shape) const {
   Dataset dataset = file_.dataset(path);
@@ -215,7 +245,13 @@ std::vector<std::int32_t> Uvh5File::antenna_indices(const Dataset& dataset, std:
   std::vector<std::int64_t> numbers(count);
   dataset.read({{first}, {count}}, numbers.data());
   std::vector<std::int32_t> indices(count);
+  const std::vector<Antenna>& antennas = parts[0].header.telescope.antennas;
   for (std::int64_t k = 0; k < count; ++k) {
+    // Most files number their antennas in order, which spares the search.
+    if (numbers[k] >= 0 && numbers[k] < std::ssize(antennas) && antennas[numbers[k]].number == numbers[k]) {
+      indices[k] = static_cast<std::int32_t>(numbers[k]);
+      continue;
+    }
     const auto found = header_.antenna_index.find(numbers[k]);
     if (found == header_.antenna_index.end()) {
       dataset.refuse(fmt::format("row {} has antenna {}, which is not in antenna_numbers", first + k, numbers[k]));

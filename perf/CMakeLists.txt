@@ -1,13 +1,16 @@
 find_package(benchmark REQUIRED)
 
 # What needs no Kokkos, and so no device compiler.
-add_library(fringekit_perf_host OBJECT cases.cpp workloads.cpp wproj_table.cpp)
+add_library(fringekit_perf_host OBJECT cases.cpp process.cpp workloads.cpp wproj_table.cpp)
 target_include_directories(fringekit_perf_host PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(fringekit_perf_host PUBLIC benchmark::benchmark fringekit_validation)
 fringekit_set_flags(fringekit_perf_host)
 if(NOT FRINGEKIT_KERNELS_ONLY)
-  target_sources(fringekit_perf_host PRIVATE observations.cpp predict_file.cpp simulate.cpp)
-  target_link_libraries(fringekit_perf_host PRIVATE fringekit::io fringekit::pipeline fringekit_direct_sum fmt::fmt)
+  target_sources(fringekit_perf_host PRIVATE image_error.cpp job_inputs.cpp jobs.cpp observations.cpp predict_file.cpp
+                                             simulate.cpp)
+  target_link_libraries(fringekit_perf_host PRIVATE fringekit::io fringekit::pipeline fringekit_direct_sum fmt::fmt
+                                                    PkgConfig::FRINGEKIT_CFITSIO)
+  target_compile_definitions(fringekit_perf_host PRIVATE FRINGEKIT_CASACORE=$<BOOL:${FRINGEKIT_CASACORE}>)
 endif()
 
 add_executable(fringekit_perf main.cpp ceilings.cpp beam_cube.cpp correlate.cpp predict.cpp gridder.cpp random_states.cpp

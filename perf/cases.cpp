@@ -1,23 +1,44 @@
 #include "cases.hpp"
 
+#include <exception>
 #include <sstream>
 #include <vector>
 
 namespace fringekit::perf {
 namespace {
 
-bool inaccurate = false;
+bool failed = false;
 
 std::vector<std::pair<std::string, Cost>>& costs() {
   static std::vector<std::pair<std::string, Cost>> all;
   return all;
 }
 
+void fail(benchmark::State& state, const std::string& why) {
+  failed = true;
+  state.SkipWithError(why.c_str());
+}
+
+auto* register_benchmark(const std::string& name, const Cost& cost, std::function<void(benchmark::State&)> body) {
+  costs().emplace_back(name, cost);
+  const auto guarded = [body = std::move(body)](benchmark::State& state) {
+    try {
+      body(state);
+    } catch (const std::exception& error) {
+      fail(state, error.what());
+    }
+  };
+  return benchmark::RegisterBenchmark(name.c_str(), guarded)->Unit(benchmark::kMillisecond);
+}
+
 }  // namespace
 
 void add_benchmark(const std::string& name, const Cost& cost, std::function<void(benchmark::State&)> body) {
-  costs().emplace_back(name, cost);
-  benchmark::RegisterBenchmark(name.c_str(), std::move(body))->UseRealTime()->Unit(benchmark::kMillisecond);
+  register_benchmark(name, cost, std::move(body))->UseRealTime();
+}
+
+void add_self_timed_benchmark(const std::string& name, const Cost& cost, std::function<void(benchmark::State&)> body) {
+  register_benchmark(name, cost, std::move(body))->UseManualTime();
 }
 
 void list_benchmarks(std::ostream& out) {
@@ -27,11 +48,10 @@ void list_benchmarks(std::ostream& out) {
 void report_error(benchmark::State& state, double error, double limit) {
   state.counters["error"] = error;
   if (error <= limit) return;
-  inaccurate = true;
-  state.SkipWithError((std::ostringstream() << "error " << error << " is above " << limit).str().c_str());
+  fail(state, (std::ostringstream() << "error " << error << " is above " << limit).str());
 }
 
-bool any_inaccurate() { return inaccurate; }
+bool any_failed() { return failed; }
 
 void report_work(benchmark::State& state, const std::string& ceiling, double amount) {
   state.counters["work/" + ceiling].value += amount;

@@ -19,8 +19,11 @@ struct Cost {
   double bytes = 0;
 };
 
-/// Registers `body` under `name`, in real time and milliseconds.
+/// Registers `body` under `name`, in real time and milliseconds. If it throws, it fails and so does the program.
 void add_benchmark(const std::string& name, const Cost& cost, std::function<void(benchmark::State&)> body);
+
+/// Does the same for a body that gives each iteration's time to `State::SetIterationTime`.
+void add_self_timed_benchmark(const std::string& name, const Cost& cost, std::function<void(benchmark::State&)> body);
 
 /// Prints a line for each: its name, then its cost.
 void list_benchmarks(std::ostream& out);
@@ -28,7 +31,7 @@ void list_benchmarks(std::ostream& out);
 /// Records the counter `error`, and fails the benchmark and the program if it is past `limit`.
 void report_error(benchmark::State& state, double error, double limit);
 
-bool any_inaccurate();
+bool any_failed();
 
 /// Adds to the least work that one call must do of the kind that `ceiling/<ceiling>` measures.
 void report_work(benchmark::State& state, const std::string& ceiling, double amount);

@@ -2,6 +2,7 @@
 #include <string_view>
 
 #include "harness.hpp"
+#include "process.hpp"
 
 namespace {
 
@@ -44,6 +45,9 @@ void describe_device() {
 }  // namespace
 
 int main(int argc, char** argv) {
+  if (argc > 2 && argv[1] == fringekit::perf::measure_flag) {
+    return fringekit::perf::measure_for_parent(fringekit::perf::Command(argv + 2, argv + argc));
+  }
   if (argc == 2 && std::string_view(argv[1]) == "--costs") {
     fringekit::perf::list_benchmarks(std::cout);
     return 0;
@@ -55,5 +59,5 @@ int main(int argc, char** argv) {
   describe_device();
   const bool ran = benchmark::RunSpecifiedBenchmarks() > 0;
   benchmark::Shutdown();
-  return ran && !fringekit::perf::any_inaccurate() ? 0 : 1;
+  return ran && !fringekit::perf::any_failed() ? 0 : 1;
 }

@@ -12,28 +12,21 @@
 namespace fringekit::perf {
 namespace {
 
-constexpr double degree = pi / 180;
-constexpr Geodetic site{116.76 * degree, latitude_rad, 0};
+constexpr Geodetic site{longitude_rad, latitude_rad, 0};
 
 /// Every tenth source is a Gaussian.
 Sky sky_of(const ObservationSize& work) {
   const DiscSky disc = disc_sky(work.sources, work.sky_radius);
-  const Axes icrs = detail::transposed(detail::tangent_axes(0, declination_rad));
   Sky sky{std::vector<Source>(work.sources)};
   for (int k = 0; k < work.sources; ++k) {
     Source& source = sky.sources[k];
-    const auto [x, y, z] = project(icrs, {disc.lmn[3 * k], disc.lmn[3 * k + 1], disc.lmn[3 * k + 2]});
-    source.direction = {std::atan2(y, x), std::asin(z)};
+    source.direction = disc.direction(k);
     std::copy_n(&disc.stokes[4 * k], 4, source.stokes_jy.begin());
     source.reference_frequency_hz = work.frequency_hz;
     source.spectral_terms = {-0.7};
     if (k % 10 == 0) source.shape = {disc.ellipse[3 * k], disc.ellipse[3 * k + 1], disc.ellipse[3 * k + 2], true};
   }
   return sky;
-}
-
-Vector3 station_enu_m(const std::vector<double>& xyz, int station) {
-  return {xyz[3 * station + 1], xyz[3 * station + 2] / std::cos(latitude_rad), 0};
 }
 
 void write_telescope(const ObservationSize& work, const std::filesystem::path& folder) {
@@ -119,9 +112,9 @@ void write_observation(const ObservationSize& work, const std::filesystem::path&
           work.frequency_hz, work.channels, work.width_hz, 8 * work.times, work.times, beam);
 }
 
-double sampled_error(const Simulation& simulation, const std::filesystem::path& uvh5) {
+double sampled_error(const Simulation& simulation, const std::filesystem::path& path, const std::string& column) {
   constexpr std::int64_t samples = 12;
-  const VisibilitySet set = open_visibilities(uvh5);
+  const VisibilitySet set = open_visibilities(path, column);
   const auto& file = set.parts.front();
   const std::int64_t rows = file->header().rows;
   std::vector<test::Sample> got;

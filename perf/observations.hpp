@@ -38,7 +38,8 @@ Simulation simulation_of(const ObservationSize& work);
 /// Writes the same as `oskar.ini`, its telescope folder and its sky, into `folder`.
 void write_observation(const ObservationSize& work, const std::filesystem::path& folder);
 
-/// The relative L2 error of some of the file's samples, against a direct sum in double.
-double sampled_error(const Simulation& simulation, const std::filesystem::path& uvh5);
+/// The relative L2 error of some samples in a file's column, against a direct sum in double.
+double sampled_error(const Simulation& simulation, const std::filesystem::path& path,
+                     const std::string& column = "DATA");
 
 }  // namespace fringekit::perf

@@ -27,7 +27,7 @@ mkdir -p "$folder"
 [[ -z $(ls -A "$folder") ]] || fail "$folder is not empty"
 
 # The kernels alone: sweeps add little, and what writes files would time the file system.
-flags=(--size full --filter '^(?!sweep|simulate|predict_file)' --no-report "${@:2}")
+flags=(--size full --filter '^(?!sweep|simulate|predict_file|job)' --no-report "${@:2}")
 
 # The ranks do not talk to each other, and one that fails must not end the rest.
 # shellcheck disable=SC2016 # Each rank expands its own.

@@ -8,10 +8,9 @@ namespace {
 
 const double golden_angle = pi * (3 - std::sqrt(5.0));
 
-/// Evenly spread over [0, 1) as `k` counts up.
-double fraction(std::int64_t k, int prime) { return std::fmod(static_cast<double>(k + 1) * std::sqrt(prime), 1.0); }
-
 }  // namespace
+
+double fraction(std::int64_t k, int prime) { return std::fmod(static_cast<double>(k + 1) * std::sqrt(prime), 1.0); }
 
 std::vector<double> spiral_array_xyz(std::int64_t stations, double radius_m) {
   std::vector<double> xyz;
@@ -23,6 +22,10 @@ std::vector<double> spiral_array_xyz(std::int64_t stations, double radius_m) {
     xyz.insert(xyz.end(), {-std::sin(latitude_rad) * north, east, std::cos(latitude_rad) * north});
   }
   return xyz;
+}
+
+Vector3 station_enu_m(const std::vector<double>& xyz, int station) {
+  return {xyz[3 * station + 1], xyz[3 * station + 2] / std::cos(latitude_rad), 0};
 }
 
 std::vector<double> station_uvw(const std::vector<double>& xyz, double hour_angle_rad) {
@@ -58,6 +61,12 @@ std::vector<std::complex<double>> sunflower_station(std::int64_t station, int el
     places[k] = std::polar(19 * std::sqrt((k + 0.5) / elements), pi / 2 - bearing);
   }
   return places;
+}
+
+Direction DiscSky::direction(std::int64_t source) const {
+  const double l = lmn[3 * source], m = lmn[3 * source + 1], n = lmn[3 * source + 2];
+  const double sin_d = std::sin(declination_rad), cos_d = std::cos(declination_rad);
+  return {std::atan2(l, n * cos_d - m * sin_d), std::asin(m * cos_d + n * sin_d)};
 }
 
 DiscSky disc_sky(std::int64_t sources, double radius) {

@@ -30,7 +30,7 @@ RANK_VARIABLES = (
     "PALS_RANKID",
 )
 
-COUNTERS = ("terms", "samples", "scratch_bytes", "planes", "widest_support")
+COUNTERS = ("terms", "samples", "scratch_bytes", "planes", "widest_support", "peak_memory_bytes", "read_ms", "copy_ms")
 
 
 @dataclass
@@ -95,7 +95,7 @@ def reason_to_skip(case: Case, results: Results, limits: Limits) -> str | None:
 
 
 def record(results: Results, row: dict[str, Any]) -> None:
-    name = row["name"].removesuffix("/real_time")
+    name = row["name"].removesuffix("/real_time").removesuffix("/manual_time")
     if row.get("error_occurred"):
         results.failed[name] = row["error_message"]
     elif name.startswith(CEILING):
@@ -120,7 +120,7 @@ def run_together(results: Results, names: list[str]) -> None:
     environment = {key: value for key, value in os.environ.items() if not key.startswith(RANK_VARIABLES)}
     with tempfile.TemporaryDirectory(prefix="fringekit-bench-") as folder:
         output = Path(folder, "output.json")
-        flags = [f"--benchmark_filter=^({'|'.join(names)})/real_time$", "--benchmark_min_time=0.03"]
+        flags = [f"--benchmark_filter=^({'|'.join(names)})/(real|manual)_time$", "--benchmark_min_time=0.03"]
         process = subprocess.run(
             [program("fringekit_perf"), *flags, f"--benchmark_out={output}", "--benchmark_out_format=json"],
             capture_output=True,

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from bench.machine import say
-from bench.results import QUICK, Benchmark, InputError, Results, Scaling, family_of, positive
+from bench.results import QUICK, Benchmark, InputError, Results, Scaling, family_of, is_sweep, positive
 
 CEILINGS = {
     "multiply_add/f32": "multiply-adds in single precision",
@@ -61,6 +61,18 @@ def benchmark_table(results: Results, benchmarks: list[Benchmark]) -> str:
         for each in benchmarks
     ]
     return table(["benchmark", "ms:", "spread:", "terms a second:", "share:", "of", "error:"], rows)
+
+
+def job_table(jobs: list[Benchmark]) -> str:
+    def counter(job: Benchmark, name: str, unit: float = 1) -> str:
+        return figure(job.counters[name] / unit) if name in job.counters else ""
+
+    rows = [
+        [f"`{job.name.removeprefix(QUICK)}`", figure(job.ms), counter(job, "read_ms"), counter(job, "copy_ms")]
+        + [counter(job, "peak_memory_bytes", 1 << 20)]
+        for job in jobs
+    ]
+    return table(["benchmark", "ms:", "`cat`, ms:", "`cp`, ms:", "peak memory, MiB:"], rows)
 
 
 def read_peers(path: Path) -> dict[str, float]:
@@ -151,7 +163,7 @@ def markdown(results: Results, plots: list[str], peers: dict[str, float] | None)
     parts = [f"# fringekit on {results.processor}", summary(results), table(["run", ""], map(list, facts.items()))]
     if results.ceilings:
         parts += ["## Ceilings", ceiling_table(results)]
-    if kernels := [each for each in results.benchmarks if family_of(each.name) != "sweep"]:
+    if kernels := [each for each in results.benchmarks if not is_sweep(each.name)]:
         parts += [
             "## Benchmarks",
             "A time is the median of the rounds, and its spread their range. A share is the least work that a call "
@@ -159,9 +171,16 @@ def markdown(results: Results, plots: list[str], peers: dict[str, float] | None)
             *pictures("shares.png"),
             benchmark_table(results, kernels),
         ]
+    if jobs := [each for each in results.benchmarks if family_of(each.name) == "job"]:
+        parts += [
+            "## Whole jobs",
+            "Each is one process from its start to its exit. Beside it are the time that `cat` takes to read its "
+            "input or `cp` to copy it, and the most host memory that the process held.",
+            job_table(jobs),
+        ]
     if peers is not None:
         parts += peer_section(results, peers)
-    if sweeps := [each for each in results.benchmarks if family_of(each.name) == "sweep"]:
+    if sweeps := [each for each in results.benchmarks if is_sweep(each.name)]:
         parts += ["## Sweeps", *pictures("sweeps.png", "gridder.png"), benchmark_table(results, sweeps)]
     parts += ["## Scaling", *pictures("scaling.png"), *scaling_section(results.scaling)]
     if results.skipped:

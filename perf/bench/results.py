@@ -22,8 +22,13 @@ class RunError(Exception):
 
 
 def family_of(name: str) -> str:
-    """The kernel that a benchmark times, or `sweep`."""
+    """The kernel that a benchmark times, or `job` or `sweep`."""
     return name.removeprefix(QUICK).split("/")[0]
+
+
+def is_sweep(name: str) -> bool:
+    """Whether a benchmark varies the size or shape of another, as the jobs with ten times the rows do."""
+    return family_of(name) == "sweep" or "_10x/" in name
 
 
 @dataclass

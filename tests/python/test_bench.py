@@ -75,7 +75,7 @@ def test_the_quick_size_checks_every_kernel_and_reports(bench):
     bench("run", "out", "--rounds", 1)
     results = bench.results("out")
     rows = {row["name"].removeprefix("quick/"): row for row in results["benchmarks"]}
-    assert {name.split("/")[0] for name in rows} == KERNELS | {"sweep", "simulate", "predict_file"}
+    assert {name.split("/")[0] for name in rows} == KERNELS | {"sweep", "simulate", "predict_file", "job"}
     assert not results["failed"]
     assert not results["skipped"]
     assert all(0 < row["error"] < 0.2 for name, row in rows.items() if not name.startswith("random_states"))
@@ -89,6 +89,12 @@ def test_the_quick_size_checks_every_kernel_and_reports(bench):
     report = (bench.folder / "out/report.md").read_text()
     assert "Above 100 %" not in report
     assert all(f"`{name}`" in report for name in rows)
+    jobs = {name: row["counters"] for name, row in rows.items() if name.startswith("job/")}
+    assert jobs.keys() >= {"job/image_10x/uvh5", "job/predict_10x/uvh5"}
+    for name, counters in jobs.items():
+        assert counters["copy_ms" if "predict" in name else "read_ms"] > 0
+        assert 1e6 < counters["peak_memory_bytes"] < 1e10
+    assert "`job/image_10x/uvh5`" in report.split("## Sweeps")[1]
     for plot in ("shares.png", "sweeps.png", "gridder.png"):
         assert f"]({plot})" in report
         assert np.asarray(Image.open(bench.folder / "out" / plot)).std() > 10
@@ -113,6 +119,21 @@ def test_a_crash_loses_only_its_own_benchmark(bench, tmp_path):
     assert [(row["name"], len(row["times_ms"])) for row in bench.results("out")["benchmarks"]] == [
         ("quick/beam_cube/f32", 2)
     ]
+
+
+@pytest.mark.parametrize(
+    ("job", "change", "words"),
+    [("image", "--weight uniform", "is above 0.0001"), ("predict", "--min-flux 0.011", "is above 1e-05")]
+    + [("image", "--no-such-flag", "this failed: ")],
+)
+def test_a_job_fails_if_the_program_does_or_gives_other_values(bench, tmp_path, job, change, words):
+    real = bench.path.with_name("fringekit")
+    write_script(tmp_path / "bin/fringekit", f'[[ $1 != {job} ]] || set -- "$@" {change}\nexec "{real}" "$@"')
+    benchmarks = shutil.copy(bench.path.with_name("fringekit_perf"), tmp_path / "bin")
+    command = [benchmarks, f"--benchmark_filter=^quick/job/{job}_10x/uvh5", "--benchmark_min_time=0.001"]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert result.returncode == 1
+    assert words in result.stdout
 
 
 @pytest.mark.parametrize(

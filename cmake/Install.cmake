@@ -45,7 +45,7 @@ endfunction()
 fringekit_install_part(kernels fringekit_kernels kernels.hpp core beam correlate predict random imaging)
 fringekit_install_part(mpi fringekit_mpi mpi.hpp)
 fringekit_install_part(model fringekit_model model.hpp model astro core/constants.hpp core/error.hpp)
-fringekit_install_part(pipeline fringekit_pipeline pipeline.hpp pipeline)
+fringekit_install_part(pipeline fringekit_pipeline pipeline.hpp pipeline stream)
 fringekit_install_part(io fringekit_io io.hpp io)
 fringekit_install_part(program fringekit_cli)
 

@@ -42,6 +42,7 @@ if(NOT FRINGEKIT_KERNELS_ONLY)
   if(FRINGEKIT_CASACORE)
     list(APPEND to_link casacore-dev)
   endif()
+  list(APPEND to_link libssl-dev libtomlplusplus-dev)
 endif()
 list(JOIN to_link ", " CPACK_DEBIAN_PACKAGE_SUGGESTS)
 

@@ -10,6 +10,7 @@
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
 #include "fringekit/model/beam.hpp"
+#include "fringekit/model/beam_map.hpp"
 #include "fringekit/model/column.hpp"
 #include "fringekit/model/geometry.hpp"
 #include "fringekit/model/image.hpp"

@@ -5,12 +5,10 @@
 #include <CLI/Formatter.hpp>
 
 #include "cli/commands.hpp"
-#include "cli/provenance.hpp"
+#include "cli/console.hpp"
 #include "fringekit/core/error.hpp"
+#include "fringekit/io/quantities.hpp"
 #include "fringekit/pipeline/runtime.hpp"
-#include "io/config/suggestion.hpp"
-#include "io/text/fields.hpp"
-#include "io/text/quantities.hpp"
 
 namespace fringekit::cli {
 namespace {
@@ -23,135 +21,197 @@ CLI::Option* add_text(CLI::App& app, const char* name, const char* placeholder, 
       ->type_name(placeholder);
 }
 
-void add_run_flags(CLI::App& app, RunFlags& flags) {
-  add_text(app, "--precision", "single|double", flags.precision, "Of the arithmetic and the output (default: single)");
+void add_run_flags(CLI::App& app, RunFlags& flags, const char* precision_help, const char* overwrite_help) {
+  add_text(app, "--precision", "single|double", flags.precision, precision_help);
   add_text(app, "--max-memory", "SIZE", flags.max_memory,
-           fmt::format("Bound on the working memory (default: {})", format_bytes(RunOptions{}.max_memory_bytes)));
-  app.add_flag("--overwrite", flags.overwrite, "Replace an existing output");
+           "Limit the working memory, such as 8GiB (default: the device's free memory on a GPU; "
+           "on a CPU, 2 GiB, or more if the job needs it)");
+  app.add_flag("--overwrite", flags.overwrite, overwrite_help);
 }
 
 void add_read_flags(CLI::App& app, ReadFlags& flags) {
   add_text(app, "--pol-convention", "sum|avg", flags.pol_convention,
            "Take Stokes I as the sum or the average of XX and YY, if the file does not say (default: avg)");
   add_text(app, "--sidereal-time", "file|utc", flags.sidereal_time,
-           "Follow a drift scan's lst_array or its times, if they disagree");
-  app.add_flag("--assume-jy", flags.assume_jy, "Take visibilities as Jy although the file calls them uncalibrated");
+           "If a drift scan's lst_array disagrees with its UTC times, trust this one (default: refuse the file)");
+  app.add_flag("--assume-jy", flags.assume_jy, "Treat the visibilities as Jy even if the file calls them uncalibrated");
 }
 
 void add_configuration(CLI::App& app, std::string& configuration, std::vector<std::string>& assignments) {
-  add_text(app, "config", "FILE", configuration, "The configuration: TOML, or OSKAR's settings in an .ini")->required();
-  app.add_option("--set", assignments, "Replace a key, as in observation.times=10; may be repeated")
+  add_text(app, "config", "FILE", configuration, "TOML file, or OSKAR .ini file, that describes the observation")
+      ->required();
+  app.add_option("--set", assignments, "Override a key of that file, such as observation.times=10; may be repeated")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
 }
 
 CLI::App* add_simulate(CLI::App& program, SimulateCommand& command) {
-  CLI::App& app = *program.add_subcommand("simulate", "Simulate the observation that a configuration describes");
+  CLI::App& app = *program.add_subcommand("simulate", "Simulate an observation and write its visibilities");
+  app.footer("Example: fringekit simulate field.toml --output field.ms");
   add_configuration(app, command.configuration, command.assignments);
-  add_text(app, "--output", "FILE.uvh5|.ms", command.output,
-           "The visibilities (default: named after the configuration)");
-  app.add_flag("--dry-run", command.dry_run, "Check every input and describe the run, but compute nothing");
-  app.add_flag("--resume", command.resume, "Do what the same command left undone when it was stopped");
-  add_text(app, "--parts", "N", command.parts, "Write N files, each of some of the times, from different ranks");
-  add_run_flags(app, command.flags);
+  add_text(
+      app, "--output", "FILE.uvh5|.ms", command.output,
+      "UVH5 file or Measurement Set to write (default: OSKAR's ms_filename, or the configuration's name with .uvh5)");
+  app.add_flag("--dry-run", command.dry_run, "Check the inputs and estimate the size and time, without simulating");
+  app.add_flag("--resume", command.resume, "Start the run, continue it if it was stopped, or exit if it is complete");
+  add_text(app, "--parts", "N", command.parts,
+           "Split the output by time into N files, which MPI ranks write in parallel (default: one file)");
+  add_run_flags(app, command.flags,
+                "Precision of the arithmetic and the output (default: the configuration's, or single)",
+                "Replace the output if it exists");
   return &app;
 }
 
 CLI::App* add_beam(CLI::App& program, BeamCommand& command) {
-  CLI::App& app = *program.add_subcommand("beam", "Draw the beam that a simulation would use");
+  CLI::App& app = *program.add_subcommand("beam", "Map the primary beam that a simulation would use");
+  app.footer("Example: fringekit beam field.toml --channel 3");
   add_configuration(app, command.configuration, command.assignments);
-  add_text(app, "--output", "FILE.fits", command.output, "The power and the Jones matrix (default: CONFIG-beam.fits)");
-  add_text(app, "--png", "FILE.png", command.png, "A picture of the power (default: named after the FITS file)");
-  add_text(app, "--size", "PIXELS", command.size, "Pixels on a side (default: 512)");
-  add_text(app, "--scale", "ANGLE", command.scale, "The size of a pixel, as in 30arcsec (default: to suit the beam)");
-  add_text(app, "--antenna", "NAME|INDEX", command.antenna, "Whose beam (default: 0)");
-  add_text(app, "--time", "INDEX", command.time, "In which integration (default: 0)");
-  add_text(app, "--channel", "INDEX", command.channel, "In which channel (default: 0)");
-  app.add_flag("--overwrite", command.overwrite, "Replace existing outputs");
+  add_text(app, "--output", "FILE.fits", command.output,
+           "FITS file for the beam's power and Jones matrix (default: the configuration's name with -beam.fits)");
+  add_text(app, "--png", "FILE.png", command.png,
+           "Picture of the beam's power (default: the FITS file's name with .png)");
+  add_text(app, "--size", "PIXELS", command.size, "Width and height of the map, up to 2048 (default: 512)");
+  add_text(app, "--scale", "ANGLE", command.scale,
+           "Size of one pixel, such as 30arcsec (default: chosen to fit the beam)");
+  add_text(app, "--antenna", "NAME|INDEX", command.antenna,
+           "Antenna whose beam is mapped, by name or counted from 0 (default: 0)");
+  add_text(app, "--time", "INDEX", command.time, "Integration at which to map the beam, counted from 0 (default: 0)");
+  add_text(app, "--channel", "INDEX", command.channel,
+           "Frequency channel at which to map the beam, counted from 0 (default: 0)");
+  app.add_flag("--overwrite", command.overwrite, "Replace the outputs if they exist");
   return &app;
 }
 
 CLI::App* add_image(CLI::App& program, ImageCommand& command) {
-  CLI::App& app = *program.add_subcommand("image", "Make a dirty image or cube, in Jy/beam");
-  app.add_option("vis", command.visibilities, "UVH5 files or Measurement Sets of one field")
+  CLI::App& app = *program.add_subcommand("image", "Make a dirty image or spectral cube from visibilities");
+  app.footer("Example: fringekit image field.ms --size 1024 --scale 2arcsec --output field.fits");
+  app.add_option("vis", command.visibilities,
+                 "UVH5 files or Measurement Sets to image together; all need the same phase centre")
       ->type_name("VIS")
       ->required();
-  add_text(app, "--output", "FILE.fits", command.output, "The image")->required();
-  add_text(app, "--size", "PIXELS", command.size, "Pixels on a side; even (default: over the primary beam)");
-  add_text(app, "--scale", "ANGLE", command.scale, "The size of a pixel, as in 2arcsec (default: from the baselines)");
-  add_text(app, "--psf", "FILE.fits", command.psf, "Also write the point-spread function");
-  add_text(app, "--png", "FILE.png", command.png, "Also draw the image, with axes and a colour scale");
-  add_text(app, "--weight", "SCHEME", command.weight, "natural (the default), uniform or briggs");
-  add_text(app, "--robust", "R", command.robust, "Of Briggs weights, which it selects; -5 to 5 (default: 0)");
-  add_text(app, "--taper", "ANGLE", command.taper, "Smooth with a Gaussian of this full width at half maximum");
-  add_text(app, "--uv-range", "MIN:MAX", command.uv_range, "Baselines to use, in wavelengths, as in 100:5k or :5k");
-  add_text(app, "--stokes", "IQUV", command.stokes, "The Stokes parameters, as in I (the default), IV or IQUV");
-  add_text(app, "--polarisation-frame", "sky|feeds", command.polarisation_frame,
-           "With feeds, parallactic rotation is removed (default: as the file says)");
-  app.add_flag("--cube", command.cube, "Make a plane for each channel, instead of one of all");
-  add_text(app, "--channels-per-plane", "N", command.channels_per_plane, "Make a cube with N channels in a plane");
-  add_text(app, "--band", "MIN:MAX", command.band, "Channels to use, as in 1.2GHz:1.3GHz");
-  add_text(app, "--column", "NAME", command.column, "Of a Measurement Set (default: CORRECTED_DATA, or else DATA)");
-  add_text(app, "--field", "NUMBER|NAME", command.field, "The field to image (default: the first)");
-  add_text(app, "--window", "NUMBER", command.window, "One spectral window of a Measurement Set (default: all)");
-  add_text(app, "--tolerance", "T", command.tolerance, "Of the relative error against the direct sum (default: 1e-4)");
-  app.add_flag("--w-projection", command.w_projection, "Grid by W-projection, which is good to a few percent");
+  add_text(app, "--output", "FILE.fits", command.output, "FITS image to write, in Jy/beam")->required();
+  add_text(app, "--size", "PIXELS", command.size,
+           "Width and height of the image, an even number (default: enough to cover the primary beam)");
+  add_text(app, "--scale", "ANGLE", command.scale,
+           "Size of one pixel, such as 2arcsec (default: a quarter of the finest fringe spacing)");
+  add_text(app, "--psf", "FILE.fits", command.psf, "Also write the point-spread function (dirty beam) to this file");
+  add_text(app, "--png", "FILE.png", command.png, "Also draw the image in this file, with axes and a colour scale");
+  add_text(app, "--weight", "SCHEME", command.weight,
+           "Weighting of the visibilities: natural, uniform or briggs (default: natural)");
+  add_text(app, "--robust", "R", command.robust,
+           "Briggs robustness, from -5 (uniform) to 5 (natural); implies --weight briggs (default: 0)");
+  add_text(app, "--taper", "ANGLE", command.taper,
+           "Smooth the image with a Gaussian of this full width at half maximum (default: no taper)");
+  add_text(app, "--uv-range", "MIN:MAX", command.uv_range,
+           "Use only baselines of these lengths in wavelengths, such as 100:5k or :5k (default: all)");
+  add_text(app, "--stokes", "IQUV", command.stokes, "Stokes parameters to image, such as I, IV or IQUV (default: I)");
+  add_text(
+      app, "--polarisation-frame", "sky|feeds", command.polarisation_frame,
+      "Frame that the data are in; with feeds, parallactic rotation is removed (default: what the file says, or sky)");
+  app.add_flag("--cube", command.cube,
+               "Make a cube with one plane for each channel, instead of one image of all channels");
+  add_text(app, "--channels-per-plane", "N", command.channels_per_plane,
+           "Combine N channels in each plane of a cube; implies --cube (default: 1)");
+  add_text(app, "--band", "MIN:MAX", command.band,
+           "Use only channels between these frequencies, such as 1.2GHz:1.3GHz (default: all)");
+  add_text(app, "--column", "NAME", command.column,
+           "Data column to image (default: CORRECTED_DATA if there is one, or DATA)");
+  add_text(app, "--field", "NUMBER|NAME", command.field, "Field to image (default: the first)");
+  add_text(app, "--window", "NUMBER", command.window, "Use only this spectral window (default: all)");
+  add_text(app, "--tolerance", "T", command.tolerance,
+           "Relative error allowed in the image, compared with a direct Fourier sum (default: 1e-4)");
+  app.add_flag("--w-projection", command.w_projection,
+               "Grid by W-projection, which is accurate to a few percent and takes no --tolerance");
   add_read_flags(app, command.reading);
-  add_run_flags(app, command.flags);
+  add_run_flags(app, command.flags, "Precision of the arithmetic and the image (default: single)",
+                "Replace the outputs if they exist");
   return &app;
 }
 
 CLI::App* add_predict(CLI::App& program, PredictCommand& command) {
-  CLI::App& app = *program.add_subcommand("predict", "Predict a sky or a model image into a column of existing data");
-  add_text(app, "vis", "FILE.ms|FILE.uvh5", command.visibilities, "The visibilities, changed in place")->required();
-  app.add_option("--sky", command.skies, "A sky in any format; may be repeated")
+  CLI::App& app =
+      *program.add_subcommand("predict", "Compute a model's visibilities and store them in an existing file");
+  app.footer("Example: fringekit predict field.ms --sky sources.txt --mode subtract --from DATA");
+  add_text(app, "vis", "FILE.ms|FILE.uvh5", command.visibilities,
+           "Measurement Set or UVH5 file, which is changed in place")
+      ->required();
+  app.add_option("--sky", command.skies,
+                 "Source list or catalogue to predict; may be repeated. Give either this or --model")
       ->type_name("FILE")
       ->allow_extra_args(false);
   app.add_option("--model", command.models,
-                 "Images or cubes in Jy/pixel, each of its own channels or Stokes parameters")
+                 "Model images or cubes to predict, in Jy/pixel; each holds different channels or Stokes parameters")
       ->type_name("FILE.fits");
   add_text(app, "--column", "NAME", command.column,
-           "The column to change or make (default: MODEL_DATA, or CORRECTED_DATA with --from)");
-  add_text(app, "--mode", "write|add|subtract", command.mode, "What is done with the model (default: write)");
+           "Column for the result, created if missing (default: MODEL_DATA, or CORRECTED_DATA with --from)");
+  add_text(app, "--mode", "write|add|subtract", command.mode,
+           "Write the model to the column, add it, or subtract it (default: write)");
   add_text(app, "--from", "NAME", command.from,
-           "Add the model to, or subtract it from, this column, and store the result in --column");
-  add_text(app, "--field", "NUMBER|NAME|all", command.field, "The field to predict; a file with several needs this");
+           "Add the model to, or subtract it from, this column, and store the result in --column (default: --column "
+           "itself)");
+  add_text(app, "--field", "NUMBER|NAME|all", command.field,
+           "Field to predict; required if the file has several (default: its only field)");
   add_text(app, "--window", "NUMBER", command.window, "Predict only this spectral window (default: all)");
-  app.add_flag("--resume", command.resume, "Do only what the same command has not yet done");
+  app.add_flag("--resume", command.resume, "Start the run, continue it if it was stopped, or exit if it is complete");
   add_text(app, "--polarisation-frame", "sky|feeds", command.polarisation_frame,
-           "Put the model on the axes of the sky or of the feeds (default: as the column says)");
+           "Frame to store the model in; with feeds, parallactic rotation is applied (default: what the column says, "
+           "or sky)");
   add_text(app, "--beam", "CONFIG", command.beam,
-           "Apply the beams, gains, pointing errors and smearing of a configuration");
+           "Apply the primary beams, gains, pointing errors and smearing of this configuration (default: none)");
   app.add_flag("--beam-at-phase-centre", command.beam_at_phase_centre,
-               "Point the beam at the phase centre, whatever the file says of the pointing");
-  app.add_flag("--smearing", command.smearing, "Smear over each channel and integration");
-  app.add_flag("--ignore-horizon", command.ignore_horizon, "Keep sources that are below the horizon");
-  add_text(app, "--min-flux", "JY", command.min_flux, "Keep only brighter sources");
-  add_text(app, "--radius", "ANGLE", command.radius, "Keep only sources this near the phase centre, as in 2deg");
+               "Point the beams at the phase centre, instead of where the file says the antennas pointed");
+  app.add_flag("--smearing", command.smearing, "Apply bandwidth and time smearing over each channel and integration");
+  app.add_flag("--ignore-horizon", command.ignore_horizon,
+               "Keep sources that are below the horizon, instead of leaving them out");
+  add_text(app, "--min-flux", "JY", command.min_flux, "Keep only sources brighter than this (default: all)");
+  add_text(app, "--radius", "ANGLE", command.radius,
+           "Keep only sources within this angle of the phase centre, such as 2deg (default: all)");
   add_text(app, "--sky-dialect", "makesourcedb|oskar", command.sky_dialect,
-           "Read lists of components as DP3 or as OSKAR does (default: as their columns' names suggest)");
-  add_text(app, "--position-angle-from", "source|phase_centre", command.position_angle_from,
-           "Measure position angles from north at the source or at the phase centre (default: as the format does)");
+           "Interpret source lists as DP3 (makesourcedb) or OSKAR does (default: told from the column names)");
+  add_text(
+      app, "--position-angle-from", "source|phase_centre", command.position_angle_from,
+      "Measure position angles from north at the source or at the phase centre (default: what the sky's format does)");
   add_text(app, "--tolerance", "T", command.tolerance,
            "Relative error allowed when predicting from --model (default: 1e-5, or 1e-10 in double precision)");
   app.add_flag("--nearest-plane", command.nearest_plane,
-               "Give each channel the nearest plane, even where the model does not cover it");
-  app.add_flag("--distant-model", command.distant_model, "Accept a model image that lies far outside the field");
+               "For channels that --model does not cover, use its nearest plane instead of refusing");
+  app.add_flag("--distant-model", command.distant_model,
+               "Accept a --model that lies more than 5 degrees outside the field");
   add_read_flags(app, command.reading);
-  add_run_flags(app, command.flags);
-  app.get_option("--precision")->description("Of the arithmetic (default: single)");
-  app.get_option("--overwrite")->description("Replace values that are not a model, or a column that is unfinished");
+  add_run_flags(app, command.flags,
+                "Precision of the arithmetic; the column keeps its own (default: what --beam sets, or single)",
+                "Allow replacing data that are not a model, or a column that a stopped run left unfinished");
   return &app;
 }
 
 CLI::App* add_info(CLI::App& program, InfoCommand& command) {
-  CLI::App& app = *program.add_subcommand("info", "Describe a sky, a telescope, a beam or visibilities");
-  add_text(app, "path", "FILE", command.path, "The file; its kind is told from its content")->required();
-  app.add_flag("--json", command.json, "Print one JSON object");
-  add_text(app, "--png", "FILE.png", command.png, "Draw the sources, the antennas or the uv coverage");
-  app.add_flag("--overwrite", command.overwrite, "Replace an existing picture");
+  CLI::App& app =
+      *program.add_subcommand("info", "Summarise a sky model, antenna layout, beam, gain table or visibility file");
+  app.footer("Example: fringekit info field.ms --png coverage.png");
+  add_text(app, "path", "FILE", command.path, "File or folder to summarise; its type is detected from its content")
+      ->required();
+  app.add_flag("--json", command.json, "Print one JSON object instead of lines of text");
+  add_text(app, "--png", "FILE.png", command.png,
+           "Also plot the sources, the antennas or the uv coverage in this file");
+  app.add_flag("--overwrite", command.overwrite, "Replace the plot if it exists");
   return &app;
 }
+
+/// Breaks each option's help between words, so that it fits beside the names in a terminal of 100 columns.
+class WrappedHelp final : public CLI::Formatter {
+ public:
+  WrappedHelp() { column_width(32); }
+
+  std::string make_option_desc(const CLI::Option* option) const override {
+    const std::size_t width = 100 - get_column_width();
+    std::string text = option->get_description();
+    for (std::size_t line = 0; text.size() - line > width; ++line) {
+      line = text.rfind(' ', line + width);
+      text[line] = '\n';
+    }
+    return text;
+  }
+};
 
 std::string version_text() {
   const BuildInfo build = build_info();
@@ -159,7 +219,7 @@ std::string version_text() {
                      build.options, FRINGEKIT_CASACORE != 0 ? "casacore" : "no casacore");
 }
 
-/// The flag or command of `app` that `typed` resembles.
+/// Returns the flag or command of `app` that `typed` resembles.
 std::optional<std::string> meant_by(const std::string& typed, CLI::App& app) {
   const bool flag = typed.starts_with('-');
   std::vector<std::string> known;
@@ -170,12 +230,14 @@ std::optional<std::string> meant_by(const std::string& typed, CLI::App& app) {
   } else {
     for (const CLI::App* command : app.get_subcommands({})) known.push_back(command->get_name());
   }
-  const auto meant = nearest(detail::trim(typed.substr(0, typed.find('=')), "-"), known);
+  std::string word = typed.substr(0, typed.find('='));
+  word.erase(0, word.find_first_not_of('-'));
+  const auto meant = detail::closest_word(word, known);
   if (!meant) return std::nullopt;
   return (flag ? "--" : "") + *meant;
 }
 
-/// A mistyped flag is named before the missing one that it was meant to be.
+/// A mistyped flag also leaves a required one missing. The slip is reported, since that is the cause.
 [[noreturn]] void refuse(CLI::App& program, const CLI::ParseError& error) {
   const std::vector<CLI::App*> chosen = program.get_subcommands();
   CLI::App& app = chosen.empty() ? program : *chosen.front();
@@ -194,10 +256,11 @@ std::optional<std::string> meant_by(const std::string& typed, CLI::App& app) {
 }  // namespace
 
 Command parse_arguments(int count, const char* const* arguments) {
-  CLI::App program("Simulates and images radio-interferometer data.", "fringekit");
-  program.set_version_flag("--version", "", "Print the version, the Kokkos back end and the build's options");
+  CLI::App program("Simulates, predicts and images radio-interferometer data.", "fringekit");
+  program.set_version_flag("--version", "", "Print the version, and whether this build runs on a GPU or a CPU");
   program.require_subcommand(1);
-  program.get_formatter()->column_width(32);
+  program.formatter(std::make_shared<WrappedHelp>());
+  program.footer("Run 'fringekit COMMAND --help' to see a command's options.");
   SimulateCommand simulate;
   BeamCommand beam;
   ImageCommand image;

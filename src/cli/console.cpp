@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "fringekit/core/error.hpp"
-#include "io/text/quantities.hpp"
+#include "fringekit/pipeline/runtime.hpp"
 
 namespace fringekit::cli {
 namespace {
@@ -37,6 +37,41 @@ void say_each_warning_once() {
   set_warning_handler([said = std::set<std::string>()](const std::string& message) mutable {
     if (said.insert(message).second) say("warning: " + message);
   });
+}
+
+std::string format_bytes(double bytes) {
+  double size = bytes;
+  const char* unit = "B";
+  for (const char* larger : {"KiB", "MiB", "GiB", "TiB", "PiB"}) {
+    if (size < 999.5) break;
+    size /= 1024;
+    unit = larger;
+  }
+  return fmt::format("{:.3g} {}", size, unit);
+}
+
+std::string format_duration(double seconds) {
+  if (seconds < 9.95) return fmt::format("{:.1f} s", seconds);
+  if (seconds < 120) return fmt::format("{:.0f} s", seconds);
+  if (seconds < 7200) return fmt::format("{:.0f} min", seconds / 60);
+  return fmt::format("{:.1f} h", seconds / 3600);
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string back_end() {
+  const BuildInfo build = build_info();
+  if (build.threads == 0 || build.backend == "Serial") return build.backend;
+  return fmt::format("{} ({})", build.backend, counted(build.threads, "thread"));
+}
+
+std::string made_by() {
+  const BuildInfo build = build_info();
+  // Wider vectors come with fused multiply-adds, which round differently.
+  return fmt::format("fringekit {} on {}{}{}", build.version, build.backend, build.vectors.empty() ? "" : " with ",
+                     build.vectors);
 }
 
 ProgressText::ProgressText(std::string activity, bool terminal)

@@ -1,22 +1,36 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 
 // Messages and progress, on standard error.
 
 namespace fringekit::cli {
 
-/// One line, which replaces a progress bar.
+/// Prints one line, in place of any progress bar.
 void say(const std::string& message);
 
-/// For all ranks but the first, which would repeat it: no message, warning or progress is shown.
+/// Turns off messages, warnings and progress. Every rank but the first calls it, so that nothing is printed twice.
 void fall_silent();
 
-/// A run repeats the checks that were made before Kokkos started, and so their warnings.
+/// Drops repeated warnings, which arise because a run repeats the checks that were made before Kokkos started.
 void say_each_warning_once();
+
+std::string format_bytes(double bytes);
+std::string format_duration(double seconds);
+
+/// Returns text such as "1 row" or "2 rows".
+std::string counted(std::int64_t count, std::string_view noun);
+
+/// Returns text such as "Cuda" or "OpenMP (8 threads)".
+std::string back_end();
+
+/// Returns the version and the back end for an output's history, as in "fringekit 0.1.0 on Cuda".
+std::string made_by();
 
 class Stopwatch {
  public:
@@ -31,7 +45,7 @@ class ProgressText {
  public:
   ProgressText(std::string activity, bool terminal);
 
-  /// Nothing if the last text is recent enough.
+  /// Returns nothing if the last text is recent enough.
   std::optional<std::string> at(double fraction, double elapsed_s);
 
  private:
@@ -40,7 +54,7 @@ class ProgressText {
   double next_s_;
 };
 
-/// For RunOptions::progress: a bar on a terminal, an occasional line in a log.
+/// Returns a RunOptions::progress that draws a bar on a terminal, or prints an occasional line to a log.
 std::function<void(double)> show_progress(const std::string& activity);
 
 }  // namespace fringekit::cli

@@ -11,13 +11,11 @@
 #include <string_view>
 
 #include "cli/outputs.hpp"
+#include "fringekit/io/crash_report.hpp"
 #include "fringekit/pipeline/runtime.hpp"
-#include "io/files/crash_report.hpp"
 
 namespace fringekit::cli {
 namespace {
-
-using detail::CrashReport;
 
 std::array<struct sigaction, NSIG> earlier_actions{};
 std::terminate_handler earlier_terminate = nullptr;
@@ -50,16 +48,16 @@ bool is_inside_file_library() {
   return found;
 }
 
-/// The file that the crashing thread was working on, if a library crashed on it.
-const CrashReport* file_to_blame() {
+/// Returns the file that the crashing thread was working on, if a library crashed on it.
+FileInUse file_to_blame() {
   // A stack that cannot be walked faults again and comes back here. Damaged objects send a library to such addresses.
   thread_local volatile bool is_walking = false;
-  const CrashReport* const report = CrashReport::of_this_thread();
-  if (report == nullptr || is_walking) return report;
+  const FileInUse file = file_in_use();
+  if (file.path == nullptr || is_walking) return file;
   is_walking = true;
   const bool inside = is_inside_file_library();
   is_walking = false;
-  return inside ? report : nullptr;
+  return inside ? file : FileInUse{};
 }
 
 void on_crash(int signal, siginfo_t* info, void* /*context*/) {
@@ -68,11 +66,11 @@ void on_crash(int signal, siginfo_t* info, void* /*context*/) {
       "fringekit: error: this processor seems to lack an instruction that the program was compiled for; "
       "build it on this machine, or with -DFRINGEKIT_NATIVE=OFF\n";
   if (signal == SIGILL && has_wide_vectors && is_own_fault(*info) && print(wrong_processor)) _exit(1);
-  if (const CrashReport* report = is_own_fault(*info) ? file_to_blame() : nullptr) {
-    const bool reading = report->doing() == CrashReport::Doing::reading;
+  if (const FileInUse file = is_own_fault(*info) ? file_to_blame() : FileInUse{}; file.path != nullptr) {
+    const bool reading = !file.writing;
     const char* const fault = reading ? ": is probably damaged: the library that reads it crashed\n"
                                       : ": cannot be written: the disk or a quota may be full\n";
-    if (print("fringekit: error: ") && print(report->file()) && print(fault)) _exit(reading ? 2 : 1);
+    if (print("fringekit: error: ") && print(file.path) && print(fault)) _exit(reading ? 2 : 1);
   }
   sigaction(signal, &earlier_actions[signal], nullptr);
   std::raise(signal);
@@ -80,7 +78,7 @@ void on_crash(int signal, siginfo_t* info, void* /*context*/) {
 
 /// casacore throws from its destructors, and the usual handler would add lines of its own.
 [[noreturn]] void on_terminate() {
-  if (file_to_blame() == nullptr) earlier_terminate();
+  if (file_to_blame().path == nullptr) earlier_terminate();
   std::abort();
 }
 

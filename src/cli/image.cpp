@@ -12,24 +12,22 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/files.hpp"
 #include "cli/image_settings.hpp"
 #include "cli/outputs.hpp"
-#include "cli/provenance.hpp"
-#include "cli/read_flags.hpp"
-#include "cli/visibility_checksum.hpp"
+#include "cli/shared_flags.hpp"
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/image.hpp"
+#include "fringekit/io/outputs.hpp"
+#include "fringekit/io/provenance.hpp"
+#include "fringekit/io/selection.hpp"
 #include "fringekit/io/visibilities.hpp"
 #include "fringekit/pipeline/runtime.hpp"
-#include "io/files/disk.hpp"
-#include "io/text/quantities.hpp"
-#include "pipeline/image/survey.hpp"
+#include "fringekit/stream/headers.hpp"
 
 namespace fringekit::cli {
 namespace {
 
-/// The pipeline does not know the files' names.
+/// Puts the files' names in front of an InputError, because the pipeline does not know them.
 template <class Call>
 auto naming_the_files(const std::vector<std::string>& paths, const Call& call) {
   try {
@@ -68,19 +66,20 @@ struct Inputs {
     ReadOptions reading = parse_read_flags(command.reading);
     reading.polarisation_frame = frame;
     reading.separate_windows = command.window.has_value();
-    require_distinct({command.visibilities.begin(), command.visibilities.end()});
+    require_distinct(command.visibilities);
     allow_many_open_files();
     for (const std::string& path : command.visibilities) {
       const VisibilitySet& set = sets.emplace_back(open_visibilities(path, command.column, reading));
-      const std::vector<VisibilitySource*> own = naming_the_files({path}, [&] { return choose_windows(command, set); });
+      const std::vector<VisibilitySource*> own =
+          naming_the_files({path}, [&] { return choose_windows(set, command.field, command.window); });
       if (set.column != sets.front().column) {
         throw InputError(fmt::format("{}: would give its column {}, but {} its {}; choose one with --column", path,
                                      set.column, command.visibilities.front(), sets.front().column));
       }
       if (own.front()->header().rows > 0) require_same_field(path, own.front()->header());
       windows.insert(windows.end(), own.begin(), own.end());
-      const VisibilityChecksum sum =
-          checksum_of(own, RowContent::samples, (1 << 20) / std::ssize(command.visibilities));
+      const auto sum =
+          detail::checksum_of(own, detail::RowContent::samples, (1 << 20) / std::ssize(command.visibilities));
       checksums += sum.sha256;
       history += fmt::format("From {}, field {}, column {}; SHA-256 of {}:\n{}\n", path, own.front()->header().field,
                              set.column, sum.extent, sum.sha256);
@@ -102,7 +101,7 @@ struct Inputs {
     throw InputError(fmt::format("{}: has another phase centre than {}; image one field at a time", path, first_path_));
   }
 
-  const VisibilityHeader* first_ = nullptr;  // With rows.
+  const VisibilityHeader* first_ = nullptr;  // This is the first header that has rows.
   std::string first_path_;
 };
 
@@ -129,8 +128,8 @@ void require_room_for(const ImageCommand& command, const ImageSettings& settings
                       FloatWidth precision) {
   const double cube_bytes =
       std::pow(plan.size, 2) * static_cast<double>(plan.channels) * (precision == FloatWidth::single_precision ? 4 : 8);
-  detail::require_room(command.output, cube_bytes * static_cast<double>(settings.stokes.size()));
-  if (command.psf) detail::require_room(*command.psf, cube_bytes);
+  require_room(command.output, cube_bytes * static_cast<double>(settings.stokes.size()));
+  if (command.psf) require_room(*command.psf, cube_bytes);
 }
 
 void announce(const ImageCommand& command, const VisibilitySet& set, const ImagePlan& plan) {
@@ -148,7 +147,7 @@ void warn_of_dropped_samples(const ImageResult& result) {
                            result.samples_off_grid, result.samples_off_grid + result.samples_used));
 }
 
-/// The peak of the first Stokes parameter, and the beam of the first plane that has one.
+/// Gives the peak of the first Stokes parameter, and the beam of the first plane that has one.
 std::string describe(const SkyImage& image) {
   double peak = -HUGE_VAL;
   for (std::size_t k = 0; k < image.pixels.size() / image.stokes.size(); ++k) {

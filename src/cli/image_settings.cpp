@@ -2,35 +2,25 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
-#include "cli/read_flags.hpp"
+#include "cli/shared_flags.hpp"
 #include "fringekit/core/error.hpp"
-#include "io/text/fields.hpp"
-#include "io/text/quantities.hpp"
-#include "io/visibilities/part_choice.hpp"
 
 namespace fringekit::cli {
 namespace {
 
-[[noreturn]] void refuse(std::string_view flag, std::string_view text, std::string_view expected) {
-  throw InputError(fmt::format("{} is {}; expected {}", flag, detail::excerpt(text), expected));
-}
-
 std::int64_t parse_size(const std::string& text) {
   const std::int64_t size = whole_number_in(text).value_or(0);
-  if (size < 2 || size % 2 != 0) refuse("--size", text, "an even number of pixels, such as 1024");
+  if (size < 2 || size % 2 != 0) refuse_value("--size", text, "an even number of pixels, such as 1024");
   return size;
 }
 
 WeightScheme parse_scheme(const std::string& text) {
-  const std::string name = detail::lower_case(text);
-  if (name == "natural") return WeightScheme::natural;
-  if (name == "uniform") return WeightScheme::uniform;
-  if (name == "briggs") return WeightScheme::briggs;
-  refuse("--weight", text, "natural, uniform or briggs");
+  constexpr std::array schemes{WeightScheme::natural, WeightScheme::uniform, WeightScheme::briggs};
+  return schemes[parse_choice("--weight", text, {"natural", "uniform", "briggs"})];
 }
 
 Weighting parse_weighting(const ImageCommand& command) {
@@ -38,8 +28,8 @@ Weighting parse_weighting(const ImageCommand& command) {
   weighting.scheme = parse_scheme(command.weight.value_or(command.robust ? "briggs" : "natural"));
   if (command.robust) {
     if (weighting.scheme != WeightScheme::briggs) throw InputError("--robust applies only to --weight briggs");
-    weighting.robustness = parse_number("--robust", *command.robust);
-    if (!(std::abs(weighting.robustness) <= 5)) refuse("--robust", *command.robust, "a number from -5 to 5");
+    weighting.robustness = parse_finite("--robust", *command.robust);
+    if (!(std::abs(weighting.robustness) <= 5)) refuse_value("--robust", *command.robust, "a number from -5 to 5");
   }
   if (command.taper) weighting.taper_fwhm_rad = parse_angle("--taper", *command.taper);
   if (command.uv_range) {
@@ -50,35 +40,18 @@ Weighting parse_weighting(const ImageCommand& command) {
   return weighting;
 }
 
-std::vector<Correlation> parse_stokes(const std::string& text) {
-  std::string letters = detail::lower_case(text);
-  std::erase_if(letters, [](char letter) { return letter == ',' || letter == ' '; });
-  if (letters.empty() || letters.find_first_not_of("iquv") != std::string::npos) {
-    refuse("--stokes", text, "letters of IQUV, such as I, IV or IQUV");
-  }
-  using enum Correlation;
-  std::vector<Correlation> stokes;
-  for (const char letter : letters) stokes.push_back(letter == 'i' ? i : letter == 'q' ? q : letter == 'u' ? u : v);
-  return stokes;
-}
-
-PolarisationFrame parse_frame(const std::string& text) {
-  if (detail::lower_case(text) == "sky") return PolarisationFrame::sky;
-  if (detail::lower_case(text) == "feeds") return PolarisationFrame::feeds;
-  refuse("--polarisation-frame", text, "sky or feeds");
-}
-
 std::int64_t parse_channels_per_plane(const std::string& text) {
   const std::int64_t channels = whole_number_in(text).value_or(0);
-  if (channels < 1) refuse("--channels-per-plane", text, "a whole number, 1 or more");
+  if (channels < 1) refuse_value("--channels-per-plane", text, "a whole number, 1 or more");
   return channels;
 }
 
 double parse_tolerance(const std::string& text, FloatWidth precision) {
-  const double tolerance = parse_number("--tolerance", text);
+  const double tolerance = parse_finite("--tolerance", text);
   const bool single = precision == FloatWidth::single_precision;
   if (!(tolerance >= (single ? 1e-5 : 1e-12) && tolerance <= 0.1)) {
-    refuse("--tolerance", text, single ? "1e-5 to 0.1, or down to 1e-12 with --precision double" : "1e-12 to 0.1");
+    refuse_value("--tolerance", text,
+                 single ? "1e-5 to 0.1, or down to 1e-12 with --precision double" : "1e-12 to 0.1");
   }
   return tolerance;
 }
@@ -90,7 +63,7 @@ ImageSettings parse_image_settings(const ImageCommand& command, FloatWidth preci
   if (command.size) settings.size = parse_size(*command.size);
   if (command.scale) settings.pixel_rad = parse_angle("--scale", *command.scale);
   settings.weighting = parse_weighting(command);
-  if (command.stokes) settings.stokes = parse_stokes(*command.stokes);
+  if (command.stokes) settings.stokes = parse_stokes("--stokes", *command.stokes);
   if (command.polarisation_frame) settings.polarisation_frame = parse_frame(*command.polarisation_frame);
   if (command.cube) settings.channels_per_plane = 1;
   if (command.channels_per_plane) settings.channels_per_plane = parse_channels_per_plane(*command.channels_per_plane);
@@ -123,15 +96,6 @@ std::string typed_options(const ImageCommand& command, FloatWidth precision) {
   }
   return text + (command.cube ? " --cube" : "") + (command.w_projection ? " --w-projection" : "") +
          typed_options(command.reading);
-}
-
-std::vector<VisibilitySource*> choose_windows(const ImageCommand& command, const VisibilitySet& set) {
-  std::vector<VisibilitySource*> windows;
-  for (const std::size_t part : detail::choose_parts(set, command.field, command.window, detail::AllFields::refused)) {
-    windows.push_back(set.parts[part].get());
-  }
-  if (const std::string& fault = windows.front()->header().fault; !fault.empty()) throw InputError(fault);
-  return windows;
 }
 
 }  // namespace fringekit::cli

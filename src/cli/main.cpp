@@ -24,17 +24,18 @@ int fail(int status, const std::string& problem) {
   return status;
 }
 
-/// What cannot be shared is done by the first rank alone.
+/// Only the first rank runs a command whose work cannot be shared.
 void run_on_ranks(const Command& command) {
   const Ranks& ranks = launched_ranks();
   const bool shared = std::holds_alternative<SimulateCommand>(command) ||
                       std::holds_alternative<ImageCommand>(command) || std::holds_alternative<PredictCommand>(command);
   if (shared || ranks.rank() == 0) std::visit([](const auto& chosen) { run(chosen); }, command);
-  if (std::fflush(stdout) != 0) throw Error("standard output cannot be written");
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw Error("standard output cannot be written");
 }
 
 int run_program(int count, const char* const* arguments) {
-  // It outlasts the message, since a launcher may kill the first rank once another has ended.
+  // MPI keeps running until any error has been printed, since a launcher may kill the first rank once another has
+  // ended.
   std::optional<Launch> launch;
   try {
     launch.emplace();

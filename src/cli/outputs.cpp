@@ -3,6 +3,8 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <strings.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -10,9 +12,7 @@
 #include <string>
 
 #include "fringekit/core/error.hpp"
-#include "io/files/staged_file.hpp"
-#include "io/text/fields.hpp"
-#include "io/visibilities/restart.hpp"
+#include "fringekit/io/outputs.hpp"
 
 namespace fringekit::cli {
 namespace {
@@ -59,42 +59,13 @@ void remove_on_signal(const fs::path& path) {
   }
 }
 
-/// Whether removing `output` would take `input` with it, or a link on the way to it.
-bool holds(const fs::path& output, const fs::path& input) {
-  std::error_code missing;
-  fs::path walked;
-  for (const fs::path& name : absolute(input)) {
-    const fs::path entry = walked / name;
-    // A path may enter the output and leave it again by "..", so only a link that it meets there counts.
-    if (is_symlink(entry, missing) && (holds(output, walked) || holds(output, walked / read_symlink(entry, missing)))) {
-      return true;
-    }
-    walked = canonical(entry, missing);
-    if (missing) return false;
-  }
-  for (; walked.has_relative_path(); walked = walked.parent_path()) {
-    if (equivalent(output, walked, missing)) return true;
-  }
-  return false;
-}
-
 }  // namespace
-
-void require_no_input(const fs::path& output, const std::vector<fs::path>& inputs) {
-  for (const fs::path& removed : {output, detail::restart_folder(output)}) {
-    if (std::error_code missing; !exists(removed, missing)) continue;
-    for (const fs::path& input : inputs) {
-      // A link that leads round in a circle does not exist either.
-      if (std::error_code missing; !exists(input, missing) || !holds(removed, input)) continue;
-      throw InputError(
-          fmt::format("{}: would replace the input {}; choose another output", output.string(), input.string()));
-    }
-  }
-}
 
 void claim_output(const fs::path& output, std::string_view ending, const std::vector<fs::path>& inputs) {
   require_no_input(output, inputs);
-  if (!detail::lower_case(output.string()).ends_with(ending)) {
+  const std::string& name = output.native();
+  if (name.size() < ending.size() ||
+      strncasecmp(&name[name.size() - ending.size()], ending.data(), ending.size()) != 0) {
     throw InputError(
         fmt::format("the output '{}' must end in {}, the format that is written", output.string(), ending));
   }
@@ -105,6 +76,13 @@ void remove_unfinished_outputs() {
   for (const Unfinished* file = unfinished; file != nullptr; file = file->next) {
     remove_entry(AT_FDCWD, file->path.c_str());
   }
+}
+
+void allow_many_open_files() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 }  // namespace fringekit::cli

@@ -6,9 +6,6 @@
 
 namespace fringekit::cli {
 
-/// Throws InputError if `output` is one of `inputs`, or a folder that holds one, by any path or link.
-void require_no_input(const std::filesystem::path& output, const std::vector<std::filesystem::path>& inputs);
-
 /// Throws InputError as `require_no_input` does, or if `output` does not end in `ending`.
 /// From here on, a signal that ends the program first removes what has been written of it.
 void claim_output(const std::filesystem::path& output, std::string_view ending,
@@ -16,5 +13,9 @@ void claim_output(const std::filesystem::path& output, std::string_view ending,
 
 /// Removes what has been written of the claimed outputs. A signal handler may call it.
 void remove_unfinished_outputs();
+
+/// Raises the soft limit on open files, which is usually 1024. An observation may be in thousands of files, and each
+/// keeps its lock or its columns open.
+void allow_many_open_files();
 
 }  // namespace fringekit::cli

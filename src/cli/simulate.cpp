@@ -10,18 +10,15 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/files.hpp"
 #include "cli/outputs.hpp"
-#include "cli/provenance.hpp"
+#include "cli/shared_flags.hpp"
 #include "cli/signals.hpp"
 #include "fringekit/astro/time.hpp"
+#include "fringekit/io/configuration.hpp"
+#include "fringekit/io/outputs.hpp"
+#include "fringekit/io/provenance.hpp"
+#include "fringekit/pipeline/first_revision.hpp"
 #include "fringekit/pipeline/runtime.hpp"
-#include "io/config/configuration.hpp"
-#include "io/files/disk.hpp"
-#include "io/files/staged_file.hpp"
-#include "io/text/quantities.hpp"
-#include "io/visibilities/restart.hpp"
-#include "pipeline/simulate/first_revision.hpp"
 
 namespace fringekit::cli {
 namespace {
@@ -42,7 +39,8 @@ struct Job {
     settings = fmt::format("{} precision{}, from:\n{}", precision_name(options.precision),
                            named_by_part ? fmt::format(" and {} parts", parts) : "", simulation.history);
     provenance = provenance_of(settings, configuration.inputs);
-    restart = {command.resume, command.flags.overwrite, sha256("revision 2\n" + provenance.identity), made_by()};
+    restart = {command.resume, command.flags.overwrite, detail::sha256("revision 2\n" + provenance.identity),
+               made_by()};
   }
 
   /// The parts that this rank writes.
@@ -57,14 +55,7 @@ struct Job {
                        provenance.checksums, restart.identity);
   }
 
-  /// Numbered from 1, with zeros in front so that the names sort by time.
-  Path path_of(std::int64_t part) const {
-    if (!named_by_part) return output;
-    Path path = detail::without_final_slash(output);
-    const std::string count = std::to_string(parts);
-    return path.replace_extension(
-        fmt::format(".part{:0{}}of{}{}", part + 1, count.size(), count, path.extension().string()));
-  }
+  Path path_of(std::int64_t part) const { return named_by_part ? path_of_part(output, part, parts) : output; }
 
   std::string describe_outputs() const {
     return parts == 1 ? path_of(0).string() : fmt::format("{} to {}", path_of(0).string(), path_of(parts - 1).string());
@@ -77,7 +68,7 @@ struct Job {
   std::int64_t parts = 1;
   std::string settings;
   Provenance provenance;
-  detail::RestartOptions restart;
+  RestartOptions restart;
 };
 
 /// Goes on with a run that has the identity of the first revision, if one of the outputs holds its work.
@@ -111,7 +102,7 @@ class Outputs {
     allow_many_open_files();
     for (const std::int64_t part : job.own_parts()) {
       require_no_input(job.path_of(part), job.configuration.inputs);
-      sinks_[part] = detail::create_resumable(job.path_of(part), job.restart);
+      sinks_[part] = create_resumable(job.path_of(part), job.restart);
     }
   }
 
@@ -122,14 +113,14 @@ class Outputs {
       bytes += sink->check(header);
     }
     job_.options.ranks.sum(std::span(&bytes, 1));
-    if (job_.options.ranks.rank() == 0) detail::require_room(job_.output, bytes);
+    if (job_.options.ranks.rank() == 0) require_room(job_.output, bytes);
   }
 
   std::unique_ptr<VisibilitySink> take(std::int64_t part) { return std::move(sinks_.at(part)); }
 
  private:
   const Job& job_;
-  std::map<std::int64_t, std::unique_ptr<detail::OutputSink>> sinks_;
+  std::map<std::int64_t, std::unique_ptr<OutputSink>> sinks_;
 };
 
 std::string describe_beams(const std::vector<Beam>& beams) {

@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "fringekit/stream/headers.hpp"
 #include "stream/ranks.hpp"
 
 namespace fringekit::detail {

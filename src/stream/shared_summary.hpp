@@ -9,9 +9,6 @@
 
 namespace fringekit::detail {
 
-/// Gives every rank the first's header, all but its history.
-void broadcast(const Ranks& ranks, VisibilityHeader& header);
-
 /// Gives every rank the first's parts. On the others they point into the result, which is empty on the first.
 [[nodiscard]] std::vector<VisibilityHeader> broadcast_summaries(const Ranks& ranks, std::vector<RowSummary>& parts);
 

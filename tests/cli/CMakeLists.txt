@@ -1,10 +1,10 @@
 find_package(nlohmann_json REQUIRED)
 set(beam_cube FRINGEKIT_BEAM_CUBE="${PROJECT_SOURCE_DIR}/tests/reference/data/beam_cube_corr2x2.h5")
-fringekit_add_test(configuration_tests HOST SOURCES configuration_test.cpp oskar_test.cpp quantities_test.cpp
-                   LIBRARIES fringekit_configuration)
+fringekit_add_test(configuration_tests HOST SOURCES configuration_test.cpp oskar_test.cpp
+                   LIBRARIES fringekit::io fmt::fmt)
 target_compile_definitions(configuration_tests PRIVATE ${beam_cube})
 
-fringekit_add_test(cli_tests HOST SOURCES crashes_test.cpp process.cpp program_test.cpp
+fringekit_add_test(cli_tests HOST SOURCES crashes_test.cpp process.cpp program_test.cpp quantities_test.cpp
                    LIBRARIES fringekit_commands nlohmann_json::nlohmann_json HDF5::HDF5)
 target_compile_definitions(cli_tests PRIVATE FRINGEKIT_PROGRAM="$<TARGET_FILE:fringekit_cli>" ${beam_cube})
 add_dependencies(cli_tests fringekit_cli)

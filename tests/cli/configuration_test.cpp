@@ -1,9 +1,9 @@
-#include "io/config/configuration.hpp"
+#include "fringekit/io/configuration.hpp"
 
 #include "cli/fixture.hpp"
 #include "fringekit/astro/geodetic.hpp"
 #include "fringekit/astro/time.hpp"
-#include "io/config/beam_configuration.hpp"
+#include "fringekit/io/provenance.hpp"
 
 namespace fringekit::test {
 namespace {
@@ -14,8 +14,8 @@ using testing::IsEmpty;
 
 class ConfigurationFile : public ObservationTest {
  protected:
-  cli::Configuration read(const std::string& text, const std::vector<std::string>& assignments = {}) const {
-    return cli::read_configuration(write("run.toml", text), assignments);
+  Configuration read(const std::string& text, const std::vector<std::string>& assignments = {}) const {
+    return read_configuration(write("run.toml", text), assignments);
   }
   Simulation with(const std::vector<std::string>& assignments) const { return read(clean, assignments).simulation; }
 
@@ -70,7 +70,7 @@ precision = "double")");
 }
 
 TEST_F(ConfigurationFile, ReadsABeamCubeAndWarnsOfAnotherTypesKey) {
-  const cli::Configuration configuration =
+  const Configuration configuration =
       read(clean + "[beam]\nfwhm_deg = 1\n", {"beam.type=cube", "beam.file=" FRINGEKIT_BEAM_CUBE});
   EXPECT_EQ(std::get<TabulatedBeam>(configuration.simulation.beams.at(0)).correlations, 4);
   EXPECT_THAT(configuration.inputs, testing::Contains(FRINGEKIT_BEAM_CUBE));
@@ -170,20 +170,17 @@ TEST_F(ConfigurationFile, GivesEachBeamIdItsOwnBeam) {
 }
 
 TEST_F(ConfigurationFile, GivesAnotherFilesAntennasTheStationsOfAFolderAndListsItsFiles) {
-  const cli::Paths files{write("beam.toml", "telescope.layout = 'array'\nbeam.type = 'aperture_array'\n"),
-                         write("array/position.txt", "21 -31\n"),
-                         write("array/layout.txt", "0 0\n9 0\n0 9\n"),
-                         write("array/station_type_map.txt", "1\n0\n1\n"),
-                         write("array/a/layout.txt", "0 0\n"),
-                         write("array/b/layout.txt", "0 0\n1 1\n")};
+  const std::vector<std::filesystem::path> files{
+      write("beam.toml", "telescope.layout = 'array'\nbeam.type = 'aperture_array'\n"),
+      write("array/position.txt", "21 -31\n"),
+      write("array/layout.txt", "0 0\n9 0\n0 9\n"),
+      write("array/station_type_map.txt", "1\n0\n1\n"),
+      write("array/a/layout.txt", "0 0\n"),
+      write("array/b/layout.txt", "0 0\n1 1\n")};
   VisibilityHeader header;
   header.telescope.antennas.resize(3);
-  const auto read_beams = [&] {
-    cli::SkyInputs inputs;
-    cli::read_beam_configuration(files[0], header, {}, inputs);
-    return inputs;
-  };
-  const cli::SkyInputs inputs = read_beams();
+  const auto read_beams = [&] { return read_beam_configuration(files[0], header, {}); };
+  const PredictionInputs inputs = read_beams();
   std::vector<std::size_t> elements;
   elements.reserve(inputs.settings.antennas.size());
   for (const Antenna& antenna : inputs.settings.antennas) {
@@ -193,6 +190,17 @@ TEST_F(ConfigurationFile, GivesAnotherFilesAntennasTheStationsOfAFolderAndListsI
   EXPECT_THAT(inputs.files, testing::IsSupersetOf(files));
   header.telescope.antennas.resize(4);
   EXPECT_THAT(refusal(read_beams), HasSubstr("has 3 stations; expected one for each of the 4 antennas"));
+}
+
+TEST_F(ConfigurationFile, AnIdentityFollowsTheContentsOfTheInputsAndNotTheirPaths) {
+  const auto first = write("first.txt", "abc");
+  const Provenance provenance = provenance_of("settings", {first});
+  // This is the first example of FIPS 180-2.
+  EXPECT_EQ(provenance.checksums,
+            "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad  " + first.string() + "\n");
+  EXPECT_EQ(provenance_of("settings", {write("copy.txt", "abc")}).identity, provenance.identity);
+  EXPECT_NE(provenance_of("settings", {write("other.txt", "abd")}).identity, provenance.identity);
+  EXPECT_NE(provenance_of("other settings", {first}).identity, provenance.identity);
 }
 
 TEST_F(ConfigurationFile, RefusesLinearPatternsForCircularFeeds) {

@@ -4,7 +4,7 @@
 
 #include "fringekit/astro/geodetic.hpp"
 #include "fringekit/astro/time.hpp"
-#include "io/config/configuration.hpp"
+#include "fringekit/io/configuration.hpp"
 #include "io/text/fixture.hpp"
 
 namespace fringekit::test {
@@ -44,8 +44,8 @@ class OskarSettings : public TextTest {
     write("array.tm/station/layout.txt", "0 0\n1 2 0.5\n");
   }
 
-  cli::Configuration read(const std::string& text, const std::vector<std::string>& assignments = {}) const {
-    return cli::read_configuration(write("run.ini", text), assignments);
+  Configuration read(const std::string& text, const std::vector<std::string>& assignments = {}) const {
+    return read_configuration(write("run.ini", text), assignments);
   }
   Simulation with(const std::vector<std::string>& assignments = {}) const {
     return read(settings, assignments).simulation;
@@ -68,7 +68,7 @@ class OskarSettings : public TextTest {
 };
 
 TEST_F(OskarSettings, TakesOskarsDefaults) {
-  const cli::Configuration configuration = read(settings);
+  const Configuration configuration = read(settings);
   const Observation& observation = configuration.simulation.observation;
   EXPECT_EQ(configuration.precision, FloatWidth::double_precision);
   EXPECT_FALSE(configuration.output);
@@ -161,7 +161,7 @@ TEST_F(OskarSettings, ListsEveryFileOfTheFolderThatCounts) {
   for (const auto& [type, names] : {std::pair{"Isotropic", for_dishes}, {"Aperture", for_stations}}) {
     std::set<std::filesystem::path> expected{folder / "run.ini", folder / "sky.txt"};
     for (const std::string& name : names) expected.insert(folder / "array.tm" / name);
-    const cli::Paths inputs =
+    const std::vector<std::filesystem::path> inputs =
         read(settings, {"interferometer/noise/enable=true", fmt::format("telescope/station_type={}", type)}).inputs;
     EXPECT_EQ(std::set(inputs.begin(), inputs.end()), expected) << type;
   }

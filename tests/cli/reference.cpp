@@ -5,7 +5,7 @@
 #include <cmath>
 #include <complex>
 
-#include "io/config/configuration.hpp"
+#include "fringekit/io/configuration.hpp"
 #include "reference/file.hpp"
 
 namespace fringekit::test {
@@ -95,7 +95,7 @@ Sky with_oskar_fault(const Sky& sky) {
 
 void check_observation(const ReferenceFile& file) {
   const std::filesystem::path folder = file.path().parent_path();
-  Simulation simulation = cli::read_configuration(folder / "settings.ini", {}).simulation;
+  Simulation simulation = read_configuration(folder / "settings.ini", {}).simulation;
   const auto expected = file.read<std::complex<double>>("out/vis_double");
   if (folder.filename() == "rm_with_spectrum") {
     EXPECT_GT(relative_error(observe(simulation, FloatWidth::double_precision).vis, expected), 0.01);

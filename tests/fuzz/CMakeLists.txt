@@ -1,10 +1,10 @@
-fringekit_add_test(fuzz_seed_tests HOST SOURCES readers.cpp seeds_test.cpp LIBRARIES fringekit_configuration)
+fringekit_add_test(fuzz_seed_tests HOST SOURCES readers.cpp seeds_test.cpp LIBRARIES fringekit::io)
 target_compile_definitions(fuzz_seed_tests PRIVATE FRINGEKIT_FUZZ_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/seeds")
 
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
   add_executable(fuzz_readers fuzz.cpp readers.cpp)
-  target_include_directories(fuzz_readers PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(fuzz_readers PRIVATE fringekit_configuration)
+  target_include_directories(fuzz_readers PRIVATE ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(fuzz_readers PRIVATE fringekit::io)
   target_link_options(fuzz_readers PRIVATE -fsanitize=fuzzer)
   fringekit_set_flags(fuzz_readers)
 endif()

@@ -6,13 +6,13 @@
 
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/beam.hpp"
+#include "fringekit/io/configuration.hpp"
 #include "fringekit/io/instrument.hpp"
 #include "fringekit/io/layout.hpp"
+#include "fringekit/io/quantities.hpp"
 #include "fringekit/io/sky.hpp"
-#include "io/config/configuration.hpp"
 #include "io/instrument/pointing_table.hpp"
 #include "io/sky/formats.hpp"
-#include "io/text/quantities.hpp"
 
 namespace fringekit::test {
 namespace {
@@ -91,7 +91,7 @@ void read_with_files(std::string_view name, std::string_view rest, const fs::pat
     const std::string_view file = take(rest, "\n");
     write(folder, file, take(rest, "\n@"));
   }
-  const Simulation simulation = cli::read_configuration(path, {}).simulation;
+  const Simulation simulation = read_configuration(path, {}).simulation;
   check(simulation.sky);
   check(simulation.telescope);
   for (const Antenna& antenna : simulation.telescope.antennas) {
@@ -100,10 +100,10 @@ void read_with_files(std::string_view name, std::string_view rest, const fs::pat
 }
 
 void read_quantities(std::string_view rest) {
-  require(cli::parse_angle("", take(rest, "\n")) > 0, "an angle");
-  require(cli::parse_bytes("", take(rest, "\n")) > 0, "a size");
-  require(cli::parse_band("", take(rest, "\n")).least >= 0, "a band");
-  require(cli::parse_uv_range("", take(rest, "\n")).least >= 0, "a range");
+  require(parse_angle("", take(rest, "\n")) > 0, "an angle");
+  require(parse_bytes("", take(rest, "\n")) > 0, "a size");
+  require(parse_band("", take(rest, "\n")).least >= 0, "a band");
+  require(parse_uv_range("", take(rest, "\n")).least >= 0, "a range");
 }
 
 }  // namespace

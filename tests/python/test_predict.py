@@ -245,7 +245,7 @@ def test_faults_are_found_before_the_first_write(fringekit):
         (["--sky", "bright.txt"], "cannot hold"),
         (["--sky", "sky.txt", "--column", "FLAG"], "does not hold visibilities"),
         (["--sky", "sky.txt", "--column", "../up"], "letters, digits"),
-        (["--sky", "sky.txt", "--mode", "minus"], "write or add or subtract"),
+        (["--sky", "sky.txt", "--mode", "minus"], "write, add or subtract"),
         (["--sky", "sky.txt", "--max-memory", "1kB"], "MiB or more"),
         (["--sky", "sky.txt", "--beam", "noise.toml"], "no [beam]"),
         (["--model", "sky.txt"], "not FITS"),

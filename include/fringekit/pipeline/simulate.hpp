@@ -1,6 +1,5 @@
 #pragma once
 
-#include <complex>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -8,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "fringekit/model/beam_map.hpp"
 #include "fringekit/model/simulation.hpp"
 #include "fringekit/model/visibilities.hpp"
 #include "fringekit/pipeline/runtime.hpp"
@@ -65,18 +65,6 @@ struct BeamMapSettings {
   std::int64_t antenna = 0;
   std::int64_t time = 0;
   std::int64_t channel = 0;
-};
-
-struct BeamMap {
-  std::int64_t size = 0;
-  double pixel_rad = 0;  ///< Pixel (y, x) is at l = -(x - size / 2) pixel_rad, m = (y - size / 2) pixel_rad.
-  Direction centre;
-  JulianDate time;
-  double frequency_hz = 0;
-
-  /// (y, x, feed, component): the Jones matrix from the sky's two components to the feeds, with their rotation but
-  /// without gains. A scalar beam is on the diagonal. It is 0 below the horizon and off the sphere.
-  std::vector<std::complex<double>> jones;
 };
 
 /// The beam that `simulate` would use, from the same code in double precision. The sky is not read.

@@ -1,5 +1,3 @@
-#include "io/config/beam_configuration.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -11,21 +9,21 @@
 #include <utility>
 
 #include "fringekit/core/error.hpp"
+#include "fringekit/io/configuration.hpp"
+#include "fringekit/io/quantities.hpp"
 #include "io/config/beam_keys.hpp"
 #include "io/config/configuration_keys.hpp"
-#include "io/text/fields.hpp"
-#include "io/text/quantities.hpp"
 #include "io/visibilities/headers.hpp"
 
-namespace fringekit::cli {
+namespace fringekit::detail::config {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// For each of the file's antennas, one of a layout's.
+/// Holds the index in a layout of each of the file's antennas.
 using Places = std::vector<std::int32_t>;
 
-/// Others are rows of a Measurement Set that only keep the antennas' numbers apart.
+/// A Measurement Set may have antennas without a position, which only fill gaps in the numbering.
 bool is_placed(const Antenna& antenna) { return antenna.itrf_m != Vector3{}; }
 
 Places in_order(const Telescope& telescope) {
@@ -34,7 +32,7 @@ Places in_order(const Telescope& telescope) {
   return places;
 }
 
-/// Empty unless the layout has the name of every antenna, once.
+/// Returns nothing unless the layout has the name of each of the file's antennas exactly once.
 Places match_names(const Telescope& file, const Telescope& layout) {
   std::map<std::string, std::int32_t> named;
   for (const Antenna& antenna : layout.antennas) named.emplace(antenna.name, static_cast<std::int32_t>(named.size()));
@@ -54,8 +52,9 @@ Places match_names(const Telescope& file, const Telescope& layout) {
                                where, layout.antennas.size(), key, file.antennas.size()));
 }
 
-/// The antennas that the keys speak of: the layout's if it names the file's, so that a part of the array keeps its
-/// errors, and otherwise the file's own. Either way they have the file's mounts and feeds, until a key replaces those.
+/// Sets `telescope` to the antennas that the keys apply to. If the layout names all the file's antennas, these are the
+/// layout's, so that a subarray has the same errors as in the whole array. Otherwise they are the file's own. Either
+/// way they have the file's mounts and feeds, until a key replaces those.
 Places read_antennas(const Settings& settings, const Telescope& file, Telescope& telescope, Paths& files) {
   telescope = file;
   if (!settings.has("telescope.layout")) return in_order(file);
@@ -82,7 +81,7 @@ Places read_antennas(const Settings& settings, const Telescope& file, Telescope&
 }
 
 Polarisation feeds_of(const VisibilityHeader& header) {
-  return std::ranges::any_of(header.correlations, detail::is_circular) ? Polarisation::circular : Polarisation::linear;
+  return std::ranges::any_of(header.correlations, is_circular) ? Polarisation::circular : Polarisation::linear;
 }
 
 /// The file's rows stand in for the direction, the times and the channels, so those keys may be missing.
@@ -116,15 +115,15 @@ Observation read_observation(const Settings& settings, const VisibilityHeader& h
   return observation;
 }
 
-SkyOptions with_flags(SkyOptions keys, const SkyOptions& flags) {
-  if (std::isfinite(flags.cuts.min_flux_jy)) keys.cuts.min_flux_jy = flags.cuts.min_flux_jy;
-  if (std::isfinite(flags.cuts.max_radius_rad)) {
-    keys.cuts.max_radius_rad = flags.cuts.max_radius_rad;
-    keys.cuts.centre = flags.cuts.centre;
+SkyOptions with_overrides(SkyOptions keys, const SkyOptions& overrides) {
+  if (std::isfinite(overrides.cuts.min_flux_jy)) keys.cuts.min_flux_jy = overrides.cuts.min_flux_jy;
+  if (std::isfinite(overrides.cuts.max_radius_rad)) {
+    keys.cuts.max_radius_rad = overrides.cuts.max_radius_rad;
+    keys.cuts.centre = overrides.cuts.centre;
   }
-  if (flags.north_at_source) keys.north_at_source = flags.north_at_source;
-  if (flags.dialect) keys.dialect = flags.dialect;
-  if (flags.field_centre) keys.field_centre = flags.field_centre;
+  if (overrides.north_at_source) keys.north_at_source = overrides.north_at_source;
+  if (overrides.dialect) keys.dialect = overrides.dialect;
+  if (overrides.field_centre) keys.field_centre = overrides.field_centre;
   return keys;
 }
 
@@ -137,15 +136,16 @@ void apply(Simulation simulation, Places places, SkyPredictionSettings& settings
   settings.simulation = std::move(simulation);
 }
 
-void read_toml(const fs::path& path, const VisibilityHeader& header, const SkyOptions& flags, SkyInputs& inputs) {
+void read_toml(const fs::path& path, const VisibilityHeader& header, const SkyOptions& overrides,
+               PredictionInputs& inputs) {
   const Paths skies = inputs.files;
   const Settings settings(inputs.files.emplace_back(path), {}, known_keys());
-  if (inputs.beams_only) {
+  if (overrides.as_first_release) {
     Telescope telescope = header.telescope;
     inputs.settings.beams = read_beams(settings, feeds_of(header), telescope, inputs.files);
     inputs.settings.antennas = std::move(telescope.antennas);
     inputs.settings.beam_at_phase_centre = true;
-    inputs.sky = read_skies(skies, flags);
+    inputs.sky = read_skies(skies, overrides);
     return;
   }
   if (!settings.has("beam") && !settings.has("gains") && !settings.has("observation") && !settings.has("telescope")) {
@@ -162,13 +162,14 @@ void read_toml(const fs::path& path, const VisibilityHeader& header, const SkyOp
   simulation.pointing_errors = read_pointing(settings, simulation.telescope, inputs.files);
   read_gains(settings, simulation, inputs.files);
   simulation.beams = read_beams(settings, simulation.observation.polarisation, simulation.telescope, inputs.files);
-  inputs.sky = read_skies(skies, with_flags(read_sky_options(settings, simulation.observation), flags));
+  inputs.sky = read_skies(skies, with_overrides(read_sky_options(settings, simulation.observation), overrides));
   apply(std::move(simulation), std::move(places), inputs.settings);
 }
 
 /// The skies take the place of those that the settings name, and so pass through the same filters.
-void read_oskar(const fs::path& path, const VisibilityHeader& header, const SkyOptions& flags, SkyInputs& inputs) {
-  if (flags.north_at_source == false || flags.dialect == SkyDialect::makesourcedb) {
+void read_oskar(const fs::path& path, const VisibilityHeader& header, const SkyOptions& overrides,
+                PredictionInputs& inputs) {
+  if (overrides.north_at_source == false || overrides.dialect == SkyDialect::makesourcedb) {
     throw InputError("OSKAR's settings read a sky as OSKAR does; leave out --position-angle-from and --sky-dialect");
   }
   std::vector<std::string> skies;
@@ -179,7 +180,7 @@ void read_oskar(const fs::path& path, const VisibilityHeader& header, const SkyO
   std::ranges::remove_copy_if(configuration.inputs, std::back_inserter(inputs.files), is_sky);
   inputs.precision = configuration.precision;
   inputs.sky = std::exchange(configuration.simulation.sky, {});
-  apply_cuts(inputs.sky, flags.cuts);
+  apply_cuts(inputs.sky, overrides.cuts);
 
   const Telescope& stations = configuration.simulation.telescope;
   Places places = match_names(header.telescope, stations);
@@ -192,10 +193,15 @@ void read_oskar(const fs::path& path, const VisibilityHeader& header, const SkyO
 
 }  // namespace
 
-void read_beam_configuration(const fs::path& path, const VisibilityHeader& header, const SkyOptions& options,
-                             SkyInputs& inputs) {
-  const bool is_oskar = detail::lower_case(path.extension().string()) == ".ini";
-  (is_oskar ? read_oskar : read_toml)(path, header, options, inputs);
-}
+}  // namespace fringekit::detail::config
 
-}  // namespace fringekit::cli
+fringekit::PredictionInputs fringekit::read_beam_configuration(const std::filesystem::path& path,
+                                                               const VisibilityHeader& header,
+                                                               const std::vector<std::filesystem::path>& skies,
+                                                               const SkyOptions& sky_options,
+                                                               const SkyPredictionSettings& settings) {
+  using namespace detail::config;
+  PredictionInputs inputs{{}, settings, skies};
+  (is_oskar_settings(path) ? read_oskar : read_toml)(path, header, sky_options, inputs);
+  return inputs;
+}

@@ -10,11 +10,11 @@
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/beam.hpp"
 #include "fringekit/io/layout.hpp"
+#include "fringekit/io/quantities.hpp"
 #include "io/instrument/folder.hpp"
 #include "io/text/fields.hpp"
-#include "io/text/quantities.hpp"
 
-namespace fringekit::cli {
+namespace fringekit::detail::config {
 namespace {
 
 namespace fs = std::filesystem;
@@ -72,8 +72,8 @@ class BeamTable {
   void check_other_keys(std::string_view type) const {
     const std::string reason = fmt::format(R"({} is "{}")", key("type"), type);
     for (const auto& [names, types] : keys_and_types) {
-      if (std::ranges::count(detail::split(types), type) != 0) continue;
-      for (const std::string_view name : detail::split(names)) {
+      if (std::ranges::count(split(types), type) != 0) continue;
+      for (const std::string_view name : split(names)) {
         // Whoever turns the feeds expects them to turn, whereas the other keys only describe another type.
         const bool turns = name == "feed_angle_deg" && type != "none" && settings_.number(key(name), longitude, 0) != 0;
         if (turns) {
@@ -86,7 +86,7 @@ class BeamTable {
     // An array with dishes too may give the key for those.
     const bool on_ground = type == "aperture_array" || type == "beamfits";
     if (on_ground && antennas_.size() == telescope_.antennas.size() && settings_.has("telescope.mount") &&
-        detail::lower_case(settings_.text("telescope.mount")) != "fixed") {
+        lower_case(settings_.text("telescope.mount")) != "fixed") {
       settings_.warn_if_idle("telescope.mount", reason + ", which is fixed to the ground");
     }
   }
@@ -132,7 +132,7 @@ class BeamTable {
 
   TabulatedBeam read_cube(Polarisation polarisation) {
     const fs::path path = file("file");
-    if (path.string().find("$(") == std::string::npos && detail::lower_case(path.extension().string()) != ".fits") {
+    if (path.string().find("$(") == std::string::npos && lower_case(path.extension().string()) != ".fits") {
       for (const char* name : {"l_axis", "m_axis"}) settings_.warn_if_idle(key(name), "the cube is not FITS");
       return read_beam_cube(path);
     }
@@ -203,7 +203,7 @@ class BeamTable {
     const fs::path path = settings_.path(one_for_all ? key("station") : "telescope.layout");
     std::vector<StationLayout> stations =
         one_for_all ? std::vector{read_station(path, options)} : read_stations(path, options);
-    append(inputs_, detail::station_files(path));
+    append(inputs_, station_files(path));
     if (stations.size() == 1) return add_for_all(with_layout(std::move(stations[0])));
     const std::vector<Antenna> listed = listed_stations(path);
     add_by_kind([&](const Antenna& antenna) { return listed[&antenna - telescope_.antennas.data()].type; },
@@ -213,7 +213,7 @@ class BeamTable {
   /// The folder's own, with their types, which a telescope that came from a file of visibilities lacks.
   std::vector<Antenna> listed_stations(const fs::path& folder) {
     std::vector<Antenna> listed = read_layout(folder).antennas;
-    append(inputs_, detail::layout_files(folder));
+    append(inputs_, layout_files(folder));
     if (listed.size() != telescope_.antennas.size()) {
       throw InputError(fmt::format("{}: has {} stations; expected one for each of the {} antennas, in their order",
                                    folder.string(), listed.size(), telescope_.antennas.size()));
@@ -233,11 +233,10 @@ class BeamTable {
 std::map<std::string, int> read_beam_ids(const Settings& settings, Paths& inputs) {
   const fs::path layout = settings.path("telescope.layout");
   if (std::ranges::count(inputs, layout) == 0) inputs.push_back(layout);
-  const bool earth_centred = settings.has("telescope.offset_axes") &&
-                             detail::lower_case(settings.text("telescope.offset_axes")) == "earth_centred";
+  const bool earth_centred =
+      settings.has("telescope.offset_axes") && lower_case(settings.text("telescope.offset_axes")) == "earth_centred";
   std::map<std::string, int> ids;
-  for (const Antenna& antenna : detail::read_layout_table(layout, earth_centred).antennas)
-    ids[antenna.name] = antenna.type;
+  for (const Antenna& antenna : read_layout_table(layout, earth_centred).antennas) ids[antenna.name] = antenna.type;
   return ids;
 }
 
@@ -273,7 +272,7 @@ std::vector<bool> select_antennas(const Settings& settings, const std::string& t
   for (const std::string& pattern : settings.texts(key)) {
     if (!select([&](const Antenna& antenna) { return fnmatch(pattern.c_str(), antenna.name.c_str(), 0) == 0; })) {
       throw InputError(fmt::format("{}: {} has {}, which fits no antenna; their names run from {} to {}",
-                                   settings.where(key), key, detail::excerpt(pattern), antennas.front().name,
+                                   settings.where(key), key, excerpt(pattern), antennas.front().name,
                                    antennas.back().name));
     }
   }
@@ -314,7 +313,7 @@ void read_common_beam(const Settings& settings, Polarisation polarisation, const
   for (std::size_t k = 0; k < antennas.size(); ++k) {
     const int first = id_of_beam.emplace(antennas[k]->type, ids[k]).first->second;
     if (first == ids[k]) continue;
-    detail::warn(fmt::format(
+    warn(fmt::format(
         "{0}: gives one beam to antennas whose BeamIDs are {1} and {2}; to tell them apart, add a table such as "
         "[beam.second] with beam_id = {2}",
         settings.where("beam"), first, ids[k]));
@@ -327,7 +326,7 @@ void read_common_beam(const Settings& settings, Polarisation polarisation, const
 std::vector<std::string> beam_keys() {
   std::vector<std::string> keys;
   for (const auto& entry : keys_and_types) {
-    for (const std::string_view name : detail::split(entry.first)) keys.push_back(fmt::format("beam.{}", name));
+    for (const std::string_view name : split(entry.first)) keys.push_back(fmt::format("beam.{}", name));
   }
   return keys;
 }
@@ -360,4 +359,4 @@ std::vector<Beam> read_beams(const Settings& settings, Polarisation polarisation
   return beams;
 }
 
-}  // namespace fringekit::cli
+}  // namespace fringekit::detail::config

@@ -3,14 +3,15 @@
 #include <string>
 #include <vector>
 
-#include "io/config/configuration.hpp"
+#include "fringekit/model/simulation.hpp"
 #include "io/config/settings.hpp"
 
-namespace fringekit::cli {
+namespace fringekit::detail::config {
 
 std::vector<std::string> beam_keys();
 
-/// The beams of [beam] and each [beam.NAME], by the types that it gives to the antennas. Adds its files to `inputs`.
+/// Reads [beam] and each [beam.NAME], and sets each antenna's type to the index of its beam in the result.
+/// Adds the files that it reads to `inputs`.
 std::vector<Beam> read_beams(const Settings& settings, Polarisation polarisation, Telescope& telescope, Paths& inputs);
 
-}  // namespace fringekit::cli
+}  // namespace fringekit::detail::config

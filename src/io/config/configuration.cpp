@@ -1,4 +1,4 @@
-#include "io/config/configuration.hpp"
+#include "fringekit/io/configuration.hpp"
 
 #include <fmt/format.h>
 
@@ -9,6 +9,7 @@
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/instrument.hpp"
 #include "fringekit/io/layout.hpp"
+#include "fringekit/io/quantities.hpp"
 #include "fringekit/io/sky.hpp"
 #include "io/config/beam_keys.hpp"
 #include "io/config/configuration_keys.hpp"
@@ -17,9 +18,8 @@
 #include "io/instrument/folder.hpp"
 #include "io/instrument/pointing_table.hpp"
 #include "io/text/fields.hpp"
-#include "io/text/quantities.hpp"
 
-namespace fringekit::cli {
+namespace fringekit::detail::config {
 namespace {
 
 constexpr std::pair<std::string_view, std::string_view> keys_by_table[] = {
@@ -43,8 +43,8 @@ void refuse_together(const Settings& settings, const std::string& key, const std
 
 std::string read_name(const Settings& settings, const std::string& key) {
   try {
-    return detail::parse_name(settings.text(key));
-  } catch (const detail::BadText& problem) {
+    return parse_name(settings.text(key));
+  } catch (const BadText& problem) {
     throw InputError(fmt::format("{}: {}: {}", settings.where(key), key, problem.what()));
   }
 }
@@ -135,14 +135,14 @@ std::optional<Noise> read_noise(const Settings& settings, const Simulation& simu
 }
 
 Configuration read_toml(const std::filesystem::path& path, const std::vector<std::string>& assignments,
-                        Reading reading) {
+                        ConfigurationScope scope) {
   const Settings settings(path, assignments, known_keys());
   Configuration configuration;
   Paths& inputs = configuration.inputs = {path};
   if (settings.has("run.precision") && settings.choice("run.precision", {"single", "double"}) == "double") {
     configuration.precision = FloatWidth::double_precision;
   }
-  // The quickest first.
+  // The small inputs are read first, so that a mistake in one is reported before a large sky is read.
   Simulation& simulation = configuration.simulation;
   simulation.observation = read_observation(settings);
   simulation.shared_horizon = settings.boolean("telescope.shared_horizon", false);
@@ -151,7 +151,7 @@ Configuration read_toml(const std::filesystem::path& path, const std::vector<std
   simulation.pointing_errors = read_pointing(settings, simulation.telescope, inputs);
   read_gains(settings, simulation, inputs);
   simulation.beams = read_beams(settings, simulation.observation.polarisation, simulation.telescope, inputs);
-  if (reading == Reading::everything) {
+  if (scope == ConfigurationScope::everything) {
     const Paths files = settings.paths("sky.files");
     append(inputs, files);
     simulation.sky = read_skies(files, read_sky_options(settings, simulation.observation));
@@ -165,7 +165,7 @@ Configuration read_toml(const std::filesystem::path& path, const std::vector<std
 std::vector<std::string> known_keys() {
   std::vector<std::string> keys;
   for (const auto& [table, names] : keys_by_table) {
-    for (const std::string_view name : detail::split(names)) keys.push_back(fmt::format("{}.{}", table, name));
+    for (const std::string_view name : split(names)) keys.push_back(fmt::format("{}.{}", table, name));
   }
   std::ranges::move(beam_keys(), std::back_inserter(keys));
   return keys;
@@ -201,9 +201,9 @@ void read_options(const Settings& settings, Observation& observation) {
 
 void read_gains(const Settings& settings, Simulation& simulation, Paths& inputs) {
   const bool in_folder = settings.has("telescope.layout") && is_directory(settings.path("telescope.layout"));
-  auto file = in_folder ? detail::Folder(settings.path("telescope.layout")).find({"gain_model.h5"}) : std::nullopt;
+  auto file = in_folder ? Folder(settings.path("telescope.layout")).find({"gain_model.h5"}) : std::nullopt;
   if (settings.has("gains.file")) {
-    if (file) detail::warn(fmt::format("{}: is not read, because gains.file is given", file->string()));
+    if (file) warn(fmt::format("{}: is not read, because gains.file is given", file->string()));
     file = settings.path("gains.file");
   }
   if (file) simulation.gain_table = read_gain_table(inputs.emplace_back(*file), simulation.telescope);
@@ -225,7 +225,7 @@ std::optional<PointingErrors> read_pointing(const Settings& settings, const Tele
                         settings.number("pointing.jitter_rms_arcsec", not_negative, 0) * arcsecond,
                         settings.seed("pointing.seed")};
   if (settings.has("pointing.file")) {
-    errors.offset_rad = detail::read_pointing_table(inputs.emplace_back(settings.path("pointing.file")), telescope);
+    errors.offset_rad = read_pointing_table(inputs.emplace_back(settings.path("pointing.file")), telescope);
   }
   return errors;
 }
@@ -237,7 +237,7 @@ Telescope read_telescope(const Settings& settings, Paths& inputs) {
     options.site = {settings.number("telescope.longitude_deg", longitude) * degree,
                     settings.number("telescope.latitude_deg", latitude) * degree,
                     settings.number("telescope.height_m", {-1e4, 1e4, "metres from -10000 to 10000"})};
-    if (detail::looks_like_radians(options.site->longitude_rad / degree, options.site->latitude_rad / degree)) {
+    if (looks_like_radians(options.site->longitude_rad / degree, options.site->latitude_rad / degree)) {
       throw InputError(
           fmt::format("{}: telescope.longitude_deg and latitude_deg seem to be in radians; expected degrees",
                       settings.where("telescope.longitude_deg")));
@@ -249,7 +249,7 @@ Telescope read_telescope(const Settings& settings, Paths& inputs) {
   }
   const std::filesystem::path layout = settings.path("telescope.layout");
   Telescope telescope = read_layout(layout, options);
-  append(inputs, detail::layout_files(layout));
+  append(inputs, layout_files(layout));
   if (settings.has("telescope.name")) telescope.name = read_name(settings, "telescope.name");
   read_mounts(settings, telescope);
   return telescope;
@@ -257,9 +257,9 @@ Telescope read_telescope(const Settings& settings, Paths& inputs) {
 
 void read_mounts(const Settings& settings, Telescope& telescope) {
   if (!settings.has("telescope.mount")) return;
-  const Mount mount = detail::find_mount(
-      settings.choice("telescope.mount", {"alt_azimuth", "equatorial", "fixed", "x_y", "nasmyth_right", "nasmyth_left",
-                                          "waveguide_right", "waveguide_left"}));
+  const Mount mount =
+      find_mount(settings.choice("telescope.mount", {"alt_azimuth", "equatorial", "fixed", "x_y", "nasmyth_right",
+                                                     "nasmyth_left", "waveguide_right", "waveguide_left"}));
   for (Antenna& antenna : telescope.antennas) antenna.mount = mount;
 }
 
@@ -298,10 +298,13 @@ SkyOptions read_sky_options(const Settings& settings, const Observation& observa
   return options;
 }
 
-Configuration read_configuration(const std::filesystem::path& path, const std::vector<std::string>& assignments,
-                                 Reading reading) {
-  const bool is_oskar = detail::lower_case(path.extension().string()) == ".ini";
-  return is_oskar ? read_oskar_settings(path, assignments, reading) : read_toml(path, assignments, reading);
-}
+bool is_oskar_settings(const std::filesystem::path& path) { return lower_case(path.extension().string()) == ".ini"; }
 
-}  // namespace fringekit::cli
+}  // namespace fringekit::detail::config
+
+fringekit::Configuration fringekit::read_configuration(const std::filesystem::path& path,
+                                                       const std::vector<std::string>& assignments,
+                                                       ConfigurationScope scope) {
+  using namespace detail::config;
+  return (is_oskar_settings(path) ? read_oskar_settings : read_toml)(path, assignments, scope);
+}

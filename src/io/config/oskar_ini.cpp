@@ -9,18 +9,16 @@
 
 #include "fringekit/astro/time.hpp"
 #include "fringekit/core/error.hpp"
+#include "fringekit/io/quantities.hpp"
 #include "io/config/oskar_keys.hpp"
-#include "io/config/suggestion.hpp"
 #include "io/text/fields.hpp"
 #include "io/text/text_file.hpp"
 #include "io/text/units.hpp"
 
-namespace fringekit::cli {
+namespace fringekit::detail::config {
 namespace {
 
 namespace fs = std::filesystem;
-using detail::lower_case;
-using detail::trim;
 
 constexpr std::string_view command_line = "--set";
 constexpr std::int64_t max_lines = 10'000;
@@ -28,8 +26,8 @@ constexpr auto npos = std::string_view::npos;
 
 std::optional<double> to_number(std::string_view text) {
   try {
-    return detail::parse_number(trim(text));
-  } catch (const detail::BadText&) {
+    return parse_number(trim(text));
+  } catch (const BadText&) {
     return std::nullopt;
   }
 }
@@ -79,7 +77,7 @@ std::string_view bare_value(std::string_view text) {
 
 OskarIni::OskarIni(const fs::path& file, const std::vector<std::string>& assignments) : file_(file) {
   for (const auto& [key, fallback] : oskar_keys()) entries_[key] = {std::string(fallback), fallback, file.string()};
-  detail::TextFile text(file);
+  TextFile text(file);
   std::string section;
   while (text.next_line()) {
     if (text.line_number() > max_lines) text.fail(fmt::format("the file is past the limit of {} lines", max_lines));
@@ -88,15 +86,15 @@ OskarIni::OskarIni(const fs::path& file, const std::vector<std::string>& assignm
     if (line.front() == '[' && bare_value(line).ends_with(']')) {
       section = lower_case(trim(bare_value(line), "[] \t"));
     } else if (line.find('=') == npos) {
-      text.fail(fmt::format("{} is neither [section] nor key=value; start a comment with #", detail::excerpt(line)));
+      text.fail(fmt::format("{} is neither [section] nor key=value; start a comment with #", excerpt(line)));
     } else {
       assign(section == "general" ? "" : section, line, text.where());
     }
   }
   for (const std::string& assignment : assignments) {
     if (assignment.find('=') == npos) {
-      throw InputError(fmt::format("--set is {}; expected KEY=VALUE, such as observation/num_time_steps=10",
-                                   detail::excerpt(assignment)));
+      throw InputError(
+          fmt::format("--set is {}; expected KEY=VALUE, such as observation/num_time_steps=10", excerpt(assignment)));
     }
     assign("", assignment, std::string(command_line));
   }
@@ -110,8 +108,8 @@ void OskarIni::assign(std::string_view section, std::string_view assignment, con
       key, [](char c) { return c == '\\' || c == '.'; }, '/');
   const std::string_view value = bare_value(assignment.substr(equals + 1));
   if (key == "app" && value != "oskar_sim_interferometer") {
-    throw InputError(fmt::format("{}: the settings are for {}; expected those of oskar_sim_interferometer", where,
-                                 detail::excerpt(value)));
+    throw InputError(
+        fmt::format("{}: the settings are for {}; expected those of oskar_sim_interferometer", where, excerpt(value)));
   }
   if (key == "app" || key == "version") return;
 
@@ -120,13 +118,13 @@ void OskarIni::assign(std::string_view section, std::string_view assignment, con
     std::vector<std::string> known;
     known.reserve(entries_.size());
     for (const auto& entry : entries_) known.push_back(entry.first);
-    const auto meant = nearest(key, known);
-    throw InputError(fmt::format("{}: unknown key {}{}", where, detail::excerpt(key),
+    const auto meant = closest_word(key, known);
+    throw InputError(fmt::format("{}: unknown key {}{}", where, excerpt(key),
                                  meant ? fmt::format("; did you mean '{}'?", *meant) : ""));
   }
   Entry& entry = found->second;
   if (entry.given && entry.value != value && where != command_line) {
-    detail::warn(fmt::format("{}: {} is given again; the last value counts", where, key));
+    warn(fmt::format("{}: {} is given again; the last value counts", where, key));
   }
   entry = {std::string(value.empty() ? entry.fallback : value), entry.fallback, where, true};
 }
@@ -139,12 +137,12 @@ bool OskarIni::is_set(const std::string& key) const {
 
 void OskarIni::refuse(const std::string& key, std::string_view expected) const {
   throw InputError(fmt::format("{}: {} is {}; expected {}", where(key), key,
-                               text(key).empty() ? "missing" : detail::excerpt(text(key)), expected));
+                               text(key).empty() ? "missing" : excerpt(text(key)), expected));
 }
 
 void OskarIni::unsupported(const std::string& key, std::string_view what) const {
-  throw InputError(fmt::format("{}: {} is {}, but fringekit does not support {}", where(key), key,
-                               detail::excerpt(text(key)), what));
+  throw InputError(
+      fmt::format("{}: {} is {}, but fringekit does not support {}", where(key), key, excerpt(text(key)), what));
 }
 
 double OskarIni::number(const std::string& key, const Range& range) const {
@@ -160,8 +158,7 @@ double OskarIni::number(const std::string& key, const Range& range) const {
 
 double OskarIni::frequency_hz(const std::string& key, const Range& range) const {
   const double hz = number(key, range);
-  if (hz > 0 && hz < detail::min_frequency_hz)
-    refuse(key, "a radio frequency in Hz, such as 1e8, and not in MHz or GHz");
+  if (hz > 0 && hz < min_frequency_hz) refuse(key, "a radio frequency in Hz, such as 1e8, and not in MHz or GHz");
   return hz;
 }
 
@@ -174,8 +171,8 @@ std::int64_t OskarIni::integer(const std::string& key, std::int64_t least, std::
 
 bool OskarIni::boolean(const std::string& key) const {
   try {
-    return detail::parse_boolean(text(key));
-  } catch (const detail::BadText&) {
+    return parse_boolean(text(key));
+  } catch (const BadText&) {
     refuse(key, "true or false");
   }
 }
@@ -209,21 +206,21 @@ fs::path OskarIni::find(const std::string& key, std::string_view name) const {
   fs::path beside = file_.parent_path() / name;
   if (fs::exists(name, failure)) {
     if (fs::exists(beside, failure) && !fs::equivalent(name, beside, failure)) {
-      detail::warn(fmt::format("{}: {} is taken from the working directory, as in OSKAR, and not from {}", where(key),
-                               name, file_.parent_path().string()));
+      warn(fmt::format("{}: {} is taken from the working directory, as in OSKAR, and not from {}", where(key), name,
+                       file_.parent_path().string()));
     }
     return name;
   }
   if (fs::exists(beside, failure)) return beside;
   throw InputError(fmt::format("{}: {}: {} is neither in the working directory nor beside the settings", where(key),
-                               key, detail::excerpt(name)));
+                               key, excerpt(name)));
 }
 
 fs::path OskarIni::path(const std::string& key) const { return find(key, text(key)); }
 
 std::vector<fs::path> OskarIni::paths(const std::string& key) const {
   std::vector<fs::path> paths;
-  for (const std::string_view name : detail::split(text(key), detail::Separator::comma)) {
+  for (const std::string_view name : split(text(key), Separator::comma)) {
     if (!name.empty()) paths.push_back(find(key, name));
   }
   return paths;
@@ -237,4 +234,4 @@ std::string OskarIni::to_ini() const {
   return text;
 }
 
-}  // namespace fringekit::cli
+}  // namespace fringekit::detail::config

@@ -11,7 +11,7 @@
 #include "fringekit/model/geometry.hpp"
 #include "io/config/settings.hpp"
 
-namespace fringekit::cli {
+namespace fringekit::detail::config {
 
 /// The values of an OSKAR settings file, by keys such as `observation/length`, with OSKAR's defaults for the rest.
 /// A getter throws an InputError if its key has no value or holds something else, saying where and what was expected.
@@ -66,4 +66,4 @@ class OskarIni {
   std::map<std::string, Entry> entries_;
 };
 
-}  // namespace fringekit::cli
+}  // namespace fringekit::detail::config

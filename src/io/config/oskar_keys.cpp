@@ -4,7 +4,7 @@
 
 #include "io/text/fields.hpp"
 
-namespace fringekit::cli {
+namespace fringekit::detail::config {
 namespace {
 
 /// Each of `names`, or `name=default`, is a key in each of `groups`.
@@ -75,8 +75,8 @@ constexpr KeyGroup key_groups[] = {
 std::vector<std::pair<std::string, std::string_view>> oskar_keys() {
   std::vector<std::pair<std::string, std::string_view>> keys;
   for (const auto& [groups, names] : key_groups) {
-    for (const std::string_view group : detail::split(groups, detail::Separator::blanks)) {
-      for (const std::string_view name : detail::split(names, detail::Separator::blanks)) {
+    for (const std::string_view group : split(groups, Separator::blanks)) {
+      for (const std::string_view name : split(names, Separator::blanks)) {
         const std::size_t equals = name.find('=');
         keys.emplace_back(fmt::format("{}/{}", group, name.substr(0, equals)),
                           equals == std::string_view::npos ? std::string_view() : name.substr(equals + 1));
@@ -86,4 +86,4 @@ std::vector<std::pair<std::string, std::string_view>> oskar_keys() {
   return keys;
 }
 
-}  // namespace fringekit::cli
+}  // namespace fringekit::detail::config

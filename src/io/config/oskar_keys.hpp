@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-namespace fringekit::cli {
+namespace fringekit::detail::config {
 
 /// Every key of oskar_sim_interferometer, in lower case, with its default.
 std::vector<std::pair<std::string, std::string_view>> oskar_keys();
 
-}  // namespace fringekit::cli
+}  // namespace fringekit::detail::config

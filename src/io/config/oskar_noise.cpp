@@ -11,12 +11,10 @@
 #include "io/text/fields.hpp"
 #include "model/nearest.hpp"
 
-namespace fringekit::cli {
+namespace fringekit::detail::config {
 namespace {
 
 namespace fs = std::filesystem;
-using detail::Folder;
-using detail::NumberTable;
 using Values = std::vector<double>;
 
 Values stepped(double first, double step, std::size_t count) {
@@ -38,16 +36,15 @@ Values read_frequencies(const OskarIni& ini, const Folder& top, const Values& ch
     return stepped(ini.frequency_hz(key + "/start", not_negative), step_hz, count);
   }
   inputs.push_back(from == 'D' ? ini.path(key + "/file") : top.require({"noise_frequencies.txt"}));
-  const NumberTable table(inputs.back(), {{"frequency", {}, "freq frequency", detail::Quantity::frequency}});
+  const NumberTable table(inputs.back(), {{"frequency", {}, "freq frequency", Quantity::frequency}});
   for (std::size_t row = 0; table.rows() > 1 && row < table.rows(); ++row) {
-    if (table[row][0] < detail::min_frequency_hz)
-      table.fail(row, "expected a radio frequency in Hz, and not in MHz or GHz");
+    if (table[row][0] < min_frequency_hz) table.fail(row, "expected a radio frequency in Hz, and not in MHz or GHz");
   }
   return table.column(0);
 }
 
 Values read_rms_file(const fs::path& file, std::size_t count, Paths& inputs) {
-  const NumberTable table(inputs.emplace_back(file), {{"rms", {}, "rms", detail::Quantity::flux}});
+  const NumberTable table(inputs.emplace_back(file), {{"rms", {}, "rms", Quantity::flux}});
   table.require_rows(count, "frequency of the noise");
   for (std::size_t row = 0; row < count; ++row) {
     if (table[row][0] < 0) table.fail(row, "expected a standard deviation of 0 Jy or more");
@@ -76,10 +73,10 @@ std::vector<Values> read_rms(const OskarIni& ini, const Folder& top, std::size_t
 
 std::uint64_t read_seed(OskarIni& ini) {
   const std::string key = "interferometer/noise/seed";
-  if (detail::lower_case(ini.text(key)) == "time") {
+  if (lower_case(ini.text(key)) == "time") {
     ini.replace(key, std::to_string(std::random_device()()));
-    detail::warn(fmt::format("{}: the seed is drawn afresh; to repeat, resume or share this run, add --set {}={}",
-                             ini.where(key), key, ini.text(key)));
+    warn(fmt::format("{}: the seed is drawn afresh; to repeat, resume or share this run, add --set {}={}",
+                     ini.where(key), key, ini.text(key)));
   }
   return ini.integer(key, 0, UINT32_MAX);
 }
@@ -98,7 +95,7 @@ Noise read_oskar_noise(OskarIni& ini, const Simulation& simulation, Paths& input
   const Folder top(ini.path("telescope/input_directory"));
   const Values listed_hz = read_frequencies(ini, top, noise.frequency_hz, inputs);
   const std::vector<Values> rms_jy = read_rms(ini, top, listed_hz.size(), inputs);
-  const std::vector<std::size_t> nearest = detail::nearest_entries(listed_hz, noise.frequency_hz);
+  const std::vector<std::size_t> nearest = nearest_entries(listed_hz, noise.frequency_hz);
   // In scalar mode OSKAR's one correlation stands for the mean of two.
   const double samples = (observation.polarisation == Polarisation::scalar ? 1 : 2) * observation.channel_width_hz *
                          observation.integration_s;
@@ -107,9 +104,9 @@ Noise read_oskar_noise(OskarIni& ini, const Simulation& simulation, Paths& input
     for (const std::size_t index : nearest) noise.table_sefd_jy.push_back(own_jy[index] * std::sqrt(samples));
     if (rms_jy.size() == 1) break;
   }
-  detail::warn(fmt::format("{}: the noise has OSKAR's level, but other random numbers",
-                           ini.where("interferometer/noise/enable")));
+  warn(fmt::format("{}: the noise has OSKAR's level, but other random numbers",
+                   ini.where("interferometer/noise/enable")));
   return noise;
 }
 
-}  // namespace fringekit::cli
+}  // namespace fringekit::detail::config

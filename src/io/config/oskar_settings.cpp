@@ -8,12 +8,12 @@
 #include "fringekit/io/beam.hpp"
 #include "fringekit/io/instrument.hpp"
 #include "fringekit/io/layout.hpp"
+#include "fringekit/io/quantities.hpp"
 #include "fringekit/io/sky.hpp"
 #include "io/instrument/folder.hpp"
 #include "io/text/fields.hpp"
-#include "io/text/quantities.hpp"
 
-namespace fringekit::cli {
+namespace fringekit::detail::config {
 namespace {
 
 namespace fs = std::filesystem;
@@ -22,7 +22,7 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// Stops the run if one of the keys `group`/`names` has other than its default.
 void refuse_set(const OskarIni& ini, std::string_view group, std::string_view names, std::string_view what) {
-  for (const std::string_view name : detail::split(names)) {
+  for (const std::string_view name : split(names)) {
     if (const std::string key = fmt::format("{}/{}", group, name); ini.is_set(key)) ini.unsupported(key, what);
   }
 }
@@ -147,9 +147,9 @@ void read_telescope(const OskarIni& ini, Simulation& simulation, Paths& inputs) 
       ini.option("telescope/station_type", {"Aperture array", "Isotropic beam", "Gaussian beam", "VLA (PBCOR)"});
   if (type == 'V') ini.unsupported("telescope/station_type", "the VLA's polynomial beam");
   const fs::path folder = ini.path("telescope/input_directory");
-  const auto gains = detail::Folder(folder).find({"gain_model.h5"});
+  const auto gains = Folder(folder).find({"gain_model.h5"});
   simulation.telescope = read_layout(folder);
-  append(inputs, detail::layout_files(folder));
+  append(inputs, layout_files(folder));
   simulation.shared_horizon = ini.boolean("telescope/allow_station_beam_duplication");
   const std::string diameter_key = "interferometer/ms_dish_diameter";
   const double diameter_m = ini.is_set(diameter_key) ? ini.number(diameter_key, {0, 1000, "metres from 0 to 1000"}) : 0;
@@ -159,7 +159,7 @@ void read_telescope(const OskarIni& ini, Simulation& simulation, Paths& inputs) 
   }
   if (type == 'A') {
     simulation.beams = read_aperture_arrays(ini, folder);
-    append(inputs, detail::station_files(folder));
+    append(inputs, station_files(folder));
   } else if (type == 'I') {
     simulation.beams = {IsotropicBeam{}};
   } else {
@@ -203,29 +203,31 @@ Sky read_sky_model(const OskarIni& ini, const Direction& centre, Paths& inputs) 
     for (Source& source : sky.sources) source.shape = shape;
   }
   for (const char* key : {"sky/output_text_file", "sky/output_binary_file"}) {
-    if (ini.is_set(key)) detail::warn(fmt::format("{}: {} is not written", ini.where(key), key));
+    if (ini.is_set(key)) warn(fmt::format("{}: {} is not written", ini.where(key), key));
   }
   return sky;
 }
 
 }  // namespace
 
-Configuration read_oskar_settings(const fs::path& path, const std::vector<std::string>& assignments, Reading reading) {
+Configuration read_oskar_settings(const fs::path& path, const std::vector<std::string>& assignments,
+                                  ConfigurationScope scope) {
   OskarIni ini(path, assignments);
   refuse_unsupported(ini);
   Configuration configuration;
   Paths& inputs = configuration.inputs = {path};
   if (ini.boolean("simulator/double_precision")) configuration.precision = FloatWidth::double_precision;
   if (const std::string& name = ini.text("interferometer/ms_filename"); !name.empty()) {
-    configuration.output = detail::lower_case(name).ends_with(".ms") ? name : name + ".MS";
+    configuration.output = lower_case(name).ends_with(".ms") ? name : name + ".MS";
   }
   Simulation& simulation = configuration.simulation;
   simulation.observation = read_observation(ini);
   read_telescope(ini, simulation, inputs);
   if (ini.boolean("interferometer/noise/enable")) simulation.noise = read_oskar_noise(ini, simulation, inputs);
-  if (reading == Reading::everything) simulation.sky = read_sky_model(ini, simulation.observation.phase_centre, inputs);
+  if (scope == ConfigurationScope::everything)
+    simulation.sky = read_sky_model(ini, simulation.observation.phase_centre, inputs);
   simulation.history = ini.to_ini();
   return configuration;
 }
 
-}  // namespace fringekit::cli
+}  // namespace fringekit::detail::config

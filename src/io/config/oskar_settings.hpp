@@ -1,17 +1,17 @@
 #pragma once
 
-#include "io/config/configuration.hpp"
+#include "fringekit/io/configuration.hpp"
 #include "io/config/oskar_ini.hpp"
 
-namespace fringekit::cli {
+namespace fringekit::detail::config {
 
 /// The run that oskar_sim_interferometer would make. Throws InputError, naming the key or the file, for whatever would
 /// change its result and is not supported.
 Configuration read_oskar_settings(const std::filesystem::path& path, const std::vector<std::string>& assignments,
-                                  Reading reading);
+                                  ConfigurationScope scope);
 
 /// OSKAR's standard deviations, as the SEFD of each antenna in each channel. Adds its files to `inputs`.
 /// A seed of `time` is replaced in `ini` by the number that is drawn.
 Noise read_oskar_noise(OskarIni& ini, const Simulation& simulation, Paths& inputs);
 
-}  // namespace fringekit::cli
+}  // namespace fringekit::detail::config

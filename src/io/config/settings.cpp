@@ -15,13 +15,13 @@
 
 #include "fringekit/astro/time.hpp"
 #include "fringekit/core/error.hpp"
+#include "fringekit/io/quantities.hpp"
 #include "fringekit/model/observation.hpp"
-#include "io/config/suggestion.hpp"
 #include "io/text/fields.hpp"
 #include "io/text/text_file.hpp"
 #include "io/text/units.hpp"
 
-namespace fringekit::cli {
+namespace fringekit::detail::config {
 namespace {
 
 namespace fs = std::filesystem;
@@ -53,7 +53,7 @@ bool has_deep_key(std::string_view line) {
 }
 
 toml::table parse_file(const fs::path& path) {
-  detail::TextFile file(path);
+  TextFile file(path);
   std::vector<std::string> lines;
   std::string text;
   while (file.next_line()) {
@@ -66,7 +66,7 @@ toml::table parse_file(const fs::path& path) {
   } catch (const toml::parse_error& error) {
     const std::size_t line = std::clamp<std::size_t>(error.source().begin.line, 1, lines.size());
     throw InputError(fmt::format("{}: {} is not valid TOML: {}", file.where(static_cast<std::int64_t>(line)),
-                                 detail::excerpt(detail::trim(lines[line - 1])), error.description()));
+                                 excerpt(trim(lines[line - 1])), error.description()));
   }
 }
 
@@ -84,7 +84,7 @@ std::optional<toml::table> parse_value(std::string_view text) {
 template <class Value>
 std::optional<Value> value_of(const toml::node& node) {
   if (!node.is_string()) return node.value_exact<Value>();
-  const auto parsed = parse_value(detail::lower_case(node.as_string()->get()));
+  const auto parsed = parse_value(lower_case(node.as_string()->get()));
   return parsed ? parsed->at("value").value_exact<Value>() : std::nullopt;
 }
 
@@ -128,25 +128,25 @@ std::string text_of(const toml::node& node) {
 
 /// What to say of a key or table that is not among `known_keys`.
 std::string unknown(const std::string& key, bool is_table, const std::vector<std::string>& known_keys) {
-  const std::string table = detail::lower_case(table_of(key));
+  const std::string table = lower_case(table_of(key));
   std::vector<std::string> tables;
   std::vector<std::string> names;
   for (const std::string& known : known_keys) {
     if (tables.empty() || tables.back() != table_of(known)) tables.push_back(table_of(known));
     if (table_of(known) == table) names.push_back(name_of(known));
   }
-  const std::string problem = fmt::format("unknown {} {}", is_table ? "table" : "key", detail::excerpt(key));
+  const std::string problem = fmt::format("unknown {} {}", is_table ? "table" : "key", excerpt(key));
   const auto suggest = [&](const std::string& meant) { return fmt::format("{}; did you mean '{}'?", problem, meant); };
   if (is_table) {
-    if (const auto meant = nearest(key, tables)) return suggest(*meant);
+    if (const auto meant = closest_word(key, tables)) return suggest(*meant);
   } else {
-    const std::string name = detail::lower_case(name_of(key));
+    const std::string name = lower_case(name_of(key));
     for (const std::string& known : known_keys) {
       if (name_of(known) == name) return suggest(known);
     }
-    if (const auto meant = nearest(name, names)) return suggest(table + "." + *meant);
+    if (const auto meant = closest_word(name, names)) return suggest(table + "." + *meant);
     if (!names.empty()) return fmt::format("{}; [{}] takes {}", problem, table, fmt::join(names, ", "));
-    if (const auto meant = nearest(key, known_keys)) return suggest(*meant);
+    if (const auto meant = closest_word(key, known_keys)) return suggest(*meant);
   }
   return fmt::format("{}; the tables are {}", problem, fmt::join(tables, ", "));
 }
@@ -185,10 +185,10 @@ class Settings::Entries {
     const std::size_t equals = assignment.find('=');
     if (equals == std::string_view::npos) {
       throw InputError(
-          fmt::format("--set is {}; expected KEY=VALUE, such as observation.times=10", detail::excerpt(assignment)));
+          fmt::format("--set is {}; expected KEY=VALUE, such as observation.times=10", excerpt(assignment)));
     }
-    const std::string key(detail::trim(assignment.substr(0, equals)));
-    const std::string text(detail::trim(assignment.substr(equals + 1)));
+    const std::string key(trim(assignment.substr(0, equals)));
+    const std::string text(trim(assignment.substr(equals + 1)));
     // A shell takes the quotes off a string.
     const toml::table& parsed = documents_.emplace_back(parse_value(text).value_or(toml::table{{"value", text}}));
     add(key, {parsed.get("value"), std::string(command_line)});
@@ -205,7 +205,7 @@ class Settings::Entries {
 
   [[noreturn]] void refuse(const std::string& key, std::string_view expected) const {
     const Entry& entry = by_key_.at(key);
-    const std::string shown = detail::excerpt(spelling(*entry.node));
+    const std::string shown = excerpt(spelling(*entry.node));
     throw InputError(
         fmt::format("{}: {} is {}; expected {}", entry.where, key, shown.substr(1, shown.size() - 2), expected));
   }
@@ -330,8 +330,7 @@ std::uint64_t Settings::seed(const std::string& key) const {
 
 double Settings::frequency_hz(const std::string& key) const {
   const double hz = number(key, frequency);
-  if (hz < detail::min_frequency_hz)
-    entries_->refuse(key, "a radio frequency in Hz, such as 1.4e9, and not in MHz or GHz");
+  if (hz < min_frequency_hz) entries_->refuse(key, "a radio frequency in Hz, such as 1.4e9, and not in MHz or GHz");
   return hz;
 }
 
@@ -354,7 +353,7 @@ std::vector<std::string> Settings::texts(const std::string& key) const {
 
 std::string_view Settings::choice(const std::string& key, std::initializer_list<std::string_view> words) const {
   const std::string expected = fmt::format(R"("{}")", fmt::join(words, R"(" or ")"));
-  const std::string word = detail::lower_case(entries_->require(key, expected).value_or(std::string()));
+  const std::string word = lower_case(entries_->require(key, expected).value_or(std::string()));
   const auto* const found = std::ranges::find(words, word);
   if (found == words.end()) entries_->refuse(key, expected);
   return *found;
@@ -382,7 +381,7 @@ std::vector<fs::path> Settings::paths(const std::string& key) const {
 }
 
 void Settings::warn_if_idle(const std::string& key, std::string_view reason) const {
-  if (has(key)) detail::warn(fmt::format("{}: {} is ignored, because {}", where(key), key, reason));
+  if (has(key)) warn(fmt::format("{}: {} is ignored, because {}", where(key), key, reason));
 }
 
 void Settings::refuse_if_idle(const std::string& key, const std::string& switch_key, std::string_view reason) const {
@@ -401,4 +400,4 @@ std::string Settings::to_toml() const {
   return text;
 }
 
-}  // namespace fringekit::cli
+}  // namespace fringekit::detail::config

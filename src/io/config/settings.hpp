@@ -11,7 +11,11 @@
 
 #include "fringekit/model/geometry.hpp"
 
-namespace fringekit::cli {
+namespace fringekit::detail::config {
+
+using Paths = std::vector<std::filesystem::path>;
+
+inline void append(Paths& paths, const Paths& more) { paths.insert(paths.end(), more.begin(), more.end()); }
 
 /// The numbers that a key may hold, ends included, and how a message describes them.
 struct Range {
@@ -46,34 +50,34 @@ class Settings {
   Settings(const Settings&) = delete;
   Settings& operator=(const Settings&) = delete;
 
-  /// Of a key or a table.
+  /// Returns whether the key, or the table, is present.
   bool has(const std::string& key) const;
 
-  /// The names, such as `beam.small`, of the tables within `table`.
+  /// Returns the names, such as `beam.small`, of the tables within `table`.
   std::vector<std::string> tables_in(const std::string& table) const;
 
   double number(const std::string& key, const Range& range) const;
   std::int64_t integer(const std::string& key, std::int64_t least, std::int64_t most) const;
   bool boolean(const std::string& key) const;
-  /// The same three, of a key that may be absent.
+  /// These three take a key that may be absent.
   double number(const std::string& key, const Range& range, double fallback) const;
   bool boolean(const std::string& key, bool fallback) const;
   std::uint64_t seed(const std::string& key) const;
-  /// Refuses one so low that it must be in MHz or GHz.
+  /// Refuses a frequency so low that it must be in MHz or GHz.
   double frequency_hz(const std::string& key) const;
-  /// Text, or a whole number as text.
+  /// Takes a whole number too, and returns its digits.
   std::string text(const std::string& key) const;
-  /// A list of them, or one.
+  /// Takes a list or a single value.
   std::vector<std::string> texts(const std::string& key) const;
-  /// One of `words`, whatever its letter case in the file.
+  /// Returns the one of `words` that the key holds, in any letter case.
   std::string_view choice(const std::string& key, std::initializer_list<std::string_view> words) const;
   /// A time without a zone is UTC.
   JulianDate time(const std::string& key) const;
-  /// Of something that exists. A word such as $(corr) stands for any text.
+  /// The path must exist. A placeholder such as $(corr) stands for any text.
   std::filesystem::path path(const std::string& key) const;
   std::vector<std::filesystem::path> paths(const std::string& key) const;
 
-  /// "file, line N" or "--set", to begin a message about a key that is present.
+  /// Returns "file, line N" or "--set", to begin a message about a key that is present.
   const std::string& where(const std::string& key) const;
 
   /// Warns if `key` is given, although the configuration plainly turns off what it belongs to.
@@ -82,7 +86,7 @@ class Settings {
   /// two is then a slip. It only warns where --set has changed the switch under a key of the file.
   void refuse_if_idle(const std::string& key, const std::string& switch_key, std::string_view reason) const;
 
-  /// Every key and its value, as TOML.
+  /// Returns every key and its value as TOML.
   std::string to_toml() const;
 
  private:
@@ -90,4 +94,4 @@ class Settings {
   std::unique_ptr<Entries> entries_;
 };
 
-}  // namespace fringekit::cli
+}  // namespace fringekit::detail::config

@@ -1,1 +1,2 @@
-target_sources(fringekit_io PRIVATE crash_report.cpp destination.cpp disk.cpp parallel.cpp permissions.cpp staged_file.cpp)
+target_sources(fringekit_io PRIVATE crash_report.cpp destination.cpp disk.cpp outputs.cpp parallel.cpp permissions.cpp
+               staged_file.cpp)

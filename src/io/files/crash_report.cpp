@@ -15,6 +15,8 @@ CrashReport::~CrashReport() {
   if (outermost == this) outermost = nullptr;
 }
 
-const CrashReport* CrashReport::of_this_thread() { return outermost; }
-
 }  // namespace fringekit::detail
+
+fringekit::FileInUse fringekit::file_in_use() noexcept {
+  return detail::outermost != nullptr ? detail::outermost->file() : FileInUse{};
+}

@@ -2,11 +2,11 @@
 
 #include <string>
 
+#include "fringekit/io/crash_report.hpp"
+
 namespace fringekit::detail {
 
-/// casacore and HDF5 trust a file's structure, and crash on some kinds of damage, as casacore does on a full disk.
-/// While one of these lives, its thread is marked as working on the file. Signals belong to the program, whose own
-/// handler may then ask which file to name if such a library crashes.
+/// While one of these lives, `file_in_use` names its file on this thread. If they are nested, the outermost counts.
 class CrashReport {
  public:
   enum class Doing { reading, writing };
@@ -16,10 +16,7 @@ class CrashReport {
   CrashReport(const CrashReport&) = delete;
   CrashReport& operator=(const CrashReport&) = delete;
 
-  /// The outermost of the calling thread, or null. These three may be called by a signal handler.
-  static const CrashReport* of_this_thread();
-  const std::string& file() const { return file_; }
-  Doing doing() const { return doing_; }
+  FileInUse file() const { return {file_.c_str(), doing_ == Doing::writing}; }
 
  private:
   std::string file_;

@@ -1,10 +1,6 @@
 #include "io/files/disk.hpp"
 
-#include <fmt/format.h>
-
-#include "fringekit/core/error.hpp"
 #include "io/files/descriptor.hpp"
-#include "io/files/staged_file.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -18,18 +14,6 @@ void sync_entry(const fs::path& path) {
 }
 
 }  // namespace
-
-void require_room(const fs::path& output, double bytes) {
-  std::error_code unknown;
-  const fs::space_info disk = fs::space(folder_of(output), unknown);
-  const auto free_bytes = static_cast<double>(disk.available);
-  // Some network and user-space file systems report no size at all.
-  if (unknown || disk.capacity == 0 || bytes <= free_bytes) return;
-  const bool large = bytes >= 0x1p34;
-  const double unit = large ? 0x1p30 : 0x1p20;
-  throw InputError(fmt::format("{0}: needs {1:.1f} {3}, but its disk has only {2:.1f} {3} free", output.string(),
-                               bytes / unit, free_bytes / unit, large ? "GiB" : "MiB"));
-}
 
 void force_to_disk(const fs::path& path) {
   if (is_directory(path)) {

@@ -4,9 +4,6 @@
 
 namespace fringekit::detail {
 
-/// Throws InputError if the disk that is to hold `output` has less room.
-void require_room(const std::filesystem::path& output, double bytes);
-
 /// Waits until a file, or a folder and all that it holds, is on the disk. Throws std::system_error.
 void force_to_disk(const std::filesystem::path& path);
 

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "fringekit/core/error.hpp"
+#include "fringekit/io/outputs.hpp"
 
 namespace fringekit::detail {
 

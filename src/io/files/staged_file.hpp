@@ -7,9 +7,6 @@
 
 namespace fringekit::detail {
 
-/// The folder in which this process keeps `target` until it is whole.
-std::filesystem::path staged_path(const std::filesystem::path& target);
-
 /// A folder's name as a shell completes it ends in a slash.
 std::filesystem::path without_final_slash(const std::filesystem::path& path);
 

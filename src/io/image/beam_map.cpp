@@ -1,4 +1,4 @@
-#include "io/image/beam_map.hpp"
+#include "fringekit/io/beam_map.hpp"
 
 #include <fitsio.h>
 #include <fmt/format.h>
@@ -6,14 +6,37 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <span>
 
 #include "fringekit/astro/time.hpp"
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
 #include "io/fits/image_file.hpp"
+#include "io/plot/chart.hpp"
 
-namespace fringekit::detail {
+namespace fringekit {
+namespace {
 
+using detail::Chart, detail::FitsImageFile, detail::StagedFile;
+
+/// The power is what an unpolarised source of 1 Jy gives in the mean of the two feeds.
+SkyImage power_of(const BeamMap& map, const Simulation& simulation) {
+  SkyImage power;
+  power.width = power.height = map.size;
+  power.pixel_rad = map.pixel_rad;
+  power.centre = map.centre;
+  power.frequency_hz = map.frequency_hz;
+  power.bandwidth_hz = std::abs(simulation.observation.channel_width_hz);
+  power.start = map.time;
+  power.telescope = simulation.telescope.name;
+  power.telescope_itrf_m = simulation.telescope.centre_itrf_m;
+  power.precision = FloatWidth::double_precision;
+  power.pixels.resize(map.size * map.size);
+  for (std::size_t k = 0; k < map.jones.size(); ++k) power.pixels[k / 4] += std::norm(map.jones[k]) / 2;
+  return power;
+}
+
+/// Writes the power as an image, and then the extension JONES with the axes (y, x, feed, component, real or imaginary).
 void write_beam_fits(const StagedFile& file, const SkyImage& power, std::span<const std::complex<double>> jones) {
   FitsImageFile image(file, power);
   image.write_rows<double>(0, power.pixels);
@@ -33,6 +56,7 @@ void write_beam_fits(const StagedFile& file, const SkyImage& power, std::span<co
     throw Error(fmt::format("{}: cannot be written: CFITSIO's status is {}", file.target().string(), status));
 }
 
+/// Draws the power in decibels below its peak, with east to the left.
 Chart draw_beam(const std::string& antenna, const SkyImage& power) {
   constexpr double range_db = 50;
   const double peak = std::ranges::max(power.pixels);
@@ -58,4 +82,30 @@ Chart draw_beam(const std::string& antenna, const SkyImage& power) {
   return chart;
 }
 
-}  // namespace fringekit::detail
+}  // namespace
+
+struct BeamMapWriter::Files {
+  StagedFile fits, png;
+};
+
+BeamMapWriter::BeamMapWriter(const std::filesystem::path& fits, const std::filesystem::path& png, bool overwrite)
+    : files_(new Files{{fits, overwrite}, {png, overwrite}}) {}
+
+BeamMapWriter::~BeamMapWriter() = default;
+
+double BeamMapWriter::write(const BeamMap& map, const Simulation& simulation, const std::string& antenna,
+                            const std::vector<std::string>& history) {
+  if (!files_) throw Error("a BeamMapWriter writes one map");
+  if (map.size < 1 || std::ssize(map.jones) != 4 * map.size * map.size) {
+    throw ShapeError(fmt::format("a beam map of {0} by {0} Jones matrices has {1} values", map.size, map.jones.size()));
+  }
+  const std::unique_ptr<Files> files = std::move(files_);
+  SkyImage power = power_of(map, simulation);
+  power.history = history;
+  write_beam_fits(files->fits, power, map.jones);
+  draw_beam(antenna, power).canvas().write_png(files->png);
+  StagedFile::commit_together({&files->png, &files->fits});
+  return std::ranges::max(power.pixels);
+}
+
+}  // namespace fringekit

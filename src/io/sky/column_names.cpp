@@ -85,12 +85,6 @@ bool contains_one_of(std::string_view word, std::string_view parts) {
   return std::ranges::any_of(split(parts, Separator::blanks), [&](auto part) { return word.find(part) != npos; });
 }
 
-bool has_word(std::string_view words, std::string_view patterns) {
-  std::string apart(words);
-  std::ranges::replace(apart, '_', ' ');
-  return std::ranges::any_of(split(apart, Separator::blanks), [&](auto word) { return is_one_of(word, patterns); });
-}
-
 /// In lower case, with an underscore between its words: "Ref. freq." gives ref_freq.
 std::string words_of(std::string_view text) {
   std::string words = lower_case(text);
@@ -206,6 +200,18 @@ void find_role(Column& column, std::string_view words, bool in_format_line) {
 
 }  // namespace
 
+std::string with_blanks_for(std::string_view text, std::string_view marks) {
+  std::string apart(text);
+  std::ranges::replace_if(
+      apart, [&](char c) { return marks.find(c) != std::string_view::npos; }, ' ');
+  return apart;
+}
+
+bool has_word(std::string_view text, std::string_view patterns, std::string_view separators) {
+  const std::string apart = with_blanks_for(lower_case(text), separators);
+  return std::ranges::any_of(split(apart, Separator::blanks), [&](auto word) { return is_one_of(word, patterns); });
+}
+
 bool is_one_of(std::string_view word, std::string_view patterns) {
   while (!patterns.empty()) {
     const std::string_view pattern = patterns.substr(0, patterns.find(' '));
@@ -221,8 +227,8 @@ Column identify_column(const ColumnName& written, bool in_format_line) {
   const std::string words = take_unit(written, column);
   column.key = joined(words);
   // The open endings would take an uncertainty for the thing itself.
-  if (contains_one_of(words, "err rms") || words.starts_with("e_") || has_word(words, "std unc*") ||
-      (has_word(words, "sigma") && !words.starts_with("line"))) {
+  if (contains_one_of(words, "err rms") || words.starts_with("e_") || has_word(words, "std unc*", "_") ||
+      (has_word(words, "sigma", "_") && !words.starts_with("line"))) {
     return column;
   }
   column.misspelling_of = intended_name(column, words);
@@ -243,7 +249,7 @@ Column identify_column(const ColumnName& written, bool in_format_line) {
     const auto* const hint =
         std::ranges::find_if(hints, [&](const auto& each) { return contains_one_of(column.key, each.second); });
     if (hint != std::end(hints)) column.resembles = hint->first;
-    if (has_word(words, "unit units")) column.resembles = unknown;
+    if (has_word(words, "unit units", "_")) column.resembles = unknown;
   }
   return column;
 }

@@ -16,18 +16,6 @@ namespace {
 
 using enum Role;
 
-std::string with_blanks_for(std::string_view text, std::string_view marks) {
-  std::string apart(text);
-  std::ranges::replace_if(
-      apart, [&](char c) { return marks.find(c) != std::string_view::npos; }, ' ');
-  return apart;
-}
-
-bool has_word(std::string_view text, std::string_view patterns) {
-  const std::string apart = with_blanks_for(lower_case(text), ",;:=.()[]\t");
-  return std::ranges::any_of(split(apart, Separator::blanks), [&](auto word) { return is_one_of(word, patterns); });
-}
-
 /// Joins the words of names such as "Spectral index", which blanks have parted.
 void join_words(Heading& heading) {
   for (std::size_t k = 0; k + 1 < heading.size(); ++k) {

@@ -1,1 +1,2 @@
-target_sources(fringekit_io PRIVATE angles.cpp fields.cpp heading.cpp leading_lines.cpp text_file.cpp units.cpp)
+target_sources(fringekit_io PRIVATE angles.cpp closest_word.cpp fields.cpp heading.cpp leading_lines.cpp quantities.cpp
+               text_file.cpp units.cpp)

@@ -1,6 +1,7 @@
-#include "io/text/quantities.hpp"
+#include "fringekit/io/quantities.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>
@@ -9,10 +10,11 @@
 
 #include "fringekit/core/error.hpp"
 #include "io/text/fields.hpp"
-#include "model/host_limits.hpp"
 
-namespace fringekit::cli {
+namespace fringekit {
 namespace {
+
+using detail::arcsecond, detail::degree, detail::refuse_value;
 
 struct Unit {
   std::string_view name;
@@ -25,7 +27,7 @@ std::string_view without_plus(std::string_view text) {
   return text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text;
 }
 
-/// NaN unless `text` is a number and then one of `units`.
+/// Returns NaN unless `text` is a number followed by one of `units`.
 double in_units(std::string_view text, std::initializer_list<Unit> units) {
   const std::string lower = detail::lower_case(without_plus(text));
   double number = 0;
@@ -36,38 +38,21 @@ double in_units(std::string_view text, std::initializer_list<Unit> units) {
   return std::nan("");
 }
 
-[[noreturn]] void refuse(std::string_view flag, std::string_view text, std::string_view expected) {
-  throw InputError(fmt::format("{} is {}; expected {}", flag, detail::excerpt(text), expected));
-}
-
-Limits parse_limits(std::string_view flag, std::string_view text, std::initializer_list<Unit> units,
+Limits parse_limits(std::string_view name, std::string_view text, std::initializer_list<Unit> units,
                     std::string_view expected) {
   const std::size_t colon = text.find(':');
-  if (colon == std::string_view::npos) refuse(flag, text, expected);
+  if (colon == std::string_view::npos) refuse_value(name, text, expected);
   const auto limit = [&](std::string_view part, double absent) {
     return detail::trim(part).empty() ? absent : in_units(part, units);
   };
   const Limits limits{limit(text.substr(0, colon), 0), limit(text.substr(colon + 1), HUGE_VAL)};
-  if (!(limits.least >= 0 && limits.least <= limits.most)) refuse(flag, text, expected);
+  if (!(limits.least >= 0 && limits.least <= limits.most)) refuse_value(name, text, expected);
   return limits;
-}
-
-FloatWidth parse_precision(std::string_view text) {
-  for (const FloatWidth precision : {FloatWidth::single_precision, FloatWidth::double_precision}) {
-    if (detail::lower_case(text) == precision_name(precision)) return precision;
-  }
-  refuse("--precision", text, "single or double");
 }
 
 }  // namespace
 
-double parse_number(std::string_view flag, std::string_view text) {
-  const double number = in_units(text, {{"", 1}});
-  if (!std::isfinite(number)) refuse(flag, text, "a number");
-  return number;
-}
-
-double parse_angle(std::string_view flag, std::string_view text) {
+double parse_angle(std::string_view name, std::string_view text) {
   const double angle_rad = in_units(text, {{"uas", arcsecond / 1e6},
                                            {"\u00B5as", arcsecond / 1e6},
                                            {"\u03BCas", arcsecond / 1e6},
@@ -79,12 +64,12 @@ double parse_angle(std::string_view flag, std::string_view text) {
                                            {"deg", degree},
                                            {"rad", 1}});
   if (!(angle_rad > 0 && std::isfinite(angle_rad))) {
-    refuse(flag, text, "an angle above 0 with its unit (uas, mas, arcsec, arcmin, deg or rad), such as 2arcsec");
+    refuse_value(name, text, "an angle above 0 with its unit (uas, mas, arcsec, arcmin, deg or rad), such as 2arcsec");
   }
   return angle_rad;
 }
 
-std::int64_t parse_bytes(std::string_view flag, std::string_view text) {
+std::int64_t parse_bytes(std::string_view name, std::string_view text) {
   const double bytes = in_units(text, {{"", 1},
                                        {"b", 1},
                                        {"kb", 1e3},
@@ -99,19 +84,43 @@ std::int64_t parse_bytes(std::string_view flag, std::string_view text) {
                                        {"m", 0x1p20},
                                        {"g", 0x1p30},
                                        {"t", 0x1p40}});
-  if (!(bytes >= 1 && bytes <= 0x1p50)) refuse(flag, text, "a size from 1B to 1024TiB, such as 2GiB or 500MB");
+  if (!(bytes >= 1 && bytes <= 0x1p50)) refuse_value(name, text, "a size from 1B to 1024TiB, such as 2GiB or 500MB");
   return static_cast<std::int64_t>(bytes);
 }
 
-Limits parse_band(std::string_view flag, std::string_view text) {
+Limits parse_band(std::string_view name, std::string_view text) {
   return parse_limits(
-      flag, text, {{"hz", 1}, {"khz", 1e3}, {"mhz", 1e6}, {"ghz", 1e9}},
+      name, text, {{"hz", 1}, {"khz", 1e3}, {"mhz", 1e6}, {"ghz", 1e9}},
       "a lower and a higher frequency, each with its unit (Hz, kHz, MHz or GHz), such as 1.2GHz:1.3GHz");
 }
 
-Limits parse_uv_range(std::string_view flag, std::string_view text) {
-  return parse_limits(flag, text, {{"", 1}, {"lambda", 1}, {"k", 1e3}, {"klambda", 1e3}},
+Limits parse_uv_range(std::string_view name, std::string_view text) {
+  return parse_limits(name, text, {{"", 1}, {"lambda", 1}, {"k", 1e3}, {"klambda", 1e3}},
                       "a shorter and a longer length in wavelengths, such as 100:5000, 100:5k or :5k");
+}
+
+std::vector<Correlation> parse_stokes(std::string_view name, std::string_view text) {
+  std::string letters = detail::lower_case(text);
+  std::erase_if(letters, [](char letter) { return letter == ',' || letter == ' '; });
+  if (letters.empty() || letters.find_first_not_of("iquv") != std::string::npos) {
+    refuse_value(name, text, "letters of IQUV, such as I, IV or IQUV");
+  }
+  using enum Correlation;
+  std::vector<Correlation> stokes;
+  for (const char letter : letters) stokes.push_back(letter == 'i' ? i : letter == 'q' ? q : letter == 'u' ? u : v);
+  return stokes;
+}
+
+namespace detail {
+
+void refuse_value(std::string_view name, std::string_view text, std::string_view expected) {
+  throw InputError(fmt::format("{} is {}; expected {}", name, excerpt(text), expected));
+}
+
+double parse_finite(std::string_view name, std::string_view text) {
+  const double number = in_units(text, {{"", 1}});
+  if (!std::isfinite(number)) refuse_value(name, text, "a number");
+  return number;
 }
 
 std::optional<std::int64_t> whole_number_in(std::string_view text) {
@@ -121,48 +130,11 @@ std::optional<std::int64_t> whole_number_in(std::string_view text) {
   return failure == std::errc{} && end == digits.data() + digits.size() ? std::optional(value) : std::nullopt;
 }
 
-std::int64_t parse_whole(std::string_view flag, const std::string& text, std::int64_t least, std::int64_t most,
-                         std::string_view alternative) {
-  const std::optional<std::int64_t> value = whole_number_in(text);
-  if (!value || *value < least || *value > most) {
-    throw InputError(fmt::format("{} is {}; expected {}a whole number from {} to {}", flag, detail::excerpt(text),
-                                 alternative, least, most));
-  }
-  return *value;
+std::size_t parse_choice(std::string_view name, std::string_view text, const std::vector<std::string_view>& words) {
+  const auto found = std::ranges::find(words, lower_case(text));
+  if (found != words.end()) return found - words.begin();
+  refuse_value(name, text, fmt::format("{} or {}", fmt::join(words.begin(), words.end() - 1, ", "), words.back()));
 }
 
-RunOptions parse_run_flags(const RunFlags& flags, FloatWidth precision) {
-  RunOptions options;
-  options.precision = flags.precision ? parse_precision(*flags.precision) : precision;
-  options.max_memory_bytes = flags.max_memory ? parse_bytes("--max-memory", *flags.max_memory)
-                                              : std::min(options.max_memory_bytes, detail::spare_memory_bytes());
-  return options;
-}
-
-const char* precision_name(FloatWidth precision) {
-  return precision == FloatWidth::single_precision ? "single" : "double";
-}
-
-std::string format_bytes(double bytes) {
-  double size = bytes;
-  const char* unit = "B";
-  for (const char* larger : {"KiB", "MiB", "GiB", "TiB", "PiB"}) {
-    if (size < 999.5) break;
-    size /= 1024;
-    unit = larger;
-  }
-  return fmt::format("{:.3g} {}", size, unit);
-}
-
-std::string format_duration(double seconds) {
-  if (seconds < 9.95) return fmt::format("{:.1f} s", seconds);
-  if (seconds < 120) return fmt::format("{:.0f} s", seconds);
-  if (seconds < 7200) return fmt::format("{:.0f} min", seconds / 60);
-  return fmt::format("{:.1f} h", seconds / 3600);
-}
-
-std::string counted(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-}  // namespace fringekit::cli
+}  // namespace detail
+}  // namespace fringekit

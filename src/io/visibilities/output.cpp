@@ -181,19 +181,19 @@ std::vector<std::complex<float>> first_samples_of(const std::filesystem::path& o
   return target.writer->kept_samples(place, header, rows);
 }
 
+}  // namespace detail
+
 std::unique_ptr<OutputSink> create_resumable(const std::filesystem::path& path, const RestartOptions& options) {
-  Target target(path);
+  detail::Target target(path);
   if (options.resume && exists(target.path)) {
-    if (target.was_made_by(options.identity)) return std::make_unique<WholeOutput>(target.path, options);
+    if (target.was_made_by(options.identity)) return std::make_unique<detail::WholeOutput>(target.path, options);
     if (!options.overwrite) {
       throw InputError(target.path.string() +
                        ": already exists, from other settings or input files; add --overwrite to replace it");
     }
   }
-  return std::make_unique<Output>(std::move(target), options);
+  return std::make_unique<detail::Output>(std::move(target), options);
 }
-
-}  // namespace detail
 
 std::unique_ptr<VisibilitySink> create_visibilities(const std::filesystem::path& path, bool overwrite) {
   return std::make_unique<detail::Output>(detail::Target(path), overwrite);

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "fringekit/core/error.hpp"
+#include "fringekit/io/selection.hpp"
 #include "io/text/fields.hpp"
 
 namespace fringekit::detail {
@@ -82,3 +83,14 @@ std::vector<std::size_t> choose_parts(const VisibilitySet& set, const std::optio
 }
 
 }  // namespace fringekit::detail
+
+std::vector<fringekit::VisibilitySource*> fringekit::choose_windows(const VisibilitySet& set,
+                                                                    const std::optional<std::string>& field,
+                                                                    const std::optional<std::string>& window) {
+  std::vector<VisibilitySource*> windows;
+  for (const std::size_t part : detail::choose_parts(set, field, window, detail::AllFields::refused)) {
+    windows.push_back(set.parts[part].get());
+  }
+  if (const std::string& fault = windows.front()->header().fault; !fault.empty()) throw InputError(fault);
+  return windows;
+}

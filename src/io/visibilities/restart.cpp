@@ -81,10 +81,6 @@ Journal parse_journal(const std::filesystem::path& path) {
 
 }  // namespace
 
-std::filesystem::path restart_folder(const std::filesystem::path& output) {
-  return without_final_slash(output).string() + ".partial";
-}
-
 std::optional<BlockRange> first_block_of(const std::filesystem::path& output, const std::string& identity) {
   const Journal journal = parse_journal(restart_folder(output) / "journal");
   return journal.blocks.empty() || journal.identity != identity ? std::nullopt : std::optional(journal.blocks.front());

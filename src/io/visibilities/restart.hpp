@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <complex>
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
@@ -12,39 +11,11 @@
 #include <utility>
 #include <vector>
 
-#include "fringekit/model/visibilities.hpp"
+#include "fringekit/io/outputs.hpp"
 
 namespace fringekit::detail {
 
-struct RestartOptions {
-  bool resume = false;              ///< Do what the same run has left to do, which may be all or nothing.
-  bool overwrite = false;           ///< Replace a whole output; and an unfinished one too, unless it is resumed.
-  std::string identity;             ///< One word that changes when the inputs do. The output's history holds it.
-  std::string made_by;              ///< One line that changes when the rounding may.
-  std::string outdated_identity{};  ///< An unfinished run of this identity is not resumed, but begun again.
-};
-
-class OutputSink : public VisibilitySink {
- public:
-  /// Throws as `begin` would, but changes nothing and leaves the disk's room to the caller.
-  /// Returns the bytes that the output has yet to take.
-  virtual double check(const VisibilityHeader& header) const = 0;
-};
-
-/// As `create_visibilities`, but a sink that is not finished leaves what it took in `restart_folder(path)`.
-std::unique_ptr<OutputSink> create_resumable(const std::filesystem::path& path, const RestartOptions& options);
-
-/// Whether a run of this identity has left the output whole, or a part of it in its restart folder.
-bool holds_work_of(const std::filesystem::path& output, const std::string& identity);
-
-/// Channel 0 of the first rows that a run of this identity has left in the output, which has this header, as
-/// (row, correlation). Empty if it has left none. Throws InputError if they are damaged.
-std::vector<std::complex<float>> first_samples_of(const std::filesystem::path& output, const std::string& identity,
-                                                  const VisibilityHeader& header, std::int64_t rows);
-
-std::filesystem::path restart_folder(const std::filesystem::path& output);
-
-/// Where the output so far lies in that folder.
+/// Where the output so far lies in its restart folder.
 inline std::filesystem::path unfinished_path(const std::filesystem::path& folder) { return folder / "unfinished"; }
 
 /// The first block in the output's restart folder, if it holds any from a run of this identity.

@@ -7,6 +7,7 @@
 #include "fringekit/astro/projection.hpp"
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
+#include "fringekit/stream/headers.hpp"
 #include "operators/imaging/row_terms.hpp"
 #include "pipeline/image/shares.hpp"
 #include "stream/ranks.hpp"

@@ -22,9 +22,6 @@ struct Survey {
   double rotation_loss = 0;
 };
 
-/// Whether both drift, or track the same place but for rounding.
-bool have_one_centre(const VisibilityHeader& first, const VisibilityHeader& second);
-
 /// Whether any cross-correlation has a weight above 0, flagged or not and in any channel. Each rank reads a share.
 bool has_positive_weight(const std::vector<VisibilitySource*>& windows, const Ranks& ranks);
 

@@ -1,4 +1,4 @@
-#include "pipeline/simulate/first_revision.hpp"
+#include "fringekit/pipeline/first_revision.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -16,7 +16,7 @@ using testing::HasSubstr;
 class Journal : public ScratchTest {
  protected:
   void store(const std::string& lines, const std::string& version = "1") const {
-    create_directory(detail::restart_folder(output));
+    create_directory(restart_folder(output));
     std::ofstream(journal) << "fringekit-restart " << version << "\nidentity same\nmade-by us\n" << lines;
   }
 
@@ -29,8 +29,8 @@ class Journal : public ScratchTest {
   }
 
   const std::filesystem::path output = folder / "a.uvh5";
-  const std::filesystem::path journal = detail::restart_folder(output) / "journal";
-  const detail::RestartOptions options{true, false, "same", "us"};
+  const std::filesystem::path journal = restart_folder(output) / "journal";
+  const RestartOptions options{true, false, "same", "us"};
   const std::string this_boot = "boot " + bytes_of("/proc/sys/kernel/random/boot_id");
 };
 
@@ -62,10 +62,10 @@ TEST_F(Journal, ALaterVersionIsRefusedAndLeftAlone) {
 }
 
 TEST_F(Journal, SomeoneElsesFolderIsLeftAlone) {
-  create_directory(detail::restart_folder(output));
-  std::ofstream(detail::restart_folder(output) / "thesis.tex") << "precious";
+  create_directory(restart_folder(output));
+  std::ofstream(restart_folder(output) / "thesis.tex") << "precious";
   EXPECT_THAT(refusal([&] { kept(); }), HasSubstr("is in the way"));
-  EXPECT_EQ(bytes_of(detail::restart_folder(output) / "thesis.tex"), "precious");
+  EXPECT_EQ(bytes_of(restart_folder(output) / "thesis.tex"), "precious");
 }
 
 TEST(Coverage, HasARowExactlyIfItsCellsWereAddedAndNeverMore) {

@@ -106,12 +106,11 @@ class Fringekit(CMakePackage, CudaPackage, ROCmPackage):
         depends_on("libpng@1.6:")
         depends_on("libyaml@0.2:")
         depends_on("nlohmann-json@3.11:")
-        depends_on("wcslib@7:")
-    depends_on("casacore@3.5:", when="+casacore")
-    with when("+program"):
-        depends_on("cli11@2.1:")
         depends_on("openssl@1.1:")
         depends_on("tomlplusplus@3.3:")
+        depends_on("wcslib@7:")
+    depends_on("casacore@3.5:", when="+casacore")
+    depends_on("cli11@2.1:", when="+program")
 
     depends_on("googletest@1.12: +gmock", when="+tests")
     with when("+perf"):

@@ -9,17 +9,17 @@
 #include <vector>
 
 #include "fringekit/astro/geodetic.hpp"
+#include "fringekit/io/quantities.hpp"
 #include "fringekit/model/telescope.hpp"
 #include "io/plot/overviews.hpp"
-#include "io/text/quantities.hpp"
 
-// What `info` says of each kind of file.
+// `describe_file` calls one of these for each kind of file.
 
-namespace fringekit::cli {
+namespace fringekit::detail::describe {
 
 using Json = nlohmann::ordered_json;
 
-/// The least and the greatest of some values.
+/// Keeps the least and the greatest of the values that it is given.
 class Span {
  public:
   Span() = default;
@@ -32,7 +32,7 @@ class Span {
     most_ = std::max(most_, value);
   }
 
-  /// Null if there were none.
+  /// Returns null if it was given none.
   Json json() const { return least_ <= most_ ? Json::array({least_, most_}) : Json(); }
 
  private:
@@ -44,10 +44,10 @@ inline double ra_deg(const Direction& direction) {
   return direction.ra_rad / degree + (direction.ra_rad < 0 ? 360 : 0);
 }
 
-/// Where a picture is wanted, and the kind of file has one.
+/// The caller sets `title` to ask for a picture. It gets a `chart` if the kind of file can be drawn.
 struct Picture {
   std::optional<std::string> title;
-  std::optional<detail::Chart> chart;
+  std::optional<Chart> chart;
 };
 
 inline void add_site(Json& info, const Telescope& telescope) {
@@ -66,9 +66,9 @@ Json describe_sky(const std::filesystem::path& path, Picture& picture);
 
 Json describe_layout(const std::filesystem::path& path, Picture& picture);
 Json describe_hdf5_cube(const std::filesystem::path& path);
-/// Empty unless it is a telescope folder, a gain table, or a beam other than an HDF5 cube.
+/// Returns nothing unless the file is a telescope folder, a gain table, or a beam other than an HDF5 cube.
 std::optional<Json> describe_instrument(const std::filesystem::path& path, Picture& picture);
 
 Json describe_visibilities(const std::filesystem::path& path);
 
-}  // namespace fringekit::cli
+}  // namespace fringekit::detail::describe

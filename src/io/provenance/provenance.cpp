@@ -1,20 +1,22 @@
-#include "cli/provenance.hpp"
+#include "fringekit/io/provenance.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 
+#include <algorithm>
 #include <array>
 #include <fstream>
 #include <memory>
 #include <new>
+#include <set>
+#include <sstream>
 
 #include "fringekit/core/error.hpp"
-#include "fringekit/pipeline/runtime.hpp"
-#include "io/text/quantities.hpp"
+#include "io/files/checksum.hpp"
 
-namespace fringekit::cli {
+namespace fringekit {
 namespace {
 
 class Digest {
@@ -51,20 +53,7 @@ std::string sha256_of_file(const std::filesystem::path& path) {
 
 }  // namespace
 
-std::string sha256(std::string_view bytes) { return Digest().add(bytes).finish(); }
-
-std::string back_end() {
-  const BuildInfo build = build_info();
-  if (build.threads == 0 || build.backend == "Serial") return build.backend;
-  return fmt::format("{} ({})", build.backend, counted(build.threads, "thread"));
-}
-
-std::string made_by() {
-  const BuildInfo build = build_info();
-  // Wider vectors come with fused multiply-adds, which round differently.
-  return fmt::format("fringekit {} on {}{}{}", build.version, build.backend, build.vectors.empty() ? "" : " with ",
-                     build.vectors);
-}
+std::string detail::sha256(std::string_view bytes) { return Digest().add(bytes).finish(); }
 
 Provenance provenance_of(std::string_view settings, const std::vector<std::filesystem::path>& inputs) {
   Provenance provenance;
@@ -80,12 +69,23 @@ Provenance provenance_of(std::string_view settings, const std::vector<std::files
   return provenance;
 }
 
-void require_same_inputs(const Ranks& ranks, const Provenance& provenance) {
-  std::string first = provenance.identity;
-  ranks.broadcast(first);
-  if (first != provenance.identity) {
-    throw InputError(fmt::format("rank {} read other settings or files than rank 0; all need the same", ranks.rank()));
+std::vector<std::string> detail::model_aliases(const std::vector<std::string>& model_files,
+                                               const Provenance& provenance, const Sky& sky) {
+  std::set<std::string> checksums;
+  std::istringstream lines(provenance.checksums);
+  for (std::string checksum, path; std::getline(lines >> checksum >> std::ws, path);) {
+    if (std::ranges::count(model_files, path) > 0) checksums.insert(checksum);
   }
+  std::vector<std::string> aliases;
+  if (!checksums.empty()) aliases.push_back(fmt::format("files {}", fmt::join(checksums, " ")));
+  std::uint64_t sum = 0;
+  for (const Source& source : sky.sources) {
+    const std::array numbers{source.direction.ra_rad, source.direction.dec_rad, source.stokes_jy[0],
+                             source.stokes_jy[1],     source.stokes_jy[2],      source.stokes_jy[3]};
+    sum += Checksum().add({reinterpret_cast<const char*>(numbers.data()), sizeof numbers}).value;
+  }
+  if (!sky.sources.empty()) aliases.push_back(fmt::format("sources {}", sum));
+  return aliases;
 }
 
-}  // namespace fringekit::cli
+}  // namespace fringekit

@@ -1,20 +1,20 @@
 #include <fmt/format.h>
 
-#include "cli/description.hpp"
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/beam.hpp"
 #include "fringekit/io/instrument.hpp"
 #include "fringekit/io/layout.hpp"
+#include "io/describe/description.hpp"
 #include "io/instrument/folder.hpp"
 #include "io/instrument/kind.hpp"
 #include "io/instrument/layout_table.hpp"
 
-namespace fringekit::cli {
+namespace fringekit::detail::describe {
 namespace {
 
-detail::LayoutTable read_as_layout(const std::filesystem::path& path) {
+LayoutTable read_as_layout(const std::filesystem::path& path) {
   try {
-    return detail::read_layout_table(path);
+    return read_layout_table(path);
   } catch (const InputError& error) {
     throw InputError(
         fmt::format("{} (it was read as a layout, being no other kind of file that is known)", error.what()));
@@ -22,14 +22,14 @@ detail::LayoutTable read_as_layout(const std::filesystem::path& path) {
 }
 
 /// Without a site, the positions are offsets.
-Json describe_antennas(const detail::LayoutTable& table, const std::optional<Telescope>& sited, Picture& picture) {
+Json describe_antennas(const LayoutTable& table, const std::optional<Telescope>& sited, Picture& picture) {
   if (picture.title) {
     std::vector<Vector3> positions_m;
     positions_m.reserve(table.antennas.size());
     for (const Antenna& antenna : table.antennas) {
       positions_m.push_back(sited ? itrf_to_enu(to_geodetic(sited->centre_itrf_m), antenna.itrf_m) : antenna.itrf_m);
     }
-    picture.chart = detail::draw_layout(*picture.title, positions_m, table.frame != detail::LayoutFrame::xyz_offsets);
+    picture.chart = draw_layout(*picture.title, positions_m, table.frame != LayoutFrame::xyz_offsets);
   }
   Span baseline_m;
   Span diameter_m;
@@ -39,7 +39,7 @@ Json describe_antennas(const detail::LayoutTable& table, const std::optional<Tel
       baseline_m.add(distance(first->itrf_m, second->itrf_m));
     }
   }
-  const bool itrf = table.frame == detail::LayoutFrame::itrf;
+  const bool itrf = table.frame == LayoutFrame::itrf;
   Json info;
   info["kind"] = "telescope";
   info["antennas"] = table.antennas.size();
@@ -58,7 +58,7 @@ double count_elements(const StationLayout& layout) {
 }
 
 Json describe_telescope_folder(const std::filesystem::path& path, Picture& picture) {
-  Json info = describe_antennas(detail::read_folder_layout(detail::Folder(path)).table, read_layout(path), picture);
+  Json info = describe_antennas(read_folder_layout(Folder(path)).table, read_layout(path), picture);
   // Dishes need only the positions, so a fault in a station is no fault in the folder.
   try {
     const std::vector<StationLayout> stations = read_stations(path);
@@ -67,7 +67,7 @@ Json describe_telescope_folder(const std::filesystem::path& path, Picture& pictu
     info["station_types"] = stations.size();
     info["elements"] = elements.json();
   } catch (const InputError& error) {
-    detail::warn(fmt::format("its stations cannot be run as aperture arrays: {}", error.what()));
+    warn(fmt::format("its stations cannot be run as aperture arrays: {}", error.what()));
   }
   return info;
 }
@@ -121,13 +121,13 @@ Json describe_beam(const TabulatedBeam& beam) {
 
 Json describe_fits_cube(const std::filesystem::path& pattern) {
   FitsCubeOptions options;
-  options.circular_feeds = detail::names_circular_cube(pattern);
+  options.circular_feeds = names_circular_cube(pattern);
   return describe_beam(read_fits_cube(pattern, options));
 }
 
 Json describe_gains(const std::filesystem::path& path) {
   Telescope telescope;
-  telescope.antennas.resize(detail::antennas_in_gain_table(path));
+  telescope.antennas.resize(antennas_in_gain_table(path));
   const GainTable table = read_gain_table(path, telescope);
   Json info;
   info["kind"] = "gains";
@@ -146,29 +146,29 @@ Json describe_layout(const std::filesystem::path& path, Picture& picture) {
   if (path.filename() == "position.txt") {
     throw InputError(fmt::format("{}: is the site of an OSKAR telescope folder; name the folder", path.string()));
   }
-  const detail::LayoutTable table = read_as_layout(path);
-  const bool itrf = table.frame == detail::LayoutFrame::itrf;
+  const LayoutTable table = read_as_layout(path);
+  const bool itrf = table.frame == LayoutFrame::itrf;
   return describe_antennas(table, itrf ? std::optional(read_layout(path)) : std::nullopt, picture);
 }
 
 Json describe_hdf5_cube(const std::filesystem::path& path) { return describe_beam(read_beam_cube(path)); }
 
 std::optional<Json> describe_instrument(const std::filesystem::path& path, Picture& picture) {
-  switch (detail::instrument_file_kind(path)) {
-    case detail::InstrumentFile::telescope_folder:
+  switch (instrument_file_kind(path)) {
+    case InstrumentFile::telescope_folder:
       return describe_telescope_folder(path, picture);
-    case detail::InstrumentFile::fits_cube:
+    case InstrumentFile::fits_cube:
       return describe_fits_cube(path);
-    case detail::InstrumentFile::beamfits:
+    case InstrumentFile::beamfits:
       return describe_beam(read_beamfits(path));
-    case detail::InstrumentFile::cosine_taper:
+    case InstrumentFile::cosine_taper:
       return describe_beam(read_cosine_taper(path));
-    case detail::InstrumentFile::gain_table:
+    case InstrumentFile::gain_table:
       return describe_gains(path);
-    case detail::InstrumentFile::none:
+    case InstrumentFile::none:
       break;
   }
   return std::nullopt;
 }
 
-}  // namespace fringekit::cli
+}  // namespace fringekit::detail::describe

@@ -1,13 +1,11 @@
-#include "cli/visibility_checksum.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
-#include "cli/provenance.hpp"
+#include "fringekit/io/provenance.hpp"
 
-namespace fringekit::cli {
+namespace fringekit::detail {
 namespace {
 
 constexpr std::int64_t values_in_coordinates = 8;
@@ -73,4 +71,4 @@ VisibilityChecksum checksum_of(const std::vector<VisibilitySource*>& parts, RowC
                            summed_rows == all_rows ? "all" : std::to_string(summed_rows), all_rows)};
 }
 
-}  // namespace fringekit::cli
+}  // namespace fringekit::detail

@@ -1,13 +1,13 @@
 #include <set>
 
-#include "cli/description.hpp"
 #include "fringekit/io/sky.hpp"
+#include "io/describe/description.hpp"
 
-namespace fringekit::cli {
+namespace fringekit::detail::describe {
 
 Json describe_sky(const std::filesystem::path& path, Picture& picture) {
   const Sky sky = read_sky(path);
-  if (picture.title) picture.chart = detail::draw_sky(*picture.title, sky);
+  if (picture.title) picture.chart = draw_sky(*picture.title, sky);
   std::set<std::string_view> patches;
   std::int64_t gaussians = 0;
   std::int64_t from_source = 0;
@@ -48,4 +48,4 @@ Json describe_sky(const std::filesystem::path& path, Picture& picture) {
   return info;
 }
 
-}  // namespace fringekit::cli
+}  // namespace fringekit::detail::describe

@@ -4,16 +4,16 @@
 #include <numeric>
 #include <set>
 
-#include "cli/description.hpp"
 #include "fringekit/astro/time.hpp"
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/visibilities.hpp"
+#include "io/describe/description.hpp"
 #include "io/visibilities/visibility_file.hpp"
 
-namespace fringekit::cli {
+namespace fringekit::detail::describe {
 namespace {
 
-void add_row_summary(Json& info, const VisibilitySet& set, detail::VisibilityFile& file) {
+void add_row_summary(Json& info, const VisibilitySet& set, VisibilityFile& file) {
   constexpr std::int64_t block_rows = 1 << 16;
   std::set<std::pair<double, double>> times;
   std::int64_t autocorrelations = 0;
@@ -46,7 +46,7 @@ void add_row_summary(Json& info, const VisibilitySet& set, detail::VisibilityFil
   if (widest > 0) info["nyquist_scale_arcsec"] = 1 / (2 * widest) / arcsecond;
 }
 
-/// The counts over all fields and windows. The correlations are those of the window that has most.
+/// Adds the counts over all fields and windows. The correlations are those of the window that has most.
 void add_part_summary(Json& info, const VisibilitySet& set) {
   constexpr std::array correlation_names{"XX", "XY", "YX", "YY", "RR", "RL", "LR", "LL", "I", "Q", "U", "V"};
   std::map<int, std::size_t> channels;
@@ -81,24 +81,24 @@ void add_part_summary(Json& info, const VisibilitySet& set) {
 }  // namespace
 
 Json describe_visibilities(const std::filesystem::path& path) {
-  const auto file = detail::open_visibility_file(path, detail::FileAccess::read);
-  const VisibilitySet set = detail::make_stored_set(file);
+  const auto file = open_visibility_file(path, FileAccess::read);
+  const VisibilitySet set = make_stored_set(file);
   if (file->has("DATA")) file->select("DATA");
   const auto is_usable = [](const auto& part) { return part.header.fault.empty(); };
   const auto usable = std::ranges::find_if(file->parts, is_usable);
   const VisibilityHeader& header = (usable != file->parts.end() ? *usable : file->parts.front()).header;
   Json info;
   info["kind"] = "visibilities";
-  add_part_summary(info, detail::make_set(file, ""));
+  add_part_summary(info, make_set(file, ""));
   for (const std::string& column : set.columns) {
     info["columns"].push_back(column);
     if (!file->is_unfinished(column)) continue;
     info["unfinished_columns"].push_back(column);
-    detail::warn(file->unfinished_text(column));
+    warn(file->unfinished_text(column));
   }
-  info["precision"] = precision_name(header.precision);
+  info["precision"] = header.precision == FloatWidth::single_precision ? "single" : "double";
   info["unit"] = header.unit;
-  info["polarisation_frame"] = detail::frame_name(header.polarisation_frame);
+  info["polarisation_frame"] = frame_name(header.polarisation_frame);
   if (!header.spectral_frame.empty()) info["spectral_frame"] = header.spectral_frame;
   info["telescope"] = header.telescope.name;
   info["antennas"] = header.telescope.antennas.size();
@@ -116,4 +116,4 @@ Json describe_visibilities(const std::filesystem::path& path) {
   return info;
 }
 
-}  // namespace fringekit::cli
+}  // namespace fringekit::detail::describe

@@ -1,13 +1,13 @@
-#include "io/config/suggestion.hpp"
-
 #include <algorithm>
 
+#include "fringekit/io/quantities.hpp"
 #include "io/text/fields.hpp"
 
-namespace fringekit::cli {
+namespace fringekit::detail {
 namespace {
 
-/// Twice the longest common subsequence over the two lengths, which forgives a missing unit as well as a slip.
+/// Returns the share of both words that their longest common subsequence covers. This forgives a missing ending, such
+/// as a unit, as well as a typing slip.
 double likeness(std::string_view a, std::string_view b) {
   std::vector<int> common(b.size() + 1);
   for (const char letter : a) {
@@ -23,10 +23,10 @@ double likeness(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::optional<std::string> nearest(std::string_view typed, const std::vector<std::string>& known) {
+std::optional<std::string> closest_word(std::string_view typed, const std::vector<std::string>& known) {
   constexpr double least_likeness = 0.49;
   constexpr double prefix_bonus = 0.25;
-  const std::string word = detail::lower_case(typed);
+  const std::string word = lower_case(typed);
   std::optional<std::string> best;
   double best_likeness = least_likeness;
   for (const std::string& candidate : known) {
@@ -39,4 +39,4 @@ std::optional<std::string> nearest(std::string_view typed, const std::vector<std
   return best;
 }
 
-}  // namespace fringekit::cli
+}  // namespace fringekit::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "cli/commands.hpp"
+#include "fringekit/io/provenance.hpp"
+#include "fringekit/io/quantities.hpp"
+#include "fringekit/io/visibilities.hpp"
+#include "fringekit/stream/run_options.hpp"
+
+// The flags that several commands have. Each parser throws an InputError that names the flag.
+
+namespace fringekit::cli {
+
+using detail::arcsecond, detail::degree;
+using detail::parse_choice, detail::parse_finite, detail::refuse_value, detail::whole_number_in;
+
+/// `alternative` goes before "a whole number" in the message that says what was expected.
+std::int64_t parse_whole(std::string_view flag, const std::string& text, std::int64_t least, std::int64_t most,
+                         std::string_view alternative = "");
+
+PolarisationFrame parse_frame(const std::string& text);
+
+/// `precision` applies if there is no --precision.
+RunOptions parse_run_flags(const RunFlags& flags, FloatWidth precision);
+const char* precision_name(FloatWidth precision);
+
+ReadOptions parse_read_flags(const ReadFlags& flags);
+
+/// Returns the flags that were given, each after a blank, for a run's history and identity.
+std::string typed_options(const ReadFlags& flags);
+
+/// Throws InputError on a rank that was given other flags or files than the first rank.
+void require_same_inputs(const Ranks& ranks, const Provenance& provenance);
+
+/// Throws InputError if two of `paths` are one file, by any name or link. Missing files are left to their readers.
+void require_distinct(const std::vector<std::string>& paths);
+
+}  // namespace fringekit::cli

@@ -39,7 +39,7 @@ install_packages() {
 
 install_build_packages() {
   local packages=(
-    g++ cmake ninja-build pkgconf libfftw3-dev liberfa-dev libhdf5-dev liblzf-dev libcfitsio-dev libpng-dev
+    g++ cmake ninja-build pkgconf libfftw3-dev liberfa-dev libhdf5-dev liblzf-dev libcfitsio-dev libcairo2-dev
     libfmt-dev libyaml-dev libtomlplusplus-dev libcli11-dev nlohmann-json3-dev wcslib-dev
     casacore-dev libssl-dev libopenmpi-dev openmpi-bin
     libgtest-dev libgmock-dev libbenchmark-dev

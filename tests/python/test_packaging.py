@@ -20,7 +20,6 @@ SPACK_NAMES = {
     "GTest": "googletest",
     "KokkosKernels": "kokkos-kernels",
     "MKL": "intel-oneapi-mkl",
-    "PNG": "libpng",
     "PkgConfig": "pkgconfig",
     "Threads": None,
     "fftw3": "fftw",

@@ -33,6 +33,8 @@ class Descriptor {
   void sync() const { checked(fdatasync(number_)); }
   /// Has the disk start on what was written, so that a later `sync` waits less. That one reports any failure.
   void start_sync() const { sync_file_range(number_, 0, 0, SYNC_FILE_RANGE_WRITE); }
+  /// Reports the failed writes that NFS reveals only when a descriptor is closed. It does not wait for a local disk.
+  void flush() const { checked(close(checked(dup(number_)))); }
 
   /// What lies past the end reads as zeros. Returns how many of the bytes the file has.
   std::int64_t read(std::uint64_t at, std::size_t count, char* bytes) const {

@@ -301,8 +301,7 @@ void FitsImageFile::finish(const SkyImage& image) try {
     }
     file_.write(end_of_pixels, compose_beam_table(image, beams));
   }
-  // NFS may report a full disk only when a descriptor is closed.
-  if (close(dup(file_.number())) != 0) throw std::system_error(errno, std::generic_category());
+  file_.flush();
 } catch (const std::system_error& error) {
   throw_unwritable(target_, error);
 }

@@ -7,7 +7,7 @@
 #include "io/files/staged_file.hpp"
 #include "io/fits/image_file.hpp"
 #include "io/fits/stokes_axis.hpp"
-#include "io/plot/plot.hpp"
+#include "io/plot/image_plot.hpp"
 
 namespace fringekit {
 namespace {

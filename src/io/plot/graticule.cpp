@@ -16,14 +16,15 @@ namespace {
 // so that every round value is a whole number.
 constexpr std::int64_t second = 1'000'000;
 constexpr std::int64_t minute = 60 * second;
-constexpr std::int64_t whole = 60 * minute;  // An hour or a degree.
+constexpr std::int64_t hour_or_degree = 60 * minute;
 constexpr int max_ticks = 6;
 
+// Describes how right ascension or declination is divided and labelled.
 struct Coordinate {
   std::int64_t turn;
-  std::vector<std::int64_t> whole_steps;
+  std::vector<std::int64_t> coarse_steps;  // These count hours or degrees.
   bool is_signed;
-  const char *whole_sign, *minute_sign, *second_sign;
+  const char *leading_symbol, *minute_symbol, *second_symbol;
 
   double from_radians(double angle) const { return angle * static_cast<double>(turn) / (2 * pi); }
 
@@ -35,26 +36,27 @@ struct Coordinate {
     for (const std::int64_t unit : {second, minute}) {
       for (const int count : {1, 2, 5, 10, 15, 20, 30}) steps.push_back(count * unit);
     }
-    for (const std::int64_t count : whole_steps) steps.push_back(count * whole);
+    for (const std::int64_t count : coarse_steps) steps.push_back(count * hour_or_degree);
     return steps;
   }
 
-  // With only the fields that `step` changes.
+  // Formats `value`, leaving out the minutes, seconds and decimals that are finer than `step`.
   std::string label(std::int64_t value, std::int64_t step) const {
     const char* sign = !is_signed || value == 0 ? "" : value < 0 ? "−" : "+";
     value = is_signed ? std::abs(value) : (value % turn + turn) % turn;
-    std::string text = fmt::format("{}{}{}", sign, value / whole, whole_sign);
-    if (step < whole) text += fmt::format("{:02}{}", value % whole / minute, minute_sign);
+    std::string text = fmt::format("{}{}{}", sign, value / hour_or_degree, leading_symbol);
+    if (step < hour_or_degree) text += fmt::format("{:02}{}", value % hour_or_degree / minute, minute_symbol);
     if (step >= minute) return text;
     text += fmt::format("{:02}", value % minute / second);
     if (step < second) text += '.';
     for (std::int64_t place = second / 10; place > 0 && step % (10 * place) != 0; place /= 10) {
       text += std::to_string(value / place % 10);
     }
-    return text + second_sign;
+    return text + second_symbol;
   }
 
-  // The multiple of `step` that lies between the values of two neighbouring pixels. Beyond the horizon they are NaN.
+  // Returns the multiple of `step`, if any, between the values of two neighbouring pixels.
+  // The values are NaN beyond the horizon.
   std::optional<std::int64_t> crossing(double from, double to, std::int64_t step) const {
     if (std::isnan(from + to)) return std::nullopt;
     if (std::abs(to - from) > 0.5 * static_cast<double>(turn)) {
@@ -74,11 +76,11 @@ struct Coordinate {
     return found;
   }
 
-  // The finest step that is not crowded.
-  std::int64_t choose_step(const std::vector<double>& line) const {
+  // Returns the finest step that puts at most `max_ticks` on the edge.
+  std::int64_t choose_step(const std::vector<double>& edge) const {
     const std::vector<std::int64_t> steps = round_steps();
     const auto found =
-        std::ranges::find_if(steps, [&](std::int64_t step) { return ticks(line, step).size() <= max_ticks; });
+        std::ranges::find_if(steps, [&](std::int64_t step) { return ticks(edge, step).size() <= max_ticks; });
     return found == steps.end() ? steps.back() : *found;
   }
 };
@@ -116,8 +118,8 @@ class PlotToSky {
 }  // namespace
 
 Graticule make_graticule(const SkyImage& image, int width, int height) {
-  const Coordinate ra{24 * whole, {1, 2}, false, "h", "m", "s"};
-  const Coordinate dec{360 * whole, {1, 2, 5, 10, 15}, true, "°", "′", "″"};
+  const Coordinate ra{24 * hour_or_degree, {1, 2}, false, "h", "m", "s"};
+  const Coordinate dec{360 * hour_or_degree, {1, 2, 5, 10, 15}, true, "°", "′", "″"};
   const PlotToSky sky(image, width, height);
 
   std::vector<double> bottom_ra, left_dec;

@@ -7,17 +7,17 @@
 #include "fringekit/model/visibilities.hpp"
 #include "io/plot/chart.hpp"
 
-// Pictures by which to check an input. `name` is their title.
+// These pictures let a user check an input at a glance. `name` is their title.
 
 namespace fringekit::detail {
 
-/// The first two coordinates of each position, which are east and north if `is_local`.
+/// Draws the first two coordinates of each position, which are east and north if `is_local`.
 Chart draw_layout(const std::string& name, std::span<const Vector3> positions_m, bool is_local);
 
-/// About the sources' middle if they lie in one field, and otherwise by right ascension and declination.
+/// Draws the sources as offsets from their centre if they lie in one field, or else by right ascension and declination.
 Chart draw_sky(const std::string& name, const Sky& sky);
 
-/// Each cross-correlation's u and v in metres, and their mirror image.
+/// Draws each cross-correlation at (u, v) and at (-u, -v).
 Chart draw_uv_coverage(const std::string& name, const VisibilitySet& set);
 
 }  // namespace fringekit::detail

@@ -1,6 +1,6 @@
 #include "fringekit/io/image.hpp"
 
-#include <png.h>
+#include <cairo.h>
 #include <sys/resource.h>
 
 #include <bit>
@@ -11,7 +11,7 @@
 
 #include "fringekit/core/constants.hpp"
 #include "io/plot/graticule.hpp"
-#include "io/plot/plot.hpp"
+#include "io/plot/image_plot.hpp"
 #include "io/scratch.hpp"
 
 namespace fringekit::test {
@@ -219,14 +219,15 @@ TEST_F(ImageFiles, ThePictureKeepsOneBrightPixelInItsPlace) {
   SkyImage image = blank_image(2048, 1024);
   image.pixels[(1023 - 200) * 2048 + 600] = 3;
   ImageWriter(fits, png, false).write(image);
-  png_image file{};
-  file.version = PNG_IMAGE_VERSION;
-  ASSERT_NE(png_image_begin_read_from_file(&file, png.c_str()), 0);
-  file.format = PNG_FORMAT_RGB;
-  std::vector<Colour> pixels(std::size_t{file.width} * file.height);
-  ASSERT_NE(png_image_finish_read(&file, nullptr, pixels.data(), 0, nullptr), 0);
+  const std::unique_ptr<cairo_surface_t, decltype(&cairo_surface_destroy)> file(
+      cairo_image_surface_create_from_png(png.c_str()), cairo_surface_destroy);
+  ASSERT_EQ(cairo_surface_status(file.get()), CAIRO_STATUS_SUCCESS);
   const detail::Box area = detail::plot_area(image);
-  const auto at = [&](int x, int y) { return pixels.at((area.top + y) * file.width + area.left + x); };
+  const auto at = [&](int x, int y) {
+    const unsigned char* pixel = cairo_image_surface_get_data(file.get()) +
+                                 (area.top + y) * cairo_image_surface_get_stride(file.get()) + 4 * (area.left + x);
+    return Colour{pixel[2], pixel[1], pixel[0]};
+  };
   EXPECT_EQ(at(300, 100), hottest);
   EXPECT_LT(at(300, 102)[0], 64);
   EXPECT_EQ(at(area.width + 30, 0), hottest) << "the top of the colour scale";
@@ -242,6 +243,34 @@ TEST_F(ImageFiles, BlankImagesPolesAndHorizonsAreDrawn) {
     const Colour expected = std::isnan(value) ? Colour{128, 128, 128} : Colour{4, 6, 22};
     EXPECT_EQ(picture_of(image).at(area.left + 3, area.top + 3), expected) << value;
   }
+}
+
+// Returns the pixels of a canvas of 400 by 100 that has a title.
+std::vector<Colour> titled(std::string_view title) {
+  detail::Canvas canvas(400, 100);
+  canvas.titles({10, 100, 1, 1}, title, "");
+  std::vector<Colour> pixels(400 * 100);
+  for (int k = 0; k < std::ssize(pixels); ++k) pixels[k] = canvas.at(k % 400, k / 400);
+  return pixels;
+}
+
+TEST(Canvas, EveryByteOfANameLeavesAMark) {
+  const std::vector<Colour> unknown = titled("a?b");
+  EXPECT_NE(unknown, titled("ab"));
+  for (int byte = 0; byte < 256; ++byte) {
+    const std::vector<Colour> drawn = titled(std::string{'a', static_cast<char>(byte), 'b'});
+    EXPECT_EQ(drawn == unknown, byte < ' ' || byte > '~' || byte == '?') << byte;
+    EXPECT_EQ(drawn == titled("a b"), byte == ' ') << byte;
+  }
+  EXPECT_TRUE(titled("Ondřejov 天\xE5") == titled("Ond?ejov ??"));
+  for (const char* sign : {"a°b", "a′b", "a″b", "a−b", "a×b"}) EXPECT_FALSE(titled(sign) == unknown) << sign;
+}
+
+TEST(Canvas, TheEndOfALongTitleStaysInThePicture) {
+  const std::string start(40, 'W');
+  EXPECT_FALSE(titled(start + "1") == titled(start + "2"));
+  EXPECT_EQ(detail::shortened("abcd", 3), "abc...");
+  EXPECT_EQ(detail::shortened("abc", 3), "abc");
 }
 
 TEST(Graticule, LabelsRoundValuesThroughZeroWithEastToTheLeft) {

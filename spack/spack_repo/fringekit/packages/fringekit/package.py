@@ -97,13 +97,13 @@ class Fringekit(CMakePackage, CudaPackage, ROCmPackage):
     depends_on("mpi", when="+mpi")
 
     with when("~kernels_only"):
+        depends_on("cairo@1.16: +png")
         depends_on("cfitsio")
         depends_on("erfa@2:")
         depends_on("fmt@9:")
         depends_on("hdf5@1.10:1")
         depends_on("hdf5~mpi", when="~mpi")
         depends_on("liblzf+pic")
-        depends_on("libpng@1.6:")
         depends_on("libyaml@0.2:")
         depends_on("nlohmann-json@3.11:")
         depends_on("openssl@1.1:")

@@ -1,4 +1,4 @@
-#include "io/plot/plot.hpp"
+#include "io/plot/image_plot.hpp"
 
 #include <fmt/format.h>
 
@@ -15,21 +15,18 @@ namespace fringekit::detail {
 namespace {
 
 constexpr int plot_side = 1024;
-constexpr int left_margin = 190;
-constexpr int right_margin = 190;
+constexpr int left_margin = 210;
+constexpr int right_margin = 210;
 constexpr int top_margin = 100;
 constexpr int bottom_margin = 96;
 constexpr int tick_length = 7;
 constexpr double label_height = 13;
 constexpr double caption_height = 15;
 
-constexpr Colour paper{255, 255, 255};
-constexpr Colour ink{32, 32, 40};
-constexpr Colour faint_ink{96, 96, 108};
-constexpr Colour no_value{128, 128, 128};
+constexpr Colour blank_colour{128, 128, 128};
 
-// From night blue through red to pale yellow, growing lighter all the way.
-Colour heat(double level) {
+// The colours run from dark blue at level 0 through red to pale yellow at level 1, growing lighter all the way.
+Colour heat_colour(double level) {
   constexpr std::array<Colour, 7> stops{
       {{4, 6, 22}, {30, 22, 84}, {98, 30, 122}, {176, 48, 104}, {234, 98, 58}, {252, 178, 56}, {255, 252, 214}}};
   const double place = std::clamp(level, 0.0, 1.0) * (stops.size() - 1);
@@ -89,7 +86,8 @@ double median(std::vector<double>& values) {
   return *middle;
 }
 
-// Linear through the background's scatter and logarithmic above it, so that faint structure shows beside the peak.
+// Maps a pixel's value to a level of the colour scale. The map is linear within the background's scatter and
+// logarithmic above it, so that faint structure shows beside the peak.
 class Stretch {
  public:
   explicit Stretch(std::vector<double> values) {
@@ -101,31 +99,31 @@ class Stretch {
     for (double& value : values) value = std::abs(value - background_);
     const double sigma = 1.4826 * median(values);
     const double range = highest > lowest ? highest - lowest : highest != 0 ? std::abs(highest) : 1;
-    knee_ = std::max(4 * sigma, 1e-5 * range);
+    linear_width_ = std::max(4 * sigma, 1e-5 * range);
     // A few deep sidelobes may fall off the scale; an image that is mostly a negative source may not.
     const bool mostly_negative = background_ - lowest > highest - background_;
-    low_ = mostly_negative ? lowest : std::max(lowest, background_ - 0.6 * knee_);
+    low_ = mostly_negative ? lowest : std::max(lowest, background_ - 0.6 * linear_width_);
     high_ = highest > low_ ? highest : low_ + range;
-    bottom_ = bend(low_);
-    top_ = bend(high_);
+    bottom_ = asinh_of(low_);
+    top_ = asinh_of(high_);
   }
 
-  double level(double value) const { return (bend(value) - bottom_) / (top_ - bottom_); }
+  double level(double value) const { return (asinh_of(value) - bottom_) / (top_ - bottom_); }
   double peak() const { return peak_; }
   double low() const { return low_; }
   double high() const { return high_; }
 
  private:
-  double bend(double value) const { return std::asinh((value - background_) / knee_); }
+  double asinh_of(double value) const { return std::asinh((value - background_) / linear_width_); }
 
-  double peak_, background_, knee_, low_, high_, bottom_, top_;
+  double peak_, background_, linear_width_, low_, high_, bottom_, top_;
 };
 
 std::string number_text(double value, int digits = 3) {
   return fmt::format("{}{:.{}g}", value < 0 ? "−" : "", std::abs(value), digits);
 }
 
-// In the first of `units`, largest first, that it reaches.
+// Formats `value` in the largest unit that does not exceed it. `units` must be in descending order.
 std::string quantity_text(double value, std::initializer_list<std::pair<double, const char*>> units) {
   const auto* unit = std::find_if(units.begin(), units.end() - 1,
                                   [&](const auto& each) { return std::abs(value) >= 0.99995 * each.first; });
@@ -139,59 +137,54 @@ void draw_titles(Canvas& canvas, const Box& area, const SkyImage& image, std::in
   const auto angle = [](double rad) {
     return quantity_text(rad * 180 * 3600 / pi, {{3600, "°"}, {60, "′"}, {1, "″"}});
   };
-  constexpr std::size_t longest_name = 40;
-  const std::string telescope = image.telescope.empty() ? "" : image.telescope.substr(0, longest_name) + ": ";
-  const double left = area.left;
+  const std::string telescope = image.telescope.empty() ? "" : shortened(image.telescope, 40) + ": ";
   std::string title = fmt::format("{}{} at {}", telescope, stokes_label(image.stokes.front()).name,
                                   frequency(image.frequency_hz + static_cast<double>(channel) * image.bandwidth_hz));
   if (!image.beams.empty() && image.beams[channel].major_rad > 0) {
     title +=
         fmt::format(",  beam {} × {}", angle(image.beams[channel].major_rad), angle(image.beams[channel].minor_rad));
   }
-  canvas.text({left, area.top - 62.0}, title, {20, ink});
   std::string start = to_iso_8601(image.start, 0);
   std::ranges::replace(start, 'T', ' ');
-  canvas.text(
-      {left, area.top - 28.0},
+  canvas.titles(
+      area, title,
       fmt::format("{} UTC,  {} band,  {} × {} pixels of {},  peak {} {}/beam", start, frequency(image.bandwidth_hz),
-                  image.width, image.height, angle(image.pixel_rad), number_text(peak, 4), image.unit),
-      {label_height, faint_ink});
+                  image.width, image.height, angle(image.pixel_rad), number_text(peak, 4), shortened(image.unit, 20)));
 }
 
 void draw_axes(Canvas& canvas, const Box& area, const SkyImage& image) {
   const Graticule graticule = make_graticule(image, area.width, area.height);
   for (int y = 0; y < area.height; ++y) {
     for (int x = 0; x < area.width; ++x) {
-      if (graticule.on_line[y * area.width + x]) canvas.blend(area.left + x, area.top + y, paper, 0.16);
+      if (graticule.on_line[y * area.width + x]) canvas.blend(area.left + x, area.top + y, white, 0.16);
     }
   }
-  canvas.frame(area, ink);
+  canvas.frame(area);
 
   // Near a pole the lines crowd together; a label that would touch the one before is left out.
-  double taken = -left_margin;
+  double first_free = -left_margin;
   for (const Tick& tick : graticule.ra_ticks) {
-    canvas.fill({area.left + tick.position, area.bottom(), 1, tick_length}, ink);
-    const double half_width = 0.5 * label_height * letter(tick.label).width;
-    if (tick.position - half_width < taken) continue;
-    canvas.text({area.left + tick.position + 0.5, area.bottom() + 23.0}, tick.label, {label_height, ink, 0.5});
-    taken = tick.position + half_width + label_height;
+    canvas.fill({area.left + tick.position, area.bottom(), 1, tick_length});
+    const double half_width = 0.5 * text_width(tick.label, label_height);
+    if (tick.position - half_width < first_free) continue;
+    canvas.text({area.left + tick.position + 0.5, area.bottom() + 23.0}, tick.label, {label_height, 0.5});
+    first_free = tick.position + half_width + label_height;
   }
-  taken = -top_margin;
+  first_free = -top_margin;
   double widest = 0;
   for (const Tick& tick : graticule.dec_ticks) {
-    canvas.fill({area.left - tick_length, area.top + tick.position, tick_length, 1}, ink);
-    if (tick.position < taken) continue;
-    canvas.text({area.left - 14.0, area.top + tick.position + 0.5}, tick.label, {label_height, ink, 1});
-    taken = tick.position + 2 * label_height;
-    widest = std::max(widest, label_height * letter(tick.label).width);
+    canvas.fill({area.left - tick_length, area.top + tick.position, tick_length, 1});
+    if (tick.position < first_free) continue;
+    canvas.text({area.left - 14.0, area.top + tick.position + 0.5}, tick.label, {label_height, 1});
+    first_free = tick.position + 2 * label_height;
+    widest = std::max(widest, text_width(tick.label, label_height));
   }
-  canvas.text({area.left + 0.5 * area.width, area.bottom() + 60.0}, "Right ascension (ICRS)",
-              {caption_height, ink, 0.5});
+  canvas.text({area.left + 0.5 * area.width, area.bottom() + 60.0}, "Right ascension (ICRS)", {caption_height, 0.5});
   canvas.text({area.left - widest - 42, area.top + 0.5 * area.height}, "Declination (ICRS)",
-              {caption_height, ink, 0.5, true});
+              {caption_height, 0.5, true});
 }
 
-// Round values on the scale, the roundest first.
+// Returns the values that could label the colour scale, with the roundest first.
 std::vector<double> scale_values(const Stretch& stretch) {
   const int top_decade = static_cast<int>(
       std::floor(std::log10(std::max(-stretch.low(), stretch.high()) + std::numeric_limits<double>::min())));
@@ -208,9 +201,9 @@ std::vector<double> scale_values(const Stretch& stretch) {
 
 void draw_colour_scale(Canvas& canvas, const Box& bar, const Stretch& stretch, const std::string& unit) {
   for (int y = 0; y < bar.height; ++y) {
-    canvas.fill({bar.left, bar.top + y, bar.width, 1}, heat(1 - y / (bar.height - 1.0)));
+    canvas.fill({bar.left, bar.top + y, bar.width, 1}, heat_colour(1 - y / (bar.height - 1.0)));
   }
-  canvas.frame(bar, ink);
+  canvas.frame(bar);
   constexpr int least_gap = 48;
   std::vector<int> labelled;
   double widest = 0;
@@ -219,12 +212,11 @@ void draw_colour_scale(Canvas& canvas, const Box& bar, const Stretch& stretch, c
     if (std::ranges::any_of(labelled, [&](int other) { return std::abs(y - other) < least_gap; })) continue;
     labelled.push_back(y);
     const std::string label = number_text(value, 6);
-    canvas.fill({bar.right(), y, tick_length, 1}, ink);
-    canvas.text({bar.right() + 14.0, y + 0.5}, label, {label_height, ink});
-    widest = std::max(widest, label_height * letter(label).width);
+    canvas.fill({bar.right(), y, tick_length, 1});
+    canvas.text({bar.right() + 14.0, y + 0.5}, label, {label_height});
+    widest = std::max(widest, text_width(label, label_height));
   }
-  canvas.text({bar.right() + widest + 38, bar.top + 0.5 * bar.height}, unit + "/beam",
-              {caption_height, ink, 0.5, true});
+  canvas.text({bar.right() + widest + 38, bar.top + 0.5 * bar.height}, unit + "/beam", {caption_height, 0.5, true});
 }
 
 }  // namespace
@@ -238,18 +230,18 @@ Box plot_area(const SkyImage& image) {
 Canvas plot_image(const SkyImage& image, const RowReader& read_row) {
   const Box area = plot_area(image);
   const Box bar{area.right() + 26, area.top, 24, std::max(area.height, plot_side / 4)};
-  Canvas canvas(left_margin + plot_side + right_margin, bar.bottom() + bottom_margin, paper);
+  Canvas canvas(left_margin + plot_side + right_margin, bar.bottom() + bottom_margin);
   const std::int64_t channel = channel_to_draw(image, read_row);
   const std::vector<double> cells = resample(image, read_row, channel, area);
   const Stretch stretch(cells);
   for (int y = 0; y < area.height; ++y) {
     for (int x = 0; x < area.width; ++x) {
       const double value = cells[y * area.width + x];
-      canvas.blend(area.left + x, area.top + y, std::isnan(value) ? no_value : heat(stretch.level(value)));
+      canvas.blend(area.left + x, area.top + y, std::isnan(value) ? blank_colour : heat_colour(stretch.level(value)));
     }
   }
   draw_axes(canvas, area, image);
-  draw_colour_scale(canvas, bar, stretch, image.unit);
+  draw_colour_scale(canvas, bar, stretch, shortened(image.unit, 20));
   draw_titles(canvas, area, image, channel, stretch.peak());
   return canvas;
 }

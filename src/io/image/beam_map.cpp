@@ -68,7 +68,7 @@ Chart draw_beam(const std::string& antenna, const SkyImage& power) {
   const double last = first + static_cast<double>(power.width) * step;
   std::string time = to_iso_8601(power.start, 0);
   std::ranges::replace(time, 'T', ' ');
-  Chart chart(fmt::format("{}: beam of {}", shortened(power.telescope, 32), antenna),
+  Chart chart(fmt::format("{}: beam of {}", detail::shortened(power.telescope, 32), antenna),
               fmt::format("{:g} MHz,  {} UTC,  peak power {:.4g}", power.frequency_hz / 1e6, time, peak),
               {narrow ? "East (deg)" : "l (east)", -first, -last}, {narrow ? "North (deg)" : "m (north)", first, last});
   chart.add_colour_scale({"Power below the peak (dB)", -range_db, 0});

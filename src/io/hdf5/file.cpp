@@ -82,11 +82,6 @@ bool can_overwrite(hid_t dataset, const std::string& name, hid_t type) {
 
 std::string shape_text(const Shape& shape) { return fmt::format("({})", fmt::join(shape, ", ")); }
 
-std::int64_t bytes_of(Element element) {
-  const Access access;
-  return static_cast<std::int64_t>(H5Tget_size(type_of(element)));
-}
-
 hid_t Place::check(hid_t result) const {
   if (result >= 0) return result;
   if (writing) throw Error(fmt::format("{}: cannot be written: {}", name, failure_cause()));

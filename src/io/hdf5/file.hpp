@@ -24,8 +24,6 @@ std::string shape_text(const Shape& shape);
 /// `flag` is a byte of 0 or 1, stored as NumPy's bool. Complex numbers are compounds of `r` and `i`.
 enum class Element { flag, int32, int64, float32, float64, complex64, complex128 };
 
-std::int64_t bytes_of(Element element);
-
 template <class T>
 consteval Element element_of() {
   if (std::is_same_v<T, std::uint8_t>) return Element::flag;

@@ -1,7 +1,6 @@
 #include "io/visibilities/tile_file.hpp"
 
 #include <array>
-#include <complex>
 #include <cstring>
 
 #include "fringekit/core/error.hpp"
@@ -123,8 +122,7 @@ void TileFile::read(const Cells& cells, std::int64_t first, std::int64_t count, 
   });
 }
 
-template <class T>
-void TileFile::read(const Cells& cells, T* values) const {
+void TileFile::read(const Cells& cells, Single* values) const {
   in_parallel(std::ssize(cells.rows), chunk_rows(cells),
               [&](std::int64_t first, std::int64_t count) { read(cells, first, count, values); });
 }
@@ -156,8 +154,6 @@ template void TileFile::read(const Cells&, std::int64_t, std::int64_t, float*) c
 template void TileFile::read(const Cells&, std::int64_t, std::int64_t, double*) const;
 template void TileFile::read(const Cells&, std::int64_t, std::int64_t, Single*) const;
 template void TileFile::read(const Cells&, std::int64_t, std::int64_t, Double*) const;
-template void TileFile::read(const Cells&, Single*) const;
-template void TileFile::read(const Cells&, Double*) const;
 template void TileFile::write(const Cells&, const Single*) const;
 template void TileFile::write(const Cells&, const Double*) const;
 

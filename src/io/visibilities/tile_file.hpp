@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -40,8 +41,7 @@ class TileFile {
   template <class T>
   void read(const Cells& cells, std::int64_t first, std::int64_t count, T* values) const;
   /// Reads all the cells, on several threads if they are many.
-  template <class T>
-  void read(const Cells& cells, T* values) const;
+  void read(const Cells& cells, std::complex<float>* values) const;
   /// The file must hold complex numbers in single precision.
   template <class T>
   void write(const Cells& cells, const T* values) const;

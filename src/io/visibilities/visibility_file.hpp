@@ -113,7 +113,7 @@ class VisibilityFile {
   virtual void read_flags(const Patch& patch, std::uint8_t* flags) = 0;
   virtual void read_row_flags(const RowRun& run, std::uint8_t* flags) { std::fill_n(flags, run.count, 0); }
   /// Finds some of a part's cells for reading without the calls above. Samples that are read so must be decoded.
-  virtual PlainCells find_plain(Content content, std::size_t part, const TileFile::Cells& cells) const = 0;
+  virtual PlainCells find_plain(Content content, std::size_t part, TileFile::Cells cells) const = 0;
 
  protected:
   void take_labels(const ColumnLabels& labels);

@@ -239,11 +239,11 @@ class JournalledColumn final : public ModelColumn, public RecordedFrame {
         return sample_checksum(bytes.substr(first * row_bytes, count * row_bytes), (first_row + first) * row_bytes);
       };
       if (!plan_.source.empty()) before += checksum();
-      if (!as_given) {
-        const auto join =
-            stored_.is_double() ? &JournalledColumn::combine<double, Real> : &JournalledColumn::combine<float, Real>;
-        (this->*join)(encoding, count, row_size, model + first * row_size, &values_[first * row_bytes]);
-      }
+      const std::complex<Real>* const own = model + first * row_size;
+      if (!as_given && stored_.is_double())
+        combine<double>(encoding, count, row_size, own, &values_[first * row_bytes]);
+      if (!as_given && !stored_.is_double())
+        combine<float>(encoding, count, row_size, own, &values_[first * row_bytes]);
       after += checksum();
     };
     in_parallel(rows, rows_in_chunk(row_bytes), convert, [&] {

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "fringekit/core/constants.hpp"
+#include "io/files/parallel.hpp"
 #include "io/visibilities/fingerprint.hpp"
 
 namespace fringekit::detail::ms {
@@ -195,10 +196,17 @@ void MainTable::read_converted(const ArrayColumn<Stored>& column, const Patch& p
     if constexpr (std::is_same_v<Stored, std::complex<Real>>) {
       get(column, patch, vis);
     } else {
-      in_pieces<Stored>(patch, [&](const Patch& piece, std::vector<Stored>& stored, std::int64_t at) {
+      // A few rows at a time bound the memory that the stored values take.
+      const std::int64_t row_size = samples(patch) / patch.rows.count, most = rows_in_chunk(row_size * sizeof(Stored));
+      std::vector<Stored> stored;
+      for (std::int64_t done = 0; done < patch.rows.count; done += most) {
+        Patch piece = patch;
+        piece.rows = {patch.rows[done], std::min(most, patch.rows.count - done), patch.rows.stride};
+        stored.resize(samples(piece));
         get(column, piece, stored.data());
-        std::transform(stored.begin(), stored.end(), vis + at, [](Stored value) { return std::complex<Real>(value); });
-      });
+        std::transform(stored.begin(), stored.end(), vis + done * row_size,
+                       [](Stored x) { return std::complex<Real>(x); });
+      }
     }
   });
   parts[patch.part].encoding.decode(vis, patch.rows.count, patch.first_channel, patch.channels);
@@ -232,11 +240,10 @@ bool MainTable::has_channel_weights(const std::vector<std::int64_t>& rows) const
   });
 }
 
-PlainCells MainTable::find_plain(Content content, std::size_t part, const TileFile::Cells& cells) const {
-  const TiledColumn& tiles = content == Content::samples ? vis_tiles_
-                             : content == Content::flags ? flag_tiles_
-                                                         : weight_tiles_;
-  return reading([&] { return tiles.find(cells, cell_shape(parts[part].header)); });
+PlainCells MainTable::find_plain(Content content, std::size_t part, TileFile::Cells cells) const {
+  const TiledColumn* tiles = &vis_tiles_;
+  if (content != Content::samples) tiles = content == Content::flags ? &flag_tiles_ : &weight_tiles_;
+  return reading([&] { return tiles->find(std::move(cells), cell_shape(parts[part].header)); });
 }
 
 void MainTable::find_parts(const Subtables& subtables) {

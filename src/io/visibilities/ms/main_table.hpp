@@ -33,7 +33,7 @@ class MainTable : public VisibilityFile {
   void read_flags(const Patch& patch, std::uint8_t* flags) override;
   void read_row_flags(const RowRun& run, std::uint8_t* flags) override;
   bool has_channel_weights(const std::vector<std::int64_t>& rows) const override;
-  PlainCells find_plain(Content content, std::size_t part, const TileFile::Cells& cells) const override;
+  PlainCells find_plain(Content content, std::size_t part, TileFile::Cells cells) const override;
 
  protected:
   template <class Work>
@@ -69,20 +69,6 @@ class MainTable : public VisibilityFile {
   void get(const ArrayColumn<T>& column, const Patch& patch, T* values) const;
   template <class Stored, class Real>
   void read_converted(const ArrayColumn<Stored>& column, const Patch& patch, std::complex<Real>* vis) const;
-
-  /// Calls `visit(piece, room for its samples, samples before it)` for a few rows at a time.
-  template <class Stored = Complex, class Visit>
-  void in_pieces(const Patch& patch, Visit visit) const {
-    const std::int64_t row_size = samples(patch) / patch.rows.count;
-    const std::int64_t most = std::max<std::int64_t>((1 << 17) / row_size, 1);
-    std::vector<Stored> room;
-    for (std::int64_t done = 0; done < patch.rows.count; done += most) {
-      Patch piece = patch;
-      piece.rows = {patch.rows[done], std::min(most, patch.rows.count - done), patch.rows.stride};
-      room.resize(samples(piece));
-      visit(piece, room, done * row_size);
-    }
-  }
 
   void fill_rows(const VisibilityHeader& header, const RowRun& run, VisibilityRow* rows);
   bool has_spectrum(std::int64_t row) const;

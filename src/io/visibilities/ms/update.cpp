@@ -60,7 +60,8 @@ void clear_tiles(const Table& table, const std::string& column, const fs::path& 
     if (path.filename().string().find("_TSM") == std::string::npos) continue;
     const std::uint64_t bytes = file_size(path);
     const bool takes_room = exists(room) && !is_symlink(path);
-    takes_room ? fs::rename(room, path) : static_cast<void>(fs::remove(room));
+    if (takes_room) fs::rename(room, path);
+    fs::remove(room);
     const Descriptor file(path, O_RDWR);
     const std::uint64_t kept = takes_room ? std::min(bytes, file.size()) : 0;
     file.resize(kept);
@@ -114,7 +115,8 @@ Update::~Update() {
 
 void Update::keep_room(std::uintmax_t bytes) const {
   adopt(room());
-  bytes > 0 ? resize_file(room(), bytes) : static_cast<void>(fs::remove(room()));
+  resize_file(room(), bytes);
+  if (bytes == 0) fs::remove(room());
 }
 
 void Update::let_readers_in() const { lock_table(lock_, F_RDLCK); }

@@ -74,16 +74,8 @@ class UpdatedUvh5 final : public Uvh5File, public FileUpdate {
   }
 
   void read_stored(const std::string& column, const Patch& patch, char* bytes) override {
-    const auto read = [&](auto* values) {
-      const auto [known, is_new] = plain_files_.try_emplace(column);
-      if (is_new) known->second = open_plain(dataset(column), {Element::complex64, Element::complex128});
-      if (known->second == nullptr) return dataset(column).read(slab_of(patch), values);
-      // HDF5 holds back no values that are read here, since each piece is flushed once it is written.
-      known->second->read(cells_in(known->second.get(), patch.part, {patch.rows.list(), 0, patch.channels}).cells,
-                          values);
-    };
-    is_double_ ? read(reinterpret_cast<std::complex<double>*>(bytes))
-               : read(reinterpret_cast<std::complex<float>*>(bytes));
+    if (is_double_) return dataset(column).read(slab_of(patch), reinterpret_cast<std::complex<double>*>(bytes));
+    dataset(column).read(slab_of(patch), reinterpret_cast<std::complex<float>*>(bytes));
   }
 
   std::optional<JournalPlace> journal() const override {
@@ -224,7 +216,6 @@ class UpdatedUvh5 final : public Uvh5File, public FileUpdate {
     const CrashReport report(name, CrashReport::Doing::writing);
     update_->change(steps, waiting);
     datasets_.clear();
-    plain_files_.clear();
     file_ = update_->open();
   }
 
@@ -232,7 +223,6 @@ class UpdatedUvh5 final : public Uvh5File, public FileUpdate {
   std::string target_;
   bool is_double_ = false;
   std::map<std::string, Dataset> datasets_;
-  std::map<std::string, std::unique_ptr<TileFile>> plain_files_;
   mutable std::map<std::string, double> stored_fractions_;  // At the start.
 };
 

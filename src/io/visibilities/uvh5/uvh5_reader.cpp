@@ -35,8 +35,8 @@ Uvh5File::Uvh5File(const std::filesystem::path& path, File file)
   }
   flags_ = open("Data/flags", samples_);
   weights_ = open("Data/nsamples", samples_);
-  plain_flags_ = open_plain(flags_, {Element::flag});
-  plain_weights_ = open_plain(weights_, {Element::float32});
+  plain_flags_ = open_plain(flags_, Element::flag, 8);
+  plain_weights_ = open_plain(weights_, Element::float32, 32);
   nothing_flagged = flags_.constant() == 0.0;
   unit_weights = weights_.constant() == 1.0;
 
@@ -121,7 +121,8 @@ void Uvh5File::select(const std::string& column) {
   vis_ = open(dataset_of(column), samples_);
   const auto part_bytes = vis_.complex_part_bytes();
   if (!part_bytes) vis_.refuse("is not complex; expected pairs named r and i");
-  plain_vis_ = open_plain(vis_, {Element::complex64, Element::complex128});
+  plain_vis_ = *part_bytes == sizeof(float) ? open_plain(vis_, Element::complex64, 64)
+                                            : open_plain(vis_, Element::complex128, 128);
   const bool is_data = column == "DATA";
   // The file has one unit for all its datasets, but only its own samples can be uncalibrated.
   take_labels({.is_data = is_data,
@@ -180,27 +181,17 @@ void Uvh5File::read_weights(const Patch& patch, float* weights) { weights_.read(
 
 void Uvh5File::read_flags(const Patch& patch, std::uint8_t* flags) { flags_.read(slab_of(patch), flags); }
 
-PlainCells Uvh5File::find_plain(Content content, std::size_t part, const TileFile::Cells& cells) const {
-  const auto& file = content == Content::samples ? plain_vis_
-                     : content == Content::flags ? plain_flags_
-                                                 : plain_weights_;
-  return cells_in(file.get(), part, cells);
-}
-
-PlainCells Uvh5File::cells_in(const TileFile* file, std::size_t part, TileFile::Cells cells) const {
+PlainCells Uvh5File::find_plain(Content content, std::size_t part, TileFile::Cells cells) const {
   cells.first_channel += header_.parts[part].first_channel;
-  return {file, std::move(cells)};
+  if (content == Content::samples) return {plain_vis_.get(), std::move(cells)};
+  return {(content == Content::flags ? plain_flags_ : plain_weights_).get(), std::move(cells)};
 }
 
-std::unique_ptr<TileFile> Uvh5File::open_plain(const Dataset& dataset, std::initializer_list<Element> elements) const {
-  for (const Element element : elements) {
-    const std::optional<std::int64_t> offset = dataset.plain_offset(element);
-    if (!offset || dataset.file_name() != file_.name()) continue;
-    const std::int64_t bits = 8 * hdf5::bytes_of(element), channels = header_.samples[1];
-    return std::make_unique<TileFile>(name, O_RDONLY, name,
-                                      TileFile::Layout{bits, header_.samples[2], channels, channels, 0, *offset});
-  }
-  return nullptr;
+std::unique_ptr<TileFile> Uvh5File::open_plain(const Dataset& dataset, Element element, std::int64_t bits) const {
+  const std::optional<std::int64_t> offset = dataset.plain_offset(element);
+  if (!offset || dataset.file_name() != file_.name()) return nullptr;
+  const TileFile::Layout layout{bits, header_.samples[2], header_.samples[1], header_.samples[1], 0, *offset};
+  return std::make_unique<TileFile>(name, O_RDONLY, name, layout);
 }
 
 Dataset Uvh5File::open(const std::string& path, const Shape& shape) const {

@@ -29,7 +29,7 @@ class Uvh5File : public VisibilityFile {
   void read(const Patch& patch, std::complex<double>* vis) override;
   void read_weights(const Patch& patch, float* weights) override;
   void read_flags(const Patch& patch, std::uint8_t* flags) override;
-  PlainCells find_plain(Content content, std::size_t part, const TileFile::Cells& cells) const override;
+  PlainCells find_plain(Content content, std::size_t part, TileFile::Cells cells) const override;
 
  protected:
   void take_parts();
@@ -44,10 +44,8 @@ class Uvh5File : public VisibilityFile {
 
   hdf5::Dataset open(const std::string& path, const hdf5::Shape& shape) const;
   std::optional<hdf5::Dataset> open_if_present(const std::string& path) const;
-  /// Null unless the dataset lies plainly in this file, as one of these elements.
-  std::unique_ptr<TileFile> open_plain(const hdf5::Dataset& dataset,
-                                       std::initializer_list<hdf5::Element> elements) const;
-  PlainCells cells_in(const TileFile* file, std::size_t part, TileFile::Cells cells) const;
+  /// Null unless the dataset lies plainly in this file, as such elements.
+  std::unique_ptr<TileFile> open_plain(const hdf5::Dataset& dataset, hdf5::Element element, std::int64_t bits) const;
   hdf5::Slab slab_of(const Patch& patch) const;
   static std::vector<double> column(const hdf5::Dataset& dataset, std::int64_t first, std::int64_t count);
   static std::vector<double> column_or(const std::optional<hdf5::Dataset>& dataset, std::int64_t first,

@@ -6,6 +6,7 @@
 #include <complex>
 
 #include "fringekit/io/configuration.hpp"
+#include "fringekit/pipeline/simulate.hpp"
 #include "reference/file.hpp"
 
 namespace fringekit::test {

@@ -154,8 +154,8 @@ CLI::App* add_predict(CLI::App& program, PredictCommand& command) {
   add_text(app, "--window", "NUMBER", command.window, "Predict only this spectral window (default: all)");
   app.add_flag("--resume", command.resume, "Start the run, continue it if it was stopped, or exit if it is complete");
   add_text(app, "--polarisation-frame", "sky|feeds", command.polarisation_frame,
-           "Frame to store the model in; with feeds, parallactic rotation is applied (default: what the column says, "
-           "or sky)");
+           "Frame to store the model in; with feeds, parallactic rotation is applied (default: that of the data "
+           "that the model joins; otherwise sky, or feeds with --beam)");
   add_text(app, "--beam", "CONFIG", command.beam,
            "Apply the primary beams, gains, pointing errors and smearing of this configuration (default: none)");
   app.add_flag("--beam-at-phase-centre", command.beam_at_phase_centre,

@@ -172,8 +172,8 @@ void read_oskar(const fs::path& path, const VisibilityHeader& header, const SkyO
   if (overrides.north_at_source == false || overrides.dialect == SkyDialect::makesourcedb) {
     throw InputError("OSKAR's settings read a sky as OSKAR does; leave out --position-angle-from and --sky-dialect");
   }
-  std::vector<std::string> skies;
-  for (const fs::path& sky : inputs.files) skies.push_back(absolute(sky).string());
+  std::vector<std::string> skies(inputs.files.begin(), inputs.files.end());
+  for (std::string& sky : skies) sky = fs::absolute(sky);
   Configuration configuration =
       read_configuration(path, {fmt::format("sky/oskar_sky_model/file={}", fmt::join(skies, ","))});
   const auto is_sky = [&](const fs::path& file) { return std::ranges::count(skies, file.string()) > 0; };

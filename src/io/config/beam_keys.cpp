@@ -20,7 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 using Antennas = std::vector<Antenna*>;
 
-/// Keys, and the types of beam that read them.
+/// Pairs each group of keys with the types of beam that read them.
 constexpr std::pair<std::string_view, std::string_view> keys_and_types[] = {
     {"type antennas antenna_diameter_m beam_id",
      "none isotropic gaussian oskar_gaussian airy cosine_taper cube beamfits aperture_array"},
@@ -74,7 +74,7 @@ class BeamTable {
     for (const auto& [names, types] : keys_and_types) {
       if (std::ranges::count(split(types), type) != 0) continue;
       for (const std::string_view name : split(names)) {
-        // Whoever turns the feeds expects them to turn, whereas the other keys only describe another type.
+        // A user who sets this key expects the feeds to turn, whereas the other keys only describe another type.
         const bool turns = name == "feed_angle_deg" && type != "none" && settings_.number(key(name), longitude, 0) != 0;
         if (turns) {
           refuse_if_given(name, "type", reason);
@@ -83,7 +83,7 @@ class BeamTable {
         }
       }
     }
-    // An array with dishes too may give the key for those.
+    // An array that also has dishes may need this key for the dishes.
     const bool on_ground = type == "aperture_array" || type == "beamfits";
     if (on_ground && antennas_.size() == telescope_.antennas.size() && settings_.has("telescope.mount") &&
         lower_case(settings_.text("telescope.mount")) != "fixed") {
@@ -100,7 +100,7 @@ class BeamTable {
     beams_.push_back(std::move(beam));
   }
 
-  /// One beam for each value that `kind_of` gives for an antenna.
+  /// Adds one beam for each value that `kind_of` gives for an antenna.
   template <class KindOf, class MakeBeam>
   void add_by_kind(const KindOf& kind_of, const MakeBeam& make_beam) {
     std::map<decltype(kind_of(Antenna{})), int> types;
@@ -210,7 +210,7 @@ class BeamTable {
                 [&](int subfolder) { return with_layout(std::move(stations.at(subfolder))); });
   }
 
-  /// The folder's own, with their types, which a telescope that came from a file of visibilities lacks.
+  /// Takes the antennas' types from the folder, because a telescope read from a file of visibilities has none.
   std::vector<Antenna> listed_stations(const fs::path& folder) {
     std::vector<Antenna> listed = read_layout(folder).antennas;
     append(inputs_, layout_files(folder));
@@ -229,7 +229,7 @@ class BeamTable {
   Paths& inputs_;
 };
 
-/// By the antennas' names. The layout is read for them, since a telescope from a file of visibilities has none.
+/// Returns the BeamID of each antenna's name. They come from the layout, since a file of visibilities has none.
 std::map<std::string, int> read_beam_ids(const Settings& settings, Paths& inputs) {
   const fs::path layout = settings.path("telescope.layout");
   if (std::ranges::count(inputs, layout) == 0) inputs.push_back(layout);
@@ -240,7 +240,7 @@ std::map<std::string, int> read_beam_ids(const Settings& settings, Paths& inputs
   return ids;
 }
 
-/// For each antenna, whether it has the table's diameter or BeamID, or fits one of its patterns.
+/// Returns for each antenna whether it has the table's diameter or BeamID, or fits one of its patterns.
 std::vector<bool> select_antennas(const Settings& settings, const std::string& table,
                                   const std::vector<Antenna>& antennas, Paths& inputs) {
   std::vector<bool> selected(antennas.size());
@@ -303,7 +303,7 @@ void read_common_beam(const Settings& settings, Polarisation polarisation, const
   ids.reserve(antennas.size());
   for (const Antenna* antenna : antennas) ids.push_back(antenna->type);
   BeamTable(settings, "beam", telescope, antennas, beams, inputs).read(polarisation);
-  // In a telescope folder they are subfolders, which only an aperture array follows.
+  // In a telescope folder the types stand for subfolders, which only an aperture array follows.
   const bool all_zero = std::ranges::count(ids, 0) == std::ssize(ids);
   if (all_zero || std::holds_alternative<NoBeam>(beams.back()) || !settings.has("telescope.layout") ||
       is_directory(settings.path("telescope.layout"))) {

@@ -32,7 +32,7 @@ std::optional<double> to_number(std::string_view text) {
   }
 }
 
-/// The numbers between `separators`; none if one of them is not a number, or is negative.
+/// Returns the numbers between `separators`, or none if any is negative or is not a number.
 std::vector<double> numbers_between(std::string_view text, std::string_view separators) {
   std::vector<double> numbers;
   while (!(text = trim(text)).empty()) {
@@ -65,7 +65,7 @@ std::optional<JulianDate> to_time(std::string_view text) {
   }
 }
 
-/// Without a comment that a blank sets apart, or the quotes that Qt puts round a value with a comma.
+/// Removes a comment that follows a blank, and the quotes that Qt puts round a value with a comma.
 std::string_view bare_value(std::string_view text) {
   for (const char* mark : {" #", " ;", "\t#", "\t;"}) text = text.substr(0, text.find(mark));
   text = trim(text);

@@ -21,34 +21,34 @@ class OskarIni {
   /// interferometer simulator does not have.
   OskarIni(const std::filesystem::path& file, const std::vector<std::string>& assignments);
 
-  /// Whether the key has a value other than its default.
+  /// Returns whether the key has a value other than its default.
   bool is_set(const std::string& key) const;
   const std::string& text(const std::string& key) const { return entries_.at(key).value; }
   void replace(const std::string& key, std::string value) { entries_.at(key).value = std::move(value); }
 
   /// The words `min` and `max` stand for the ends of the range.
   double number(const std::string& key, const Range& range) const;
-  /// Refuses one that is above 0 but so low that it must be in MHz or GHz.
+  /// Refuses a frequency that is above 0 but so low that it must be in MHz or GHz.
   double frequency_hz(const std::string& key, const Range& range) const;
   std::int64_t integer(const std::string& key, std::int64_t least, std::int64_t most) const;
   bool boolean(const std::string& key) const;
-  /// The first letter of the one of `options` that the value abbreviates.
+  /// The value may abbreviate one of `options`. Returns that option's first letter.
   char option(const std::string& key, std::initializer_list<std::string_view> options) const;
-  /// Seconds, or h:m:s.
+  /// Takes seconds or h:m:s.
   double duration_s(const std::string& key) const;
   JulianDate time(const std::string& key) const;
-  /// Of something that exists in the working directory, or else beside the settings.
+  /// The path must exist in the working directory, or else beside the settings file.
   std::filesystem::path path(const std::string& key) const;
-  /// The same, of a list with commas.
+  /// Does the same for each path in a list with commas.
   std::vector<std::filesystem::path> paths(const std::string& key) const;
 
-  /// "file, line N", "--set" or "file", to begin a message.
+  /// Returns "file, line N", "--set" or "file", to begin a message.
   const std::string& where(const std::string& key) const { return entries_.at(key).where; }
   [[noreturn]] void refuse(const std::string& key, std::string_view expected) const;
-  /// Stops the run at a setting that asks for `what`.
+  /// Throws an InputError that says that the key asks for `what`, which is not supported.
   [[noreturn]] void unsupported(const std::string& key, std::string_view what) const;
 
-  /// The keys that were given, as a settings file.
+  /// Returns the keys that were given as the text of a settings file.
   std::string to_ini() const;
 
  private:

@@ -7,7 +7,7 @@
 
 namespace fringekit::detail::config {
 
-/// Every key of oskar_sim_interferometer, in lower case, with its default.
+/// Returns every key of oskar_sim_interferometer, in lower case, with its default.
 std::vector<std::pair<std::string, std::string_view>> oskar_keys();
 
 }  // namespace fringekit::detail::config

@@ -52,7 +52,7 @@ Values read_rms_file(const fs::path& file, std::size_t count, Paths& inputs) {
   return table.column(0);
 }
 
-/// A list for each subfolder, or one for all.
+/// Returns a list of noise levels for each station's subfolder, or one list for all stations.
 std::vector<Values> read_rms(const OskarIni& ini, const Folder& top, std::size_t count, Paths& inputs) {
   const std::string key = "interferometer/noise/rms";
   const char from = ini.option(key, {"Telescope model", "Data file", "Range"});

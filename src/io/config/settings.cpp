@@ -70,7 +70,7 @@ toml::table parse_file(const fs::path& path) {
   }
 }
 
-/// A table whose key `value` holds what `text` spells, if that is one TOML value.
+/// If `text` is one TOML value, returns a table that holds it under the key `value`.
 std::optional<toml::table> parse_value(std::string_view text) {
   if (text.find('\n') != std::string_view::npos || has_deep_key(text)) return std::nullopt;
   try {
@@ -99,13 +99,13 @@ std::string spelling(const toml::node& node) {
 std::string table_of(const std::string& key) { return key.substr(0, key.find('.')); }
 std::string name_of(const std::string& key) { return key.substr(key.find('.') + 1); }
 
-/// beam.type for beam.NAME.type.
+/// Turns beam.NAME.type into beam.type.
 std::string general_key(const std::string& key) {
   const bool named = table_of(key) == table_of_tables && std::ranges::count(key, '.') == 2;
   return named ? table_of(key) + key.substr(key.rfind('.')) : key;
 }
 
-/// `failure` says why not.
+/// If the path does not exist, `failure` says why.
 bool is_there(const fs::path& path, std::error_code& failure) {
   const std::string name = path.string();
   if (name.find("$(") == std::string::npos) return fs::exists(fs::status(path, failure));
@@ -126,7 +126,7 @@ std::string text_of(const toml::node& node) {
   return node.is_integer() ? spelling(node) : node.value_or(std::string());
 }
 
-/// What to say of a key or table that is not among `known_keys`.
+/// Returns the message for a key or table that is not among `known_keys`.
 std::string unknown(const std::string& key, bool is_table, const std::vector<std::string>& known_keys) {
   const std::string table = lower_case(table_of(key));
   std::vector<std::string> tables;

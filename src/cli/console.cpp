@@ -98,4 +98,17 @@ std::function<void(double)> show_progress(const std::string& activity) {
   return show;
 }
 
+std::string describe_machine() {
+  const int ranks = launched_ranks().count();
+  return back_end() + (ranks > 1 ? fmt::format(" with {} ranks", ranks) : "");
+}
+
+void say_times(const RunTimes& times, const Stopwatch& watch) {
+  const double total_s = watch.seconds();
+  say(fmt::format("took {:.2f} s on {}: opening the inputs {:.2f}, preparing {:.2f}, computing {:.2f}, copying {:.2f}, "
+                  "and meanwhile reading {:.2f} and writing {:.2f}",
+                  total_s, describe_machine(), total_s - times.total_s, times.preparing_s, times.computing_s, times.copying_s,
+                  times.reading_s, times.writing_s));
+}
+
 }  // namespace fringekit::cli

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
+
+#include "fringekit/stream/run_options.hpp"
 #include <string_view>
 
 // Messages and progress, on standard error.
@@ -32,14 +33,6 @@ std::string back_end();
 /// Returns the version and the back end for an output's history, as in "fringekit 0.1.0 on Cuda".
 std::string made_by();
 
-class Stopwatch {
- public:
-  double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
-
- private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
-
 /// Decides what to show of a run's progress, and when.
 class ProgressText {
  public:
@@ -56,5 +49,11 @@ class ProgressText {
 
 /// Returns a RunOptions::progress that draws a bar on a terminal, or prints an occasional line to a log.
 std::function<void(double)> show_progress(const std::string& activity);
+
+/// The back end, and the ranks if there are several.
+std::string describe_machine();
+
+/// A job's last line, which says where its time went. `watch` has run since the program started on the job.
+void say_times(const RunTimes& times, const Stopwatch& watch);
 
 }  // namespace fringekit::cli

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <map>
 #include <regex>
 #include <utility>
@@ -27,14 +26,16 @@
 namespace fringekit::cli {
 namespace {
 
-/// Puts the files' names in front of an InputError, because the pipeline does not know them.
+/// Puts the files' names in front of an InputError, because the pipeline does not know them. An error that is about
+/// one of them, or about one of the `outputs`, has its name already.
 template <class Call>
-auto naming_the_files(const std::vector<std::string>& paths, const Call& call) {
+auto naming_the_files(const std::vector<std::string>& paths, const std::vector<std::string>& outputs, const Call& call) {
   try {
     return call();
   } catch (const InputError& error) {
     const std::string_view problem = error.what();
-    if (std::ranges::any_of(paths, [&](const std::string& path) { return problem.starts_with(path); })) throw;
+    const auto is_named = [&](const std::string& path) { return problem.starts_with(path); };
+    if (std::ranges::any_of(paths, is_named) || std::ranges::any_of(outputs, is_named)) throw;
     throw InputError(fmt::format("{}{}: {}", paths.front(),
                                  paths.size() > 1 ? fmt::format(" and {} more", paths.size() - 1) : "", problem));
   }
@@ -71,7 +72,7 @@ struct Inputs {
     for (const std::string& path : command.visibilities) {
       const VisibilitySet& set = sets.emplace_back(open_visibilities(path, command.column, reading));
       const std::vector<VisibilitySource*> own =
-          naming_the_files({path}, [&] { return choose_windows(set, command.field, command.window); });
+          naming_the_files({path}, {}, [&] { return choose_windows(set, command.field, command.window); });
       if (set.column != sets.front().column) {
         throw InputError(fmt::format("{}: would give its column {}, but {} its {}; choose one with --column", path,
                                      set.column, command.visibilities.front(), sets.front().column));
@@ -114,16 +115,6 @@ std::vector<std::string> claim_outputs(const ImageCommand& command) {
   return outputs;
 }
 
-/// Without --max-memory, an image may take what it needs of the machine, and then half the default for its blocks.
-ImagePlan plan_within_memory(const ImageCommand& command, const std::vector<VisibilitySource*>& windows,
-                             const ImageSettings& settings, RunOptions& options) {
-  if (command.flags.max_memory) return plan_image(windows, settings, options);
-  const std::int64_t usual = std::exchange(options.max_memory_bytes, std::numeric_limits<std::int64_t>::max());
-  ImagePlan plan = plan_image(windows, settings, options);
-  options.max_memory_bytes = std::max(usual, plan.least_memory_bytes + usual / 2);
-  return plan;
-}
-
 void require_room_for(const ImageCommand& command, const ImageSettings& settings, const ImagePlan& plan,
                       FloatWidth precision) {
   const double cube_bytes =
@@ -148,12 +139,9 @@ void warn_of_dropped_samples(const ImageResult& result) {
 }
 
 /// Gives the peak of the first Stokes parameter, and the beam of the first plane that has one.
-std::string describe(const SkyImage& image) {
-  double peak = -HUGE_VAL;
-  for (std::size_t k = 0; k < image.pixels.size() / image.stokes.size(); ++k) {
-    if (image.pixels[k] > peak) peak = image.pixels[k];
-  }
-  std::string text = fmt::format("peak {:.4g} {}/beam", peak, image.unit);
+std::string describe(const ImageResult& result) {
+  const SkyImage& image = result.image;
+  std::string text = fmt::format("peak {:.4g} {}/beam", result.peak, image.unit);
   const auto beam = std::ranges::find_if(image.beams, [](const SynthesisedBeam& each) { return each.major_rad > 0; });
   if (beam != image.beams.end()) {
     text += fmt::format(", beam {:.5g} x {:.5g} arcsec at {:.0f} deg", beam->major_rad / arcsecond,
@@ -169,32 +157,32 @@ void run(const ImageCommand& command) {
   RunOptions options = parse_run_flags(command.flags, FloatWidth::single_precision);
   options.ranks = launched_ranks();
   const bool writes = options.ranks.rank() == 0;
-  const ImageSettings settings = parse_image_settings(command, options.precision);
+  ImageSettings settings = parse_image_settings(command, options.precision);
+  const Runtime runtime(Runtime::Start::when_needed);
   const std::vector<std::string> outputs = writes ? claim_outputs(command) : std::vector<std::string>();
   const Inputs inputs(command, settings.polarisation_frame);
   std::optional<ImageWriter> writer;
   if (writes) writer.emplace(command.output, command.png, command.flags.overwrite, command.psf);
   const std::string typed = typed_options(command, options.precision);
   require_same_inputs(options.ranks, provenance_of(fmt::format("{} {} {}", typed, settings.psf, inputs.checksums), {}));
-  const ImagePlan plan = naming_the_files(
-      command.visibilities, [&] { return plan_within_memory(command, inputs.windows, settings, options); });
-  if (writes) require_room_for(command, settings, plan, options.precision);
-  options.ranks.throw_if_any_failed();
   check_parts(command.visibilities);
-  announce(command, inputs.sets.front(), plan);
+  settings.history = fmt::format("Imaged by {} with {}\n{}", made_by(), typed, inputs.history);
 
-  const Runtime runtime;
-  options.progress = show_progress("imaging");
-  ImageResult result =
-      naming_the_files(command.visibilities, [&] { return make_image(inputs.windows, settings, options); });
+  std::function<void(double)> progress;
+  options.progress = [&](double fraction) { progress(fraction); };
+  const auto check_plan = [&](const ImagePlan& plan) {
+    if (writes) require_room_for(command, settings, plan, options.precision);
+    options.ranks.throw_if_any_failed();
+    announce(command, inputs.sets.front(), plan);
+    progress = show_progress("imaging");
+  };
+  const ImageResult result = naming_the_files(command.visibilities, outputs, [&] {
+    return stream_image(inputs.windows, settings, writer ? &*writer : nullptr, options, check_plan);
+  });
   if (!writer) return;
   warn_of_dropped_samples(result);
-  const std::string origin = fmt::format("Imaged by {} with {}\n{}", made_by(), typed, inputs.history);
-  result.image.history.insert(result.image.history.begin(), origin);
-  if (result.psf) result.psf->history.insert(result.psf->history.begin(), origin);
-  writer->write(result.image, result.psf);
-  say(fmt::format("wrote {}: {}, from {}, in {} on {}", fmt::join(outputs, ", "), describe(result.image),
-                  counted(result.samples_used, "sample"), format_duration(watch.seconds()), back_end()));
+  say(fmt::format("wrote {}: {}, from {}", fmt::join(outputs, ", "), describe(result), counted(result.samples_used, "sample")));
+  say_times(result.times, watch);
 }
 
 }  // namespace fringekit::cli

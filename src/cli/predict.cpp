@@ -138,6 +138,7 @@ PredictionInputs read_sky_inputs(const PredictCommand& command, const ColumnTarg
 void run(const PredictCommand& command) {
   const Stopwatch watch;
   require_one_model(command);
+  const Runtime runtime(Runtime::Start::when_needed);
   RunOptions options = parse_run_flags(command.flags, FloatWidth::single_precision);
   options.ranks = launched_ranks();
   ColumnUpdate update = parse_update(command);
@@ -165,7 +166,6 @@ void run(const PredictCommand& command) {
   const std::int64_t rows_before = column ? column->rows_done() : 0;
   options.ranks.throw_if_any_failed();
 
-  const Runtime runtime;
   options.progress = stopping_on_signal(show_progress("predicting"), "to finish, repeat the command with --resume");
   const PredictionSummary summary = model_files.empty() ? predict(inputs.sky, column.get(), inputs.settings, options)
                                                         : predict(model, column.get(), degridding, options);
@@ -174,13 +174,12 @@ void run(const PredictCommand& command) {
   if (summary.rows == 0)
     return say(fmt::format("{} has this prediction already; there were no rows left to do", target));
   const std::string verb = std::array{"wrote", "added to", "subtracted from"}[static_cast<int>(update.mode)];
-  say(fmt::format("{} {}: {}{} from {}, in {} on {} (computing {}, the file {})",
+  say(fmt::format("{} {}: {}{} from {}",
                   command.from ? fmt::format("{} {} and wrote", verb, *command.from) : verb, target,
                   rows_before > 0 ? "the last " : "", counted(summary.rows, "row"),
                   model_files.empty() ? counted(std::ssize(inputs.sky.sources), "source")
-                                      : counted(std::ssize(model.planes), "image"),
-                  format_duration(watch.seconds()), back_end(), format_duration(summary.computing_s),
-                  format_duration(summary.file_s)));
+                                      : counted(std::ssize(model.planes), "image")));
+  say_times(summary.times, watch);
 }
 
 }  // namespace fringekit::cli

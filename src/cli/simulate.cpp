@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <future>
 #include <map>
 
 #include "cli/commands.hpp"
@@ -135,10 +134,6 @@ std::string describe_beams(const std::vector<Beam>& beams) {
   return parts.empty() ? names[0] : fmt::format("{}", fmt::join(parts, ", "));
 }
 
-std::string describe_machine(const Ranks& ranks) {
-  return back_end() + (ranks.count() > 1 ? fmt::format(" with {} ranks", ranks.count()) : "");
-}
-
 void print_plan(const Job& job, const SimulationSummary& summary) {
   const Simulation& simulation = job.configuration.simulation;
   const Observation& observation = simulation.observation;
@@ -156,10 +151,10 @@ void print_plan(const Job& job, const SimulationSummary& summary) {
              counted(summary.rows, "row"), format_bytes(summary.output_bytes), precision_name(job.options.precision));
   fmt::print("memory       {}, in {}\n", format_bytes(summary.memory_bytes), counted(summary.blocks, "block"));
   fmt::print("time         roughly {} on {}\n", format_duration(summary.estimated_s),
-             describe_machine(job.options.ranks));
+             describe_machine());
 }
 
-void report(const Job& job, const SimulationSummary& summary, double starting_s, double total_s) {
+void report(const Job& job, const SimulationSummary& summary, const Stopwatch& watch) {
   if (summary.blocks_kept == summary.blocks)
     return say(job.describe_outputs() + ": whole; nothing was left to compute");
   const std::string kept =
@@ -167,25 +162,16 @@ void report(const Job& job, const SimulationSummary& summary, double starting_s,
                               : "";
   say(fmt::format("wrote {}: {} of {} from {}{}", job.describe_outputs(), counted(summary.rows, "row"),
                   counted(summary.channels, "channel"), counted(summary.sources_above_horizon, "source"), kept));
-  const RunTimes& times = summary.times;
-  say(fmt::format(
-      "took {:.2f} s on {}: starting and reading {:.2f}, preparing {:.2f}, computing {:.2f}, copying {:.2f}, "
-      "and meanwhile writing {:.2f}",
-      total_s, describe_machine(job.options.ranks), starting_s, times.preparing_s, times.computing_s, times.copying_s,
-      times.writing_s));
+  say_times(summary.times, watch);
 }
 
 }  // namespace
 
 void run(const SimulateCommand& command) {
   const Stopwatch watch;
-  // A GPU takes as long to start as large inputs take to read.
-  auto reading = std::async(std::launch::async, [&] { return Job(command); });
   std::optional<Runtime> runtime;
-  if (!command.dry_run) runtime.emplace();
-  Job job = reading.get();
-  const double starting_s = watch.seconds();
-
+  if (!command.dry_run) runtime.emplace(Runtime::Start::when_needed);
+  Job job(command);
   require_same_inputs(job.options.ranks, job.provenance);
   if (job.restart.resume) take_up_first_revision(job, runtime.has_value());
   job.configuration.simulation.history = job.history();
@@ -204,7 +190,7 @@ void run(const SimulateCommand& command) {
   job.options.progress = stopping_on_signal(show_progress("simulating"), "repeat the command with --resume to go on");
   const SimulationSummary summary =
       simulate_in_parts(simulation, job.parts, std::bind_front(&Outputs::take, &outputs), job.options, check_outputs);
-  report(job, summary, starting_s, watch.seconds());
+  report(job, summary, watch);
 }
 
 }  // namespace fringekit::cli

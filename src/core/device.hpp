@@ -25,6 +25,23 @@ inline void check_device(cudaError_t result, const char* what) {
 /// A vendor's calls work on the current device, which need not be the instance's.
 inline void select_device(const DeviceExec& exec) { check_device(cudaSetDevice(exec.cuda_device()), "cudaSetDevice"); }
 
+/// Has the driver start, which takes a while, and with `first_device` that device too. Any thread may call it.
+/// Kokkos reports a failure when it starts.
+inline void warm_up_device(bool first_device) {
+  int devices = 0;
+  if (cudaGetDeviceCount(&devices) == cudaSuccess && (first_device || devices == 1))
+    static_cast<void>(cudaFree(nullptr));
+}
+
+/// Memory that cannot be pinned is only slower to copy.
+inline bool pin_pages(void* first, std::size_t bytes) {
+  const bool pinned = cudaHostRegister(first, bytes, cudaHostRegisterPortable) == cudaSuccess;
+  if (!pinned) static_cast<void>(cudaGetLastError());
+  return pinned;
+}
+
+inline void unpin_pages(void* first) { static_cast<void>(cudaHostUnregister(first)); }
+
 inline int multiprocessors(const DeviceExec& exec) { return exec.cuda_device_prop().multiProcessorCount; }
 
 inline std::optional<Index> free_device_bytes(const DeviceExec& exec) {
@@ -45,6 +62,19 @@ inline void check_device(hipError_t result, const char* what) {
 }
 
 inline void select_device(const DeviceExec& exec) { check_device(hipSetDevice(exec.hip_device()), "hipSetDevice"); }
+
+inline void warm_up_device(bool first_device) {
+  int devices = 0;
+  if (hipGetDeviceCount(&devices) == hipSuccess && (first_device || devices == 1)) static_cast<void>(hipFree(nullptr));
+}
+
+inline bool pin_pages(void* first, std::size_t bytes) {
+  const bool pinned = hipHostRegister(first, bytes, hipHostRegisterPortable) == hipSuccess;
+  if (!pinned) static_cast<void>(hipGetLastError());
+  return pinned;
+}
+
+inline void unpin_pages(void* first) { static_cast<void>(hipHostUnregister(first)); }
 
 inline int multiprocessors(const DeviceExec& exec) { return exec.hip_device_prop().multiProcessorCount; }
 
@@ -80,6 +110,12 @@ inline std::optional<Index> free_device_bytes(const DeviceExec& exec) {
 inline constexpr int device_wave_lanes = 1;
 inline constexpr const char* fft_library = "FFTW";
 
+#endif
+
+#if !defined(KOKKOS_ENABLE_CUDA) && !defined(KOKKOS_ENABLE_HIP)
+inline void warm_up_device(bool /*first_device*/) {}
+inline bool pin_pages(void* /*first*/, std::size_t /*bytes*/) { return false; }
+inline void unpin_pages(void* /*first*/) {}
 #endif
 
 /// A CPU has no memory of its own.

@@ -47,4 +47,15 @@ struct PlacedAntenna {
   bool blind;                ///< It sees nothing, as its target has set.
 };
 
+/// A row of visibilities. It is summed with its lower antenna first, whichever comes first in the row.
+struct Baseline {
+  Triple uvw_m;       ///< The lower antenna less the higher, in the polar frame.
+  double turn_rad;    ///< Of the Earth while the row is averaged.
+  double plane_m[2];  ///< Its u and v about the row's own phase centre.
+  std::int32_t lower;
+  std::int32_t higher;
+  std::int32_t place;  ///< Among the rows of its block.
+  bool higher_first;
+};
+
 }  // namespace fringekit::detail

@@ -28,11 +28,12 @@ class NoiseWeights {
   /// That of a baseline of two of the most sensitive antennas, in their best channel.
   double largest() const;
 
- private:
+  /// A weight is the product of this for its two antennas.
   double root(std::int64_t antenna, std::int64_t channel) const {
     return roots_[(antennas_ > 1 ? antenna * channels_ : 0) + (channels_ > 1 ? channel : 0)];
   }
 
+ private:
   std::int64_t antennas_ = 1;
   std::int64_t channels_ = 1;
   std::vector<double> roots_{1};  // One over sigma, as (antenna, channel).

@@ -9,7 +9,7 @@
 #include "fringekit/core/error.hpp"
 #include "model/host_limits.hpp"
 #include "pipeline/launch.hpp"
-#include "pipeline/threads.hpp"
+#include "stream/cores.hpp"
 
 namespace fringekit {
 namespace detail {

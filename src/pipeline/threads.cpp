@@ -10,6 +10,7 @@
 #include "fringekit/core/types.hpp"
 #include "model/host_limits.hpp"
 #include "pipeline/launch.hpp"
+#include "stream/cores.hpp"
 
 #ifdef KOKKOS_ENABLE_OPENMP
 #include <omp.h>
@@ -87,22 +88,6 @@ void start_kokkos() {
   Kokkos::initialize(settings);
   unbind_on_shared_cores(threads);
   keep_waits_short(threads);
-}
-
-std::vector<int> usable_cores() {
-#ifdef KOKKOS_ENABLE_OPENMP
-  // With OMP_PROC_BIND or OMP_PLACES, OpenMP has already bound this thread to the first of its places.
-  if (omp_get_num_places() > 0) {
-    std::vector<int> usable(most_cores);
-    for (int place = 0; place < omp_get_num_places(); ++place) {
-      std::vector<int> cores(omp_get_place_num_procs(place));
-      omp_get_place_proc_ids(place, cores.data());
-      for (const int core : cores) usable.at(core) = 1;
-    }
-    return usable;
-  }
-#endif
-  return allowed_cores();
 }
 
 }  // namespace fringekit::detail

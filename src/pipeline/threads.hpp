@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 namespace fringekit::detail {
 
 /// The threads that this process computes with on a CPU: as many as KOKKOS_NUM_THREADS or OMP_NUM_THREADS asks for, or
@@ -10,8 +8,5 @@ int host_threads();
 
 /// Initialises Kokkos with that many.
 void start_kokkos();
-
-/// For each of `most_cores`, 1 if this process's threads may run there, or else 0.
-std::vector<int> usable_cores();
 
 }  // namespace fringekit::detail

@@ -162,15 +162,12 @@ struct SumChannels {
   KOKKOS_FORCEINLINE_FUNCTION Baselines baselines_from(Index first_row) const {
     Baselines baselines;
     for (int lane = 0; lane < lanes; ++lane) {
-      const Index row = math::min(first_row + lane, job.rows - 1);
-      Triple uvw_m;
-      for (int k = 0; k < 3; ++k) {
-        uvw_m[k] = job.antenna_uvw_m[3 * job.antenna1[row] + k] - job.antenna_uvw_m[3 * job.antenna2[row] + k];
-      }
+      const Baseline& row = job.baselines[math::min(first_row + lane, job.rows - 1)];
+      const Triple uvw_m = row.uvw_m;
       const Triple motion = cross_product({{0, job.declination.cos, job.declination.sin}}, uvw_m);
       for (int k = 0; k < 3; ++k) {
         baselines.uvw_m[k][lane] = uvw_m[k];
-        baselines.sweep_m[k][lane] = motion[k] * job.smearing_turn_rad;
+        baselines.sweep_m[k][lane] = motion[k] * row.turn_rad;
       }
     }
     return baselines;
@@ -183,14 +180,15 @@ struct SumChannels {
     return {channels, {below, above}, {ratio(below), ratio(above)}, ratio(channels.first), ratio(channels.step)};
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION void store(const Sums& sums, Index part, Index first_channel, Index first_row) const {
+  KOKKOS_FORCEINLINE_FUNCTION void store(const Sums& sums, Index partial, Index first_channel, Index first_row) const {
     FRINGEKIT_UNROLL
     for (int channel = 0; channel < size; ++channel) {
       const Index slot = first_channel + channel - job.channels.first;
       if (slot < 0 || slot >= job.channels.count) continue;
       FRINGEKIT_UNROLL
       for (int k = 0; k < Stokes; ++k) {
-        Complex<Real>* const line = job.sums + ((part * job.channels.count + slot) * Stokes + k) * job.rows + first_row;
+        Complex<Real>* const line =
+            job.sums + ((partial * job.channels.count + slot) * Stokes + k) * job.rows + first_row;
         for (int lane = 0; lane < lanes && first_row + lane < job.rows; ++lane) {
           const Complex<Real> sum(sums[channel][2 * k][lane], sums[channel][2 * k + 1][lane]);
           line[lane] = job.adds ? line[lane] + sum : sum;
@@ -202,14 +200,14 @@ struct SumChannels {
   KOKKOS_FUNCTION void operator()(Index item) const {
     const Index first_row = item % batches * lanes;
     const Index nth_group = item / batches % groups.count;
-    const Index part = item / batches / groups.count;
+    const Index partial = item / batches / groups.count;
     const Index first_channel = (groups.first + nth_group) * size;
     const Baselines baselines = baselines_from(first_row);
     const Group group = group_from(first_channel);
 
     const Word* const table = reinterpret_cast<const Word*>(job.brightness) + nth_group * job.source_count * words;
-    const auto end = static_cast<int>(job.source_count * (part + 1) / job.parts);
-    auto source = static_cast<int>(job.source_count * part / job.parts);
+    const auto end = static_cast<int>(job.source_count * (partial + 1) / job.partial_sums);
+    auto source = static_cast<int>(job.source_count * partial / job.partial_sums);
     Sums sums = {};
 #ifdef FRINGEKIT_HAS_DEVICE
     add_one_by_one(sums, baselines, group, table, source, end);
@@ -217,7 +215,7 @@ struct SumChannels {
     for (; source + 8 <= end; source += 8) add_together<8>(sums, baselines, group, table, source);
     for (; source < end; ++source) add_together<1>(sums, baselines, group, table, source);
 #endif
-    store(sums, part, first_channel, first_row);
+    store(sums, partial, first_channel, first_row);
   }
 };
 
@@ -226,8 +224,8 @@ void launch(const Exec& exec, const ChannelSumJob<Real>& job) {
   using Kernel = SumChannels<Real, Stokes, Gaussian>;
   const Kernel kernel{job, groups_of(job.channels, Kernel::size), ceil_div(job.rows, Kernel::lanes)};
   using Policy = Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>, TeamBounds<128, 2>>;
-  Kokkos::parallel_for("fringekit::simulate::channel_sums",
-                       Policy(exec, 0, job.parts * kernel.groups.count * kernel.batches), kernel);
+  Kokkos::parallel_for("fringekit::channel_sums",
+                       Policy(exec, 0, job.partial_sums * kernel.groups.count * kernel.batches), kernel);
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-// The sum over sources where every antenna has the same beam, so that it is part of the brightness. No Jones term is
+// The sum over sources where every antenna has the same beam, so that it is partial of the brightness. No Jones term is
 // made: a baseline steps its phase and its time smearing from channel to channel.
 
 #include "core/phasors.hpp"
@@ -15,13 +15,11 @@ inline constexpr int channel_group = is_single<Real> ? 16 : 8;
 
 template <class Real>
 struct ChannelSumJob {
-  const double* antenna_uvw_m;  ///< (antenna, 3), in the polar frame, as are the sources.
-  const std::int32_t* antenna1;
-  const std::int32_t* antenna2;
+  const Baseline* baselines;
   Index rows;
 
-  const PlacedSource* sources;
-  const double* gaussian_abc;  ///< (source, 3), or null for points.
+  const PlacedSource* sources;  ///< In the polar frame.
+  const double* gaussian_abc;   ///< (source, 3), or null for points.
   int source_count;
   int stokes_count;  ///< 1 or 4.
 
@@ -32,12 +30,11 @@ struct ChannelSumJob {
   ChannelGrid band;
   IndexRun channels;
   double smearing_width_per_m;  ///< The bandwidth over c.
-  double smearing_turn_rad;     ///< Of the Earth.
   math::SinCos<double> declination;
 
-  int parts;            ///< Each takes a range of the sources.
+  int partial_sums;     ///< Each takes a range of the sources.
   bool adds;            ///< To the sums that are there, rather than starting them.
-  Complex<Real>* sums;  ///< (part, channel, Stokes, row).
+  Complex<Real>* sums;  ///< (partial, channel, Stokes, row).
 };
 
 template <class Real>

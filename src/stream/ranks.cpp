@@ -118,9 +118,9 @@ void scatter(const Ranks& ranks, int leaders, const Buffers& own, const std::fun
   lead(ranks, leaders, prepare, {}, [&](Bytes bytes, int to) { all->send(bytes, to); });
 }
 
-std::launch launch_policy(const Ranks& ranks) {
+bool allows_threads(const Ranks& ranks) {
   const Communicator* const all = Communicator::of(ranks);
-  return all == nullptr || all->allows_threads() ? std::launch::async : std::launch::deferred;
+  return all == nullptr || all->allows_threads();
 }
 
 }  // namespace detail

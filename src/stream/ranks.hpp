@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <future>
 #include <memory>
 #include <span>
 #include <string>
@@ -31,8 +30,8 @@ void gather(const Ranks& ranks, int leaders, const Buffers& own, const std::func
 /// The other way: each follower's `own` buffers are filled from what `prepare` gives for it on its leader.
 void scatter(const Ranks& ranks, int leaders, const Buffers& own, const std::function<Buffers(int rank)>& prepare);
 
-/// How to start a task that calls these: on a thread of its own, if MPI allows that.
-std::launch launch_policy(const Ranks& ranks);
+/// Whether MPI lets another thread make these calls.
+bool allows_threads(const Ranks& ranks);
 
 /// MPI's own operations, which know nothing of failure.
 class Communicator {

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <utility>
 
 #include "astro/mount.hpp"
 #include "fringekit/astro/projection.hpp"
 #include "fringekit/astro/time.hpp"
+#include "stream/antenna_uvw.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -16,6 +19,64 @@ bool is_during(const Observation& observation, const JulianDate& time) {
   return since_s >= 0 && since_s <= static_cast<double>(observation.times) * observation.integration_s;
 }
 
+/// Follows the runs of consecutive rows that share a time.
+class TimeRuns {
+ public:
+  /// With 0 antennas, no time is regular.
+  explicit TimeRuns(std::size_t antennas) : antennas_(antennas) {}
+
+  /// Returns whether the row starts a run.
+  bool add(const VisibilityRow& row) {
+    const bool starts = runs_ == 0 || !is_same_time(row.time, time_);
+    if (starts) {
+      end_run();
+      time_ = row.time;
+      ++runs_;
+    }
+    longest_run_ = std::max(longest_run_, ++run_rows_);
+    // Past twice the array's pairs of antennas, the rows are not one integration of it, and are not worth holding.
+    const auto [lower, higher] = std::minmax(row.antenna1, row.antenna2);
+    is_solvable_ =
+        is_solvable_ && lower >= 0 && std::cmp_less(higher, antennas_) && rows_.size() <= antennas_ * (antennas_ + 1);
+    if (is_solvable_ && is_placed(row)) rows_.push_back(row);
+    return starts;
+  }
+
+  void finish(RowSummary& summary) {
+    end_run();
+    for (const auto& [key, uvw_m] : antenna_uvw_m_) {
+      summary.times.push_back({key.first, key.second});
+      if (uvw_m.empty()) continue;
+      summary.regular_times.push_back(summary.times.back());
+      summary.antenna_uvw_m.insert(summary.antenna_uvw_m.end(), uvw_m.begin(), uvw_m.end());
+    }
+    std::ranges::stable_sort(summary.times, {}, [](const JulianDate& time) { return time.day + time.fraction; });
+    summary.in_time_order = runs_ <= 2 * std::ssize(summary.times);
+    summary.rows_per_time = longest_run_;
+  }
+
+ private:
+  void end_run() {
+    if (runs_ > 0) {
+      // A time that comes again has rows which its first run did not show.
+      const auto [entry, is_new] = antenna_uvw_m_.try_emplace(key_of_time(time_));
+      entry->second = is_new && is_solvable_ ? solve_antenna_uvw(rows_, antennas_) : std::vector<Vector3>();
+    }
+    rows_.clear();
+    run_rows_ = 0;
+    is_solvable_ = true;
+  }
+
+  std::size_t antennas_;
+  std::map<std::pair<double, double>, std::vector<Vector3>> antenna_uvw_m_;
+  std::int64_t runs_ = 0;
+  std::int64_t longest_run_ = 0;
+  JulianDate time_;
+  std::int64_t run_rows_ = 0;
+  bool is_solvable_ = true;
+  std::vector<VisibilityRow> rows_;
+};
+
 }  // namespace
 
 EarthTracker::EarthTracker(const VisibilityHeader& header) : EarthTracker(header, header.phase_centre) {}
@@ -24,30 +85,24 @@ EarthTracker::EarthTracker(const VisibilityHeader& header, const std::optional<D
     : header_(header), centre_(centre), site_(site_axes(header.telescope.centre_itrf_m)) {}
 
 const EarthAxes& EarthTracker::at(const JulianDate& time) {
-  const auto [entry, is_new] = known_.try_emplace({time.day, time.fraction});
-  if (is_new) {
+  return known_.at(time, [&] {
     const Axes uvw =
         centre_ ? ObserverFrame(time, header_.earth, header_.telescope.centre_itrf_m).uvw_axes(*centre_) : site_;
-    entry->second = {uvw, project(uvw, site_.z), project(uvw, {0, 0, 1})};
-  }
-  return entry->second;
+    return EarthAxes{uvw, project(uvw, site_.z), project(uvw, {0, 0, 1})};
+  });
 }
 
-std::vector<JulianDate> EarthTracker::times() const {
-  std::vector<JulianDate> times;
-  times.reserve(known_.size());
-  for (const auto& [time, axes] : known_) times.push_back({time.first, time.second});
-  std::stable_sort(times.begin(), times.end(),
-                   [](const JulianDate& a, const JulianDate& b) { return a.day + a.fraction < b.day + b.fraction; });
-  return times;
+std::span<const Vector3> RowSummary::antenna_uvw_at(const JulianDate& time) const {
+  const auto found = std::ranges::lower_bound(regular_times, key_of_time(time), {}, key_of_time);
+  if (found == regular_times.end() || !is_same_time(*found, time)) return {};
+  return std::span(antenna_uvw_m).subspan((found - regular_times.begin()) * has_rows.size(), has_rows.size());
 }
 
-RowSummary summarise_rows(VisibilitySource& source, const VisibilityHeader& header) {
-  constexpr std::int64_t rows_at_once = 1 << 13;
+RowSummary summarise_rows(VisibilitySource& source, const VisibilityHeader& header, bool solves_antennas) {
   const std::vector<Antenna>& antennas = header.telescope.antennas;
-  RowSummary survey;
-  survey.header = &header;
-  survey.has_rows.resize(antennas.size());
+  RowSummary summary;
+  summary.header = &header;
+  summary.has_rows.resize(antennas.size());
   const Vector3 pointing = header.phase_centre && header.pointing
                                ? direction_cosines(*header.pointing, *header.phase_centre)
                                : Vector3{0, 0, 1};
@@ -58,42 +113,28 @@ RowSummary summarise_rows(VisibilitySource& source, const VisibilityHeader& head
   double lowest_sine = 1, longest_squared = 0;
   const auto look_from = [&](const Vector3& zenith) {
     lowest_sine = std::min(lowest_sine, zenith[2]);
-    (dot(zenith, pointing) > 0 ? survey.pointing_rises : survey.pointing_sets) = true;
+    (dot(zenith, pointing) > 0 ? summary.pointing_rises : summary.pointing_sets) = true;
   };
   EarthTracker earth(header);
-  const EarthAxes* axes = nullptr;
-  JulianDate time;
-  std::int64_t changes_of_time = 0;
-  std::vector<VisibilityRow> rows;
-  for (std::int64_t first = 0; first < header.rows; first += rows_at_once) {
-    source.read_rows(first, std::min(rows_at_once, header.rows - first), rows);
-    for (const VisibilityRow& row : rows) {
-      if (axes == nullptr || row.time.day != time.day || row.time.fraction != time.fraction) {
-        time = row.time;
-        axes = &earth.at(time);
-        ++changes_of_time;
-        if (!far_apart) look_from(axes->zenith);
-      }
-      for (const std::int32_t antenna : {row.antenna1, row.antenna2}) {
-        // A caller's own source need not list its antennas, which only a beam looks up.
-        if (antenna < 0 || antenna >= std::ssize(antennas)) continue;
-        survey.has_rows[antenna] = 1;
-        if (far_apart) look_from(project(axes->uvw, own_zeniths[antenna]));
-      }
-      survey.shortest_integration_s = std::min(survey.shortest_integration_s, row.integration_s);
-      survey.longest_integration_s = std::max(survey.longest_integration_s, row.integration_s);
-      if (std::isfinite(row.uvw_m[0] + row.uvw_m[1] + row.uvw_m[2])) {
-        longest_squared = std::max(longest_squared, dot(row.uvw_m, row.uvw_m));
-      } else {
-        ++survey.unplaced_rows;
-      }
+  TimeRuns times(solves_antennas ? antennas.size() : 0);
+  for_each_row(source, 0, header.rows, [&](const VisibilityRow& row) {
+    if (times.add(row) && !far_apart) look_from(earth.at(row.time).zenith);
+    for (const std::int32_t antenna : {row.antenna1, row.antenna2}) {
+      // A caller's own source need not list its antennas, which only a beam looks up.
+      if (antenna < 0 || antenna >= std::ssize(antennas)) continue;
+      summary.has_rows[antenna] = 1;
+      if (far_apart) look_from(project(earth.at(row.time).uvw, own_zeniths[antenna]));
     }
-  }
-  survey.times = earth.times();
-  survey.in_time_order = changes_of_time <= 2 * std::ssize(survey.times);
-  survey.longest_baseline_m = std::sqrt(longest_squared);
-  survey.lowest_altitude_rad = std::asin(std::max(lowest_sine, -1.0));
-  return survey;
+    summary.has_autocorrelations = summary.has_autocorrelations || row.antenna1 == row.antenna2;
+    summary.shortest_integration_s = std::min(summary.shortest_integration_s, row.integration_s);
+    summary.longest_integration_s = std::max(summary.longest_integration_s, row.integration_s);
+    longest_squared = std::max(longest_squared, dot(usable_uvw_m(row), usable_uvw_m(row)));
+    if (!is_placed(row)) ++summary.unplaced_rows;
+  });
+  times.finish(summary);
+  summary.longest_baseline_m = std::sqrt(longest_squared);
+  summary.lowest_altitude_rad = std::asin(std::max(lowest_sine, -1.0));
+  return summary;
 }
 
 void settle_horizon(std::vector<RowSummary>& parts, const Observation* simulated) {

@@ -9,24 +9,37 @@
 
 namespace fringekit::detail {
 
+/// The execution space that whole runs use.
+using RunExec = Kokkos::DefaultExecutionSpace;
+
 inline Triple to_triple(const Vector3& vector) { return {{vector[0], vector[1], vector[2]}}; }
 
 inline Triad to_triad(const Axes& axes) { return {to_triple(axes.x), to_triple(axes.y), to_triple(axes.z)}; }
+
+/// Queues a copy of `count` values to the device.
+template <class T>
+void copy_to_device(const RunExec& exec, const T* from, Index count, T* to) {
+  if (count > 0) Kokkos::deep_copy(exec, Array<T*>(to, count), host_view(from, count));
+}
+
+/// Queues a copy of `count` values to the host.
+template <class T>
+void copy_to_host(const RunExec& exec, const T* from, Index count, T* to) {
+  if (count > 0) Kokkos::deep_copy(exec, host_view(to, count), Array<const T*>(from, count));
+}
 
 /// A flat array that the host fills and the device reads. The host's side must be left alone from `upload` until the
 /// instance has been fenced.
 template <class T>
 class StagedArray {
  public:
-  using Exec = Kokkos::DefaultExecutionSpace;
-
   StagedArray() = default;
-  StagedArray(const Exec& exec, const std::string& label, Index size)
-      : host_(size), device_(allocate<T*>(exec, "fringekit::simulate::" + label, size)) {}
+  StagedArray(const RunExec& exec, const std::string& label, Index size)
+      : host_(size), device_(allocate<T*>(exec, "fringekit::staged::" + label, size)) {}
 
   /// Uploads `values` once.
-  StagedArray(const Exec& exec, const std::string& label, std::vector<T> values)
-      : host_(std::move(values)), device_(allocate<T*>(exec, "fringekit::simulate::" + label, host_.size())) {
+  StagedArray(const RunExec& exec, const std::string& label, std::vector<T> values)
+      : host_(std::move(values)), device_(allocate<T*>(exec, "fringekit::staged::" + label, host_.size())) {
     upload_once(exec);
   }
 
@@ -37,13 +50,14 @@ class StagedArray {
   const T* host(Index offset = 0) const { return host_.data() + offset; }
   const T* device(Index offset = 0) const { return device_.data() + offset; }
 
-  void upload(const Exec& exec) const {
-    if (host_.empty()) return;
-    Kokkos::deep_copy(exec, device_, host_view(host_.data(), std::ssize(host_)));
+  /// Copies `count` values from `first` on.
+  void upload(const RunExec& exec, Index count, Index first = 0) const {
+    copy_to_device(exec, host(first), count, device_.data() + first);
   }
+  void upload(const RunExec& exec) const { upload(exec, std::ssize(host_)); }
 
   /// Uploads, waits, and frees the host's side.
-  void upload_once(const Exec& exec) {
+  void upload_once(const RunExec& exec) {
     upload(exec);
     exec.fence();
     host_ = std::vector<T>();
@@ -51,7 +65,7 @@ class StagedArray {
 
  private:
   std::vector<T> host_;
-  Array<T*, Exec> device_;
+  Array<T*> device_;
 };
 
 }  // namespace fringekit::detail

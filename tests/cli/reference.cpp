@@ -14,42 +14,6 @@ namespace {
 
 using Samples = std::vector<std::complex<double>>;
 
-class Memory : public VisibilitySink {
- public:
-  void begin(const VisibilityHeader& announced) override {
-    header = announced;
-    rows.resize(header.rows);
-    vis.assign(header.rows * header.frequency_hz.size() * header.correlations.size(), std::nan(""));
-  }
-  void write(const VisibilityBlock<float>& block) override { keep(block); }
-  void write(const VisibilityBlock<double>& block) override { keep(block); }
-  void finish() override {}
-
-  VisibilityHeader header;
-  std::vector<VisibilityRow> rows;
-  Samples vis;
-
- private:
-  template <class Real>
-  void keep(const VisibilityBlock<Real>& block) {
-    const auto [first_row, row_count, first_channel, channels] = block.range;
-    const std::int64_t width = std::ssize(header.correlations);
-    std::ranges::copy(block.rows, rows.begin() + first_row);
-    for (std::int64_t row = 0; row < row_count; ++row) {
-      std::copy_n(block.vis.begin() + row * channels * width, channels * width,
-                  vis.begin() + ((first_row + row) * std::ssize(header.frequency_hz) + first_channel) * width);
-    }
-  }
-};
-
-Memory observe(const Simulation& simulation, FloatWidth precision) {
-  Memory memory;
-  RunOptions options;
-  options.precision = precision;
-  simulate(simulation, memory, options);
-  return memory;
-}
-
 double relative_error(const Samples& got, const Samples& expected) {
   EXPECT_EQ(got.size(), expected.size());
   double error = 0;
@@ -61,15 +25,17 @@ double relative_error(const Samples& got, const Samples& expected) {
   return std::sqrt(error / norm);
 }
 
-void expect_same_rows(const Memory& got, const ReferenceFile& file) {
+void expect_same_rows(VisibilitySource& got, const ReferenceFile& file) {
+  std::vector<VisibilityRow> rows;
+  got.read_rows(0, got.header().rows, rows);
   const auto time_s = file.read("out/time");
   const auto antenna1 = file.read<std::int64_t>("out/antenna1");
   const auto antenna2 = file.read<std::int64_t>("out/antenna2");
   const auto uvw_m = file.read("out/uvw");
-  EXPECT_EQ(got.header.frequency_hz, file.read("out/frequency"));
-  ASSERT_EQ(got.rows.size(), time_s.size());
+  EXPECT_EQ(got.header().frequency_hz, file.read("out/frequency"));
+  ASSERT_EQ(rows.size(), time_s.size());
   for (std::size_t k = 0; k < time_s.size(); ++k) {
-    const VisibilityRow& row = got.rows[k];
+    const VisibilityRow& row = rows[k];
     ASSERT_EQ(row.antenna1, antenna1[k]) << "row " << k;
     ASSERT_EQ(row.antenna2, antenna2[k]) << "row " << k;
     ASSERT_NEAR((row.time.day - 2400000.5 + row.time.fraction) * 86400, time_s[k], 1e-5) << "row " << k;
@@ -98,15 +64,19 @@ void check_observation(const ReferenceFile& file) {
   const std::filesystem::path folder = file.path().parent_path();
   Simulation simulation = read_configuration(folder / "settings.ini", {}).simulation;
   const auto expected = file.read<std::complex<double>>("out/vis_double");
+  MemoryVisibilities<double> got;
+  const auto error_in = [&](FloatWidth precision) {
+    simulate(simulation, got, {precision, 0, {}});
+    return relative_error(got.vis(), expected);
+  };
   if (folder.filename() == "rm_with_spectrum") {
-    EXPECT_GT(relative_error(observe(simulation, FloatWidth::double_precision).vis, expected), 0.01);
+    EXPECT_GT(error_in(FloatWidth::double_precision), 0.01);
     simulation.sky = with_oskar_fault(simulation.sky);
   }
   for (const auto& [precision, name, tolerance] :
        {std::tuple{FloatWidth::double_precision, "double", 1e-6}, {FloatWidth::single_precision, "single", 2e-4}}) {
-    const Memory got = observe(simulation, precision);
+    const double error = error_in(precision);
     expect_same_rows(got, file);
-    const double error = relative_error(got.vis, expected);
     EXPECT_LT(error, tolerance) << "in " << name << " precision";
     testing::Test::RecordProperty(name, testing::PrintToString(error));
   }

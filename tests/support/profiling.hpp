@@ -19,12 +19,14 @@ class ProfilingLog {
     Kokkos::Tools::Experimental::set_allocate_data_callback(allocated);
     Kokkos::Tools::Experimental::set_deallocate_data_callback(freed);
     Kokkos::Tools::Experimental::set_begin_parallel_for_callback(launched);
+    Kokkos::Tools::Experimental::set_begin_deep_copy_callback(copied);
   }
 
   ~ProfilingLog() {
     Kokkos::Tools::Experimental::set_allocate_data_callback(nullptr);
     Kokkos::Tools::Experimental::set_deallocate_data_callback(nullptr);
     Kokkos::Tools::Experimental::set_begin_parallel_for_callback(nullptr);
+    Kokkos::Tools::Experimental::set_begin_deep_copy_callback(nullptr);
   }
 
   ProfilingLog(const ProfilingLog&) = delete;
@@ -33,6 +35,8 @@ class ProfilingLog {
   /// Freed or not.
   std::int64_t bytes_allocated() const { return record_.total; }
   std::int64_t peak_bytes() const { return record_.peak; }
+  /// Copied to anywhere but the Views that were recorded, and so to the host.
+  std::int64_t bytes_copied_out() const { return record_.copied_out; }
   const std::vector<std::string>& kernels() const { return record_.kernels; }
 
  private:
@@ -41,6 +45,7 @@ class ProfilingLog {
     std::int64_t total = 0;
     std::int64_t held = 0;
     std::int64_t peak = 0;
+    std::int64_t copied_out = 0;
     std::vector<std::string> kernels;
   };
 
@@ -56,6 +61,17 @@ class ProfilingLog {
   static void freed(Kokkos::Tools::SpaceHandle, const char*, const void* address, std::uint64_t) {
     current->held -= current->live[address];
     current->live.erase(address);
+  }
+
+  static void copied(Kokkos::Tools::SpaceHandle, const char*, const void* to, Kokkos::Tools::SpaceHandle, const char*,
+                     const void*, std::uint64_t bytes) {
+    const auto holds = [&](const auto& view) {
+      // Some versions report an allocation from its header, and others from its first value.
+      constexpr std::int64_t header_bytes = 256;
+      const std::int64_t offset = reinterpret_cast<std::intptr_t>(to) - reinterpret_cast<std::intptr_t>(view.first);
+      return offset >= 0 && offset < view.second + header_bytes;
+    };
+    if (std::ranges::none_of(current->live, holds)) current->copied_out += static_cast<std::int64_t>(bytes);
   }
 
   static void launched(const char* label, std::uint32_t, std::uint64_t*) { current->kernels.emplace_back(label); }

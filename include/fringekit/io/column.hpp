@@ -11,8 +11,6 @@
 
 namespace fringekit {
 
-enum class ColumnMode { write, add, subtract };
-
 /// What to do about an earlier run on the column.
 enum class EarlierRun {
   refuse,  ///< An unfinished one is an error.

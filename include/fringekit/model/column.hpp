@@ -8,6 +8,9 @@
 
 namespace fringekit {
 
+/// What is done with a model's visibilities.
+enum class ColumnMode { write, add, subtract };
+
 /// A column of an existing file, which takes a model's visibilities. Nothing in the file changes before `begin`.
 class ModelColumn {
  public:

@@ -30,6 +30,10 @@ struct SkyPredictionSettings {
   bool beam_at_phase_centre = false;
 };
 
+/// The settings with which `predict` gives the simulation's own visibilities, without their noise, for a file or arrays
+/// that have its antennas in its order.
+SkyPredictionSettings instrument_of(const Simulation& simulation);
+
 struct ImagePredictionSettings {
   /// Of the relative L2 error against the direct sum. The default is 1e-5 in single precision and 1e-10 in double.
   std::optional<double> tolerance;

@@ -1,32 +1,17 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "fringekit/imaging/weighting.hpp"
 #include "fringekit/model/image.hpp"
-#include "fringekit/model/visibilities.hpp"
+#include "fringekit/model/image_settings.hpp"
+#include "fringekit/model/visibility_arrays.hpp"
 #include "fringekit/pipeline/runtime.hpp"
 
 namespace fringekit {
-
-struct ImageSettings {
-  std::int64_t size = 0;  ///< Pixels on a side; even. 0 covers the primary beam.
-  double pixel_rad = 0;   ///< 0 puts four pixels across the finest fringe.
-  Weighting weighting{};
-  std::vector<Correlation> stokes{Correlation::i};  ///< Evenly spaced among I, Q, U and V, in that order.
-  /// Overrides the headers' own, unless it is `unknown`.
-  PolarisationFrame polarisation_frame = PolarisationFrame::unknown;
-  std::int64_t channels_per_plane = 0;  ///< Makes a cube. 0 makes one plane of all channels.
-  double min_frequency_hz = 0;          ///< Channels whose centres lie outside these two are left out.
-  double max_frequency_hz = std::numeric_limits<double>::infinity();
-  double tolerance = 1e-4;    ///< Of the relative L2 error against the direct sum.
-  bool w_projection = false;  ///< In place of the Gridder. It is good to a few percent, whatever the tolerance.
-  bool psf = false;           ///< Whether to return the point-spread function. The beam is fitted anyway.
-};
 
 struct ImagePlan {
   std::int64_t size = 0;
@@ -41,6 +26,8 @@ struct ImageResult {
   std::optional<SkyImage> psf;  ///< One for each channel, which serves every Stokes parameter.
   std::int64_t samples_used = 0;
   std::int64_t samples_off_grid = 0;  ///< Dropped because the pixels are too large for their baseline.
+  double peak = 0;                    ///< The highest pixel of the first Stokes parameter.
+  RunTimes times{};
 };
 
 /// Makes those checks of `make_image` that need the rows but not their visibilities. Needs no running Kokkos.
@@ -52,6 +39,15 @@ ImagePlan plan_image(const std::vector<VisibilitySource*>& windows, const ImageS
 /// Throws InputError if nothing is left, or if the image does not fit the memory limit or the machine.
 ImageResult make_image(const std::vector<VisibilitySource*>& windows, const ImageSettings& settings,
                        const RunOptions& options = {});
+
+/// Images arrays on the host or the device, and does not change them.
+ImageResult make_image(const VisibilityArrays& arrays, const ImageSettings& settings, const RunOptions& options = {});
+
+/// As `make_image`, but the pixels go to `sink` as they are made and not into the result, so that a cube need not fit
+/// in memory. Only the first rank needs a sink, whose `write` is called on another thread. `check_plan` is called on
+/// every rank before any visibility is read, and may throw.
+ImageResult stream_image(const std::vector<VisibilitySource*>& windows, const ImageSettings& settings, ImageSink* sink,
+                         const RunOptions& options = {}, const std::function<void(const ImagePlan&)>& check_plan = {});
 
 inline ImageResult make_image(VisibilitySource& source, const ImageSettings& settings, const RunOptions& options = {}) {
   return make_image(std::vector{&source}, settings, options);

@@ -8,6 +8,7 @@
 #include "fringekit/model/image_model.hpp"
 #include "fringekit/model/prediction.hpp"
 #include "fringekit/model/sky.hpp"
+#include "fringekit/model/visibility_arrays.hpp"
 #include "fringekit/pipeline/runtime.hpp"
 #include "fringekit/pipeline/simulate.hpp"
 
@@ -15,8 +16,7 @@ namespace fringekit {
 
 struct PredictionSummary {
   std::int64_t rows = 0;  ///< That this run did, on all ranks.
-  double computing_s = 0;
-  double file_s = 0;  ///< Reading and writing, which go on beside the computing.
+  RunTimes times;
 };
 
 /// Gives `column` the visibilities of the rows that it has yet to take, in every field and window, from `begin` to
@@ -29,6 +29,13 @@ PredictionSummary predict(const Sky& sky, ModelColumn* column, const SkyPredicti
 /// The same by degridding, with no beam or smearing. The model need not be centred on a field.
 PredictionSummary predict(const ImageModel& model, ModelColumn* column, const ImagePredictionSettings& settings = {},
                           const RunOptions& options = {});
+
+/// Writes the model to arrays on the host or the device, adds it to them or subtracts it. Writing sets their header's
+/// polarisation frame; otherwise the model is turned to that frame.
+PredictionSummary predict(const Sky& sky, VisibilityArrays& arrays, ColumnMode mode,
+                          const SkyPredictionSettings& settings = {}, const RunOptions& options = {});
+PredictionSummary predict(const ImageModel& model, VisibilityArrays& arrays, ColumnMode mode,
+                          const ImagePredictionSettings& settings = {}, const RunOptions& options = {});
 
 inline PredictionSummary predict(const Sky& sky, ModelColumn& column, const SkyPredictionSettings& settings = {},
                                  const RunOptions& options = {}) {

@@ -6,14 +6,26 @@
 
 namespace fringekit {
 
-/// Keeps Kokkos running, for a program that does not start it itself. At most one may be made in a process.
+/// Keeps Kokkos running, for a program that does not start it itself. If Kokkos is running already, this does nothing.
 /// On a CPU it takes this process's share of the cores, unless OMP_NUM_THREADS sets a number of threads.
+/// Kokkos cannot start again once the Runtime that started it has been destroyed.
 class Runtime {
  public:
-  Runtime();
+  enum class Start {
+    now,
+    /// Kokkos starts when `simulate`, `predict`, `make_image` or `map_beam` first needs it, which must be on this
+    /// thread. A GPU then starts in the background, while the program reads and checks its inputs.
+    when_needed
+  };
+
+  Runtime() : Runtime(Start::now) {}
+  explicit Runtime(Start start);
   ~Runtime();
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
+
+ private:
+  bool owns_kokkos_;
 };
 
 struct BuildInfo {

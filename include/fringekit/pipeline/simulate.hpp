@@ -9,19 +9,10 @@
 
 #include "fringekit/model/beam_map.hpp"
 #include "fringekit/model/simulation.hpp"
-#include "fringekit/model/visibilities.hpp"
+#include "fringekit/model/visibility_arrays.hpp"
 #include "fringekit/pipeline/runtime.hpp"
 
 namespace fringekit {
-
-/// Where a run's time went. Writing goes on beside the rest, so the parts can add up to more than the whole.
-struct RunTimes {
-  double preparing_s = 0;  ///< Checks, uploads, and the sink's `begin`.
-  double computing_s = 0;
-  double copying_s = 0;  ///< From the device.
-  double writing_s = 0;  ///< In the sink's `write` and `finish`.
-  double total_s = 0;
-};
 
 struct SimulationSummary {
   std::int64_t rows = 0;
@@ -50,6 +41,13 @@ SimulationSummary check_simulation(const Simulation& simulation, const RunOption
 /// The sink's `write` is called on another thread, one block at a time, while the next block is computed.
 /// Of several ranks, only the first uses its sink.
 SimulationSummary simulate(const Simulation& simulation, VisibilitySink& sink, const RunOptions& options = {});
+
+/// The header of the simulation's visibilities, by which a caller can allocate arrays for them.
+VisibilityHeader simulation_header(const Simulation& simulation);
+
+/// Fills arrays on the host or the device, whose header gives them the shape of `simulation_header`, and replaces that
+/// header. They need weights if the noise differs between samples, and flags if any sample will be flagged.
+SimulationSummary simulate(const Simulation& simulation, VisibilityArrays& arrays, const RunOptions& options = {});
 
 using SinkMaker = std::function<std::unique_ptr<VisibilitySink>(std::int64_t part)>;
 

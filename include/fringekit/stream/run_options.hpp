@@ -1,21 +1,53 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
+#include <memory>
 
 #include "fringekit/model/visibilities.hpp"
 #include "fringekit/stream/ranks.hpp"
 
 namespace fringekit {
 
+namespace detail {
+struct Instance;
+}
+
+/// Holds a Kokkos execution-space instance, from `instance_of` in fringekit/stream/device.hpp.
+using ExecutionInstance = std::shared_ptr<const detail::Instance>;
+
 /// What every run of the pipeline takes.
 struct RunOptions {
+  /// Of the arithmetic, whatever the precision in which the samples are stored.
   FloatWidth precision = FloatWidth::single_precision;
-  /// Bounds the working memory, host and device together, of each rank.
-  std::int64_t max_memory_bytes = std::int64_t{2} << 30;
+  /// Bounds the working memory of each rank, host and device together. With 0, a run uses what a GPU has free, and on
+  /// the host 2 GiB, or 1 GiB more than the least that it needs.
+  std::int64_t max_memory_bytes = 0;
   /// Told the fraction done. An exception that it throws ends the run.
   std::function<void(double)> progress;
   Ranks ranks{};
+  /// The run queues all its work on this instance, and has waited for it when it returns. Null is the default instance.
+  ExecutionInstance instance{};
+};
+
+/// Where a run's time went. Reading and writing go on beside the rest, so the parts can add up to more than the whole.
+struct RunTimes {
+  double preparing_s = 0;  ///< Checks, the pass over the rows, starting the device, and the output's `begin`.
+  double computing_s = 0;
+  double copying_s = 0;  ///< Between the host and the device.
+  double writing_s = 0;
+  double total_s = 0;
+  double reading_s = 0;
+};
+
+class Stopwatch {
+ public:
+  /// Since it was made.
+  double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
 }  // namespace fringekit

@@ -35,14 +35,11 @@ RowGeometry::RowGeometry(const VisibilityHeader& header, const Direction& centre
 }
 
 const RowGeometry::Frames& RowGeometry::frames(const JulianDate& time) {
-  // Rows in baseline order go through all times again and again, so two days of seconds are kept.
-  constexpr std::size_t most_times = 2 * 86400;
-  const std::pair key{time.day, time.fraction};
-  if (const auto found = frames_.find(key); found != frames_.end()) return found->second;
-  if (frames_.size() >= most_times) frames_.clear();
-  const ObserverFrame observer(time, header_->earth, header_->telescope.centre_itrf_m);
-  const Axes centre = observer.uvw_axes(centre_);
-  return frames_[key] = {centre, header_->pointing ? observer.uvw_axes(*header_->pointing) : centre};
+  return frames_.at(time, [&] {
+    const ObserverFrame observer(time, header_->earth, header_->telescope.centre_itrf_m);
+    const Axes centre = observer.uvw_axes(centre_);
+    return Frames{centre, header_->pointing ? observer.uvw_axes(*header_->pointing) : centre};
+  });
 }
 
 double RowGeometry::angle_rad(std::int32_t index, const JulianDate& time) {

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <map>
-#include <utility>
 #include <vector>
 
+#include "astro/time_cache.hpp"
 #include "fringekit/astro/axes.hpp"
 #include "fringekit/model/visibilities.hpp"
 #include "operators/imaging/stokes.hpp"
@@ -50,7 +49,7 @@ class RowGeometry {
   StokesRecipe recipe_;
   Axes site_;
   std::vector<Axes> antenna_sites_;
-  std::map<std::pair<double, double>, Frames> frames_;  // By time, for rows in any order.
+  TimeCache<Frames> frames_;
 };
 
 /// The ICRS direction that is overhead at `time`.

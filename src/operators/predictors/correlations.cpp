@@ -4,6 +4,9 @@
 
 namespace fringekit::detail {
 
+namespace {
+
+/// Of I, Q, U and V.
 Mixture stokes_mixture(Correlation correlation) {
   constexpr std::complex<double> i(0, 1), minus_i(0, -1);
   // In the order of the enumeration.
@@ -21,6 +24,8 @@ Mixture stokes_mixture(Correlation correlation) {
                                               {0, 0, 0, 1}}};
   return mixtures[static_cast<std::size_t>(correlation)];
 }
+
+}  // namespace
 
 Mixture matrix_mixture(Correlation correlation, bool circular) {
   const Mixture wanted = stokes_mixture(correlation);

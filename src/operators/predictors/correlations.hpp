@@ -11,9 +11,6 @@ namespace fringekit::detail {
 /// A correlation as a sum of four others.
 using Mixture = std::array<std::complex<double>, 4>;
 
-/// Of I, Q, U and V.
-Mixture stokes_mixture(Correlation correlation);
-
 /// Of the elements of a matrix of linear or circular feeds. One of those feeds' own products takes its element exactly.
 Mixture matrix_mixture(Correlation correlation, bool circular);
 

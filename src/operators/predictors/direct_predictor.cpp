@@ -6,6 +6,8 @@
 #include "fringekit/astro/projection.hpp"
 #include "fringekit/predict/rows.hpp"
 #include "operators/predictors/correlation_mixer.hpp"
+#include "operators/predictors/correlations.hpp"
+#include "operators/predictors/sky_predictor.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -26,12 +28,13 @@ struct Batch {
 };
 
 template <class Real>
-class SkyPredictor final : public BlockPredictor<Real> {
+class DirectPredictor final : public SkyPredictor<Real> {
  public:
-  SkyPredictor(const Sky& sky, const SkyPredictionSettings& settings)
-      : settings_(settings),
+  DirectPredictor(const RunExec& exec, const Sky& sky, const SkyPredictionSettings& settings)
+      : exec_(exec),
+        settings_(settings),
         sources_(std::ssize(sky.sources)),
-        parts_(std::any_of(sky.sources.begin(), sky.sources.end(), is_polarised) ? 4 : 1) {
+        stokes_count_(std::any_of(sky.sources.begin(), sky.sources.end(), is_polarised) ? 4 : 1) {
     for (const Source& source : sky.sources) {
       const bool gaussian = source.shape.major_rad > 0, tabulated = !has_plain_spectrum(source);
       Batch<Real>& batch = batches_[(gaussian ? 1 : 0) + (tabulated ? 2 : 0)];
@@ -43,24 +46,26 @@ class SkyPredictor final : public BlockPredictor<Real> {
   }
 
   // A run that ends in an exception may leave work queued that reads these arrays.
-  ~SkyPredictor() override { exec_.fence(); }
+  ~DirectPredictor() override { exec_.fence(); }
 
-  BlockCosts plan(const RowSummary& part, Index memory_bytes) const override {
-    constexpr Index both_sides = 2, coordinate = sizeof(double);
+  PredictorCosts costs(const RowSummary& part, Index memory_bytes) const override {
+    constexpr MemoryUse both_sides{1, 1};
+    constexpr Index coordinate = sizeof(double);
     const Index channels = std::ssize(part.header->frequency_hz);
-    BlockCosts costs;
-    costs.fixed_bytes = RowPredictor<Real>::scratch_bytes({0, parts_ == 4});
+    PredictorCosts costs;
+    costs.fixed.device = RowPredictor<Real>::scratch_bytes({0, stokes_count_ == 4});
     for (const Batch<Real>& batch : batches_) {
-      costs.fixed_bytes += both_sides * (std::ssize(batch.sources) * (12 + batch.terms) * coordinate +
-                                         table_sources(batch, channels, memory_bytes) * table_row_bytes(channels));
+      costs.fixed =
+          costs.fixed + both_sides * (std::ssize(batch.sources) * (12 + batch.terms) * coordinate +
+                                      table_sources(batch, channels, memory_bytes) * table_row_bytes(channels));
     }
-    costs.row_bytes = DeviceBlock<Real>::row_bytes(*part.header) + 4 * channels * Index{sizeof(Complex<Real>)} +
-                      both_sides * 9 * coordinate;
+    costs.per_row = MemoryUse{0, 4 * channels * Index{sizeof(Complex<Real>)}} + both_sides * (9 * coordinate) +
+                    CorrelationMixer<Real>::row_bytes;
     costs.best_rows = best_block_rows(channels, sources_, Index{1} << 29);
     return costs;
   }
 
-  void start(const RowSummary& part, Index rows, Index memory_bytes) override {
+  void start(const RowSummary& part, const FrameChange& turning, Index rows, Index memory_bytes) override {
     const VisibilityHeader& header = *part.header;
     const Direction centre = header.phase_centre.value_or(Direction{});
     const bool same_field = part_ != nullptr && centre.ra_rad == centre_.ra_rad && centre.dec_rad == centre_.dec_rad;
@@ -68,31 +73,30 @@ class SkyPredictor final : public BlockPredictor<Real> {
     part_ = &part;
     channels_ = std::ssize(header.frequency_hz);
     earth_.emplace(header);
-    block_ = {};
     matrices_ = {};
-    if (!predictor_) predictor_.emplace(exec_, PredictorShape{0, parts_ == 4});
+    if (!predictor_) predictor_.emplace(exec_, PredictorShape{0, stokes_count_ == 4});
     if (!same_field) lowest_n_ = 1;
     for (Batch<Real>& batch : batches_) {
       if (!same_field) upload(batch, centre);
       batch.table = {};
       batch.table_sources = table_sources(batch, channels_, memory_bytes);
-      batch.table = {exec_, "fluxes", batch.table_sources * channels_ * parts_};
+      batch.table = {exec_, "fluxes", batch.table_sources * channels_ * stokes_count_};
       if (batch.tabulated && !in_pieces(batch)) tabulate(batch, 0, batch.table_sources);
     }
     frequency_hz_ = {exec_, "frequencies", header.frequency_hz};
     width_hz_ = {exec_, "channel_widths", header.channel_width_hz};
     coordinates_ = {exec_, "rows", 9 * rows};
     matrices_ = allocate<Complex<Real>*>(exec_, "fringekit::predict::matrices", 4 * rows * channels_);
-    const bool circular = has_circular_feeds(header);
-    instrument_.feed = circular ? Feed::circular : Feed::linear;
-    block_ = {exec_, header, rows, [circular](Correlation each) { return matrix_mixture(each, circular); }};
+    instrument_.feed = has_circular_feeds(header) ? Feed::circular : Feed::linear;
+    mixer_.emplace(exec_, part, turning, rows);
   }
 
-  void predict(std::span<const VisibilityRow> block_rows, std::span<std::complex<Real>> block_vis) override {
-    const Index count = std::ssize(block_rows);
-    const PredictionRows<> rows = load_rows(block_rows);
+  void add_to(const DeviceBlock<Real>& block, Real factor) override {
+    const Index count = std::ssize(block.rows);
+    const PredictionRows<> rows = load_rows(block.rows);
+    mixer_->load_rows(block.rows);
     const RowVisibilities<Real> vis(matrices_.data(), count, channels_, 2, 2);
-    Kokkos::deep_copy(exec_, vis, Complex<Real>());
+    clear_cells(exec_, vis.data(), static_cast<Index>(vis.size()));
     ChannelTerms<Real> terms;
     if (settings_.smearing) terms.width_hz = Frequencies<>(width_hz_.device(), channels_);
     for (Batch<Real>& batch : batches_) {
@@ -101,18 +105,16 @@ class SkyPredictor final : public BlockPredictor<Real> {
         const Index sources = std::min(most, all - first);
         if (in_pieces(batch)) tabulate(batch, first, sources);
         terms.flux_factor =
-            Array<const Real***>(batch.table.device(), batch.tabulated ? sources : 0, channels_, parts_);
+            Array<const Real***>(batch.table.device(), batch.tabulated ? sources : 0, channels_, stokes_count_);
         predictor_->predict(components(batch, first, sources), instrument_, rows,
                             Frequencies<>(frequency_hz_.device(), channels_), vis, terms);
       }
     }
-    block_.clear();
-    block_.add(matrices_.data(), count, 0, channels_);
-    block_.copy_to(block_vis);
+    mixer_->add_matrices(matrices_.data(), factor, block);
   }
 
  private:
-  Index table_row_bytes(Index channels) const { return channels * parts_ * Index{sizeof(Real)}; }
+  Index table_row_bytes(Index channels) const { return channels * stokes_count_ * Index{sizeof(Real)}; }
 
   /// The two tables, each held on both sides, take up to half of the memory.
   Index table_sources(const Batch<Real>& batch, Index channels, Index memory_bytes) const {
@@ -139,7 +141,7 @@ class SkyPredictor final : public BlockPredictor<Real> {
       if (batch.gaussians) {
         for (const double k : gaussian_coefficients(source->shape, source->direction, centre)) abc.push_back(k);
       }
-      for (Index k = 0; k < parts_; ++k)
+      for (Index k = 0; k < stokes_count_; ++k)
         stokes.push_back(batch.tabulated ? 1 : static_cast<Real>(source->stokes_jy[k]));
       if (batch.terms == 0) continue;
       std::copy(source->spectral_terms.begin(), source->spectral_terms.end(), &terms[models.size() * batch.terms]);
@@ -162,7 +164,7 @@ class SkyPredictor final : public BlockPredictor<Real> {
     Real* next = batch.table.host();
     for (Index k = first; k < first + count; ++k) {
       flux_at(*batch.sources[k], part_->header->frequency_hz, spectrum);
-      for (const StokesFlux& flux : spectrum) next = std::copy_n(flux.begin(), parts_, next);
+      for (const StokesFlux& flux : spectrum) next = std::copy_n(flux.begin(), stokes_count_, next);
     }
     batch.table.upload(exec_);
     exec_.fence();
@@ -171,7 +173,7 @@ class SkyPredictor final : public BlockPredictor<Real> {
   SkyComponents<Real> components(const Batch<Real>& batch, Index first, Index count) const {
     SkyComponents<Real> sky;
     sky.lmn = Coordinates<>(batch.lmn.device(3 * first), count, 3);
-    sky.stokes = Stokes<const Real>(batch.stokes.device(parts_ * first), count, parts_);
+    sky.stokes = Stokes<const Real>(batch.stokes.device(stokes_count_ * first), count, stokes_count_);
     if (batch.gaussians) sky.gaussian_abc = Coordinates<>(batch.abc.device(3 * first), count, 3);
     if (batch.terms == 0) return sky;
     sky.spectral_terms =
@@ -188,7 +190,7 @@ class SkyPredictor final : public BlockPredictor<Real> {
         settings_.horizon && part_->has_horizon && (altitude_rad <= 0 || lowest_n_ < std::cos(altitude_rad));
     const Index count = std::ssize(rows);
     for (Index k = 0; k < count; ++k) {
-      const Vector3& uvw = rows[k].uvw_m;
+      const Vector3 uvw = usable_uvw_m(rows[k]);
       std::copy(uvw.begin(), uvw.end(), coordinates_.host(3 * k));
       if (!horizon && !settings_.smearing) continue;
       const EarthAxes& earth = earth_->at(rows[k].time);
@@ -198,7 +200,7 @@ class SkyPredictor final : public BlockPredictor<Real> {
         *coordinates_.host(3 * (2 * count + k) + axis) = earth.zenith[axis];
       }
     }
-    coordinates_.upload(exec_);
+    coordinates_.upload(exec_, (horizon || settings_.smearing ? 9 : 3) * count);
     PredictionRows<> loaded;
     loaded.uvw_m = Coordinates<>(coordinates_.device(), count, 3);
     if (settings_.smearing) loaded.sweep_m = Coordinates<>(coordinates_.device(3 * count), count, 3);
@@ -206,10 +208,10 @@ class SkyPredictor final : public BlockPredictor<Real> {
     return loaded;
   }
 
-  PredictExec exec_;
+  RunExec exec_;
   const SkyPredictionSettings& settings_;
   Index sources_;
-  Index parts_;  // The Stokes parameters that are summed.
+  Index stokes_count_;  // The Stokes parameters that are summed.
   std::array<Batch<Real>, 4> batches_;
   std::optional<RowPredictor<Real>> predictor_;
 
@@ -222,17 +224,20 @@ class SkyPredictor final : public BlockPredictor<Real> {
   StagedArray<double> frequency_hz_, width_hz_;
   StagedArray<double> coordinates_;  // The rows' uvw, then their sweeps, then their zeniths.
   Array<Complex<Real>*> matrices_;
-  DeviceBlock<Real> block_;
+  std::optional<CorrelationMixer<Real>> mixer_;
 };
 
 }  // namespace
 
 template <class Real>
-std::unique_ptr<BlockPredictor<Real>> make_sky_predictor(const Sky& sky, const SkyPredictionSettings& settings) {
-  return std::make_unique<SkyPredictor<Real>>(sky, settings);
+std::unique_ptr<SkyPredictor<Real>> make_direct_predictor(const RunExec& exec, const Sky& sky,
+                                                          const SkyPredictionSettings& settings) {
+  return std::make_unique<DirectPredictor<Real>>(exec, sky, settings);
 }
 
-template std::unique_ptr<BlockPredictor<float>> make_sky_predictor(const Sky&, const SkyPredictionSettings&);
-template std::unique_ptr<BlockPredictor<double>> make_sky_predictor(const Sky&, const SkyPredictionSettings&);
+template std::unique_ptr<SkyPredictor<float>> make_direct_predictor(const RunExec&, const Sky&,
+                                                                    const SkyPredictionSettings&);
+template std::unique_ptr<SkyPredictor<double>> make_direct_predictor(const RunExec&, const Sky&,
+                                                                     const SkyPredictionSettings&);
 
 }  // namespace fringekit::detail

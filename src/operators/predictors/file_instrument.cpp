@@ -57,6 +57,11 @@ bool is_scalar(const SkyPredictionSettings& settings) {
   return settings.simulation && settings.simulation->observation.polarisation == Polarisation::scalar;
 }
 
+bool may_need_simulator(const VisibilityHeader& header, const SkyPredictionSettings& settings) {
+  return !header.phase_centre || has_beams(settings) || has_other_effects(settings) ||
+         spans_continents(header.telescope);
+}
+
 bool needs_simulator(const Sky& sky, const RowSummary& part, const SkyPredictionSettings& settings) {
   const std::optional<Direction>& centre = part.header->phase_centre;
   if (!centre || has_beams(settings) || has_other_effects(settings)) return true;
@@ -153,7 +158,7 @@ Simulation simulation_of(const RowSummary& part, const SkyPredictionSettings& se
   observation.integration_s = 1;
   observation.times = 1;
   observation.smearing = false;
-  observation.autocorrelations = true;
+  observation.autocorrelations = part.has_autocorrelations || header.telescope.antennas.size() == 1;
   if (!settings.simulation) return simulation;
 
   const Observation& configured = settings.simulation->observation;

@@ -1,11 +1,11 @@
 // Predicts from images by degridding. The rows are turned to the model's own centre, and the phases turned back.
 
 #include <algorithm>
-#include <map>
 #include <optional>
 
 #include "fringekit/imaging/gridder.hpp"
 #include "operators/predictors/correlation_mixer.hpp"
+#include "operators/predictors/sky_predictor.hpp"
 #include "operators/scene/checks.hpp"
 
 namespace fringekit::detail {
@@ -31,11 +31,12 @@ struct ShiftPhases {
 };
 
 template <class Real>
-class ImagePredictor final : public BlockPredictor<Real> {
+class ImagePredictor final : public SkyPredictor<Real> {
  public:
   // The gridder's rows are the model's y, and its columns x. Its l and m grow with them, whichever way the model's do.
-  ImagePredictor(const ImageModel& model, double tolerance)
-      : grid_(model.grid),
+  ImagePredictor(const RunExec& exec, const ImageModel& model, double tolerance)
+      : exec_(exec),
+        grid_(model.grid),
         shape_{grid_.height + grid_.height % 2, grid_.width + grid_.width % 2},
         y_sign_(grid_.step_m < 0 ? -1 : 1),
         x_sign_(grid_.step_l < 0 ? -1 : 1),
@@ -62,7 +63,7 @@ class ImagePredictor final : public BlockPredictor<Real> {
   // A run that ends in an exception may leave work queued that reads these arrays.
   ~ImagePredictor() override { exec_.fence(); }
 
-  BlockCosts plan(const RowSummary& part, Index /*memory_bytes*/) const override {
+  PredictorCosts costs(const RowSummary& part, Index /*memory_bytes*/) const override {
     const Index pixels = shape_.rows * shape_.columns, channels = std::ssize(part.header->frequency_hz);
     const Index widest = widest_run(runs_of(*part.header));
     const auto gridder_bytes = [&](Index samples) {
@@ -70,22 +71,21 @@ class ImagePredictor final : public BlockPredictor<Real> {
     };
     constexpr Index some = Index{1} << 20;
     const Index sample_bytes = std::max<Index>((gridder_bytes(2 * some) - gridder_bytes(some)) / some, 0) + 1;
-    BlockCosts costs;
-    costs.fixed_bytes =
-        gridder_bytes(some) - some * (sample_bytes - 1) + pixels * Index{2 * sizeof(Real) + sizeof(double)};
-    costs.row_bytes =
-        DeviceBlock<Real>::row_bytes(*part.header) + widest * (sample_bytes + Index{sizeof(Complex<Real>)}) + 64;
+    PredictorCosts costs;
+    costs.fixed = {pixels * Index{sizeof(Real) + sizeof(double)},
+                   gridder_bytes(some) - some * (sample_bytes - 1) + pixels * Index{sizeof(Real)}};
+    costs.per_row =
+        MemoryUse{32, 32 + widest * (sample_bytes + Index{sizeof(Complex<Real>)})} + CorrelationMixer<Real>::row_bytes;
     // Each block pays for all the transforms, so it should hold several samples for each pixel.
     costs.best_rows = std::max<Index>(std::max(4 * pixels / widest, (Index{1} << 18) / channels), 1);
     return costs;
   }
 
-  void start(const RowSummary& part, Index rows, Index /*memory_bytes*/) override {
+  void start(const RowSummary& part, const FrameChange& turning, Index rows, Index /*memory_bytes*/) override {
     gridder_.reset();
-    block_ = {};
     vis_ = {};
     header_ = part.header;
-    drifting_axes_.clear();
+    drifting_axes_.emplace();
     runs_ = runs_of(*header_);
     const Index samples = rows * widest_run(runs_);
     gridder_.emplace(exec_, geometry_, shape_, GridderOptions{tolerance_, samples});
@@ -93,13 +93,13 @@ class ImagePredictor final : public BlockPredictor<Real> {
     frequency_hz_ = {exec_, "frequencies", header_->frequency_hz};
     coordinates_ = {exec_, "rows", 4 * rows};
     vis_ = allocate<Complex<Real>*>(exec_, "fringekit::predict::degridded", samples);
-    block_ = {exec_, *header_, rows, stokes_mixture};
+    mixer_.emplace(exec_, part, turning, rows);
   }
 
-  void predict(std::span<const VisibilityRow> block_rows, std::span<std::complex<Real>> block_vis) override {
-    const Index rows = std::ssize(block_rows);
-    load_rows(block_rows);
-    block_.clear();
+  void add_to(const DeviceBlock<Real>& block, Real factor) override {
+    const Index rows = std::ssize(block.rows);
+    load_rows(block.rows);
+    mixer_->load_rows(block.rows);
     for (const PlaneRun& run : runs_) {
       load_plane(*run.plane);
       Sampling<Real> sampling;
@@ -109,11 +109,10 @@ class ImagePredictor final : public BlockPredictor<Real> {
       gridder_->degrid(Array<const Real**>(pixels_.device(), shape_.rows, shape_.columns),
                        Array<Complex<Real>**>(vis_.data(), rows, run.channels));
       Kokkos::parallel_for(
-          "fringekit::predict::shift_phases", Range<PredictExec>(exec_, 0, rows * run.channels),
+          "fringekit::predict::shift_phases", Range<RunExec>(exec_, 0, rows * run.channels),
           ShiftPhases<Real>{coordinates_.device(3 * rows), sampling.frequency_hz.data(), run.channels, vis_.data()});
-      block_.add(vis_.data(), rows, run.first_channel, run.channels, 1, run.plane->stokes);
+      mixer_->add_stokes(vis_.data(), run.plane->stokes, {run.first_channel, run.channels}, factor, block);
     }
-    block_.copy_to(block_vis);
   }
 
  private:
@@ -171,9 +170,7 @@ class ImagePredictor final : public BlockPredictor<Real> {
 
   /// How the apparent direction, along east, north and up, changes with the model's l, m and n. Aberration stretches
   /// the image as well as moving it, and these hold that to first order in l and m.
-  const Axes& drifting_axes(const JulianDate& time) {
-    const auto [entry, is_new] = drifting_axes_.try_emplace({time.day, time.fraction});
-    if (!is_new) return entry->second;
+  Axes drifting_axes(const JulianDate& time) const {
     const ObserverFrame frame(time, header_->earth, header_->telescope.centre_itrf_m);
     const Axes model = model_axes(), to_icrs = transposed(model);
     const auto slope = [&](double l, double m) {
@@ -184,7 +181,7 @@ class ImagePredictor final : public BlockPredictor<Real> {
       for (int k = 0; k < 3; ++k) change[k] = (change[k] - behind[k]) / (2 * step);
       return change;
     };
-    return entry->second = {slope(1, 0), slope(0, 1), frame.apparent_enu(model.z)};
+    return {slope(1, 0), slope(0, 1), frame.apparent_enu(model.z)};
   }
 
   void load_rows(std::span<const VisibilityRow> rows) {
@@ -192,16 +189,19 @@ class ImagePredictor final : public BlockPredictor<Real> {
     const std::optional<Direction>& centre = header_->phase_centre;
     const Axes tracked = centre ? project_each(tangent_axes(centre->ra_rad, centre->dec_rad), model_axes()) : Axes{};
     for (Index k = 0; k < count; ++k) {
-      const Vector3 uvw = project(centre ? tracked : drifting_axes(rows[k].time), rows[k].uvw_m);
+      const JulianDate& time = rows[k].time;
+      const Vector3 own = usable_uvw_m(rows[k]);
+      const Vector3 uvw =
+          project(centre ? tracked : drifting_axes_->at(time, [&] { return drifting_axes(time); }), own);
       // The gridder's phase has the other sign in l and m, and the same in n.
       const Vector3 turned{-y_sign_ * uvw[1], -x_sign_ * uvw[0], uvw[2]};
       std::copy(turned.begin(), turned.end(), coordinates_.host(3 * k));
-      *coordinates_.host(3 * count + k) = uvw[2] - (centre ? rows[k].uvw_m[2] : 0);
+      *coordinates_.host(3 * count + k) = uvw[2] - (centre ? own[2] : 0);
     }
     coordinates_.upload(exec_);
   }
 
-  PredictExec exec_;
+  RunExec exec_;
   PixelGrid grid_;
   ImageShape shape_;
   double y_sign_;
@@ -213,23 +213,24 @@ class ImagePredictor final : public BlockPredictor<Real> {
   StagedArray<Real> pixels_;
 
   const VisibilityHeader* header_ = nullptr;
-  std::map<std::pair<double, double>, Axes> drifting_axes_;
+  std::optional<TimeCache<Axes>> drifting_axes_;
   std::vector<PlaneRun> runs_;
   std::optional<Gridder<Real>> gridder_;
   StagedArray<double> frequency_hz_;
   StagedArray<double> coordinates_;  // The rows' uvw for the gridder, and then the delays that take them back.
   Array<Complex<Real>*> vis_;
-  DeviceBlock<Real> block_;
+  std::optional<CorrelationMixer<Real>> mixer_;
 };
 
 }  // namespace
 
 template <class Real>
-std::unique_ptr<BlockPredictor<Real>> make_image_predictor(const ImageModel& model, double tolerance) {
-  return std::make_unique<ImagePredictor<Real>>(model, tolerance);
+std::unique_ptr<SkyPredictor<Real>> make_image_predictor(const RunExec& exec, const ImageModel& model,
+                                                         double tolerance) {
+  return std::make_unique<ImagePredictor<Real>>(exec, model, tolerance);
 }
 
-template std::unique_ptr<BlockPredictor<float>> make_image_predictor(const ImageModel&, double);
-template std::unique_ptr<BlockPredictor<double>> make_image_predictor(const ImageModel&, double);
+template std::unique_ptr<SkyPredictor<float>> make_image_predictor(const RunExec&, const ImageModel&, double);
+template std::unique_ptr<SkyPredictor<double>> make_image_predictor(const RunExec&, const ImageModel&, double);
 
 }  // namespace fringekit::detail

@@ -1,51 +1,65 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
-#include <span>
 
 #include "fringekit/model/image_model.hpp"
-#include "fringekit/model/prediction.hpp"
-#include "fringekit/model/visibilities.hpp"
+#include "operators/predictors/frames.hpp"
 #include "operators/predictors/instrument_errors.hpp"
-#include "stream/row_summary.hpp"
+#include "stream/device_block.hpp"
+#include "stream/memory_budget.hpp"
 
-// The ways to predict a block. Their constructors allocate nothing, and no Kokkos shows here.
+// The ways to predict a block's visibilities from a model of the sky.
 
 namespace fringekit::detail {
 
-/// What a part's blocks take, host and device together.
-struct BlockCosts {
-  std::int64_t fixed_bytes = 0;
-  std::int64_t row_bytes = 0;
-  std::int64_t best_rows = 1;  ///< More would be no faster.
+/// What a predictor needs for the blocks of one window.
+struct PredictorCosts {
+  MemoryUse fixed;
+  MemoryUse per_row;
+  Index best_rows = 1;  ///< A larger block would be no faster.
 };
 
+/// Its constructor allocates nothing on the device.
 template <class Real>
-class BlockPredictor {
+class SkyPredictor {
  public:
-  virtual ~BlockPredictor() = default;
+  virtual ~SkyPredictor() = default;
 
-  /// Throws InputError if the part cannot be predicted. `memory_bytes` is the run's limit.
-  virtual BlockCosts plan(const RowSummary& part, std::int64_t memory_bytes) const = 0;
+  /// Throws InputError if the window cannot be predicted. `memory_bytes` is `MemoryBudget::nominal_bytes`.
+  virtual PredictorCosts costs(const RowSummary& window, Index memory_bytes) const = 0;
 
-  /// Allocates for blocks of up to `rows` rows of the part, which outlives them.
-  virtual void start(const RowSummary& part, std::int64_t rows, std::int64_t memory_bytes) = 0;
+  /// Allocates for blocks of up to `rows` rows of the window, which outlives them.
+  virtual void start(const RowSummary& window, const FrameChange& turning, Index rows, Index memory_bytes) = 0;
 
-  /// Sets `vis`, which is (row, channel, correlation), for rows whose uvw are finite.
-  virtual void predict(std::span<const VisibilityRow> rows, std::span<std::complex<Real>> vis) = 0;
+  /// Queues the adding of the model, times `factor`, to a block with all the window's channels. A row whose uvw is not
+  /// finite stays as it is. The instance must have been fenced since the last call.
+  virtual void add_to(const DeviceBlock<Real>& block, Real factor) = 0;
 };
 
-/// For a tracked field without a beam: the fast way.
+/// The direct sum for a tracked field without a beam.
 template <class Real>
-std::unique_ptr<BlockPredictor<Real>> make_sky_predictor(const Sky& sky, const SkyPredictionSettings& settings);
+std::unique_ptr<SkyPredictor<Real>> make_direct_predictor(const RunExec& exec, const Sky& sky,
+                                                          const SkyPredictionSettings& settings);
 
-/// For beams, gains and drift scans, where the sky changes from one time to the next.
+/// The simulator's sum, for beams, gains and drift scans, where the sky changes from one time to the next.
 template <class Real>
-std::unique_ptr<BlockPredictor<Real>> make_beam_predictor(const Sky& sky, const SkyPredictionSettings& settings,
-                                                          InstrumentErrors errors);
+std::unique_ptr<SkyPredictor<Real>> make_instrument_predictor(const RunExec& exec, const Sky& sky,
+                                                              const SkyPredictionSettings& settings,
+                                                              InstrumentErrors errors);
 
+/// Degridding.
 template <class Real>
-std::unique_ptr<BlockPredictor<Real>> make_image_predictor(const ImageModel& model, double tolerance);
+std::unique_ptr<SkyPredictor<Real>> make_image_predictor(const RunExec& exec, const ImageModel& model,
+                                                         double tolerance);
+
+/// The rows of a block that keep the device busy, and that a stopped run does not mind doing again.
+inline Index best_block_rows(Index channels, Index sources, Index terms_per_block) {
+  constexpr bool on_host = is_host<RunExec>;
+  constexpr Index samples = Index{1} << (on_host ? 16 : 21);
+  // With fewer, the spectra take longer than the sum.
+  constexpr Index fewest = on_host ? 128 : 1024;
+  const Index by_terms = (on_host ? 1 : 512) * terms_per_block / std::max<Index>(sources, 1);
+  return std::clamp<Index>(std::min(samples, by_terms) / channels, fewest, Index{1} << (on_host ? 13 : 18));
+}
 
 }  // namespace fringekit::detail

@@ -1,2 +1,2 @@
 target_sources(fringekit_pipeline PRIVATE antenna_beams.cpp beam_checks.cpp beam_tables.cpp checks.cpp corruptions.cpp
-               placed_sky.cpp scene.cpp terms.cpp)
+               method.cpp placed_sky.cpp scene.cpp scene_sum.cpp terms.cpp)

@@ -2,64 +2,64 @@
 
 #include "fringekit/correlate/correlator.hpp"
 #include "operators/scene/beam_evaluator.hpp"
-#include "pipeline/simulate/plan.hpp"
+#include "operators/scene/method.hpp"
 
 namespace fringekit::detail {
 
-/// Adds a window's sums to one time's visibilities, with what does not depend on the source.
+/// Adds a window's sums over sources to one moment's samples, after applying what does not depend on the source.
 template <class Real>
 struct AddSums {
-  Method method;
-  BaselineFilter filter;
+  SumLayout layout;
+  Index elements;
+  Index partial_sums;
+  bool feeds_after_sum;
   bool circular;
-  bool higher_antenna_first;
+  BaselineFilter filter;
+
+  const Baseline* rows;
+  Index row_count;
+  Index antennas;
+  const PlacedAntenna* placed;
+  ChannelGrid band;
+  IndexRun window;
+  const Complex<Real>* sums;
+  const Complex<Real>* gains;  ///< (channel of the window, antenna, feed), or null.
+
+  Complex<Real>* vis;  ///< At the window's first channel.
+  Index row_stride;
   Index correlations;
 
-  Index antennas;
-  Index rows;
-  const std::int32_t* lower_antenna;
-  const std::int32_t* higher_antenna;
-  const PlacedAntenna* placed;
-  const double* antenna_uvw_m;
-
-  ChannelGrid band;
-  IndexRun block_channels;
-  IndexRun window;
-  const Complex<Real>* sums;   ///< As `ChannelSumJob` has them; or (channel, baselines and then antennas, element).
-  const Complex<Real>* gains;  ///< (channel of the block, antenna, feed), or null.
-  Complex<Real>* vis;          ///< (row, channel of the block, correlation).
-
-  KOKKOS_INLINE_FUNCTION Matrix2<Real> sum_of(Index slot, Index row, Index p, Index q) const {
-    if (method.kind != SumKind::shared_beam) {
+  KOKKOS_INLINE_FUNCTION Matrix2<Real> sum_of(Index channel, Index row, Index p, Index q) const {
+    if (layout == SumLayout::matrices_of_rows) return load_matrix(sums, channel * row_count + row);
+    if (layout == SumLayout::antenna_pairs) {
       const Index baselines = baseline_count(antennas);
-      const Index at = slot * (baselines + antennas) + (p == q ? baselines + p : baseline_index(p, q, antennas));
-      return method.elements == 1 ? scalar_matrix(sums[at]) : load_matrix(sums, at);
+      const Index at = channel * (baselines + antennas) + (p == q ? baselines + p : baseline_index(p, q, antennas));
+      return elements == 1 ? scalar_matrix(sums[at]) : load_matrix(sums, at);
     }
     const auto total = [&](Index k) {
       Complex<double> sum;
-      for (Index part = 0; part < method.parts && k < method.elements; ++part) {
-        sum += converted<double>(sums[((part * window.count + slot) * method.elements + k) * rows + row]);
+      for (Index partial = 0; partial < partial_sums && k < elements; ++partial) {
+        sum += converted<double>(sums[((partial * window.count + channel) * elements + k) * row_count + row]);
       }
       return converted<Real>(sum);
     };
     return brightness(Feed::linear, total(0), total(1), total(2), total(3));
   }
 
-  KOKKOS_INLINE_FUNCTION bool passes_filter(Index p, Index q, Index channel) const {
-    const double u = antenna_uvw_m[3 * p] - antenna_uvw_m[3 * q],
-                 v = antenna_uvw_m[3 * p + 1] - antenna_uvw_m[3 * q + 1];
+  KOKKOS_INLINE_FUNCTION bool passes_filter(const Baseline& row, Index channel) const {
+    const double u = row.plane_m[0], v = row.plane_m[1];
     const double length = math::sqrt(u * u + v * v) * (filter.in_metres ? 1 : band.at(static_cast<double>(channel)));
-    return p == q || (length >= filter.shortest && length <= filter.longest);
+    return row.lower == row.higher || (length >= filter.shortest && length <= filter.longest);
   }
 
   KOKKOS_INLINE_FUNCTION void operator()(Index item) const {
-    const Index row = item % rows, slot = item / rows;
-    const Index p = lower_antenna[row], q = higher_antenna[row];
-    if (!passes_filter(p, q, window.first + slot)) return;
-    const Index channel = window.first + slot - block_channels.first;
+    const Index channel = item / row_count;
+    const Baseline& row = rows[item % row_count];
+    const Index p = row.lower, q = row.higher;
+    if (!passes_filter(row, window.first + channel)) return;
 
-    Matrix2<Real> value = sum_of(slot, row, p, q);
-    if (method.feeds_after_sum) {
+    Matrix2<Real> value = sum_of(channel, item % row_count, p, q);
+    if (feeds_after_sum) {
       value = feed_matrix<Real>(placed[p].feed_angle, circular) * value *
               adjoint(feed_matrix<Real>(placed[q].feed_angle, circular));
     }
@@ -69,17 +69,17 @@ struct AddSums {
       const Complex<Real> x = Kokkos::conj(right[0]), y = Kokkos::conj(right[1]);
       value = {left[0] * value.xx * x, left[0] * value.xy * y, left[1] * value.yx * x, left[1] * value.yy * y};
     }
-    if (p == q) {
+    if (p == q && inner(row.uvw_m, row.uvw_m) == 0) {
       value = {{value.xx.real(), 0}, value.xy, Kokkos::conj(value.xy), {value.yy.real(), 0}};
-    } else if (higher_antenna_first) {
+    } else if (row.higher_first) {
       value = adjoint(value);
     }
 
-    const Index at = row * block_channels.count + channel;
+    Complex<Real>* const sample = vis + row.place * row_stride + channel * correlations;
     if (correlations == 1) {
-      vis[at] += value.xx;
+      *sample += value.xx;
     } else {
-      store_matrix(vis, at, load_matrix(vis, at) + value);
+      store_matrix(sample, 0, load_matrix(sample, 0) + value);
     }
   }
 };

@@ -1,14 +1,15 @@
 #include "operators/scene/antenna_beams.hpp"
 
 #include "core/device.hpp"
-#include "operators/scene/corruptions.hpp"
 
 namespace fringekit::detail {
 namespace {
 
-/// A dish's axes, turned by `angle_rad` about w and then tipped along a great circle to `offset_rad` in that frame.
-Triad dish_axes(double angle_rad, const std::array<double, 2>& offset_rad) {
-  const auto [sine, cosine] = math::sincos(angle_rad);
+/// A dish's axes, turned with its mount about w and then tipped along a great circle by its pointing offset.
+Triad dish_axes(const Moment& moment, Index antenna) {
+  const std::array<double, 2> offset_rad =
+      moment.pointing_offset_rad.empty() ? std::array<double, 2>{} : moment.pointing_offset_rad[antenna];
+  const auto [sine, cosine] = math::sincos(moment.mount_angle_rad[antenna]);
   const Axes turned{{cosine, -sine, 0}, {sine, cosine, 0}, {0, 0, 1}};
   const double tip_rad = std::hypot(offset_rad[0], offset_rad[1]);
   const double scale = tip_rad > 0 ? std::sin(tip_rad) / tip_rad : 1;
@@ -36,7 +37,7 @@ struct NormaliseStations {
 }  // namespace
 
 template <class Real>
-AntennaBeams<Real>::AntennaBeams(const Exec& exec, const Scene& scene, const Method& method)
+AntennaBeams<Real>::AntennaBeams(const RunExec& exec, const Scene& scene, const Method& method)
     : exec_(exec), scene_(scene), method_(method) {
   BeamTables tables(scene, method);
   upload_values(tables);
@@ -47,14 +48,13 @@ AntennaBeams<Real>::AntennaBeams(const Exec& exec, const Scene& scene, const Met
   elements_ = {exec, "station_elements", std::move(tables.elements)};
   dipoles_ = {exec, "station_dipoles", std::move(tables.dipoles)};
   frequency_hz_ = {exec, "frequencies", channel_frequencies_hz(scene.observation())};
-  cube_samples_ =
-      allocate<Complex<Real>*>(exec, "fringekit::simulate::cube_samples", tables.cube_samples * method.chunk);
+  cube_samples_ = allocate<Complex<Real>*>(exec, "fringekit::scene::cube_samples", tables.cube_samples * method.chunk);
 }
 
 template <class Real>
 void AntennaBeams<Real>::upload_values(const BeamTables& tables) {
   const Simulation& simulation = scene_.simulation();
-  field_values_ = allocate<Complex<double>*>(exec_, "fringekit::simulate::field_values", tables.field_values);
+  field_values_ = allocate<Complex<double>*>(exec_, "fringekit::scene::field_values", tables.field_values);
   Index cube_antennas = 0;
   for (int index = 0; index < beam_count(simulation); ++index) {
     const BeamRecord& record = tables.records[index];
@@ -112,9 +112,8 @@ void AntennaBeams<Real>::reserve(const BlockPlan& plan) {
   cube_angle_rad_ = {exec_, "cube_angles", cubes_.empty() ? 0 : places};
   cube_shift_ = {exec_, "cube_shifts",
                  !cubes_.empty() && scene_.simulation().pointing_errors ? 2 * places * plan.channels : 0};
-  normalisations_ = allocate<double*>(exec_, "fringekit::simulate::normalisations", station_channels);
-  array_factors_ =
-      allocate<Complex<Real>*>(exec_, "fringekit::simulate::array_factors", station_channels * method_.chunk);
+  normalisations_ = allocate<double*>(exec_, "fringekit::scene::normalisations", station_channels);
+  array_factors_ = allocate<Complex<Real>*>(exec_, "fringekit::scene::array_factors", station_channels * method_.chunk);
 }
 
 template <class Real>
@@ -124,7 +123,6 @@ void AntennaBeams<Real>::load(std::span<const Moment> moments, const IndexRun& c
   first_time_ = moments.front().index;
   channels_ = channels;
   for (const Moment& moment : moments) {
-    const auto offsets_rad = pointing_offsets_rad(simulation, moment.index);
     std::vector<std::int32_t> of_beam(beam_count(simulation));
     for (Index index = 0; index < scene_.antennas(); ++index) {
       const Antenna& antenna = simulation.telescope.antennas[index];
@@ -132,13 +130,13 @@ void AntennaBeams<Real>::load(std::span<const Moment> moments, const IndexRun& c
       const double angle_rad = moment.mount_angle_rad[index];
       PlacedAntenna& placed = *antennas_.host((moment.index - first_time_) * scene_.antennas() + index);
       placed.horizon = to_triad(project_each(moment.uvw, scene_.site(index)));
-      placed.dish = dish_axes(angle_rad, offsets_rad[index]);
+      placed.dish = dish_axes(moment, index);
       placed.feed_angle = math::sincos(std::holds_alternative<NoBeam>(beam) ? 0 : angle_rad + antenna.feed_angle_rad);
       placed.beam = beam_index(simulation, antenna);
       placed.nth_of_beam = index >= method_.first_beam_antenna ? of_beam[placed.beam]++ : 0;
       placed.blind = placed.horizon.z[2] < 0 && (oskar || std::holds_alternative<ApertureArray>(beam));
     }
-    load_cube_pointing(moment, offsets_rad);
+    load_cube_pointing(moment);
   }
   antennas_.upload(exec_);
   cube_angle_rad_.upload(exec_);
@@ -146,8 +144,7 @@ void AntennaBeams<Real>::load(std::span<const Moment> moments, const IndexRun& c
 }
 
 template <class Real>
-void AntennaBeams<Real>::load_cube_pointing(const Moment& moment,
-                                            const std::vector<std::array<double, 2>>& offsets_rad) {
+void AntennaBeams<Real>::load_cube_pointing(const Moment& moment) {
   const Index time = moment.index - first_time_;
   for (const Cube& cube : cubes_) {
     const std::vector<double>& plane_hz = cube.interpolator.axes().frequency_hz;
@@ -156,7 +153,7 @@ void AntennaBeams<Real>::load_cube_pointing(const Moment& moment,
       *cube_angle_rad_.host(time * scene_.antennas() + cube.first_antenna + k) = angle_rad;
       if (!scene_.simulation().pointing_errors) continue;
       // The interpolator adds its shift to a source's (l, m), after scaling that and before turning it.
-      const Triple axis = dish_axes(angle_rad, offsets_rad[cube.antennas[k]]).z;
+      const Triple axis = dish_axes(moment, cube.antennas[k]).z;
       for (Index channel = 0; channel < channels_.count; ++channel) {
         const double hz = channel_frequency_hz(scene_.observation(), channels_.first + channel);
         const double scale = bracket_frequency(plane_hz.data(), std::ssize(plane_hz), hz).coordinate_scale;
@@ -179,7 +176,7 @@ void AntennaBeams<Real>::start_window(const Moment& moment, const IndexRun& wind
   window_ = window;
   if (!method_.array_factors) return;
   Kokkos::parallel_for(
-      "fringekit::simulate::normalise_stations", LargeKernelRange<Exec>(exec_, 0, window.count * method_.beam_antennas),
+      "fringekit::scene::normalise_stations", LargeKernelRange<RunExec>(exec_, 0, window.count * method_.beam_antennas),
       NormaliseStations{stations(), antennas(moment) + method_.first_beam_antenna, method_.beam_antennas,
                         frequency_hz_.device(window.first), scene_.observation().polarisation == Polarisation::scalar,
                         normalisations_.data()});

@@ -20,9 +20,7 @@ inline ChannelGrid channel_grid(const Observation& observation) {
 template <class Real>
 class AntennaBeams {
  public:
-  using Exec = Kokkos::DefaultExecutionSpace;
-
-  AntennaBeams(const Exec& exec, const Scene& scene, const Method& method);
+  AntennaBeams(const RunExec& exec, const Scene& scene, const Method& method);
 
   /// What the constructor allocates. Needs no running Kokkos.
   static BeamBytes bytes(const Scene& scene, const Method& method);
@@ -51,10 +49,10 @@ class AntennaBeams {
   };
 
   void upload_values(const BeamTables& tables);
-  void load_cube_pointing(const Moment& moment, const std::vector<std::array<double, 2>>& offsets_rad);
+  void load_cube_pointing(const Moment& moment);
   StationTables stations() const { return {shapes_.device(), levels_.device(), elements_.device(), dipoles_.device()}; }
 
-  Exec exec_;
+  RunExec exec_;
   const Scene& scene_;
   Method method_;
   StagedArray<BeamRecord> records_;

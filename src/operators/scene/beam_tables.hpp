@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "operators/scene/beam_evaluator.hpp"
-#include "pipeline/simulate/plan.hpp"
+#include "operators/scene/method.hpp"
 
 namespace fringekit::detail {
 

@@ -79,7 +79,7 @@ struct PlaceSources {
 }  // namespace
 
 template <class Real>
-PlacedSky<Real>::PlacedSky(const Exec& exec, const Scene& scene, const Method& method)
+PlacedSky<Real>::PlacedSky(const RunExec& exec, const Scene& scene, const Method& method)
     : exec_(exec),
       scene_(scene),
       method_(method),
@@ -92,8 +92,8 @@ void PlacedSky<Real>::reserve(const BlockPlan& plan) {
   risen_ = {exec_, "risen", places};
   apparent_ = {exec_, "apparent_directions", method_.apparent_directions ? 3 * places : 0};
   table_jy_ = {exec_, "fluxes", method_.tabulated_sources * plan.channels * 4};
-  placed_ = allocate<PlacedSource*>(exec_, "fringekit::simulate::placed_sources", method_.chunk);
-  coordinates_ = allocate<double*>(exec_, "fringekit::simulate::source_coordinates", 8 * method_.chunk);
+  placed_ = allocate<PlacedSource*>(exec_, "fringekit::scene::placed_sources", method_.chunk);
+  coordinates_ = allocate<double*>(exec_, "fringekit::scene::source_coordinates", 8 * method_.chunk);
 }
 
 template <class Real>
@@ -104,8 +104,9 @@ void PlacedSky<Real>::load_times(std::span<const Moment> moments) {
     std::copy(moment.risen.begin(), moment.risen.end(), risen_.host(first));
     if (method_.apparent_directions) scene_.apparent_directions(moment, apparent_.host(3 * first));
   }
-  risen_.upload(exec_);
-  apparent_.upload(exec_);
+  const Index places = std::ssize(moments) * scene_.sources();
+  risen_.upload(exec_, places);
+  if (method_.apparent_directions) apparent_.upload(exec_, 3 * places);
 }
 
 template <class Real>
@@ -150,7 +151,7 @@ SkyChunk<Real> PlacedSky<Real>::place(const Moment& moment, const IndexRun& chun
   double* const polar_lmn = cube_lm + 2 * method_.chunk;
   double* const gaussian_abc = polar_lmn + 3 * method_.chunk;
   Kokkos::parallel_for(
-      "fringekit::simulate::place_sources", Range<Exec>(exec_, 0, chunk.count),
+      "fringekit::scene::place_sources", Range<RunExec>(exec_, 0, chunk.count),
       PlaceSources{catalogue_.device(), risen_.device(first), apparent_.device_or_null(3 * first),
                    to_triad(moment.uvw_in_catalogue),
                    to_triad(method_.apparent_directions ? scene_.unaberrated_uvw(moment) : moment.uvw_in_catalogue),

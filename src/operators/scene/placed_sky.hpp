@@ -3,7 +3,7 @@
 #include <span>
 
 #include "core/phasors.hpp"
-#include "pipeline/simulate/plan.hpp"
+#include "operators/scene/method.hpp"
 #include "predict/polar_frame.hpp"
 #include "stream/staged_array.hpp"
 
@@ -62,9 +62,7 @@ inline PolarFrame polar_frame_of(const Moment& moment) {
 template <class Real>
 class PlacedSky {
  public:
-  using Exec = Kokkos::DefaultExecutionSpace;
-
-  PlacedSky(const Exec& exec, const Scene& scene, const Method& method);
+  PlacedSky(const RunExec& exec, const Scene& scene, const Method& method);
 
   /// Allocates what depends on the block, once everything is uploaded.
   void reserve(const BlockPlan& plan);
@@ -80,7 +78,7 @@ class PlacedSky {
   SkyChunk<Real> place(const Moment& moment, const IndexRun& chunk) const;
 
  private:
-  Exec exec_;
+  RunExec exec_;
   const Scene& scene_;
   Method method_;
   StagedArray<CatalogueSource> catalogue_;

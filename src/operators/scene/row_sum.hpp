@@ -3,35 +3,20 @@
 #include "core/device.hpp"
 #include "core/quick_terms.hpp"
 #include "correlate/pass.hpp"
-#include "operators/predictors/correlation_mixer.hpp"
 #include "operators/scene/terms.hpp"
 
 namespace fringekit::detail {
 
-struct BeamRow {
-  Triple uvw_m;
-  double smearing_s;
-  std::int32_t antenna1;
-  std::int32_t antenna2;
-  Index place;  ///< In the block.
-};
-
-/// How the rows of one time lie in the simulator's scene, which is centred on the antennas' pointing.
-struct RowsInScene {
-  Triad to_scene;  ///< From the rows' u, v and w to the scene's polar frame, in which the next two are given.
-  Triple shift;    ///< The direction whose phase is 0 in the scene, less that in the rows.
-  Triple pole;
-  const double* position_errors_m;  ///< (antenna, 3), or null.
-};
-
-/// A team adds a chunk of sources to one row of one channel, with neighbouring lanes on neighbouring sources.
+/// Sums Jones terms without phases, for rows whose uvw are not the differences of their antennas'. A team adds a chunk
+/// of sources to one row of one channel, with neighbouring lanes on neighbouring sources.
 template <class Real>
-struct SumThroughBeams {
-  using Policy = Kokkos::TeamPolicy<PredictExec, ManyRegisters>;
-  static constexpr int lanes = wave_lanes<PredictExec>;
+struct SumEachRow {
+  using Policy = Kokkos::TeamPolicy<RunExec, ManyRegisters>;
+  static constexpr int lanes = wave_lanes<RunExec>;
 
-  const BeamRow* rows;
-  RowsInScene geometry;
+  const Baseline* rows;
+  Triple shift;  ///< As in `OffCentre`.
+  Triple pole;
   const PlacedSource* placed;
   const double* gaussian_abc;  ///< In the scene's polar frame; null for points.
 
@@ -40,18 +25,14 @@ struct SumThroughBeams {
   int sources;
   const Complex<Real>* jones;  ///< (antenna, source, 2, 2).
   const Real* stokes_jy;
-  const Complex<Real>* gains;  ///< (antenna, feed), or null.
-  bool scalar;                 ///< Whether only Stokes I counts.
-  double shortest_m;           ///< Cross-correlations outside these two see no sky.
-  double longest_m;
+  bool scalar;  ///< Whether only Stokes I counts.
+  bool smears;
   double per_m;
-  double width_per_m;  ///< 0 without smearing, as is the next.
-  double turn_per_s;
-  Index row_stride;
-  Complex<Real>* matrices;  ///< Of this channel in the first row.
+  double width_per_m;
+  Complex<Real>* sums;  ///< (row, 2, 2).
 
   /// What a row's sources share.
-  struct Baseline {
+  struct RowTerms {
     Triple uvw_m;
     Triple plane_m;  ///< Along the axes of `gaussian_abc`.
     Triple sweep;
@@ -61,23 +42,23 @@ struct SumThroughBeams {
     const Complex<Real>* jones2;
   };
 
-  KOKKOS_FORCEINLINE_FUNCTION Real envelope(const Baseline& at, int s) const {
+  KOKKOS_FORCEINLINE_FUNCTION Real envelope(const RowTerms& at, int s) const {
     const Triple abc = load_triple(gaussian_abc, shape_indices != nullptr ? shape_indices[s] : s);
     return quick_halvings(
         static_cast<Real>(log2_e * envelope_exponent(abc, at.plane_m[0] * per_m, at.plane_m[1] * per_m)));
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION Real smearing(const Baseline& at, const Triple& offset) const {
+  KOKKOS_FORCEINLINE_FUNCTION Real smearing(const RowTerms& at, const Triple& offset) const {
     return quick_smearing(static_cast<Real>((inner(at.uvw_m, offset) + at.shift_m) * width_per_m),
                           static_cast<Real>(inner(at.sweep, offset) + at.shift_sweep));
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION math::SinCos<Real> phasor(const Baseline& at, const Triple& offset) const {
+  KOKKOS_FORCEINLINE_FUNCTION math::SinCos<Real> phasor(const RowTerms& at, const Triple& offset) const {
     return quick_phasor<Real>(inner(at.uvw_m, offset) + at.shift_m, per_m);
   }
 
   /// (real + i imag) J_1 B J_2^H, in plain numbers, which a CPU's compiler can keep in vectors.
-  KOKKOS_FORCEINLINE_FUNCTION Matrix<Real, 2> term(const Baseline& at, int s, Real real, Real imag) const {
+  KOKKOS_FORCEINLINE_FUNCTION Matrix<Real, 2> term(const RowTerms& at, int s, Real real, Real imag) const {
     const Real polarised = scalar ? 0 : 1;
     const Real* const flux = stokes_jy + 4 * s;
     const Real stokes[4] = {flux[0], polarised * flux[1], polarised * flux[2], polarised * flux[3]};
@@ -95,12 +76,12 @@ struct SumThroughBeams {
   }
 
   /// A GPU's thread takes every `lanes`-th source.
-  KOKKOS_FORCEINLINE_FUNCTION Matrix<double, 2> sum_lane(const Baseline& at, int lane) const {
+  KOKKOS_FORCEINLINE_FUNCTION Matrix<double, 2> sum_lane(const RowTerms& at, int lane) const {
     Matrix<double, 2> sum;
     for (int s = lane; s < sources; s += lanes) {
       const Triple offset = placed[s].offset;
       Real factor = gaussian_abc != nullptr ? envelope(at, s) : 1;
-      if (turn_per_s > 0) factor *= smearing(at, offset);
+      if (smears) factor *= smearing(at, offset);
       const math::SinCos<Real> turn = phasor(at, offset);
       const Matrix<Real, 2> product = term(at, s, factor * turn.cos, factor * turn.sin);
       FRINGEKIT_UNROLL
@@ -110,7 +91,7 @@ struct SumThroughBeams {
   }
 
   /// A CPU takes a batch of sources through each step, so that the loops have no branch.
-  [[gnu::flatten]] Matrix<double, 2> sum_in_batches(const Baseline& at) const {
+  [[gnu::flatten]] Matrix<double, 2> sum_in_batches(const RowTerms& at) const {
     constexpr int batch = 32;
     double sums[8][batch] = {};
     for (int first = 0; first < sources; first += batch) {
@@ -124,7 +105,7 @@ struct SumThroughBeams {
       for (int k = 0; k < count; ++k) offsets[k] = placed[first + k].offset;
       each([&](int k) { factors[k] = 1; });
       if (gaussian_abc != nullptr) each([&](int k) { factors[k] = envelope(at, first + k); });
-      if (turn_per_s > 0) each([&](int k) { factors[k] *= smearing(at, offsets[k]); });
+      if (smears) each([&](int k) { factors[k] *= smearing(at, offsets[k]); });
       each([&](int k) {
         const math::SinCos<Real> turn = phasor(at, offsets[k]);
         real[k] = factors[k] * turn.cos;
@@ -143,26 +124,17 @@ struct SumThroughBeams {
   }
 
   KOKKOS_INLINE_FUNCTION void operator()(const Policy::member_type& team) const {
-    const BeamRow row = rows[team.league_rank()];
-    Triple uvw_m = geometry.to_scene(row.uvw_m);
-    for (int k = 0; k < 3 && geometry.position_errors_m != nullptr; ++k) {
-      uvw_m[k] += geometry.position_errors_m[3 * row.antenna1 + k] - geometry.position_errors_m[3 * row.antenna2 + k];
-    }
-    const Triple plane_m = shape_indices != nullptr ? row.uvw_m : uvw_m;
-    const double length_m = math::sqrt(plane_m[0] * plane_m[0] + plane_m[1] * plane_m[1]);
-    if (row.antenna1 != row.antenna2 && (length_m < shortest_m || length_m > longest_m)) return;
-
-    const double turn = turn_per_s * row.smearing_s * per_m;
-    const Triple sweep =
-        cross_product({{turn * geometry.pole[0], turn * geometry.pole[1], turn * geometry.pole[2]}}, uvw_m);
+    const Baseline row = rows[team.league_rank()];
+    const double turn = row.turn_rad * per_m;
+    const Triple sweep = cross_product({{turn * pole[0], turn * pole[1], turn * pole[2]}}, row.uvw_m);
     const auto jones_of = [&](Index antenna) { return jones + 4 * antenna * sources; };
-    const Baseline at{uvw_m,
-                      plane_m,
+    const RowTerms at{row.uvw_m,
+                      shape_indices != nullptr ? Triple{{row.plane_m[0], row.plane_m[1], 0}} : row.uvw_m,
                       sweep,
-                      inner(uvw_m, geometry.shift),
-                      inner(sweep, geometry.shift),
-                      jones_of(row.antenna1),
-                      jones_of(row.antenna2)};
+                      inner(row.uvw_m, shift),
+                      inner(sweep, shift),
+                      jones_of(row.lower),
+                      jones_of(row.higher)};
 #ifdef FRINGEKIT_HAS_DEVICE
     const Matrix<double, 2> sum = sum_lane(at, team.team_rank());
 #else
@@ -174,10 +146,8 @@ struct SumThroughBeams {
         team.team_reduce(Kokkos::Sum<double>(real));
         team.team_reduce(Kokkos::Sum<double>(imag));
       }
-      if (team.team_rank() != 0) continue;
-      Complex<Real> total = converted<Real>(Complex<double>(real, imag));
-      if (gains != nullptr) total *= gains[2 * row.antenna1 + k / 2] * Kokkos::conj(gains[2 * row.antenna2 + k % 2]);
-      matrices[row.place * row_stride + k] += total;
+      if (team.team_rank() == 0)
+        sums[4 * Index{team.league_rank()} + k] += converted<Real>(Complex<double>(real, imag));
     }
   }
 };

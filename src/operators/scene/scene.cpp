@@ -155,7 +155,7 @@ Vector3 Scene::antenna_uvw_m(const Moment& moment, std::int64_t antenna) const {
 
 Vector3 Scene::true_uvw_m(const Moment& moment, std::int64_t antenna) const {
   Vector3 uvw_m = antenna_uvw_m(moment, antenna);
-  const Vector3 error_m = project(moment.uvw, simulation_.telescope.antennas[antenna].position_error_m);
+  const Vector3 error_m = uvw_error_m(moment, antenna);
   for (int k = 0; k < 3; ++k) uvw_m[k] += error_m[k];
   return uvw_m;
 }
@@ -196,6 +196,10 @@ std::int64_t rows_per_time(const Simulation& simulation) {
   const Observation& observation = simulation.observation;
   return (observation.cross_correlations ? antennas * (antennas - 1) / 2 : 0) +
          (observation.autocorrelations ? antennas : 0);
+}
+
+double earth_rate_of(const Observation& observation) {
+  return observation.conventions == Conventions::oskar ? oskar_earth_rate_rad_per_s : earth_rate_rad_per_s;
 }
 
 double smearing_width_hz(const Observation& observation) {

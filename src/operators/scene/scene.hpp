@@ -22,6 +22,10 @@ struct Moment {
   Axes uvw_in_catalogue;                ///< Along the axes of `Scene::position`.
   std::vector<double> mount_angle_rad;  ///< Of each antenna, from the v axis towards the u axis.
   std::vector<std::int32_t> risen;      ///< The scene's sources that count, ascending.
+
+  // Whoever sums the moment sets these, for each antenna or for none.
+  std::vector<std::array<double, 2>> pointing_offset_rad;
+  std::vector<Vector3> antenna_uvw_m;  ///< With the errors of their positions.
 };
 
 /// A simulation's geometry, on the host. It numbers the sources with the points first, and otherwise as the sky does.
@@ -63,6 +67,11 @@ class Scene {
 
   /// The same with its position error, as the phases have it.
   Vector3 true_uvw_m(const Moment& moment, std::int64_t antenna) const;
+
+  /// What the antenna's position error adds to its uvw.
+  Vector3 uvw_error_m(const Moment& moment, std::int64_t antenna) const {
+    return project(moment.uvw, simulation_.telescope.antennas[antenna].position_error_m);
+  }
 
   /// Writes the apparent direction of each risen source, along u, v and w, if the moment has a frame.
   void apparent_directions(const Moment& moment, double* directions) const;
@@ -148,6 +157,9 @@ inline std::int64_t correlation_count(const Observation& observation) {
 inline double channel_frequency_hz(const Observation& observation, std::int64_t channel) {
   return observation.first_frequency_hz + static_cast<double>(channel) * observation.channel_width_hz;
 }
+
+/// The rate at which time smearing takes the Earth to turn.
+double earth_rate_of(const Observation& observation);
 
 /// What is averaged over; 0 where nothing is.
 double smearing_width_hz(const Observation& observation);

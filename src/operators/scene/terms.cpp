@@ -7,8 +7,7 @@
 namespace fringekit::detail {
 namespace {
 
-using Exec = Kokkos::DefaultExecutionSpace;
-using Policy = Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>, TeamBounds<128, 4>>;
+using Policy = Kokkos::RangePolicy<RunExec, Kokkos::IndexType<Index>, TeamBounds<128, 4>>;
 
 template <class Real>
 struct MakeJonesTerms {
@@ -98,23 +97,23 @@ struct MakeBrightness {
 }  // namespace
 
 template <class Real>
-void queue_jones_terms(const Exec& exec, const JonesJob<Real>& job) {
+void queue_jones_terms(const RunExec& exec, const JonesJob<Real>& job) {
   const Index batches = ceil_div(job.evaluator.antenna_count, MakeJonesTerms<Real>::antennas_per_item);
-  Kokkos::parallel_for("fringekit::simulate::jones_terms", Policy(exec, 0, batches * job.chunk.count),
+  Kokkos::parallel_for("fringekit::scene::jones_terms", Policy(exec, 0, batches * job.chunk.count),
                        MakeJonesTerms<Real>{job});
 }
 
 template <class Real>
-void queue_brightness(const Exec& exec, const BrightnessJob<Real>& job) {
+void queue_brightness(const RunExec& exec, const BrightnessJob<Real>& job) {
   const IndexRun groups = groups_of(job.channels, channel_group<Real>);
-  Kokkos::parallel_for("fringekit::simulate::brightness",
+  Kokkos::parallel_for("fringekit::scene::brightness",
                        Policy(exec, 0, groups.count * job.chunk.count * channel_group<Real>),
                        MakeBrightness<Real>{job, groups});
 }
 
-template void queue_jones_terms(const Exec&, const JonesJob<float>&);
-template void queue_jones_terms(const Exec&, const JonesJob<double>&);
-template void queue_brightness(const Exec&, const BrightnessJob<float>&);
-template void queue_brightness(const Exec&, const BrightnessJob<double>&);
+template void queue_jones_terms(const RunExec&, const JonesJob<float>&);
+template void queue_jones_terms(const RunExec&, const JonesJob<double>&);
+template void queue_brightness(const RunExec&, const BrightnessJob<float>&);
+template void queue_brightness(const RunExec&, const BrightnessJob<double>&);
 
 }  // namespace fringekit::detail

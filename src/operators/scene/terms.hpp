@@ -20,7 +20,7 @@ struct JonesJob {
 };
 
 template <class Real>
-void queue_jones_terms(const Kokkos::DefaultExecutionSpace& exec, const JonesJob<Real>& job);
+void queue_jones_terms(const RunExec& exec, const JonesJob<Real>& job);
 
 /// The sky as the one beam passes it, laid out as `ChannelSumJob::brightness`.
 template <class Real>
@@ -33,6 +33,6 @@ struct BrightnessJob {
 };
 
 template <class Real>
-void queue_brightness(const Kokkos::DefaultExecutionSpace& exec, const BrightnessJob<Real>& job);
+void queue_brightness(const RunExec& exec, const BrightnessJob<Real>& job);
 
 }  // namespace fringekit::detail

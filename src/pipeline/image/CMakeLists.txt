@@ -1,2 +1,1 @@
-target_sources(fringekit_pipeline PRIVATE channels.cpp job.cpp make_image.cpp plane_store.cpp schedule.cpp shares.cpp
-               survey.cpp)
+target_sources(fringekit_pipeline PRIVATE job.cpp make_image.cpp plane_writer.cpp schedule.cpp shares.cpp survey.cpp)

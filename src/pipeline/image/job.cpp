@@ -128,10 +128,8 @@ std::string describe_weighting(const Weighting& weighting) {
 }  // namespace
 
 ImageJob::ImageJob(const std::vector<VisibilitySource*>& all_windows, const ImageSettings& wanted, Ranks all_ranks)
-    : ranks(std::move(all_ranks)),
-      windows(windows_to_image(all_windows, wanted)),
-      settings(wanted),
-      planes(assign_channels(windows, wanted)) {
+    : ImagingSetup{windows_to_image(all_windows, wanted), wanted, {}}, ranks(std::move(all_ranks)) {
+  planes = assign_channels(windows, settings);
   require_field(settings.size, settings.pixel_rad);
   stokes_letters(settings.stokes);
   require_one_spectral_frame(windows);
@@ -154,6 +152,8 @@ ImageJob::ImageJob(const std::vector<VisibilitySource*>& all_windows, const Imag
   }
 
   survey = survey_rows(windows, recipes, planes, settings, ranks);
+  centre = survey.centre;
+  max_w = survey.max_w;
   if (!survey.has_baselines) throw InputError("nothing to image: every row is an auto-correlation");
   if (survey.rotation_loss > most_rotation_loss) {
     throw InputError(message("the antennas' feeds are at different angles, which loses ", 100 * survey.rotation_loss,
@@ -188,6 +188,7 @@ SkyImage ImageJob::describe() const {
   image.telescope_itrf_m = telescope.centre_itrf_m;
   image.history = {message(hand ? name_of(*hand) : "Stokes " + stokes_letters(settings.stokes), " with ",
                            describe_weighting(settings.weighting))};
+  if (!settings.history.empty()) image.history.insert(image.history.begin(), settings.history);
   image.history.insert(image.history.end(), notes.begin(), notes.end());
   return image;
 }

@@ -25,14 +25,14 @@ JobSize::JobSize(const ImageJob& job)
   largest_plane = std::max(largest_plane, *std::max_element(of_plane.begin(), of_plane.end()));
 }
 
-std::vector<Block> next_blocks(const ImageJob& job, const JobSize& size, std::int64_t first_plane,
-                               std::int64_t capacity) {
+std::vector<Batch> next_batches(const ImageJob& job, const JobSize& size, std::int64_t first_plane,
+                                std::int64_t capacity) {
   std::int64_t end = first_plane + 1;
   std::int64_t samples = size.of_plane[first_plane];
   while (end < size.end_plane && samples + size.of_plane[end] <= capacity) samples += size.of_plane[end++];
 
-  const Block empty{first_plane, end - first_plane, {}};
-  std::vector<Block> blocks{empty};
+  const Batch empty{first_plane, end - first_plane, {}};
+  std::vector<Batch> batches{empty};
   std::int64_t room = capacity;
   for (const auto& [window, first_row, own_rows] : size.stretches) {
     std::int64_t width = 0;
@@ -41,16 +41,16 @@ std::vector<Block> next_blocks(const ImageJob& job, const JobSize& size, std::in
     const std::int64_t rows = width > 0 ? own_rows : 0;
     for (std::int64_t row = 0; row < rows;) {
       if (room < width) {
-        blocks.push_back(empty);
+        batches.push_back(empty);
         room = capacity;
       }
       const std::int64_t taken = std::min(rows - row, room / width);
-      blocks.back().stretches.push_back({window, first_row + row, taken});
+      batches.back().stretches.push_back({window, first_row + row, taken});
       room -= taken * width;
       row += taken;
     }
   }
-  return blocks;
+  return batches;
 }
 
 }  // namespace fringekit::detail

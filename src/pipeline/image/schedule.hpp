@@ -8,13 +8,6 @@
 
 namespace fringekit::detail {
 
-/// The samples that are on the device at once: those of some rows that belong to some of the image's planes.
-struct Block {
-  std::int64_t first_plane = 0;
-  std::int64_t planes = 0;
-  std::vector<Stretch> stretches;
-};
-
 /// This rank's share of the job, and its samples, flagged or not.
 struct JobSize {
   explicit JobSize(const ImageJob& job);
@@ -31,9 +24,9 @@ struct JobSize {
   std::int64_t rows = 0;
 };
 
-/// Blocks of at most `capacity` samples, which is `widest_row` or more, for the planes from `first_plane` on. They are
-/// one block with as many whole planes as fit, so that a cube reads its file few times, or several with one plane.
-std::vector<Block> next_blocks(const ImageJob& job, const JobSize& size, std::int64_t first_plane,
-                               std::int64_t capacity);
+/// Batches of at most `capacity` samples, which is `widest_row` or more, for the planes from `first_plane` on. They are
+/// one batch with as many whole planes as fit, so that a cube reads its file few times, or several with one plane.
+std::vector<Batch> next_batches(const ImageJob& job, const JobSize& size, std::int64_t first_plane,
+                                std::int64_t capacity);
 
 }  // namespace fringekit::detail

@@ -3,16 +3,10 @@
 #include <cstdint>
 #include <vector>
 
-#include "fringekit/pipeline/runtime.hpp"
+#include "fringekit/stream/ranks.hpp"
+#include "operators/imaging/setup.hpp"
 
 namespace fringekit::detail {
-
-/// Consecutive rows of one window.
-struct Stretch {
-  std::size_t window = 0;
-  std::int64_t first_row = 0;
-  std::int64_t rows = 0;
-};
 
 /// Where the share of `rank` starts, and so where the one before it ends. None is larger than the first.
 inline std::int64_t share_start(std::int64_t items, int rank, int ranks) { return (items * rank + ranks - 1) / ranks; }

@@ -10,20 +10,10 @@
 #include "fringekit/stream/headers.hpp"
 #include "operators/imaging/row_terms.hpp"
 #include "pipeline/image/shares.hpp"
-#include "stream/ranks.hpp"
+#include "stream/row_summary.hpp"
 
 namespace fringekit::detail {
 namespace {
-
-template <class Visit>
-void for_each_row(VisibilitySource& source, const Stretch& stretch, const Visit& visit) {
-  constexpr std::int64_t rows_at_once = 1 << 13;
-  std::vector<VisibilityRow> rows;
-  for (std::int64_t done = 0; done < stretch.rows; done += rows_at_once) {
-    source.read_rows(stretch.first_row + done, std::min(rows_at_once, stretch.rows - done), rows);
-    for (const VisibilityRow& row : rows) visit(row);
-  }
-}
 
 double largest(const Ranks& ranks, double own) {
   std::vector<double> of_rank(ranks.count());
@@ -37,7 +27,7 @@ class TimeSpan {
  public:
   /// Counts from the day of the first row, which keeps the digits and is the same on every rank.
   explicit TimeSpan(VisibilitySource& source) {
-    for_each_row(source, {0, 0, 1}, [&](const VisibilityRow& row) { day_ = row.time.day; });
+    for_each_row(source, 0, 1, [&](const VisibilityRow& row) { day_ = row.time.day; });
   }
 
   void include(const VisibilityRow& row) {
@@ -72,26 +62,6 @@ bool have_one_centre(const VisibilityHeader& first, const VisibilityHeader& seco
   return n > 0 && std::hypot(l, m) <= rounding_rad;
 }
 
-bool has_positive_weight(const std::vector<VisibilitySource*>& windows, const Ranks& ranks) {
-  constexpr std::int64_t samples_at_once = 1 << 14;
-  bool found = false;
-  VisibilityBlock<float> block;
-  for (const Stretch& stretch : share_rows(windows, ranks)) {
-    const VisibilityHeader& header = windows[stretch.window]->header();
-    const std::int64_t channels = std::ssize(header.frequency_hz), width = channels * std::ssize(header.correlations);
-    const std::int64_t rows_at_once = std::max<std::int64_t>(1, samples_at_once / width);
-    for (std::int64_t done = 0; done < stretch.rows && !found; done += rows_at_once) {
-      windows[stretch.window]->read(
-          {stretch.first_row + done, std::min(rows_at_once, stretch.rows - done), 0, channels}, block);
-      for (std::size_t k = 0; k < block.vis.size() && !found; ++k) {
-        const VisibilityRow& row = block.rows[k / width];
-        found = row.antenna1 != row.antenna2 && (block.weight.empty() || block.weight[k] > 0);
-      }
-    }
-  }
-  return ranks.maximum(found ? 1 : 0) > 0;
-}
-
 Survey survey_rows(const std::vector<VisibilitySource*>& windows, const std::vector<StokesRecipe>& recipes,
                    const Planes& planes, const ImageSettings& settings, const Ranks& ranks) {
   for (const VisibilitySource* window : windows) {
@@ -105,7 +75,8 @@ Survey survey_rows(const std::vector<VisibilitySource*>& windows, const std::vec
     survey.centre = *header.phase_centre;
   } else {
     for (const Stretch& stretch : stretches) {
-      for_each_row(*windows[stretch.window], stretch, [&](const VisibilityRow& row) { span.include(row); });
+      for_each_row(*windows[stretch.window], stretch.first_row, stretch.rows,
+                   [&](const VisibilityRow& row) { span.include(row); });
     }
     span.include_those_of(ranks);
     survey.centre = zenith_at(header, span.middle());
@@ -119,7 +90,7 @@ Survey survey_rows(const std::vector<VisibilitySource*>& windows, const std::vec
     measured.with_mounts = recipes[stretch.window].with_mounts;
     measured.turns_i_and_v = recipes[stretch.window].keeps_difference;
     RowGeometry geometry(windows[stretch.window]->header(), survey.centre, measured);
-    for_each_row(*windows[stretch.window], stretch, [&](const VisibilityRow& row) {
+    for_each_row(*windows[stretch.window], stretch.first_row, stretch.rows, [&](const VisibilityRow& row) {
       span.include(row);
       const RowTerms terms = geometry.terms(row);
       survey.has_baselines = survey.has_baselines || terms.is_cross;
@@ -127,8 +98,8 @@ Survey survey_rows(const std::vector<VisibilitySource*>& windows, const std::vec
       baselines += 1;
       losses += 1 - terms.difference.cos;
       const double u = std::abs(terms.uvw_m[0]), v = std::abs(terms.uvw_m[1]), w = std::abs(terms.uvw_m[2]);
-      const double across_m = std::hypot(u, v);
-      if (across_m > 0) survey.shortest_m = std::min(survey.shortest_m, std::hypot(across_m, w));
+      const double across_m = std::sqrt(u * u + v * v);
+      if (across_m > 0) survey.shortest_m = std::min(survey.shortest_m, std::sqrt(u * u + v * v + w * w));
       // At more wavelengths to a metre than this, the row is off the grid or out of the range.
       const double edge_per_m = 1 / (2 * std::abs(settings.pixel_rad) * std::max(u, v));
       const double per_m = std::min({highest_per_m, edge_per_m, settings.weighting.max_uv / across_m});

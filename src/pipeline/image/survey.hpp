@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "fringekit/pipeline/image.hpp"
+#include "operators/imaging/channels.hpp"
 #include "operators/imaging/stokes.hpp"
-#include "pipeline/image/channels.hpp"
 
 namespace fringekit::detail {
 
@@ -21,9 +21,6 @@ struct Survey {
   /// The share of a source's flux that is lost where a recipe keeps the difference of the feeds' angles.
   double rotation_loss = 0;
 };
-
-/// Whether any cross-correlation has a weight above 0, flagged or not and in any channel. Each rank reads a share.
-bool has_positive_weight(const std::vector<VisibilitySource*>& windows, const Ranks& ranks);
 
 /// Each rank reads a share of the rows, but not their visibilities. Throws InputError if the windows' centres differ.
 Survey survey_rows(const std::vector<VisibilitySource*>& windows, const std::vector<StokesRecipe>& recipes,

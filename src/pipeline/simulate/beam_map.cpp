@@ -5,7 +5,9 @@
 #include "fringekit/pipeline/simulate.hpp"
 #include "operators/scene/antenna_beams.hpp"
 #include "operators/scene/checks.hpp"
+#include "operators/scene/corruptions.hpp"
 #include "operators/scene/terms.hpp"
+#include "pipeline/execution.hpp"
 
 namespace fringekit {
 namespace detail {
@@ -74,10 +76,11 @@ void evaluate(const Simulation& simulation, const Sky& sky, const std::vector<In
   plan.method.first_beam_antenna = settings.antenna;
   plan.method.beam_antennas = 1;
   plan.method.chunk = scene.sources();
-  const Moment moment = scene.moment(settings.time);
+  Moment moment = scene.moment(settings.time);
   if (moment.risen.empty()) return;
+  moment.pointing_offset_rad = pointing_offsets_rad(simulation, settings.time);
 
-  const Kokkos::DefaultExecutionSpace exec;
+  const RunExec exec = execution_space({});
   AntennaBeams<double> beams(exec, scene, plan.method);
   PlacedSky<double> placed(exec, scene, plan.method);
   beams.reserve(plan);

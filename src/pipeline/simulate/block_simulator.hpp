@@ -1,33 +1,44 @@
 #pragma once
 
-#include <memory>
+#include <vector>
 
-#include "pipeline/simulate/plan.hpp"
+#include "fringekit/random/xorwow.hpp"
+#include "operators/scene/scene_sum.hpp"
+#include "stream/device_block.hpp"
 
 namespace fringekit::detail {
 
-/// Computes a simulation's blocks on the device, one at a time: `start`, `wait`, then `copy`. Where
-/// `computes_while_copying`, the next `start` may come before that `copy`.
+/// Computes a simulation's blocks: their rows, their noise, and the sky's sum.
 template <class Real>
 class BlockSimulator {
  public:
   /// Allocates all that the run needs on the device. `scene` outlives the simulator.
-  BlockSimulator(const Scene& scene, const BlockPlan& plan);
-  ~BlockSimulator();
+  BlockSimulator(const RunExec& exec, const Scene& scene, const BlockPlan& plan);
+  // A run that ends in an exception may leave work queued that reads its arrays.
+  ~BlockSimulator() { exec_.fence(); }
   BlockSimulator(const BlockSimulator&) = delete;
   BlockSimulator& operator=(const BlockSimulator&) = delete;
 
-  /// Queues the work for a range of whole times that is no larger than the plan's block.
-  void start(const BlockRange& range);
-
-  /// Fills in the block's rows while that work goes on, and then waits for it.
-  void wait(VisibilityBlock<Real>& block);
-
-  void copy(VisibilityBlock<Real>& block);
+  /// Queues the work for a block of zeros, and gives it its rows, which hold until the next call. `range` is its place
+  /// in the whole observation: whole times, and no more than the plan's block. The instance must have been fenced.
+  void fill(const BlockRange& range, DeviceBlock<Real>& block);
 
  private:
-  class Work;
-  std::unique_ptr<Work> work_;
+  void make_moments(const BlockRange& range);
+  void draw_noise(const BlockRange& range, bool has_new_channels, Complex<Real>* vis);
+
+  RunExec exec_;
+  const Scene& scene_;
+  Index rows_per_time_;
+  BlockRange range_;
+  SceneSum<Real> sum_;
+  StagedArray<std::int32_t> lower_antenna_;
+  StagedArray<std::int32_t> higher_antenna_;
+  Array<Baseline*> baselines_;
+  StagedArray<double> root_sigma_;
+  RandomStates<> states_;
+  std::vector<Moment> moments_;
+  std::vector<VisibilityRow> rows_;
 };
 
 }  // namespace fringekit::detail

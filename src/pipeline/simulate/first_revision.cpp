@@ -7,7 +7,7 @@
 #include "fringekit/core/error.hpp"
 #include "operators/scene/checks.hpp"
 #include "pipeline/simulate/header.hpp"
-#include "pipeline/simulate/part.hpp"
+#include "pipeline/simulate/output_part.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -38,25 +38,15 @@ bool has_polarised_spectrum(const Source& source) {
   return is_polarised(source) && (ordinary || !has_plain_spectrum(source));
 }
 
-/// Keeps the one block of a simulation of one time and one channel.
-struct OneBlock final : VisibilitySink {
-  void begin(const VisibilityHeader& /*header*/) override {}
-  void write(const VisibilityBlock<float>& block) override { vis.assign(block.vis.begin(), block.vis.end()); }
-  void write(const VisibilityBlock<double>& block) override { vis = block.vis; }
-  void finish() override {}
-
-  std::vector<std::complex<double>> vis;
-};
-
 std::vector<std::complex<double>> compute_start(Simulation simulation, const RunOptions& options) {
   use_seeds_of_first_revision(simulation);
   simulation.observation.times = simulation.observation.channels = 1;
   if (auto& table = simulation.gain_table) table->values.resize(table->values.size() / std::exchange(table->times, 1));
-  OneBlock sink;
+  MemoryVisibilities<double> sink;
   RunOptions alone;
   alone.precision = options.precision;
   simulate(simulation, sink, alone);
-  return sink.vis;
+  return sink.vis();
 }
 
 }  // namespace

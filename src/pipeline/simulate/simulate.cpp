@@ -2,8 +2,9 @@
 
 #include "fringekit/core/detail/checks.hpp"
 #include "operators/scene/checks.hpp"
+#include "pipeline/execution.hpp"
 #include "pipeline/simulate/header.hpp"
-#include "pipeline/simulate/streamer.hpp"
+#include "pipeline/simulate/output_writer.hpp"
 #include "pipeline/simulate/survey.hpp"
 
 namespace fringekit {
@@ -14,6 +15,7 @@ namespace {
 struct CheckedRun {
   CheckedRun(const Simulation& simulation, Index parts, const RunOptions& options, const OutputCheck& check_outputs)
       : scene(checked(simulation, parts, options), simulation.sky), header(make_header(simulation, options.precision)) {
+    const Region region("fringekit::simulate::survey_and_plan");
     const Observation& observation = simulation.observation;
     std::vector<Index> rows_of_parts(parts);
     for (Index part = 0; part < parts; ++part) {
@@ -27,18 +29,19 @@ struct CheckedRun {
     header.has_row_in_leap_second = survey.has_time_in_leap_second;
     if (check_outputs && (header.has_flags || header.has_row_in_leap_second)) check_outputs(header, rows_of_parts);
 
-    plan = plan_blocks(scene, survey, parts, options);
+    const SimulationPlan planned = plan_blocks(scene, survey, parts, options);
+    plan = planned.block;
     // Ranks that were given different limits still cut the work alike.
     plan.times = -options.ranks.maximum(-plan.times);
     plan.channels = -options.ranks.maximum(-plan.channels);
     const Index sample_bytes = options.precision == FloatWidth::single_precision ? 8 : 16;
     summary.rows = header.rows;
     summary.channels = observation.channels;
-    for (Index part = 0; part < parts; ++part) summary.blocks += Part(scene, plan, part, parts).blocks();
+    for (Index part = 0; part < parts; ++part) summary.blocks += OutputPart(scene, plan, part, parts).blocks();
     summary.sources_above_horizon = survey.ever_risen;
     summary.sources_outside_beam = survey.ever_outside_beam;
     summary.output_bytes = summary.rows * summary.channels * correlation_count(observation) * sample_bytes;
-    summary.memory_bytes = plan.memory_bytes;
+    summary.memory_bytes = planned.memory_bytes;
     summary.estimated_s =
         estimate_seconds(scene, plan, options.precision, survey.risen_over_times / options.ranks.count());
   }
@@ -60,20 +63,19 @@ struct CheckedRun {
 
 SimulationSummary simulate_into(const Simulation& simulation, Index parts, const SharedSinkMaker& make_sink,
                                 const RunOptions& options, const OutputCheck& check_outputs) {
-  Laps whole;
-  Laps laps;
+  const Region region("fringekit::simulate");
+  const Stopwatch watch;
   SimulationSummary summary;
   options.ranks.collectively([&] {
     const CheckedRun run(simulation, parts, options, check_outputs);
-    const Region region("fringekit::simulate");
     summary = run.summary;
-    if (options.precision == FloatWidth::single_precision) {
-      Streamer<float>(run.scene, run.plan, run.header, options, laps).run(parts, make_sink, summary);
-    } else {
-      Streamer<double>(run.scene, run.plan, run.header, options, laps).run(parts, make_sink, summary);
-    }
+    with_precision(options, [&](auto real) {
+      OutputWriter<decltype(real)> writer(execution_space(options), run.scene, run.plan, run.header, options, summary);
+      summary.times.preparing_s = watch.seconds();
+      writer.write(parts, make_sink);
+    });
   });
-  summary.times.total_s = whole.next();
+  summary.times.total_s = watch.seconds();
   return summary;
 }
 
@@ -90,6 +92,18 @@ SimulationSummary check_simulation(const Simulation& simulation, const RunOption
 SimulationSummary simulate(const Simulation& simulation, VisibilitySink& sink, const RunOptions& options) {
   const auto borrow = [&](Index /*part*/) { return std::shared_ptr<VisibilitySink>(&sink, [](VisibilitySink*) {}); };
   return detail::simulate_into(simulation, 1, borrow, options, {});
+}
+
+VisibilityHeader simulation_header(const Simulation& simulation) {
+  detail::check_instrument(simulation, FloatWidth::double_precision);
+  return detail::make_header(simulation, FloatWidth::single_precision);
+}
+
+SimulationSummary simulate(const Simulation& simulation, VisibilityArrays& arrays, const RunOptions& options) {
+  detail::CallerArrays sink(detail::execution_space(options), arrays, ColumnMode::write, options.ranks);
+  const SimulationSummary summary = simulate(simulation, sink, options);
+  arrays.header = sink.header();
+  return summary;
 }
 
 SimulationSummary simulate_in_parts(const Simulation& simulation, std::int64_t parts, const SinkMaker& make_sink,

@@ -382,7 +382,7 @@ TEST(MakeImage, KeepsToTheMemoryLimitWithTheSameImage) {
 
     --options.max_memory_bytes;
     EXPECT_THAT([&] { make_image(windows, settings, options); },
-                testing::ThrowsMessage<InputError>(HasSubstr("the limit is")));
+                testing::ThrowsMessage<InputError>(HasSubstr("the memory limit is")));
   }
 }
 
@@ -428,7 +428,7 @@ TEST(MakeImage, RefusesWhatItCannotImageBeforeReadingVisibilities) {
   const auto refused_unread = [](const char* text, const std::function<void(PointObservation&)>& change) {
     PointObservation source = small_observation();
     change(source);
-    expect_refused(source, text);
+    expect_refused(source, text, {FloatWidth::single_precision, std::int64_t{2} << 30, {}});
     EXPECT_EQ(source.largest_read, 0) << text;
   };
   refused_unread("no visibilities", [](auto& source) { source.head.rows = 0; });

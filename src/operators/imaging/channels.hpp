@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "fringekit/pipeline/image.hpp"
+#include "fringekit/model/image_settings.hpp"
 
 namespace fringekit::detail {
 

@@ -1,4 +1,4 @@
-#include "pipeline/image/channels.hpp"
+#include "operators/imaging/channels.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -13,9 +13,9 @@ inline Index first_time_of_part(const Observation& observation, Index index, Ind
 }
 
 /// The times that go to one output, and their blocks. Its ranges count rows from its own first.
-class Part {
+class OutputPart {
  public:
-  Part(const Scene& scene, const BlockPlan& plan, Index index, Index parts)
+  OutputPart(const Scene& scene, const BlockPlan& plan, Index index, Index parts)
       : plan_(plan),
         rows_per_time_(rows_per_time(scene.simulation())),
         channels_(scene.observation().channels),
@@ -25,19 +25,19 @@ class Part {
   Index first_row() const { return first_time_ * rows_per_time_; }
   Index rows() const { return times_ * rows_per_time_; }
 
-  /// A block is one spell of times by one band of channels.
-  Index spells() const { return ceil_div(times_, plan_.times); }
+  /// A block is some consecutive times by one band of channels.
+  Index time_blocks() const { return ceil_div(times_, plan_.times); }
   Index bands() const { return ceil_div(channels_, plan_.channels); }
-  Index blocks() const { return spells() * bands(); }
+  Index blocks() const { return time_blocks() * bands(); }
 
-  Index number(Index spell, Index band) const {
-    return band_by_band() ? band * spells() + spell : spell * bands() + band;
+  Index number(Index time_block, Index band) const {
+    return band_by_band() ? band * time_blocks() + time_block : time_block * bands() + band;
   }
 
   BlockRange block(Index number) const {
     const Index block_rows = plan_.times * rows_per_time_;
-    const Index row = (band_by_band() ? number % spells() : number / bands()) * block_rows;
-    const Index channel = (band_by_band() ? number / spells() : number % bands()) * plan_.channels;
+    const Index row = (band_by_band() ? number % time_blocks() : number / bands()) * block_rows;
+    const Index channel = (band_by_band() ? number / time_blocks() : number % bands()) * plan_.channels;
     return {row, std::min(block_rows, rows() - row), channel, std::min(plan_.channels, channels_ - channel)};
   }
 

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "operators/imaging/imager.hpp"
+#include "pipeline/image/job.hpp"
+#include "stream/file_thread.hpp"
+#include "stream/phase.hpp"
+#include "stream/pinned_pages.hpp"
+#include "stream/ranks.hpp"
+
+namespace fringekit::detail {
+
+/// Takes finished layers from the ranks' devices to the first rank's sink, in strips of rows, and fits their beams.
+template <class Real>
+class PlaneWriter {
+ public:
+  /// The sink has been begun. Its writes go through `thread`.
+  PlaneWriter(const RunExec& exec, const ImageJob& job, ImageSink* sink, FloatWidth stored, FileThread& thread,
+              RunTimes& times);
+  // A run that ends in an exception may leave a copy to the strips queued.
+  ~PlaneWriter() { exec_.fence(); }
+  PlaneWriter(const PlaneWriter&) = delete;
+  PlaneWriter& operator=(const PlaneWriter&) = delete;
+
+  static MemoryUse bytes(const ImageJob& job);
+
+  /// Writes the sum of the team's layers, where a rank that gridded nothing gives none.
+  /// Returns false if the output's precision cannot hold some pixel.
+  bool write_layer(Index plane, Index index, const std::optional<Layer<Real>>& layer);
+
+  /// Fills a plane without samples with NaN.
+  void write_blank(Index plane);
+
+  /// Follows the plane's last layer. Returns whether a beam fits its PSF.
+  bool fit_beam(Index plane);
+
+  /// Where ranks take whole planes, each gives the first the one that it made in this turn, if it had one left.
+  void hand_over(Index turn);
+
+  /// These are the whole image's on the first rank.
+  const std::vector<SynthesisedBeam>& beams() const { return beams_; }
+  double peak() const { return std::ranges::max(peaks_); }
+
+ private:
+  struct Strip {
+    std::vector<Real> pixels;
+    PinnedPages pinned;
+    FileThread::Ticket ticket;
+  };
+
+  /// Of a PSF that is not asked for, only the middle is made.
+  Index side_of(Index index) const;
+  Index written_layers() const { return job_.layers() - (job_.settings.psf ? 0 : 1); }
+  Strip& free_strip(Index pixels);
+  void send(Strip& strip, Index plane, Index index, Index first_y);
+  void keep_psf_middle(std::span<const Real> pixels, Index side, Index first_y);
+  PixelRows place_of(Index plane, Index index, Index first_y) const;
+  Buffers buffers_of(int rank, Index turn);
+
+  RunExec exec_;
+  const ImageJob& job_;
+  ImageSink* sink_;
+  double largest_pixel_;
+  FileThread& thread_;
+  RunTimes& times_;
+  Index strip_pixels_;
+  Array<Real*> on_device_;
+  std::array<Strip, 2> strips_;
+  std::size_t strips_taken_ = 0;
+  std::vector<Real> whole_plane_;  // Where ranks take planes, the layers that pass between them.
+  std::vector<double> psf_middle_;
+  std::vector<SynthesisedBeam> beams_;
+  std::vector<double> peaks_;  // Of each plane's first layer.
+};
+
+}  // namespace fringekit::detail

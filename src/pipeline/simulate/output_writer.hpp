@@ -1,0 +1,129 @@
+#pragma once
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "fringekit/pipeline/simulate.hpp"
+#include "pipeline/simulate/block_simulator.hpp"
+#include "pipeline/simulate/flags.hpp"
+#include "pipeline/simulate/output_part.hpp"
+#include "stream/block_stream.hpp"
+#include "stream/ranks.hpp"
+
+namespace fringekit::detail {
+
+using SharedSinkMaker = std::function<std::shared_ptr<VisibilitySink>(std::int64_t part)>;
+
+/// Takes a simulation's blocks to its outputs. As many outputs as there are ranks are written at once, each by a
+/// leader. In a round, a leader and its followers compute a block each, and the leader writes them.
+template <class Real>
+class OutputWriter {
+ public:
+  /// It sets the summary's `times` and `blocks_kept`.
+  OutputWriter(const RunExec& exec, const Scene& scene, const BlockPlan& plan, VisibilityHeader header,
+               const RunOptions& options, SimulationSummary& summary)
+      : scene_(scene),
+        plan_(plan),
+        header_(std::move(header)),
+        options_(options),
+        ranks_(options.ranks),
+        summary_(summary),
+        simulator_(exec, scene, plan),
+        stream_(exec, stream_shape(scene, plan), ranks_, summary.times) {}
+
+  void write(Index parts, const SharedSinkMaker& make_sink) {
+    for (Index first = 0; first < parts; first += leaders_) {
+      leaders_ = static_cast<int>(std::min<Index>(ranks_.count(), parts - first));
+      const Index index = first + ranks_.rank() % leaders_;
+      const OutputPart part(scene_, plan_, index, parts);
+      const std::shared_ptr<VisibilitySink> sink = ranks_.rank() < leaders_ ? make_sink(index) : nullptr;
+      write_part(part, sink.get(), [&](double share) {
+        return (static_cast<double>(first) + share * leaders_) / static_cast<double>(parts);
+      });
+      const Phase phase("fringekit::simulate::finish_output", summary_.times.writing_s);
+      if (sink) sink->finish();
+    }
+    ranks_.sum(std::span(&summary_.blocks_kept, 1));
+  }
+
+ private:
+  /// The leader and its followers.
+  Index team_size() const { return ceil_div(ranks_.count() - ranks_.rank() % leaders_, leaders_); }
+
+  /// Only a leader has the sink.
+  void write_part(const OutputPart& part, VisibilitySink* sink, const std::function<double(double)>& fraction_of_run) {
+    const std::vector<std::uint8_t> kept = begin_part(part, sink);
+    Index next = 0;
+    Pass<Real> pass;
+    pass.leaders = leaders_;
+    pass.rounds = ranks_.maximum(ceil_div(std::ranges::count(kept, 0), team_size()));
+    pass.next_round = [&] {
+      Round round;
+      for (; next < part.blocks() && std::ssize(round) < team_size(); ++next) {
+        if (kept[next] == 0) round.push_back({part.block(next), correlation_count(scene_.observation())});
+      }
+      return round;
+    };
+    pass.compute = [&](DeviceBlock<Real>& block) { simulator_.fill(part.in_observation(block.place.range), block); };
+    pass.write = [&](VisibilityBlock<Real>& block) { write_block(part, *sink, block); };
+    pass.device_output = CallerArrays::on_device(sink);
+    pass.progress = [&](Index rounds) {
+      if (options_.progress)
+        options_.progress(fraction_of_run(static_cast<double>(rounds) / static_cast<double>(pass.rounds)));
+    };
+    stream_.run(pass);
+  }
+
+  /// Gives, for each block, whether an earlier run left its samples.
+  std::vector<std::uint8_t> begin_part(const OutputPart& part, VisibilitySink* sink) {
+    const Phase phase("fringekit::simulate::begin_output", summary_.times.preparing_s);
+    std::vector<std::uint8_t> kept(part.blocks());
+    if (sink != nullptr) {
+      header_.rows = part.rows();
+      sink->begin(header_);
+      for (Index number = 0; number < part.blocks(); ++number)
+        kept[number] = sink->has_samples(part.block(number)) ? 1 : 0;
+      for (Index k = 0; k < part.time_blocks(); ++k) write_rows_of_kept_blocks(part, k, kept, *sink);
+      summary_.blocks_kept += std::ranges::count(kept, 1);
+    }
+    scatter(ranks_, leaders_, {bytes_of(kept)}, [&](int /*rank*/) { return Buffers{bytes_of(kept)}; });
+    return kept;
+  }
+
+  void write_rows_of_kept_blocks(const OutputPart& part, Index time_block, const std::vector<std::uint8_t>& kept,
+                                 VisibilitySink& sink) const {
+    const auto is_kept = [&](Index band) { return band < part.bands() && kept[part.number(time_block, band)] != 0; };
+    VisibilityBlock<Real> block;
+    for (Index band = 0; band < part.bands(); ++band) {
+      if (!is_kept(band)) continue;
+      block.range = part.block(part.number(time_block, band));
+      // Neighbouring bands go as one block, unless its flags would take more memory than was planned.
+      for (; !header_.has_flags && is_kept(band + 1); ++band) {
+        block.range.channels += part.block(part.number(time_block, band + 1)).channels;
+      }
+      while (std::ssize(block.rows) < block.range.rows) {
+        const Index row = part.first_row() + block.range.first_row + std::ssize(block.rows);
+        scene_.append_rows(scene_.oriented(row / rows_per_time(scene_.simulation())), block.rows);
+      }
+      write_block(part, sink, block);
+    }
+  }
+
+  void write_block(const OutputPart& part, VisibilitySink& sink, VisibilityBlock<Real>& block) const {
+    if (header_.has_flags) flag_samples(scene_, part.in_observation(block.range), block.flagged);
+    sink.write(block);
+  }
+
+  const Scene& scene_;
+  const BlockPlan& plan_;
+  VisibilityHeader header_;
+  const RunOptions& options_;
+  const Ranks& ranks_;
+  SimulationSummary& summary_;
+  BlockSimulator<Real> simulator_;
+  BlockStream<Real> stream_;
+  int leaders_ = 1;
+};
+
+}  // namespace fringekit::detail

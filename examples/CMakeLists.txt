@@ -30,6 +30,7 @@ endforeach()
 fringekit_add_example(07_simulate fringekit::pipeline)
 fringekit_add_example(08_files fringekit::pipeline fringekit::io)
 fringekit_add_example(09_host_simulation fringekit::mpi)
+fringekit_add_example(10_in_memory fringekit::pipeline fringekit::kernels)
 if(TEST example_09_host_simulation)
   set_tests_properties(example_09_host_simulation PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_leaks=0) # Open MPI leaks.
 endif()

@@ -10,7 +10,7 @@
 namespace fringekit::perf {
 namespace {
 
-enum class BeamKind { none, gaussian, aperture };
+enum class BeamKind { none, gaussian, mixed, aperture };
 
 /// Rows for a prediction to fill.
 void write_rows(Simulation simulation, const std::filesystem::path& path, const RunOptions& options) {
@@ -25,6 +25,11 @@ void run(benchmark::State& state, const ObservationSize& size, BeamKind beam, bo
   simulation.shared_horizon = false;
   if (beam == BeamKind::none) simulation.beams.clear();
   if (beam == BeamKind::gaussian) simulation.beams = {GaussianBeam{0.02, size.frequency_hz}};
+  if (beam == BeamKind::mixed) {
+    simulation.beams = {GaussianBeam{0.02, size.frequency_hz}, GaussianBeam{0.03, size.frequency_hz}};
+    int count = 0;
+    for (Antenna& antenna : simulation.telescope.antennas) antenna.type = count++ % 2;
+  }
   RunOptions options;
   options.precision = single ? FloatWidth::single_precision : FloatWidth::double_precision;
   SkyPredictionSettings settings;
@@ -37,7 +42,10 @@ void run(benchmark::State& state, const ObservationSize& size, BeamKind beam, bo
   const ScratchFolder folder;
   const auto path = folder.path / "rows.uvh5";
   write_rows(simulation, path, options);
-  const auto call = [&] { predict(simulation.sky, *open_model_column(path, update), settings, options); };
+  const auto call = [&] {
+    const RunTimes times = predict(simulation.sky, *open_model_column(path, update), settings, options).times;
+    state.counters["computing_ms"] = 1e3 * times.computing_s;
+  };
   call();
   for ([[maybe_unused]] auto iteration : state) call();
   state.counters["terms"] = size.terms();
@@ -55,6 +63,7 @@ void add_beams(const std::string& prefix, int stations, int elements, int source
   const ObservationSize dishes{stations, 4e3, 0, sources, 0.02, 1.4e9, 2e5, channels, times};
   add(prefix + "predict_file/no_beam", dishes, BeamKind::none);
   add(prefix + "predict_file/gaussian_beam", dishes, BeamKind::gaussian);
+  add(prefix + "predict_file/mixed_beams", dishes, BeamKind::mixed);
   add(prefix + "predict_file/aperture_beam", {stations, 4e3, elements, sources, 0.1, 1.5e8, 1e5, channels, times},
       BeamKind::aperture);
 }

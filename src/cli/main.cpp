@@ -1,5 +1,6 @@
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <new>
 #include <optional>
@@ -37,6 +38,8 @@ int run_program(int count, const char* const* arguments) {
   // MPI keeps running until any error has been printed, since a launcher may kill the first rank once another has
   // ended.
   std::optional<Launch> launch;
+  // A job uses one stream, and NVIDIA's driver starts and stops 0.1 s sooner with one queue than with its usual eight.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
   try {
     launch.emplace();
     if (launched_ranks().rank() > 0) fall_silent();

@@ -34,7 +34,7 @@ def start(fringekit, ranks, *arguments):
     )
 
 
-def finish(process, status=0):
+def finish(process, status=0, with_times=False):
     """Returns the program's own lines, but for its progress. A status of None stands for any."""
     with process:
         try:
@@ -44,11 +44,12 @@ def finish(process, status=0):
     if "FRINGEKIT_MPI" in said:
         pytest.skip("the program was built without MPI")
     assert status in (None, process.returncode), said
-    return [line for line in said.splitlines() if line.startswith("fringekit: ") and not line.endswith(("%", " left"))]
+    own = [line for line in said.splitlines() if line.startswith("fringekit: ") and not line.endswith(("%", " left"))]
+    return [line for line in own if with_times or not line.startswith("fringekit: took ")]
 
 
-def run(fringekit, ranks, *arguments, status=0):
-    return finish(start(fringekit, ranks, *arguments), status)
+def run(fringekit, ranks, *arguments, status=0, with_times=False):
+    return finish(start(fringekit, ranks, *arguments), status, with_times)
 
 
 def rank_ids(process):

@@ -27,7 +27,7 @@ def image(fringekit, ranks, *arguments):
         beams = file["BEAMS"].data["BMAJ"] if "BEAMS" in file else np.array([header.get("BMAJ", 0)])
         numbers = file[0].data, fits.getdata(fringekit.folder / "psf.fits", memmap=False), beams
     cards = [(key, value) for key, value in header.items() if key not in ("BMAJ", "BMIN", "BPA")]
-    return numbers, (cards, [re.sub(r"peak .*, from|samples?, in .*", "", line) for line in said])
+    return numbers, (cards, [re.sub(r"peak .*, from", "", line) for line in said])
 
 
 def assert_agree(got, expected, tolerance=2e-4):

@@ -19,11 +19,11 @@ from test_wsclean import model_cube
 
 
 def predicted(fringekit, ranks, path, *flags):
-    """All the model's samples, after it has first been overwritten, and the messages without their times."""
+    """All the model's samples, after it has first been overwritten, and the messages."""
     fringekit.run("predict", path, "--sky", "sky.txt", "--field", "all", "--min-flux", "1e9")
     said = launcher.run(fringekit, ranks, "predict", path, "--field", "all", *flags)
     rows = sets.cells(path, "MODEL_DATA") if path.is_dir() else samples(path, "MODEL_DATA")
-    return np.concatenate([np.ravel(row) for row in rows]), [line.partition(", in ")[0] for line in said]
+    return np.concatenate([np.ravel(row) for row in rows]), said
 
 
 def test_every_field_and_window_has_the_same_bits_on_any_ranks_and_in_any_memory(fringekit):

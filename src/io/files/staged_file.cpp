@@ -16,6 +16,12 @@ namespace fringekit::detail {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+fs::path name_in_proc(const Descriptor& file) { return fmt::format("/proc/self/fd/{}", file.number()); }
+
+}  // namespace
+
 fs::path staged_path(const fs::path& target) {
   // A process's id would not do, since those on other nodes or in other containers have the same.
   static const unsigned token = std::random_device()();
@@ -45,6 +51,21 @@ bool StagedFile::make_folder() const { return mkdir(folder_.c_str(), S_IRWXU) ==
 fs::path StagedFile::path() const {
   if (!make_folder()) throw Error(fmt::format("{}: cannot be written: {}", target().string(), std::strerror(errno)));
   return folder_ / "unfinished";
+}
+
+std::unique_ptr<Descriptor> StagedFile::open_unnamed() const {
+  try {
+    auto file = std::make_unique<Descriptor>(folder_of(folder_), O_RDWR | O_TMPFILE);
+    if (exists(name_in_proc(*file))) return file;
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): NFS and Lustre have no such files.
+  }
+  return std::make_unique<Descriptor>(path(), O_RDWR | O_CREAT | O_TRUNC);
+}
+
+void StagedFile::link(const Descriptor& file) const {
+  if (exists(path()) || linkat(AT_FDCWD, name_in_proc(file).c_str(), AT_FDCWD, path().c_str(), AT_SYMLINK_FOLLOW) == 0)
+    return;
+  throw std::system_error(errno, std::generic_category());
 }
 
 void StagedFile::commit_together(const std::vector<StagedFile*>& files) {

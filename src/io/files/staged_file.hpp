@@ -1,8 +1,10 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <vector>
 
+#include "io/files/descriptor.hpp"
 #include "io/files/destination.hpp"
 
 namespace fringekit::detail {
@@ -25,6 +27,11 @@ class StagedFile {
   /// Where the output is to be made, and closed before `commit`. Nothing is on the disk before the first call.
   std::filesystem::path path() const;
   const std::filesystem::path& target() const { return destination_.path(); }
+
+  /// Makes the output as an open file, for one that takes long to write. Where the file system allows it, the file has
+  /// no name until `link` gives it `path()`, so a run that is killed leaves nothing. Both throw std::system_error.
+  std::unique_ptr<Descriptor> open_unnamed() const;
+  void link(const Descriptor& file) const;
 
   void commit() { commit_together({this}); }
 

@@ -245,9 +245,9 @@ std::int64_t row_count(const SkyImage& image) { return std::ssize(image.stokes) 
 }  // namespace
 
 FitsImageFile::FitsImageFile(const StagedFile& file, const SkyImage& image) try
-    : target_(file.target()),
-      replaces_(exists(symlink_status(target_))),
-      file_(file.path(), O_RDWR | O_CREAT | O_TRUNC),
+    : staged_(file),
+      replaces_(exists(symlink_status(staged_.target()))),
+      file_(file.open_unnamed()),
       width_(image.width),
       is_double_(image.precision == FloatWidth::double_precision),
       row_is_written_(row_count(image)) {
@@ -260,12 +260,12 @@ FitsImageFile::FitsImageFile(const StagedFile& file, const SkyImage& image) try
 template <class Real>
 void FitsImageFile::write_rows(std::int64_t first_row, std::span<const Real> pixels) try {
   const std::int64_t offset = header_bytes_ + first_row * row_bytes();
-  is_double_ ? write_pixels<double>(file_, offset, pixels) : write_pixels<float>(file_, offset, pixels);
+  is_double_ ? write_pixels<double>(*file_, offset, pixels) : write_pixels<float>(*file_, offset, pixels);
   std::fill_n(row_is_written_.begin() + first_row, std::ssize(pixels) / width_, true);
   // Committing waits for the disk only if it replaces an earlier file.
-  if (replaces_) file_.start_sync();
+  if (replaces_) file_->start_sync();
 } catch (const std::system_error& error) {
-  throw_unwritable(target_, error);
+  throw_unwritable(staged_.target(), error);
 }
 
 template void FitsImageFile::write_rows(std::int64_t, std::span<const float>);
@@ -273,37 +273,39 @@ template void FitsImageFile::write_rows(std::int64_t, std::span<const double>);
 
 std::vector<double> FitsImageFile::read_row(std::int64_t row) const try {
   const std::int64_t offset = header_bytes_ + row * row_bytes();
-  return is_double_ ? read_pixels<double>(file_, offset, width_) : read_pixels<float>(file_, offset, width_);
+  return is_double_ ? read_pixels<double>(*file_, offset, width_) : read_pixels<float>(*file_, offset, width_);
 } catch (const std::system_error& error) {
-  throw_unwritable(target_, error);
+  throw_unwritable(staged_.target(), error);
 }
 
 void FitsImageFile::finish(const SkyImage& image) try {
   if (const auto missing = std::count(row_is_written_.begin(), row_is_written_.end(), false); missing > 0) {
-    throw ShapeError(fmt::format("{}: {} of its rows of pixels were never written", target_.string(), missing));
+    throw ShapeError(
+        fmt::format("{}: {} of its rows of pixels were never written", staged_.target().string(), missing));
   }
   std::string header = compose_header(image);
   if (std::ssize(header) >= header_bytes_) {
-    throw ShapeError(fmt::format("{}: its history has grown by more than 20 lines", target_.string()));
+    throw ShapeError(fmt::format("{}: its history has grown by more than 20 lines", staged_.target().string()));
   }
   // The pixels begin after the block that holds END, so blank cards may have to carry END into the last block.
   header.resize(std::max(std::ssize(header), header_bytes_ - fits_block_bytes), ' ');
   header.append("END").resize(header_bytes_, ' ');
-  file_.write(0, header);
+  file_->write(0, header);
 
   const std::int64_t end_of_pixels = round_up_to_block(header_bytes_ + row_count(image) * row_bytes());
-  file_.resize(end_of_pixels);
+  file_->resize(end_of_pixels);
   if (const SynthesisedBeam* in_header = first_fitted_beam(image); in_header != nullptr && image.channels > 1) {
     std::vector<SynthesisedBeam> beams = image.beams;
     for (std::int64_t channel = 0; channel < image.channels; ++channel) {
       if (beams[channel].major_rad > 0) continue;
       beams[channel] = stand_in_beam(std::isnan(read_row(channel * image.height).front()), *in_header);
     }
-    file_.write(end_of_pixels, compose_beam_table(image, beams));
+    file_->write(end_of_pixels, compose_beam_table(image, beams));
   }
-  file_.flush();
+  file_->flush();
+  staged_.link(*file_);
 } catch (const std::system_error& error) {
-  throw_unwritable(target_, error);
+  throw_unwritable(staged_.target(), error);
 }
 
 }  // namespace fringekit::detail

@@ -17,6 +17,7 @@ namespace fringekit::detail {
 class FitsImageFile {
  public:
   /// Leaves room for the header of `image`, its beam and 20 more cards of history. Does not use the pixels of `image`.
+  /// `file` must outlive this.
   FitsImageFile(const StagedFile& file, const SkyImage& image);
 
   /// `pixels` must be whole rows that lie in the image. `Real` is float or double.
@@ -31,9 +32,9 @@ class FitsImageFile {
  private:
   std::int64_t row_bytes() const { return width_ * (is_double_ ? 8 : 4); }
 
-  std::filesystem::path target_;
+  const StagedFile& staged_;
   bool replaces_;
-  Descriptor file_;
+  std::unique_ptr<Descriptor> file_;
   std::int64_t width_;
   bool is_double_;
   std::int64_t header_bytes_ = 0;

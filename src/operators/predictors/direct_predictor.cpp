@@ -61,7 +61,7 @@ class DirectPredictor final : public SkyPredictor<Real> {
     }
     costs.per_row = MemoryUse{0, 4 * channels * Index{sizeof(Complex<Real>)}} + both_sides * (9 * coordinate) +
                     CorrelationMixer<Real>::row_bytes;
-    costs.best_rows = best_block_rows(channels, sources_, Index{1} << 29);
+    costs.best_rows = best_block_rows(channels, sources_, Index{1} << 29, Index{1} << 21);
     return costs;
   }
 

@@ -66,9 +66,9 @@ class InstrumentPredictor final : public SkyPredictor<Real> {
     }
     costs.per_row = MemoryUse{sizeof(Baseline) + sizeof(Index), sizeof(Baseline)} + CorrelationMixer<Real>::row_bytes +
                     MemoryUse{0, 4 * channels * Index{sizeof(Complex<Real>)}};
-    // The beams are evaluated again for each block that holds a part of a time.
-    costs.best_rows =
-        std::max(best_block_rows(channels, std::ssize(sky_.sources), Index{1} << 26), window.rows_per_time);
+    // The sum goes time by time, so small blocks cost nothing, as long as they hold whole times.
+    costs.best_rows = std::max(best_block_rows(channels, std::ssize(sky_.sources), Index{1} << 26, Index{1} << 18),
+                               window.rows_per_time);
     if (!window.in_time_order) costs.best_rows = window.header->rows;
     return costs;
   }

@@ -53,9 +53,9 @@ std::unique_ptr<SkyPredictor<Real>> make_image_predictor(const RunExec& exec, co
                                                          double tolerance);
 
 /// The rows of a block that keep the device busy, and that a stopped run does not mind doing again.
-inline Index best_block_rows(Index channels, Index sources, Index terms_per_block) {
+inline Index best_block_rows(Index channels, Index sources, Index terms_per_block, Index samples_on_gpu) {
   constexpr bool on_host = is_host<RunExec>;
-  constexpr Index samples = Index{1} << (on_host ? 16 : 21);
+  const Index samples = on_host ? Index{1} << 16 : samples_on_gpu;
   // With fewer, the spectra take longer than the sum.
   constexpr Index fewest = on_host ? 128 : 1024;
   const Index by_terms = (on_host ? 1 : 512) * terms_per_block / std::max<Index>(sources, 1);

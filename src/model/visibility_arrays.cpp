@@ -185,6 +185,11 @@ void ArrayVisibilities::write_block(const VisibilityBlock<Real>& block) {
 void ArrayVisibilities::write(const VisibilityBlock<float>& block) { write_block(block); }
 void ArrayVisibilities::write(const VisibilityBlock<double>& block) { write_block(block); }
 
+void ArrayVisibilities::begin() {
+  arrays_.header.polarisation_frame = frame_to_match().value_or(model_frame_);
+  arrays_.header.unit = "Jy";
+}
+
 void ArrayVisibilities::write(std::size_t /*part*/, const VisibilityBlock<float>& block) { write_values(block, mode_); }
 void ArrayVisibilities::write(std::size_t /*part*/, const VisibilityBlock<double>& block) {
   write_values(block, mode_);

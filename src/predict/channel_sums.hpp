@@ -1,6 +1,6 @@
 #pragma once
 
-// The sum over sources where every antenna has the same beam, so that it is partial of the brightness. No Jones term is
+// The sum over sources where every antenna has the same beam, so that it is part of the brightness. No Jones term is
 // made: a baseline steps its phase and its time smearing from channel to channel.
 
 #include "core/phasors.hpp"

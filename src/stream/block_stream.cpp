@@ -28,6 +28,13 @@ void require_filled(const BlockPlace& place, const VisibilityBlock<Real>& block)
                            place.range.rows, " and ", place.values(), ", with as many weights and flags or none"));
 }
 
+template <class Real>
+void reserve_samples(VisibilityBlock<Real>& block, Index values) {
+  reserve_pages(block.vis, values);
+  reserve_pages(block.weight, values);
+  reserve_pages(block.flagged, values);
+}
+
 template <class T>
 Array<T***> copy_of(const RunExec& exec, const Array<T***>& values) {
   auto copy = allocate<T***>(exec, "fringekit::stream::kept", values.extent(0), values.extent(1), values.extent(2));
@@ -49,11 +56,7 @@ BlockStream<Real>::BlockStream(const RunExec& exec, const StreamShape& shape, Ra
   if (shape.input != BlockInput::samples) return;
   weight_ = allocate<float*>(exec, "fringekit::stream::weight", shape.values);
   flagged_ = allocate<std::uint8_t*>(exec, "fringekit::stream::flagged", shape.values);
-  for (Slot& slot : inputs_) {
-    reserve_pages(slot.block.vis, shape.values);
-    reserve_pages(slot.block.weight, shape.values);
-    reserve_pages(slot.block.flagged, shape.values);
-  }
+  for (Slot& slot : inputs_) reserve_samples(slot.block, shape.values);
 }
 
 // A run that ends in an exception may leave copies queued that use the slots.
@@ -137,26 +140,24 @@ void BlockStream<Real>::start_reading(Slot& slot, Round round) {
   const BlockPlace* const place = place_of(slot.round, ranks_.rank());
   if (shape_.input != BlockInput::samples || place == nullptr || kept_.contains(key_of(*place))) return;
 
-  auto* const compact = dynamic_cast<CompactSource*>(place->source);
-  const auto read = [this, &slot, place, compact] {
+  if (auto* const compact = dynamic_cast<CompactSource*>(place->source)) {
+    slot.ticket = thread_.post([this, &slot, place, compact] {
+      const Timer timer(times_.reading_s);
+      compact->read_compact(place->range, slot.block);
+    });
+    return;
+  }
+  // A caller's own source may be tied to the caller's thread, and may replace the storage of what it fills.
+  for (PinnedPages& pages : slot.pinned) pages.unpin();
+  thread_.run_here([&] {
     const Timer timer(times_.reading_s);
-    if (compact != nullptr) return compact->read_compact(place->range, slot.block);
     if (CallerArrays::on_device(place->source) != nullptr) {
       return place->source->read_rows(place->range.first_row, place->range.rows, slot.block.rows);
     }
     place->source->read(place->range, slot.block);
     require_filled(*place, slot.block);
-  };
-  if (compact != nullptr) {
-    slot.ticket = thread_.post(read);
-    return;
-  }
-  // A caller's own source may be tied to the caller's thread, and may replace the storage of what it fills.
-  for (PinnedPages& pages : slot.pinned) pages.unpin();
-  thread_.run_here(read);
-  reserve_pages(slot.block.vis, shape_.values);
-  reserve_pages(slot.block.weight, shape_.values);
-  reserve_pages(slot.block.flagged, shape_.values);
+  });
+  reserve_samples(slot.block, shape_.values);
 }
 
 template <class Real>

@@ -64,7 +64,7 @@ class BlockStream {
   /// Needs no running Kokkos.
   static MemoryUse bytes(const StreamShape& shape);
 
-  /// Returns when everything is written. If a call throws, the blocks before it are written first.
+  /// Returns when everything is written. If a call throws, the writes that were already queued end first.
   void run(const Pass<Real>& pass);
 
   /// For a job's other output, which then takes turns with the reading.

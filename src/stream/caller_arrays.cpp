@@ -44,13 +44,9 @@ template <class Real>
 void move_samples(const RunExec& exec, const VisibilityArrays& arrays, const DeviceBlock<Real>& block, bool to_block,
                   ColumnMode mode) {
   Real* const reals = reinterpret_cast<Real*>(block.vis.data());
-  if (arrays.vis.index() == 0) {
-    move_block(exec, arrays.header, block.place, 2, reinterpret_cast<float*>(std::get<0>(arrays.vis)), reals, to_block,
-               mode);
-  } else {
-    move_block(exec, arrays.header, block.place, 2, reinterpret_cast<double*>(std::get<1>(arrays.vis)), reals, to_block,
-               mode);
-  }
+  const auto move = [&](auto* whole) { move_block(exec, arrays.header, block.place, 2, whole, reals, to_block, mode); };
+  arrays.vis.index() == 0 ? move(reinterpret_cast<float*>(std::get<0>(arrays.vis)))
+                          : move(reinterpret_cast<double*>(std::get<1>(arrays.vis)));
 }
 
 struct SetNoiseWeights {

@@ -53,14 +53,12 @@ class ArrayVisibilities : public VisibilitySource, public VisibilitySink, public
 
   const VisibilitySet& visibilities() const override { return set_; }
   std::int64_t rows_done() const override { return 0; }
-  void begin() override {}
+  /// Gives the header the frame and the unit that the values have once the model has gone into them.
+  void begin() override;
   void write(std::size_t part, const VisibilityBlock<float>& block) override;
   void write(std::size_t part, const VisibilityBlock<double>& block) override;
   std::optional<PolarisationFrame> frame_to_match() const override;
   void set_frame(PolarisationFrame frame) override { model_frame_ = frame; }
-
-  /// The frame of the values, once a prediction has gone into them.
-  PolarisationFrame frame_after_prediction() const { return frame_to_match().value_or(model_frame_); }
 
  protected:
   /// Points the arrays of the rows, or of the flags, at zeros of this object's own.

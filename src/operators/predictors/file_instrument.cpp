@@ -182,14 +182,6 @@ PolarisationFrame natural_frame(const VisibilityHeader& header, const SkyPredict
   return on_mounts ? PolarisationFrame::feeds : PolarisationFrame::feed_angles;
 }
 
-bool has_scalar_beams(const SkyPredictionSettings& settings) {
-  return std::ranges::all_of(settings.beams, [](const Beam& beam) {
-    const auto* const cube = std::get_if<TabulatedBeam>(&beam);
-    return cube != nullptr ? cube->correlations == 1
-                           : !has_dipoles(beam) && !is_one_of<FieldBeam, CosineTaperBeam>(beam);
-  });
-}
-
 bool has_round_beams(const VisibilityHeader& header, const SkyPredictionSettings& settings) {
   const bool off_axis = has_beam_offsets(header) || (settings.simulation && settings.simulation->pointing_errors);
   return std::ranges::none_of(settings.beams, [&](const Beam& beam) {

@@ -37,9 +37,6 @@ Simulation simulation_of(const RowSummary& part, const SkyPredictionSettings& se
 /// an angle of its own. Such a model cannot be turned.
 PolarisationFrame natural_frame(const VisibilityHeader& header, const SkyPredictionSettings& settings);
 
-/// Whether every beam is the same for both feeds, and leaks nothing between them.
-bool has_scalar_beams(const SkyPredictionSettings& settings);
-
 /// Whether turning every mount would leave the beams' patterns where they are.
 bool has_round_beams(const VisibilityHeader& header, const SkyPredictionSettings& settings);
 

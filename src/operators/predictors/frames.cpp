@@ -5,6 +5,7 @@
 #include "astro/mount.hpp"
 #include "core/message.hpp"
 #include "operators/predictors/file_instrument.hpp"
+#include "operators/scene/mounted_beams.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -46,7 +47,7 @@ FrameChange frame_change(const RowSummary& part, const SkyPredictionSettings& se
   const bool holds_stokes = !header.correlations.empty() && header.correlations.front() >= Correlation::i;
   const PolarisationFrame to = wanted == unknown ? sky : wanted.value_or(holds_stokes ? sky : from);
   if (from == PolarisationFrame::feed_angles) {
-    require(wanted != sky || (!polarised && has_scalar_beams(settings)),
+    require(wanted != sky || (!polarised && std::ranges::all_of(settings.beams, is_scalar_beam)),
             "the values are on the sky's axes, but this beam gives a model in the antennas' own feeds, and cannot be "
             "turned; leave out --beam, or give --polarisation-frame feeds if the values are in those feeds");
     if (!looks_at_zenith(header, settings) && !has_round_beams(header, settings))
@@ -61,11 +62,12 @@ FrameChange frame_change(const RowSummary& part, const SkyPredictionSettings& se
             "give a sky and its --beam, or --polarisation-frame sky if the values are on the sky's axes");
     return {feeds, feeds};
   }
-  if (from == feeds || to == feeds) {
-    check_mounts(part, settings, polarised, to);
-    return {from, to, antennas_of(header, settings)};
-  }
   const std::vector<Antenna> antennas = antennas_of(header, settings);
+  if (from == feeds || to == feeds) {
+    require(!antennas.empty(), "the model must be turned with the antennas' feeds, but the header lists no antenna");
+    check_mounts(part, settings, polarised, to);
+    return {from, to, antennas};
+  }
   return {feed_angles_matter(antennas, polarised) ? from : to, to, antennas};
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <numeric>
 #include <optional>
+#include <set>
 
 #include "astro/oskar.hpp"
 #include "fringekit/astro/projection.hpp"
@@ -53,13 +54,14 @@ class InstrumentPredictor final : public SkyPredictor<Real> {
     Simulation simulation = simulation_for(window);
     InstrumentErrors errors = errors_;
     PredictorCosts costs;
-    Index largest_run = 0;
+    std::set<Index> lengths;
     for (const IndexRun& run : runs_of(window)) {
       take_channels(simulation.observation, *window.header, run);
       errors.set_channels(simulation.observation);
       errors.check(simulation, precision);
       check_instrument(simulation, precision);
-      if (run.count <= std::exchange(largest_run, std::max(largest_run, run.count))) continue;
+      // A short run can need more than a long one, since it makes Jones terms where that folds in a shared beam.
+      if (!lengths.insert(run.count).second) continue;
       const Scene scene(simulation, sky_);
       const BlockPlan plan = plan_of(scene, window, memory_bytes);
       costs.fixed.device = std::max(costs.fixed.device, SumBytes(scene, plan.method, precision).peak(plan));
@@ -85,6 +87,7 @@ class InstrumentPredictor final : public SkyPredictor<Real> {
     const bool exchanged = feeds_are_exchanged(simulation_, header());
     gains_exchanged_ = exchanged != header().feeds_renamed;
     mixer_.emplace(exec_, window, turning, rows, exchanged);
+    start_run(runs_.front());
   }
 
   void add_to(const DeviceBlock<Real>& block, Real factor) override {
@@ -92,17 +95,12 @@ class InstrumentPredictor final : public SkyPredictor<Real> {
     mixer_->load_rows(block.rows);
     clear_cells(exec_, matrices_.data(), 4 * std::ssize(block.rows) * channels());
     for (const IndexRun& run : runs_) {
-      if (!state_ || runs_.size() > 1) {
-        state_.reset();
-        take_channels(simulation_.observation, header(), run);
-        errors_.set_channels(simulation_.observation);
-        state_.emplace(*this);
-      }
-      const auto at_once = static_cast<std::size_t>(state_->plan.times);
+      ChannelRunState& state = runs_.size() > 1 ? start_run(run) : state_.value();
+      const auto at_once = static_cast<std::size_t>(state.plan.times);
       for (std::size_t first = 0; first < integrations.size(); first += at_once) {
         add_integrations(block.rows,
                          std::span(integrations).subspan(first, std::min(at_once, integrations.size() - first)), run,
-                         *state_);
+                         state);
       }
     }
     mixer_->add_matrices(matrices_.data(), factor, block);
@@ -124,6 +122,13 @@ class InstrumentPredictor final : public SkyPredictor<Real> {
     SceneSum<Real> sum;
     StagedArray<double> shapes;
   };
+
+  ChannelRunState& start_run(const IndexRun& run) {
+    state_.reset();
+    take_channels(simulation_.observation, header(), run);
+    errors_.set_channels(simulation_.observation);
+    return state_.emplace(*this);
+  }
 
   const VisibilityHeader& header() const { return *window_->header; }
   Index channels() const { return std::ssize(header().frequency_hz); }
@@ -201,9 +206,8 @@ class InstrumentPredictor final : public SkyPredictor<Real> {
 
   double smearing_s(const VisibilityRow& row) const {
     if (!settings_.smearing) return 0;
-    const Simulation* const configuration = settings_.simulation ? &*settings_.simulation : nullptr;
-    return configuration != nullptr ? configuration->observation.smearing_time_s.value_or(row.integration_s)
-                                    : row.integration_s;
+    const double own_s = row.integration_s;
+    return settings_.simulation ? settings_.simulation->observation.smearing_time_s.value_or(own_s) : own_s;
   }
 
   std::vector<Integration> sort_by_time(std::span<const VisibilityRow> rows) {

@@ -3,19 +3,13 @@
 #include "fringekit/core/launch.hpp"
 #include "fringekit/correlate/correlator.hpp"
 #include "operators/scene/antenna_beams.hpp"
+#include "operators/scene/mounted_beams.hpp"
 #include "predict/channel_sums.hpp"
 
 namespace fringekit::detail {
 namespace {
 
 constexpr bool on_host = is_host<RunExec>;
-
-/// Whether both feeds have one pattern, and neither leaks into the other.
-bool is_scalar(const Beam& beam) {
-  if (const auto* cube = std::get_if<TabulatedBeam>(&beam)) return cube->correlations == 1;
-  return !has_dipoles(beam) && !std::holds_alternative<FieldBeam>(beam) &&
-         !std::holds_alternative<CosineTaperBeam>(beam);
-}
 
 /// Whether all antennas answer a source alike, but for a rotation of their feeds that does not depend on it.
 bool is_shared(const Simulation& simulation) {
@@ -78,7 +72,7 @@ Method choose_method(const Scene& scene, FloatWidth precision, const RowGeometry
 
   const bool standard = observation.conventions == Conventions::standard;
   const bool scalar_mode = observation.polarisation == Polarisation::scalar;
-  const bool feeds_commute = standard && std::all_of(beams.begin(), beams.end(), is_scalar);
+  const bool feeds_commute = standard && std::all_of(beams.begin(), beams.end(), is_scalar_beam);
   const bool has_horizons = std::any_of(beams.begin(), beams.end(), ends_at_horizon);
   method.apparent_directions = standard && (observation.drift || has_horizons);
   method.array_factors = std::any_of(beams.begin(), beams.end(),

@@ -2,7 +2,7 @@
 
 #include "operators/scene/scene.hpp"
 
-// Which beams follow an antenna's mount.
+// Which beams follow an antenna's mount, and which treat its two feeds alike.
 
 namespace fringekit::detail {
 
@@ -14,6 +14,13 @@ inline bool is_dish(const Beam& beam) {
 /// Whether its feeds turn with the mount. Dipoles and tabulated fields have angles of their own.
 inline bool turns_with_mount(const Beam& beam) {
   return !has_dipoles(beam) && !std::holds_alternative<NoBeam>(beam) && !std::holds_alternative<FieldBeam>(beam);
+}
+
+/// Whether both feeds have one pattern, and neither leaks into the other.
+inline bool is_scalar_beam(const Beam& beam) {
+  if (const auto* cube = std::get_if<TabulatedBeam>(&beam)) return cube->correlations == 1;
+  return !has_dipoles(beam) && !std::holds_alternative<FieldBeam>(beam) &&
+         !std::holds_alternative<CosineTaperBeam>(beam);
 }
 
 }  // namespace fringekit::detail

@@ -130,8 +130,8 @@ PredictionSummary predict_arrays(const Model& model, VisibilityArrays& arrays, C
                                  const Settings& settings, const RunOptions& options) {
   CallerArrays column(execution_space(options), arrays, mode, options.ranks);
   const PredictionSummary summary = predict_column(model, &column, settings, options);
-  arrays.header.polarisation_frame = column.frame_after_prediction();
-  arrays.header.unit = "Jy";
+  arrays.header.polarisation_frame = column.header().polarisation_frame;
+  arrays.header.unit = column.header().unit;
   return summary;
 }
 

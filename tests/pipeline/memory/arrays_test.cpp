@@ -177,6 +177,49 @@ TYPED_TEST(Arrays, OnlyWholeIntegrationsGoThroughTheCorrelator) {
   }
 }
 
+TYPED_TEST(Arrays, UnevenChannelsAndReversedRowsArePredictedAsTheyWereSimulated) {
+  // A run long enough for a shared beam's own sum, a short one, and a lone channel.
+  const std::vector<Index> kept{0, 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15};
+  for (const char* name : {"shared", "errors", "taper", "drift"}) {
+    SCOPED_TRACE(name);
+    Simulation simulation = instruments()[name];
+    simulation.observation.channels = 16;
+    MemoryVisibilities<TypeParam> whole, data;
+    simulate(simulation, whole, this->options);
+    VisibilityHeader header = whole.header();
+    header.frequency_hz.clear();
+    for (const Index channel : kept) header.frequency_hz.push_back(whole.header().frequency_hz[channel]);
+    header.channel_width_hz.resize(kept.size());
+    data.begin(header);
+
+    const VisibilityArrays &from = whole.arrays(), &to = data.arrays();
+    std::vector<Sample> expected;
+    for (Index row = 0, old = header.rows - 1; old >= 0; ++row, --old) {
+      to.antenna1[row] = from.antenna2[old];
+      to.antenna2[row] = from.antenna1[old];
+      for (int k = 0; k < 3; ++k) to.uvw_m[3 * row + k] = -from.uvw_m[3 * old + k];
+      std::copy_n(from.time + 2 * old, 2, to.time + 2 * row);
+      to.integration_s[row] = from.integration_s[old];
+      for (const Index channel : kept) {
+        for (const Index k : {0, 2, 1, 3}) expected.emplace_back(std::conj(whole.vis()[(old * 16 + channel) * 4 + k]));
+      }
+    }
+    predict(simulation.sky, data.arrays(), ColumnMode::write, instrument_of(simulation), this->options);
+    EXPECT_LE(largest_difference(samples_of(data), expected), this->tolerance * largest(expected));
+  }
+}
+
+TYPED_TEST(Arrays, InMemoryTakeTheFrameOfAModelThatReplacesThem) {
+  const Simulation simulation = instruments()["mounts"];
+  MemoryVisibilities<TypeParam> data;
+  simulate(simulation, data, this->options);
+  ASSERT_EQ(data.header().polarisation_frame, PolarisationFrame::feeds);
+  predict(simulation.sky, data, {}, this->options);
+  EXPECT_EQ(data.header().polarisation_frame, PolarisationFrame::sky);
+  predict(simulation.sky, data.arrays(), ColumnMode::write, instrument_of(simulation), this->options);
+  EXPECT_EQ(data.header().polarisation_frame, PolarisationFrame::feeds);
+}
+
 TYPED_TEST(Arrays, NoPredictedBitDependsOnWhereBlocksCutAnIntegration) {
   for (const char* name : {"shared", "errors", "station"}) {
     SCOPED_TRACE(name);
@@ -285,6 +328,8 @@ TEST(FaultyArrays, AreRefusedByName) {
       "the shape", [](VisibilityArrays& arrays) { --arrays.header.rows; }, simulating);
   expect_refused(
       "the header has 3", [](VisibilityArrays& arrays) { arrays.header.telescope.antennas.resize(3); }, subtracting);
+  expect_refused(
+      "lists no antenna", [](VisibilityArrays& arrays) { arrays.header.telescope.antennas.clear(); }, subtracting);
   expect_refused(
       "'uncalib'", [](VisibilityArrays& arrays) { arrays.header.unit = "uncalib"; }, subtracting);
 }

@@ -45,7 +45,7 @@ void add_configuration(CLI::App& app, std::string& configuration, std::vector<st
       ->allow_extra_args(false);
 }
 
-CLI::App* add_simulate(CLI::App& program, SimulateCommand& command) {
+void add_simulate(CLI::App& program, SimulateCommand& command) {
   CLI::App& app = *program.add_subcommand("simulate", "Simulate an observation and write its visibilities");
   app.footer("Example: fringekit simulate field.toml --output field.ms");
   add_configuration(app, command.configuration, command.assignments);
@@ -59,10 +59,9 @@ CLI::App* add_simulate(CLI::App& program, SimulateCommand& command) {
   add_run_flags(app, command.flags,
                 "Precision of the arithmetic and the output (default: the configuration's, or single)",
                 "Replace the output if it exists");
-  return &app;
 }
 
-CLI::App* add_beam(CLI::App& program, BeamCommand& command) {
+void add_beam(CLI::App& program, BeamCommand& command) {
   CLI::App& app = *program.add_subcommand("beam", "Map the primary beam that a simulation would use");
   app.footer("Example: fringekit beam field.toml --channel 3");
   add_configuration(app, command.configuration, command.assignments);
@@ -79,10 +78,9 @@ CLI::App* add_beam(CLI::App& program, BeamCommand& command) {
   add_text(app, "--channel", "INDEX", command.channel,
            "Frequency channel at which to map the beam, counted from 0 (default: 0)");
   app.add_flag("--overwrite", command.overwrite, "Replace the outputs if they exist");
-  return &app;
 }
 
-CLI::App* add_image(CLI::App& program, ImageCommand& command) {
+void add_image(CLI::App& program, ImageCommand& command) {
   CLI::App& app = *program.add_subcommand("image", "Make a dirty image or spectral cube from visibilities");
   app.footer("Example: fringekit image field.ms --size 1024 --scale 2arcsec --output field.fits");
   app.add_option("vis", command.visibilities,
@@ -125,10 +123,9 @@ CLI::App* add_image(CLI::App& program, ImageCommand& command) {
   add_read_flags(app, command.reading);
   add_run_flags(app, command.flags, "Precision of the arithmetic and the image (default: single)",
                 "Replace the outputs if they exist");
-  return &app;
 }
 
-CLI::App* add_predict(CLI::App& program, PredictCommand& command) {
+void add_predict(CLI::App& program, PredictCommand& command) {
   CLI::App& app =
       *program.add_subcommand("predict", "Compute a model's visibilities and store them in an existing file");
   app.footer("Example: fringekit predict field.ms --sky sources.txt --mode subtract --from DATA");
@@ -181,10 +178,9 @@ CLI::App* add_predict(CLI::App& program, PredictCommand& command) {
   add_run_flags(app, command.flags,
                 "Precision of the arithmetic; the column keeps its own (default: what --beam sets, or single)",
                 "Allow replacing data that are not a model, or a column that a stopped run left unfinished");
-  return &app;
 }
 
-CLI::App* add_info(CLI::App& program, InfoCommand& command) {
+void add_info(CLI::App& program, InfoCommand& command) {
   CLI::App& app =
       *program.add_subcommand("info", "Summarise a sky model, antenna layout, beam, gain table or visibility file");
   app.footer("Example: fringekit info field.ms --png coverage.png");
@@ -194,7 +190,6 @@ CLI::App* add_info(CLI::App& program, InfoCommand& command) {
   add_text(app, "--png", "FILE.png", command.png,
            "Also plot the sources, the antennas or the uv coverage in this file");
   app.add_flag("--overwrite", command.overwrite, "Replace the plot if it exists");
-  return &app;
 }
 
 /// Breaks each option's help between words, so that it fits beside the names in a terminal of 100 columns.
@@ -266,10 +261,10 @@ Command parse_arguments(int count, const char* const* arguments) {
   ImageCommand image;
   PredictCommand predict;
   InfoCommand info;
-  const CLI::App* const simulate_app = add_simulate(program, simulate);
-  const CLI::App* const beam_app = add_beam(program, beam);
-  const CLI::App* const image_app = add_image(program, image);
-  const CLI::App* const predict_app = add_predict(program, predict);
+  add_simulate(program, simulate);
+  add_beam(program, beam);
+  add_image(program, image);
+  add_predict(program, predict);
   add_info(program, info);
   try {
     program.parse(count, arguments);
@@ -280,10 +275,10 @@ Command parse_arguments(int count, const char* const* arguments) {
   } catch (const CLI::ParseError& error) {
     refuse(program, error);
   }
-  if (simulate_app->parsed()) return simulate;
-  if (beam_app->parsed()) return beam;
-  if (image_app->parsed()) return image;
-  if (predict_app->parsed()) return predict;
+  if (program.got_subcommand("simulate")) return simulate;
+  if (program.got_subcommand("beam")) return beam;
+  if (program.got_subcommand("image")) return image;
+  if (program.got_subcommand("predict")) return predict;
   return info;
 }
 

@@ -4,18 +4,15 @@ namespace fringekit {
 
 SkyPredictionSettings instrument_of(const Simulation& simulation) {
   // All but the sky, which may be large, and the beams, which have a member of their own.
-  const Simulation instrument{simulation.telescope,
-                              {},
-                              simulation.observation,
-                              {},
-                              simulation.shared_horizon,
-                              simulation.pointing_errors,
-                              simulation.gain_table,
-                              simulation.random_gains,
-                              {},
-                              {}};
+  Simulation instrument;
+  instrument.telescope = simulation.telescope;
+  instrument.observation = simulation.observation;
+  instrument.shared_horizon = simulation.shared_horizon;
+  instrument.pointing_errors = simulation.pointing_errors;
+  instrument.gain_table = simulation.gain_table;
+  instrument.random_gains = simulation.random_gains;
   return {simulation.observation.smearing, simulation.observation.horizon_clip, simulation.beams,
-          simulation.telescope.antennas, instrument};
+          simulation.telescope.antennas, std::move(instrument)};
 }
 
 }  // namespace fringekit

@@ -44,4 +44,11 @@ StationLayout read_station(const std::filesystem::path& path, const StationOptio
 /// Reads the stations of an OSKAR telescope folder, by the `Antenna::type` that `read_layout` gives.
 std::vector<StationLayout> read_stations(const std::filesystem::path& telescope, const StationOptions& options = {});
 
+namespace detail {
+
+/// Whether the files of a FITS cube's pattern are named rr, and not xx.
+bool names_circular_cube(const std::filesystem::path& pattern);
+
+}  // namespace detail
+
 }  // namespace fringekit

@@ -11,7 +11,6 @@
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/configuration.hpp"
 #include "fringekit/io/quantities.hpp"
-#include "io/config/beam_keys.hpp"
 #include "io/config/configuration_keys.hpp"
 #include "io/visibilities/headers.hpp"
 
@@ -127,13 +126,15 @@ SkyOptions with_overrides(SkyOptions keys, const SkyOptions& overrides) {
   return keys;
 }
 
-void apply(Simulation simulation, Places places, SkyPredictionSettings& settings) {
-  settings.smearing = settings.smearing || simulation.observation.smearing;
-  settings.horizon = settings.horizon && simulation.observation.horizon_clip;
-  settings.beams = std::exchange(simulation.beams, {});
+/// Replaces `settings` by the simulation's instrument, except for what the caller has chosen.
+void apply(const Simulation& simulation, Places places, SkyPredictionSettings& settings) {
+  const SkyPredictionSettings chosen = std::exchange(settings, instrument_of(simulation));
+  settings.smearing = settings.smearing || chosen.smearing;
+  settings.horizon = settings.horizon && chosen.horizon;
+  settings.beam_at_phase_centre = chosen.beam_at_phase_centre;
+  settings.antennas.clear();
   for (const std::int32_t place : places) settings.antennas.push_back(simulation.telescope.antennas[place]);
   settings.simulated_antennas = std::move(places);
-  settings.simulation = std::move(simulation);
 }
 
 void read_toml(const fs::path& path, const VisibilityHeader& header, const SkyOptions& overrides,
@@ -151,19 +152,14 @@ void read_toml(const fs::path& path, const VisibilityHeader& header, const SkyOp
   if (!settings.has("beam") && !settings.has("gains") && !settings.has("observation") && !settings.has("telescope")) {
     throw InputError(path.string() + ": has no [beam] table, nor anything else of an instrument");
   }
-  if (settings.has("run.precision") && settings.choice("run.precision", {"single", "double"}) == "double") {
-    inputs.precision = FloatWidth::double_precision;
-  }
+  inputs.precision = read_precision(settings);
   Simulation simulation;
   simulation.observation = read_observation(settings, header);
-  simulation.shared_horizon = settings.boolean("telescope.shared_horizon", false);
   Places places = read_antennas(settings, header.telescope, simulation.telescope, inputs.files);
   read_mounts(settings, simulation.telescope);
-  simulation.pointing_errors = read_pointing(settings, simulation.telescope, inputs.files);
-  read_gains(settings, simulation, inputs.files);
-  simulation.beams = read_beams(settings, simulation.observation.polarisation, simulation.telescope, inputs.files);
+  read_instrument(settings, simulation, inputs.files);
   inputs.sky = read_skies(skies, with_overrides(read_sky_options(settings, simulation.observation), overrides));
-  apply(std::move(simulation), std::move(places), inputs.settings);
+  apply(simulation, std::move(places), inputs.settings);
 }
 
 /// The skies take the place of those that the settings name, and so pass through the same filters.
@@ -188,7 +184,7 @@ void read_oskar(const fs::path& path, const VisibilityHeader& header, const SkyO
     refuse_antennas(path.string(), "telescope/input_directory", stations, header.telescope);
   }
   if (places.empty()) places = in_order(stations);
-  apply(std::move(configuration.simulation), std::move(places), inputs.settings);
+  apply(configuration.simulation, std::move(places), inputs.settings);
 }
 
 }  // namespace

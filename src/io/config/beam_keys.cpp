@@ -1,5 +1,3 @@
-#include "io/config/beam_keys.hpp"
-
 #include <fmt/format.h>
 #include <fnmatch.h>
 
@@ -11,6 +9,7 @@
 #include "fringekit/io/beam.hpp"
 #include "fringekit/io/layout.hpp"
 #include "fringekit/io/quantities.hpp"
+#include "io/config/configuration_keys.hpp"
 #include "io/instrument/folder.hpp"
 #include "io/text/fields.hpp"
 
@@ -72,7 +71,7 @@ class BeamTable {
   void check_other_keys(std::string_view type) const {
     const std::string reason = fmt::format(R"({} is "{}")", key("type"), type);
     for (const auto& [names, types] : keys_and_types) {
-      if (std::ranges::count(split(types), type) != 0) continue;
+      if (is_among(type, types)) continue;
       for (const std::string_view name : split(names)) {
         // A user who sets this key expects the feeds to turn, whereas the other keys only describe another type.
         const bool turns = name == "feed_angle_deg" && type != "none" && settings_.number(key(name), longitude, 0) != 0;

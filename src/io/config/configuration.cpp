@@ -11,7 +11,6 @@
 #include "fringekit/io/layout.hpp"
 #include "fringekit/io/quantities.hpp"
 #include "fringekit/io/sky.hpp"
-#include "io/config/beam_keys.hpp"
 #include "io/config/configuration_keys.hpp"
 #include "io/config/oskar_settings.hpp"
 #include "io/config/settings.hpp"
@@ -134,23 +133,49 @@ std::optional<Noise> read_noise(const Settings& settings, const Simulation& simu
   return noise;
 }
 
+void read_gains(const Settings& settings, Simulation& simulation, Paths& inputs) {
+  const bool in_folder = settings.has("telescope.layout") && is_directory(settings.path("telescope.layout"));
+  auto file = in_folder ? Folder(settings.path("telescope.layout")).find({"gain_model.h5"}) : std::nullopt;
+  if (settings.has("gains.file")) {
+    if (file) warn(fmt::format("{}: is not read, because gains.file is given", file->string()));
+    file = settings.path("gains.file");
+  }
+  if (file) simulation.gain_table = read_gain_table(inputs.emplace_back(*file), simulation.telescope);
+  if (settings.has("gains.amplitude_rms") || settings.has("gains.phase_rms_deg")) {
+    simulation.random_gains = {settings.number("gains.amplitude_rms", {0, 1, "a fraction from 0 to 1"}, 0),
+                               settings.number("gains.phase_rms_deg", not_negative, 0) * degree,
+                               settings.number("gains.interval_s", not_negative, 0), settings.seed("gains.seed")};
+  } else {
+    for (const char* key : {"gains.interval_s", "gains.seed"}) {
+      settings.warn_if_idle(key, "neither amplitude_rms nor phase_rms_deg is given");
+    }
+  }
+}
+
+std::optional<PointingErrors> read_pointing(const Settings& settings, const Telescope& telescope, Paths& inputs) {
+  if (!settings.has("pointing")) return std::nullopt;
+  PointingErrors errors{{},
+                        settings.number("pointing.constant_rms_arcsec", not_negative, 0) * arcsecond,
+                        settings.number("pointing.jitter_rms_arcsec", not_negative, 0) * arcsecond,
+                        settings.seed("pointing.seed")};
+  if (settings.has("pointing.file")) {
+    errors.offset_rad = read_pointing_table(inputs.emplace_back(settings.path("pointing.file")), telescope);
+  }
+  return errors;
+}
+
 Configuration read_toml(const std::filesystem::path& path, const std::vector<std::string>& assignments,
                         ConfigurationScope scope) {
   const Settings settings(path, assignments, known_keys());
   Configuration configuration;
   Paths& inputs = configuration.inputs = {path};
-  if (settings.has("run.precision") && settings.choice("run.precision", {"single", "double"}) == "double") {
-    configuration.precision = FloatWidth::double_precision;
-  }
+  configuration.precision = read_precision(settings).value_or(configuration.precision);
   // The small inputs are read first, so that a mistake in one is reported before a large sky is read.
   Simulation& simulation = configuration.simulation;
   simulation.observation = read_observation(settings);
-  simulation.shared_horizon = settings.boolean("telescope.shared_horizon", false);
   simulation.telescope = read_telescope(settings, inputs);
   simulation.noise = read_noise(settings, simulation, inputs);
-  simulation.pointing_errors = read_pointing(settings, simulation.telescope, inputs);
-  read_gains(settings, simulation, inputs);
-  simulation.beams = read_beams(settings, simulation.observation.polarisation, simulation.telescope, inputs);
+  read_instrument(settings, simulation, inputs);
   if (scope == ConfigurationScope::everything) {
     const Paths files = settings.paths("sky.files");
     append(inputs, files);
@@ -199,35 +224,17 @@ void read_options(const Settings& settings, Observation& observation) {
   }
 }
 
-void read_gains(const Settings& settings, Simulation& simulation, Paths& inputs) {
-  const bool in_folder = settings.has("telescope.layout") && is_directory(settings.path("telescope.layout"));
-  auto file = in_folder ? Folder(settings.path("telescope.layout")).find({"gain_model.h5"}) : std::nullopt;
-  if (settings.has("gains.file")) {
-    if (file) warn(fmt::format("{}: is not read, because gains.file is given", file->string()));
-    file = settings.path("gains.file");
-  }
-  if (file) simulation.gain_table = read_gain_table(inputs.emplace_back(*file), simulation.telescope);
-  if (settings.has("gains.amplitude_rms") || settings.has("gains.phase_rms_deg")) {
-    simulation.random_gains = {settings.number("gains.amplitude_rms", {0, 1, "a fraction from 0 to 1"}, 0),
-                               settings.number("gains.phase_rms_deg", not_negative, 0) * degree,
-                               settings.number("gains.interval_s", not_negative, 0), settings.seed("gains.seed")};
-  } else {
-    for (const char* key : {"gains.interval_s", "gains.seed"}) {
-      settings.warn_if_idle(key, "neither amplitude_rms nor phase_rms_deg is given");
-    }
-  }
+std::optional<FloatWidth> read_precision(const Settings& settings) {
+  if (!settings.has("run.precision")) return std::nullopt;
+  const bool single = settings.choice("run.precision", {"single", "double"}) == "single";
+  return single ? FloatWidth::single_precision : FloatWidth::double_precision;
 }
 
-std::optional<PointingErrors> read_pointing(const Settings& settings, const Telescope& telescope, Paths& inputs) {
-  if (!settings.has("pointing")) return std::nullopt;
-  PointingErrors errors{{},
-                        settings.number("pointing.constant_rms_arcsec", not_negative, 0) * arcsecond,
-                        settings.number("pointing.jitter_rms_arcsec", not_negative, 0) * arcsecond,
-                        settings.seed("pointing.seed")};
-  if (settings.has("pointing.file")) {
-    errors.offset_rad = read_pointing_table(inputs.emplace_back(settings.path("pointing.file")), telescope);
-  }
-  return errors;
+void read_instrument(const Settings& settings, Simulation& simulation, Paths& inputs) {
+  simulation.shared_horizon = settings.boolean("telescope.shared_horizon", false);
+  simulation.pointing_errors = read_pointing(settings, simulation.telescope, inputs);
+  read_gains(settings, simulation, inputs);
+  simulation.beams = read_beams(settings, simulation.observation.polarisation, simulation.telescope, inputs);
 }
 
 Telescope read_telescope(const Settings& settings, Paths& inputs) {

@@ -12,6 +12,8 @@ namespace fringekit::detail::config {
 bool is_oskar_settings(const std::filesystem::path& path);
 
 std::vector<std::string> known_keys();
+std::vector<std::string> beam_keys();
+std::optional<FloatWidth> read_precision(const Settings& settings);
 
 /// Reads all of an observation except its direction, times and channels.
 void read_options(const Settings& settings, Observation& observation);
@@ -22,8 +24,10 @@ Telescope read_telescope(const Settings& settings, Paths& inputs);
 /// Applies telescope.mount, if it is given.
 void read_mounts(const Settings& settings, Telescope& telescope);
 
-void read_gains(const Settings& settings, Simulation& simulation, Paths& inputs);
-std::optional<PointingErrors> read_pointing(const Settings& settings, const Telescope& telescope, Paths& inputs);
+/// Reads [beam] and each [beam.NAME], and sets each antenna's type to the index of its beam in the result.
+std::vector<Beam> read_beams(const Settings& settings, Polarisation polarisation, Telescope& telescope, Paths& inputs);
+/// Reads the pointing errors, the gains and the beams for a simulation that has its telescope and observation.
+void read_instrument(const Settings& settings, Simulation& simulation, Paths& inputs);
 SkyOptions read_sky_options(const Settings& settings, const Observation& observation);
 
 }  // namespace fringekit::detail::config

@@ -10,7 +10,6 @@
 #include "fringekit/astro/time.hpp"
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/quantities.hpp"
-#include "io/config/oskar_keys.hpp"
 #include "io/text/fields.hpp"
 #include "io/text/text_file.hpp"
 #include "io/text/units.hpp"
@@ -24,20 +23,12 @@ constexpr std::string_view command_line = "--set";
 constexpr std::int64_t max_lines = 10'000;
 constexpr auto npos = std::string_view::npos;
 
-std::optional<double> to_number(std::string_view text) {
-  try {
-    return parse_number(trim(text));
-  } catch (const BadText&) {
-    return std::nullopt;
-  }
-}
-
 /// Returns the numbers between `separators`, or none if any is negative or is not a number.
 std::vector<double> numbers_between(std::string_view text, std::string_view separators) {
   std::vector<double> numbers;
   while (!(text = trim(text)).empty()) {
     const std::size_t end = text.find_first_of(separators);
-    const auto number = to_number(text.substr(0, end));
+    const auto number = number_in(trim(text.substr(0, end)));
     if (!number || *number < 0) return {};
     numbers.push_back(*number);
     text = end == npos ? std::string_view() : text.substr(end + 1);
@@ -47,7 +38,7 @@ std::vector<double> numbers_between(std::string_view text, std::string_view sepa
 
 std::optional<JulianDate> to_time(std::string_view text) {
   constexpr double last_mjd = 2'973'483;  // The end of the year 9999.
-  if (const auto mjd = to_number(text)) {
+  if (const auto mjd = number_in(trim(text))) {
     if (*mjd < 0 || *mjd > last_mjd) return std::nullopt;
     return JulianDate{2400000.5 + std::floor(*mjd), *mjd - std::floor(*mjd)};
   }
@@ -131,8 +122,8 @@ void OskarIni::assign(std::string_view section, std::string_view assignment, con
 
 bool OskarIni::is_set(const std::string& key) const {
   const Entry& entry = entries_.at(key);
-  const auto number = to_number(entry.value);
-  return lower_case(entry.value) != lower_case(entry.fallback) && !(number && number == to_number(entry.fallback));
+  const auto number = number_in(trim(entry.value));
+  return lower_case(entry.value) != lower_case(entry.fallback) && !(number && number == number_in(entry.fallback));
 }
 
 void OskarIni::refuse(const std::string& key, std::string_view expected) const {
@@ -151,7 +142,7 @@ double OskarIni::number(const std::string& key, const Range& range) const {
     if (word == "min") return range.least;
     if (word == "max") return range.most;
   }
-  const double value = to_number(word).value_or(std::nan(""));
+  const double value = number_in(trim(word)).value_or(std::nan(""));
   if (!(value >= range.least && value <= range.most)) refuse(key, range.description);
   return value;
 }

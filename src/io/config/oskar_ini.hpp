@@ -13,6 +13,9 @@
 
 namespace fringekit::detail::config {
 
+/// Returns every key of oskar_sim_interferometer, in lower case, with its default.
+std::vector<std::pair<std::string, std::string_view>> oskar_keys();
+
 /// The values of an OSKAR settings file, by keys such as `observation/length`, with OSKAR's defaults for the rest.
 /// A getter throws an InputError if its key has no value or holds something else, saying where and what was expected.
 class OskarIni {

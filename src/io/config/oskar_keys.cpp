@@ -1,7 +1,6 @@
-#include "io/config/oskar_keys.hpp"
-
 #include <fmt/format.h>
 
+#include "io/config/oskar_ini.hpp"
 #include "io/text/fields.hpp"
 
 namespace fringekit::detail::config {

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
 
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/beam.hpp"

@@ -1,2 +1,1 @@
-target_sources(fringekit_io PRIVATE describe.cpp describe_instrument.cpp describe_sky.cpp describe_visibilities.cpp
-               file_kind.cpp)
+target_sources(fringekit_io PRIVATE describe.cpp describe_instrument.cpp describe_sky.cpp describe_visibilities.cpp)

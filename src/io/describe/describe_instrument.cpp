@@ -5,8 +5,8 @@
 #include "fringekit/io/instrument.hpp"
 #include "fringekit/io/layout.hpp"
 #include "io/describe/description.hpp"
+#include "io/hdf5/file.hpp"
 #include "io/instrument/folder.hpp"
-#include "io/instrument/kind.hpp"
 #include "io/instrument/layout_table.hpp"
 
 namespace fringekit::detail::describe {
@@ -57,21 +57,6 @@ double count_elements(const StationLayout& layout) {
   return layout.tiles.empty() ? rows : layout.tiles.size() == 1 ? rows * count : count;
 }
 
-Json describe_telescope_folder(const std::filesystem::path& path, Picture& picture) {
-  Json info = describe_antennas(read_folder_layout(Folder(path)).table, read_layout(path), picture);
-  // Dishes need only the positions, so a fault in a station is no fault in the folder.
-  try {
-    const std::vector<StationLayout> stations = read_stations(path);
-    Span elements;
-    for (const StationLayout& station : stations) elements.add(count_elements(station));
-    info["station_types"] = stations.size();
-    info["elements"] = elements.json();
-  } catch (const InputError& error) {
-    warn(fmt::format("its stations cannot be run as aperture arrays: {}", error.what()));
-  }
-  return info;
-}
-
 double peak_amplitude(const std::vector<std::complex<double>>& values) {
   double peak = 0;
   for (const std::complex<double>& value : values) peak = std::max(peak, std::abs(value));
@@ -84,6 +69,32 @@ Json start_beam(const char* type, const std::vector<double>& frequency_hz) {
   info["type"] = type;
   info["planes"] = frequency_hz.size();
   info["frequency_hz"] = Span(frequency_hz).json();
+  return info;
+}
+
+}  // namespace
+
+Json describe_layout(const std::filesystem::path& path, Picture& picture) {
+  if (path.filename() == "position.txt") {
+    throw InputError(fmt::format("{}: is the site of an OSKAR telescope folder; name the folder", path.string()));
+  }
+  const LayoutTable table = read_as_layout(path);
+  const bool itrf = table.frame == LayoutFrame::itrf;
+  return describe_antennas(table, itrf ? std::optional(read_layout(path)) : std::nullopt, picture);
+}
+
+Json describe_telescope_folder(const std::filesystem::path& path, Picture& picture) {
+  Json info = describe_antennas(read_folder_layout(Folder(path)).table, read_layout(path), picture);
+  // Dishes need only the positions, so a fault in a station is no fault in the folder.
+  try {
+    const std::vector<StationLayout> stations = read_stations(path);
+    Span elements;
+    for (const StationLayout& station : stations) elements.add(count_elements(station));
+    info["station_types"] = stations.size();
+    info["elements"] = elements.json();
+  } catch (const InputError& error) {
+    warn(fmt::format("its stations cannot be run as aperture arrays: {}", error.what()));
+  }
   return info;
 }
 
@@ -126,8 +137,10 @@ Json describe_fits_cube(const std::filesystem::path& pattern) {
 }
 
 Json describe_gains(const std::filesystem::path& path) {
+  constexpr std::size_t most_antennas = 65536;
+  const hdf5::Shape shape = hdf5::File::open(path).dataset("gain_xpol").shape();
   Telescope telescope;
-  telescope.antennas.resize(antennas_in_gain_table(path));
+  telescope.antennas.resize(shape.empty() ? 0 : std::min<std::size_t>(shape.back(), most_antennas));
   const GainTable table = read_gain_table(path, telescope);
   Json info;
   info["kind"] = "gains";
@@ -138,37 +151,6 @@ Json describe_gains(const std::filesystem::path& path) {
   info["frequency_hz"] = Span(table.frequency_hz).json();
   info["peak_amplitude"] = peak_amplitude(table.values);
   return info;
-}
-
-}  // namespace
-
-Json describe_layout(const std::filesystem::path& path, Picture& picture) {
-  if (path.filename() == "position.txt") {
-    throw InputError(fmt::format("{}: is the site of an OSKAR telescope folder; name the folder", path.string()));
-  }
-  const LayoutTable table = read_as_layout(path);
-  const bool itrf = table.frame == LayoutFrame::itrf;
-  return describe_antennas(table, itrf ? std::optional(read_layout(path)) : std::nullopt, picture);
-}
-
-Json describe_hdf5_cube(const std::filesystem::path& path) { return describe_beam(read_beam_cube(path)); }
-
-std::optional<Json> describe_instrument(const std::filesystem::path& path, Picture& picture) {
-  switch (instrument_file_kind(path)) {
-    case InstrumentFile::telescope_folder:
-      return describe_telescope_folder(path, picture);
-    case InstrumentFile::fits_cube:
-      return describe_fits_cube(path);
-    case InstrumentFile::beamfits:
-      return describe_beam(read_beamfits(path));
-    case InstrumentFile::cosine_taper:
-      return describe_beam(read_cosine_taper(path));
-    case InstrumentFile::gain_table:
-      return describe_gains(path);
-    case InstrumentFile::none:
-      break;
-  }
-  return std::nullopt;
 }
 
 }  // namespace fringekit::detail::describe

@@ -8,6 +8,7 @@
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/visibilities.hpp"
 #include "io/describe/description.hpp"
+#include "io/plot/overviews.hpp"
 #include "io/visibilities/visibility_file.hpp"
 
 namespace fringekit::detail::describe {
@@ -80,7 +81,8 @@ void add_part_summary(Json& info, const VisibilitySet& set) {
 
 }  // namespace
 
-Json describe_visibilities(const std::filesystem::path& path) {
+Json describe_visibilities(const std::filesystem::path& path, Picture& picture) {
+  if (picture.title) picture.chart = draw_uv_coverage(*picture.title, open_visibilities(path));
   const auto file = open_visibility_file(path, FileAccess::read);
   const VisibilitySet set = make_stored_set(file);
   if (file->has("DATA")) file->select("DATA");

@@ -10,6 +10,7 @@
 
 #include "fringekit/astro/geodetic.hpp"
 #include "fringekit/io/quantities.hpp"
+#include "fringekit/model/beam.hpp"
 #include "fringekit/model/telescope.hpp"
 #include "io/plot/overviews.hpp"
 
@@ -65,10 +66,12 @@ inline double distance(const Vector3& a, const Vector3& b) {
 Json describe_sky(const std::filesystem::path& path, Picture& picture);
 
 Json describe_layout(const std::filesystem::path& path, Picture& picture);
-Json describe_hdf5_cube(const std::filesystem::path& path);
-/// Returns nothing unless the file is a telescope folder, a gain table, or a beam other than an HDF5 cube.
-std::optional<Json> describe_instrument(const std::filesystem::path& path, Picture& picture);
-
-Json describe_visibilities(const std::filesystem::path& path);
+Json describe_telescope_folder(const std::filesystem::path& path, Picture& picture);
+Json describe_visibilities(const std::filesystem::path& path, Picture& picture);
+Json describe_gains(const std::filesystem::path& path);
+Json describe_fits_cube(const std::filesystem::path& pattern);
+Json describe_beam(const FieldBeam& beam);
+Json describe_beam(const CosineTaperBeam& beam);
+Json describe_beam(const TabulatedBeam& beam);
 
 }  // namespace fringekit::detail::describe

@@ -2,13 +2,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/beam.hpp"
 #include "io/fits/fits_file.hpp"
-#include "io/instrument/kind.hpp"
 #include "io/text/fields.hpp"
 
 namespace fringekit {
@@ -36,11 +34,7 @@ fs::path file_name(const fs::path& pattern, std::string_view correlation, bool i
                                                             {"$(REALIMAG)", imaginary ? "IMAG" : "REAL"},
                                                             {"$(RealImag)", imaginary ? "Imag" : "Real"}};
   std::string name = pattern.string();
-  for (const auto& [word, value] : words) {
-    for (std::size_t at = name.find(word); at != std::string::npos; at = name.find(word)) {
-      name.replace(at, word.size(), value);
-    }
-  }
+  for (const auto& [word, value] : words) detail::replace_all(name, word, value);
   return name;
 }
 

@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
 #include "io/instrument/number_table.hpp"
 #include "io/text/fields.hpp"
@@ -17,7 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr double degree = pi / 180;
 constexpr std::size_t max_stations = 65536;
 constexpr double max_offset_m = 3e6;
 constexpr double max_height_m = 1e5;

@@ -8,19 +8,20 @@
 
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
+#include "fringekit/io/quantities.hpp"
 #include "io/instrument/folder.hpp"
 #include "io/instrument/layout_table.hpp"
 
 namespace fringekit {
 namespace {
 
+using detail::degree;
 using detail::LayoutFrame;
 using detail::LayoutTable;
 
 constexpr double max_plausible_height_m = 10e3;
 constexpr double max_site_distance_m = 100e3;
 constexpr double earth_radius_m = 6.371e6;
-constexpr double degree = pi / 180;
 
 Vector3 difference(const Vector3& a, const Vector3& b) { return {a[0] - b[0], a[1] - b[1], a[2] - b[2]}; }
 

@@ -1,14 +1,12 @@
 #include "io/instrument/layout_columns.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <array>
 #include <cmath>
 #include <utility>
 
 #include "astro/mount.hpp"
-#include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
 #include "io/instrument/layout_table.hpp"
 #include "io/text/leading_lines.hpp"
@@ -20,7 +18,6 @@ using Role = LayoutRole;
 using Roles = std::vector<Role>;
 
 constexpr std::size_t max_title_lines = 10;
-constexpr double degree = pi / 180;
 
 /// Of two columns of names, or of numbers, that with the earlier spelling counts.
 constexpr std::pair<Role, std::string_view> spellings[] = {
@@ -84,10 +81,8 @@ bool has_position(const Heading& heading) {
 }
 
 /// The longest run of columns' names among the words of a comment.
-Heading names_within(std::string text) {
-  std::ranges::replace_if(
-      text, [](char c) { return c == ',' || c == ';' || c == '\t' || c == ':'; }, ' ');
-  const Heading words = split_heading(text);
+Heading names_within(std::string_view text) {
+  const Heading words = split_heading(with_blanks_for(text, ",;\t:"));
   Heading longest;
   for (auto start = words.begin(); start != words.end();) {
     const auto end = std::find_if_not(start, words.end(), is_known);
@@ -101,10 +96,7 @@ Heading names_within(std::string text) {
 std::pair<Heading, const LeadingLine*> numbered_names(const LeadingLines& lines) {
   std::pair<Heading, const LeadingLine*> found;
   for (const LeadingLine& line : lines) {
-    std::string text = line.text;
-    std::ranges::replace_if(
-        text, [](char c) { return std::string_view(",;:.=\t").find(c) != std::string::npos; }, ' ');
-    const Heading words = split_heading(text);
+    const Heading words = split_heading(with_blanks_for(line.text, ",;:.=\t"));
     for (std::size_t k = 1; line.is_comment && k < words.size(); ++k) {
       if (trim(words[k - 1].text, ")") != std::to_string(found.first.size() + 1)) continue;
       if (found.first.empty()) found.second = &line;
@@ -369,7 +361,7 @@ class ColumnReader {
   }
 
   void check_others(Role first_axis) const {
-    std::vector<std::string> ignored;
+    Fields ignored;
     for (std::size_t k = 0; k < roles_.size(); ++k) {
       const std::string shown = excerpt(heading_[k].text);
       if (roles_[k] != Role::unknown && std::ranges::count(roles_, roles_[k]) > 1) {
@@ -380,11 +372,9 @@ class ColumnReader {
         fail(heading_line_,
              fmt::format("column {} is unknown; write '{}' if it is that, or else a name less like it", shown, meant));
       }
-      if (!heading_[k].text.empty()) ignored.push_back(shown);
+      if (!heading_[k].text.empty()) ignored.push_back(heading_[k].text);
     }
-    if (!ignored.empty()) {
-      warn(fmt::format("{}: unknown columns are ignored: {}", file_.where(heading_line_), fmt::join(ignored, ", ")));
-    }
+    warn_of_unknown_columns(file_.where(heading_line_), ignored);
   }
 
   void read_units(Role first_axis) {

@@ -21,7 +21,6 @@ constexpr std::size_t max_antennas = 65536;
 constexpr std::size_t max_name_bytes = 255;
 constexpr double max_flat_offset_m = 3e6;
 constexpr double earth_radius_m = 6.371e6;
-constexpr double degree = pi / 180;
 
 double length(const Vector3& vector) { return std::hypot(vector[0], vector[1], vector[2]); }
 

@@ -11,7 +11,6 @@
 namespace fringekit::detail {
 namespace {
 
-constexpr double arcsecond = pi / 180 / 3600;
 constexpr const char* l_spellings = "l dl deltal loffset offsetl x dx";
 constexpr const char* m_spellings = "m dm deltam moffset offsetm y dy";
 constexpr const char* name_spellings = "name antennaname antname antenna ant station";

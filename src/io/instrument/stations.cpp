@@ -1,10 +1,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <iterator>
 
-#include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/beam.hpp"
 #include "io/instrument/folder.hpp"
@@ -14,11 +12,11 @@ namespace fringekit {
 namespace {
 
 namespace fs = std::filesystem;
+using detail::degree;
 using detail::Folder;
 using detail::NumberTable;
 using Elements = std::vector<StationElement>;
 
-constexpr double degree = pi / 180;
 constexpr int max_levels = 8;
 constexpr std::size_t max_elements = std::size_t{1} << 22;
 

@@ -7,14 +7,12 @@
 #include <vector>
 
 #include "fringekit/core/constants.hpp"
+#include "fringekit/io/quantities.hpp"
 #include "fringekit/io/sky.hpp"
 
 // What every reader of skies shares: the limits, and the forms in which the model keeps shapes and spectra.
 
 namespace fringekit::detail::sky {
-
-inline constexpr double degree = pi / 180;
-inline constexpr double arcsecond = degree / 3600;
 
 inline constexpr std::int64_t max_sources = 50'000'000;
 inline constexpr std::int64_t max_samples = 200'000'000;

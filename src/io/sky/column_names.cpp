@@ -154,16 +154,12 @@ std::string short_name_ending(std::string_view words) {
   return {};
 }
 
-bool is_spelt_out(std::string_view word, std::string_view patterns) {
-  return std::ranges::count(split(patterns, Separator::blanks), word) != 0;
-}
-
 /// The known name that the column's is nearly, if it is none itself.
 std::string_view intended_name(const Column& column, std::string_view words) {
   std::string_view intended;
   for (const Spellings& known : spellings) {
     if (is_one_of(column.key, known.makesourcedb) || is_one_of(column.key, known.others)) return {};
-    if (is_spelt_out(words, known.oskar) || is_one_of(column.key, known.second_best)) return {};
+    if (is_among(words, known.oskar) || is_one_of(column.key, known.second_best)) return {};
     // The other columns do not change a number, or have names that are too short to tell.
     const bool matters = known.role > dec_seconds && known.role < unmodelled;
     if (matters && is_misspelling(column.key, known.makesourcedb)) intended = known.makesourcedb;
@@ -181,7 +177,7 @@ void find_role(Column& column, std::string_view words, bool in_format_line) {
     const bool second_best = is_one_of(key, known.second_best);
     const bool others = is_one_of(key, known.others) || (known.role == i && key == "i");
     if (!makesourcedbs && !oskars && !others && !second_best) continue;
-    const bool by_its_start = oskars && !makesourcedbs && !is_spelt_out(words, known.oskar);
+    const bool by_its_start = oskars && !makesourcedbs && !is_among(words, known.oskar);
     const std::string ending = by_its_start ? short_name_ending(hz > 0 ? stem : words) : "";
     if (!ending.empty() && !is_one_of(ending, "pol flux total int or ax axis oraxis fwhm orfwhm")) {
       if (contains_one_of(ending, "flag mag lsr vel snr peak elev dist sep flux freq id")) return;
@@ -199,13 +195,6 @@ void find_role(Column& column, std::string_view words, bool in_format_line) {
 }
 
 }  // namespace
-
-std::string with_blanks_for(std::string_view text, std::string_view marks) {
-  std::string apart(text);
-  std::ranges::replace_if(
-      apart, [&](char c) { return marks.find(c) != std::string_view::npos; }, ' ');
-  return apart;
-}
 
 bool has_word(std::string_view text, std::string_view patterns, std::string_view separators) {
   const std::string apart = with_blanks_for(lower_case(text), separators);

@@ -80,9 +80,6 @@ bool may_change_source(std::string_view name);
 /// Whether `word` fits one of `patterns`, which blanks separate. A pattern's final * stands for any ending.
 bool is_one_of(std::string_view word, std::string_view patterns);
 
-/// Returns `text` with a blank in place of each character that is in `marks`.
-std::string with_blanks_for(std::string_view text, std::string_view marks);
-
 /// Returns whether any word of `text`, in lower case, fits one of `patterns`. Blanks and `separators` divide the words.
 bool has_word(std::string_view text, std::string_view patterns, std::string_view separators = ",;:=.()[]\t");
 

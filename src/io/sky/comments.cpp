@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "fringekit/core/error.hpp"
-#include "io/sky/collector.hpp"
 #include "io/text/fields.hpp"
 #include "io/text/leading_lines.hpp"
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "io/sky/collector.hpp"
 #include "io/text/fields.hpp"
 
 namespace fringekit::detail::sky {

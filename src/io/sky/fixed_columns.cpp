@@ -9,7 +9,6 @@
 
 #include "fringekit/core/error.hpp"
 #include "io/sky/comments.hpp"
-#include "io/sky/component_row.hpp"
 #include "io/sky/formats.hpp"
 #include "io/sky/table.hpp"
 
@@ -38,17 +37,6 @@ Fields split_fields(std::string_view line) {
   Fields fields = split_with_empty_end(line);
   drop_trailing_empty(fields);
   return fields;
-}
-
-bool is_row(std::string_view line) {
-  if (comment_of(line)) return false;
-  const Fields fields = split_fields(line);
-  // A first row that is damaged must not pass for a title.
-  const auto is_value = [](std::string_view field) {
-    return looks_numeric(field) || field.starts_with('#') || lower_case(field) == "nan" || lower_case(field) == "inf";
-  };
-  return fields.size() >= 2 && is_value(fields[0]) &&
-         (is_value(fields[1]) || (fields.size() >= 3 && is_value(fields[2])));
 }
 
 ComponentColumns fixed_columns(bool with_rotation_measure) {
@@ -100,7 +88,7 @@ const OtherCoordinates* other_coordinates_of(std::string_view line) {
 /// Skips what stands above the first row, and returns how many columns a comment there names.
 std::size_t skip_to_first_row(TextFile& file) {
   std::size_t named = 0;
-  while (file.next_line() && !is_row(file.line())) {
+  while (file.next_line() && !is_fixed_row(file.line())) {
     if (is_empty_row(file.line())) continue;
     if (const auto* other = other_coordinates_of(file.line())) {
       file.fail(fmt::format("the heading {} is that of {}", excerpt(file.line()), other->problem));
@@ -150,18 +138,23 @@ bool is_unlike_a_layout(const Fields& fields) {
 }
 
 bool is_source_on_sky(const Fields& fields) {
-  try {
-    if (fields.size() < 3 || !std::all_of(fields.begin(), fields.end(), looks_numeric)) return false;
-    const double ra_deg = parse_number(fields[0]);
-    return ra_deg >= 0 && ra_deg <= 360 && std::abs(parse_number(fields[1])) <= 90 && parse_number(fields[2]) > 0;
-  } catch (const BadText&) {
-    return false;
-  }
+  if (fields.size() < 3 || !std::ranges::all_of(fields, looks_numeric)) return false;
+  const auto number = [&](int k) { return number_in(fields[k]).value_or(NAN); };
+  return number(0) >= 0 && number(0) <= 360 && std::abs(number(1)) <= 90 && number(2) > 0;
 }
 
 }  // namespace
 
-bool is_fixed_row(std::string_view line) { return is_row(line); }
+bool is_fixed_row(std::string_view line) {
+  if (comment_of(line)) return false;
+  const Fields fields = split_fields(line);
+  // A first row that is damaged must not pass for a title.
+  const auto is_value = [](std::string_view field) {
+    return looks_numeric(field) || field.starts_with('#') || lower_case(field) == "nan" || lower_case(field) == "inf";
+  };
+  return fields.size() >= 2 && is_value(fields[0]) &&
+         (is_value(fields[1]) || (fields.size() >= 3 && is_value(fields[2])));
+}
 
 bool is_fixed_heading(const Heading& heading) {
   return agrees_with(heading, fixed_columns(true)) ||
@@ -190,7 +183,7 @@ bool has_sexagesimal_start(const Fields& fields) {
                       : seventh < min_frequency_hz && (fields[3] != "0" || fields[4] != "0");
 }
 
-bool has_fixed_columns(const std::filesystem::path& path) { return any_leading_line(path, is_row); }
+bool has_fixed_columns(const std::filesystem::path& path) { return any_leading_line(path, is_fixed_row); }
 
 bool has_fixed_columns_unlike_a_layout(const std::filesystem::path& path) {
   constexpr std::int64_t lines_to_try = 1000;
@@ -198,7 +191,7 @@ bool has_fixed_columns_unlike_a_layout(const std::filesystem::path& path) {
   bool fits = lower_case(path.filename().string()).find("layout") == std::string::npos;
   TextFile file(path);
   for (bool in_rows = false; file.line_number() < lines_to_try && file.next_line();) {
-    if (is_row(file.line())) {
+    if (is_fixed_row(file.line())) {
       if (!in_rows && is_unlike_a_layout(split_fields(file.line()))) return true;
       in_rows = true;
       fits = fits && is_source_on_sky(split_fields(file.line()));

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "io/sky/collector.hpp"
 #include "io/sky/column_names.hpp"
 #include "io/text/fields.hpp"
 
@@ -56,10 +55,14 @@ Frame frame_of_equinox(double year) {
   return fk5_of(year);
 }
 
+bool has_q_or_u(const Source& source) {
+  const auto is_linear = [](const StokesFlux& flux) { return flux[1] != 0 || flux[2] != 0; };
+  return is_linear(source.stokes_jy) || std::ranges::any_of(source.samples, is_linear, &FluxSample::stokes_jy);
+}
+
 void convert_to_icrs(const Frame& frame, Source& source) {
   if (frame.kind == Frame::Kind::icrs) return;
-  const auto is_linear = [](const StokesFlux& flux) { return flux[1] != 0 || flux[2] != 0; };
-  if (is_linear(source.stokes_jy) || std::ranges::any_of(source.samples, is_linear, &FluxSample::stokes_jy)) {
+  if (has_q_or_u(source)) {
     throw BadText("Q and U are not converted from another frame; turn the sky to ICRS or J2000 first");
   }
   const Direction given = source.direction;

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 
 #include "fringekit/core/error.hpp"
 #include "io/sky/formats.hpp"

@@ -19,11 +19,7 @@ using namespace detail::sky;
 
 using Reader = Sky (*)(const std::filesystem::path&, const SkyOptions&);
 
-std::string start_of(const std::filesystem::path& path) {
-  std::string start(std::size_t{1} << 16, '\0');
-  start.resize(detail::open_input(path).read(start.data(), std::ssize(start)).gcount());
-  return start;
-}
+constexpr std::size_t bytes_with_marks = 1 << 16;
 
 [[noreturn]] void refuse(const std::filesystem::path& path, std::string_view what) {
   throw InputError(fmt::format("{}: {}", path.string(), what));
@@ -46,7 +42,7 @@ Reader marked_text_format(const std::filesystem::path& path, std::string_view st
 
 Sky read_file(const std::filesystem::path& path, const SkyOptions& options) {
   refuse_folder(path);
-  const std::string start = start_of(path);
+  const std::string start = detail::first_bytes(path, bytes_with_marks);
   if (is_fits(start)) return read_fits_catalogue(path, options);
   if (start.starts_with("\x89HDF")) return read_skyh5(path);
   if (const Reader read = marked_text_format(path, start)) return read(path, options);
@@ -62,7 +58,7 @@ Sky read_file(const std::filesystem::path& path, const SkyOptions& options) {
 }  // namespace
 
 bool detail::is_sky(const std::filesystem::path& path) {
-  const std::string start = start_of(path);
+  const std::string start = detail::first_bytes(path, bytes_with_marks);
   if (is_fits(start)) return is_fits_catalogue(path);
   return marked_text_format(path, start) != nullptr || has_fixed_columns_unlike_a_layout(path);
 }

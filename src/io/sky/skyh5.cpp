@@ -11,6 +11,7 @@
 #include "io/hdf5/file.hpp"
 #include "io/sky/collector.hpp"
 #include "io/sky/formats.hpp"
+#include "io/sky/frames.hpp"
 #include "io/sky/healpix.hpp"
 
 namespace fringekit::detail::sky {
@@ -287,11 +288,7 @@ Sky read_skyh5(const std::filesystem::path& path) {
       try {
         source.direction = positions.direction(first + k);
         spectra.set(first + k, std::move(samples), source);
-        const auto is_linear = [](const FluxSample& sample) {
-          return sample.stokes_jy[1] != 0 || sample.stokes_jy[2] != 0;
-        };
-        if (positions.is_galactic() &&
-            (is_linear({0, source.stokes_jy}) || std::ranges::any_of(source.samples, is_linear))) {
+        if (positions.is_galactic() && has_q_or_u(source)) {
           throw BadText("has Q or U in Galactic coordinates, which are not converted; turn the sky to ICRS first");
         }
         if (std::ranges::any_of(source.samples,

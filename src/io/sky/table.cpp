@@ -72,13 +72,6 @@ void skip_title(const TextFile& file) {
   warn(fmt::format("{}: {} is taken for a title; start it with # to say so", file.where(), excerpt(file.line())));
 }
 
-void warn_of_unknown_columns(std::string_view where, const Fields& names) {
-  if (names.empty()) return;
-  std::string listed;
-  for (const std::string_view name : names) listed += (listed.empty() ? "" : ", ") + excerpt(name);
-  warn(fmt::format("{}: unknown columns are ignored: {}", where, listed));
-}
-
 void settle_columns(std::string_view where, ComponentColumns& columns, const SkyOptions& options) {
   try {
     columns.settle(options.dialect);

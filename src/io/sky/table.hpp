@@ -20,8 +20,6 @@ bool any_leading_line(const std::filesystem::path& path, bool (*fits)(std::strin
 /// Warns that the present line is taken for a title, or refuses it if it looks like a row.
 void skip_title(const TextFile& file);
 
-void warn_of_unknown_columns(std::string_view where, const Fields& names);
-
 /// Readies the columns for their rows, and warns of those that are left out.
 void settle_columns(std::string_view where, ComponentColumns& columns, const SkyOptions& options);
 

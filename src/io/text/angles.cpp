@@ -14,7 +14,6 @@
 namespace fringekit::detail {
 namespace {
 
-constexpr double degree = pi / 180;
 constexpr double hour = pi / 12;
 
 struct Coordinate {
@@ -68,11 +67,7 @@ std::string with_letters_for_signs(std::string angle) {
   constexpr std::pair<std::string_view, char> signs[] = {
       {"\u00B0", 'd'}, {"\u00BA", 'd'}, {"\u02B0", 'h'}, {"\u2033", 's'}, {"\u201D", 's'}, {"\u02E2", 's'},
       {"\"", 's'},     {"''", 's'},     {"\u2032", 'm'}, {"\u2019", 'm'}, {"\u1D50", 'm'}, {"'", 'm'}};
-  for (const auto& [sign, letter] : signs) {
-    for (std::size_t at = angle.find(sign); at != std::string::npos; at = angle.find(sign, at)) {
-      angle.replace(at, sign.size(), 1, letter);
-    }
-  }
+  for (const auto& [sign, letter] : signs) replace_all(angle, sign, {&letter, 1});
   return angle;
 }
 

@@ -69,6 +69,23 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
+std::string with_blanks_for(std::string_view text, std::string_view marks) {
+  std::string apart(text);
+  std::ranges::replace_if(
+      apart, [&](char c) { return marks.find(c) != std::string_view::npos; }, ' ');
+  return apart;
+}
+
+void replace_all(std::string& text, std::string_view old, std::string_view replacement) {
+  for (std::size_t at = text.find(old); at != npos; at = text.find(old, at + replacement.size())) {
+    text.replace(at, old.size(), replacement);
+  }
+}
+
+bool is_among(std::string_view word, std::string_view words) {
+  return std::ranges::count(split(words, Separator::blanks), word) != 0;
+}
+
 std::string excerpt(std::string_view text) {
   constexpr std::size_t longest = 60;
   std::string shown(text.substr(0, longest));
@@ -169,8 +186,7 @@ bool looks_numeric(std::string_view text) {
 }
 
 std::ptrdiff_t count_numbers(std::string_view line) {
-  std::string words(line);
-  std::replace_if(words.begin(), words.end(), is_separator, ' ');
+  const std::string words = with_blanks_for(line, ",;\t");
   const Fields fields = split(words, Separator::blanks);
   return std::count_if(fields.begin(), fields.end(), looks_numeric);
 }
@@ -183,13 +199,17 @@ void refuse_summary(std::string_view label) {
   throw BadText(fmt::format("{} sums up the table; remove the row, or give it another name", excerpt(label)));
 }
 
-double parse_number(std::string_view text) {
+std::optional<double> number_in(std::string_view text) {
   // from_chars takes no plus sign.
   const std::string_view digits = text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text;
   double value = 0;
   const char* const end = digits.data() + digits.size();
   const auto [stop, failure] = std::from_chars(digits.data(), end, value);
-  if (failure == std::errc{} && stop == end && std::isfinite(value)) return value;
+  return failure == std::errc{} && stop == end && std::isfinite(value) ? std::optional(value) : std::nullopt;
+}
+
+double parse_number(std::string_view text) {
+  if (const auto number = number_in(text)) return *number;
   if (text.empty()) throw BadText("is empty; expected a number");
   const bool comma = looks_numeric(text) && text.find(',') != npos;
   throw BadText(fmt::format("{} is not a finite number{}", excerpt(text),

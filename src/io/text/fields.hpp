@@ -21,6 +21,11 @@ enum class Separator : char { comma = ',', semicolon = ';', tab = '\t', blanks =
 
 std::string_view trim(std::string_view text, std::string_view characters = " \t");
 std::string lower_case(std::string_view text);
+/// Returns `text` with a blank in place of each character that is in `marks`.
+std::string with_blanks_for(std::string_view text, std::string_view marks);
+void replace_all(std::string& text, std::string_view old, std::string_view replacement);
+/// Whether `word` is one of `words`, which blanks separate.
+bool is_among(std::string_view word, std::string_view words);
 
 /// In quotes, cut short and without control characters, for a message.
 std::string excerpt(std::string_view text);
@@ -50,6 +55,8 @@ bool looks_numeric(std::string_view text);
 
 /// The words that look numeric, whatever separates them.
 std::ptrdiff_t count_numbers(std::string_view line);
+/// Returns nothing unless all of `text` is a finite number.
+std::optional<double> number_in(std::string_view text);
 
 // These throw BadText.
 

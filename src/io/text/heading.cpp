@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "fringekit/core/error.hpp"
 #include "io/text/fields.hpp"
 
 namespace fringekit::detail {
@@ -56,10 +57,6 @@ std::vector<std::string> join_units(const Fields& words) {
 }
 
 std::string_view without_marks(std::string_view line) { return without_comment(comment_of(line).value_or(line)); }
-
-bool is_among(std::string_view word, std::string_view words) {
-  return std::ranges::count(split(words, Separator::blanks), word) != 0;
-}
 
 /// Whether the unit at `place` among a sentence's words is that of something other than the columns.
 bool is_aside(const Fields& words, Fields::const_iterator place, Quantity quantity) {
@@ -168,6 +165,13 @@ double unit_of(const ColumnName& column, Quantity quantity, double fallback) {
   if (const auto size = unit_size(column.unit, quantity)) return *size;
   throw BadText(fmt::format("column {} is in {}; expected {}", excerpt(column.text), excerpt(column.unit),
                             unit_examples(quantity)));
+}
+
+void warn_of_unknown_columns(std::string_view where, const Fields& names) {
+  if (names.empty()) return;
+  std::string listed;
+  for (const std::string_view name : names) listed += (listed.empty() ? "" : ", ") + excerpt(name);
+  warn(fmt::format("{}: unknown columns are ignored: {}", where, listed));
 }
 
 }  // namespace fringekit::detail

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "io/text/fields.hpp"
 #include "io/text/units.hpp"
 
 // The line that names a table's columns. Every reader of tables takes it apart here, so all accept the same spellings.
@@ -40,5 +41,7 @@ bool is_misspelling(std::string_view name, std::string_view known);
 
 /// The size of the column's unit, or `fallback` if it states none. Throws BadText if it is not a unit of `quantity`.
 double unit_of(const ColumnName& column, Quantity quantity, double fallback);
+
+void warn_of_unknown_columns(std::string_view where, const Fields& names);
 
 }  // namespace fringekit::detail

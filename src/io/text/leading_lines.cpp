@@ -94,7 +94,7 @@ Fields split_row(std::string_view line, std::size_t column_count) {
 bool is_prose(const Heading& words) {
   return std::ranges::any_of(words, [](const ColumnName& column) {
     return std::ranges::any_of(split(column.text, Separator::blanks), [](std::string_view word) {
-      return is_named({"", lower_case(word), ""}, "the of and are is as for with from to all");
+      return is_among(lower_case(word), "the of and are is as for with from to all");
     });
   });
 }

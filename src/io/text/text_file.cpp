@@ -4,9 +4,9 @@
 
 #include <cerrno>
 #include <cstring>
-#include <utility>
 
 #include "fringekit/core/error.hpp"
+#include "io/text/fields.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -14,15 +14,6 @@ namespace {
 constexpr std::size_t max_line_bytes = 65536;
 constexpr std::size_t buffer_bytes = 16384;
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-
-/// Text that was copied from a paper or a web page has no-break spaces and typeset minus signs.
-void use_plain_characters(std::string& line) {
-  for (const auto& [typeset, plain] : {std::pair<std::string_view, char>{"\u00A0", ' '}, {"\u2212", '-'}}) {
-    for (std::size_t at = line.find(typeset); at != std::string::npos; at = line.find(typeset, at)) {
-      line.replace(at, typeset.size(), 1, plain);
-    }
-  }
-}
 
 }  // namespace
 
@@ -37,6 +28,12 @@ std::ifstream open_input(const std::filesystem::path& path) {
   std::ifstream stream(path, std::ios::binary);
   if (!stream) throw InputError(fmt::format("{}: cannot be read: {}", path.string(), std::strerror(errno)));
   return stream;
+}
+
+std::string first_bytes(const std::filesystem::path& path, std::size_t count) {
+  std::string start(count, '\0');
+  start.resize(open_input(path).read(start.data(), std::ssize(start)).gcount());
+  return start;
 }
 
 TextFile::TextFile(const std::filesystem::path& path) : path_(path), stream_(open_input(path)) {
@@ -74,7 +71,9 @@ bool TextFile::next_line() {
   }
   // On any line, because files get joined end to end.
   if (line_.starts_with(byte_order_mark)) line_.erase(0, byte_order_mark.size());
-  use_plain_characters(line_);
+  // Text that was copied from a paper or a web page has no-break spaces and typeset minus signs.
+  replace_all(line_, "\u00A0", " ");
+  replace_all(line_, "\u2212", "-");
   return true;
 }
 

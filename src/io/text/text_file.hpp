@@ -10,6 +10,8 @@ namespace fringekit::detail {
 
 /// Throws InputError unless `path` is a plain file that can be read.
 std::ifstream open_input(const std::filesystem::path& path);
+/// The start of such a file, or all of a shorter one.
+std::string first_bytes(const std::filesystem::path& path, std::size_t count);
 
 /// The lines of a UTF-8 file, one at a time, with any line ending and without a byte-order mark.
 /// A no-break space is given as a blank, and a typeset minus sign as a hyphen.

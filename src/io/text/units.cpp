@@ -4,13 +4,10 @@
 
 #include <algorithm>
 
-#include "fringekit/core/constants.hpp"
 #include "io/text/fields.hpp"
 
 namespace fringekit::detail {
 namespace {
-
-constexpr double degree = pi / 180;
 
 struct Unit {
   Quantity quantity;

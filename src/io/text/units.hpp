@@ -3,6 +3,8 @@
 #include <optional>
 #include <string_view>
 
+#include "fringekit/io/quantities.hpp"
+
 namespace fringekit::detail {
 
 enum class Quantity { length, angle, frequency, flux };

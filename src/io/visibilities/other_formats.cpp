@@ -1,5 +1,3 @@
-#include "io/visibilities/other_formats.hpp"
-
 #include <fmt/format.h>
 
 #include <fstream>
@@ -10,6 +8,7 @@
 #include "io/files/crash_report.hpp"
 #include "io/hdf5/file.hpp"
 #include "io/text/fields.hpp"
+#include "io/visibilities/visibility_file.hpp"
 
 namespace fringekit::detail {
 namespace {

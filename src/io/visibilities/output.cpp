@@ -4,7 +4,6 @@
 
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/visibilities.hpp"
-#include "io/files/disk.hpp"
 #include "io/files/staged_file.hpp"
 #include "io/text/fields.hpp"
 #include "io/visibilities/headers.hpp"

@@ -13,14 +13,6 @@
 namespace fringekit::detail {
 namespace {
 
-std::optional<double> number_in(const std::string& text) {
-  try {
-    return parse_number(text);
-  } catch (const BadText&) {
-    return std::nullopt;
-  }
-}
-
 std::string list_fields(const VisibilitySet& set) {
   constexpr std::size_t most_listed = 12;
   std::vector<std::string> labels;

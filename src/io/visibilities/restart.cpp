@@ -14,7 +14,6 @@
 #include <vector>
 
 #include "fringekit/core/error.hpp"
-#include "io/files/staged_file.hpp"
 
 namespace fringekit::detail {
 namespace {

@@ -13,7 +13,6 @@
 #include "io/text/fields.hpp"
 #include "io/visibilities/fingerprint.hpp"
 #include "io/visibilities/headers.hpp"
-#include "io/visibilities/other_formats.hpp"
 #include "io/visibilities/visibility_file.hpp"
 #include "model/compact_source.hpp"
 #include "model/recorded_frame.hpp"
@@ -221,15 +220,13 @@ std::shared_ptr<VisibilityFile> open_visibility_file(const std::filesystem::path
                                                      const ReadOptions& options) {
   refuse_other_formats(path);
   const CrashReport report(path);
-  const auto with_options = [&](std::shared_ptr<VisibilityFile> file) {
-    file->set_options(options);
-    return file;
-  };
-  if (is_measurement_set(path)) return with_options(open_measurement_set(without_final_slash(path), access));
-  if (std::error_code unreadable; std::filesystem::is_directory(path, unreadable)) {
+  const bool is_set = is_measurement_set(path);
+  if (std::error_code unreadable; !is_set && std::filesystem::is_directory(path, unreadable)) {
     throw InputError(path.string() + ": is a folder without the table.dat of a Measurement Set");
   }
-  return with_options(open_uvh5_file(path, access));
+  auto file = is_set ? open_measurement_set(without_final_slash(path), access) : open_uvh5_file(path, access);
+  file->set_options(options);
+  return file;
 }
 
 std::string column_named(const VisibilityFile& file, const std::string& typed) {

@@ -129,6 +129,10 @@ std::shared_ptr<VisibilityFile> open_measurement_set(const std::filesystem::path
 
 bool is_measurement_set(const std::filesystem::path& path);
 
+/// Throws InputError if `path` holds visibilities in a format that is not read, or something that is easily taken for
+/// them. The message names the format and the way to convert it. Anything else passes, whether it can be read or not.
+void refuse_other_formats(const std::filesystem::path& path);
+
 /// Of either format.
 std::shared_ptr<VisibilityFile> open_visibility_file(const std::filesystem::path& path, FileAccess access,
                                                      const ReadOptions& options = {});

@@ -108,6 +108,21 @@ std::size_t PartHistory::unbroken(std::uint64_t checksum) const {
   return count;
 }
 
+const Entry* PartHistory::standing_entry(const JoinedModel& own, bool in_script) const {
+  const bool exact = std::ranges::any_of(
+      entries, [&](const Entry& entry) { return entry.model.action == own.action && entry.model.id == own.id; });
+  const auto is_alike = [&](const JoinedModel& model) {
+    if (model.id == own.id) return true;
+    return !exact && std::ranges::find_first_of(model.aliases, own.aliases) != model.aliases.end();
+  };
+  for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
+    const bool alike = is_in_place(entry->model.action) && is_alike(entry->model);
+    if (alike && entry->model.action == own.action) return &*entry;
+    if (!is_in_place(entry->action) || (alike && !in_script)) break;
+  }
+  return nullptr;
+}
+
 const Entry* PartHistory::origin() const {
   const auto found =
       std::find_if(entries.rbegin(), entries.rend(), [](const Entry& e) { return !is_in_place(e.action); });

@@ -75,6 +75,10 @@ class PartHistory {
 
   /// The last entry that replaced the values; null if they are another program's.
   const Entry* origin() const;
+  /// The last entry that added or subtracted the model as `own` does; failing that, one that did so with other options
+  /// or coordinates. It is null if the opposite has been done since, unless `in_script` says that a later step is still
+  /// under way.
+  const Entry* standing_entry(const JoinedModel& own, bool in_script) const;
 
   bool ends_with(Action action) const { return !entries.empty() && entries.back().action == action; }
 };

@@ -62,11 +62,7 @@ class Planner {
   void decide() {
     find_virtual_models();
     plan_.progress = Progress(run_);
-    if (history_.unfinished) {
-      plan_.work = meet_unfinished_run();
-    } else {
-      plan_.work = meet_finished_runs();
-    }
+    plan_.work = history_.unfinished ? meet_unfinished_run() : meet_finished_runs();
     if (plan_.work == ColumnWork::none || plan_.work == ColumnWork::confirm) return;
     if (plan_.work == ColumnWork::start && !run_.first_release) {
       require_values();
@@ -199,26 +195,6 @@ class Planner {
 
   // Runs that were finished.
 
-  /// The last entry that added or subtracted this run's model as it does; failing that, one that did so with other
-  /// options or coordinates. It is null if the opposite has been done since, unless `in_script` says that a later step
-  /// is still under way.
-  const Entry* standing_entry(const PartHistory& history, bool in_script) const {
-    const JoinedModel& own = run_.model;
-    const bool exact = std::ranges::any_of(history.entries, [&](const Entry& entry) {
-      return entry.model.action == own.action && entry.model.id == own.id;
-    });
-    const auto is_alike = [&](const JoinedModel& model) {
-      if (model.id == own.id) return true;
-      return !exact && std::ranges::find_first_of(model.aliases, own.aliases) != model.aliases.end();
-    };
-    for (auto entry = history.entries.rbegin(); entry != history.entries.rend(); ++entry) {
-      const bool alike = is_in_place(entry->model.action) && is_alike(entry->model);
-      if (alike && entry->model.action == own.action) return &*entry;
-      if (!is_in_place(entry->action) || (alike && !in_script)) break;
-    }
-    return nullptr;
-  }
-
   Presence presence(std::size_t part, bool in_script) {
     const auto& entries = history_.parts[part].entries;
     if (!entries.empty() && entries.back().after == unchecked && entries.back().action != Action::write) {
@@ -226,9 +202,9 @@ class Planner {
       return is_this_run(entries.back()) ? Presence::present : Presence::unknown;
     }
     // A restored column may have lost the run that undid this one, so any trace of the model calls for its checksum.
-    if (standing_entry(history_.parts[part], true) == nullptr) return Presence::absent;
+    if (history_.parts[part].standing_entry(run_.model, true) == nullptr) return Presence::absent;
     const PartHistory& history = rewound(part);
-    const Entry* const entry = standing_entry(history, in_script);
+    const Entry* const entry = history.standing_entry(run_.model, in_script);
     if (entry == nullptr) return Presence::absent;
     if (entry->model.id != run_.model.id) return Presence::alike;
     const auto age = static_cast<std::size_t>(&history.entries.back() - entry);
@@ -242,10 +218,10 @@ class Planner {
     ColumnHistory of_source(file_update_.notes(plan_.source), file_.parts.size());
     for (const std::size_t part : run_.parts) {
       PartHistory& history = of_source.parts[part];
-      if (standing_entry(history, true) == nullptr) continue;
+      if (history.standing_entry(run_.model, true) == nullptr) continue;
       require_whole_source(part);
       history.rewind(stored_.checksum(plan_.source, part, 0, stored_.rows(part)));
-      if (standing_entry(history, false) == nullptr) continue;
+      if (history.standing_entry(run_.model, false) == nullptr) continue;
       refuse(plan_.source,
              fmt::format("has had this model {}{}; to do that once more, leave out --resume", done(), where(part)));
     }
@@ -497,35 +473,6 @@ ColumnPlan plan_update(const std::shared_ptr<VisibilityFile>& file, const Column
   plan.precision = dynamic_cast<FileUpdate&>(*file).set_target(plan.column, derives ? plan.source : "");
   Planner(file, update, plan).decide();
   return plan;
-}
-
-ReadOptions reading_for(const ColumnUpdate& update) {
-  ReadOptions options = update.reading;
-  options.separate_windows = options.separate_windows || update.window.has_value();
-  return options;
-}
-
-std::vector<std::size_t> choose_usable_parts(const std::shared_ptr<VisibilityFile>& file, const ColumnUpdate& update,
-                                             bool all_by_default) {
-  std::vector<std::size_t> parts;
-  try {
-    const auto field = all_by_default && !update.field ? "all" : update.field;
-    parts = choose_parts(make_set(file, ""), field, update.window, AllFields::allowed);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", file->name, error.what()));
-  }
-  for (const std::size_t part : parts) {
-    if (!file->parts[part].header.fault.empty()) throw InputError(file->parts[part].header.fault);
-  }
-  return parts;
-}
-
-std::string target_named(const VisibilityFile& file, const std::string& typed) {
-  std::string column = column_named(file, typed);
-  for (const char* const usual : {"DATA", "CORRECTED_DATA", "MODEL_DATA"}) {
-    if (!file.has(column) && lower_case(column) == lower_case(usual)) return usual;
-  }
-  return column;
 }
 
 }  // namespace fringekit::detail

@@ -8,7 +8,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <map>
 #include <numeric>
 #include <sstream>
 
@@ -96,14 +95,11 @@ void write_feeds(casacore::MeasurementSet& set, const VisibilityHeader& header, 
   }
 }
 
-casacore::MFrequency::Types frequency_type(const std::string& spectral_frame) {
-  using casacore::MFrequency;
-  static const std::map<std::string, MFrequency::Types> types{
-      {"TOPOCENT", MFrequency::TOPO},   {"GEOCENTR", MFrequency::GEO}, {"BARYCENT", MFrequency::BARY},
-      {"LSRK", MFrequency::LSRK},       {"LSRD", MFrequency::LSRD},    {"GALACTOC", MFrequency::GALACTO},
-      {"LOCALGRP", MFrequency::LGROUP}, {"CMBDIPOL", MFrequency::CMB}, {"SOURCE", MFrequency::REST}};
-  const auto found = types.find(spectral_frame);
-  return found != types.end() ? found->second : MFrequency::Undefined;
+int frequency_type(const std::string& spectral_frame) {
+  for (int code = 0; code < size_of(spectral_frames); ++code) {
+    if (spectral_frames[code].second == spectral_frame) return code;
+  }
+  return casacore::MFrequency::Undefined;
 }
 
 void write_window(casacore::MeasurementSet& set, const VisibilityHeader& header) {
@@ -114,7 +110,7 @@ void write_window(casacore::MeasurementSet& set, const VisibilityHeader& header)
   for (double& step : steps) step = descending ? -step : step;
   NewRow(set.spectralWindow())
       .set("NUM_CHAN", static_cast<int>(widths.size()))
-      .set("MEAS_FREQ_REF", static_cast<int>(frequency_type(header.spectral_frame)))
+      .set("MEAS_FREQ_REF", frequency_type(header.spectral_frame))
       .set("REF_FREQUENCY", header.frequency_hz.front())
       .set("CHAN_FREQ", header.frequency_hz)
       .set("CHAN_WIDTH", steps)

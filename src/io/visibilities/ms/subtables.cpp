@@ -61,17 +61,13 @@ Telescope read_telescope(const Table& antennas, const Table& observations, const
 
 /// As FITS names it; empty if it is undefined.
 std::string spectral_frame_of(const Table& windows, int window) {
-  // In the order of casacore's numbers for them.
-  static const std::vector<std::pair<std::string, std::string>> frames{
-      {"REST", "SOURCE"},   {"LSRK", "LSRK"},        {"LSRD", "LSRD"},       {"BARY", "BARYCENT"}, {"GEO", "GEOCENTR"},
-      {"TOPO", "TOPOCENT"}, {"GALACTO", "GALACTOC"}, {"LGROUP", "LOCALGRP"}, {"CMB", "CMBDIPOL"}};
   const casacore::TableRecord& keywords = windows.tableDesc()["CHAN_FREQ"].keywordSet();
   const std::string fixed = keywords.isDefined("MEASINFO") && !keywords.subRecord("MEASINFO").isDefined("VarRefCol")
                                 ? text_keyword(keywords.subRecord("MEASINFO"), "Ref")
                                 : "";
   const int code = fixed.empty() ? cell<int>(windows, "MEAS_FREQ_REF", window) : -1;
-  for (std::int64_t k = 0; k < size_of(frames); ++k) {
-    if (k == code || frames[k].first == fixed) return frames[k].second;
+  for (std::int64_t k = 0; k < size_of(spectral_frames); ++k) {
+    if (k == code || spectral_frames[k].first == fixed) return spectral_frames[k].second;
   }
   return "";
 }

@@ -30,6 +30,16 @@ using casacore::Table;
 /// As casacore's Stokes numbers them.
 inline constexpr CorrelationCodes correlation_codes{9, 10, 11, 12, 5, 6, 7, 8, 1, 2, 3, 4};
 
+/// casacore's and FITS's names for the frames of frequencies, in the order of casacore's numbers for them.
+inline constexpr std::array<std::pair<const char*, const char*>, 9> spectral_frames{{{"REST", "SOURCE"},
+                                                                                     {"LSRK", "LSRK"},
+                                                                                     {"LSRD", "LSRD"},
+                                                                                     {"BARY", "BARYCENT"},
+                                                                                     {"GEO", "GEOCENTR"},
+                                                                                     {"TOPO", "TOPOCENT"},
+                                                                                     {"GALACTO", "GALACTOC"},
+                                                                                     {"LGROUP", "LOCALGRP"},
+                                                                                     {"CMB", "CMBDIPOL"}}};
 inline constexpr double mjd_origin = 2400000.5;
 inline constexpr double day_s = 86400;
 inline constexpr const char* frame_keyword = "FRINGEKIT_POLARISATION_FRAME";

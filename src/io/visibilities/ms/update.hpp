@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -67,5 +68,10 @@ void add_column(Table& table, const std::string& column, const std::vector<Visib
 
 /// Gives zeros to the cells that hold nothing. Those of a new column need only their shapes.
 void define_cells(Table& table, const std::string& column, const std::vector<VisibilityFile::Part>& parts, bool is_new);
+
+// CASA can keep a recipe for a field's model, and then computes that in place of reading MODEL_DATA.
+std::set<int> virtual_model_fields(const Table& main);
+/// `update` is that of the main table.
+void remove_virtual_models(const Table& main, const Update& update, const std::vector<int>& fields);
 
 }  // namespace fringekit::detail::ms

@@ -13,7 +13,6 @@
 #include "io/visibilities/fingerprint.hpp"
 #include "io/visibilities/ms/main_table.hpp"
 #include "io/visibilities/ms/update.hpp"
-#include "io/visibilities/ms/virtual_model.hpp"
 
 namespace fringekit::detail {
 namespace ms {

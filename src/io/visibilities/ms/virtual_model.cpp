@@ -1,12 +1,11 @@
 // The keyword definedmodel_field_N names another, which holds the recipe or the row of SOURCE_MODEL that does. Both are
 // in the SOURCE table if that has rows, and else in the main table. Several fields may share a recipe.
 
-#include "io/visibilities/ms/virtual_model.hpp"
-
 #include <charconv>
 #include <map>
 
 #include "io/visibilities/ms/main_table.hpp"
+#include "io/visibilities/ms/update.hpp"
 
 namespace fringekit::detail::ms {
 namespace {

@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <map>
 
 #include "fringekit/astro/geodetic.hpp"
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
+#include "fringekit/io/quantities.hpp"
 #include "io/visibilities/headers.hpp"
 #include "io/visibilities/telescopes.hpp"
 #include "io/visibilities/uvh5/uvh5_catalogue.hpp"
@@ -19,8 +19,6 @@ namespace {
 
 using hdf5::Dataset;
 using hdf5::File;
-
-constexpr double degree = pi / 180;
 
 Telescope read_telescope(const File& file, std::int64_t antennas) {
   if (const std::string frame = word_or(file, "Header/telescope_frame", "itrs"); frame != "itrs") {

@@ -6,6 +6,7 @@
 #include "astro/mount.hpp"
 #include "fringekit/astro/geodetic.hpp"
 #include "fringekit/core/constants.hpp"
+#include "fringekit/io/quantities.hpp"
 #include "io/text/fields.hpp"
 #include "io/visibilities/headers.hpp"
 #include "io/visibilities/uvh5/uvh5_header.hpp"
@@ -15,8 +16,6 @@ namespace fringekit::detail {
 namespace {
 
 using hdf5::File;
-
-constexpr double degree = pi / 180;
 
 /// pyuvdata refuses a name that it does not know, and knows no beam waveguides.
 std::string mount_name(Mount mount) {

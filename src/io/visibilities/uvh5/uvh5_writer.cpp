@@ -27,20 +27,16 @@ constexpr std::int64_t piece_bytes = 1 << 19;
 
 struct RowColumn {
   const char* name;
-  Element element;
   double (*of)(const VisibilityRow&);
 };
 
 constexpr std::array<RowColumn, 6> row_columns{{
-    {"Header/time_array", Element::float64, [](const VisibilityRow& row) { return row.time.day + row.time.fraction; }},
-    {"Header/integration_time", Element::float64, [](const VisibilityRow& row) { return row.integration_s; }},
-    {"Header/lst_array", Element::float64, [](const VisibilityRow& row) { return row.centre.lst_rad; }},
-    {"Header/phase_center_app_ra", Element::float64,
-     [](const VisibilityRow& row) { return row.centre.direction.ra_rad; }},
-    {"Header/phase_center_app_dec", Element::float64,
-     [](const VisibilityRow& row) { return row.centre.direction.dec_rad; }},
-    {"Header/phase_center_frame_pa", Element::float64,
-     [](const VisibilityRow& row) { return row.centre.frame_angle_rad; }},
+    {"Header/time_array", [](const VisibilityRow& row) { return row.time.day + row.time.fraction; }},
+    {"Header/integration_time", [](const VisibilityRow& row) { return row.integration_s; }},
+    {"Header/lst_array", [](const VisibilityRow& row) { return row.centre.lst_rad; }},
+    {"Header/phase_center_app_ra", [](const VisibilityRow& row) { return row.centre.direction.ra_rad; }},
+    {"Header/phase_center_app_dec", [](const VisibilityRow& row) { return row.centre.direction.dec_rad; }},
+    {"Header/phase_center_frame_pa", [](const VisibilityRow& row) { return row.centre.frame_angle_rad; }},
 }};
 
 constexpr std::array<std::pair<const char*, std::int32_t VisibilityRow::*>, 2> antenna_columns{
@@ -89,12 +85,7 @@ std::int64_t chunk_extent(std::int64_t longest, std::int64_t axis, Predicate sui
   }
 }
 
-Storage placed(Shape chunk = {}) {
-  Storage storage;
-  storage.chunk = std::move(chunk);
-  storage.placed = true;
-  return storage;
-}
+Storage placed(Shape chunk = {}) { return {.chunk = std::move(chunk), .fill = {}, .placed = true}; }
 
 /// Whether an unfinished file has the places and the numbers that the header calls for. One that was begun before
 /// flags, weights and antenna numbers were written may lack them.
@@ -175,7 +166,7 @@ class Uvh5Writer final : public VisibilityWriter {
       antennas_.push_back(file_.add(column.first, Element::int32, {header_.rows}, placed()));
     }
     for (const RowColumn& column : row_columns) {
-      columns_.push_back(file_.add(column.name, column.element, {header_.rows}, placed()));
+      columns_.push_back(file_.add(column.name, Element::float64, {header_.rows}, placed()));
     }
   }
 

@@ -15,6 +15,8 @@ struct LayoutOptions {
   std::optional<Geodetic> site;
   /// For offsets whose header leaves the axes open.
   std::optional<OffsetAxes> offset_axes;
+  /// The mount of the antennas for which the layout names none.
+  Mount unnamed_mount = Mount::alt_azimuth;
 };
 
 /// Reads a table with one antenna a row: ITRF positions, longitudes and latitudes, or offsets from a site.

@@ -53,28 +53,32 @@ Places match_names(const Telescope& file, const Telescope& layout) {
 
 /// Sets `telescope` to the antennas that the keys apply to. If the layout names all the file's antennas, these are the
 /// layout's, so that a subarray has the same errors as in the whole array. Otherwise they are the file's own. Either
-/// way they have the file's mounts and feeds, until a key replaces those.
+/// way they have the file's mounts and feeds, until a key replaces those. A mount that the file does not know is the
+/// layout's, if that names one.
 Places read_antennas(const Settings& settings, const Telescope& file, Telescope& telescope, Paths& files) {
   telescope = file;
   if (!settings.has("telescope.layout")) return in_order(file);
-  const Telescope layout = read_telescope(settings, files);
+  const Telescope layout = read_telescope(settings, files, Mount::unknown);
   if (Places places = match_names(file, layout); !places.empty()) {
     telescope = layout;
     for (std::size_t k = 0; k < places.size(); ++k) {
       if (!is_placed(file.antennas[k])) continue;
       Antenna& antenna = telescope.antennas[places[k]];
-      antenna.mount = file.antennas[k].mount;
+      if (file.antennas[k].mount != Mount::unknown) antenna.mount = file.antennas[k].mount;
       antenna.feed_angle_rad = file.antennas[k].feed_angle_rad;
       if (antenna.diameter_m == 0) antenna.diameter_m = file.antennas[k].diameter_m;
     }
     return places;
   }
-  for (std::size_t k = 0; k < layout.antennas.size(); ++k) {
-    if (layout.antennas[k].position_error_m == Vector3{}) continue;
-    if (layout.antennas.size() != file.antennas.size()) {
-      refuse_antennas(settings.where("telescope.layout"), "telescope.layout", layout, file);
+  if (layout.antennas.size() == file.antennas.size()) {
+    for (std::size_t k = 0; k < layout.antennas.size(); ++k) {
+      Antenna& antenna = telescope.antennas[k];
+      antenna.position_error_m = layout.antennas[k].position_error_m;
+      if (antenna.mount == Mount::unknown) antenna.mount = layout.antennas[k].mount;
     }
-    telescope.antennas[k].position_error_m = layout.antennas[k].position_error_m;
+  } else if (std::ranges::any_of(layout.antennas,
+                                 [](const Antenna& each) { return each.position_error_m != Vector3{}; })) {
+    refuse_antennas(settings.where("telescope.layout"), "telescope.layout", layout, file);
   }
   return in_order(file);
 }

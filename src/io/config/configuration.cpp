@@ -237,8 +237,9 @@ void read_instrument(const Settings& settings, Simulation& simulation, Paths& in
   simulation.beams = read_beams(settings, simulation.observation.polarisation, simulation.telescope, inputs);
 }
 
-Telescope read_telescope(const Settings& settings, Paths& inputs) {
+Telescope read_telescope(const Settings& settings, Paths& inputs, Mount unnamed_mount) {
   LayoutOptions options;
+  options.unnamed_mount = unnamed_mount;
   if (settings.has("telescope.longitude_deg") || settings.has("telescope.latitude_deg") ||
       settings.has("telescope.height_m")) {
     options.site = {settings.number("telescope.longitude_deg", longitude) * degree,

@@ -19,7 +19,7 @@ std::optional<FloatWidth> read_precision(const Settings& settings);
 void read_options(const Settings& settings, Observation& observation);
 
 /// Reads the layout, and then calls `read_mounts`.
-Telescope read_telescope(const Settings& settings, Paths& inputs);
+Telescope read_telescope(const Settings& settings, Paths& inputs, Mount unnamed_mount = Mount::alt_azimuth);
 
 /// Applies telescope.mount, if it is given.
 void read_mounts(const Settings& settings, Telescope& telescope);

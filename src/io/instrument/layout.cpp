@@ -234,9 +234,14 @@ Telescope read_folder(const std::filesystem::path& path, const LayoutOptions& op
 }  // namespace
 
 Telescope read_layout(const std::filesystem::path& path, const LayoutOptions& options) {
-  if (std::error_code absent; is_directory(path, absent)) return read_folder(path, options);
+  if (std::error_code absent; is_directory(path, absent)) {
+    Telescope telescope = read_folder(path, options);
+    for (Antenna& antenna : telescope.antennas) antenna.mount = options.unnamed_mount;
+    return telescope;
+  }
   const std::string file = path.string();
-  LayoutTable table = detail::read_layout_table(path, options.offset_axes == OffsetAxes::earth_centred);
+  LayoutTable table =
+      detail::read_layout_table(path, options.offset_axes == OffsetAxes::earth_centred, options.unnamed_mount);
   const std::optional<Geodetic> site = choose_site(file, table, options);
   if (table.frame == LayoutFrame::itrf) {
     if (options.offset_axes)

@@ -68,8 +68,11 @@ bool is_number(std::string_view text) {
 
 class LayoutReader {
  public:
-  LayoutReader(const std::filesystem::path& path, bool earth_centred_offsets)
-      : file_(path), columns_(read_layout_columns(file_)), earth_centred_offsets_(earth_centred_offsets) {}
+  LayoutReader(const std::filesystem::path& path, bool earth_centred_offsets, Mount unnamed_mount)
+      : file_(path),
+        columns_(read_layout_columns(file_)),
+        earth_centred_offsets_(earth_centred_offsets),
+        unnamed_mount_(unnamed_mount) {}
 
   LayoutTable read() && {
     table_.site = columns_.site;
@@ -106,6 +109,7 @@ class LayoutReader {
 
   Antenna parse_row(const Fields& fields) {
     Antenna antenna;
+    antenna.mount = unnamed_mount_;
     for (std::size_t k = 0; k < std::min(fields.size(), width_); ++k) {
       const LayoutColumn& column = columns_.list[k];
       try {
@@ -244,6 +248,7 @@ class LayoutReader {
   TextFile file_;
   LayoutColumns columns_;
   bool earth_centred_offsets_;
+  Mount unnamed_mount_;
   Role naming_role_ = columns_.has(Role::name) ? Role::name : columns_.has(Role::id) ? Role::id : Role::number;
   bool ids_are_numbers_ = false;
   std::size_t width_ = 0;
@@ -254,8 +259,8 @@ class LayoutReader {
 
 }  // namespace
 
-LayoutTable read_layout_table(const std::filesystem::path& path, bool earth_centred_offsets) {
-  return LayoutReader(path, earth_centred_offsets).read();
+LayoutTable read_layout_table(const std::filesystem::path& path, bool earth_centred_offsets, Mount unnamed_mount) {
+  return LayoutReader(path, earth_centred_offsets, unnamed_mount).read();
 }
 
 bool looks_like_radians(double longitude_deg, double latitude_deg) {

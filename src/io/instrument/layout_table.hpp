@@ -28,7 +28,8 @@ struct LayoutTable {
 };
 
 /// An antenna's type is its BeamID. With `earth_centred_offsets`, offsets may be as long as the Earth is wide.
-LayoutTable read_layout_table(const std::filesystem::path& path, bool earth_centred_offsets = false);
+LayoutTable read_layout_table(const std::filesystem::path& path, bool earth_centred_offsets = false,
+                              Mount unnamed_mount = Mount::alt_azimuth);
 
 inline bool is_itrf_radius(double radius_m) { return radius_m >= 6.25e6 && radius_m <= 6.48e6; }
 

@@ -24,8 +24,8 @@ void check_mounts(const RowSummary& part, const SkyPredictionSettings& settings,
   }
   if (unknown == nullptr) return;
   require(has_round_beams(header, settings) && (to != PolarisationFrame::feeds || (alike && !polarised)), "antenna '",
-          unknown->name, "' has a mount that is not known, so its beam and feeds cannot be turned; name it as ",
-          "telescope.mount in the configuration of --beam");
+          unknown->name, "' has a mount that is not known, so its beam and feeds cannot be turned; name it in the ",
+          "configuration of --beam, as telescope.mount or in the layout's column of mounts");
 }
 
 /// Feeds that all stand at one angle change only Q and U.
@@ -46,12 +46,13 @@ FrameChange frame_change(const RowSummary& part, const SkyPredictionSettings& se
   // Stokes parameters are on the sky's axes, and `image` takes them so.
   const bool holds_stokes = !header.correlations.empty() && header.correlations.front() >= Correlation::i;
   const PolarisationFrame to = wanted == unknown ? sky : wanted.value_or(holds_stokes ? sky : from);
+  // A beam that is not round turns with its mount in every frame, and in scalar mode too.
+  if (!looks_at_zenith(header, settings) && !has_round_beams(header, settings))
+    check_mounts(part, settings, false, sky);
   if (from == PolarisationFrame::feed_angles) {
     require(wanted != sky || (!polarised && std::ranges::all_of(settings.beams, is_scalar_beam)),
             "the values are on the sky's axes, but this beam gives a model in the antennas' own feeds, and cannot be "
             "turned; leave out --beam, or give --polarisation-frame feeds if the values are in those feeds");
-    if (!looks_at_zenith(header, settings) && !has_round_beams(header, settings))
-      check_mounts(part, settings, false, sky);
     return {from, from};
   }
   // The first release gave a scalar simulation the frame of its antennas, although nothing in it was turned.

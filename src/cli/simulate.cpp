@@ -150,16 +150,19 @@ void print_plan(const Job& job, const SimulationSummary& summary) {
   fmt::print("output       {}: {}, {} of visibilities in {} precision\n", job.describe_outputs(),
              counted(summary.rows, "row"), format_bytes(summary.output_bytes), precision_name(job.options.precision));
   fmt::print("memory       {}, in {}\n", format_bytes(summary.memory_bytes), counted(summary.blocks, "block"));
-  fmt::print("time         roughly {} on {}\n", format_duration(summary.estimated_s),
-             describe_machine());
+  fmt::print("time         roughly {} on {}\n", format_duration(summary.estimated_s), describe_machine());
 }
 
 void report(const Job& job, const SimulationSummary& summary, const Stopwatch& watch) {
   if (summary.blocks_kept == summary.blocks)
     return say(job.describe_outputs() + ": whole; nothing was left to compute");
-  const std::string kept =
-      summary.blocks_kept > 0 ? fmt::format(", keeping {} of {}", summary.blocks_kept, counted(summary.blocks, "block"))
-                              : "";
+  std::string kept;
+  if (summary.blocks_kept > 0)
+    kept = fmt::format(", keeping {} of {}", summary.blocks_kept, counted(summary.blocks, "block"));
+  if (summary.blocks_partly_kept > 0) {
+    kept +=
+        fmt::format("{} part of {}", kept.empty() ? ", keeping" : " and", counted(summary.blocks_partly_kept, "block"));
+  }
   say(fmt::format("wrote {}: {} of {} from {}{}", job.describe_outputs(), counted(summary.rows, "row"),
                   counted(summary.channels, "channel"), counted(summary.sources_above_horizon, "source"), kept));
   say_times(summary.times, watch);

@@ -56,7 +56,7 @@ def history(path):
 def least_memory(fringekit, *flags):
     """The limit below which a run is refused."""
     refusal = fringekit.run("simulate", "run.toml", "--dry-run", "--max-memory", 1, *flags, status=2).stderr
-    return int(refusal.split(" need ")[1].split(";")[0])
+    return int(refusal.split(" need ")[1].split(" B;")[0])
 
 
 def blocks_in_journal(output):

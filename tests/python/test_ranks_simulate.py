@@ -12,7 +12,9 @@ from simulated import ENDINGS, bits
 
 
 def simulate(fringekit, ranks, name, *flags, status=0):
-    return launcher.run(fringekit, ranks, "simulate", "run.toml", "--output", name, *flags, status=status, with_times=True)
+    return launcher.run(
+        fringekit, ranks, "simulate", "run.toml", "--output", name, *flags, status=status, with_times=True
+    )
 
 
 @pytest.mark.parametrize(("ending", "precision"), [("uvh5", "single"), ("uvh5", "double"), ("ms", "single")])

@@ -100,6 +100,30 @@ def test_only_the_same_run_is_resumed(fringekit, ending):
     assert "already exists, from other settings" in refusal
 
 
+@pytest.mark.parametrize(("ending", "ranks"), [("uvh5", 1), ("ms", 1), ("uvh5", 2)])
+def test_larger_blocks_keep_the_times_of_smaller_ones(fringekit, ending, ranks):
+    configure_long(fringekit)
+    whole, output = fringekit.folder / f"whole.{ending}", fringekit.folder / f"vis.{ending}"
+    fringekit.run("simulate", "run.toml", "--output", whole.name)
+    stopped_run(fringekit, output)
+    journal = fringekit.folder / f"{output.name}.partial/journal"
+    # A second name for the journal outlasts its folder.
+    os.link(journal, record := fringekit.folder / "journal")
+    said = launcher.run(fringekit, ranks, "simulate", "run.toml", "--output", output.name, "--resume")
+    assert "part of 1 block" in "".join(said)
+    blocks = [line.split() for line in record.read_text().splitlines() if line.startswith("block ")]
+    computed = sum(int(rows) * int(channels) for _, _, rows, _, channels in blocks)
+    assert computed == np.prod(simulated.arrays(whole)[0].shape[:2])
+    assert bits(output) == bits(whole)
+
+
+def test_the_least_memory_is_exact(fringekit):
+    simulated.configure(fringekit)
+    least = simulated.least_memory(fringekit)
+    fringekit.run("simulate", "run.toml", "--dry-run", "--max-memory", least)
+    fringekit.run("simulate", "run.toml", "--dry-run", "--max-memory", least - 1, status=2)
+
+
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_the_first_block_does_not_wait_for_the_whole_file_to_be_filled(fringekit, ending):
     simulated.configure(fringekit, antennas=20, times=200, channels=1000, integration_s=1.0, channel_width_hz=1e4)

@@ -20,7 +20,7 @@ using SharedSinkMaker = std::function<std::shared_ptr<VisibilitySink>(std::int64
 template <class Real>
 class OutputWriter {
  public:
-  /// It sets the summary's `times` and `blocks_kept`.
+  /// It sets the summary's `times`, `blocks_kept` and `blocks_partly_kept`.
   OutputWriter(const RunExec& exec, const Scene& scene, const BlockPlan& plan, VisibilityHeader header,
                const RunOptions& options, SimulationSummary& summary)
       : scene_(scene),
@@ -45,23 +45,32 @@ class OutputWriter {
       if (sink) sink->finish();
     }
     ranks_.sum(std::span(&summary_.blocks_kept, 1));
+    ranks_.sum(std::span(&summary_.blocks_partly_kept, 1));
   }
 
  private:
+  /// For each block, how many of its first rows an earlier run left. That run may have had smaller blocks.
+  using KeptRows = std::vector<Index>;
+
   /// The leader and its followers.
   Index team_size() const { return ceil_div(ranks_.count() - ranks_.rank() % leaders_, leaders_); }
 
   /// Only a leader has the sink.
   void write_part(const OutputPart& part, VisibilitySink* sink, const std::function<double(double)>& fraction_of_run) {
-    const std::vector<std::uint8_t> kept = begin_part(part, sink);
-    Index next = 0;
+    const KeptRows kept = begin_part(part, sink);
+    Index next = 0, unfinished = 0;
+    for (Index number = 0; number < part.blocks(); ++number)
+      unfinished += kept[number] < part.block(number).rows ? 1 : 0;
     Pass<Real> pass;
     pass.leaders = leaders_;
-    pass.rounds = ranks_.maximum(ceil_div(std::ranges::count(kept, 0), team_size()));
+    pass.rounds = ranks_.maximum(ceil_div(unfinished, team_size()));
     pass.next_round = [&] {
       Round round;
       for (; next < part.blocks() && std::ssize(round) < team_size(); ++next) {
-        if (kept[next] == 0) round.push_back({part.block(next), correlation_count(scene_.observation())});
+        BlockRange rest = part.block(next);
+        rest.first_row += kept[next];
+        rest.rows -= kept[next];
+        if (rest.rows > 0) round.push_back({rest, correlation_count(scene_.observation())});
       }
       return round;
     };
@@ -75,37 +84,48 @@ class OutputWriter {
     stream_.run(pass);
   }
 
-  /// Gives, for each block, whether an earlier run left its samples.
-  std::vector<std::uint8_t> begin_part(const OutputPart& part, VisibilitySink* sink) {
+  /// Counts whole times only.
+  Index count_kept_rows(const VisibilitySink& sink, BlockRange range) const {
+    if (sink.has_samples(range)) return range.rows;
+    const Index time_rows = rows_per_time(scene_.simulation()), all_rows = std::exchange(range.rows, time_rows);
+    while (range.rows < all_rows && sink.has_samples(range)) range.rows += time_rows;
+    return range.rows - time_rows;
+  }
+
+  KeptRows begin_part(const OutputPart& part, VisibilitySink* sink) {
     const Phase phase("fringekit::simulate::begin_output", summary_.times.preparing_s);
-    std::vector<std::uint8_t> kept(part.blocks());
+    KeptRows kept(part.blocks());
     if (sink != nullptr) {
       header_.rows = part.rows();
       sink->begin(header_);
-      for (Index number = 0; number < part.blocks(); ++number)
-        kept[number] = sink->has_samples(part.block(number)) ? 1 : 0;
+      for (Index number = 0; number < part.blocks(); ++number) {
+        const BlockRange range = part.block(number);
+        kept[number] = count_kept_rows(*sink, range);
+        if (kept[number] > 0) ++(kept[number] == range.rows ? summary_.blocks_kept : summary_.blocks_partly_kept);
+      }
       for (Index k = 0; k < part.time_blocks(); ++k) write_rows_of_kept_blocks(part, k, kept, *sink);
-      summary_.blocks_kept += std::ranges::count(kept, 1);
     }
     scatter(ranks_, leaders_, {bytes_of(kept)}, [&](int /*rank*/) { return Buffers{bytes_of(kept)}; });
     return kept;
   }
 
-  void write_rows_of_kept_blocks(const OutputPart& part, Index time_block, const std::vector<std::uint8_t>& kept,
+  void write_rows_of_kept_blocks(const OutputPart& part, Index time_block, const KeptRows& kept,
                                  VisibilitySink& sink) const {
-    const auto is_kept = [&](Index band) { return band < part.bands() && kept[part.number(time_block, band)] != 0; };
+    const auto kept_in = [&](Index band) { return band < part.bands() ? kept[part.number(time_block, band)] : 0; };
     VisibilityBlock<Real> block;
     for (Index band = 0; band < part.bands(); ++band) {
-      if (!is_kept(band)) continue;
+      if (kept_in(band) == 0) continue;
       block.range = part.block(part.number(time_block, band));
+      block.range.rows = kept_in(band);
       // Neighbouring bands go as one block, unless its flags would take more memory than was planned.
-      for (; !header_.has_flags && is_kept(band + 1); ++band) {
+      for (; !header_.has_flags && kept_in(band + 1) == block.range.rows; ++band) {
         block.range.channels += part.block(part.number(time_block, band + 1)).channels;
       }
       while (std::ssize(block.rows) < block.range.rows) {
         const Index row = part.first_row() + block.range.first_row + std::ssize(block.rows);
         scene_.append_rows(scene_.oriented(row / rows_per_time(scene_.simulation())), block.rows);
       }
+      block.rows.resize(block.range.rows);
       write_block(part, sink, block);
     }
   }

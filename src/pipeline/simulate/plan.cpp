@@ -92,7 +92,7 @@ SimulationPlan plan_blocks(const Scene& scene, const SkySurvey& survey, std::int
   };
   const MemoryBudget budget = memory_budget(options);
   const std::string limit = budget.passed_limit(use_of(1, 1));
-  require(limit.empty(), limit, ", but one time and one channel need more; allow at least ",
+  require(limit.empty(), limit, ", but one time and one channel need ", use_of(1, 1).total(), " B; allow at least ",
           ceil_div(use_of(1, 1).total(), mebibyte), "MiB");
 
   const Observation& observation = scene.observation();

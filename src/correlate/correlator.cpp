@@ -16,6 +16,9 @@ namespace {
 /// Keeps the counts of teams and pairs within a launch's 32 bits.
 constexpr Index most_stations = 32768;
 
+/// Passes are cut at multiples of this many sources, and no algorithm makes more than one part for so many.
+constexpr Index source_grain = 8;
+
 constexpr bool has_gemm = FRINGEKIT_GEMM != 0;
 
 CorrelatorAlgorithm algorithm_from_environment() {
@@ -29,7 +32,7 @@ CorrelatorAlgorithm algorithm_from_environment() {
   throw InputError("FRINGEKIT_CORRELATE is '" + std::string(setting) + "'; expected warp, tiled, gemm or auto");
 }
 
-/// What a plan holds, all of which follows from its stations.
+/// What a plan holds, all of which follows from its stations and options.
 struct CorrelatorSizes {
   CorrelatorAlgorithm requested;
   int order;
@@ -48,13 +51,17 @@ struct CorrelatorSizes {
       throw InputError("Correlator: " + std::to_string(station_count) + " stations; expected 0 to " +
                        std::to_string(most_stations));
     }
-    pass_sources = std::clamp((1 << 21) / std::max(stations, 1), 1 << 15, 1 << 17);
+    Index sources = std::clamp((1 << 21) / std::max(stations, 1), 1 << 15, 1 << 17);
+    if (options.most_sources > 0) sources = std::min(sources, options.most_sources);
+    const Index grains = ceil_div(sources, source_grain);
+    pass_sources = static_cast<int>(grains * source_grain);
     part_elements = std::max({baseline_count(stations), station_count, Index{1}}) * order * order;
     // A small array needs hundreds of parts to fill a GPU, and a large one a few to even out its last teams.
     // In double fewer teams fit a GPU, and more parts would keep 64 antennas from being simulated in 32 MiB.
     const Index for_small_arrays = (Index{single ? 40 : 33} << 15) / part_elements;
     const Index for_large_arrays = std::min<Index>(32, (Index{1} << 24) / part_elements);
-    most_parts = static_cast<int>(std::clamp<Index>(std::max(for_small_arrays, for_large_arrays), 1, 2048));
+    most_parts = static_cast<int>(
+        std::clamp<Index>(std::max(for_small_arrays, for_large_arrays), 1, std::min<Index>(grains, 2048)));
     gemm_elements = has_gemm && requested == CorrelatorAlgorithm::gemm ? gemm_scratch(stations, order) : 0;
   }
 };
@@ -149,7 +156,7 @@ struct CorrelatorState {
                   const Destination<Real>& destination, const Sum& sum) const {
     const auto sources = static_cast<Index>(stokes.extent(0));
     if (sources == 0 || pairs == 0) return;
-    const Index step = 8 * ceil_div(sources, 8 * ceil_div(sources, sizes.pass_sources));
+    const Index step = source_grain * ceil_div(sources, source_grain * ceil_div(sources, sizes.pass_sources));
     for (Index first = 0; first < sources; first += step) {
       Pass<Real> pass{};
       pass.jones = jones + first * sizes.order * sizes.order;

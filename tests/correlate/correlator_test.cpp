@@ -216,6 +216,19 @@ TYPED_TEST(CorrelatorTest, WrongShapesAreNamed) {
   EXPECT_EQ(to_host<std::complex<double>>(vis), Values(190));
 }
 
+TYPED_TEST(CorrelatorTest, ScratchForFewSourcesChangesNoBit) {
+  const auto problem = random_problem({2, 20, 300, 2, 2});
+  for (const auto& path : correlator_paths(problem)) {
+    CorrelatorOptions options = path.options;
+    const Values usual = this->correlate(problem, options);
+    options.most_sources = 300;
+    EXPECT_EQ(this->correlate(problem, options), usual) << path.name;
+    options.most_sources = 50;
+    EXPECT_LE(relative_l2_error(this->correlate(problem, options), usual), this->tolerance) << path.name;
+  }
+  EXPECT_LT(TestFixture::Plan::scratch_bytes(JonesKind::matrix, 20, {.most_sources = 300}), Index{1} << 20);
+}
+
 TYPED_TEST(CorrelatorTest, ScratchIsAsStatedAndCallsAllocateNothing) {
   const auto problem = random_problem({2, 20, 50, 2, 2});
   const auto vis = this->zeros(problem, 190);

@@ -1,5 +1,7 @@
 """`predict --beam`: where the beams point, how the feeds turn, and the rest of a configuration."""
 
+import re
+
 import h5py
 import numpy as np
 import pytest
@@ -197,6 +199,63 @@ def test_an_unknown_mount_is_refused_only_where_it_matters(fringekit):
     predict(fringekit, path, beam=None)
     fringekit.configure(FIELD, beam=GAUSSIAN, telescope=dict(mount="alt_azimuth"))
     predict(fringekit, path)
+
+
+def write_layout(fringekit, mounts, prefix="dish"):
+    """Mounts of None leave the column out."""
+    rows = [f"{prefix}{k} {east} {north} {up}" for k, (east, north, up) in enumerate(scattered(12, 1500))]
+    lines = ["name east north up", *rows]
+    if mounts:
+        lines = [f"{line} {mount}" for line, mount in zip(lines, ["mount", *mounts], strict=True)]
+    (fringekit.folder / "array.txt").write_text("\n".join(lines) + "\n")
+
+
+@pytest.mark.parametrize("scalar", [False, True])
+def test_the_layout_names_the_mounts_that_uvh5_cannot(fringekit, scalar):
+    mounts = ["ALT-AZ", "ALT-AZ+BWG-R", "EQUATORIAL", "ALT-AZ+BWG-L"] * 3
+    fringekit.configure(FIELD, beam=GAUSSIAN, observation=dict(scalar=scalar), pointing=RANDOM["pointing"])
+    write_layout(fringekit, mounts)
+    path = fringekit.simulate("--precision", "double")
+    assert list(read_strictly(path).telescope.mount_type) == ["alt-az", "other", "equatorial", "other"] * 3
+    # The antennas are matched by name and then by order, and the mounts that the file knows stay.
+    for prefix in ["dish", "renamed"]:
+        write_layout(fringekit, [mount.replace("EQUATORIAL", "FIXED") for mount in mounts], prefix)
+        predict(fringekit, path)
+        assert model_error(path) < 1e-5
+    write_layout(fringekit, None)
+    assert "'dish11' has a mount that is not known" in predict(fringekit, path, status=2).stderr
+
+
+@pytest.mark.parametrize("sources", [3, 3000])
+def test_the_least_memory_that_is_named_is_accepted_and_changes_no_bit(fringekit, sources):
+    places = np.random.default_rng(2).uniform(-1, 1, (sources, 2))
+    observation = dict(times=2, channels=1000 if sources == 3 else 3, channel_width_hz=1e5)
+    fringekit.configure([], beam=GAUSSIAN, observation=observation, pointing=RANDOM["pointing"])
+    rows = [f"{CENTRE.ra.deg + east} {CENTRE.dec.deg + north} 1 0.2 0.1 0" for east, north in places]
+    (fringekit.folder / "sky.txt").write_text("\n".join(rows) + "\n")
+    path = sets.simulate(fringekit)
+    predict(fringekit, path, "--column", "UNLIMITED")
+    least = int(re.search(r"needs (\d+) MiB", predict(fringekit, path, "--max-memory", "1KiB", status=2).stderr)[1])
+    if sources == 3:
+        assert least == 1
+    else:
+        assert f"needs {least} MiB" in predict(fringekit, path, "--max-memory", f"{least - 1}MiB", status=2).stderr
+    predict(fringekit, path, "--max-memory", f"{least}MiB")
+    assert model_error(path) < 1e-5
+    np.testing.assert_array_equal(samples(path, "MODEL_DATA"), samples(path, "UNLIMITED"))
+
+
+def test_the_least_memory_counts_the_tables_that_grow_with_the_limit(fringekit):
+    observation = dict(times=1, channels=2000, channel_width_hz=1e4)
+    fringekit.configure(FIELD, scattered(6, 1500), observation=observation)
+    rows = [f"{CENTRE.ra.deg} {CENTRE.dec.deg + k / 1000} 1 0.3 0.2 0.1 1e9 -0.7 1" for k in range(300)]
+    (fringekit.folder / "sky.txt").write_text("\n".join(rows) + "\n")
+    path = sets.simulate(fringekit)
+    refusal = predict(fringekit, path, "--max-memory", "1KiB", beam=None, status=2).stderr
+    least = int(re.search(r"needs (\d+) MiB", refusal)[1])
+    predict(fringekit, path, "--max-memory", f"{least - 1}MiB", beam=None, status=2)
+    predict(fringekit, path, "--max-memory", f"{least}MiB", beam=None)
+    assert model_error(path) < 1e-5
 
 
 @pytest.mark.parametrize("beam", [None, ISOTROPIC], ids=["no beam", "beam"])

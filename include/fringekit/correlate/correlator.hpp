@@ -31,6 +31,9 @@ bool has_gemm_correlator();
 struct CorrelatorOptions {
   CorrelatorAlgorithm algorithm = CorrelatorAlgorithm::automatic;
   bool tensor_cores = true;  ///< Lets `tiled` use them, at the same accuracy, where the device has them.
+  /// If it is above 0, the scratch is no larger than calls with this many sources need, and their bits are unchanged.
+  /// A call with more takes several passes.
+  Index most_sources = 0;
 };
 
 /// What shapes a term of the sum beyond its Jones terms. The defaults give points, no smearing and no filter, and

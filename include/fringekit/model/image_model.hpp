@@ -30,7 +30,7 @@ struct ModelPlane {
   std::string name;         ///< For messages.
   int stokes = 0;           ///< 0 to 3 for I, Q, U and V.
   double frequency_hz = 0;  ///< 0 if it is not stated.
-  /// Gives (y, x) in Jy, each pixel a point. It is called whenever the plane is needed, so a cube is never held whole.
+  /// Gives (y, x) in Jy, each pixel a point. It may be called again for each block, so a cube need not fit in memory.
   std::function<std::vector<double>()> read;
   double bandwidth_hz = 0;  ///< 0 if unknown.
 };

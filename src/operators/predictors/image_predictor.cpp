@@ -1,7 +1,9 @@
 // Predicts from images by degridding. The rows are turned to the model's own centre, and the phases turned back.
 
 #include <algorithm>
+#include <map>
 #include <optional>
+#include <set>
 
 #include "fringekit/imaging/gridder.hpp"
 #include "operators/predictors/correlation_mixer.hpp"
@@ -65,7 +67,8 @@ class ImagePredictor final : public SkyPredictor<Real> {
 
   PredictorCosts costs(const RowSummary& part, Index /*memory_bytes*/) const override {
     const Index pixels = shape_.rows * shape_.columns, channels = std::ssize(part.header->frequency_hz);
-    const Index widest = widest_run(runs_of(*part.header));
+    const std::vector<PlaneRun> runs = runs_of(*part.header);
+    const Index widest = widest_run(runs);
     const auto gridder_bytes = [&](Index samples) {
       return Gridder<Real>::scratch_bytes(geometry_, shape_, {tolerance_, samples});
     };
@@ -78,11 +81,13 @@ class ImagePredictor final : public SkyPredictor<Real> {
         MemoryUse{32, 32 + widest * (sample_bytes + Index{sizeof(Complex<Real>)})} + CorrelationMixer<Real>::row_bytes;
     // Each block pays for all the transforms, so it should hold several samples for each pixel.
     costs.best_rows = std::max<Index>(std::max(4 * pixels / widest, (Index{1} << 18) / channels), 1);
+    costs.best_cache_bytes = planes_to_cache(runs) * plane_bytes();
     return costs;
   }
 
   void start(const RowSummary& part, const FrameChange& turning, Index rows, Index /*memory_bytes*/) override {
     gridder_.reset();
+    cached_.clear();
     vis_ = {};
     header_ = part.header;
     drifting_axes_.emplace();
@@ -96,17 +101,28 @@ class ImagePredictor final : public SkyPredictor<Real> {
     mixer_.emplace(exec_, part, turning, rows);
   }
 
+  void fill_cache(Index bytes) override {
+    const Index count = std::min(planes_to_cache(runs_), bytes / plane_bytes());
+    for (const PlaneRun& run : runs_) {
+      if (std::ssize(cached_) == count || cached_.contains(run.plane)) continue;
+      const Array<Real*> copy =
+          allocate<Real*>(exec_, "fringekit::predict::cached_plane", shape_.rows * shape_.columns);
+      Kokkos::deep_copy(exec_, copy, Array<const Real*>(device_pixels(*run.plane), copy.size()));
+      cached_[run.plane] = copy;
+    }
+  }
+
   void add_to(const DeviceBlock<Real>& block, Real factor) override {
     const Index rows = std::ssize(block.rows);
     load_rows(block.rows);
     mixer_->load_rows(block.rows);
     for (const PlaneRun& run : runs_) {
-      load_plane(*run.plane);
+      const Real* const pixels = device_pixels(*run.plane);
       Sampling<Real> sampling;
       sampling.uvw_m = Coordinates<>(coordinates_.device(), rows, 3);
       sampling.frequency_hz = Frequencies<>(frequency_hz_.device(run.first_channel), run.channels);
       gridder_->set_sampling(sampling);
-      gridder_->degrid(Array<const Real**>(pixels_.device(), shape_.rows, shape_.columns),
+      gridder_->degrid(Array<const Real**>(pixels, shape_.rows, shape_.columns),
                        Array<Complex<Real>**>(vis_.data(), rows, run.channels));
       Kokkos::parallel_for(
           "fringekit::predict::shift_phases", Range<RunExec>(exec_, 0, rows * run.channels),
@@ -150,8 +166,19 @@ class ImagePredictor final : public SkyPredictor<Real> {
     return widest;
   }
 
-  void load_plane(const ModelPlane& plane) {
-    if (loaded_ == &plane) return;
+  /// One plane needs no place in the cache, since it can stay where it was uploaded.
+  static Index planes_to_cache(const std::vector<PlaneRun>& runs) {
+    std::set<const ModelPlane*> planes;
+    for (const PlaneRun& run : runs) planes.insert(run.plane);
+    return std::max<Index>(std::ssize(planes) - 1, 0);
+  }
+
+  Index plane_bytes() const { return shape_.rows * shape_.columns * Index{sizeof(Real)}; }
+
+  /// Reads and uploads the plane, unless the device has it.
+  const Real* device_pixels(const ModelPlane& plane) {
+    if (const auto cached = cached_.find(&plane); cached != cached_.end()) return cached->second.data();
+    if (loaded_ == &plane) return pixels_.device();
     const std::vector<double> pixels = plane.read();
     for (Index y = 0; y < grid_.height; ++y) {
       std::copy_n(pixels.begin() + y * grid_.width, grid_.width, pixels_.host(y * shape_.columns));
@@ -159,6 +186,7 @@ class ImagePredictor final : public SkyPredictor<Real> {
     pixels_.upload(exec_);
     exec_.fence();
     loaded_ = &plane;
+    return pixels_.device();
   }
 
   /// The model's l, m and n axes in ICRS.
@@ -211,6 +239,7 @@ class ImagePredictor final : public SkyPredictor<Real> {
   std::vector<Plane> planes_;
   const ModelPlane* loaded_ = nullptr;
   StagedArray<Real> pixels_;
+  std::map<const ModelPlane*, Array<Real*>> cached_;
 
   const VisibilityHeader* header_ = nullptr;
   std::optional<TimeCache<Axes>> drifting_axes_;

@@ -16,7 +16,8 @@ namespace fringekit::detail {
 struct PredictorCosts {
   MemoryUse fixed;
   MemoryUse per_row;
-  Index best_rows = 1;  ///< A larger block would be no faster.
+  Index best_rows = 1;         ///< A larger block would be no faster.
+  Index best_cache_bytes = 0;  ///< The device memory that would save it from loading anything twice.
 };
 
 /// Its constructor allocates nothing on the device.
@@ -30,6 +31,9 @@ class SkyPredictor {
 
   /// Allocates for blocks of up to `rows` rows of the window, which outlives them.
   virtual void start(const RowSummary& window, const FrameChange& turning, Index rows, Index memory_bytes) = 0;
+
+  /// May follow `start`, and keeps on the device up to `bytes` of what each block would load again. No result changes.
+  virtual void fill_cache(Index /*bytes*/) {}
 
   /// Queues the adding of the model, times `factor`, to a block with all the window's channels. A row whose uvw is not
   /// finite stays as it is. The instance must have been fenced since the last call.

@@ -137,8 +137,9 @@ SumBytes::SumBytes(const Scene& scene, const Method& method, FloatWidth precisio
   fixed += method.chunk * (antennas * method.widest_term() * complex + 4 * real);
   if (!method.correlates) return;
   const JonesKind kind = method.kind == SumKind::matrix_terms ? JonesKind::matrix : JonesKind::scalar;
-  fixed +=
-      single ? Correlator<float>::scratch_bytes(kind, antennas) : Correlator<double>::scratch_bytes(kind, antennas);
+  const CorrelatorOptions options{.most_sources = method.chunk};
+  fixed += single ? Correlator<float>::scratch_bytes(kind, antennas, options)
+                  : Correlator<double>::scratch_bytes(kind, antennas, options);
 }
 
 }  // namespace fringekit::detail

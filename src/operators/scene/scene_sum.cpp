@@ -25,8 +25,10 @@ SceneSum<Real>::SceneSum(const RunExec& exec, const Scene& scene, const BlockPla
     fluxes_ =
         allocate<Real*>(exec, "fringekit::scene::brightness", plan.window_span() * method.chunk * method.elements);
   } else {
-    if (method.correlates)
-      correlator_.emplace(exec, method.elements == 1 ? JonesKind::scalar : JonesKind::matrix, antennas);
+    if (method.correlates) {
+      correlator_.emplace(exec, method.elements == 1 ? JonesKind::scalar : JonesKind::matrix, antennas,
+                          CorrelatorOptions{.most_sources = method.chunk});
+    }
     fluxes_ = allocate<Real*>(exec, "fringekit::scene::stokes", method.chunk * 4);
     jones_ = allocate<Complex<Real>*>(exec, "fringekit::scene::jones", antennas * method.chunk * method.widest_term());
   }

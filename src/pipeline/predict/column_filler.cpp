@@ -25,23 +25,50 @@ StreamShape stream_shape(const VisibilityHeader& header, Index rows, const Ranks
   return {BlockInput::rows, rows, rows * row_values(header), written_rows * row_values(header)};
 }
 
-/// The same on every rank, although their limits on memory may differ.
 template <class Real>
-Index choose_block_rows(const WindowTask<Real>& task, const MemoryBudget& budget, const Ranks& ranks) {
-  const VisibilityHeader& header = *task.window->header;
+MemoryUse memory_use(const WindowTask<Real>& task, const PredictorCosts& costs, Index rows, const Ranks& ranks) {
+  const StreamShape shape = stream_shape<Real>(*task.window->header, rows, ranks);
+  const MemoryUse columns_copy{shape.written_values * Index{sizeof(Complex<double>)}, 0};
+  return costs.fixed + costs.per_row * rows + BlockStream<Real>::bytes(shape) + columns_copy;
+}
+
+/// The limit that is enough for every window. The predictors' tables grow with the limit, so it is raised from
+/// `limit_bytes` until it holds them too.
+template <class Real>
+Index mebibytes_needed(const std::vector<WindowTask<Real>>& tasks, Index limit_bytes, const Ranks& ranks) {
+  for (;;) {
+    Index bytes = 0;
+    for (const WindowTask<Real>& task : tasks) {
+      bytes = std::max(bytes, memory_use(task, task.predictor->costs(*task.window, limit_bytes), 1, ranks).total());
+    }
+    const Index mebibytes = ceil_div(bytes, Index{1} << 20);
+    if (bytes <= limit_bytes) return mebibytes;
+    limit_bytes = mebibytes << 20;
+  }
+}
+
+struct WindowPlan {
+  Index block_rows;   ///< The same on every rank, although their limits on memory may differ.
+  Index cache_bytes;  ///< What the blocks leave over for the predictor's cache.
+};
+
+template <class Real>
+WindowPlan plan_window(const std::vector<WindowTask<Real>>& tasks, const WindowTask<Real>& task,
+                       const MemoryBudget& budget, const Ranks& ranks) {
   const PredictorCosts costs = task.predictor->costs(*task.window, budget.nominal_bytes());
-  const auto use_of = [&](Index rows) {
-    const StreamShape shape = stream_shape<Real>(header, rows, ranks);
-    const MemoryUse columns_copy{shape.written_values * Index{sizeof(Complex<double>)}, 0};
-    return costs.fixed + costs.per_row * rows + BlockStream<Real>::bytes(shape) + columns_copy;
-  };
-  const std::string limit = budget.passed_limit(use_of(1));
-  require(limit.empty(), "this prediction needs ", (use_of(1).total() >> 20) + 1, " MiB or more of memory, but ",
-          limit);
-  const Index share = ceil_div(header.rows, ranks.count()), time_rows = task.window->rows_per_time;
-  const Index rows = -ranks.maximum(-budget.largest(1, std::min({costs.best_rows, share, Index{1} << 30}), use_of));
+  const auto use_of = [&](Index rows) { return memory_use(task, costs, rows, ranks); };
+  if (const std::string limit = budget.passed_limit(use_of(1)); !limit.empty()) {
+    throw InputError(message("this prediction needs ", mebibytes_needed(tasks, budget.nominal_bytes(), ranks),
+                             " MiB or more of memory, but ", limit));
+  }
+  const Index share = ceil_div(task.window->header->rows, ranks.count()), time_rows = task.window->rows_per_time;
+  Index rows = -ranks.maximum(-budget.largest(1, std::min({costs.best_rows, share, Index{1} << 30}), use_of));
+  if (rows == share) return {rows, 0};
   // A time that two blocks share has its beams evaluated twice.
-  return rows < share && rows > time_rows ? rows - rows % time_rows : rows;
+  if (rows > time_rows) rows -= rows % time_rows;
+  // The budget measures a modest run from the first size, which must therefore be the least that the run needs.
+  const auto with_cache = [&](Index bytes) { return bytes == 0 ? use_of(1) : use_of(rows) + MemoryUse{0, bytes}; };
+  return {rows, budget.largest(0, costs.best_cache_bytes, with_cache)};
 }
 
 }  // namespace
@@ -52,12 +79,13 @@ PredictionSummary fill_column(const RunExec& exec, ModelColumn* column, std::vec
   const Ranks& ranks = options.ranks;
   if (ranks.rank() > 0) column = nullptr;
   const MemoryBudget budget = memory_budget(options);
-  std::vector<Index> block_rows, first_rows;
+  std::vector<WindowPlan> plans;
+  std::vector<Index> first_rows;
   Index rows_done = ranks.maximum(column != nullptr ? column->rows_done() : 0);
   double values_to_do = 0, values_done = 0;
   for (const WindowTask<Real>& task : tasks) {
     const VisibilityHeader& header = *task.window->header;
-    block_rows.push_back(choose_block_rows(task, budget, ranks));
+    plans.push_back(plan_window(tasks, task, budget, ranks));
     rows_done -= first_rows.emplace_back(std::min(rows_done, header.rows));
     values_to_do += static_cast<double>((header.rows - first_rows.back()) * row_values(header));
   }
@@ -74,9 +102,10 @@ PredictionSummary fill_column(const RunExec& exec, ModelColumn* column, std::vec
     // A predictor that no later window needs gives up its memory with this.
     const WindowTask<Real> task = std::move(tasks[index]);
     const VisibilityHeader& header = *task.window->header;
-    const Index rows = block_rows[index], first_row = first_rows[index];
+    const Index rows = plans[index].block_rows, first_row = first_rows[index];
     if (first_row == header.rows) continue;
     task.predictor->start(*task.window, task.turning, rows, budget.nominal_bytes());
+    task.predictor->fill_cache(plans[index].cache_bytes);
     BlockStream<Real> stream(exec, stream_shape<Real>(header, rows, ranks), ranks, summary.times);
     if (summary.rows == 0) {
       // The column is changed only now that the device has proved to have the memory.

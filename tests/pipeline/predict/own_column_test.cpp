@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cmath>
 #include <complex>
 #include <memory>
@@ -16,14 +17,14 @@ namespace {
 
 constexpr double v_wavelengths = 250;
 
-/// One sample of a north-south baseline, with a centre on the meridian of 0.
-class OneSample final : public VisibilitySource {
+/// Samples of a north-south baseline, with a centre on the meridian of 0. The channels are 1 kHz apart.
+class OneBaseline final : public VisibilitySource {
  public:
-  explicit OneSample(double dec_rad) {
+  OneBaseline(double dec_rad, std::int64_t rows, int channels) {
     header_.phase_centre = Direction{0, dec_rad};
     header_.telescope = {"", {6378137, 0, 0}, {{}, {}}};
-    header_.rows = 1;
-    header_.frequency_hz = {light_speed_m_per_s};
+    header_.rows = rows;
+    for (int k = 0; k < channels; ++k) header_.frequency_hz.push_back(light_speed_m_per_s + 1e3 * k);
     header_.correlations = {Correlation::xx};
   }
 
@@ -40,17 +41,20 @@ class OneSample final : public VisibilitySource {
 
 class OwnColumn final : public ModelColumn {
  public:
-  explicit OwnColumn(const std::vector<double>& centres_dec_rad) {
-    for (const double dec_rad : centres_dec_rad) set_.parts.push_back(std::make_unique<OneSample>(dec_rad));
+  explicit OwnColumn(const std::vector<double>& centres_dec_rad, std::int64_t rows = 1, int channels = 1) {
+    for (const double dec_rad : centres_dec_rad)
+      set_.parts.push_back(std::make_unique<OneBaseline>(dec_rad, rows, channels));
   }
 
   const VisibilitySet& visibilities() const override { return set_; }
   std::int64_t rows_done() const override { return std::ssize(values); }
   void begin() override { begun = true; }
   void write(std::size_t /*part*/, const VisibilityBlock<float>& block) override {
-    values.emplace_back(block.vis.at(0));
+    values.insert(values.end(), block.vis.begin(), block.vis.end());
   }
-  void write(std::size_t /*part*/, const VisibilityBlock<double>& block) override { values.push_back(block.vis.at(0)); }
+  void write(std::size_t /*part*/, const VisibilityBlock<double>& block) override {
+    values.insert(values.end(), block.vis.begin(), block.vis.end());
+  }
   void finish() override {}
 
   std::vector<std::complex<double>> values;
@@ -77,6 +81,37 @@ TEST(OwnColumn, PartsThatShareAFieldsNumberKeepTheirOwnCentres) {
     const std::complex<double> expected = std::polar(1.0, 2 * pi * v_wavelengths * std::sin(0.302 - centres[k]));
     EXPECT_LE(std::abs(column.values[k] - expected), 1e-5) << "part " << k;
   }
+}
+
+TEST(OwnColumn, ModelPlanesAreNotReadAgainForEachBlock) {
+  constexpr int planes = 3, plane_channels = 341, channels = planes * plane_channels, rows = 600, side = 32;
+  int reads = 0;
+  ImageModel model{{{0, 0.3}, side, side, -16e-5, -16e-5, 1e-5, 1e-5}, {}};
+  for (int plane = 0; plane < planes; ++plane) {
+    const auto read = [&reads, plane] {
+      ++reads;
+      std::vector<double> pixels(std::size_t{side} * side);
+      pixels[side / 2 * side + side / 2] = plane + 1;
+      return pixels;
+    };
+    const int middle_channel = plane * plane_channels + plane_channels / 2;
+    model.planes.push_back({"plane", 0, light_speed_m_per_s + 1e3 * middle_channel, read});
+  }
+  const auto count_reads = [&](std::int64_t row_count) {
+    OwnColumn column({0.3}, row_count, channels);
+    reads = 0;
+    predict(model, column, {});
+    EXPECT_EQ(std::ssize(column.values), row_count * channels);
+    double worst = 0;
+    for (std::size_t k = 0; k < column.values.size(); ++k) {
+      const std::size_t plane = k % channels / plane_channels;
+      worst = std::max(worst, std::abs(column.values[k] / static_cast<double>(plane + 1) - 1.0));
+    }
+    EXPECT_LE(worst, 1e-4);
+    return reads;
+  };
+  const int for_one_block = count_reads(1);
+  EXPECT_EQ(count_reads(rows), for_one_block);
 }
 
 TEST(OwnColumn, WhatIsMissingIsRefusedBeforeTheFirstWrite) {

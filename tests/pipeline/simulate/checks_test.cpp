@@ -141,7 +141,7 @@ TEST_F(Checks, RefuseABadInstrument) {
 }
 
 TEST_F(Checks, RefuseTooLittleMemoryAndSayHowMuchIsNeeded) {
-  expect_refused(options.max_memory_bytes, mebibyte, "allow at least");
+  expect_refused(options.max_memory_bytes, mebibyte / 8, "allow at least");
   expect_refused(options.max_memory_bytes, -1, "allow at least");
 }
 

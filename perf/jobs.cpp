@@ -1,8 +1,11 @@
 // `fringekit image` and `fringekit predict` as whole processes, with the input in the page cache and no earlier output.
 
+#include <array>
+#include <cmath>
 #include <optional>
 
 #include "cases.hpp"
+#include "fringekit/io/image_model.hpp"
 #include "image_error.hpp"
 #include "job_inputs.hpp"
 #include "observations.hpp"
@@ -64,6 +67,42 @@ void image(benchmark::State& state, const Input& input, const ImageSize& size) {
   report_error(state, sampled_image_error(input.visibilities, output, size), 1e-4);
 }
 
+double mean_over_planes(const ImageModel& image, double (*of_pixel)(double)) {
+  double sum = 0;
+  for (const ModelPlane& plane : image.planes) {
+    for (const double pixel : plane.read()) sum += of_pixel(pixel);
+  }
+  return sum / static_cast<double>(image.planes.size());
+}
+
+/// The error is that of the model's total flux.
+void clean(benchmark::State& state, const Input& input, const ImageSize& size, bool multiscale) {
+  const ScratchFolder folder;
+  Command command{fringekit_program(), "image", input.visibilities, "--clean", "--robust", "0", "--subbands", "4"};
+  command.insert(command.end(),
+                 {"--spectral-terms", "2", "--auto-mask", "4", "--auto-threshold", "1", "--mgain", "0.8"});
+  command.insert(command.end(),
+                 {"--size", std::to_string(size.pixels), "--scale", std::to_string(size.pixel_arcsec) + "arcsec"});
+  if (multiscale) command.emplace_back("--multiscale");
+  const auto path_of = [&](const std::string& output) { return folder.path / (output + ".fits"); };
+  const std::array<std::string, 4> outputs{"output", "model", "residual", "psf"};
+  for (const std::string& output : outputs) command.insert(command.end(), {"--" + output, path_of(output)});
+
+  read_with_cat(input.visibilities);
+  for ([[maybe_unused]] auto iteration : state) {
+    for (const std::string& output : outputs) std::filesystem::remove(path_of(output));
+    time_job(state, command);
+  }
+  double sky_jy = 0;
+  const Simulation simulation = field_simulation(input.size, false);
+  for (const Source& source : simulation.sky.sources) sky_jy += source.stokes_jy[0];
+  const double model_jy = mean_over_planes(open_image_model({path_of("model")}), [](double jy) { return jy; });
+  const double squares = mean_over_planes(open_image_mask(path_of("residual")), [](double jy) { return jy * jy; });
+  state.counters["model_jy"] = model_jy;
+  state.counters["residual_rms_jy"] = std::sqrt(squares) / size.pixels;
+  report_error(state, std::abs(model_jy / sky_jy - 1), 0.04);
+}
+
 /// Each run makes a new column in a new copy of the input.
 void predict(benchmark::State& state, const Input& input, bool with_beam) {
   const ScratchFolder folder;
@@ -95,6 +134,11 @@ struct Jobs {
     const int planes = field.channels / size.channels_per_plane;
     add(name, 5e-7 * (field.samples() + 1.0 * planes * size.pixels * size.pixels),
         [size](benchmark::State& state, const Input& input) { image(state, input, size); });
+  }
+
+  void add_clean(const std::string& name, const ImageSize& size, bool multiscale) const {
+    add(name, 1e-5 * field.samples() + (multiscale ? 2e-4 : 4e-5) * size.pixels * size.pixels,
+        [=](benchmark::State& state, const Input& input) { clean(state, input, size, multiscale); });
   }
 
   void add_predict(const std::string& name, bool with_beam) const {
@@ -129,6 +173,9 @@ void add_jobs(const std::string& prefix, const FieldSize& field, int pixels, dou
     jobs.add_image(prefix + "job/cube", {pixels, pixel_arcsec, 4});
     jobs.add_predict(prefix + "job/predict", false);
     jobs.add_predict(prefix + "job/predict_beam", true);
+    // The quick field is too shallow for CLEAN to find most of its flux.
+    if (prefix.empty()) jobs.add_clean("job/clean", one_plane, false);
+    if (prefix.empty()) jobs.add_clean("job/multiscale", one_plane, true);
     add_longer("ms");
   }
   add_longer("uvh5");

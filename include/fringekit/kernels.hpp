@@ -9,6 +9,7 @@
 #include "fringekit/core/types.hpp"
 #include "fringekit/core/views.hpp"
 #include "fringekit/correlate/correlator.hpp"
+#include "fringekit/imaging/cleaner.hpp"
 #include "fringekit/imaging/direct_sum.hpp"
 #include "fringekit/imaging/gridder.hpp"
 #include "fringekit/imaging/w_gridder.hpp"

@@ -20,6 +20,11 @@ Axes detail::tangent_axes(double longitude_rad, double latitude_rad) {
 
 Vector3 unit_vector(const Direction& direction) { return detail::tangent_axes(direction.ra_rad, direction.dec_rad).z; }
 
+Direction direction_along(const Vector3& vector) {
+  const double ra_rad = std::atan2(vector[1], vector[0]);
+  return {ra_rad < 0 ? ra_rad + 2 * pi : ra_rad, std::atan2(vector[2], std::hypot(vector[0], vector[1]))};
+}
+
 Vector3 direction_cosines(const Direction& direction, const Direction& centre) {
   // In differences of angles, so that nothing cancels near the centre, and the centre itself is exactly (0, 0, 1).
   const double delta_ra = direction.ra_rad - centre.ra_rad;

@@ -80,9 +80,38 @@ void add_beam(CLI::App& program, BeamCommand& command) {
   app.add_flag("--overwrite", command.overwrite, "Replace the outputs if they exist");
 }
 
+void add_clean_flags(CLI::App& app, CleanFlags& flags) {
+  app.option_defaults()->group("Cleaning");
+  app.add_flag("--clean", flags.wanted, "Deconvolve with CLEAN, down to the noise, and write the restored image");
+  app.add_flag("--multiscale", flags.multiscale, "Clean with Gaussians of several sizes too, for extended sources");
+  add_text(app, "--auto-mask", "SIGMA", flags.auto_mask,
+           "Clean to this many times the noise, and then only where components were found (default: 4, unless a "
+           "threshold is given)");
+  add_text(app, "--auto-threshold", "SIGMA", flags.auto_threshold,
+           "Stop at this many times the noise (default: 1, unless --threshold is given)");
+  add_text(app, "--threshold", "FLUX", flags.threshold,
+           "Stop at this peak, in Jy or with a unit, such as 0.5mJy (default: none)");
+  add_text(app, "--mask", "FILE.fits", flags.mask, "Put components only where this image is not 0 (default: anywhere)");
+  add_text(app, "--niter", "N", flags.niter,
+           "Subtract at most this many components from each plane (default: 1000000)");
+  add_text(app, "--nmiter", "N", flags.nmiter, "Run at most this many major cycles (default: 50)");
+  add_text(app, "--gain", "FRACTION", flags.gain, "Part of the peak that each component takes (default: 0.1)");
+  add_text(app, "--mgain", "FRACTION", flags.mgain, "Part of the peak that each major cycle removes (default: 0.8)");
+  add_text(app, "--subbands", "N", flags.subbands,
+           "Cut the band into N parts that are cleaned together, so that sources may have spectra (default: 1)");
+  add_text(app, "--spectral-terms", "K", flags.spectral_terms,
+           "Fit each component's spectrum with a polynomial of K terms (default: each sub-band has its own flux)");
+  add_text(app, "--dirty", "FILE.fits", flags.dirty, "Also write the dirty image to this file");
+  add_text(app, "--model", "FILE.fits", flags.model, "Also write the model, in Jy/pixel, to this file");
+  add_text(app, "--residual", "FILE.fits", flags.residual, "Also write the residual image to this file");
+  add_text(app, "--source-list", "FILE.txt", flags.source_list,
+           "Also write the components to this file, as a list that predict and DP3 read");
+}
+
 void add_image(CLI::App& program, ImageCommand& command) {
-  CLI::App& app = *program.add_subcommand("image", "Make a dirty image or spectral cube from visibilities");
-  app.footer("Example: fringekit image field.ms --size 1024 --scale 2arcsec --output field.fits");
+  CLI::App& app =
+      *program.add_subcommand("image", "Make a dirty or cleaned image, or a spectral cube, from visibilities");
+  app.footer("Example: fringekit image field.ms --size 1024 --scale 2arcsec --clean --output field.fits");
   app.add_option("vis", command.visibilities,
                  "UVH5 files or Measurement Sets to image together; all need the same phase centre")
       ->type_name("VIS")
@@ -112,6 +141,19 @@ void add_image(CLI::App& program, ImageCommand& command) {
            "Combine N channels in each plane of a cube; implies --cube (default: 1)");
   add_text(app, "--band", "MIN:MAX", command.band,
            "Use only channels between these frequencies, such as 1.2GHz:1.3GHz (default: all)");
+  add_text(app, "--start", "TIME", command.start,
+           "Use only data from this UTC time on, such as 2024-03-01T04:00:00 (default: from the first)");
+  add_text(app, "--end", "TIME", command.end, "Use only data up to this UTC time (default: to the last)");
+  add_text(app, "--phase-centre", "RA,DEC", command.phase_centre,
+           "Centre the image here, such as 19h39m25s,-63d42m45s (default: the data's phase centre)");
+  add_text(
+      app, "--beam", "CONFIG", command.beam,
+      "Divide the image by the primary beam of this configuration, averaged over the data (default: no correction)");
+  add_text(app, "--beam-cutoff", "POWER", command.beam_cutoff,
+           "Blank the image where that beam is weaker than this (default: 0.1)");
+  add_text(app, "--beam-image", "FILE.fits", command.beam_image, "Also write that average beam to this file");
+  app.add_flag("--beam-at-phase-centre", command.beam_at_phase_centre,
+               "Point the beams at the data's phase centre, instead of where the file says the antennas pointed");
   add_text(app, "--column", "NAME", command.column,
            "Data column to image (default: CORRECTED_DATA if there is one, or DATA)");
   add_text(app, "--field", "NUMBER|NAME", command.field, "Field to image (default: the first)");
@@ -123,6 +165,7 @@ void add_image(CLI::App& program, ImageCommand& command) {
   add_read_flags(app, command.reading);
   add_run_flags(app, command.flags, "Precision of the arithmetic and the image (default: single)",
                 "Replace the outputs if they exist");
+  add_clean_flags(app, command.clean);
 }
 
 void add_predict(CLI::App& program, PredictCommand& command) {

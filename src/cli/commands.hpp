@@ -32,6 +32,15 @@ struct SimulateCommand {
   RunFlags flags;
 };
 
+struct CleanFlags {
+  bool wanted = false;
+  bool multiscale = false;
+  std::optional<std::string> niter, nmiter, gain, mgain;
+  std::optional<std::string> threshold, auto_mask, auto_threshold, mask;
+  std::optional<std::string> subbands, spectral_terms;
+  std::optional<std::string> dirty, model, residual, source_list;
+};
+
 struct ImageCommand {
   std::vector<std::string> visibilities;
   std::string output;
@@ -46,6 +55,10 @@ struct ImageCommand {
   bool w_projection = false;
   RunFlags flags;
   ReadFlags reading{};
+  std::optional<std::string> start{}, end{}, phase_centre{};
+  std::optional<std::string> beam{}, beam_cutoff{}, beam_image{};
+  bool beam_at_phase_centre = false;
+  CleanFlags clean{};
 };
 
 struct BeamCommand {

@@ -4,18 +4,23 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <regex>
 #include <utility>
 
+#include "cli/cleaning.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/image_settings.hpp"
 #include "cli/outputs.hpp"
 #include "cli/shared_flags.hpp"
+#include "cli/signals.hpp"
 #include "fringekit/core/error.hpp"
+#include "fringekit/io/configuration.hpp"
 #include "fringekit/io/image.hpp"
+#include "fringekit/io/image_model.hpp"
 #include "fringekit/io/outputs.hpp"
 #include "fringekit/io/provenance.hpp"
 #include "fringekit/io/selection.hpp"
@@ -29,7 +34,8 @@ namespace {
 /// Puts the files' names in front of an InputError, because the pipeline does not know them. An error that is about
 /// one of them, or about one of the `outputs`, has its name already.
 template <class Call>
-auto naming_the_files(const std::vector<std::string>& paths, const std::vector<std::string>& outputs, const Call& call) {
+auto naming_the_files(const std::vector<std::string>& paths, const std::vector<std::string>& outputs,
+                      const Call& call) {
   try {
     return call();
   } catch (const InputError& error) {
@@ -106,21 +112,57 @@ struct Inputs {
   std::string first_path_;
 };
 
-std::vector<std::string> claim_outputs(const ImageCommand& command) {
-  const std::vector<std::filesystem::path> inputs(command.visibilities.begin(), command.visibilities.end());
-  std::vector<std::string> outputs{command.output};
-  if (command.psf) outputs.push_back(*command.psf);
-  for (const std::string& output : outputs) claim_output(output, ".fits", inputs);
-  if (command.png) claim_output(outputs.emplace_back(*command.png), ".png", inputs);
+/// Reads the mask and the instrument into `settings`, and returns the files that they came from.
+std::vector<std::filesystem::path> read_mask_and_beam(const ImageCommand& command, const VisibilityHeader& header,
+                                                      ImageSettings& settings) {
+  std::vector<std::filesystem::path> files;
+  if (command.beam) {
+    SkyPredictionSettings pointing;
+    pointing.beam_at_phase_centre = command.beam_at_phase_centre;
+    PredictionInputs inputs = read_beam_configuration(*command.beam, header, {}, {}, pointing);
+    settings.instrument = std::move(inputs.settings);
+    files = std::move(inputs.files);
+  }
+  if (command.clean.mask) settings.mask = open_image_mask(files.emplace_back(*command.clean.mask));
+  return files;
+}
+
+ImagePaths paths_of(const ImageCommand& command) {
+  const CleanFlags& clean = command.clean;
+  return {command.output, command.png,    command.psf,        clean.dirty,
+          clean.model,    clean.residual, command.beam_image, clean.source_list};
+}
+
+std::vector<std::string> claim_outputs(const ImagePaths& paths, const std::vector<std::filesystem::path>& inputs) {
+  std::vector<std::string> outputs;
+  for (const auto& path :
+       {std::optional(paths.image), paths.psf, paths.dirty, paths.model, paths.residual, paths.primary_beam}) {
+    if (path) claim_output(outputs.emplace_back(*path), ".fits", inputs);
+  }
+  // Lists of sources go by many endings.
+  if (paths.sources) claim_output(outputs.emplace_back(*paths.sources), "", inputs);
+  if (paths.png) claim_output(outputs.emplace_back(*paths.png), ".png", inputs);
   return outputs;
 }
 
-void require_room_for(const ImageCommand& command, const ImageSettings& settings, const ImagePlan& plan,
+void require_room_for(const ImagePaths& paths, const ImageSettings& settings, const ImagePlan& plan,
                       FloatWidth precision) {
   const double cube_bytes =
       std::pow(plan.size, 2) * static_cast<double>(plan.channels) * (precision == FloatWidth::single_precision ? 4 : 8);
-  require_room(command.output, cube_bytes * static_cast<double>(settings.stokes.size()));
-  if (command.psf) require_room(*command.psf, cube_bytes);
+  const auto require_cubes = [&](const std::optional<std::filesystem::path>& path, std::int64_t cubes) {
+    if (path) require_room(*path, cube_bytes * static_cast<double>(cubes));
+  };
+  for (const auto& path : {std::optional(paths.image), paths.dirty, paths.residual})
+    require_cubes(path, std::ssize(settings.stokes));
+  for (const auto& path : {paths.psf, paths.primary_beam}) require_cubes(path, 1);
+  require_cubes(paths.model, std::ssize(settings.stokes) * settings.subbands);
+}
+
+/// Names a plane at the start of a line, where there are several.
+std::string plane_name(const ImageSettings& settings, std::int64_t stokes, std::int64_t channel) {
+  const int letter = static_cast<int>(settings.stokes[stokes]) - static_cast<int>(Correlation::i);
+  return fmt::format("{}{}", settings.channels_per_plane > 0 ? fmt::format("plane {}, ", channel) : "",
+                     settings.stokes.size() > 1 ? fmt::format("Stokes {}, ", "IQUV"[letter]) : "");
 }
 
 void announce(const ImageCommand& command, const VisibilitySet& set, const ImagePlan& plan) {
@@ -159,29 +201,51 @@ void run(const ImageCommand& command) {
   const bool writes = options.ranks.rank() == 0;
   ImageSettings settings = parse_image_settings(command, options.precision);
   const Runtime runtime(Runtime::Start::when_needed);
-  const std::vector<std::string> outputs = writes ? claim_outputs(command) : std::vector<std::string>();
+  const ImagePaths paths = paths_of(command);
+  const std::vector<std::string> outputs =
+      writes ? claim_outputs(paths, {command.visibilities.begin(), command.visibilities.end()})
+             : std::vector<std::string>();
   const Inputs inputs(command, settings.polarisation_frame);
+  const VisibilityHeader& header = inputs.windows.front()->header();
+  const std::vector<std::filesystem::path> other_inputs = read_mask_and_beam(command, header, settings);
+  for (const std::string& output : outputs) require_no_input(output, other_inputs);
   std::optional<ImageWriter> writer;
-  if (writes) writer.emplace(command.output, command.png, command.flags.overwrite, command.psf);
+  if (writes) writer.emplace(paths, command.flags.overwrite);
+  // The picture shows the residual beside the restored image.
+  settings.residual = settings.residual || (settings.clean && command.png);
   const std::string typed = typed_options(command, options.precision);
-  require_same_inputs(options.ranks, provenance_of(fmt::format("{} {} {}", typed, settings.psf, inputs.checksums), {}));
+  const std::array wanted{settings.psf, settings.dirty, settings.model, settings.residual, settings.primary_beam};
+  const Provenance provenance = provenance_of(fmt::format("{} {} {}", typed, wanted, inputs.checksums), other_inputs);
+  require_same_inputs(options.ranks, provenance);
   check_parts(command.visibilities);
-  settings.history = fmt::format("Imaged by {} with {}\n{}", made_by(), typed, inputs.history);
+  settings.history = fmt::format("Imaged by {} with {}\n{}{}", made_by(), typed, inputs.history, provenance.checksums);
 
+  // These two are set once the checks have passed.
   std::function<void(double)> progress;
-  options.progress = [&](double fraction) { progress(fraction); };
+  std::function<bool()> has_signal;
+  if (settings.clean) {
+    settings.clean->should_stop = [&] { return has_signal(); };
+    settings.report_cycle = [&](std::int64_t stokes, std::int64_t channel, const CleanState& state) {
+      say_cycle(plane_name(settings, stokes, channel), state, header.unit);
+    };
+  } else {
+    options.progress = [&](double fraction) { progress(fraction); };
+  }
   const auto check_plan = [&](const ImagePlan& plan) {
-    if (writes) require_room_for(command, settings, plan, options.precision);
+    if (writes) require_room_for(paths, settings, plan, options.precision);
     options.ranks.throw_if_any_failed();
     announce(command, inputs.sets.front(), plan);
-    progress = show_progress("imaging");
+    if (settings.clean) has_signal = noting_signals();
+    if (!settings.clean) progress = show_progress("imaging");
   };
   const ImageResult result = naming_the_files(command.visibilities, outputs, [&] {
     return stream_image(inputs.windows, settings, writer ? &*writer : nullptr, options, check_plan);
   });
   if (!writer) return;
   warn_of_dropped_samples(result);
-  say(fmt::format("wrote {}: {}, from {}", fmt::join(outputs, ", "), describe(result), counted(result.samples_used, "sample")));
+  if (settings.clean) conclude_cleaning(result, fmt::to_string(fmt::join(outputs, ", ")));
+  say(fmt::format("wrote {}: {}, from {}", fmt::join(outputs, ", "), describe(result),
+                  counted(result.samples_used, "sample")));
   say_times(result.times, watch);
 }
 

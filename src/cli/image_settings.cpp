@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "cli/cleaning.hpp"
 #include "cli/shared_flags.hpp"
 #include "fringekit/core/error.hpp"
 
@@ -78,23 +79,45 @@ ImageSettings parse_image_settings(const ImageCommand& command, FloatWidth preci
   if (command.tolerance) settings.tolerance = parse_tolerance(*command.tolerance, precision);
   settings.w_projection = command.w_projection;
   settings.psf = command.psf.has_value();
+  if (command.start) settings.start = parse_time("--start", *command.start);
+  if (command.end) settings.end = parse_time("--end", *command.end);
+  if (command.phase_centre) settings.centre = parse_direction("--phase-centre", *command.phase_centre);
+  if (!command.beam && (command.beam_cutoff || command.beam_image || command.beam_at_phase_centre)) {
+    throw InputError("--beam-cutoff, --beam-image and --beam-at-phase-centre need --beam");
+  }
+  if (command.beam_cutoff) settings.beam_cutoff = parse_finite("--beam-cutoff", *command.beam_cutoff);
+  if (!(settings.beam_cutoff > 0)) refuse_value("--beam-cutoff", *command.beam_cutoff, "a power above 0, such as 0.1");
+  settings.primary_beam = command.beam_image.has_value();
+  parse_clean_flags(command.clean, settings);
   return settings;
 }
 
 std::string typed_options(const ImageCommand& command, FloatWidth precision) {
   const std::vector<std::pair<const char*, std::optional<std::string>>> flags{
-      {"size", command.size},          {"scale", command.scale},
-      {"weight", command.weight},      {"robust", command.robust},
-      {"taper", command.taper},        {"uv-range", command.uv_range},
-      {"stokes", command.stokes},      {"polarisation-frame", command.polarisation_frame},
-      {"field", command.field},        {"window", command.window},
-      {"band", command.band},          {"channels-per-plane", command.channels_per_plane},
-      {"tolerance", command.tolerance}};
+      {"size", command.size},
+      {"scale", command.scale},
+      {"weight", command.weight},
+      {"robust", command.robust},
+      {"taper", command.taper},
+      {"uv-range", command.uv_range},
+      {"stokes", command.stokes},
+      {"polarisation-frame", command.polarisation_frame},
+      {"field", command.field},
+      {"window", command.window},
+      {"band", command.band},
+      {"channels-per-plane", command.channels_per_plane},
+      {"tolerance", command.tolerance},
+      {"start", command.start},
+      {"end", command.end},
+      {"phase-centre", command.phase_centre},
+      {"beam", command.beam},
+      {"beam-cutoff", command.beam_cutoff}};
   std::string text = fmt::format("--precision {}", precision_name(precision));
   for (const auto& [flag, value] : flags) {
     if (value) text += fmt::format(" --{} {}", flag, *value);
   }
   return text + (command.cube ? " --cube" : "") + (command.w_projection ? " --w-projection" : "") +
+         (command.beam_at_phase_centre ? " --beam-at-phase-centre" : "") + typed_options(command.clean) +
          typed_options(command.reading);
 }
 

@@ -31,11 +31,16 @@ void take_note(int signal) {
 
 }  // namespace
 
-std::function<void(double)> stopping_on_signal(std::function<void(double)> progress, std::string advice) {
+std::function<bool()> noting_signals() {
   for (const Signal& signal : stopping) {
     // What nohup ignores stays ignored.
     if (std::signal(signal.number, take_note) == SIG_IGN) std::signal(signal.number, SIG_IGN);
   }
+  return [] { return received != 0; };
+}
+
+std::function<void(double)> stopping_on_signal(std::function<void(double)> progress, std::string advice) {
+  noting_signals();
   return [progress = std::move(progress), advice = std::move(advice)](double fraction) {
     progress(fraction);
     const auto* const signal = std::ranges::find(stopping, received.load(), &Signal::number);

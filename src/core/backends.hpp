@@ -74,6 +74,15 @@ Array<T*, Exec> upload(const Exec& exec, const std::string& label, const std::ve
   return copy;
 }
 
+/// A copy on the host of `count` values in the memory of `exec`, for which it waits.
+template <class Exec, class T>
+std::vector<T> download(const Exec& exec, const T* first, Index count) {
+  std::vector<T> values(count);
+  Kokkos::deep_copy(exec, host_view(values.data(), count), Array<const T*, Exec>(first, count));
+  exec.fence();
+  return values;
+}
+
 /// Queues the zeroing of `count` numbers. Kokkos's own would use one of a CPU's threads.
 template <class Exec, class T>
 void clear_cells(const Exec& exec, T* first, Index count) {

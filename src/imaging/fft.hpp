@@ -3,11 +3,23 @@
 // The seam to the FFT libraries: fft_fftw.cpp serves the host's execution spaces, and fft_device.cpp a GPU.
 
 #include <algorithm>
+#include <limits>
 #include <memory>
 
 #include "core/backends.hpp"
 
 namespace fringekit::detail {
+
+/// The smallest length of `least` or more whose transform is quick. It is a multiple of 16.
+inline int quick_fft_length(double least) {
+  int best = std::numeric_limits<int>::max();
+  for (const int odd : {1, 3, 5, 7, 9, 25, 27, 45}) {
+    int length = 16 * odd;
+    while (length < least) length *= 2;
+    best = std::min(best, length);
+  }
+  return best;
+}
 
 /// The unscaled transform with exp(-2 pi i ...) of one square grid of even side, in place.
 template <class Real, class Exec>

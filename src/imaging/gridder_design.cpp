@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "fringekit/core/launch.hpp"
+#include "imaging/fft.hpp"
 #include "imaging/sum_checks.hpp"
 #include "imaging/tile_index.hpp"
 
@@ -65,14 +66,7 @@ ImageField field_of(const ImageGeometry& geometry, const ImageShape& shape) {
 /// The smallest quick length for an FFT whose band holds `pixels`.
 int grid_cells(int pixels, double band) {
   const int reach = pixels / 2;
-  const double least = std::max(64.0, reach / band);
-  int best = std::numeric_limits<int>::max();
-  for (const int odd : {1, 3, 5, 7, 9, 25, 27, 45}) {
-    int cells = 16 * odd;
-    while (cells < least) cells *= 2;
-    best = std::min(best, cells);
-  }
-  return best;
+  return quick_fft_length(std::max(64.0, reach / band));
 }
 
 /// As measured on an H100 and on one core of a Xeon.

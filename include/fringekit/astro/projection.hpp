@@ -9,6 +9,9 @@ namespace fringekit {
 
 Vector3 unit_vector(const Direction& direction);
 
+/// The inverse, for a vector of any length. The right ascension lies in [0, 2 pi).
+Direction direction_along(const Vector3& vector);
+
 /// (l, m, n): l points east and m north. n is negative more than 90 degrees from `centre`.
 Vector3 direction_cosines(const Direction& direction, const Direction& centre);
 

@@ -11,4 +11,7 @@ namespace fringekit {
 /// A plane opens its file again when it is read. Throws InputError for what is damaged, or is not a model.
 ImageModel open_image_model(const std::vector<std::filesystem::path>& paths);
 
+/// The same for `ImageSettings::mask`, whose pixels may be in any unit.
+ImageModel open_image_mask(const std::filesystem::path& path);
+
 }  // namespace fringekit

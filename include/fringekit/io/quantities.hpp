@@ -32,6 +32,15 @@ Limits parse_band(std::string_view name, std::string_view text);
 /// Returns wavelengths for a range of baseline lengths such as "100:5k".
 Limits parse_uv_range(std::string_view name, std::string_view text);
 
+/// Returns the UTC time for text such as "2024-03-01T04:00:00", CASA's "2024/03/01/04:00:00", or an MJD.
+JulianDate parse_time(std::string_view name, std::string_view text);
+
+/// Returns the direction for text such as "19:39:25.0,-63.42.45", "19h39m25s -63d42m45s" or "294.85deg,-63.71deg".
+Direction parse_direction(std::string_view name, std::string_view text);
+
+/// Returns Jy for a flux density of 0 or more, such as "0.5mJy". A number without a unit is in Jy.
+double parse_flux(std::string_view name, std::string_view text);
+
 /// Returns the Stokes parameters for letters such as "IV".
 std::vector<Correlation> parse_stokes(std::string_view name, std::string_view text);
 

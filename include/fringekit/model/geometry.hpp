@@ -32,4 +32,9 @@ struct ApparentCentre {
   double frame_angle_rad = 0;  ///< The bearing of the v axis from the north of date.
 };
 
+/// Leap seconds are not counted.
+inline double days_between(const JulianDate& earlier, const JulianDate& later) {
+  return (later.day - earlier.day) + (later.fraction - earlier.fraction);
+}
+
 }  // namespace fringekit

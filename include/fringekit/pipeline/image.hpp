@@ -21,20 +21,20 @@ struct ImagePlan {
   std::vector<std::string> notes;       ///< What is done to the data before it is gridded, for its user to read.
 };
 
-struct ImageResult {
-  SkyImage image;
-  std::optional<SkyImage> psf;  ///< One for each channel, which serves every Stokes parameter.
+struct ImageResult : ImageSet {
   std::int64_t samples_used = 0;
   std::int64_t samples_off_grid = 0;  ///< Dropped because the pixels are too large for their baseline.
   double peak = 0;                    ///< The highest pixel of the first Stokes parameter.
   RunTimes times{};
+  /// How CLEAN ended in each plane, as (Stokes, channel). A plane that diverged throws nothing, so look here.
+  std::vector<CleanState> cleaning{};
 };
 
 /// Makes those checks of `make_image` that need the rows but not their visibilities. Needs no running Kokkos.
 ImagePlan plan_image(const std::vector<VisibilitySource*>& windows, const ImageSettings& settings,
                      const RunOptions& options = {});
 
-/// Makes a dirty image from the spectral windows of one field, which may be those of several files. Flagged samples and
+/// Makes an image from the spectral windows of one field, which may be those of several files. Flagged samples and
 /// auto-correlations are left out. Several ranks each give all windows and read a share; the first gets the pixels.
 /// Throws InputError if nothing is left, or if the image does not fit the memory limit or the machine.
 ImageResult make_image(const std::vector<VisibilitySource*>& windows, const ImageSettings& settings,

@@ -12,6 +12,7 @@
 #include "fringekit/io/quantities.hpp"
 #include "io/text/fields.hpp"
 #include "io/text/text_file.hpp"
+#include "io/text/times.hpp"
 #include "io/text/units.hpp"
 
 namespace fringekit::detail::config {
@@ -22,39 +23,6 @@ namespace fs = std::filesystem;
 constexpr std::string_view command_line = "--set";
 constexpr std::int64_t max_lines = 10'000;
 constexpr auto npos = std::string_view::npos;
-
-/// Returns the numbers between `separators`, or none if any is negative or is not a number.
-std::vector<double> numbers_between(std::string_view text, std::string_view separators) {
-  std::vector<double> numbers;
-  while (!(text = trim(text)).empty()) {
-    const std::size_t end = text.find_first_of(separators);
-    const auto number = number_in(trim(text.substr(0, end)));
-    if (!number || *number < 0) return {};
-    numbers.push_back(*number);
-    text = end == npos ? std::string_view() : text.substr(end + 1);
-  }
-  return numbers;
-}
-
-std::optional<JulianDate> to_time(std::string_view text) {
-  constexpr double last_mjd = 2'973'483;  // The end of the year 9999.
-  if (const auto mjd = number_in(trim(text))) {
-    if (*mjd < 0 || *mjd > last_mjd) return std::nullopt;
-    return JulianDate{2400000.5 + std::floor(*mjd), *mjd - std::floor(*mjd)};
-  }
-  std::vector<double> parts = numbers_between(trim(text, "Zz"), "-/ Tt:");
-  const auto is_whole = [](double part) { return part == std::floor(part) && part < 1e4; };
-  if (parts.size() != 6 || !std::all_of(parts.begin(), parts.end() - 1, is_whole)) return std::nullopt;
-  // With slashes, a year at the end leaves open whether the day or the month is first.
-  if (parts[2] > 999 && text.find('/') == npos) std::swap(parts[0], parts[2]);
-  if (parts[0] <= 999) return std::nullopt;
-  const auto whole = [&](int k) { return static_cast<int>(parts[k]); };
-  try {
-    return to_julian_date({whole(0), whole(1), whole(2), whole(3), whole(4), parts[5]});
-  } catch (const InputError&) {
-    return std::nullopt;
-  }
-}
 
 /// Removes a comment that follows a blank, and the quotes that Qt puts round a value with a comma.
 std::string_view bare_value(std::string_view text) {
@@ -186,7 +154,7 @@ double OskarIni::duration_s(const std::string& key) const {
 }
 
 JulianDate OskarIni::time(const std::string& key) const {
-  const auto time = to_time(text(key));
+  const auto time = time_in(text(key));
   if (!time) refuse(key, "yyyy-M-d h:m:s, d-M-yyyy h:m:s, yyyy/M/d/h:m:s or an MJD");
   return *time;
 }

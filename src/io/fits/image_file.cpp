@@ -187,7 +187,9 @@ std::string compose_header(const SkyImage& image) {
   std::array<LONGLONG, 4> extents{0, image.height, image.channels, std::ssize(image.stokes)};
   const int type = image.precision == FloatWidth::double_precision ? DOUBLE_IMG : FLOAT_IMG;
   fits_create_imgll(fits.handle, type, extents.size(), extents.data(), &fits.status);
-  fits.text("BUNIT", image.unit + "/beam");
+  fits.text("BUNIT", image.pixel_unit == PixelUnit::ratio
+                         ? ""
+                         : image.unit + (image.pixel_unit == PixelUnit::per_beam ? "/beam" : "/pixel"));
   fits.text("BTYPE", "Intensity");
   fits.text("ORIGIN", "fringekit");
   if (const SynthesisedBeam* beam = first_fitted_beam(image)) {

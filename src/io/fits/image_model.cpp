@@ -170,13 +170,11 @@ void refuse_overlaps(const std::vector<ModelPlane>& planes) {
   }
 }
 
-}  // namespace
-
-ImageModel open_image_model(const std::vector<fs::path>& paths) {
+ImageModel open_planes(const std::vector<fs::path>& paths, bool are_fluxes) {
   ImageModel model;
   for (const fs::path& path : paths) {
     const FitsArray fits(path);
-    refuse_taylor_term(fits, path);
+    if (are_fluxes) refuse_taylor_term(fits, path);
     FitsWcs wcs(fits);
     wcs.interpret();
     const PixelGrid grid = detail::fit_pixel_grid(fits, wcs);
@@ -187,10 +185,16 @@ ImageModel open_image_model(const std::vector<fs::path>& paths) {
     if (model.spectral_frame.empty()) model.spectral_frame = wcs.spectral_frame();
     const std::size_t before = model.planes.size();
     add_planes(fits, wcs, path, model.planes);
-    check_unit(fits, path, std::span(model.planes).subspan(before));
+    if (are_fluxes) check_unit(fits, path, std::span(model.planes).subspan(before));
   }
   refuse_overlaps(model.planes);
   return model;
 }
+
+}  // namespace
+
+ImageModel open_image_model(const std::vector<fs::path>& paths) { return open_planes(paths, true); }
+
+ImageModel open_image_mask(const fs::path& path) { return open_planes({path}, false); }
 
 }  // namespace fringekit

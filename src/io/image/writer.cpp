@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <map>
 #include <utility>
 
 #include "fringekit/core/error.hpp"
@@ -7,6 +8,7 @@
 #include "io/files/staged_file.hpp"
 #include "io/fits/image_file.hpp"
 #include "io/fits/stokes_axis.hpp"
+#include "io/image/source_list.hpp"
 #include "io/plot/image_plot.hpp"
 
 namespace fringekit {
@@ -35,7 +37,7 @@ void require_writable(const SkyImage& image) {
   }
 }
 
-// The FITS file of an image or of its PSF.
+// The FITS file of one image of a set.
 class FitsOutput {
  public:
   FitsOutput(const std::filesystem::path& path, bool overwrite) : staged(path, overwrite) {}
@@ -90,39 +92,65 @@ class FitsOutput {
   Layout layout_{};
 };
 
-const SkyImage& required(const std::optional<SkyImage>& psf) {
-  if (!psf) throw InputError("an ImageWriter that has a path for the PSF was given none");
-  return *psf;
+const char* name_of(ImageProduct product) {
+  return std::array{
+      "the image", "the PSF", "the dirty image", "the model", "the residual", "the primary beam"}[static_cast<int>(
+      product)];
+}
+
+const SkyImage& required(const ImageSet& images, ImageProduct product) {
+  if (const SkyImage* const image = images.find(product)) return *image;
+  throw InputError(fmt::format("an ImageWriter that has a path for {} was given none", name_of(product)));
+}
+
+void require_apart(const std::vector<std::pair<const detail::StagedFile*, const char*>>& files) {
+  for (auto first = files.begin(); first != files.end(); ++first) {
+    for (auto second = std::next(first); second != files.end(); ++second) {
+      const std::filesystem::path &a = first->first->target(), &b = second->first->target();
+      if (a.filename() != b.filename() || !equivalent(detail::folder_of(a), detail::folder_of(b))) continue;
+      throw InputError(fmt::format("{}: is named for both {} and {}", b.string(), first->second, second->second));
+    }
+  }
 }
 
 }  // namespace
 
 struct ImageWriter::Files {
-  Files(const std::filesystem::path& fits_path, bool overwrite) : image(fits_path, overwrite) {}
-
   template <class Real>
   void write(const PixelRows& place, std::span<const Real> pixels) {
-    if (!place.of_psf) return image.write(place, pixels);
-    if (psf) psf->write(place, pixels);
+    if (const auto output = fits.find(place.product); output != fits.end()) output->second.write(place, pixels);
   }
 
-  FitsOutput image;
-  std::optional<FitsOutput> psf;
+  /// Reading the pixels back takes little memory, and gives the last value of one that came twice.
+  void draw(const ImageSet& images) const {
+    std::vector<detail::Panel> panels;
+    for (const ImageProduct product : {ImageProduct::image, ImageProduct::residual}) {
+      if (!fits.contains(product)) continue;
+      const auto read_row = [&file = *fits.at(product).file](std::int64_t row) { return file.read_row(row); };
+      panels.push_back({images.find(product), read_row, product == ImageProduct::residual ? "residual of " : ""});
+    }
+    detail::plot_images(panels).write_png(*png);
+  }
+
+  std::map<ImageProduct, FitsOutput> fits;
+  bool keeps_residual = false;  ///< Otherwise its file serves only the picture.
   std::optional<detail::StagedFile> png;
+  std::optional<detail::StagedFile> sources;
 };
 
-ImageWriter::ImageWriter(const std::filesystem::path& fits, const std::optional<std::filesystem::path>& png,
-                         bool overwrite, const std::optional<std::filesystem::path>& psf)
-    : files_(std::make_unique<Files>(fits, overwrite)) {
-  const auto require_apart = [](const detail::StagedFile& a, const detail::StagedFile& b, const char* both) {
-    if (a.target().filename() == b.target().filename() &&
-        equivalent(detail::folder_of(a.target()), detail::folder_of(b.target()))) {
-      throw InputError(fmt::format("{}: is named for both {}", b.target().string(), both));
+ImageWriter::ImageWriter(const ImagePaths& paths, bool overwrite) : files_(std::make_unique<Files>()) {
+  const std::array<std::optional<std::filesystem::path>, image_products.size()> of_product{
+      paths.image, paths.psf, paths.dirty, paths.model, paths.residual, paths.primary_beam};
+  std::vector<std::pair<const detail::StagedFile*, const char*>> all;
+  for (const ImageProduct product : image_products) {
+    if (const auto& path = of_product[static_cast<int>(product)]) {
+      all.emplace_back(&files_->fits.try_emplace(product, *path, overwrite).first->second.staged, name_of(product));
     }
-  };
-  if (png) require_apart(files_->image.staged, files_->png.emplace(*png, overwrite), "the FITS file and the picture");
-  if (psf) require_apart(files_->image.staged, files_->psf.emplace(*psf, overwrite).staged, "the image and its PSF");
-  if (files_->png && files_->psf) require_apart(*files_->png, files_->psf->staged, "the picture and the PSF");
+  }
+  files_->keeps_residual = paths.residual.has_value();
+  if (paths.png) all.emplace_back(&files_->png.emplace(*paths.png, overwrite), "the picture");
+  if (paths.sources) all.emplace_back(&files_->sources.emplace(*paths.sources, overwrite), "the list of sources");
+  require_apart(all);
 }
 
 ImageWriter::~ImageWriter() = default;
@@ -135,19 +163,22 @@ std::unique_ptr<ImageWriter::Files> ImageWriter::take_files() {
   return std::move(files_);
 }
 
-void ImageWriter::write(const SkyImage& image, const std::optional<SkyImage>& psf) {
-  begin(image, psf);
+void ImageWriter::write(const ImageSet& images) {
+  begin(images);
   std::unique_ptr<Files> files = take_files();
-  files->image.write_all(image);
-  if (files->psf) files->psf->write_all(required(psf));
+  for (auto& [product, output] : files->fits) output.write_all(required(images, product));
   files_ = std::move(files);
-  finish(image, psf);
+  finish(images);
 }
 
-void ImageWriter::begin(const SkyImage& image, const std::optional<SkyImage>& psf) {
+void ImageWriter::write(const SkyImage& image, const std::optional<SkyImage>& psf) { write(ImageSet{image, psf}); }
+
+void ImageWriter::begin(const ImageSet& images) {
   std::unique_ptr<Files> files = take_files();
-  files->image.begin(image);
-  if (files->psf) files->psf->begin(required(psf));
+  if (files->png && images.residual) {
+    files->fits.try_emplace(ImageProduct::residual, std::filesystem::path(files->png->target()) += ".residual", true);
+  }
+  for (auto& [product, output] : files->fits) output.begin(required(images, product));
   files_ = std::move(files);
 }
 
@@ -163,25 +194,26 @@ void ImageWriter::write(const PixelRows& place, std::span<const double> pixels) 
   files_ = std::move(files);
 }
 
-void ImageWriter::finish(const SkyImage& image, const std::optional<SkyImage>& psf) {
+void ImageWriter::finish(const ImageSet& images) {
   const std::unique_ptr<Files> files = take_files();
-  files->image.finish(image);
   std::vector<detail::StagedFile*> whole;
-  if (files->psf) {
-    files->psf->finish(required(psf));
-    files->psf->file.reset();
-    whole.push_back(&files->psf->staged);
+  for (auto& [product, output] : files->fits) {
+    if (product == ImageProduct::residual && !files->keeps_residual) continue;
+    output.finish(required(images, product));
+    whole.push_back(&output.staged);
   }
   if (files->png) {
-    // Reading the plane back takes little memory, and gives the last value of a pixel that came twice.
-    detail::plot_image(image, [&](std::int64_t row) {
-      return files->image.file->read_row(row);
-    }).write_png(*files->png);
+    files->draw(images);
     whole.push_back(&*files->png);
   }
-  files->image.file.reset();
+  if (files->sources) {
+    if (!images.sources) throw InputError("an ImageWriter that has a path for the list of sources was given none");
+    detail::write_source_list(*images.sources, images.image.frequency_hz, *files->sources);
+    whole.push_back(&*files->sources);
+  }
+  for (auto& [product, output] : files->fits) output.file.reset();
   // The image is committed last, so that whoever finds it also finds the others.
-  whole.push_back(&files->image.staged);
+  std::ranges::rotate(whole, whole.begin() + 1);
   detail::StagedFile::commit_together(whole);
 }
 

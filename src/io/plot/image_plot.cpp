@@ -130,7 +130,8 @@ std::string quantity_text(double value, std::initializer_list<std::pair<double, 
   return number_text(value / unit->first, 4) + unit->second;
 }
 
-void draw_titles(Canvas& canvas, const Box& area, const SkyImage& image, std::int64_t channel, double peak) {
+void draw_titles(Canvas& canvas, const Box& area, const Panel& panel, std::int64_t channel, double peak) {
+  const SkyImage& image = *panel.image;
   const auto frequency = [](double hz) {
     return quantity_text(hz, {{1e9, " GHz"}, {1e6, " MHz"}, {1e3, " kHz"}, {1, " Hz"}});
   };
@@ -138,7 +139,7 @@ void draw_titles(Canvas& canvas, const Box& area, const SkyImage& image, std::in
     return quantity_text(rad * 180 * 3600 / pi, {{3600, "°"}, {60, "′"}, {1, "″"}});
   };
   const std::string telescope = image.telescope.empty() ? "" : shortened(image.telescope, 40) + ": ";
-  std::string title = fmt::format("{}{} at {}", telescope, stokes_label(image.stokes.front()).name,
+  std::string title = fmt::format("{}{}{} at {}", telescope, panel.kind, stokes_label(image.stokes.front()).name,
                                   frequency(image.frequency_hz + static_cast<double>(channel) * image.bandwidth_hz));
   if (!image.beams.empty() && image.beams[channel].major_rad > 0) {
     title +=
@@ -219,20 +220,10 @@ void draw_colour_scale(Canvas& canvas, const Box& bar, const Stretch& stretch, c
   canvas.text({bar.right() + widest + 38, bar.top + 0.5 * bar.height}, unit + "/beam", {caption_height, 0.5, true});
 }
 
-}  // namespace
-
-Box plot_area(const SkyImage& image) {
-  const std::int64_t longer = std::max(image.width, image.height);
-  const auto side = [&](std::int64_t pixels) { return std::max(static_cast<int>(pixels * plot_side / longer), 1); };
-  return {left_margin, top_margin, side(image.width), side(image.height)};
-}
-
-Canvas plot_image(const SkyImage& image, const RowReader& read_row) {
-  const Box area = plot_area(image);
-  const Box bar{area.right() + 26, area.top, 24, std::max(area.height, plot_side / 4)};
-  Canvas canvas(left_margin + plot_side + right_margin, bar.bottom() + bottom_margin);
-  const std::int64_t channel = channel_to_draw(image, read_row);
-  const std::vector<double> cells = resample(image, read_row, channel, area);
+void draw_panel(Canvas& canvas, const Box& area, const Box& bar, const Panel& panel) {
+  const SkyImage& image = *panel.image;
+  const std::int64_t channel = channel_to_draw(image, panel.read_row);
+  const std::vector<double> cells = resample(image, panel.read_row, channel, area);
   const Stretch stretch(cells);
   for (int y = 0; y < area.height; ++y) {
     for (int x = 0; x < area.width; ++x) {
@@ -242,7 +233,26 @@ Canvas plot_image(const SkyImage& image, const RowReader& read_row) {
   }
   draw_axes(canvas, area, image);
   draw_colour_scale(canvas, bar, stretch, shortened(image.unit, 20));
-  draw_titles(canvas, area, image, channel, stretch.peak());
+  draw_titles(canvas, area, panel, channel, stretch.peak());
+}
+
+}  // namespace
+
+Box plot_area(const SkyImage& image) {
+  const std::int64_t longer = std::max(image.width, image.height);
+  const auto side = [&](std::int64_t pixels) { return std::max(static_cast<int>(pixels * plot_side / longer), 1); };
+  return {left_margin, top_margin, side(image.width), side(image.height)};
+}
+
+Canvas plot_images(const std::vector<Panel>& panels) {
+  constexpr int panel_width = left_margin + plot_side + right_margin;
+  Box area = plot_area(*panels.front().image);
+  const int bar_height = std::max(area.height, plot_side / 4);
+  Canvas canvas(static_cast<int>(panels.size()) * panel_width, area.top + bar_height + bottom_margin);
+  for (const Panel& panel : panels) {
+    draw_panel(canvas, area, {area.right() + 26, area.top, 24, bar_height}, panel);
+    area.left += panel_width;
+  }
   return canvas;
 }
 

@@ -1,2 +1,2 @@
 target_sources(fringekit_io PRIVATE angles.cpp closest_word.cpp fields.cpp heading.cpp leading_lines.cpp quantities.cpp
-               text_file.cpp units.cpp)
+               text_file.cpp times.cpp units.cpp)

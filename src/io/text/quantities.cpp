@@ -9,7 +9,9 @@
 #include <initializer_list>
 
 #include "fringekit/core/error.hpp"
+#include "io/text/angles.hpp"
 #include "io/text/fields.hpp"
+#include "io/text/times.hpp"
 
 namespace fringekit {
 namespace {
@@ -97,6 +99,37 @@ Limits parse_band(std::string_view name, std::string_view text) {
 Limits parse_uv_range(std::string_view name, std::string_view text) {
   return parse_limits(name, text, {{"", 1}, {"lambda", 1}, {"k", 1e3}, {"klambda", 1e3}},
                       "a shorter and a longer length in wavelengths, such as 100:5000, 100:5k or :5k");
+}
+
+JulianDate parse_time(std::string_view name, std::string_view text) {
+  const std::optional<JulianDate> time = detail::time_in(text);
+  if (!time) refuse_value(name, text, "a date and time in UTC, such as 2024-03-01T04:00:00, or an MJD");
+  return *time;
+}
+
+Direction parse_direction(std::string_view name, std::string_view text) {
+  constexpr std::string_view expected =
+      "a right ascension and a declination, such as 19h39m25s,-63d42m45s or 294.85deg,-63.71deg";
+  const std::string_view both = detail::trim(text);
+  const std::size_t gap = both.find(both.find(',') == std::string_view::npos ? ' ' : ',');
+  if (gap == std::string_view::npos) refuse_value(name, text, expected);
+  const std::string_view ra = detail::trim(both.substr(0, gap)), dec = detail::trim(both.substr(gap + 1));
+  try {
+    if (!detail::is_bare_angle(ra) && !detail::is_bare_angle(dec)) {
+      return {detail::parse_right_ascension(ra, degree), detail::parse_declination(dec, degree)};
+    }
+  } catch (const detail::BadText& error) {
+    throw InputError(fmt::format("{}: {}", name, error.what()));
+  }
+  refuse_value(name, text, expected);
+}
+
+double parse_flux(std::string_view name, std::string_view text) {
+  const double jy =
+      in_units(text, {{"", 1}, {"jy", 1}, {"mjy", 1e-3}, {"ujy", 1e-6}, {"\u00B5jy", 1e-6}, {"\u03BCjy", 1e-6}});
+  if (!(jy >= 0 && std::isfinite(jy)))
+    refuse_value(name, text, "a flux density of 0 or more in Jy, mJy or uJy, such as 0.5mJy");
+  return jy;
 }
 
 std::vector<Correlation> parse_stokes(std::string_view name, std::string_view text) {

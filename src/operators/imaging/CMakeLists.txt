@@ -1,2 +1,2 @@
-target_sources(fringekit_pipeline PRIVATE beam_fit.cpp channels.cpp imager.cpp row_terms.cpp stokes.cpp
-               stokes_batch.cpp)
+target_sources(fringekit_pipeline PRIVATE average_beam.cpp beam_cells.cpp beam_fit.cpp channels.cpp clean_mask.cpp
+               imager.cpp residual_imager.cpp row_terms.cpp stokes.cpp stokes_batch.cpp)

@@ -88,16 +88,34 @@ Planes assign_channels(const std::vector<VisibilitySource*>& windows, const Imag
     end_hz = std::max(end_hz, channel.hz + channel.width_hz / 2);
   }
 
+  const std::int64_t subbands = settings.subbands;
+  require(subbands >= 1 && subbands <= std::ssize(channels) && (subbands == 1 || planes.highest_hz > planes.lowest_hz),
+          "there are to be ", subbands, " sub-bands; expected 1 or more, and no more than there are channels");
+  require(subbands == 1 || per_plane == 0, "a cube cannot have sub-bands, because its planes are cleaned one by one");
+  planes.are_subbands = subbands > 1;
   const double step_hz = per_plane > 0 ? channel_step_hz(channels) : 0;
+  const double subband_hz = (end_hz - start_hz) / static_cast<double>(subbands);
   const auto plane_of = [&](double hz) -> std::int64_t {
+    // A channel on the border between two sub-bands goes to the upper one, however it was rounded.
+    if (planes.are_subbands)
+      return std::min(static_cast<std::int64_t>((hz - start_hz) / subband_hz + 1e-9), subbands - 1);
     return step_hz > 0 ? std::llround((hz - planes.lowest_hz) / step_hz) / per_plane : 0;
   };
-  planes.channels.assign(plane_of(planes.highest_hz) + 1, std::vector<std::vector<std::int32_t>>(windows.size()));
-  for (const Channel& channel : channels)
-    planes.channels[plane_of(channel.hz)][channel.window].push_back(channel.index);
-  const bool cube = planes.count() > 1;
-  planes.step_hz = cube ? static_cast<double>(per_plane) * step_hz : end_hz - start_hz;
+  planes.channels.assign(std::max(subbands, plane_of(planes.highest_hz) + 1),
+                         std::vector<std::vector<std::int32_t>>(windows.size()));
+  const bool cube = planes.image_channels() > 1;
+  planes.step_hz = cube ? static_cast<double>(per_plane) * step_hz : subband_hz;
   planes.first_hz = (cube ? planes.lowest_hz - step_hz / 2 : start_hz) + planes.step_hz / 2;
+
+  std::vector<double> counts(planes.channels.size());
+  for (std::int64_t plane = 0; plane < planes.count(); ++plane) {
+    planes.mean_hz.push_back(planes.first_hz + static_cast<double>(plane) * planes.step_hz);
+  }
+  for (const Channel& channel : channels) {
+    const std::int64_t plane = plane_of(channel.hz);
+    planes.channels[plane][channel.window].push_back(channel.index);
+    planes.mean_hz[plane] += (channel.hz - planes.mean_hz[plane]) / ++counts[plane];
+  }
   return planes;
 }
 

@@ -26,13 +26,6 @@ class GriddingMethod {
 
 namespace {
 
-/// With v flipped, the Gridder's (i, j) is a SkyImage's (x, y).
-ImageGeometry geometry_of(const ImagingSetup& setup) {
-  return {setup.settings.pixel_rad, setup.settings.pixel_rad, 0, 0, true, false};
-}
-
-ImageShape shape_of(const ImagingSetup& setup) { return {setup.settings.size, setup.settings.size}; }
-
 template <class Real>
 class GridderMethod final : public GriddingMethod<Real> {
  public:
@@ -169,10 +162,7 @@ std::unique_ptr<GriddingMethod<Real>> make_method(const RunExec& exec, const Ima
 
 template <class Real>
 Imager<Real>::Imager(const RunExec& exec, const ImagingSetup& setup, const ImagerShape& shape)
-    : exec_(exec),
-      layers_(setup.layers()),
-      weigher_(exec, geometry_of(setup), shape_of(setup), setup.settings.weighting),
-      method_(make_method<Real>(exec, setup, shape)) {}
+    : exec_(exec), layers_(setup.layers()), method_(make_method<Real>(exec, setup, shape)) {}
 
 // A run that ends in an exception may leave work queued that uses the plans.
 template <class Real>
@@ -182,9 +172,8 @@ Imager<Real>::~Imager() {
 
 template <class Real>
 Index Imager<Real>::bytes(const ImagingSetup& setup, const ImagerShape& shape) {
-  return (setup.settings.w_projection ? WProjectionMethod<Real>::bytes(setup, shape)
-                                      : GridderMethod<Real>::bytes(setup, shape)) +
-         Weigher<Real>::scratch_bytes(geometry_of(setup), shape_of(setup), setup.settings.weighting);
+  return setup.settings.w_projection ? WProjectionMethod<Real>::bytes(setup, shape)
+                                     : GridderMethod<Real>::bytes(setup, shape);
 }
 
 template <class Real>
@@ -193,9 +182,7 @@ std::string Imager<Real>::description() const {
 }
 
 template <class Real>
-WeightTotals Imager<Real>::add(const PlaneSamples<Real>& samples, const std::function<void()>& done) {
-  WeightTotals totals = weigher_.apply(samples.sampling(), samples.weight, samples.mask);
-  if (totals.used == 0) return totals;
+void Imager<Real>::add(const PlaneSamples<Real>& samples, WeightTotals& totals, const std::function<void()>& done) {
   method_->set_samples(samples);
   for (Index layer = 0; layer < layers_; ++layer) {
     // The PSF is the image of a point at the centre, whose visibilities take the place of the first layer's.
@@ -206,7 +193,6 @@ WeightTotals Imager<Real>::add(const PlaneSamples<Real>& samples, const std::fun
   }
   norm_ += totals.sum;
   is_empty_ = false;
-  return totals;
 }
 
 template <class Real>

@@ -12,6 +12,13 @@ namespace fringekit::detail {
 /// The middle of the point-spread function that the beam is fitted to, in pixels on a side.
 inline constexpr Index beam_window = 256;
 
+/// With v flipped, the Gridder's (i, j) is a SkyImage's (x, y).
+inline ImageGeometry geometry_of(const ImagingSetup& setup) {
+  return {setup.settings.pixel_rad, setup.settings.pixel_rad, 0, 0, true, false};
+}
+
+inline ImageShape shape_of(const ImagingSetup& setup) { return {setup.settings.size, setup.settings.size}; }
+
 /// One layer of a plane, on the device. It is square, and centred as the image is.
 template <class Real>
 struct Layer {
@@ -30,8 +37,8 @@ struct ImagerShape {
 template <class Real>
 class GriddingMethod;
 
-/// Weighs and grids the samples of one plane after another, and keeps its plans between them. A plane takes `count`
-/// for every batch if the weights need that, then `add` for every batch, and then `take` for every layer.
+/// Grids the samples of one plane after another, and keeps its plans between them. A plane takes `add` for every batch,
+/// and then `take` for every layer.
 template <class Real>
 class Imager {
  public:
@@ -46,12 +53,9 @@ class Imager {
   /// For the image's history.
   std::string description() const;
 
-  /// Its `clear` and `count` come before a plane's first `add`, unless the weights are natural.
-  Weigher<Real>& weigher() { return weigher_; }
-
-  /// Replaces the samples' weights by those of the image, and may overwrite their values. Calls `done` after each
-  /// layer.
-  WeightTotals add(const PlaneSamples<Real>& samples, const std::function<void()>& done);
+  /// The samples have their imaging weights, which came to `totals`. It corrects those for samples that it drops, and
+  /// may overwrite the values. Calls `done` after each layer.
+  void add(const PlaneSamples<Real>& samples, WeightTotals& totals, const std::function<void()>& done);
 
   /// What the layers must be divided by; 0 if nothing has been added since the last `take`.
   double norm() const { return norm_; }
@@ -62,7 +66,6 @@ class Imager {
  private:
   RunExec exec_;
   Index layers_;
-  Weigher<Real> weigher_;
   std::unique_ptr<GriddingMethod<Real>> method_;
   double norm_ = 0;
   bool is_empty_ = true;

@@ -4,7 +4,7 @@
 
 #include "astro/mount.hpp"
 #include "fringekit/astro/frame.hpp"
-#include "fringekit/core/constants.hpp"
+#include "fringekit/astro/projection.hpp"
 #include "fringekit/core/error.hpp"
 
 namespace fringekit::detail {
@@ -27,8 +27,24 @@ void require_site(const VisibilityHeader& header) {
 
 }  // namespace
 
-RowGeometry::RowGeometry(const VisibilityHeader& header, const Direction& centre, const StokesRecipe& recipe)
-    : header_(&header), centre_(centre), recipe_(recipe), site_(site_axes(header.telescope.centre_itrf_m)) {
+bool is_in_time(const VisibilityRow& row, const ImageSettings& settings) {
+  // A limit that is typed as the middle of an integration takes that integration, however the two were rounded.
+  constexpr double slack_days = 1e-3 / 86400;
+  return (!settings.start || days_between(*settings.start, row.time) >= -slack_days) &&
+         (!settings.end || days_between(row.time, *settings.end) >= -slack_days);
+}
+
+RowGeometry::RowGeometry(const VisibilityHeader& header, const Direction& centre, const StokesRecipe& recipe,
+                         const ImageSettings& settings)
+    : header_(&header),
+      centre_(centre),
+      recipe_(recipe),
+      settings_(&settings),
+      site_(site_axes(header.telescope.centre_itrf_m)) {
+  if (header.phase_centre && settings.centre) {
+    shift_ = project_each(tangent_axes(header.phase_centre->ra_rad, header.phase_centre->dec_rad),
+                          tangent_axes(centre.ra_rad, centre.dec_rad));
+  }
   if (!recipe.with_mounts || !recipe.turns()) return;
   require_site(header);
   for (const Antenna& antenna : header.telescope.antennas) antenna_sites_.push_back(site_axes(antenna.itrf_m));
@@ -38,7 +54,8 @@ const RowGeometry::Frames& RowGeometry::frames(const JulianDate& time) {
   return frames_.at(time, [&] {
     const ObserverFrame observer(time, header_->earth, header_->telescope.centre_itrf_m);
     const Axes centre = observer.uvw_axes(centre_);
-    return Frames{centre, header_->pointing ? observer.uvw_axes(*header_->pointing) : centre};
+    const std::optional<Direction> pointing = header_->pointing || !shift_ ? header_->pointing : header_->phase_centre;
+    return Frames{centre, pointing ? observer.uvw_axes(*pointing) : centre};
   });
 }
 
@@ -60,11 +77,14 @@ RowTerms RowGeometry::terms(const VisibilityRow& row) {
   RowTerms terms;
   terms.is_cross = row.antenna1 != row.antenna2;
   terms.is_finite = std::isfinite(row.uvw_m[0] + row.uvw_m[1] + row.uvw_m[2]);
-  if (!terms.is_cross || !terms.is_finite) return terms;
+  terms.is_in_time = is_in_time(row, *settings_);
+  if (!terms.is_cross || !terms.is_in_time || !terms.is_finite) return terms;
   const bool drifts = !header_->phase_centre;
-  const Vector3 uvw_m = drifts ? project(frames(row.time).centre, combine(site_, row.uvw_m)) : row.uvw_m;
+  const Vector3 uvw_m = drifts   ? project(frames(row.time).centre, combine(site_, row.uvw_m))
+                        : shift_ ? project(*shift_, row.uvw_m)
+                                 : row.uvw_m;
   for (int axis = 0; axis < 3; ++axis) terms.uvw_m[axis] = uvw_m[axis];
-  if (drifts) terms.delay_m = uvw_m[2];
+  terms.delay_m = drifts ? uvw_m[2] : uvw_m[2] - row.uvw_m[2];
   if (recipe_.turns()) {
     const double first = angle_rad(row.antenna1, row.time), second = angle_rad(row.antenna2, row.time);
     if (recipe_.turns_i_and_v) terms.difference = turn_by(first - second);
@@ -81,8 +101,7 @@ Direction zenith_at(const VisibilityHeader& header, const JulianDate& time) {
   // Each step leaves only the aberration of the last, which is 1e-4 of it.
   for (int step = 0; step < 4; ++step) {
     const Vector3 lmn = project(frame.uvw_axes(zenith), site_axes(site_m).z);
-    const auto [x, y, z] = combine(tangent_axes(zenith.ra_rad, zenith.dec_rad), lmn);
-    zenith = {std::atan2(y, x) + (y < 0 ? 2 * pi : 0), std::atan2(z, std::hypot(x, y))};
+    zenith = direction_along(combine(tangent_axes(zenith.ra_rad, zenith.dec_rad), lmn));
   }
   return zenith;
 }

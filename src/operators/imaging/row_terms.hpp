@@ -4,7 +4,7 @@
 
 #include "astro/time_cache.hpp"
 #include "fringekit/astro/axes.hpp"
-#include "fringekit/model/visibilities.hpp"
+#include "fringekit/model/image_settings.hpp"
 #include "operators/imaging/stokes.hpp"
 
 namespace fringekit::detail {
@@ -17,17 +17,20 @@ struct Turn {
 /// What every channel of a row shares.
 struct RowTerms {
   double uvw_m[3] = {};  ///< Towards the image's centre.
-  double delay_m = 0;    ///< To be taken off, to phase a drift scan there.
+  double delay_m = 0;    ///< To be taken off, to phase the row there.
   Turn difference;       ///< Of the two antennas' angles.
   Turn sum;
   bool is_cross = false;  ///< Not an auto-correlation.
+  bool is_in_time = false;
   bool is_finite = false;
+  std::int32_t beam_cell = 0;
 };
 
-/// Phases a window's rows to `centre` if they drift, and finds the angles that `recipe` removes.
+/// Phases a window's rows to `centre`, and finds the angles that `recipe` removes.
 class RowGeometry {
  public:
-  RowGeometry(const VisibilityHeader& header, const Direction& centre, const StokesRecipe& recipe);
+  RowGeometry(const VisibilityHeader& header, const Direction& centre, const StokesRecipe& recipe,
+              const ImageSettings& settings);
 
   RowTerms terms(const VisibilityRow& row);
 
@@ -47,10 +50,15 @@ class RowGeometry {
   const VisibilityHeader* header_;
   Direction centre_;
   StokesRecipe recipe_;
+  const ImageSettings* settings_;
+  std::optional<Axes> shift_;  // The axes of `centre_` along those of the data's own phase centre, if that is another.
   Axes site_;
   std::vector<Axes> antenna_sites_;
   TimeCache<Frames> frames_;
 };
+
+/// Whether the row lies between the settings' start and end.
+bool is_in_time(const VisibilityRow& row, const ImageSettings& settings);
 
 /// The ICRS direction that is overhead at `time`.
 Direction zenith_at(const VisibilityHeader& header, const JulianDate& time);

@@ -1,7 +1,12 @@
 #pragma once
 
+#include <cmath>
+#include <optional>
 #include <vector>
 
+#include "fringekit/astro/axes.hpp"
+#include "fringekit/astro/projection.hpp"
+#include "operators/imaging/beam_cells.hpp"
 #include "operators/imaging/channels.hpp"
 #include "operators/imaging/stokes.hpp"
 
@@ -16,6 +21,20 @@ struct ImagingSetup {
   Direction centre{};
   double max_w = 0;              ///< In wavelengths; W-projection's kernels reach this far.
   bool channels_differ = false;  ///< Among the windows.
+  std::optional<BeamCells> beam_cells{};
+
+  /// Of a pixel, which may lie outside the image.
+  Vector3 direction_cosines_of(std::int64_t x, std::int64_t y) const {
+    const std::int64_t middle = settings.size / 2;
+    const double l = static_cast<double>(middle - x) * settings.pixel_rad;
+    const double m = static_cast<double>(y - middle) * settings.pixel_rad;
+    return {l, m, std::sqrt(std::max(0.0, 1 - l * l - m * m))};
+  }
+
+  Direction direction_of(std::int64_t x, std::int64_t y) const {
+    return direction_along(
+        project(transposed(tangent_axes(centre.ra_rad, centre.dec_rad)), direction_cosines_of(x, y)));
+  }
 
   /// Whether each sample is a row of its own, in wavelengths, so that unlike windows share a batch and its FFTs.
   /// W-projection always takes them so.

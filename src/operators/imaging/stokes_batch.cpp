@@ -31,6 +31,7 @@ struct Conversion {
   Array<Complex<Real>**> out_vis;
   Array<Real*> out_weight;
   Array<std::uint8_t*> out_mask;
+  std::int32_t* out_beam_cell;  ///< May be null.
 
   KOKKOS_INLINE_FUNCTION Complex<Real> parameter(const StokesTerm& term, Index sample) const {
     if (term.first < 0) return {};
@@ -75,7 +76,7 @@ struct Conversion {
   /// The least weight of the correlations that are read, or 0 for a sample that is left out.
   KOKKOS_INLINE_FUNCTION Real take(Index sample, Index weights_at, const RowTerms& row, double per_m,
                                    Complex<Real>* stokes, SampleCounts& counts) const {
-    if (!row.is_cross) return 0;
+    if (!row.is_cross || !row.is_in_time) return 0;
     Real least = 1;
     bool first = true, finite = row.is_finite;
     // Unlike a sum, a product with 0 cannot overflow: it stays 0 unless a value is not finite.
@@ -121,6 +122,7 @@ struct Conversion {
     const Real its_weight = take(sample, weights_by_row ? in_block : sample, terms, slot.per_m, stokes, counts);
     out_weight(place) = its_weight;
     out_mask(place) = its_weight > 0 ? 1 : 0;
+    if (out_beam_cell != nullptr) out_beam_cell[place] = terms.beam_cell + slot.beam_cell;
     for (int k = 0; k < 4; ++k) {
       if (recipe.terms[k].plane >= 0) {
         out_vis(recipe.terms[k].plane, place) = its_weight > 0 ? stokes[k] : Complex<Real>();
@@ -144,13 +146,15 @@ StokesBatch<Real>::StokesBatch(const RunExec& exec, const ImagingSetup& setup, c
       vis_(allocate<Complex<Real>**>(exec, "fringekit::image::vis", setup.settings.stokes.size(), shape.samples)),
       weight_(allocate<Real*>(exec, "fringekit::image::weight", shape.samples)),
       mask_(allocate<std::uint8_t*>(exec, "fringekit::image::mask", shape.samples)),
+      beam_cell_(allocate<std::int32_t*>(exec, "fringekit::image::beam_cell", setup.beam_cells ? shape.samples : 0)),
       frequency_hz_(exec, "frequencies", shape.channels),
       slots_(exec, "channel_slots", shape.channels),
       rows_(exec, "row_terms", shape.block_rows) {}
 
 template <class Real>
 MemoryUse StokesBatch<Real>::bytes(const ImagingSetup& setup, const BatchShape& shape) {
-  const Index sample = std::ssize(setup.settings.stokes) * Index{sizeof(Complex<Real>)} + Index{sizeof(Real)} + 1;
+  const Index sample = std::ssize(setup.settings.stokes) * Index{sizeof(Complex<Real>)} + Index{sizeof(Real)} + 1 +
+                       (setup.beam_cells ? Index{sizeof(std::int32_t)} : 0);
   const Index staged =
       shape.channels * Index{sizeof(double) + sizeof(ChannelSlot)} + shape.block_rows * Index{sizeof(RowTerms)};
   return {staged + RowGeometry::bytes_for_times,
@@ -205,13 +209,15 @@ void StokesBatch<Real>::start_stretch(std::size_t window) {
     const std::vector<std::int32_t>& channels = channels_of(plane, window);
     const Index width = std::ssize(channels);
     for (Index k = 0; k < width; ++k) {
-      *slots_.host(channels[k]) = {next_starts_[plane] + k, width,
-                                   header.frequency_hz[channels[k]] / light_speed_m_per_s};
+      const double hz = header.frequency_hz[channels[k]];
+      const Index image_channel = (batch_.first_plane + plane) / setup_.planes.subbands();
+      *slots_.host(channels[k]) = {next_starts_[plane] + k, width, hz / light_speed_m_per_s,
+                                   setup_.beam_cells ? setup_.beam_cells->of_frequency(image_channel, hz) : 0};
     }
     next_starts_[plane] += stretch.rows * width;
   }
   slots_.upload(exec_, std::ssize(header.frequency_hz));
-  geometry_.emplace(header, setup_.centre, setup_.recipes[window]);
+  geometry_.emplace(header, setup_.centre, setup_.recipes[window], setup_.settings);
   rows_before_ = std::exchange(rows_in_batch_, rows_in_batch_ + stretch.rows);
 }
 
@@ -221,7 +227,11 @@ SampleCounts StokesBatch<Real>::add(const DeviceBlock<Real>& block) {
   const std::size_t window = block.place.window;
   if (!stretch_ || stretch_->window != window) start_stretch(window);
   RowGeometry& geometry = geometry_.value();
-  std::ranges::transform(block.rows, rows_.host(), [&](const VisibilityRow& row) { return geometry.terms(row); });
+  std::ranges::transform(block.rows, rows_.host(), [&](const VisibilityRow& row) {
+    RowTerms terms = geometry.terms(row);
+    if (setup_.beam_cells && terms.is_in_time) terms.beam_cell = setup_.beam_cells->of_row(row);
+    return terms;
+  });
   rows_.upload(exec_, range.rows);
   const Conversion<Real> conversion{
       rows_.device(),
@@ -240,7 +250,8 @@ SampleCounts StokesBatch<Real>::add(const DeviceBlock<Real>& block) {
       uvw_,
       vis_,
       weight_,
-      mask_};
+      mask_,
+      data_or_null(beam_cell_)};
   SampleCounts counts;
   Kokkos::parallel_reduce("fringekit::image::convert", Range<RunExec>(exec_, 0, range.rows * range.channels),
                           conversion, counts);
@@ -259,6 +270,7 @@ PlaneSamples<Real> StokesBatch<Real>::samples(Index plane) const {
                             {}};
   for (std::size_t k = 0; k < vis_.extent(0); ++k)
     result.vis.emplace_back(vis_.data() + k * vis_.extent(1) + start, rows, channels);
+  if (setup_.beam_cells) result.beam_cell = beam_cell_.data() + start;
   return result;
 }
 

@@ -34,6 +34,7 @@ struct ChannelSlot {
   Index first = 0;
   Index stride = 0;
   double per_m = 0;
+  std::int32_t beam_cell = 0;
 };
 
 /// The most that a StokesBatch holds.
@@ -52,6 +53,8 @@ struct PlaneSamples {
   Array<Real**> weight;
   Array<std::uint8_t**> mask;
   std::vector<Array<Complex<Real>**>> vis;  ///< For each Stokes parameter.
+  const std::int32_t* beam_cell = nullptr;  ///< Of each sample, if the setup has such cells.
+  Index edition = 0;                        ///< Samples of one edition are the same, and need not be sorted again.
 
   Sampling<Real> sampling() const { return {uvw_m, frequency_hz, weight, mask}; }
 };
@@ -90,6 +93,7 @@ class StokesBatch {
   Array<Complex<Real>**> vis_;
   Array<Real*> weight_;
   Array<std::uint8_t*> mask_;
+  Array<std::int32_t*> beam_cell_;
   StagedArray<double> frequency_hz_;
   StagedArray<ChannelSlot> slots_;
   StagedArray<RowTerms> rows_;

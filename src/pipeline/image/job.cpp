@@ -73,6 +73,31 @@ void require_field(std::int64_t size, double pixel_rad) {
   }
 }
 
+void require_consistent(const ImageSettings& settings, const Planes& planes) {
+  require(settings.instrument || !settings.primary_beam, "the primary beam is asked for, but no instrument is given");
+  require(settings.beam_cutoff > 0 && std::isfinite(settings.beam_cutoff), "the primary beam's cutoff is ",
+          settings.beam_cutoff, "; expected more than 0");
+  require(!settings.centre || (std::isfinite(settings.centre->ra_rad) && std::abs(settings.centre->dec_rad) <= pi / 2),
+          "the image's centre needs a finite right ascension, and a declination within 90 degrees");
+  if (!settings.clean) {
+    require(
+        settings.subbands == 1 && !settings.mask && !settings.dirty && !settings.model && !settings.residual &&
+            !settings.sources,
+        "sub-bands, a mask, and the dirty image, model, residual and sources are only for an image that is cleaned");
+    return;
+  }
+  require(!settings.w_projection, "W-projection is not accurate enough for CLEAN; leave it out");
+  require(!settings.mask || !settings.mask->planes.empty(), "the mask has no plane");
+  const int terms = settings.clean->spectral_terms;
+  require(terms <= settings.subbands, terms, " spectral terms need as many sub-bands or more, but there are ",
+          settings.subbands);
+  if (!settings.sources) return;
+  require(planes.image_channels() == 1, "a list of sources cannot hold a cube; use sub-bands, or the model image");
+  require(settings.stokes.front() == Correlation::i, "a list of sources holds Stokes I, which is not being imaged");
+  require(settings.subbands == 1 || terms > 0,
+          "a list of sources holds polynomial spectra, so its sub-bands need spectral terms");
+}
+
 /// In arcseconds, rounded down to two digits.
 double propose_pixel_rad(const Survey& survey, std::int64_t size) {
   if (!(survey.max_uv > 0))
@@ -101,7 +126,9 @@ std::int64_t propose_size(const ImageJob& job) {
 }
 
 /// Ranks that share a plane each repeat its FFTs, which outweigh the gridding of fewer samples than it has pixels.
+/// Only one of them runs a plane's minor cycles.
 bool is_faster_by_planes(const ImageJob& job) {
+  if (job.ranks.count() == 1 || job.planes.image_channels() < job.ranks.count()) return false;
   double samples = 0;
   for (const auto& plane : job.planes.channels) {
     for (std::size_t window = 0; window < plane.size(); ++window) {
@@ -109,7 +136,7 @@ bool is_faster_by_planes(const ImageJob& job) {
     }
   }
   const double pixels = std::pow(static_cast<double>(job.settings.size), 2) * static_cast<double>(job.planes.count());
-  return job.ranks.count() > 1 && job.planes.count() >= job.ranks.count() && samples / job.ranks.count() < pixels;
+  return job.settings.clean || samples / job.ranks.count() < pixels;
 }
 
 std::string describe_weighting(const Weighting& weighting) {
@@ -132,6 +159,7 @@ ImageJob::ImageJob(const std::vector<VisibilitySource*>& all_windows, const Imag
   planes = assign_channels(windows, settings);
   require_field(settings.size, settings.pixel_rad);
   stokes_letters(settings.stokes);
+  require_consistent(settings, planes);
   require_one_spectral_frame(windows);
   require_one_unit(windows);
   for (const VisibilitySource* window : windows) {
@@ -160,25 +188,34 @@ ImageJob::ImageJob(const std::vector<VisibilitySource*>& all_windows, const Imag
                              " % of the flux, and undoing that needs all four correlations; --polarisation-frame sky "
                              "images the data as they are"));
   }
-  if (!windows.front()->header().phase_centre) {
+  if (const std::optional<Direction>& own = windows.front()->header().phase_centre; own && settings.centre) {
+    require(direction_cosines(centre, *own)[2] > 0,
+            "the image's centre is more than 90 degrees from the data's, at RA ", own->ra_rad / degree, ", Dec ",
+            own->dec_rad / degree, " deg");
+  } else if (!own && !settings.centre) {
     notes.push_back(message("the drift scan is phased to the zenith at its mid-time, ", to_iso_8601(survey.middle, 0),
                             " UTC: RA ", survey.centre.ra_rad / degree, ", Dec ", survey.centre.dec_rad / degree,
                             " deg"));
   }
   if (settings.pixel_rad == 0) settings.pixel_rad = propose_pixel_rad(survey, settings.size);
   if (settings.size == 0) settings.size = propose_size(*this);
+  require(!settings.clean || survey.max_uv > 0,
+          "nothing to image: no baseline with a length above 0 lies on the uv grid and in the uv range");
+  if (settings.instrument) beam_cells.emplace(windows, *settings.instrument, planes, survey.start, survey.end);
   ranks_take_planes = is_faster_by_planes(*this);
 }
 
-SkyImage ImageJob::describe() const {
+ImageSet ImageJob::describe(FloatWidth precision) const {
   const Telescope& telescope = windows.front()->header().telescope;
-  SkyImage image;
+  ImageSet images;
+  SkyImage& image = images.image;
+  image.precision = precision;
   image.width = image.height = settings.size;
   image.pixel_rad = settings.pixel_rad;
   image.centre = survey.centre;
-  image.frequency_hz = planes.first_hz;
-  image.bandwidth_hz = planes.step_hz;
-  image.channels = planes.count();
+  image.frequency_hz = planes.middle_hz(0);
+  image.bandwidth_hz = planes.step_hz * static_cast<double>(planes.subbands());
+  image.channels = planes.image_channels();
   image.unit = windows.front()->header().unit;
   image.spectral_frame = windows.front()->header().spectral_frame;
   image.stokes = hand ? std::vector{*hand} : settings.stokes;
@@ -190,7 +227,35 @@ SkyImage ImageJob::describe() const {
                            describe_weighting(settings.weighting))};
   if (!settings.history.empty()) image.history.insert(image.history.begin(), settings.history);
   image.history.insert(image.history.end(), notes.begin(), notes.end());
-  return image;
+
+  if (settings.psf) images.psf.emplace(image).stokes.resize(1);
+  if (settings.dirty) images.dirty = image;
+  if (settings.residual) images.residual = image;
+  if (settings.primary_beam) {
+    images.primary_beam.emplace(image).stokes.resize(1);
+    images.primary_beam->pixel_unit = PixelUnit::ratio;
+  }
+  if (settings.model) {
+    SkyImage& model = images.model.emplace(image);
+    model.pixel_unit = PixelUnit::per_pixel;
+    model.frequency_hz = planes.first_hz;
+    model.bandwidth_hz = planes.step_hz;
+    model.channels = planes.count();
+  }
+  return images;
+}
+
+std::vector<PixelRows> ImageJob::outputs() const {
+  const ImageSet images = describe(FloatWidth::single_precision);
+  std::vector<PixelRows> layers;
+  for (const ImageProduct product : image_products) {
+    const SkyImage* const image = images.find(product);
+    for (std::int64_t stokes = 0; image != nullptr && stokes < std::ssize(image->stokes); ++stokes) {
+      for (std::int64_t band = 0; band < image->channels / planes.image_channels(); ++band)
+        layers.push_back({product, stokes, band});
+    }
+  }
+  return layers;
 }
 
 }  // namespace fringekit::detail

@@ -15,8 +15,11 @@ struct ImageJob : ImagingSetup {
   /// Reads the rows, but not their visibilities, with the other ranks. Throws InputError.
   ImageJob(const std::vector<VisibilitySource*>& all_windows, const ImageSettings& wanted, Ranks all_ranks);
 
-  /// Everything of the image but its pixels and beams.
-  SkyImage describe() const;
+  /// Everything of the images but their pixels and beams.
+  ImageSet describe(FloatWidth precision) const;
+
+  /// The layers that are written for the first channel of the image.
+  std::vector<PixelRows> outputs() const;
 
   /// The ranks that add up each of this one's planes, from a share of the rows each.
   Ranks team() const { return ranks_take_planes ? Ranks{} : ranks; }

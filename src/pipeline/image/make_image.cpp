@@ -6,6 +6,7 @@
 #include "fringekit/pipeline/image.hpp"
 #include "pipeline/execution.hpp"
 #include "pipeline/image/image_run.hpp"
+#include "pipeline/image/memory.hpp"
 
 namespace fringekit {
 namespace detail {
@@ -14,28 +15,33 @@ namespace {
 /// Gathers all the pixels.
 class ImageInMemory final : public ImageSink {
  public:
-  void begin(const SkyImage& image, const std::optional<SkyImage>& psf) override {
-    size_ = image.width;
-    channels_ = image.channels;
-    pixels.resize(image.stokes.size() * channels_ * size_ * size_);
-    psf_pixels.resize(psf ? channels_ * size_ * size_ : 0);
+  void begin(const ImageSet& images) override {
+    images_ = images;
+    for (const ImageProduct product : image_products) {
+      if (SkyImage* const image = images_.find(product)) {
+        image->pixels.resize(image->stokes.size() * image->channels * image->height * image->width);
+      }
+    }
   }
   void write(const PixelRows& place, std::span<const float> rows) override { keep(place, rows); }
   void write(const PixelRows& place, std::span<const double> rows) override { keep(place, rows); }
-  void finish(const SkyImage& /*image*/, const std::optional<SkyImage>& /*psf*/) override {}
+  void finish(const ImageSet& /*images*/) override {}
 
-  std::vector<double> pixels;
-  std::vector<double> psf_pixels;
+  void move_pixels_to(ImageSet& images) {
+    for (const ImageProduct product : image_products) {
+      if (SkyImage* const own = images_.find(product)) images.find(product)->pixels = std::move(own->pixels);
+    }
+  }
 
  private:
   template <class Real>
   void keep(const PixelRows& place, std::span<const Real> rows) {
-    const Index first = ((place.stokes * channels_ + place.channel) * size_ + place.first_y) * size_;
-    std::ranges::copy(rows, (place.of_psf ? psf_pixels : pixels).begin() + first);
+    SkyImage& image = *images_.find(place.product);
+    const Index first_row = (place.stokes * image.channels + place.channel) * image.height + place.first_y;
+    std::ranges::copy(rows, image.pixels.begin() + first_row * image.width);
   }
 
-  Index size_ = 0;
-  Index channels_ = 0;
+  ImageSet images_;
 };
 
 void require_something_gridded(const Tally& tally) {
@@ -62,12 +68,14 @@ void warn_of_gaps(const ImageJob& job, const Tally& tally) {
                  " unflagged samples were left out because their value, weight or uvw is not finite"));
   }
   if (tally.blank_planes > 0) {
-    warn(message(tally.blank_planes, " of the cube's ", job.planes.count(), " planes have no sample, and hold NaN"));
+    warn(message(tally.blank_planes, " of the cube's ", job.planes.image_channels(),
+                 " planes have no sample, and hold NaN"));
   }
   if (tally.planes_without_beam > 0) {
     warn(message("no beam could be fitted",
-                 job.planes.count() > 1 ? message(" in ", tally.planes_without_beam, " planes") : "",
-                 ": the point-spread function has no closed main lobe in this image"));
+                 job.planes.image_channels() > 1 ? message(" in ", tally.planes_without_beam, " planes") : "",
+                 ": the point-spread function has no closed main lobe in this image",
+                 job.settings.clean ? "; the model is restored with a round beam as wide as the finest fringe" : ""));
   }
 }
 
@@ -76,16 +84,22 @@ ImagePlan plan_of(const ImageJob& job, bool holds_pixels, const RunOptions& opti
   const Index least = with_precision(options, [&](auto real) {
     return ImageMemory<decltype(real)>(job, size, holds_pixels, memory_budget(options)).least_bytes();
   });
-  return {job.settings.size, job.settings.pixel_rad, job.planes.count(), job.ranks.maximum(least), job.notes};
+  return {job.settings.size, job.settings.pixel_rad, job.planes.image_channels(), job.ranks.maximum(least), job.notes};
 }
 
-/// The image and its PSF, without pixels or beams.
-ImageResult describe(const ImageJob& job, FloatWidth precision) {
-  ImageResult result;
-  result.image = job.describe();
-  result.image.precision = precision;
-  if (job.settings.psf) result.psf.emplace(result.image).stokes.resize(1);
-  return result;
+/// Gives the images that come beside the main one its history, a line of their own, and its beams where they apply.
+void describe_others(const ImageJob& job, ImageSet& images) {
+  constexpr std::array names{"", "point-spread function", "dirty image", "model", "residual", "average primary beam"};
+  for (const ImageProduct product : image_products) {
+    SkyImage* const other = images.find(product);
+    if (other == nullptr || other == &images.image) continue;
+    if (other->pixel_unit == PixelUnit::per_beam) other->beams = images.image.beams;
+    other->history = images.image.history;
+    other->history.push_back(message("This is the ", names[static_cast<int>(product)], " of that image"));
+  }
+  if (!job.settings.instrument) return;
+  images.image.history.push_back(
+      message("Divided by the primary beam, and blank where that is below ", job.settings.beam_cutoff));
 }
 
 /// Writes all pixels, and completes `result`. Returns false if the weights or the visibilities need double precision.
@@ -116,15 +130,12 @@ bool make_planes(const ImageJob& job, ImageSink* sink, const RunOptions& options
 
   result.samples_used = tally.weighed.used;
   result.samples_off_grid = tally.weighed.off_grid;
-  result.peak = run.writer().peak();
-  if (job.ranks.rank() == 0) result.image.beams = run.writer().beams();
-  result.image.history.push_back(run.imager().description());
+  run.finish(result);
   result.image.history.push_back(
       message(result.samples_used, " samples used, ", result.samples_off_grid, " off the grid"));
-  if (result.psf) {
-    result.psf->beams = result.image.beams;
-    result.psf->history = result.image.history;
-    result.psf->history.emplace_back("This is the point-spread function of that image");
+  describe_others(job, result);
+  if (job.settings.instrument && job.ranks.rank() == 0 && result.peak == -HUGE_VAL) {
+    warn("the primary beam is below its cutoff everywhere, so the whole image is blank");
   }
   return true;
 }
@@ -155,9 +166,9 @@ ImageResult stream_image(const std::vector<VisibilitySource*>& windows, const Im
     const detail::ImageJob job = detail::survey_job(windows, settings, options.ranks);
     if (check_plan) check_plan(detail::plan_of(job, false, options));
     options.ranks.throw_if_any_failed();
-    result = detail::describe(job, options.precision);
+    static_cast<ImageSet&>(result) = job.describe(options.precision);
     const auto start = [&] {
-      if (writes) sink->begin(result.image, result.psf);
+      if (writes) sink->begin(result);
       result.times.preparing_s = watch.seconds();
     };
     const bool is_made = detail::with_precision(
@@ -165,7 +176,7 @@ ImageResult stream_image(const std::vector<VisibilitySource*>& windows, const Im
     if (!is_made) detail::make_planes<double>(job, sink, options, {}, result);
     if (options.progress) options.progress(1);
     const detail::Phase phase("fringekit::image::finish_output", result.times.writing_s);
-    if (writes) sink->finish(result.image, result.psf);
+    if (writes) sink->finish(result);
   });
   result.times.total_s = watch.seconds();
   return result;
@@ -175,8 +186,7 @@ ImageResult make_image(const std::vector<VisibilitySource*>& windows, const Imag
                        const RunOptions& options) {
   detail::ImageInMemory memory;
   ImageResult result = stream_image(windows, settings, &memory, options);
-  result.image.pixels = std::move(memory.pixels);
-  if (result.psf) result.psf->pixels = std::move(memory.psf_pixels);
+  memory.move_pixels_to(result);
   return result;
 }
 

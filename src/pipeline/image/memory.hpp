@@ -5,35 +5,9 @@
 #include <string>
 
 #include "core/message.hpp"
-#include "pipeline/image/plane_writer.hpp"
-#include "pipeline/image/schedule.hpp"
-#include "stream/block_stream.hpp"
+#include "pipeline/image/channel_maker.hpp"
 
 namespace fringekit::detail {
-
-/// The sizes of an image's buffers, as they follow from the samples in a batch.
-struct ImageShapes {
-  ImageShapes(const ImageJob& job, const JobSize& size, Index samples) {
-    Index correlations = 0;
-    for (const VisibilitySource* window : job.windows) {
-      correlations = std::max<Index>(correlations, std::ssize(window->header().correlations));
-    }
-    block_samples = std::max(size.widest_row, std::min(samples / 8, Index{1} << 19));
-    const Index block_rows = std::min(block_samples / size.narrowest_row, Index{1} << 16);
-    stream = {BlockInput::samples, block_rows, block_samples * correlations};
-    batch = {samples, job.one_sample_a_row() ? samples : std::min(size.rows, samples / size.narrowest_row),
-             size.widest_row, block_rows};
-    // A plane with more samples than pixels spends less on its FFTs than a second sort would take.
-    const Index side = job.settings.size;
-    imager = {std::min(samples, size.largest_plane),
-              !job.settings.psf && side >= 2 * beam_window && size.largest_plane <= side * side};
-  }
-
-  Index block_samples = 0;
-  StreamShape stream;
-  BatchShape batch;
-  ImagerShape imager;
-};
 
 /// Chooses how many samples a batch holds.
 template <class Real>
@@ -45,7 +19,7 @@ class ImageMemory {
     // In floating point, since an absurd size would overflow what follows.
     const double pixels = std::pow(static_cast<double>(job.settings.size), 2);
     const Index layers =
-        holds_pixels && job.ranks.rank() == 0 ? job.planes.count() * (job.layers() - (job.settings.psf ? 0 : 1)) : 0;
+        holds_pixels && job.ranks.rank() == 0 ? job.planes.image_channels() * std::ssize(job.outputs()) : 0;
     const double result = pixels * static_cast<double>(layers) * sizeof(double),
                  at_least = result + pixels * sizeof(Real);
     if (at_least > 0x1p40)
@@ -70,19 +44,24 @@ class ImageMemory {
 
   MemoryUse bytes(Index samples) const {
     const ImageShapes shapes(job_, size_, samples);
-    return MemoryUse{result_bytes_, Imager<Real>::bytes(job_, shapes.imager)} +
-           BlockStream<Real>::bytes(shapes.stream) + StokesBatch<Real>::bytes(job_, shapes.batch) +
-           PlaneWriter<Real>::bytes(job_);
+    const MemoryUse maker = job_.settings.clean ? cleaning_bytes<Real>(job_, shapes)
+                                                : MemoryUse{0, Imager<Real>::bytes(job_, shapes.imager)};
+    return MemoryUse{result_bytes_, 0} + maker + SampleFeed<Real>::bytes(job_, shapes) + PlaneWriter<Real>::bytes(job_);
   }
 
   void require_room(const MemoryUse& use, const std::string& needed) const {
     const std::string limit = budget_.passed_limit(use);
-    const Index planes =
-        result_bytes_ > 0 ? job_.planes.count() * std::ssize(job_.settings.stokes) : std::ssize(job_.settings.stokes);
+    const Index planes = result_bytes_ > 0 ? job_.planes.image_channels() * std::ssize(job_.settings.stokes)
+                                           : std::ssize(job_.settings.stokes);
     require(limit.empty(), "an image of ", job_.settings.size, " x ", job_.settings.size, " pixels",
             planes > 1 ? message(" and ", planes, " planes") : "", " needs ", needed, " of memory",
-            job_.settings.w_projection ? " with W-projection" : "", ", but ", limit,
-            "; allow more, or ask for fewer pixels", planes > 1 ? " or planes" : "");
+            job_.settings.w_projection ? " with W-projection"
+            : job_.settings.clean      ? " to be cleaned"
+                                       : "",
+            ", but ", limit, "; allow more, or ask for fewer pixels",
+            planes > 1                 ? " or planes"
+            : job_.planes.are_subbands ? " or sub-bands"
+                                       : "");
   }
 
   const ImageJob& job_;

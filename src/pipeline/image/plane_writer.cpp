@@ -69,6 +69,7 @@ PlaneWriter<Real>::PlaneWriter(const RunExec& exec, const ImageJob& job, ImageSi
                                FileThread& thread, RunTimes& times)
     : exec_(exec),
       job_(job),
+      outputs_(job.outputs()),
       sink_(job.ranks.rank() == 0 ? sink : nullptr),
       largest_pixel_(stored == FloatWidth::single_precision ? std::numeric_limits<float>::max()
                                                             : std::numeric_limits<double>::max()),
@@ -76,9 +77,9 @@ PlaneWriter<Real>::PlaneWriter(const RunExec& exec, const ImageJob& job, ImageSi
       times_(times),
       strip_pixels_(strip_pixels(job)),
       on_device_(allocate<Real*>(exec, "fringekit::image::strip", strip_pixels_)),
-      whole_plane_(job.ranks_take_planes ? written_layers() * job.settings.size * job.settings.size : 0),
-      beams_(job.planes.count()),
-      peaks_(job.planes.count(), -HUGE_VAL) {
+      whole_plane_(job.ranks_take_planes ? std::ssize(outputs_) * job.settings.size * job.settings.size : 0),
+      beams_(job.planes.image_channels()),
+      peaks_(job.planes.image_channels(), -HUGE_VAL) {
   for (Strip& strip : strips_) reserve_pages(strip.pixels, strip_pixels_);
 }
 
@@ -87,12 +88,8 @@ MemoryUse PlaneWriter<Real>::bytes(const ImageJob& job) {
   const Index pixels = job.settings.size * job.settings.size, strip = strip_pixels(job) * Index{sizeof(Real)};
   // The PSF's middle, and the list of its pixels that are in the main lobe.
   const Index fitting = std::min(pixels, beam_window * beam_window) * 8 * Index{sizeof(double)};
-  return {2 * strip + fitting + (job.ranks_take_planes ? job.layers() * pixels * Index{sizeof(Real)} : 0), strip};
-}
-
-template <class Real>
-Index PlaneWriter<Real>::side_of(Index index) const {
-  return index < written_layers() ? job_.settings.size : std::min(job_.settings.size, beam_window);
+  return {2 * strip + fitting + (job.ranks_take_planes ? std::ssize(job.outputs()) * pixels * Index{sizeof(Real)} : 0),
+          strip};
 }
 
 template <class Real>
@@ -105,10 +102,38 @@ typename PlaneWriter<Real>::Strip& PlaneWriter<Real>::free_strip(Index pixels) {
 }
 
 template <class Real>
-bool PlaneWriter<Real>::write_layer(Index plane, Index index, const std::optional<Layer<Real>>& layer) {
-  const Index side = side_of(index), rows_at_once = strip_pixels_ / side;
+void PlaneWriter<Real>::divide_by(std::optional<AverageBeam> beam, Index channel) {
+  primary_beam_ = std::move(beam);
+  if (!primary_beam_ || !job_.settings.primary_beam) return;
+  write_rows({ImageProduct::primary_beam, 0, channel}, [&](Index y, std::span<Real> row) {
+    std::ranges::transform(primary_beam_->row(y), row.begin(), [](double value) { return static_cast<Real>(value); });
+  });
+}
+
+/// Returns the peak of the result.
+template <class Real>
+double PlaneWriter<Real>::divide_by_beam(std::span<Real> pixels, Index first_y) const {
+  const Index size = job_.settings.size;
+  for (Index row = 0; row < std::ssize(pixels) / size; ++row) {
+    const std::vector<double> beam = primary_beam_->row(first_y + row);
+    for (Index x = 0; x < size; ++x) {
+      Real& pixel = pixels[row * size + x];
+      pixel = beam[x] >= job_.settings.beam_cutoff ? static_cast<Real>(pixel / beam[x])
+                                                   : std::numeric_limits<Real>::quiet_NaN();
+    }
+  }
+  return range_of<Real>(pixels, largest_pixel_).peak;
+}
+
+template <class Real>
+bool PlaneWriter<Real>::write_layer(PixelRows place, const std::optional<Layer<Real>>& layer, const Ranks& givers) {
+  // Of a PSF that is not asked for, only the middle is made.
+  const bool is_written = place.product != ImageProduct::psf || job_.settings.psf;
+  const bool is_image = place.product == ImageProduct::image, has_peak = is_image && place.stokes == 0;
+  const Index side = is_written ? job_.settings.size : std::min(job_.settings.size, beam_window);
+  const Index rows_at_once = strip_pixels_ / side;
   bool is_within = true;
-  if (index == 0) peaks_[plane] = -HUGE_VAL;
+  if (has_peak) peaks_[place.channel] = -HUGE_VAL;
   for (Index y = 0; y < side; y += rows_at_once) {
     const Index rows = std::min(rows_at_once, side - y);
     Strip& strip = free_strip(rows * side);
@@ -123,44 +148,51 @@ bool PlaneWriter<Real>::write_layer(Index plane, Index index, const std::optiona
     } else {
       std::ranges::fill(strip.pixels, Real{0});
     }
-    job_.team().sum(std::span(strip.pixels));
+    givers.sum(std::span(strip.pixels));
     const PixelRange range = range_of<Real>(strip.pixels, largest_pixel_);
     is_within = is_within && range.is_within;
-    if (index == 0) peaks_[plane] = std::max(peaks_[plane], range.peak);
-    if (index + 1 == job_.layers()) keep_psf_middle(strip.pixels, side, y);
-    if (index < written_layers()) send(strip, plane, index, y);
+    const double peak = is_image && primary_beam_ ? divide_by_beam(strip.pixels, y) : range.peak;
+    if (has_peak) peaks_[place.channel] = std::max(peaks_[place.channel], peak);
+    if (place.product == ImageProduct::psf) keep_psf_middle(strip.pixels, side, y);
+    place.first_y = y;
+    if (is_written) send(strip, place);
   }
   return is_within;
 }
 
 template <class Real>
-void PlaneWriter<Real>::write_blank(Index plane) {
-  const Index side = job_.settings.size, rows_at_once = strip_pixels_ / side;
-  for (Index index = 0; index < written_layers(); ++index) {
-    for (Index y = 0; y < side; y += rows_at_once) {
-      Strip& strip = free_strip(std::min(rows_at_once, side - y) * side);
-      std::ranges::fill(strip.pixels, std::numeric_limits<Real>::quiet_NaN());
-      send(strip, plane, index, y);
-    }
+void PlaneWriter<Real>::write_rows(PixelRows place, const std::function<void(Index, std::span<Real>)>& fill) {
+  const Index size = job_.settings.size, rows_at_once = strip_pixels_ / size;
+  for (; place.first_y < size; place.first_y += rows_at_once) {
+    const Index rows = std::min(rows_at_once, size - place.first_y);
+    Strip& strip = free_strip(rows * size);
+    for (Index row = 0; row < rows; ++row) fill(place.first_y + row, std::span(strip.pixels).subspan(row * size, size));
+    send(strip, place);
   }
 }
 
 template <class Real>
-PixelRows PlaneWriter<Real>::place_of(Index plane, Index index, Index first_y) const {
-  const bool is_psf = index + 1 == job_.layers();
-  return {is_psf, is_psf ? 0 : index, plane, first_y};
+void PlaneWriter<Real>::write_blank(Index channel) {
+  for (PixelRows place : outputs_) {
+    place.channel += channel;
+    const Real blank = place.product == ImageProduct::model ? 0 : std::numeric_limits<Real>::quiet_NaN();
+    write_rows(place, [&](Index /*y*/, std::span<Real> row) { std::ranges::fill(row, blank); });
+  }
 }
 
 template <class Real>
-void PlaneWriter<Real>::send(Strip& strip, Index plane, Index index, Index first_y) {
-  const Index size = job_.settings.size;
+void PlaneWriter<Real>::send(Strip& strip, const PixelRows& place) {
   if (sink_ != nullptr) {
-    strip.ticket = thread_.post([this, &strip, place = place_of(plane, index, first_y)] {
+    strip.ticket = thread_.post([this, &strip, place] {
       const Timer timer(times_.writing_s);
       sink_->write(place, std::span<const Real>(strip.pixels));
     });
   } else if (job_.ranks_take_planes) {
-    std::ranges::copy(strip.pixels, whole_plane_.begin() + (index * size + first_y) * size);
+    const auto is_this = [&](const PixelRows& output) {
+      return output.product == place.product && output.stokes == place.stokes;
+    };
+    const Index size = job_.settings.size, index = std::ranges::find_if(outputs_, is_this) - outputs_.begin();
+    std::ranges::copy(strip.pixels, whole_plane_.begin() + (index * size + place.first_y) * size);
   }
 }
 
@@ -174,9 +206,9 @@ void PlaneWriter<Real>::keep_psf_middle(std::span<const Real> pixels, Index side
 }
 
 template <class Real>
-bool PlaneWriter<Real>::fit_beam(Index plane) {
-  beams_[plane] = detail::fit_beam(psf_middle_, std::min(job_.settings.size, beam_window), job_.settings.pixel_rad);
-  return beams_[plane].major_rad > 0;
+SynthesisedBeam& PlaneWriter<Real>::fit_beam(Index channel) {
+  return beams_[channel] =
+             detail::fit_beam(psf_middle_, std::min(job_.settings.size, beam_window), job_.settings.pixel_rad);
 }
 
 template <class Real>
@@ -196,8 +228,9 @@ void PlaneWriter<Real>::hand_over(Index turn) {
     const Index pixels = job_.settings.size * job_.settings.size;
     thread_.run_here([&] {
       const Timer timer(times_.writing_s);
-      for (Index index = 0; index < written_layers(); ++index) {
-        sink_->write(place_of(plane, index, 0), std::span<const Real>(whole_plane_).subspan(index * pixels, pixels));
+      for (Index index = 0; index < std::ssize(outputs_); ++index) {
+        sink_->write({outputs_[index].product, outputs_[index].stokes, plane},
+                     std::span<const Real>(whole_plane_).subspan(index * pixels, pixels));
       }
     });
   };

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "operators/imaging/average_beam.hpp"
 #include "operators/imaging/imager.hpp"
 #include "pipeline/image/job.hpp"
 #include "stream/file_thread.hpp"
@@ -19,7 +20,7 @@ namespace fringekit::detail {
 template <class Real>
 class PlaneWriter {
  public:
-  /// The sink has been begun. Its writes go through `thread`.
+  /// The sink's writes go through `thread`.
   PlaneWriter(const RunExec& exec, const ImageJob& job, ImageSink* sink, FloatWidth stored, FileThread& thread,
               RunTimes& times);
   // A run that ends in an exception may leave a copy to the strips queued.
@@ -29,15 +30,18 @@ class PlaneWriter {
 
   static MemoryUse bytes(const ImageJob& job);
 
-  /// Writes the sum of the team's layers, where a rank that gridded nothing gives none.
+  /// Divides the channel's image by this primary beam, if there is one, and writes the beam if that is asked for.
+  void divide_by(std::optional<AverageBeam> beam, Index channel);
+
+  /// Writes the sum of the layers that `givers` have, where a rank that gridded nothing gives none.
   /// Returns false if the output's precision cannot hold some pixel.
-  bool write_layer(Index plane, Index index, const std::optional<Layer<Real>>& layer);
+  bool write_layer(PixelRows place, const std::optional<Layer<Real>>& layer, const Ranks& givers);
 
-  /// Fills a plane without samples with NaN.
-  void write_blank(Index plane);
+  /// Fills all that a channel without samples has with NaN, but its model with 0.
+  void write_blank(Index channel);
 
-  /// Follows the plane's last layer. Returns whether a beam fits its PSF.
-  bool fit_beam(Index plane);
+  /// Follows the channel's PSF. The beam is all zeros if none fits, and the caller may then replace it.
+  SynthesisedBeam& fit_beam(Index channel);
 
   /// Where ranks take whole planes, each gives the first the one that it made in this turn, if it had one left.
   void hand_over(Index turn);
@@ -53,17 +57,16 @@ class PlaneWriter {
     FileThread::Ticket ticket;
   };
 
-  /// Of a PSF that is not asked for, only the middle is made.
-  Index side_of(Index index) const;
-  Index written_layers() const { return job_.layers() - (job_.settings.psf ? 0 : 1); }
   Strip& free_strip(Index pixels);
-  void send(Strip& strip, Index plane, Index index, Index first_y);
+  void write_rows(PixelRows place, const std::function<void(Index y, std::span<Real> row)>& fill);
+  void send(Strip& strip, const PixelRows& place);
   void keep_psf_middle(std::span<const Real> pixels, Index side, Index first_y);
-  PixelRows place_of(Index plane, Index index, Index first_y) const;
+  double divide_by_beam(std::span<Real> pixels, Index first_y) const;
   Buffers buffers_of(int rank, Index turn);
 
   RunExec exec_;
   const ImageJob& job_;
+  std::vector<PixelRows> outputs_;
   ImageSink* sink_;
   double largest_pixel_;
   FileThread& thread_;
@@ -74,6 +77,7 @@ class PlaneWriter {
   std::size_t strips_taken_ = 0;
   std::vector<Real> whole_plane_;  // Where ranks take planes, the layers that pass between them.
   std::vector<double> psf_middle_;
+  std::optional<AverageBeam> primary_beam_;
   std::vector<SynthesisedBeam> beams_;
   std::vector<double> peaks_;  // Of each plane's first layer.
 };

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "fringekit/astro/projection.hpp"
+#include "fringekit/astro/time.hpp"
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
 #include "fringekit/stream/headers.hpp"
@@ -26,30 +27,42 @@ double largest(const Ranks& ranks, double own) {
 class TimeSpan {
  public:
   /// Counts from the day of the first row, which keeps the digits and is the same on every rank.
-  explicit TimeSpan(VisibilitySource& source) {
+  TimeSpan(VisibilitySource& source, const ImageSettings& settings) : settings_(settings) {
     for_each_row(source, 0, 1, [&](const VisibilityRow& row) { day_ = row.time.day; });
   }
 
   void include(const VisibilityRow& row) {
     const double middle = (row.time.day - day_) + row.time.fraction, half = row.integration_s / 2 / 86400;
+    earliest_ = std::min(earliest_, middle);
+    latest_ = std::max(latest_, middle);
+    if (!is_in_time(row, settings_)) return;
     first_ = std::min(first_, middle - half);
     last_ = std::max(last_, middle + half);
   }
 
+  /// Throws InputError if no rank has a row in the settings' range.
   void include_those_of(const Ranks& ranks) {
     first_ = -largest(ranks, -first_);
     last_ = largest(ranks, last_);
+    if (first_ <= last_) return;
+    const JulianDate earliest = date(-largest(ranks, -earliest_)), latest = date(largest(ranks, latest_));
+    throw InputError("nothing to image: no row lies in the range of times; the data's run from " +
+                     to_iso_8601(earliest) + " to " + to_iso_8601(latest));
   }
 
   JulianDate start() const { return date(first_); }
   JulianDate middle() const { return date((first_ + last_) / 2); }
+  JulianDate end() const { return date(last_); }
 
  private:
   JulianDate date(double days) const { return {day_ + std::floor(days), days - std::floor(days)}; }
 
+  const ImageSettings& settings_;
   double day_ = 0;
   double first_ = std::numeric_limits<double>::infinity();
   double last_ = -first_;
+  double earliest_ = first_;  // These two are the middles of all rows, in the range or not.
+  double latest_ = last_;
 };
 
 }  // namespace
@@ -70,9 +83,9 @@ Survey survey_rows(const std::vector<VisibilitySource*>& windows, const std::vec
   }
   const std::vector<Stretch> stretches = share_rows(windows, ranks);
   Survey survey;
-  TimeSpan span(*windows.front());
-  if (const VisibilityHeader& header = windows.front()->header(); header.phase_centre) {
-    survey.centre = *header.phase_centre;
+  TimeSpan span(*windows.front(), settings);
+  if (const VisibilityHeader& header = windows.front()->header(); settings.centre || header.phase_centre) {
+    survey.centre = settings.centre ? *settings.centre : *header.phase_centre;
   } else {
     for (const Stretch& stretch : stretches) {
       for_each_row(*windows[stretch.window], stretch.first_row, stretch.rows,
@@ -89,12 +102,12 @@ Survey survey_rows(const std::vector<VisibilitySource*>& windows, const std::vec
     StokesRecipe measured;
     measured.with_mounts = recipes[stretch.window].with_mounts;
     measured.turns_i_and_v = recipes[stretch.window].keeps_difference;
-    RowGeometry geometry(windows[stretch.window]->header(), survey.centre, measured);
+    RowGeometry geometry(windows[stretch.window]->header(), survey.centre, measured, settings);
     for_each_row(*windows[stretch.window], stretch.first_row, stretch.rows, [&](const VisibilityRow& row) {
       span.include(row);
       const RowTerms terms = geometry.terms(row);
       survey.has_baselines = survey.has_baselines || terms.is_cross;
-      if (!terms.is_cross || !terms.is_finite) return;
+      if (!terms.is_cross || !terms.is_in_time || !terms.is_finite) return;
       baselines += 1;
       losses += 1 - terms.difference.cos;
       const double u = std::abs(terms.uvw_m[0]), v = std::abs(terms.uvw_m[1]), w = std::abs(terms.uvw_m[2]);
@@ -118,6 +131,7 @@ Survey survey_rows(const std::vector<VisibilitySource*>& windows, const std::vec
   span.include_those_of(ranks);
   survey.start = span.start();
   survey.middle = span.middle();
+  survey.end = span.end();
   return survey;
 }
 

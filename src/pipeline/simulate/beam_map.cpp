@@ -18,11 +18,6 @@ constexpr Index largest_map = 4096;
 /// Pixels become the sources of a sky, this many at a time.
 constexpr Index pixels_at_once = Index{1} << 18;
 
-Direction direction_of(const Vector3& vector) {
-  const double ra_rad = std::atan2(vector[1], vector[0]);
-  return {ra_rad < 0 ? ra_rad + 2 * pi : ra_rad, std::atan2(vector[2], std::hypot(vector[0], vector[1]))};
-}
-
 /// The ICRS direction that is seen at the zenith.
 Direction zenith_of(const Moment& moment) {
   Vector3 up = moment.uvw_in_catalogue.z;
@@ -30,7 +25,7 @@ Direction zenith_of(const Moment& moment) {
     const Vector3 seen = moment.frame->apparent_enu(up);
     up = project(transposed(moment.uvw_in_catalogue), {-seen[0], -seen[1], seen[2]});
   }
-  return direction_of(up);
+  return direction_along(up);
 }
 
 double radius_of(const StationLayout& layout) {
@@ -151,7 +146,7 @@ BeamMap map_beam(const Simulation& simulation, const BeamMapSettings& settings) 
                    m = static_cast<double>(y - middle) * map.pixel_rad;
       if (l * l + m * m >= 1) continue;
       pixels.push_back(pixel);
-      sky.sources.emplace_back().direction = detail::direction_of(project(icrs, {l, m, std::sqrt(1 - l * l - m * m)}));
+      sky.sources.emplace_back().direction = direction_along(project(icrs, {l, m, std::sqrt(1 - l * l - m * m)}));
     }
     detail::evaluate(simulation, sky, pixels, settings, map.jones);
   }

@@ -37,10 +37,11 @@ SkyImage blank_image(std::int64_t width, std::int64_t height) {
 }
 
 detail::Canvas picture_of(const SkyImage& image) {
-  return detail::plot_image(image, [&](std::int64_t row) {
+  const auto read_row = [&](std::int64_t row) {
     const auto first = image.pixels.begin() + row * image.width;
     return std::vector<double>(first, first + image.width);
-  });
+  };
+  return detail::plot_images({{&image, read_row}});
 }
 
 // Reads FITS by the standard, without the library that wrote it.
@@ -140,19 +141,19 @@ TEST_F(ImageFiles, RowsInAnyOrderGiveTheSameFilesAsAWholeCube) {
   ImageWriter(folder / "whole.fits", folder / "whole.png", false).write(whole);
 
   ImageWriter writer(fits, png, false, folder / "psf.fits");
-  writer.begin(cube, cube);
+  writer.begin({cube, cube});
   std::thread([&] {
     const std::vector<float> values(whole.pixels.begin(), whole.pixels.end());
     writer.write({}, std::vector<double>(20, 1e6));  // The last values count, in the picture too.
     for (const std::int64_t strip : {11, 2, 8, 0, 5, 3, 9, 1, 7, 10, 4, 6}) {
-      for (const bool of_psf : {false, true}) {
-        writer.write({of_psf, strip / 6, strip / 2 % 3, strip % 2 * 2}, std::span(values).subspan(strip * 10, 10));
+      for (const ImageProduct product : {ImageProduct::image, ImageProduct::psf}) {
+        writer.write({product, strip / 6, strip / 2 % 3, strip % 2 * 2}, std::span(values).subspan(strip * 10, 10));
       }
     }
   }).join();
   EXPECT_FALSE(exists(fits));
   cube.beams = whole.beams;
-  writer.finish(cube, cube);
+  writer.finish({cube, cube});
   for (std::size_t k = 20; k < 120; ++k) EXPECT_EQ(Fits(fits).pixel(k), static_cast<double>(k) + 0.5);
   EXPECT_TRUE(bytes_of(fits) == bytes_of(folder / "whole.fits"));
   EXPECT_TRUE(bytes_of(fits) == bytes_of(folder / "psf.fits"));
@@ -165,11 +166,11 @@ TEST_F(ImageFiles, TheHeaderHasRoomForTheLastLinesWhateverItsLength) {
       SkyImage image = blank_image(1, 1);
       image.history.assign(lines, "early");
       ImageWriter writer(folder / "b.fits", std::nullopt, false);
-      writer.begin(image, {});
+      writer.begin({image});
       writer.write({}, std::vector<float>{3});
       image.history.resize(lines + more, "late");
       image.beams = {{degree, degree, 0}};
-      writer.finish(image, {});
+      writer.finish({image});
       const Fits file(folder / "b.fits");
       EXPECT_EQ(file.pixel(0), 3) << lines;
       EXPECT_EQ(file.bytes.size(), (file.find("END") / 2880 + 2) * 2880);
@@ -183,7 +184,7 @@ TEST_F(ImageFiles, AFaultAmongTheRowsLeavesNothingBehind) {
   const SkyImage image = blank_image(100, 100);
   const auto fault = [&](const std::function<void(ImageWriter&)>& steps) {
     ImageWriter writer(fits, png, false);
-    writer.begin(image, {});
+    writer.begin({image});
     std::string said = refusal<std::exception>([&] { steps(writer); });
     EXPECT_EQ(files_in_folder(), 0) << said;
     return said;
@@ -192,13 +193,13 @@ TEST_F(ImageFiles, AFaultAmongTheRowsLeavesNothingBehind) {
   const auto finish_as = [&](const SkyImage& last) {
     return fault([&](ImageWriter& writer) {
       write_all(writer);
-      writer.finish(last, {});
+      writer.finish({last});
     });
   };
   for (const PixelRows place : {PixelRows{.stokes = 1}, PixelRows{.channel = -1}, PixelRows{.first_y = 1}}) {
     EXPECT_THAT(fault([&](ImageWriter& writer) { writer.write(place, image.pixels); }), HasSubstr("not whole rows"));
   }
-  EXPECT_THAT(fault([&](ImageWriter& writer) { writer.finish(image, {}); }), HasSubstr("100 of its rows"));
+  EXPECT_THAT(fault([&](ImageWriter& writer) { writer.finish({image}); }), HasSubstr("100 of its rows"));
   EXPECT_THAT(finish_as(blank_image(50, 200)), HasSubstr("shape"));
   SkyImage wordy = image;
   wordy.history.assign(70, "late");

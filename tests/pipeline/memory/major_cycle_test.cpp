@@ -26,7 +26,8 @@ ImageModel model_of(const PointObservation& source, Index y, Index x) {
     pixels[y * size + x] = PointObservation::flux_jy;
     return pixels;
   };
-  return {{source.head.phase_centre.value(), size, size, half * pixel, -half * pixel, -pixel, pixel}, {{"point", 0, 0, read}}};
+  return {{source.head.phase_centre.value(), size, size, half * pixel, -half * pixel, -pixel, pixel},
+          {{"point", 0, 0, read}}};
 }
 
 TYPED_TEST(MajorCycle, DegridsSubtractsAndGridsTwiceWithOneReadAndNothingCopiedToTheHost) {
@@ -47,7 +48,8 @@ TYPED_TEST(MajorCycle, DegridsSubtractsAndGridsTwiceWithOneReadAndNothingCopiedT
   const RunExec exec;
   const ProfilingLog log;
   RunTimes times;
-  BlockStream<Real> stream(exec, {BlockInput::samples, block_rows, block_rows * channels * 4, 0, Index{1} << 30}, {}, times);
+  BlockStream<Real> stream(exec, {BlockInput::samples, block_rows, block_rows * channels * 4, 0, Index{1} << 30}, {},
+                           times);
   const auto degridder = make_image_predictor<Real>(exec, model, tolerance);
   degridder->start(summary, {}, block_rows, 0);
   StokesBatch<Real> batch(exec, setup, {samples, rows, channels, block_rows});
@@ -67,7 +69,11 @@ TYPED_TEST(MajorCycle, DegridsSubtractsAndGridsTwiceWithOneReadAndNothingCopiedT
       batch.add(block);
     };
     stream.run(pass);
-    EXPECT_EQ(imager.add(batch.samples(0), [] {}).used, samples);
+    const PlaneSamples<Real> plane = batch.samples(0);
+    WeightTotals totals =
+        Weigher<Real>(exec, geometry_of(setup), shape_of(setup), {}).apply(plane.sampling(), plane.weight, plane.mask);
+    imager.add(plane, totals, [] {});
+    EXPECT_EQ(totals.used, samples);
     // The sort and the weights fetch a few numbers of their own.
     EXPECT_LT(log.bytes_copied_out() - pixel_bytes, samples);
 
@@ -79,7 +85,8 @@ TYPED_TEST(MajorCycle, DegridsSubtractsAndGridsTwiceWithOneReadAndNothingCopiedT
     ASSERT_EQ(log.bytes_copied_out() - before, size * size * Index{sizeof(Real)}) << "the log sees copies to the host";
     pixel_bytes += log.bytes_copied_out() - before;
     for (Index k = 0; k < size * size; ++k) {
-      ASSERT_NEAR(residual.scale * pixels[k % size * size + k / size], (1 - share) * dirty[k], 3 * tolerance * PointObservation::flux_jy);
+      ASSERT_NEAR(residual.scale * pixels[k % size * size + k / size], (1 - share) * dirty[k],
+                  3 * tolerance * PointObservation::flux_jy);
     }
   }
   EXPECT_EQ(source.samples_read, samples);

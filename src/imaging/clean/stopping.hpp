@@ -1,0 +1,59 @@
+#pragma once
+
+#include <limits>
+
+#include "fringekit/imaging/clean_settings.hpp"
+
+namespace fringekit::detail {
+
+/// A peak that has been cleaned to a threshold may stay this far above it. Each component raises some other pixels, and
+/// the PSF holds exactly only at the centre, so chasing the last few would take many passes for no gain.
+inline constexpr double threshold_slack = 1.1;
+
+/// The level of an image's background, and the scatter about it.
+struct Background {
+  double median = 0;
+  double sigma = 0;
+};
+
+/// By the median and the median absolute deviation, which sources hardly change. It is NaN if a pixel is not finite.
+Background background_of(std::vector<double> pixels);
+
+/// Throws InputError for settings that make no sense, and fills in the thresholds that they leave open.
+CleanSettings completed(CleanSettings settings);
+
+/// Decides after each major cycle how deep to clean, and whether that depth has been reached.
+class StoppingRule {
+ public:
+  /// `settings` are complete, and outlive it.
+  StoppingRule(const CleanSettings& settings, double accuracy) : settings_(&settings), accuracy_(accuracy) {}
+
+  /// Takes the peak of a new residual. The counts of iterations and cycles are left to the caller.
+  CleanStop judge(double peak, const Background& noise);
+
+  /// Whether the mask is still being made, so that a `judge` that reaches the threshold ends only the first stage.
+  bool makes_mask() const { return settings_->auto_mask && !uses_mask_; }
+  void start_using_mask();
+
+  /// What the last `judge` found.
+  double threshold() const { return threshold_; }
+
+  /// Notes that the minor cycles went all the way down to the threshold.
+  void note_arrival() { has_arrived_ = true; }
+
+ private:
+  static constexpr double unknown = std::numeric_limits<double>::infinity();
+
+  const CleanSettings* settings_;
+  double accuracy_;
+  bool uses_mask_ = false;
+  double first_peak_ = unknown;
+  double first_sigma_ = unknown;
+  double least_peak_ = unknown;
+  double threshold_ = 0;
+  bool has_arrived_ = false;
+  int arrivals_ = 0;     // Cycles in turn that arrived at a threshold which then held.
+  int idle_cycles_ = 0;  // Cycles in turn that did not lower the peak.
+};
+
+}  // namespace fringekit::detail

@@ -78,6 +78,14 @@ bool can_overwrite(hid_t dataset, const std::string& name, hid_t type) {
          H5Tis_variable_str(own) == H5Tis_variable_str(type) && H5Tget_size(own) == H5Tget_size(type);
 }
 
+/// UTF-8 of any length.
+Handle free_text_type() {
+  Handle type(H5Tcopy(H5T_C_S1));
+  H5Tset_size(type, H5T_VARIABLE);
+  H5Tset_cset(type, H5T_CSET_UTF8);
+  return type;
+}
+
 }  // namespace
 
 std::string shape_text(const Shape& shape) { return fmt::format("({})", fmt::join(shape, ", ")); }
@@ -218,11 +226,15 @@ void Dataset::set_note(const std::string& name, const std::string& text) {
 
 void Dataset::set_text_attribute(const std::string& name, const std::string& text) {
   const Access access;
-  const Handle type(H5Tcopy(H5T_C_S1));
-  H5Tset_size(type, H5T_VARIABLE);
-  H5Tset_cset(type, H5T_CSET_UTF8);
   const char* const pointer = text.c_str();
-  set_attribute(name, type, &pointer);
+  set_attribute(name, free_text_type(), &pointer);
+}
+
+void Dataset::detach_text_attribute(const std::string& name) {
+  const Access access;
+  const Handle type = free_text_type();
+  const char* const nothing = nullptr;
+  if (H5Aexists(handle_, name.c_str()) > 0 && can_overwrite(handle_, name, type)) set_attribute(name, type, &nothing);
 }
 
 void Dataset::replace_text(const std::string& text) {

@@ -91,6 +91,8 @@ class Dataset {
   void set_note(const std::string& name, const std::string& text);
   /// Of any length.
   void set_text_attribute(const std::string& name, const std::string& text);
+  /// Makes such an attribute, if there is one, point to no text.
+  void detach_text_attribute(const std::string& name);
 
   template <class T>
   void read(const Slab& slab, T* values) const {

@@ -192,6 +192,10 @@ void Overlay::begin_step() {
   file.resize(end);
 }
 
+void Overlay::keep_only_headers() {
+  std::erase_if(held_, [](const Patch& patch) { return patch.kind != H5FD_MEM_OHDR; });
+}
+
 void Overlay::end_step() {
   std::multimap<std::pair<Turn, std::uint64_t>, std::string> turns;
   int pointers = 0;

@@ -25,6 +25,9 @@ class Overlay {
   void begin_step();
   /// Comes when it has closed the file again.
   void end_step();
+
+  /// Drops what the step has written so far, but for its changes to the headers of objects.
+  void keep_only_headers();
   /// Where the file ended before the first step; 0 before that.
   std::uint64_t first_end() const { return first_end_; }
 

@@ -73,11 +73,18 @@ void Update::change(const std::vector<Step>& steps, Waiting waiting) try {
   const auto overlay = std::make_shared<Overlay>(path_, O_RDWR | (waiting == Waiting::for_own_writes ? O_DSYNC : 0));
   try {
     for (const Step& step : steps) {
-      if (!step) continue;
-      File file = File::open(name_, H5F_ACC_RDWR, overlay_access(&overlay));
-      overlay->begin_step();
-      step(file);
-      file.close();
+      if (!step.work) continue;
+      const auto run = [&](const std::function<void(File&)>& work) {
+        File file = File::open(name_, H5F_ACC_RDWR, overlay_access(&overlay));
+        overlay->begin_step();
+        work(file);
+        file.close();
+      };
+      if (step.detach) {
+        run(step.detach);
+        overlay->keep_only_headers();
+      }
+      run(step.work);
       overlay->end_step();
     }
     if (overlay->has_safe_order()) {

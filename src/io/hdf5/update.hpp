@@ -24,7 +24,13 @@ enum class Waiting { for_whole_file, for_own_writes };
 class Update {
  public:
   /// Adds objects, sets one attribute, or removes a dataset that has no name.
-  using Step = std::function<void(File&)>;
+  struct Step {
+    std::function<void(File&)> work{};
+    /// Comes first, to make the attributes that `work` replaces point to no text. Only its changes to headers are kept.
+    /// Otherwise HDF5 from 1.10.9 on puts a new text where the old one was, which takes two writes that have no safe
+    /// order.
+    std::function<void(File&)> detach{};
+  };
 
   /// Completes a change that was cut short. Throws InputError if the file is in use or cannot be written.
   explicit Update(const std::filesystem::path& path);

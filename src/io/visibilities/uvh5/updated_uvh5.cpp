@@ -106,13 +106,15 @@ class UpdatedUvh5 final : public Uvh5File, public FileUpdate {
       target_in(next).set_note(mark_attribute, fmt::format("{} @{:x}", notes.mark, label.dataset.values_at));
     };
     const auto make_mark = [&](File& next) { target_in(next).set_note(mark_attribute, old.mark); };
-    change({make_room, make_mark, setting(history_attribute, old.history, notes.history),
+    change({{make_room},
+            {make_mark},
+            setting(history_attribute, old.history, notes.history),
             setting(provenance_attribute, old.provenance, notes.provenance),
             setting(frame_attribute, old.frame, notes.frame),
             setting(fingerprint_attribute, old.fingerprint, notes.fingerprint),
             restating("Header/extra_keywords/polframe", notes.frame),
             restating("Header/vis_units", notes.is_all_model && lower_case(header_.unit) == "uncalib" ? "Jy" : ""),
-            add_journal},
+            {add_journal}},
            Waiting::for_whole_file);
     if (added) columns.push_back(target_);
   }
@@ -147,8 +149,9 @@ class UpdatedUvh5 final : public Uvh5File, public FileUpdate {
       const std::string print =
           final_fingerprint(old.frame, old.fingerprint, [&] { return fingerprint(dataset(target_)); });
       // The fingerprint comes first, so that a finished column never has that of its old values.
-      change({setting(fingerprint_attribute, old.fingerprint, print), end_run, setting(history_attribute, "", history)},
-             Waiting::for_own_writes);
+      change(
+          {setting(fingerprint_attribute, old.fingerprint, print), {end_run}, setting(history_attribute, "", history)},
+          Waiting::for_own_writes);
     } catch (const InputError& error) {
       // A refusal would say that nothing was changed.
       throw Error(error.what());
@@ -203,13 +206,14 @@ class UpdatedUvh5 final : public Uvh5File, public FileUpdate {
 
   hdf5::Update::Step setting(const char* attribute, const std::string& old, const std::string& text) const {
     if (text == old) return {};
-    return [this, attribute, text](File& next) { target_in(next).set_text_attribute(attribute, text); };
+    return {[this, attribute, text](File& next) { target_in(next).set_text_attribute(attribute, text); },
+            [this, attribute](File& next) { target_in(next).detach_text_attribute(attribute); }};
   }
 
   /// Keeps an item of the header true of DATA, because pyuvdata copies the header but not a dataset's attributes.
   hdf5::Update::Step restating(const char* item, const std::string& text) const {
     if (target_ != "DATA" || text.empty() || !file_.has(item) || file_.dataset(item).text() == text) return {};
-    return [item, text](File& next) { next.dataset(item).replace_text(text); };
+    return {[item, text](File& next) { next.dataset(item).replace_text(text); }};
   }
 
   void change(const std::vector<hdf5::Update::Step>& steps, Waiting waiting) {

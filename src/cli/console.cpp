@@ -105,10 +105,11 @@ std::string describe_machine() {
 
 void say_times(const RunTimes& times, const Stopwatch& watch) {
   const double total_s = watch.seconds();
-  say(fmt::format("took {:.2f} s on {}: opening the inputs {:.2f}, preparing {:.2f}, computing {:.2f}, copying {:.2f}, "
+  say(
+      fmt::format("took {:.2f} s on {}: opening the inputs {:.2f}, preparing {:.2f}, computing {:.2f}, copying {:.2f}, "
                   "and meanwhile reading {:.2f} and writing {:.2f}",
-                  total_s, describe_machine(), total_s - times.total_s, times.preparing_s, times.computing_s, times.copying_s,
-                  times.reading_s, times.writing_s));
+                  total_s, describe_machine(), total_s - times.total_s, times.preparing_s, times.computing_s,
+                  times.copying_s, times.reading_s, times.writing_s));
 }
 
 }  // namespace fringekit::cli

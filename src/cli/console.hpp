@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "fringekit/stream/run_options.hpp"
 #include <string_view>
+#include "fringekit/stream/run_options.hpp"
 
 // Messages and progress, on standard error.
 

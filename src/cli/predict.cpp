@@ -174,9 +174,8 @@ void run(const PredictCommand& command) {
   if (summary.rows == 0)
     return say(fmt::format("{} has this prediction already; there were no rows left to do", target));
   const std::string verb = std::array{"wrote", "added to", "subtracted from"}[static_cast<int>(update.mode)];
-  say(fmt::format("{} {}: {}{} from {}",
-                  command.from ? fmt::format("{} {} and wrote", verb, *command.from) : verb, target,
-                  rows_before > 0 ? "the last " : "", counted(summary.rows, "row"),
+  say(fmt::format("{} {}: {}{} from {}", command.from ? fmt::format("{} {} and wrote", verb, *command.from) : verb,
+                  target, rows_before > 0 ? "the last " : "", counted(summary.rows, "row"),
                   model_files.empty() ? counted(std::ssize(inputs.sky.sources), "source")
                                       : counted(std::ssize(model.planes), "image")));
   say_times(summary.times, watch);

@@ -80,7 +80,8 @@ def test_a_point_on_a_pixel_is_taken_geometrically(fringekit, precision):
     assert model[SIZE // 2, SIZE // 2] == pytest.approx(2 * (1 - 0.9**30), rel=1e-4)
     assert np.count_nonzero(model) == 1
     assert "the limit on iterations" in said
-    assert header(fringekit, "model")["BUNIT"] == "Jy/pixel" and "BMAJ" not in header(fringekit, "model")
+    assert header(fringekit, "model")["BUNIT"] == "Jy/pixel"
+    assert "BMAJ" not in header(fringekit, "model")
 
 
 @pytest.mark.parametrize("precision", PRECISIONS)
@@ -113,7 +114,7 @@ def test_the_residual_is_a_direct_sum_and_the_image_adds_the_restored_model(frin
 def test_points_between_pixels_are_restored_to_the_noise(fringekit, precision):
     observe(fringekit, POINTS)
     sigma = thermal_rms(fringekit, "--robust", 0)
-    said = clean(fringekit, fringekit.simulate(), "--robust", 0, "--precision", precision, "--png", "sky.png")
+    said = clean(fringekit, fringekit.simulate(), "--robust", 0, "--precision", precision, "--auto-mask", 3)
     image = pixels(fringekit, "sky")[0, 0]
     for source in POINTS:
         assert point_flux(image, header(fringekit), source) == pytest.approx(source.stokes[0], abs=3 * sigma)
@@ -154,7 +155,8 @@ def test_every_plane_of_a_cube_is_cleaned_and_one_without_data_is_blank(fringeki
         main.putcol("FLAG", main.getcol("FLAG") | (np.arange(4) == 1)[:, None])
     said = clean(fringekit, path, "--cube", "--stokes", "IQUV")
     cube, beams = pixels(fringekit, "sky"), fits.getdata(fringekit.folder / "sky.fits", "BEAMS")
-    assert np.isnan(cube[:, 1]).all() and not pixels(fringekit, "model")[:, 1].any()
+    assert np.isnan(cube[:, 1]).all()
+    assert not pixels(fringekit, "model")[:, 1].any()
     assert "in 12 planes because the peak reached the threshold, and in 4 planes because there are no data" in said
     head = header(fringekit)
     for channel in [0, 2, 3]:

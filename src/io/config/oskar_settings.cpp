@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/beam.hpp"
 #include "fringekit/io/instrument.hpp"

@@ -1,6 +1,5 @@
 // Lists with a format line: those of WSClean and makesourcedb, and the named columns of OSKAR and the SKA.
 
-
 #include "io/sky/comments.hpp"
 #include "io/sky/formats.hpp"
 #include "io/sky/repeats.hpp"

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-
 #include "fringekit/core/error.hpp"
 #include "io/sky/formats.hpp"
 #include "io/sky/table.hpp"

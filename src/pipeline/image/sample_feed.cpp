@@ -39,8 +39,7 @@ SampleFeed<Real>::SampleFeed(const RunExec& exec, const ImageJob& job, const Job
 
 template <class Real>
 MemoryUse SampleFeed<Real>::bytes(const ImageJob& job, const ImageShapes& shapes) {
-  const MemoryUse weights{job.team().count() > 1 ? exchanged_bytes : 0,
-                          Weigher<Real>::scratch_bytes(geometry_of(job), shape_of(job), job.settings.weighting)};
+  const MemoryUse weights{0, Weigher<Real>::scratch_bytes(geometry_of(job), shape_of(job), job.settings.weighting)};
   return weights + BlockStream<Real>::bytes(shapes.stream) + StokesBatch<Real>::bytes(job, shapes.batch) +
          AverageBeam::bytes(job);
 }

@@ -84,9 +84,10 @@ void add_clean_flags(CLI::App& app, CleanFlags& flags) {
   app.option_defaults()->group("Cleaning");
   app.add_flag("--clean", flags.wanted, "Deconvolve with CLEAN, down to the noise, and write the restored image");
   app.add_flag("--multiscale", flags.multiscale, "Clean with Gaussians of several sizes too, for extended sources");
-  add_text(app, "--auto-mask", "SIGMA", flags.auto_mask,
-           "Clean to this many times the noise, and then only where components were found (default: 4, unless a "
-           "threshold is given)");
+  add_text(
+      app, "--auto-mask", "SIGMA", flags.auto_mask,
+      "Clean to this many times the noise, and then only where components were found (default: 4 or less, unless a "
+      "threshold is given)");
   add_text(app, "--auto-threshold", "SIGMA", flags.auto_threshold,
            "Stop at this many times the noise (default: 1, unless --threshold is given)");
   add_text(app, "--threshold", "FLUX", flags.threshold,
@@ -94,7 +95,7 @@ void add_clean_flags(CLI::App& app, CleanFlags& flags) {
   add_text(app, "--mask", "FILE.fits", flags.mask, "Put components only where this image is not 0 (default: anywhere)");
   add_text(app, "--niter", "N", flags.niter,
            "Subtract at most this many components from each plane (default: 1000000)");
-  add_text(app, "--nmiter", "N", flags.nmiter, "Run at most this many major cycles (default: 50)");
+  add_text(app, "--nmiter", "N", flags.nmiter, "Run at most this many major cycles; 0 sets no limit (default: 50)");
   add_text(app, "--gain", "FRACTION", flags.gain, "Part of the peak that each component takes (default: 0.1)");
   add_text(app, "--mgain", "FRACTION", flags.mgain, "Part of the peak that each major cycle removes (default: 0.8)");
   add_text(app, "--subbands", "N", flags.subbands,

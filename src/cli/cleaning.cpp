@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 #include <vector>
 
@@ -75,6 +76,8 @@ void parse_clean_flags(const CleanFlags& flags, ImageSettings& settings) {
   clean.multiscale = flags.multiscale;
   if (flags.niter) clean.iterations = parse_limit("--niter", *flags.niter);
   if (flags.nmiter) clean.major_cycles = parse_limit("--nmiter", *flags.nmiter);
+  // As in WSClean.
+  if (clean.major_cycles == 0) clean.major_cycles = std::numeric_limits<std::int64_t>::max();
   if (flags.gain) clean.gain = parse_fraction("--gain", *flags.gain);
   if (flags.mgain) clean.major_gain = parse_fraction("--mgain", *flags.mgain);
   if (flags.threshold) clean.threshold_jy = parse_flux("--threshold", *flags.threshold);

@@ -183,7 +183,7 @@ void warn_of_dropped_samples(const ImageResult& result) {
 /// Gives the peak of the first Stokes parameter, and the beam of the first plane that has one.
 std::string describe(const ImageResult& result) {
   const SkyImage& image = result.image;
-  std::string text = fmt::format("peak {:.4g} {}/beam", result.peak, image.unit);
+  std::string text = std::isfinite(result.peak) ? fmt::format("peak {:.4g} {}/beam", result.peak, image.unit) : "blank";
   const auto beam = std::ranges::find_if(image.beams, [](const SynthesisedBeam& each) { return each.major_rad > 0; });
   if (beam != image.beams.end()) {
     text += fmt::format(", beam {:.5g} x {:.5g} arcsec at {:.0f} deg", beam->major_rad / arcsecond,

@@ -184,7 +184,7 @@ TEST_F(Program, RefusesAnImageThatCannotBeMade) {
                             {good + "--output a.fits --tolerance 1e-3 --w-projection", "cannot promise"},
                             {good + "--output a.fits --field 3", "--field is '3'"},
                             {good + "--output a.fits --window 3", "--window is '3'"},
-                            {good + "--output a.fits --psf ./a.fits", "both the image and its PSF"},
+                            {good + "--output a.fits --psf ./a.fits", "both the image and the PSF"},
                             {good + "--output a.fits --max-memory 1KiB", "memory"},
                             {good + "--output a.fits --png old.png", "old.png: already exists"},
                             {good + "--output a.png", "must end in .fits"},

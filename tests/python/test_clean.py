@@ -135,6 +135,14 @@ def test_an_extended_source_is_restored_to_the_noise_with_several_scales(fringek
     assert pixels(fringekit, "residual").std() < 1.05 * sigma
 
 
+def test_a_crowded_field_is_cleaned_beneath_its_own_sidelobes(fringekit):
+    random = np.random.default_rng(6)
+    fluxes = 0.005 / random.uniform(0.05, 1, 120)
+    observe(fringekit, [at_pixels(*random.uniform(-110, 110, 2), flux) for flux in fluxes], sefd_jy=2000.0)
+    clean(fringekit, fringekit.simulate(), "--size", 256, "--scale", "5arcsec", "--robust", 0)
+    assert pixels(fringekit, "model").sum() == pytest.approx(fluxes.sum(), rel=0.02)
+
+
 def test_the_list_of_sources_predicts_the_model_with_its_spectra(fringekit):
     observe(fringekit, [at_pixels(20.4, -31.3, 1.0, -2.0), BLOB], observation=dict(channel_width_hz=5e7))
     path = sets.simulate(fringekit)
@@ -198,12 +206,29 @@ def test_data_without_noise_end_with_the_right_fluxes(fringekit):
     assert [point_flux(image, header(fringekit), each) for each in POINTS] == pytest.approx([1, 0.3, 0.1], rel=0.01)
 
 
+@pytest.mark.parametrize("threshold_jy", [1e-3, 2e-4])
+def test_a_threshold_is_reached_in_the_residual_from_the_visibilities(fringekit, threshold_jy):
+    observe(fringekit, POINTS, sefd_jy=0)
+    assert "reached the threshold" in clean(fringekit, fringekit.simulate(), "--mgain", 1, "--threshold", threshold_jy)
+    assert np.abs(pixels(fringekit, "residual")).max() <= 1.1 * threshold_jy
+
+
+def test_weights_beyond_single_precision_are_cleaned_once_in_double(fringekit):
+    observe(fringekit, [at_pixels(0, 0, 2.0)], sefd_jy=0)
+    path = sets.simulate(fringekit)
+    with sets.table(path, writable=True) as main:
+        main.putcol("WEIGHT", main.getcol("WEIGHT") * 1e30)
+    assert clean(fringekit, path, "--niter", 30).count("major cycle 0:") == 1
+    assert pixels(fringekit, "model").sum() == pytest.approx(2 * (1 - 0.9**30), rel=1e-4)
+
+
 def test_a_run_that_diverges_fails(fringekit):
     # Over so wide a field, four antennas have a PSF that holds nowhere but at the centre.
     sources = [Source(offset(east, north)) for east, north in [(9, 10), (-11, 4), (3, -12)]]
     fringekit.configure(sources, scattered(4, 25), observation=dict(times=2, channels=1))
     flags = ["--size", 128, "--scale", "0.25deg", "--mgain", 1, "--gain", 1, "--threshold", 0, "--nmiter", 100]
     assert "it diverged" in clean(fringekit, fringekit.simulate(), *flags, status=1)
+    assert "it diverged" in clean(fringekit, "vis.uvh5", *flags[:-1], 1, status=1)
     assert "it diverged" in " ".join(header(fringekit)["HISTORY"])
 
 

@@ -21,7 +21,7 @@ def test_a_range_of_times_is_the_image_of_those_rows(fringekit):
     places = image.wcs.celestial.pixel_to_world(np.arange(64), np.arange(64))
     assert np.abs(image.pixels.diagonal() - direct_sum.dirty(data, places, CENTRE)).max() < 1e-4
     assert image.header["MJD-OBS"] == pytest.approx((START + 600 * u.s).mjd, abs=1e-8)
-    refusal = fringekit.run("image", path, "--start", "2020-01-01 00:00:00", "--output", "a.fits", status=2).stderr
+    refusal = fringekit.run("image", path, "--start", "2020-01-01", "--output", "a.fits", status=2).stderr
     assert "the data's run from 2019-03-01T20:05:00.000 to 2019-03-01T20:45:00.000" in refusal
 
 
@@ -65,3 +65,14 @@ def test_the_beam_is_divided_out_with_the_images_own_weights(fringekit, beam, fl
     assert corrected[:, 181, 131] == pytest.approx(2, rel=3e-4)
     assert np.array_equal(np.isnan(corrected), power < 0.1)
     assert np.isnan(corrected).any()
+
+
+@pytest.mark.parametrize(("times", "integration_s"), [(4, 150.0), (120, 5.0), (300, 48.0)])
+def test_the_beam_of_a_drift_scan_is_followed_across_the_sky(fringekit, times, integration_s):
+    observation = dict(mode="drift", ra_deg=None, dec_deg=None, times=times, integration_s=integration_s, channels=2)
+    changes = dict(observation=observation, beam=dict(type="airy", diameter_m=14.0))
+    fringekit.configure([Source(CENTRE)], scattered(6, 80), **changes)
+    place = fringekit.image(fringekit.simulate(), size=16, scale="1arcmin").wcs.celestial.pixel_to_world(5, 12)
+    fringekit.configure([Source(place)], scattered(6, 80), **changes)
+    image = fringekit.image(fringekit.simulate(), "--beam", "run.toml", "--beam-cutoff", 1e-3, size=16, scale="1arcmin")
+    assert image.pixels[12, 5] == pytest.approx(1, rel=2e-3)

@@ -3,19 +3,44 @@ import shlex
 from pathlib import Path
 
 import numpy as np
+import pytest
+from astropy.coordinates import SkyCoord
 from astropy.io import fits
+from astropy.wcs import WCS
 
 ROOT = Path(__file__).parents[2]
 
 
-def test_the_readmes_commands_run_and_their_subtraction_leaves_noise(fringekit):
+def run_commands_of(fringekit, page):
     (fringekit.folder / "examples").symlink_to(ROOT / "examples")
-    text = (ROOT / "README.md").read_text().replace("\\\n", " ")
-    for command in re.findall(r"^fringekit (?=simulate |image |predict )(.*)$", text, re.MULTILINE):
+    text = (ROOT / page).read_text().replace("\\\n", " ")
+    for command in re.findall(r"^fringekit (?=simulate |image |predict |info )(.*)$", text, re.MULTILINE):
         fringekit.run(*shlex.split(command))
+
+
+def test_the_readmes_commands_run_and_their_subtraction_leaves_noise(fringekit):
+    run_commands_of(fringekit, "README.md")
     field, residual = (fits.getdata(fringekit.folder / name) for name in ["field.fits", "residual.fits"])
     # The example has 40 dishes with an SEFD of 450 Jy, 64 MHz and four hours.
     thermal_jy = 450 / np.sqrt(2 * 40 * 39 * 64e6 * 4 * 3600)
     assert field.max() > 0.5
     assert 0.8 * thermal_jy < residual.std() < 1.2 * thermal_jy
     assert np.abs(residual).max() < 6 * thermal_jy
+
+
+def test_the_tutorial_ends_with_the_true_fluxes_and_a_residual_of_noise(fringekit):
+    run_commands_of(fringekit, "docs/tutorial.md")
+    clean, residual, dirty, subtracted = (
+        fits.getdata(fringekit.folder / f"{name}.fits")[0, 0] for name in ["clean", "residual", "dirty", "subtracted"]
+    )
+    wcs = WCS(fits.getheader(fringekit.folder / "clean.fits")).celestial
+    for place in ["10h01m00s -44d50m00s", "09h57m30s -45d20m00s", "10h03m10s -45d33m00s"]:
+        x, y = np.rint(wcs.world_to_pixel(SkyCoord(place))).astype(int)
+        # The logarithm of a Gaussian is a parabola, whose top lies between the pixels.
+        logs = np.log(clean[y - 1 : y + 2, x - 1 : x + 2])
+        rises = [(low - high) ** 2 / (8 * (2 * top - low - high)) for low, top, high in (logs[1], logs[:, 1])]
+        assert np.exp(logs[1, 1] + sum(rises)) == pytest.approx(0.01, rel=0.02)
+    assert dirty[y, x] < 0.0025
+    assert np.isnan(clean[0, 0])
+    assert np.abs(residual).max() < 5 * residual.std() < dirty.std()
+    assert np.abs(subtracted - residual).max() < 0.1 * residual.std()

@@ -9,8 +9,8 @@
 
 namespace fringekit {
 
-/// With none of the three thresholds set, CLEAN takes an `auto_mask` of 4 and an `auto_threshold` of 1.
-/// With `auto_mask` alone, it takes that `auto_threshold` too.
+/// With none of the three thresholds set, CLEAN takes an `auto_mask` of 4, or less where the PSF's sidelobes are high,
+/// and an `auto_threshold` of 1. With `auto_mask` alone, it takes that `auto_threshold` too.
 struct CleanSettings {
   std::int64_t iterations = 1'000'000;   ///< The most components that are subtracted from one image.
   std::int64_t major_cycles = 50;        ///< The most times that the residual is made again from the visibilities.
@@ -22,7 +22,7 @@ struct CleanSettings {
   std::optional<double> auto_threshold{};  ///< CLEAN stops at this many times the noise.
   bool multiscale = false;                 ///< Whether components may be round Gaussians as well as points.
   int spectral_terms = 0;  ///< Fits each component's sub-bands with a polynomial of this many terms. 0 fits none.
-  /// Asked between the passes of a minor cycle. If it returns true, CLEAN ends with what it has reached.
+  /// Asked between the passes of a minor cycle. Once it returns true, CLEAN ends with what it has reached.
   std::function<bool()> should_stop{};
 };
 
@@ -47,7 +47,7 @@ struct CleanState {
   double noise_jy = 0;          ///< 1.4826 times the residual's median absolute deviation.
   double threshold_jy = 0;      ///< What the peak is being cleaned to.
   double flux_jy = 0;           ///< Of the model.
-  bool is_auto_masked = false;  ///< Whether the second stage of `auto_mask` has begun.
+  bool is_auto_masked = false;  ///< Whether CLEAN is in the second stage of `auto_mask`.
   CleanStop stop = CleanStop::not_yet;
 };
 

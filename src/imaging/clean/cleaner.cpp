@@ -37,6 +37,7 @@ class CleanerState {
         shape_(shape),
         size_(static_cast<int>(shape.size)),
         settings_(completed(settings)),
+        chooses_auto_mask_(settings_.auto_mask && !settings.auto_mask),
         scales_(scales_of(shape, settings.multiscale)),
         convolver_(exec, shape, scales_),
         list_(exec, shape),
@@ -47,6 +48,7 @@ class CleanerState {
         noise_samples_(allocate<double*>(exec, "fringekit::Cleaner::noise_samples", most_noise_samples)),
         band_tables_(allocate<Real*>(exec, "fringekit::Cleaner::band_tables", shape.bands * (1 + shape.bands))),
         psf_peaks_(shape.bands),
+        psf_squares_(shape.bands),
         rule_(settings_, shape.accuracy) {
     for (const Scale& scale : scales_) {
       psfs_.push_back(allocate<Real*>(exec, "fringekit::Cleaner::psfs", psf_layout(shape, scale).size()));
@@ -69,6 +71,7 @@ class CleanerState {
     require_shape("psf", psf, {2 * size_, 2 * size_});
     convolver_.set_psf(band, psf.data());
     psf_peaks_[band].clear();
+    if (chooses_auto_mask_) psf_squares_[band] = mean_square(exec_, psf.data(), size_);
     for (int scale = 0; scale < std::ssize(scales_); ++scale) {
       const BandLayout layout = psf_layout(shape_, scales_[scale]);
       Real* const first = psfs_[scale].data() + layout.at(static_cast<int>(band), 0);
@@ -96,6 +99,10 @@ class CleanerState {
     joins_squares_ = joining == BandJoining::root_mean_square && shape_.bands > 1;
     upload_band_tables();
     choose_gains();
+    double mean_square_psf = 0;
+    for (std::size_t band = 0; band < bands_.size(); ++band)
+      mean_square_psf += bands_[band].weight * psf_squares_[band];
+    if (chooses_auto_mask_) settings_.auto_mask = default_auto_mask(mean_square_psf);
 
     rule_ = StoppingRule(settings_, shape_.accuracy);
     state_ = {};
@@ -118,7 +125,9 @@ class CleanerState {
       search(0);
       noise = background_of(sample_pixels(exec_, searched_, noise_samples_));
     }
-    state_.peak_jy = measure_all_scales();
+    measure_peak(false);
+    if (rule_.uses_mask() && rule_.mask_misses(state_.peak_jy, noise)) rule_.use_mask(false);
+    if (rule_.uses_mask()) measure_peak(true);
     if (state_.stop == CleanStop::not_yet) state_.stop = judge(noise);
     is_measured_ = true;
     return state_;
@@ -189,13 +198,17 @@ class CleanerState {
     gains_.assign(scales_.size(), 0);
     for (std::size_t scale = 0; scale < scales_.size(); ++scale) {
       PsfPeaks mean;
+      double strongest_response = 0;
       for (std::size_t band = 0; band < bands_.size(); ++band) {
         if (bands_[band].weight == 0) continue;
         mean.once += bands_[band].weight * psf_peaks_[band][scale].once;
         mean.twice += bands_[band].weight * psf_peaks_[band][scale].twice;
+        strongest_response = std::max(strongest_response, psf_peaks_[band][scale].twice);
       }
       // Where no baseline is short enough for a scale, the data hardly limit the flux of its components.
-      if (mean.once > 1e-6 && mean.twice > 0.1 * mean.once) gains_[scale] = settings_.gain / mean.once;
+      if (!(mean.once > 1e-6 && mean.twice > 0.1 * mean.once)) continue;
+      // A band that alone has the shortest baselines must not lose more than its whole residual in one step.
+      gains_[scale] = std::min(settings_.gain / mean.once, 1 / strongest_response);
     }
   }
 
@@ -228,9 +241,12 @@ class CleanerState {
 
   /// Makes `searched_` the joined bands of the residual, smoothed to a scale.
   Candidates<Real> search(int scale) {
-    const Candidates<Real> candidates{
-        searched_.data(),      allowed_.data(),      size_, static_cast<ScaleBits>(1 << scale),
-        scales_[scale].border, scales_[scale].stride};
+    const Candidates<Real> candidates{searched_.data(),
+                                      state_.is_auto_masked ? visited_.data() : allowed_.data(),
+                                      size_,
+                                      static_cast<ScaleBits>(1 << scale),
+                                      scales_[scale].border,
+                                      scales_[scale].stride};
     if (std::exchange(searched_scale_, scale) == scale) return candidates;
     if (joins_squares_) {
       clear_cells(exec_, searched_.data(), static_cast<Index>(searched_.size()));
@@ -254,9 +270,10 @@ class CleanerState {
     peaks_[scale] = {gains_[scale] > 0 ? scales_[scale].bias * list_.peak_of(search(scale)) : -1, true};
   }
 
-  double measure_all_scales() {
+  void measure_peak(bool in_auto_mask) {
+    state_.is_auto_masked = in_auto_mask;
     for (int scale = 0; scale < std::ssize(scales_); ++scale) measure_scale(scale);
-    return std::max(0.0, peaks_[strongest_scale()].value);
+    state_.peak_jy = std::max(0.0, peaks_[strongest_scale()].value);
   }
 
   /// A pass seldom raises the peak of another scale, so an old peak is measured again only if it would win.
@@ -271,17 +288,19 @@ class CleanerState {
   CleanStop judge(const Background& noise) {
     CleanStop stop = rule_.judge(state_.peak_jy, noise);
     if (stop == CleanStop::threshold && rule_.makes_mask() && !components_.empty()) {
-      rule_.start_using_mask();
-      Kokkos::deep_copy(exec_, allowed_, visited_);
-      state_.is_auto_masked = true;
-      state_.peak_jy = measure_all_scales();
+      rule_.use_mask(true);
+      measure_peak(true);
       stop = rule_.judge(state_.peak_jy, noise);
     }
     state_.threshold_jy = rule_.threshold();
-    if (stop != CleanStop::not_yet) return stop;
+    if (stop == CleanStop::not_yet) stop = limit_reached();
+    return stop != CleanStop::not_yet && rule_.has_grown(state_.peak_jy) ? CleanStop::diverged : stop;
+  }
+
+  CleanStop limit_reached() const {
     if (is_interrupted()) return CleanStop::interrupted;
     if (state_.components >= settings_.iterations) return CleanStop::iterations;
-    return state_.major_cycles >= settings_.major_cycles ? CleanStop::major_cycles : stop;
+    return state_.major_cycles >= settings_.major_cycles ? CleanStop::major_cycles : CleanStop::not_yet;
   }
 
   bool is_interrupted() const { return settings_.should_stop && settings_.should_stop(); }
@@ -304,7 +323,9 @@ class CleanerState {
       // Only rounding can leave the peak above the goal with nothing to take.
       if (steps == 0) return true;
       const bool is_spent = state_.components >= settings_.iterations;
-      const bool is_done = scales_.size() == 1 && listed_above == goal && steps < most_steps_in_pass;
+      // Pixels that were not listed may have risen, which matters only when the goal is the final one.
+      const bool is_done =
+          scales_.size() == 1 && listed_above == goal && steps < most_steps_in_pass && goal > rule_.threshold();
       // The caller makes the residual afresh, so the last pass need not bring it up to date.
       move_components(scale, is_spent || is_done ? nullptr : residual, model);
       if (is_spent || is_done) return !is_spent;
@@ -360,6 +381,7 @@ class CleanerState {
   CleanShape shape_;
   int size_;
   CleanSettings settings_;
+  bool chooses_auto_mask_;
   std::vector<Scale> scales_;
   Convolver<Real, Exec> convolver_;
   PeakList<Real, Exec> list_;
@@ -371,6 +393,7 @@ class CleanerState {
   Array<Real*, Exec> band_tables_;                // The minor cycle's weights, and then its fit.
   std::vector<Array<Real*, Exec>> psfs_;          // For the minor cycle at each scale.
   std::vector<std::vector<PsfPeaks>> psf_peaks_;  // (band, scale).
+  std::vector<double> psf_squares_;               // (band).
 
   // The image in hand.
   std::vector<CleanBand> bands_;

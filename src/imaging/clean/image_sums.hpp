@@ -49,6 +49,20 @@ double smoothed_peak(const Exec& exec, const Real* psf, int size, double sigma) 
   return sum / (2 * pi * sigma * sigma);
 }
 
+/// The mean of a PSF's squared pixels over its middle, which is as large as the image. It waits for the instance.
+template <class Exec, class Real>
+double mean_square(const Exec& exec, const Real* psf, Index size) {
+  double sum = 0;
+  Kokkos::parallel_reduce(
+      "fringekit::Cleaner::mean_square", Range<Exec>(exec, 0, size * size),
+      KOKKOS_LAMBDA(Index item, double& partial) {
+        const double value = psf[(item / size + size / 2) * 2 * size + item % size + size / 2];
+        partial += value * value;
+      },
+      sum);
+  return sum / static_cast<double>(size * size);
+}
+
 /// Allows every scale where `mask` is not 0, or everywhere if it is null. Returns whether it allowed any pixel.
 template <class Exec>
 bool allow_pixels(const Exec& exec, const std::uint8_t* mask, const Array<ScaleBits*, Exec>& allowed) {

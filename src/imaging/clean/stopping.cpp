@@ -24,9 +24,15 @@ Background background_of(std::vector<double> pixels) {
   return {median, 1.4826 * median_of(pixels)};
 }
 
+// An image holds about 1 / mean_square_psf independent values. Where those are few, even a lone source is only a few
+// times as high as its own sidelobes, so the level is put just above the largest that noise is expected to reach.
+double default_auto_mask(double mean_square_psf) {
+  return std::clamp(std::sqrt(std::max(0.0, -2 * std::log(mean_square_psf))) + 0.5, 2.0, 4.0);
+}
+
 CleanSettings completed(CleanSettings settings) {
   if (!settings.threshold_jy && !settings.auto_threshold) {
-    settings.auto_mask = settings.auto_mask.value_or(4);
+    settings.auto_mask = settings.auto_mask.value_or(default_auto_mask(0));
     settings.auto_threshold = 1;
   }
   const auto require_fraction = [](const char* name, double value) {
@@ -66,18 +72,19 @@ CleanStop StoppingRule::judge(double peak, const Background& noise) {
   const double before = std::exchange(threshold_, std::max(wanted, floor));
   // Sidelobes count as noise until they are cleaned, so an arrival is final only if the threshold then stays put.
   arrivals_ = std::exchange(has_arrived_, false) && threshold_ >= 0.95 * before ? arrivals_ + 1 : 0;
-  if (peak <= (arrivals_ > 0 ? threshold_slack : 1) * threshold_ || arrivals_ >= 2) {
+  // Near the noise, the scales can hold each other a little higher than that for ever.
+  const bool has_settled = sigmas && arrivals_ >= 2 && peak <= 2 * threshold_ && peak > 0.8 * least_peak_;
+  if (peak <= (arrivals_ > 0 ? threshold_slack : 1) * threshold_ || has_settled) {
     return floor > wanted ? CleanStop::accuracy : CleanStop::threshold;
   }
 
   idle_cycles_ = peak < (1 - 0.02 * settings_->major_gain) * least_peak_ ? 0 : idle_cycles_ + 1;
   least_peak_ = std::min(least_peak_, peak);
-  if (idle_cycles_ < 3) return CleanStop::not_yet;
-  return peak > first_peak_ ? CleanStop::diverged : CleanStop::stalled;
+  return idle_cycles_ < 3 ? CleanStop::not_yet : CleanStop::stalled;
 }
 
-void StoppingRule::start_using_mask() {
-  uses_mask_ = true;
+void StoppingRule::use_mask(bool uses) {
+  uses_mask_ = uses;
   least_peak_ = unknown;
   arrivals_ = idle_cycles_ = 0;
 }

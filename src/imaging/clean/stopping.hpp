@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <limits>
 
 #include "fringekit/imaging/clean_settings.hpp"
@@ -22,6 +23,9 @@ Background background_of(std::vector<double> pixels);
 /// Throws InputError for settings that make no sense, and fills in the thresholds that they leave open.
 CleanSettings completed(CleanSettings settings);
 
+/// The default level of the automatic mask, for a PSF whose squared pixels have this mean over the image.
+double default_auto_mask(double mean_square_psf);
+
 /// Decides after each major cycle how deep to clean, and whether that depth has been reached.
 class StoppingRule {
  public:
@@ -31,9 +35,19 @@ class StoppingRule {
   /// Takes the peak of a new residual. The counts of iterations and cycles are left to the caller.
   CleanStop judge(double peak, const Background& noise);
 
+  /// Whether a run that ends with this peak has made the image worse than the dirty one.
+  bool has_grown(double peak) const { return peak > 1.1 * first_peak_; }
+
   /// Whether the mask is still being made, so that a `judge` that reaches the threshold ends only the first stage.
   bool makes_mask() const { return settings_->auto_mask && !uses_mask_; }
-  void start_using_mask();
+  bool uses_mask() const { return uses_mask_; }
+  void use_mask(bool uses);
+
+  /// Whether the noise has fallen so far since the mask was made that a peak outside it now stands out.
+  bool mask_misses(double peak, const Background& noise) const {
+    // Cleaning noise lowers it too, so a peak that noise could have made must not count.
+    return peak > 1.25 * std::max(threshold_, noise.median + std::max(*settings_->auto_mask, 4.0) * noise.sigma);
+  }
 
   /// What the last `judge` found.
   double threshold() const { return threshold_; }

@@ -27,8 +27,8 @@ class Update {
   struct Step {
     std::function<void(File&)> work{};
     /// Comes first, to make the attributes that `work` replaces point to no text. Only its changes to headers are kept.
-    /// Otherwise HDF5 from 1.10.9 on puts a new text where the old one was, which takes two writes that have no safe
-    /// order.
+    /// Otherwise a newer HDF5, such as 1.14, puts the new text where the old one was. That takes two writes, which
+    /// have no safe order.
     std::function<void(File&)> detach{};
   };
 

@@ -102,9 +102,11 @@ Limits parse_uv_range(std::string_view name, std::string_view text) {
 }
 
 JulianDate parse_time(std::string_view name, std::string_view text) {
-  const std::optional<JulianDate> time = detail::time_in(text);
-  if (!time) refuse_value(name, text, "a date and time in UTC, such as 2024-03-01T04:00:00, or an MJD");
-  return *time;
+  // The seconds, or the whole time of day, may be left out.
+  for (const char* const rest : {"", ":0", " 0:0:0"}) {
+    if (const std::optional<JulianDate> time = detail::time_in(std::string(text) + rest)) return *time;
+  }
+  refuse_value(name, text, "a date and time in UTC, such as 2024-03-01T04:00:00, or an MJD");
 }
 
 Direction parse_direction(std::string_view name, std::string_view text) {

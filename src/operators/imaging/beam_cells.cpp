@@ -8,14 +8,16 @@
 
 #include "core/message.hpp"
 #include "fringekit/astro/projection.hpp"
+#include "fringekit/core/constants.hpp"
+#include "operators/imaging/row_terms.hpp"
 #include "operators/predictors/file_instrument.hpp"
+#include "operators/scene/beam_reach.hpp"
 #include "operators/scene/checks.hpp"
 #include "operators/scene/mounted_beams.hpp"
 
 namespace fringekit::detail {
 namespace {
 
-constexpr std::int64_t most_times = 24;
 constexpr std::int64_t most_frequencies = 32;
 constexpr std::int64_t cell_limit = 1 << 24;
 
@@ -27,11 +29,22 @@ bool share_beams(const VisibilityHeader& a, const VisibilityHeader& b) {
          std::ranges::equal(a.telescope.antennas, b.telescope.antennas, {}, &Antenna::name, &Antenna::name);
 }
 
+/// How long the beams stay nearly the same on the sky.
+double steady_seconds(const Simulation& simulation, bool are_round, double highest_hz) {
+  if (!simulation.observation.drift)
+    return are_round && std::ranges::all_of(simulation.beams, is_dish) ? HUGE_VAL : 600;
+  double reach = 1;
+  for (const Beam& beam : simulation.beams) reach = std::min(reach, suitable_reach(beam, highest_hz));
+  // The sky moves by a twentieth of the main lobe's width, or less.
+  return reach / 80 / earth_rate_rad_per_s;
+}
+
 }  // namespace
 
-BeamCells::BeamCells(const std::vector<VisibilitySource*>& windows, const SkyPredictionSettings& instrument,
-                     const Planes& planes, const JulianDate& start, const JulianDate& end)
-    : start_(start), days_(days_between(start, end)) {
+BeamCells::BeamCells(const std::vector<VisibilitySource*>& windows, const ImageSettings& settings, const Planes& planes,
+                     const JulianDate& start)
+    : start_(start) {
+  const SkyPredictionSettings& instrument = *settings.instrument;
   require(has_beams(instrument),
           "the instrument has no primary beam to divide by; expected a [beam] table with a type");
   for (const VisibilitySource* window : windows) {
@@ -47,14 +60,19 @@ BeamCells::BeamCells(const std::vector<VisibilitySource*>& windows, const SkyPre
   instrument_ = simulation_of(summary, instrument);
   keep_one_antenna_of_each_kind();
 
-  const bool is_steady = !instrument_.observation.drift && has_round_beams(header, instrument) &&
-                         std::ranges::all_of(instrument.beams, is_dish);
+  std::set<double> days;
+  for (VisibilitySource* const window : windows) {
+    for_each_row(*window, 0, window->header().rows, [&](const VisibilityRow& row) {
+      if (is_in_time(row, settings)) days.insert(days_between(start, row.time));
+    });
+  }
   const std::int64_t spare_cells = std::max<std::int64_t>(1, cell_limit / (kinds() * kinds()));
-  constexpr double cells_a_day = 24 * 12;
-  const auto wanted_times =
-      is_steady ? 1 : static_cast<std::int64_t>(std::min<double>(days_ * cells_a_day + 1, most_times));
-  times_ = std::min(wanted_times, static_cast<std::int64_t>(std::sqrt(spare_cells)));
-  cut_bands(windows, planes, std::min(most_frequencies, spare_cells / times_));
+  double longest_days = steady_seconds(instrument_, has_round_beams(header, instrument), planes.highest_hz) / 86400;
+  do {
+    group_times(days, longest_days);
+    longest_days *= 2;
+  } while (times() > std::max<std::int64_t>(1, spare_cells / 4));
+  cut_bands(windows, planes, std::min(most_frequencies, spare_cells / times()));
   for (const std::int64_t channel : {std::int64_t{0}, std::ssize(bands_) - 1}) {
     const Simulation simulation = instrument_for(channel);
     check_instrument(simulation, FloatWidth::double_precision);
@@ -83,6 +101,20 @@ void BeamCells::keep_one_antenna_of_each_kind() {
   if (instrument_.pointing_errors) instrument_.pointing_errors->offset_rad = std::move(offsets_rad);
 }
 
+void BeamCells::group_times(const std::set<double>& days, double longest_days) {
+  first_days_.clear();
+  mean_days_.clear();
+  double count = 0;
+  for (const double day : days) {
+    if (first_days_.empty() || day - first_days_.back() >= longest_days) {
+      first_days_.push_back(day);
+      mean_days_.push_back(day);
+      count = 0;
+    }
+    mean_days_.back() += (day - mean_days_.back()) / ++count;
+  }
+}
+
 void BeamCells::cut_bands(const std::vector<VisibilitySource*>& windows, const Planes& planes,
                           std::int64_t most_cells) {
   std::vector<std::set<double>> channels_hz(planes.image_channels());
@@ -109,9 +141,8 @@ void BeamCells::cut_bands(const std::vector<VisibilitySource*>& windows, const P
 }
 
 std::int32_t BeamCells::of_row(const VisibilityRow& row) const {
-  const double fraction = days_ > 0 ? days_between(start_, row.time) / days_ : 0;
-  const auto time =
-      std::clamp<std::int64_t>(static_cast<std::int64_t>(fraction * static_cast<double>(times_)), 0, times_ - 1);
+  const std::int64_t time =
+      std::ranges::upper_bound(first_days_, days_between(start_, row.time)) - first_days_.begin() - 1;
   const auto [first, second] = std::minmax(kind_of_antenna_.at(row.antenna1), kind_of_antenna_.at(row.antenna2));
   return static_cast<std::int32_t>(((time * kinds() + first) * kinds() + second) * frequencies_);
 }
@@ -123,7 +154,7 @@ std::int32_t BeamCells::of_frequency(std::int64_t image_channel, double hz) cons
 }
 
 JulianDate BeamCells::middle_of(std::int64_t time) const {
-  const double days = start_.fraction + days_ * (static_cast<double>(time) + 0.5) / static_cast<double>(times_);
+  const double days = start_.fraction + mean_days_[time];
   return {start_.day + std::floor(days), days - std::floor(days)};
 }
 

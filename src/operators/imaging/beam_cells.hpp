@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <vector>
 
 #include "fringekit/model/image_settings.hpp"
@@ -12,15 +13,15 @@ namespace fringekit::detail {
 /// (time, kind of the first antenna, kind of the second, frequency), and there is a set for each channel of the image.
 class BeamCells {
  public:
-  /// The samples lie between `start` and `end`. Throws InputError if the windows do not have the same antennas and
-  /// pointing, or if the instrument does not suit them.
-  BeamCells(const std::vector<VisibilitySource*>& windows, const SkyPredictionSettings& instrument,
-            const Planes& planes, const JulianDate& start, const JulianDate& end);
+  /// Reads the rows for their times. Throws InputError if the windows do not have the same antennas and pointing, or if
+  /// the settings' instrument does not suit them.
+  BeamCells(const std::vector<VisibilitySource*>& windows, const ImageSettings& settings, const Planes& planes,
+            const JulianDate& start);
 
-  std::int64_t times() const { return times_; }
+  std::int64_t times() const { return std::ssize(mean_days_); }
   std::int64_t kinds() const { return std::ssize(instrument_.telescope.antennas); }
   std::int64_t frequencies() const { return frequencies_; }
-  std::int64_t count() const { return times_ * kinds() * kinds() * frequencies_; }
+  std::int64_t count() const { return times() * kinds() * kinds() * frequencies_; }
 
   /// A sample's cell is the sum of these two.
   std::int32_t of_row(const VisibilityRow& row) const;
@@ -38,13 +39,14 @@ class BeamCells {
   };
 
   void keep_one_antenna_of_each_kind();
+  void group_times(const std::set<double>& days, double longest_days);
   void cut_bands(const std::vector<VisibilitySource*>& windows, const Planes& planes, std::int64_t most_cells);
 
   Simulation instrument_;
   std::vector<std::int32_t> kind_of_antenna_;
   JulianDate start_;
-  double days_ = 0;
-  std::int64_t times_ = 1;
+  std::vector<double> first_days_;  // These two are of each cell's integrations, counted from `start_`.
+  std::vector<double> mean_days_;
   std::int64_t frequencies_ = 1;
   std::vector<Band> bands_;
 };

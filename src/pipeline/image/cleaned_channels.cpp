@@ -49,16 +49,19 @@ class CleanedChannels final : public ChannelMaker {
     const Index pixels = job.settings.size * job.settings.size;
     const Index images = 2 * job.planes.subbands() + ResidualImager<Real>::psf_parts + 4 + 1;
     const std::optional<ImageModel>& mask = job.settings.mask;
-    return {mask ? pixels + mask->grid.width * mask->grid.height * Index{sizeof(double)} : 0,
+    const Index for_mask = mask ? pixels + mask->grid.width * mask->grid.height * Index{sizeof(double)} : 0;
+    // The host keeps each pixel that has a component, and two more copies for a list of sources. Few pixels have one.
+    const Index component = (112 + 8 * job.planes.subbands()) * (job.settings.sources ? 5 : 1);
+    return {for_mask + std::min(job.settings.clean->iterations, pixels / 8) * component,
             images * pixels * Index{sizeof(Real)} + (mask ? pixels : 0) +
                 ResidualImager<Real>::bytes(job, shapes.imager.samples, shapes.batch.uvw_rows) +
                 Cleaner<Real>::scratch_bytes(clean_shape(job), *job.settings.clean)};
   }
 
   bool make(Index channel) override {
-    if (channel == shop_.size.first_plane) is_interrupted_ = false;
     channel_ = channel;
-    if (is_interrupted_) {
+    const std::function<bool()>& should_stop = job_.settings.clean->should_stop;
+    if (channel > shop_.size.first_plane && team_.maximum(should_stop && should_stop() ? 1 : 0) > 0) {
       record_for_all_stokes(CleanStop::interrupted);
       shop_.writer.write_blank(channel);
       return true;
@@ -68,10 +71,12 @@ class CleanedChannels final : public ChannelMaker {
       record_for_all_stokes(CleanStop::no_data);
       return false;
     }
+    // The whole run is then made again in double precision.
+    if (std::is_same_v<Real, float> && team_.maximum(shop_.tally.extreme_planes + shop_.tally.read.infinite) > 0)
+      return true;
     shop_.writer.divide_by(shop_.feed.average_beam(channel), channel);
     for (Index stokes = 0; stokes < std::ssize(job_.settings.stokes); ++stokes) {
       const CleanState state = run_major_cycles(stokes);
-      is_interrupted_ = is_interrupted_ || state.stop == CleanStop::interrupted;
       if (!leads()) continue;
       outcome_of(stokes) = state;
       write_images(stokes);
@@ -234,7 +239,6 @@ class CleanedChannels final : public ChannelMaker {
   const ModelPlane* mask_plane_ = nullptr;
   std::vector<CleanState> outcomes_;  // (Stokes, channel).
   std::optional<Sky> sources_;
-  bool is_interrupted_ = false;
 
   // The channel in hand.
   Index channel_ = 0;

@@ -89,7 +89,7 @@ void require_consistent(const ImageSettings& settings, const Planes& planes) {
   require(!settings.w_projection, "W-projection is not accurate enough for CLEAN; leave it out");
   require(!settings.mask || !settings.mask->planes.empty(), "the mask has no plane");
   const int terms = settings.clean->spectral_terms;
-  require(terms <= settings.subbands, terms, " spectral terms need as many sub-bands or more, but there are ",
+  require(terms <= settings.subbands, terms, " spectral terms need as many sub-bands or more, but --subbands is ",
           settings.subbands);
   if (!settings.sources) return;
   require(planes.image_channels() == 1, "a list of sources cannot hold a cube; use sub-bands, or the model image");
@@ -201,7 +201,7 @@ ImageJob::ImageJob(const std::vector<VisibilitySource*>& all_windows, const Imag
   if (settings.size == 0) settings.size = propose_size(*this);
   require(!settings.clean || survey.max_uv > 0,
           "nothing to image: no baseline with a length above 0 lies on the uv grid and in the uv range");
-  if (settings.instrument) beam_cells.emplace(windows, *settings.instrument, planes, survey.start, survey.end);
+  if (settings.instrument) beam_cells.emplace(windows, settings, planes, survey.start);
   ranks_take_planes = is_faster_by_planes(*this);
 }
 

@@ -52,7 +52,6 @@ class TimeSpan {
 
   JulianDate start() const { return date(first_); }
   JulianDate middle() const { return date((first_ + last_) / 2); }
-  JulianDate end() const { return date(last_); }
 
  private:
   JulianDate date(double days) const { return {day_ + std::floor(days), days - std::floor(days)}; }
@@ -131,7 +130,6 @@ Survey survey_rows(const std::vector<VisibilitySource*>& windows, const std::vec
   span.include_those_of(ranks);
   survey.start = span.start();
   survey.middle = span.middle();
-  survey.end = span.end();
   return survey;
 }
 

@@ -14,7 +14,6 @@ struct Survey {
   Direction centre;  ///< For a drift scan, the zenith at `middle`.
   JulianDate start;
   JulianDate middle;
-  JulianDate end;
   bool has_baselines = false;
   double max_uv = 0;  ///< In wavelengths.
   double max_w = 0;

@@ -75,7 +75,7 @@ double mean_over_planes(const ImageModel& image, double (*of_pixel)(double)) {
   return sum / static_cast<double>(image.planes.size());
 }
 
-/// The error is that of the model's total flux.
+/// The error is that of the model's total flux, in the mean over the band.
 void clean(benchmark::State& state, const Input& input, const ImageSize& size, bool multiscale) {
   const ScratchFolder folder;
   Command command{fringekit_program(), "image", input.visibilities, "--clean", "--robust", "0", "--subbands", "4"};
@@ -95,7 +95,11 @@ void clean(benchmark::State& state, const Input& input, const ImageSize& size, b
   }
   double sky_jy = 0;
   const Simulation simulation = field_simulation(input.size, false);
-  for (const Source& source : simulation.sky.sources) sky_jy += source.stokes_jy[0];
+  const Observation& band = simulation.observation;
+  for (int channel = 0; channel < input.size.channels; ++channel) {
+    const double hz = band.first_frequency_hz + channel * band.channel_width_hz;
+    for (const Source& source : simulation.sky.sources) sky_jy += flux_at(source, hz)[0] / input.size.channels;
+  }
   const double model_jy = mean_over_planes(open_image_model({path_of("model")}), [](double jy) { return jy; });
   const double squares = mean_over_planes(open_image_mask(path_of("residual")), [](double jy) { return jy * jy; });
   state.counters["model_jy"] = model_jy;

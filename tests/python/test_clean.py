@@ -232,12 +232,19 @@ def test_a_run_that_diverges_fails(fringekit):
     assert "it diverged" in " ".join(header(fringekit)["HISTORY"])
 
 
+def heed_interrupts():
+    """A shell starts its background jobs with SIGINT ignored, and the program leaves it so."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def test_an_interrupt_writes_what_has_been_reached(fringekit):
     observe(fringekit, [*POINTS, BLOB])
     path = fringekit.simulate()
     flags = ["--threshold", 0, "--niter", "1e12", "--mgain", 0.3, "--nmiter", 1000, "--model", "model.fits"]
     command = map(str, [fringekit.path, "image", path, *SIZED, "--clean", "--output", "sky.fits", *flags])
-    with subprocess.Popen(command, cwd=fringekit.folder, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, cwd=fringekit.folder, stderr=subprocess.PIPE, text=True, preexec_fn=heed_interrupts
+    ) as process:
         next(line for line in process.stderr if "major cycle 8:" in line)
         process.send_signal(signal.SIGINT)
         assert "it was interrupted" in process.stderr.read()

@@ -193,7 +193,7 @@ def kill_part_way(fringekit, arguments, path, delay_s):
 @pytest.mark.parametrize("name", ["vis.ms", "vis.uvh5"])
 def test_a_killed_subtraction_is_marked_and_resumed_once(fringekit, name):
     fringekit.configure(
-        many_sources(60), observation=dict(times=300, integration_s=8.0, channels=64, channel_width_hz=1e6)
+        many_sources(600), observation=dict(times=300, integration_s=8.0, channels=64, channel_width_hz=1e6)
     )
     path = sets.simulate(fringekit, name=name)
     whole = fringekit.folder / f"whole{path.suffix}"

@@ -66,7 +66,7 @@ def test_ranks_share_the_cores_of_their_node(fringekit, two_cores, ranks, each):
     simulated.configure(fringekit)
     os.sched_setaffinity(0, two_cores)
     try:
-        said = launcher.run(fringekit, ranks, "simulate", "run.toml", "--output", "vis.uvh5")
+        said = launcher.run(fringekit, ranks, "simulate", "run.toml", "--output", "vis.uvh5", with_times=True)
     finally:
         os.sched_setaffinity(0, CORES)
     assert threads_in(said[-1]) == each

@@ -193,6 +193,12 @@ void Overlay::begin_step() {
 }
 
 void Overlay::keep_only_headers() {
+  const auto is_plain = [&](const Patch& patch) {
+    if (patch.kind == H5FD_MEM_SUPER || patch.kind == H5FD_MEM_DRAW || patch.kind == H5FD_MEM_GHEAP) return true;
+    // The heads of free-space managers and of fractal heaps come as this kind too.
+    return patch.kind == H5FD_MEM_OHDR && !patch.bytes.starts_with("FSHD") && !patch.bytes.starts_with("FRHP");
+  };
+  if (end > step_end_ || !std::ranges::all_of(held_, is_plain)) held_.clear();
   std::erase_if(held_, [](const Patch& patch) { return patch.kind != H5FD_MEM_OHDR; });
 }
 

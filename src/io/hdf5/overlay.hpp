@@ -26,7 +26,8 @@ class Overlay {
   /// Comes when it has closed the file again.
   void end_step();
 
-  /// Drops what the step has written so far, but for its changes to the headers of objects.
+  /// Drops what the step has written so far, but for its changes to the headers of objects. If it has changed
+  /// more than those and the texts, the headers may depend on the rest, and so it drops them too.
   void keep_only_headers();
   /// Where the file ended before the first step; 0 before that.
   std::uint64_t first_end() const { return first_end_; }

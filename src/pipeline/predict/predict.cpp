@@ -107,6 +107,7 @@ PredictionSummary predict_model(const ImageModel& model, ModelColumn* column, co
   const std::shared_ptr<SkyPredictor<Real>> degridder = make_image_predictor<Real>(exec, model, tolerance);
   check_predicted_images(model, windows.summaries, settings, tolerance);
   std::vector<WindowTask<Real>> tasks;
+  tasks.reserve(windows.summaries.size());
   for (const RowSummary& window : windows.summaries) tasks.push_back({&window, degridder});
   const auto is_q_or_u = [](const ModelPlane& plane) { return plane.stokes == 1 || plane.stokes == 2; };
   match_frames(column, {}, std::ranges::any_of(model.planes, is_q_or_u), options.ranks, tasks);

@@ -9,6 +9,7 @@
 #include "fringekit/core/error.hpp"
 #include "model/host_limits.hpp"
 #include "pipeline/launch.hpp"
+#include "pipeline/threads.hpp"
 #include "stream/cores.hpp"
 
 namespace fringekit {
@@ -75,11 +76,15 @@ NodeShare node_share() {
 }  // namespace detail
 
 Launch::Launch() {
+  detail::choose_worker_threads();
   if (detail::value_of("FRINGEKIT_INDEPENDENT_TASKS") != 0) return;
   const std::optional<std::string> sign = detail::sign_of_several();
   if (!sign && detail::lone_rank_variable() == nullptr) return;
   detail::launched() = detail::start_mpi();
-  if (detail::launched().count() > 1) detail::agreed_share = detail::agree_on_share();
+  if (detail::launched().count() > 1) {
+    detail::agreed_share = detail::agree_on_share();
+    detail::choose_worker_threads();
+  }
   if (!sign || detail::launched().count() > 1) return;
   detail::launched() = {};
   detail::stop_mpi();

@@ -9,6 +9,7 @@
 
 #include "fringekit/core/types.hpp"
 #include "model/host_limits.hpp"
+#include "model/parallel.hpp"
 #include "pipeline/launch.hpp"
 #include "stream/cores.hpp"
 
@@ -21,11 +22,7 @@ namespace fringekit::detail {
 namespace {
 
 int threads_wanted() {
-  for (const char* name : {"KOKKOS_NUM_THREADS", "OMP_NUM_THREADS"}) {
-    const char* const text = std::getenv(name);
-    const long asked = text != nullptr ? std::strtol(text, nullptr, 10) : 0;
-    if (asked > 0) return static_cast<int>(std::min<long>(asked, most_cores));
-  }
+  if (const int asked = threads_asked_for(); asked > 0) return asked;
   const NodeShare share = node_share();
   // Threads wait for one another, so one more than a container has time for would hold up them all.
   const double cores = std::min(share.cores, cgroup_cores().value_or(most_cores) / share.tasks);
@@ -73,7 +70,13 @@ int host_threads() {
 #endif
 }
 
+void choose_worker_threads() {
+  const std::vector<int> cores = usable_cores();
+  set_worker_threads(std::min(threads_wanted(), static_cast<int>(std::ranges::count(cores, 1))), cores);
+}
+
 void start_kokkos() {
+  choose_worker_threads();
   const int threads = host_threads();
 #ifdef KOKKOS_ENABLE_OPENMP
   // Kokkos cuts its work for this many threads, and would leave out the share of any that OpenMP withheld.

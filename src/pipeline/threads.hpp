@@ -6,7 +6,10 @@ namespace fringekit::detail {
 /// else its share of the cores. Needs no running Kokkos.
 int host_threads();
 
-/// Initialises Kokkos with that many.
+/// Gives `for_each_range` as many threads, on this process's cores, even where Kokkos has none on the host.
+void choose_worker_threads();
+
+/// Initialises Kokkos with `host_threads`.
 void start_kokkos();
 
 }  // namespace fringekit::detail

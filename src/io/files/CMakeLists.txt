@@ -1,2 +1,2 @@
-target_sources(fringekit_io PRIVATE crash_report.cpp destination.cpp disk.cpp outputs.cpp parallel.cpp permissions.cpp
+target_sources(fringekit_io PRIVATE crash_report.cpp destination.cpp disk.cpp outputs.cpp permissions.cpp
                staged_file.cpp)

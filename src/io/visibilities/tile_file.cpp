@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "fringekit/core/error.hpp"
-#include "io/files/parallel.hpp"
+#include "model/parallel.hpp"
 
 namespace fringekit::detail {
 namespace {

@@ -8,13 +8,13 @@
 
 #include "fringekit/core/error.hpp"
 #include "io/files/crash_report.hpp"
-#include "io/files/parallel.hpp"
 #include "io/files/staged_file.hpp"
 #include "io/text/fields.hpp"
 #include "io/visibilities/fingerprint.hpp"
 #include "io/visibilities/headers.hpp"
 #include "io/visibilities/visibility_file.hpp"
 #include "model/compact_source.hpp"
+#include "model/parallel.hpp"
 #include "model/recorded_frame.hpp"
 
 namespace fringekit {

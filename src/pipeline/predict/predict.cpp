@@ -75,9 +75,10 @@ void match_frames(ModelColumn* column, const SkyPredictionSettings& settings, bo
 }
 
 template <class Real>
-PredictionSummary predict_model(const Sky& sky, ModelColumn* column, const SkyPredictionSettings& settings,
+PredictionSummary predict_model(const Sky& given, ModelColumn* column, const SkyPredictionSettings& settings,
                                 const RunOptions& options) {
   const Stopwatch watch;
+  const Sky sky = unpacked(given);
   const Windows windows(column, settings, options.ranks, [&](const std::vector<RowSummary>& summaries) {
     require_same_feed_angles(summaries, settings);
     check_predicted_sky(sky, summaries, settings, largest_number(options.precision));

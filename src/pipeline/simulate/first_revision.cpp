@@ -54,7 +54,7 @@ std::vector<std::complex<double>> compute_start(Simulation simulation, const Run
 std::string fault_of_first_revision(const Simulation& simulation, const RunOptions& options) {
   if (simulation.observation.conventions == Conventions::standard) {
     if (spans_continents(simulation.telescope)) return "gave distant antennas one horizon";
-    if (std::ranges::any_of(simulation.sky.sources, has_polarised_spectrum)) {
+    if (std::ranges::any_of(unpacked(simulation.sky).sources, has_polarised_spectrum)) {
       return "may have read the spectra of polarised sources otherwise";
     }
   }

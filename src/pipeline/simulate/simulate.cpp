@@ -14,7 +14,9 @@ namespace {
 /// Everything that can be refused or warned of, with the cheapest first.
 struct CheckedRun {
   CheckedRun(const Simulation& simulation, Index parts, const RunOptions& options, const OutputCheck& check_outputs)
-      : scene(checked(simulation, parts, options), simulation.sky), header(make_header(simulation, options.precision)) {
+      : sky(unpacked(simulation.sky)),
+        scene(checked(simulation, parts, options), sky),
+        header(make_header(simulation, options.precision)) {
     const Region region("fringekit::simulate::survey_and_plan");
     const Observation& observation = simulation.observation;
     std::vector<Index> rows_of_parts(parts);
@@ -55,6 +57,7 @@ struct CheckedRun {
     return simulation;
   }
 
+  Sky sky;
   Scene scene;
   VisibilityHeader header;
   BlockPlan plan;

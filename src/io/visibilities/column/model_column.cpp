@@ -10,11 +10,11 @@
 
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/column.hpp"
-#include "io/files/parallel.hpp"
 #include "io/visibilities/column/plan.hpp"
 #include "io/visibilities/column/stopped_run.hpp"
 #include "io/visibilities/fingerprint.hpp"
 #include "io/visibilities/headers.hpp"
+#include "model/parallel.hpp"
 #include "model/recorded_frame.hpp"
 
 namespace fringekit {

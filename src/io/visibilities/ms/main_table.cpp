@@ -6,8 +6,8 @@
 #include <map>
 
 #include "fringekit/core/constants.hpp"
-#include "io/files/parallel.hpp"
 #include "io/visibilities/fingerprint.hpp"
+#include "model/parallel.hpp"
 
 namespace fringekit::detail::ms {
 namespace {

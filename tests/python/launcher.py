@@ -1,5 +1,6 @@
 """Runs the program as several ranks of Open MPI, each of which may have a folder of its own."""
 
+import contextlib
 import os
 import shutil
 import subprocess
@@ -22,8 +23,11 @@ def start(fringekit, ranks, *arguments):
     """`ranks` is a count, or a folder for each."""
     if not shutil.which("mpirun"):
         pytest.skip("mpirun is not installed")
+    folders = [fringekit.folder] * ranks if isinstance(ranks, int) else ranks
+    if len(folders) > 1 and not fringekit.has_mpi:
+        pytest.skip("the program was built without MPI")
     command = ["mpirun", "--oversubscribe", "--bind-to", "none"]
-    for folder in [fringekit.folder] * ranks if isinstance(ranks, int) else ranks:
+    for folder in folders:
         command += ["-n", 1, "-wdir", folder, fringekit.path, *arguments, ":"]
     return subprocess.Popen(
         list(map(str, command[:-1])),
@@ -41,8 +45,6 @@ def finish(process, status=0, with_times=False):
             said = process.communicate(timeout=TIMEOUT_S)[1]
         finally:
             process.terminate()
-    if "FRINGEKIT_MPI" in said:
-        pytest.skip("the program was built without MPI")
     assert status in (None, process.returncode), said
     own = [line for line in said.splitlines() if line.startswith("fringekit: ") and not line.endswith(("%", " left"))]
     return [line for line in own if with_times or not line.startswith("fringekit: took ")]
@@ -54,4 +56,13 @@ def run(fringekit, ranks, *arguments, status=0, with_times=False):
 
 def rank_ids(process):
     """The process ids of the launcher's children, oldest first."""
-    return list(map(int, Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()))
+    children = []
+    # Not every kernel lists a process's children, but all give its parent.
+    for folder in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):  # The process has ended.
+            # These fields follow the name, which may hold any character.
+            fields = (folder / "stat").read_bytes().rpartition(b")")[2].split()
+            if fields and int(fields[1]) == process.pid:
+                start_time = int(fields[19])
+                children.append((start_time, int(folder.name)))
+    return [child for _, child in sorted(children)]

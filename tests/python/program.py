@@ -1,6 +1,8 @@
 """Writes the program's inputs, runs it, and reads its outputs with pyuvdata and astropy."""
 
+import functools
 import json
+import re
 import subprocess
 from dataclasses import dataclass
 
@@ -16,6 +18,7 @@ from pyuvdata import UVData
 START = Time("2019-03-01T20:00:00")
 CENTRE = SkyCoord(150, -45, unit="deg")
 FIRST_HZ = 1e9
+KIB, MIB = 2**10, 2**20
 
 
 @dataclass
@@ -58,16 +61,41 @@ class Image:
         return x, y
 
 
+@functools.cache
+def version_text(path):
+    return subprocess.check_output([path, "--version"], text=True)
+
+
 class Program:
     def __init__(self, path, folder):
         self.path = path
         self.folder = folder
 
+    @property
+    def on_gpu(self):
+        return not re.search(r"back end (Serial|OpenMP|Threads)\b", version_text(self.path))
+
+    @property
+    def has_mpi(self):
+        return "no MPI" not in version_text(self.path)
+
     def run(self, *arguments, status=0):
+        """A status of None stands for any."""
         command = [self.path, *map(str, arguments)]
         result = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, timeout=600)
-        assert result.returncode == status, result.stderr
+        assert status in (None, result.returncode), result.stderr
         return result
+
+    def least_memory(self, *command):
+        """The --max-memory, in bytes, that the command asks for when it is refused for having too little.
+
+        A GPU needs more than a CPU, so a test that wants small blocks adds the room for its rows to this. It is exact
+        for simulate. Predict and image round it up to whole MiB, which leaves up to 1 MiB of room already.
+        """
+        refusal = self.run(*command, "--max-memory", 1, status=2).stderr
+        needed = re.search(r" needs? (\d+) (B|MiB)", refusal)
+        assert needed, refusal
+        return int(needed[1]) * (MIB if needed[2] == "MiB" else 1)
 
     def configure(self, sources, layout=None, centre=CENTRE, **changes):
         """Writes run.toml and its files. Each of `changes` is a table whose keys are added or replaced."""

@@ -55,8 +55,7 @@ def history(path):
 
 def least_memory(fringekit, *flags):
     """The limit below which a run is refused."""
-    refusal = fringekit.run("simulate", "run.toml", "--dry-run", "--max-memory", 1, *flags, status=2).stderr
-    return int(refusal.split(" need ")[1].split(" B;")[0])
+    return fringekit.least_memory("simulate", "run.toml", "--dry-run", *flags)
 
 
 def blocks_in_journal(output):

@@ -12,7 +12,7 @@ from casacore import tables
 
 import direct_sum
 import sets
-from program import CENTRE, FIRST_HZ, Source, offset, read_strictly, scattered
+from program import CENTRE, FIRST_HZ, MIB, Source, offset, read_strictly, scattered
 
 FIELD = [Source(offset(0.1, -0.05), (2, 0.5, -0.4, 0.3)), Source(offset(-0.03, 0.02), (1, 0, 0.1, 0), -1, (40, 10, 30))]
 IMAGE = ["--size", 32, "--scale", "5arcsec", "--output", "sky.fits", "--overwrite"]
@@ -216,7 +216,9 @@ def test_a_set_ten_times_larger_needs_no_more_memory(fringekit):
     def peak_kib(times):
         observation = dict(times=times, integration_s=4.0, channels=16, channel_width_hz=1e6)
         fringekit.configure(FIELD[:1], layout=scattered(32, 1500), observation=observation)
-        command = [fringekit.path, "predict", sets.simulate(fringekit), "--sky", "sky.txt", "--max-memory", "16MiB"]
+        arguments = "predict", sets.simulate(fringekit), "--sky", "sky.txt"
+        # This has room for a fifth of the smaller set's rows.
+        command = [fringekit.path, *arguments, "--max-memory", str(fringekit.least_memory(*arguments) + 14 * MIB)]
         # A child of this large process would count its parent's memory as its own.
         measure = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
         result = subprocess.run([sys.executable, "-c", measure, *command], cwd=fringekit.folder, capture_output=True)

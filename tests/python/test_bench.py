@@ -271,14 +271,19 @@ def test_the_slurm_script_runs_a_rank_for_each_task(bench, tmp_path, lost):
     job = dict(PATH=f"{tmp_path / 'bin'}:{os.environ['PATH']}", SLURM_JOB_ID="7", SLURM_NTASKS="2")
     command = ["bash", SCRIPT, "a job", "--size", "quick", *map(str, ONE_CASE)]
     result = subprocess.run(command, cwd=tmp_path, env=os.environ | job, capture_output=True, text=True, timeout=300)
-    assert result.returncode == int(lost), result.stderr
-    assert [row["name"] for row in bench.results("a job/node0-rank0")["benchmarks"]] == ["quick/beam_cube/f32"]
-    assert ("NO RESULTS from 1 of the 2" if lost else "| node1-rank1 |") in (tmp_path / "a job/cards.md").read_text()
+    first, account = bench.results("a job/node0-rank0"), (tmp_path / "a job/cards.md").read_text()
+    assert [row["name"] for row in first["benchmarks"]] == ["quick/beam_cube/f32"]
+    assert ("NO RESULTS from 1 of the 2" if lost else "| node1-rank1 |") in account
+    # This srun gives both ranks the same GPU, if there is one, and the job must report that as a fault.
+    shared = not lost and "device_uuid" in first["machine"]
+    assert ("SHARED: node0-rank0 and node1-rank1" in account) == shared
+    faults = [line for line in account.splitlines() if line.startswith("- ")]
+    assert len(faults) == result.returncode == int(lost or shared), account + result.stderr
 
 
 @pytest.fixture
 def with_mpi(fringekit):
-    if "no MPI" in fringekit.run("--version").stdout:
+    if not fringekit.has_mpi:
         pytest.skip("the program was built without MPI")
 
 

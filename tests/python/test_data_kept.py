@@ -14,7 +14,7 @@ import pytest
 from casacore import tables
 
 import sets
-from program import CENTRE, Source, scattered
+from program import CENTRE, KIB, Source, scattered
 from test_interrupted import by_h5py
 from test_predict import samples
 
@@ -34,6 +34,8 @@ class Observation:
         for sky, flux in FLUX.items():
             (fringekit.folder / f"{sky}.txt").write_text(f"{CENTRE.ra.deg} {CENTRE.dec.deg} {flux}\n")
         self.path = sets.simulate(fringekit, name=name)
+        # A row takes 13 KiB, so this limit cuts the 264 rows into four blocks or more.
+        self.small_memory = "--max-memory", str(fringekit.least_memory("predict", name, "--sky", "a.txt") + 200 * KIB)
 
     def predict(self, sky, *flags, status=0):
         return self.fringekit.run("predict", self.path, "--sky", f"{sky}.txt", *flags, status=status).stderr
@@ -47,7 +49,7 @@ class Observation:
         (shutil.copytree if self.path.is_dir() else shutil.copy)(self.path, copy)
 
         def run(path, **setting):
-            command = [self.fringekit.path, "predict", path, "--sky", f"{sky}.txt", "--max-memory", "1200kiB", *flags]
+            command = [self.fringekit.path, "predict", path, "--sky", f"{sky}.txt", *self.small_memory, *flags]
             environment = os.environ | {"LD_PRELOAD": str(self.interrupter)} | setting
             return subprocess.run(command, cwd=self.path.parent, env=environment, capture_output=True, text=True)
 
@@ -57,13 +59,15 @@ class Observation:
         assert run(self.path, KILL_AT=str(int(int(whole.stdout) * share))).returncode == -9
 
     def system_calls(self, sky, *flags):
-        """The lines that strace gives for a run's writes and syncs."""
+        """The lines that strace gives for a run's writes and syncs of files, in small blocks."""
         if not shutil.which("strace"):
             pytest.skip("strace is not installed")
         trace = ["strace", "-fy", "-s", "20", "-o", "trace", "-e", "trace=pwrite64,write,fsync,fdatasync"]
-        command = [*trace, self.fringekit.path, "predict", self.path, "--sky", f"{sky}.txt", *flags]
+        command = [*trace, self.fringekit.path, "predict", self.path, "--sky", f"{sky}.txt", *self.small_memory, *flags]
         subprocess.run(command, cwd=self.fringekit.folder, check=True)
-        return [call for call in (self.fringekit.folder / "trace").read_text().splitlines() if "(" in call]
+        calls = (self.fringekit.folder / "trace").read_text().splitlines()
+        # A GPU's driver writes to descriptors of its own at any moment.
+        return [call for call in calls if f"<{self.fringekit.folder}" in call]
 
     def fluxes(self, column="DATA"):
         """The different values of XX, in the order of the rows."""
@@ -376,7 +380,7 @@ def journal_titles(calls):
 @pytest.mark.parametrize("name", FORMATS)
 def test_replaced_values_wait_for_the_disk_at_the_start_and_the_end(observe, name):
     vis = observe(name)
-    calls = vis.system_calls("a", "--column", "DATA", "--overwrite", "--max-memory", "1200kiB")
+    calls = vis.system_calls("a", "--column", "DATA", "--overwrite")
     first, second, *_, last = journal_titles(calls)
     assert not any("sync(" in call for call in calls[second:last])
     assert ("sync(" in calls[first + 1], "sync(" in calls[last + 1]) == (True, True)
@@ -386,7 +390,7 @@ def test_replaced_values_wait_for_the_disk_at_the_start_and_the_end(observe, nam
 @pytest.mark.parametrize("name", FORMATS)
 def test_a_new_model_does_not_wait_for_the_disk_and_is_mended_after_a_power_cut(observe, name):
     vis = observe(name)
-    calls = vis.system_calls("a", "--max-memory", "1200kiB")
+    calls = vis.system_calls("a")
     syncs = [call for call in calls[journal_titles(calls)[0] :] if "sync(" in call]
     assert not [call for call in syncs if re.search(r"_TSM|journal|uvh5", call)]
     values = samples(vis.path, "MODEL_DATA")
@@ -399,7 +403,7 @@ def test_a_new_model_does_not_wait_for_the_disk_and_is_mended_after_a_power_cut(
 @pytest.mark.parametrize("name", FORMATS)
 def test_a_journal_is_on_the_disk_before_its_rows_change(observe, name):
     vis = observe(name)
-    calls = vis.system_calls("a", *SUBTRACT, "--max-memory", "1200kiB")
+    calls = vis.system_calls("a", *SUBTRACT)
     titles = journal_titles(calls)
     assert len(titles) > 2
     for k in titles[1:]:

@@ -1,5 +1,6 @@
 """A makesourcedb list gives the visibilities that DP3 predicts from it."""
 
+import importlib.util
 import os
 import subprocess
 import sys
@@ -36,6 +37,8 @@ ROWS = [
 
 @pytest.fixture
 def model_of_dp3(fringekit):
+    if not importlib.util.find_spec("dp3"):
+        pytest.skip("dp3 is not installed")
     fringekit.configure([Source(CENTRE)], observation=dict(times=2, channel_width_hz=1e8))
     rows = [f"s{k}, {row}" for k, row in enumerate(ROWS)]
     (fringekit.folder / "sky.txt").write_text("\n".join([FORMAT, ", POINT, p, 10:00:00, -45.00.00, 7", *rows, ""]))

@@ -13,13 +13,14 @@ from astropy.coordinates import SkyCoord
 
 import direct_sum
 import sets
-from program import CENTRE, FIRST_HZ, Source, offset, read_strictly
+from program import CENTRE, FIRST_HZ, MIB, Source, offset, read_strictly
 
 FIELD = [
     Source(offset(0.1, -0.05), (2, 0.5, -0.4, 0.3)),
     Source(offset(-0.12, 0.13), (1, 0, 0.1, 0), -1, (40, 10, 30)),
     Source(offset(0.7, 0.9), (-0.5, 0, 0, 0), 0.7),
 ]
+SPECTRUM_BYTES = 128  # Of the memory limit, for each channel of each sampled spectrum that is tabulated at once.
 SMEARED = dict(smearing=True, integration_s=20.0, channel_width_hz=1e6)
 
 
@@ -148,10 +149,12 @@ def test_a_stations_east_dipole_is_the_x_of_a_file_with_x_east_and_y_north(fring
 def test_sampled_spectra_in_little_memory(fringekit):
     fringekit.configure(FIELD, observation=dict(channels=600, channel_width_hz=1e5, times=1))
     random = np.random.default_rng(4)
-    rows = [f"{ra} {dec} 1 0.3 0.2 0.1 1e9 -0.7 {rm}" for ra, dec, rm in random.normal([150, -45, 0], 1, (300, 3))]
+    rows = [f"{ra} {dec} 1 0.3 0.2 0.1 1e9 -0.7 {rm}" for ra, dec, rm in random.normal([150, -45, 0], 1, (400, 3))]
     (fringekit.folder / "sky.txt").write_text("\n".join(rows))
     path = sets.simulate(fringekit)
-    for limit in ["1GiB", "4MiB"]:
+    little = fringekit.least_memory("predict", path, "--sky", "sky.txt") + 2 * MIB
+    assert little < len(rows) * 600 * SPECTRUM_BYTES, "the spectra must be tabulated in pieces"
+    for limit in ["1GiB", little]:
         fringekit.run("predict", path, "--sky", "sky.txt", "--max-memory", limit)
         assert error(samples(path, "MODEL_DATA"), samples(path, "DATA")) < 1e-5
 
@@ -198,7 +201,9 @@ def test_a_killed_subtraction_is_marked_and_resumed_once(fringekit, name):
     path = sets.simulate(fringekit, name=name)
     whole = fringekit.folder / f"whole{path.suffix}"
     (shutil.copytree if path.is_dir() else shutil.copy)(path, whole)
-    flags = ["--sky", "sky.txt", "--column", "DATA", "--mode", "subtract", "--max-memory", "24MiB"]
+    flags = ["--sky", "sky.txt", "--column", "DATA", "--mode", "subtract"]
+    # Some 60 blocks make even a GPU's run long enough to be caught.
+    flags += ["--max-memory", str(fringekit.least_memory("predict", whole, *flags) + 4 * MIB)]
     fringekit.run("predict", whole, *flags)
 
     assert kill_part_way(fringekit, ["predict", name, *flags], path, 0)

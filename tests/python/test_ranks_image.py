@@ -12,7 +12,7 @@ from astropy.io import fits
 
 import launcher
 import sets
-from program import Source, offset, read_strictly, scattered
+from program import MIB, Source, offset, read_strictly, scattered
 from test_image import correlation, ducc_image, imaging_weights, l2_error
 
 FIELD = [Source(offset(0.02, -0.01), (2, 0.5, -0.4, 0.3)), Source(offset(-0.01, 0.015), (1, 0, 0, 0), -1)]
@@ -54,7 +54,7 @@ def with_gaps(path):
     "flags",
     [
         "--size 64",
-        "--size 32 --scale 15arcsec --weight uniform --stokes IQUV --cube --max-memory 5MiB",
+        "--size 32 --scale 15arcsec --weight uniform --stokes IQUV --cube --max-memory",
         "--size 128 --scale 5arcsec --robust -0.5 --stokes IV --cube",
         "--size 64 --scale 9arcsec --robust 0 --w-projection --stokes QU",
         "--size 128 --scale 5arcsec --w-projection --channels-per-plane 2",
@@ -63,10 +63,13 @@ def with_gaps(path):
 def test_any_number_of_ranks_gives_one_ranks_image_counts_and_warnings(fringekit, flags):
     fringekit.configure(FIELD, observation=dict(channels=5, times=60, integration_s=60.0))
     path = with_gaps(fringekit.simulate())
-    numbers, words = image(fringekit, 1, path, *flags.split())
+    flags = flags.split()
+    if flags[-1] == "--max-memory":  # The limit depends on the back end.
+        flags.append(fringekit.least_memory("image", path, *flags[:-1], *OUTPUTS) + 2 * MIB)
+    numbers, words = image(fringekit, 1, path, *flags)
     assert any("2 unflagged samples were left out" in line for line in words[1])
     for ranks in 2, 3:
-        shared = image(fringekit, ranks, path, *flags.split())
+        shared = image(fringekit, ranks, path, *flags)
         assert_agree(shared[0], numbers)
         assert shared[1] == words
 
@@ -75,9 +78,8 @@ def test_ranks_that_stream_their_blocks_count_each_others_weights(fringekit):
     fringekit.configure(FIELD, observation=dict(channels=16, channel_width_hz=1e6, times=90, integration_s=60.0))
     data = read_strictly(fringekit.simulate("--precision", "double"))
     flags = ["image", "vis.uvh5", "--size", 64, "--scale", "5arcsec", "--robust", 0]
-    flags += ["--precision", "double", "--tolerance", "1e-10", *OUTPUTS, "--max-memory"]
-    least = re.search(r"needs (\d+ MiB)", fringekit.run(*flags, "1MiB", status=2).stderr)[1]
-    launcher.run(fringekit, 3, *flags, least)
+    flags += ["--precision", "double", "--tolerance", "1e-10", *OUTPUTS]
+    launcher.run(fringekit, 3, *flags, "--max-memory", fringekit.least_memory(*flags))
     pixel_rad = np.radians(5 / 3600)
     stokes_i = (correlation(data, "nn") + correlation(data, "ee")) / 2
     expected = ducc_image(data, stokes_i, imaging_weights(data, 64 * pixel_rad, 0), 64, pixel_rad)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import signal
 import time
@@ -13,8 +12,8 @@ import pytest
 
 import launcher
 import sets
-from program import FIRST_HZ, offset, scattered
-from test_predict import CASES, FIELD, error, many_sources, samples, wait_for_blocks, write_beams
+from program import FIRST_HZ, KIB, offset, scattered
+from test_predict import CASES, FIELD, SPECTRUM_BYTES, error, many_sources, samples, wait_for_blocks, write_beams
 from test_wsclean import model_cube
 
 
@@ -24,6 +23,15 @@ def predicted(fringekit, ranks, path, *flags):
     said = launcher.run(fringekit, ranks, "predict", path, "--field", "all", *flags)
     rows = sets.cells(path, "MODEL_DATA") if path.is_dir() else samples(path, "MODEL_DATA")
     return np.concatenate([np.ravel(row) for row in rows]), said
+
+
+def tightest_memory(fringekit, *command):
+    """Runs the command several times, to find a limit that is within 8 KiB of being refused."""
+    enough = fringekit.least_memory(*command)
+    for step_kib in [512, 256, 128, 64, 32, 16, 8]:
+        if fringekit.run(*command, "--max-memory", enough - step_kib * KIB, status=None).returncode == 0:
+            enough -= step_kib * KIB
+    return enough
 
 
 def test_every_field_and_window_has_the_same_bits_on_any_ranks_and_in_any_memory(fringekit):
@@ -36,7 +44,9 @@ def test_every_field_and_window_has_the_same_bits_on_any_ranks_and_in_any_memory
     before = sets.contents(path)
     alone, said = predicted(fringekit, 1, path, "--sky", "sky.txt")
     assert error([alone], expected) < 1e-5
-    for ranks, memory in [(2, "1GiB"), (3, "1100kiB")]:
+    # A row of the widest window takes 3 KiB, so each rank gets several blocks of it.
+    tight = tightest_memory(fringekit, "predict", path, "--field", "all", "--sky", "sky.txt") + 8 * KIB
+    for ranks, memory in [(2, "1GiB"), (3, tight)]:
         shared, shared_said = predicted(fringekit, ranks, path, "--sky", "sky.txt", "--max-memory", memory)
         np.testing.assert_array_equal(shared, alone)
         assert shared_said == said
@@ -53,12 +63,14 @@ def test_beams_and_drift_scans_have_the_same_bits_on_any_ranks(fringekit, case):
 
 
 def test_tabulated_spectra_have_the_same_bits_in_pieces(fringekit):
-    fringekit.configure(FIELD, layout=scattered(4, 500), observation=dict(channels=20, channel_width_hz=1e6))
+    fringekit.configure(FIELD, layout=scattered(4, 500), observation=dict(channels=200, channel_width_hz=1e5))
     path = fringekit.simulate()
     places = np.random.default_rng(4).normal([150, -45, 0], 1, (2500, 3))
     (fringekit.folder / "sky.txt").write_text("".join(f"{a} {d} 1 0.3 0.2 0.1 1e9 -0.7 {rm}\n" for a, d, rm in places))
     whole = predicted(fringekit, 1, path, "--sky", "sky.txt")[0]
-    np.testing.assert_array_equal(predicted(fringekit, 2, path, "--sky", "sky.txt", "--max-memory", "4MiB")[0], whole)
+    # The bits are promised for pieces of 1,024 spectra or more. With this many channels, that limit suits a GPU too.
+    limit = 1100 * 200 * SPECTRUM_BYTES
+    np.testing.assert_array_equal(predicted(fringekit, 2, path, "--sky", "sky.txt", "--max-memory", limit)[0], whole)
 
 
 def test_a_model_cube_agrees_to_its_tolerance(fringekit):
@@ -125,9 +137,11 @@ def test_a_stopped_subtraction_is_finished_by_any_number_of_ranks(fringekit, nam
     whole = fringekit.folder / f"whole{path.suffix}"
     (shutil.copytree if path.is_dir() else shutil.copy)(path, whole)
     flags = ["--sky", "sky.txt", "--column", "DATA", "--mode", "subtract"]
+    # A row takes 7 KiB, so this makes some 100 blocks or more.
+    limit = fringekit.least_memory("predict", whole, *flags) + 500 * KIB
     fringekit.run("predict", whole, *flags)
 
-    arguments = ["predict", name, *flags, "--resume", "--max-memory", "1500kiB"]
+    arguments = ["predict", name, *flags, "--resume", "--max-memory", limit]
     (said,) = stop_part_way(fringekit, 2, arguments, signal.SIGTERM, 1, 0)
     assert "stopped by SIGTERM" in said
     assert "--resume" in said
@@ -145,10 +159,8 @@ def test_a_model_that_one_rank_loses_midway_ends_all_and_is_resumed(fringekit):
     model_cube(offset(0.1, 0.2)).writeto(fringekit.folder / "cube.fits")
     shutil.copy(fringekit.folder / "cube.fits", there)
     arguments = ["predict", "vis.uvh5", "--model", "cube.fits", "--mode", "add", "--resume"]
-    least = int(re.search(r"needs (\d+) MiB", fringekit.run(*arguments, "--max-memory", "1kB", status=2).stderr)[1])
-    process = start_part_way(
-        fringekit, [fringekit.folder, there], [*arguments, "--max-memory", f"{least}MiB"], "MODEL_DATA"
-    )
+    least = fringekit.least_memory(*arguments)
+    process = start_part_way(fringekit, [fringekit.folder, there], [*arguments, "--max-memory", least], "MODEL_DATA")
     (there / "cube.fits").unlink()
     (said,) = launcher.finish(process, 2)
     assert "cube.fits" in said

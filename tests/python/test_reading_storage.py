@@ -34,6 +34,18 @@ def pixels(fringekit, path, *flags):
     return fringekit.image(path, *flags, size=32).pixels
 
 
+def assert_same_samples(fringekit, first, second):
+    """Each is a file and the flags that choose from its samples, which are of 1 Jy or less."""
+    # A GPU adds to the grid in no fixed order, so the last bits of its images differ from run to run.
+    if not fringekit.on_gpu:
+        np.testing.assert_array_equal(pixels(fringekit, *first), pixels(fringekit, *second))
+    # Each of these images is within the tolerance of the direct sum. The last bit of one float of 1 Jy, among the few
+    # hundred that are imaged, would move a pixel by 1e-10.
+    tolerance = 1e-12
+    images = [pixels(fringekit, *each, "--precision", "double", "--tolerance", tolerance) for each in (first, second)]
+    np.testing.assert_allclose(*images, atol=2 * tolerance, rtol=0)
+
+
 @pytest.mark.parametrize(
     ("manager", "specification", "kind"),
     [
@@ -55,9 +67,11 @@ def test_a_band_is_read_from_every_storage_manager(fringekit, manager, specifica
             dict(TYPE=manager, NAME="Other", SPEC=specification),
         )
         main.putcol("OTHER", main.getcol("DATA"))
-    expected = pixels(fringekit, path, *BAND)
-    step = specification.get("SCALE", 0)
-    np.testing.assert_allclose(pixels(fringekit, path, *BAND, "--column", "OTHER"), expected, atol=step, rtol=0)
+    data, other = (path, *BAND), (path, *BAND, "--column", "OTHER")
+    if step := specification.get("SCALE"):
+        np.testing.assert_allclose(pixels(fringekit, *other), pixels(fringekit, *data), atol=step, rtol=0)
+    else:
+        assert_same_samples(fringekit, other, data)
 
 
 SAMPLED = dict(DATA="complex", FLAG="boolean", WEIGHT_SPECTRUM="float")
@@ -164,7 +178,7 @@ def test_a_set_whose_columns_share_one_file(fringekit, storage):
     subprocess.run(copy, cwd=fringekit.folder, env=environment, capture_output=True, check=False)
     if not list(fringekit.folder.glob("one.ms/table.mf*")):
         pytest.skip(f"this casacore cannot write {storage}")
-    np.testing.assert_array_equal(pixels(fringekit, "one.ms", *BAND), pixels(fringekit, path, *BAND))
+    assert_same_samples(fringekit, ("one.ms", *BAND), (path, *BAND))
 
 
 def test_a_band_of_selected_and_joined_sets(fringekit):
@@ -233,7 +247,7 @@ def test_one_window_of_a_uvh5_file_is_chosen(fringekit):
     data = UVData.from_file(path)
     data.Nspws, data.spw_array, data.flex_spw_id_array = 2, np.array([0, 7]), np.repeat([0, 7], [2, 4])
     data.write_uvh5(path, clobber=True)
-    np.testing.assert_array_equal(pixels(fringekit, path, "--window", 7), pixels(fringekit, path, "--band", "1.03GHz:"))
+    assert_same_samples(fringekit, (path, "--window", 7), (path, "--band", "1.03GHz:"))
     fringekit.run("predict", path, "--sky", "sky.txt", "--window", 7)
     with h5py.File(path) as file:
         np.testing.assert_allclose(file["Data/MODEL_DATA"][:, 2:], data.data_array[:, 2:], atol=1e-5)

@@ -47,7 +47,7 @@ def test_runs_killed_at_random_moments_end_as_an_unbroken_one(fringekit, ending)
         process = launcher.start(fringekit, ranks, *arguments) if ranks > 1 else start_alone(fringekit, *arguments)
         wait_for_blocks(process, output, before + chance.randrange(ranks > 1, 5))
         time.sleep(chance.uniform(0, 0.01))
-        with contextlib.suppress(ProcessLookupError, FileNotFoundError):
+        with contextlib.suppress(ProcessLookupError):
             for victim in launcher.rank_ids(process) if ranks > 1 else [process.pid]:
                 os.kill(victim, signal.SIGKILL)
         launcher.finish(process, status=None)

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from casacore import tables
 
+import direct_sum
 import sets
-from program import Source, offset, read_strictly
+from program import CENTRE, FIRST_HZ, Source, offset, read_strictly
 
 POLARISED = Source(offset(61 * 5 / 3600, -40 * 5 / 3600), (2, 0.5, -0.4, 0.3))
 
@@ -74,6 +75,8 @@ def test_weights_and_flags_come_from_wherever_a_row_has_them(fringekit):
 def test_a_uvh5_file_whose_windows_have_their_own_polarisation(fringekit):
     fringekit.configure([POLARISED])
     data = read_strictly(fringekit.simulate())
+    # With the exact sum for data, what is left is the error of predict alone.
+    data.data_array[:] = direct_sum.predict(data, [POLARISED], CENTRE, FIRST_HZ)
     data.convert_to_flex_pol()
     data.write_uvh5(fringekit.folder / "peer.uvh5")
     fringekit.run("predict", "peer.uvh5", "--sky", "sky.txt", "--column", "DATA", "--mode", "subtract")

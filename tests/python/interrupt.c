@@ -1,14 +1,17 @@
 // Preloaded into the program, this numbers the calls that change files, and ends it before the one that KILL_AT names.
 // A write that spans pages counts twice, since a kill can also fall between them.
 // With FULL_AT instead, the disk is full from that call on. With neither, the count is printed at the end.
+// Only files under the working folder count, since a GPU's driver writes to others at any moment.
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -17,6 +20,17 @@
 static atomic_long calls;
 
 static int reached(const char* name, long call) { return getenv(name) && call >= atol(getenv(name)); }
+
+static int path_counts(const char* path) {
+  char folder[PATH_MAX];
+  return path[0] != '/' || (getcwd(folder, sizeof folder) && strncmp(path, folder, strlen(folder)) == 0);
+}
+
+static int file_counts(int file) {
+  char link[32], path[PATH_MAX] = "";
+  snprintf(link, sizeof link, "/proc/self/fd/%d", file);
+  return readlink(link, path, sizeof path - 1) > 0 && path[0] == '/' && path_counts(path);
+}
 
 static int fails(int takes_room) {
   const long call = calls++;
@@ -33,6 +47,7 @@ __attribute__((destructor)) static void report(void) {
 #define REAL(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
 
 ssize_t pwrite64(int file, const void* bytes, size_t count, off64_t at) {
+  if (!file_counts(file)) return REAL(pwrite64)(file, bytes, count, at);
   if (fails(1)) return -1;
   const off64_t first_part = ((at + count / 2) | 4095) + 1 - at;
   if (first_part >= (off64_t)count) return REAL(pwrite64)(file, bytes, count, at);
@@ -43,24 +58,24 @@ ssize_t pwrite64(int file, const void* bytes, size_t count, off64_t at) {
 ssize_t pwrite(int file, const void* bytes, size_t count, off_t at) { return pwrite64(file, bytes, count, at); }
 
 ssize_t write(int file, const void* bytes, size_t count) {
-  const off_t at = file > STDERR_FILENO ? lseek(file, 0, SEEK_CUR) : -1;
+  const off_t at = file > STDERR_FILENO && file_counts(file) ? lseek(file, 0, SEEK_CUR) : -1;
   if (at < 0) return REAL(write)(file, bytes, count);
   const ssize_t done = pwrite64(file, bytes, count, at);
   if (done > 0) lseek(file, done, SEEK_CUR);
   return done;
 }
 
-#define COUNTED(result, name, takes_room, parameters, ...) \
-  result name parameters { return fails(takes_room) ? -1 : REAL(name)(__VA_ARGS__); }
+#define COUNTED(result, name, counts, takes_room, parameters, ...) \
+  result name parameters { return counts && fails(takes_room) ? -1 : REAL(name)(__VA_ARGS__); }
 
-COUNTED(ssize_t, writev, 1, (int file, const struct iovec* parts, int count), file, parts, count)
-COUNTED(ssize_t, sendfile, 1, (int to, int from, off_t* at, size_t count), to, from, at, count)
-COUNTED(int, mkdir, 1, (const char* path, mode_t mode), path, mode)
-COUNTED(int, ftruncate, 0, (int file, off_t size), file, size)
-COUNTED(int, ftruncate64, 0, (int file, off64_t size), file, size)
-COUNTED(int, rename, 0, (const char* from, const char* to), from, to)
-COUNTED(int, remove, 0, (const char* path), path)
-COUNTED(int, rmdir, 0, (const char* path), path)
+COUNTED(ssize_t, writev, file_counts(file), 1, (int file, const struct iovec* parts, int count), file, parts, count)
+COUNTED(ssize_t, sendfile, file_counts(to), 1, (int to, int from, off_t* at, size_t count), to, from, at, count)
+COUNTED(int, mkdir, path_counts(path), 1, (const char* path, mode_t mode), path, mode)
+COUNTED(int, ftruncate, file_counts(file), 0, (int file, off_t size), file, size)
+COUNTED(int, ftruncate64, file_counts(file), 0, (int file, off64_t size), file, size)
+COUNTED(int, rename, path_counts(to), 0, (const char* from, const char* to), from, to)
+COUNTED(int, remove, path_counts(path), 0, (const char* path), path)
+COUNTED(int, rmdir, path_counts(path), 0, (const char* path), path)
 
 // The tests end the process and not the machine, so they need not wait for the disk.
 int fsync(int file) { return 0; }

@@ -3,9 +3,12 @@
 #include <fftw3.h>
 
 #include <algorithm>
+#include <cstring>
 #include <mutex>
 #include <utility>
+#include <vector>
 
+#include "core/intrinsics.hpp"
 #include "fringekit/core/launch.hpp"
 #include "imaging/fft.hpp"
 
@@ -18,15 +21,24 @@ std::mutex planner_mutex;
 fftwf_complex* cells(Complex<float>* row) { return reinterpret_cast<fftwf_complex*>(row); }
 fftw_complex* cells(Complex<double>* row) { return reinterpret_cast<fftw_complex*>(row); }
 
-fftwf_plan plan_row(int size, fftwf_complex* row, FftSign sign) {
-  return fftwf_plan_dft_1d(size, row, row, static_cast<int>(sign), FFTW_ESTIMATE);
+fftwf_plan plan_row(int size, fftwf_complex* from, fftwf_complex* to, FftSign sign) {
+  return fftwf_plan_dft_1d(size, from, to, static_cast<int>(sign), FFTW_ESTIMATE | FFTW_DESTROY_INPUT);
 }
-fftw_plan plan_row(int size, fftw_complex* row, FftSign sign) {
-  return fftw_plan_dft_1d(size, row, row, static_cast<int>(sign), FFTW_ESTIMATE);
+fftw_plan plan_row(int size, fftw_complex* from, fftw_complex* to, FftSign sign) {
+  return fftw_plan_dft_1d(size, from, to, static_cast<int>(sign), FFTW_ESTIMATE | FFTW_DESTROY_INPUT);
 }
 
-void transform_row(fftwf_plan plan, fftwf_complex* row) { fftwf_execute_dft(plan, row, row); }
-void transform_row(fftw_plan plan, fftw_complex* row) { fftw_execute_dft(plan, row, row); }
+void transform_row(fftwf_plan plan, fftwf_complex* from, fftwf_complex* to) { fftwf_execute_dft(plan, from, to); }
+void transform_row(fftw_plan plan, fftw_complex* from, fftw_complex* to) { fftw_execute_dft(plan, from, to); }
+
+/// This thread's room for a copy of a row. FFTW's plans that work in place allocate and copy too, but far more slowly.
+template <class Real>
+Complex<Real>* spare_row(Index length) {
+  constexpr int cells_in_line = 64 / sizeof(Complex<Real>);
+  thread_local std::vector<Packed<Complex<Real>, cells_in_line>> lines;
+  if (std::ssize(lines) * cells_in_line < length) lines.resize(ceil_div(length, cells_in_line));
+  return reinterpret_cast<Complex<Real>*>(lines.data());
+}
 
 void destroy(fftwf_plan plan) { fftwf_destroy_plan(plan); }
 void destroy(fftw_plan plan) { fftw_destroy_plan(plan); }
@@ -59,8 +71,9 @@ RowFft<Real, Exec>::RowFft(const Exec& exec, const Grid<Real, Exec>& rows, Index
     : exec_(exec), rows_(rows), plans_(std::make_unique<Plans>()) {
   // An even length gives every row the alignment of the first, as reusing its plan requires.
   const std::lock_guard lock(planner_mutex);
-  plans_->minus = plan_row(rows.extent_int(1), cells(rows.data()), FftSign::minus);
-  plans_->plus = plan_row(rows.extent_int(1), cells(rows.data()), FftSign::plus);
+  const int length = rows.extent_int(1);
+  plans_->minus = plan_row(length, cells(spare_row<Real>(length)), cells(rows.data()), FftSign::minus);
+  plans_->plus = plan_row(length, cells(spare_row<Real>(length)), cells(rows.data()), FftSign::plus);
 }
 
 template <class Real, class Exec>
@@ -73,8 +86,12 @@ RowFft<Real, Exec>::~RowFft() {
 template <class Real, class Exec>
 void RowFft<Real, Exec>::transform(Index first, Index count, FftSign sign) {
   const auto plan = sign == FftSign::minus ? plans_->minus : plans_->plus;
-  Kokkos::parallel_for("fringekit::RowFft::transform", Range<Exec>(exec_, first, first + count),
-                       [&](Index row) { transform_row(plan, cells(&rows_(row, 0))); });
+  const Index length = rows_.extent_int(1);
+  Kokkos::parallel_for("fringekit::RowFft::transform", Range<Exec>(exec_, first, first + count), [&](Index row) {
+    Complex<Real>* const copy = spare_row<Real>(length);
+    std::memcpy(cells(copy), cells(&rows_(row, 0)), length * sizeof(Complex<Real>));
+    transform_row(plan, cells(copy), cells(&rows_(row, 0)));
+  });
 }
 
 template <class Real, class Exec>

@@ -33,25 +33,29 @@ void for_each_pixel(const char* label, const Exec& exec, int rows, int columns, 
                        AlongRows<is_host<Exec>, Body>{body, columns});
 }
 
-/// Takes a few rows at each column in turn.
-template <class Body>
+/// Takes a few rows at each column in turn. A CPU does so in a loop, and a GPU in neighbouring threads.
+template <bool OnHost, class Body>
 struct AcrossRows {
   static constexpr int band = 8;
+  static constexpr int threads = OnHost ? 1 : band;
 
   Body body;
   int rows;
 
   KOKKOS_INLINE_FUNCTION void operator()(int band_index, int place) const {
-    const int row = band_index * band + place % band;
-    if (row < rows) body(row, place / band);
+    for (int k = 0; k < band; k += threads) {
+      const int row = band_index * band + place % threads + k;
+      if (row < rows) body(row, place / threads);
+    }
   }
 };
 
 /// As `for_each_pixel`, for a body that transposes: both its reads and its writes then fill whole cache lines.
 template <class Exec, class Body>
 void for_each_pixel_transposing(const char* label, const Exec& exec, int rows, int columns, const Body& body) {
-  constexpr int band = AcrossRows<Body>::band;
-  for_each_pixel(label, exec, static_cast<int>(ceil_div(rows, band)), columns * band, AcrossRows<Body>{body, rows});
+  using Across = AcrossRows<is_host<Exec>, Body>;
+  for_each_pixel(label, exec, static_cast<int>(ceil_div(rows, Across::band)), columns * Across::threads,
+                 Across{body, rows});
 }
 
 /// One image of a stack.

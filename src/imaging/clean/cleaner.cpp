@@ -5,8 +5,7 @@
 
 #include "core/message.hpp"
 #include "fringekit/core/detail/checks.hpp"
-#include "imaging/clean/convolver.hpp"
-#include "imaging/clean/image_sums.hpp"
+#include "imaging/clean/scale_search.hpp"
 #include "imaging/clean/spectral_fit.hpp"
 #include "imaging/clean/stopping.hpp"
 
@@ -16,6 +15,11 @@ namespace {
 
 /// A pass lowers the peak to this fraction before another scale may have its turn, or before a full list is renewed.
 constexpr double pass_depth = 0.8;
+
+/// Components lift unlisted pixels above the goal, which can call for a long run of short passes. Their FFTs cost a CPU
+/// so much that, after the first pass, its list goes down to this fraction of the goal where there is room.
+template <class Exec>
+constexpr double list_margin = is_host<Exec> ? 0.5 : 1;
 
 /// A pass of more steps would be slow to notice an interruption.
 constexpr Index most_steps_in_pass = 50'000;
@@ -41,10 +45,8 @@ class CleanerState {
         scales_(scales_of(shape, settings.multiscale)),
         convolver_(exec, shape, scales_),
         list_(exec, shape),
-        searched_(allocate<Real**>(exec, "fringekit::Cleaner::searched", size_, size_)),
         spare_(allocate<Real**>(exec, "fringekit::Cleaner::spare", size_, size_)),
-        allowed_(allocate<ScaleBits*>(exec, "fringekit::Cleaner::allowed", searched_.size())),
-        visited_(allocate<ScaleBits*>(exec, "fringekit::Cleaner::visited", searched_.size())),
+        search_(exec, scales_, convolver_, spare_),
         noise_samples_(allocate<double*>(exec, "fringekit::Cleaner::noise_samples", most_noise_samples)),
         band_tables_(allocate<Real*>(exec, "fringekit::Cleaner::band_tables", shape.bands * (1 + shape.bands))),
         psf_peaks_(shape.bands),
@@ -58,10 +60,10 @@ class CleanerState {
 
   static Index bytes(const CleanShape& shape, const CleanSettings& settings) {
     const std::vector<Scale> scales = scales_of(shape, completed(settings).multiscale);
-    Index reals = 2 * shape.size * shape.size + shape.bands * (1 + shape.bands);
+    Index reals = shape.size * shape.size + shape.bands * (1 + shape.bands);
     for (const Scale& scale : scales) reals += psf_layout(shape, scale).size();
     constexpr Index rounding_of_allocations = 1024;
-    return reals * Index{sizeof(Real)} + 2 * shape.size * shape.size * Index{sizeof(ScaleBits)} +
+    return reals * Index{sizeof(Real)} + ScaleSearch<Real, Exec>::bytes(shape.size) +
            most_noise_samples * Index{sizeof(double)} + Convolver<Real, Exec>::bytes(shape, scales) +
            PeakList<Real, Exec>::bytes(shape) + rounding_of_allocations;
   }
@@ -106,39 +108,37 @@ class CleanerState {
 
     rule_ = StoppingRule(settings_, shape_.accuracy);
     state_ = {};
-    is_measured_ = false;
+    measured_ = nullptr;
     components_.clear();
-    clear_cells(exec_, visited_.data(), static_cast<Index>(visited_.size()));
-    if (!allow_pixels(exec_, mask.size() > 0 ? mask.data() : nullptr, allowed_)) state_.stop = CleanStop::empty_mask;
+    if (!search_.start(bands_, joins_squares_, gains_, mask.size() > 0 ? mask.data() : nullptr))
+      state_.stop = CleanStop::empty_mask;
     if (total == 0) state_.stop = CleanStop::no_data;
   }
 
   CleanState measure(const Array<const Real***, Exec>& residual) {
     require(!bands_.empty(), "the cleaner has no image; expected a call of start first");
     require_shape("residual", residual, {shape_.bands, size_, size_});
-    use_residual(residual.data());
-    average_bands(spare_);
-    Background noise{0, background_of(sample_pixels(exec_, spare_, noise_samples_)).sigma};
+    search_.use_residual(residual.data());
+    Background noise{0, sample_background(exec_, search_.mean(), noise_samples_).sigma};
     state_.noise_jy = noise.sigma;
-    if (joins_squares_) {
-      // The root of a sum of squares lies above 0 even in pure noise, so thresholds count from its median.
-      search(0);
-      noise = background_of(sample_pixels(exec_, searched_, noise_samples_));
-    }
-    measure_peak(false);
-    if (rule_.uses_mask() && rule_.mask_misses(state_.peak_jy, noise)) rule_.use_mask(false);
-    if (rule_.uses_mask()) measure_peak(true);
+    // The root of a sum of squares lies above 0 even in pure noise, so thresholds count from its median.
+    if (joins_squares_) noise = sample_background(exec_, search_.joined(0), noise_samples_);
+    search_.measure_scales(rule_.uses_mask());
+    if (rule_.uses_mask() && rule_.mask_misses(search_.strongest(false).value, noise)) rule_.use_mask(false);
+    measure_peak();
     if (state_.stop == CleanStop::not_yet) state_.stop = judge(noise);
-    is_measured_ = true;
+    state_.is_auto_masked = rule_.uses_mask();
+    measured_ = residual.data();
     return state_;
   }
 
   void clean(const Array<Real***, Exec>& residual, const Array<Real***, Exec>& model) {
-    require(std::exchange(is_measured_, false), "the residual has not been measured; expected a call of measure first");
     require_shape("residual", residual, {shape_.bands, size_, size_});
+    const Real* const measured = std::exchange(measured_, nullptr);
+    require(measured != nullptr, "the residual has not been measured; expected a call of measure first");
     require_shape("model", model, {shape_.bands, size_, size_});
     if (state_.stop != CleanStop::not_yet) return;
-    use_residual(residual.data());
+    if (residual.data() != measured) search_.use_residual(residual.data());
     const double goal = std::max(rule_.threshold(), (1 - settings_.major_gain) * state_.peak_jy);
     if (run_passes(goal, residual.data(), model.data()) && goal == rule_.threshold()) rule_.note_arrival();
     ++state_.major_cycles;
@@ -167,12 +167,6 @@ class CleanerState {
   struct PsfPeaks {
     double once = 0;
     double twice = 0;
-  };
-
-  /// The strongest pixel of the residual at one scale, times the scale's bias.
-  struct ScalePeak {
-    double value = -1;
-    bool is_current = false;
   };
 
   Index band_start(Index band) const { return band * size_ * size_; }
@@ -212,84 +206,16 @@ class CleanerState {
     }
   }
 
-  /// Forgets what was worked out from the residual before it changed.
-  void use_residual(const Real* residual) {
-    residual_ = residual;
-    searched_scale_ = -1;
-    has_mean_spectrum_ = false;
-    peaks_.resize(scales_.size());
-    for (ScalePeak& peak : peaks_) peak.is_current = false;
-  }
-
-  void average_bands(const Array<Real**, Exec>& mean) const {
-    bool is_first = true;
-    for (Index band = 0; band < shape_.bands; ++band) {
-      const auto weight = static_cast<Real>(bands_[band].weight);
-      if (weight > 0) add_image(exec_, residual_ + band_start(band), weight, std::exchange(is_first, false), mean);
-    }
-    if (is_first) clear_cells(exec_, mean.data(), static_cast<Index>(mean.size()));
-  }
-
-  /// One band of the residual at a scale. It holds until `spare_` is next used.
-  const Real* smoothed_band(Index band, int scale) {
-    if (scale == 0) return residual_ + band_start(band);
-    has_mean_spectrum_ = false;
-    convolver_.take_to_smooth(residual_ + band_start(band));
-    convolver_.smooth(scale, spare_.data());
-    return spare_.data();
-  }
-
-  /// Makes `searched_` the joined bands of the residual, smoothed to a scale.
-  Candidates<Real> search(int scale) {
-    const Candidates<Real> candidates{searched_.data(),
-                                      state_.is_auto_masked ? visited_.data() : allowed_.data(),
-                                      size_,
-                                      static_cast<ScaleBits>(1 << scale),
-                                      scales_[scale].border,
-                                      scales_[scale].stride};
-    if (std::exchange(searched_scale_, scale) == scale) return candidates;
-    if (joins_squares_) {
-      clear_cells(exec_, searched_.data(), static_cast<Index>(searched_.size()));
-      for (Index band = 0; band < shape_.bands; ++band) {
-        const auto weight = static_cast<Real>(bands_[band].weight);
-        if (weight > 0) add_in_quadrature(exec_, smoothed_band(band, scale), weight, searched_);
-      }
-    } else if (scale == 0) {
-      average_bands(searched_);
-    } else {
-      if (!std::exchange(has_mean_spectrum_, true)) {
-        average_bands(searched_);
-        convolver_.take_to_smooth(searched_.data());
-      }
-      convolver_.smooth(scale, searched_.data());
-    }
-    return candidates;
-  }
-
-  void measure_scale(int scale) {
-    peaks_[scale] = {gains_[scale] > 0 ? scales_[scale].bias * list_.peak_of(search(scale)) : -1, true};
-  }
-
-  void measure_peak(bool in_auto_mask) {
-    state_.is_auto_masked = in_auto_mask;
-    for (int scale = 0; scale < std::ssize(scales_); ++scale) measure_scale(scale);
-    state_.peak_jy = std::max(0.0, peaks_[strongest_scale()].value);
-  }
-
-  /// A pass seldom raises the peak of another scale, so an old peak is measured again only if it would win.
-  int strongest_scale() {
-    while (true) {
-      const auto scale = static_cast<int>(std::ranges::max_element(peaks_, {}, &ScalePeak::value) - peaks_.begin());
-      if (peaks_[scale].is_current) return scale;
-      measure_scale(scale);
-    }
+  void measure_peak() {
+    search_.measure_scales(rule_.uses_mask());
+    state_.peak_jy = std::max(0.0, search_.strongest(rule_.uses_mask()).value);
   }
 
   CleanStop judge(const Background& noise) {
     CleanStop stop = rule_.judge(state_.peak_jy, noise);
     if (stop == CleanStop::threshold && rule_.makes_mask() && !components_.empty()) {
       rule_.use_mask(true);
-      measure_peak(true);
+      measure_peak();
       stop = rule_.judge(state_.peak_jy, noise);
     }
     state_.threshold_jy = rule_.threshold();
@@ -309,15 +235,18 @@ class CleanerState {
   bool run_passes(double goal, Real* residual, Real* model) {
     double least_peak = HUGE_VAL;
     for (int idle_passes = 0; idle_passes < most_idle_passes && !is_interrupted();) {
-      const int scale = strongest_scale();
-      const double peak = peaks_[scale].value, bias = scales_[scale].bias;
-      if (peak <= (least_peak == HUGE_VAL ? 1 : threshold_slack) * goal) return true;
+      const ScalePeak strongest = search_.strongest(rule_.uses_mask());
+      const int scale = strongest.scale;
+      const double peak = strongest.value, bias = scales_[scale].bias;
+      const bool is_first = least_peak == HUGE_VAL;
+      if (peak <= (is_first ? 1 : threshold_slack) * goal) return true;
       if (peak > 2 * least_peak) return false;
       idle_passes = peak < least_peak ? 0 : idle_passes + 1;
       least_peak = std::min(least_peak, peak);
 
       const double wanted = scales_.size() > 1 ? std::max(goal, pass_depth * peak) : goal;
-      const double listed_above = list_.fill(search(scale), wanted / bias, peak / bias);
+      const double lowest = is_first || wanted > goal ? wanted : list_margin<Exec> * goal;
+      const double listed_above = list_.fill(search_.candidates(scale, rule_.uses_mask()), lowest / bias, peak / bias);
       const double depth = std::max(wanted / bias, std::min(listed_above, pass_depth * peak / bias));
       const Index steps = run_minor_cycle(scale, depth, 2 * peak / bias);
       // Only rounding can leave the peak above the goal with nothing to take.
@@ -325,7 +254,7 @@ class CleanerState {
       const bool is_spent = state_.components >= settings_.iterations;
       // Pixels that were not listed may have risen, which matters only when the goal is the final one.
       const bool is_done =
-          scales_.size() == 1 && listed_above == goal && steps < most_steps_in_pass && goal > rule_.threshold();
+          scales_.size() == 1 && listed_above <= goal && steps < most_steps_in_pass && goal > rule_.threshold();
       // The caller makes the residual afresh, so the last pass need not bring it up to date.
       move_components(scale, is_spent || is_done ? nullptr : residual, model);
       if (is_spent || is_done) return !is_spent;
@@ -336,8 +265,7 @@ class CleanerState {
 
   Index run_minor_cycle(int scale, double threshold, double ceiling) {
     for (int band = 0; band < shape_.bands; ++band) {
-      if (bands_[band].weight == 0) continue;
-      list_.read_residual(band, shape_.bands == 1 ? searched_.data() : smoothed_band(band, scale));
+      if (bands_[band].weight > 0) list_.read_residual(band, search_.smoothed_band(band, scale));
     }
     MinorCycleJob<Real> job{};
     job.psf = psfs_[scale].data();
@@ -364,7 +292,7 @@ class CleanerState {
         state_.flux_jy += bands_[band].weight * taken.flux_jy[band];
       }
     }
-    list_.mark(static_cast<ScaleBits>(1 << scale), visited_.data());
+    list_.mark(static_cast<ScaleBits>(1 << scale), search_.visited());
     for (int band = 0; band < shape_.bands; ++band) {
       Real* const own_residual = residual != nullptr && bands_[band].weight > 0 ? residual + band_start(band) : nullptr;
       if (scale == 0) list_.add_flux(band, model + band_start(band));
@@ -374,7 +302,7 @@ class CleanerState {
       if (scale == 0) convolver_.subtract_points(spare_.data(), band, own_residual);
       if (scale > 0) convolver_.move_to_model(spare_.data(), scale, band, own_residual, model + band_start(band));
     }
-    use_residual(residual_);
+    search_.use_residual(residual);
   }
 
   Exec exec_;
@@ -385,10 +313,8 @@ class CleanerState {
   std::vector<Scale> scales_;
   Convolver<Real, Exec> convolver_;
   PeakList<Real, Exec> list_;
-  Array<Real**, Exec> searched_;
   Array<Real**, Exec> spare_;
-  Array<ScaleBits*, Exec> allowed_;
-  Array<ScaleBits*, Exec> visited_;  // Where components have been put, which becomes the automatic mask.
+  ScaleSearch<Real, Exec> search_;
   Array<double*, Exec> noise_samples_;
   Array<Real*, Exec> band_tables_;                // The minor cycle's weights, and then its fit.
   std::vector<Array<Real*, Exec>> psfs_;          // For the minor cycle at each scale.
@@ -401,14 +327,8 @@ class CleanerState {
   std::vector<double> gains_;  // For each scale; 0 for one that is not used.
   StoppingRule rule_;
   CleanState state_;
-  bool is_measured_ = false;
+  const Real* measured_ = nullptr;  // The residual that has been measured, until it is cleaned.
   std::map<std::tuple<int, int, int>, std::vector<double>> components_;
-
-  // The residual in hand.
-  const Real* residual_ = nullptr;
-  int searched_scale_ = -1;
-  bool has_mean_spectrum_ = false;
-  std::vector<ScalePeak> peaks_;
 };
 
 }  // namespace detail

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "core/background.hpp"
 #include "fringekit/core/constants.hpp"
 #include "imaging/clean/peak_list.hpp"
 #include "imaging/pixel_loops.hpp"
@@ -63,6 +64,21 @@ double mean_square(const Exec& exec, const Real* psf, Index size) {
   return sum / static_cast<double>(size * size);
 }
 
+/// The greatest strength, or -1 if every pixel is masked. It waits for the instance.
+template <class Exec, class Real>
+double peak_of(const Exec& exec, const Candidates<Real, Exec>& candidates) {
+  Real peak = -1;
+  Kokkos::parallel_reduce(
+      "fringekit::Cleaner::find_peak", candidates.items(exec),
+      KOKKOS_LAMBDA(Index item, Real & largest) {
+        Real own = largest;
+        candidates.visit(item, [&own](ListedPixel /*pixel*/, Real strength) { own = math::max(own, strength); });
+        largest = own;
+      },
+      Kokkos::Max<Real>(peak));
+  return std::max<double>(peak, -1);
+}
+
 /// Allows every scale where `mask` is not 0, or everywhere if it is null. Returns whether it allowed any pixel.
 template <class Exec>
 bool allow_pixels(const Exec& exec, const std::uint8_t* mask, const Array<ScaleBits*, Exec>& allowed) {
@@ -81,10 +97,10 @@ bool allow_pixels(const Exec& exec, const std::uint8_t* mask, const Array<ScaleB
 /// The noise is estimated from this many pixels, which gives it to a quarter of a percent.
 inline constexpr Index most_noise_samples = Index{1} << 18;
 
-/// Pixels that are spread evenly over a square image, or all of a small one. It waits for the instance.
+/// Measures pixels that are spread evenly over a square image, or all of a small one. The scatter is NaN if one of them
+/// is not finite. It waits for the instance.
 template <class Exec, class Real>
-std::vector<double> sample_pixels(const Exec& exec, const Array<Real**, Exec>& image,
-                                  const Array<double*, Exec>& room) {
+Background sample_background(const Exec& exec, const Array<Real**, Exec>& image, const Array<double*, Exec>& room) {
   const auto pixels = static_cast<Index>(image.size());
   // A step that shared a factor with the width would visit only some of the columns.
   Index step = ceil_div(pixels, most_noise_samples);
@@ -93,7 +109,9 @@ std::vector<double> sample_pixels(const Exec& exec, const Array<Real**, Exec>& i
   Kokkos::parallel_for(
       "fringekit::Cleaner::sample_pixels", Range<Exec>(exec, 0, count),
       KOKKOS_LAMBDA(Index k) { room(k) = image.data()[k * step]; });
-  return download(exec, room.data(), count);
+  std::vector<double> samples = download(exec, room.data(), count);
+  if (!std::ranges::all_of(samples, [](double pixel) { return std::isfinite(pixel); })) return {0, std::nan("")};
+  return background_of(std::move(samples));
 }
 
 }  // namespace fringekit::detail

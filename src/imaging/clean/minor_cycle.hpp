@@ -81,10 +81,31 @@ struct MinorCycle {
 
   MinorCycleJob<Real> job;
 
+  static constexpr unsigned out_of_reach = ~0U;
+
+  /// Where the PSF holds the response at `pixel` to a component at `centre`.
+  KOKKOS_FORCEINLINE_FUNCTION unsigned place_in_psf(ListedPixel pixel, ListedPixel centre) const {
+    const auto side = static_cast<unsigned>(2 * job.reach);
+    const auto down = static_cast<unsigned>(pixel.row - (centre.row - job.reach)),
+               across = static_cast<unsigned>(pixel.column - (centre.column - job.reach));
+    return down < side && across < side ? down * side + across : out_of_reach;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION const Pack* psf_of(int pack) const {
+    return reinterpret_cast<const Pack*>(job.psf) + Index{4} * pack * job.reach * job.reach;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION Pack* residual_of(int pack) const {
+    return reinterpret_cast<Pack*>(job.residual) + pack * job.layout.pixels;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION Real strength_of(Real joined) const {
+    return job.joins_squares ? Kokkos::sqrt(joined) : math::abs(joined);
+  }
+
   /// Subtracts the component in `scratch` from this thread's pixels, and returns the strongest of them.
   KOKKOS_FORCEINLINE_FUNCTION Peak subtract(int rank, const Scratch& scratch) const {
-    const auto side = static_cast<unsigned>(2 * job.reach);
-    const int top = scratch.centre.row - job.reach, left = scratch.centre.column - job.reach;
+    const ListedPixel centre = scratch.centre;
     Peak own{-1, 0};
     for (int first = rank; first < job.count; first += batch * Threads) {
       unsigned places[batch];
@@ -92,27 +113,23 @@ struct MinorCycle {
       FRINGEKIT_UNROLL
       for (int k = 0; k < batch; ++k) {
         const int entry = first + k * Threads;
-        const ListedPixel pixel = job.pixels[entry < job.count ? entry : first];
-        const auto down = static_cast<unsigned>(pixel.row - top), across = static_cast<unsigned>(pixel.column - left);
-        places[k] = down < side && across < side ? down * side + across : out_of_reach;
+        places[k] = place_in_psf(job.pixels[entry < job.count ? entry : first], centre);
       }
       for (int pack = 0; pack < job.layout.packs(); ++pack) subtract_pack(pack, first, places, scratch, joined);
       FRINGEKIT_UNROLL
       for (int k = 0; k < batch; ++k) {
         const int entry = first + k * Threads;
-        const Real strength = job.joins_squares ? Kokkos::sqrt(joined[k]) : math::abs(joined[k]);
+        const Real strength = strength_of(joined[k]);
         if (entry < job.count && strength > own.strength) own = {strength, entry};
       }
     }
     return own;
   }
 
-  static constexpr unsigned out_of_reach = ~0U;
-
   KOKKOS_FORCEINLINE_FUNCTION void subtract_pack(int pack, int first, const unsigned* places, const Scratch& scratch,
                                                  Real* joined) const {
-    const Pack* const psf = reinterpret_cast<const Pack*>(job.psf) + Index{4} * pack * job.reach * job.reach;
-    Pack* const residual = reinterpret_cast<Pack*>(job.residual) + pack * job.layout.pixels;
+    const Pack* const psf = psf_of(pack);
+    Pack* const residual = residual_of(pack);
     Pack responses[batch];
     FRINGEKIT_UNROLL
     for (int k = 0; k < batch; ++k) responses[k] = places[k] != out_of_reach ? psf[places[k]] : Pack{};
@@ -129,6 +146,43 @@ struct MinorCycle {
       }
       residual[entry] = values;
     }
+  }
+
+  /// As `subtract`, for the one thread of a CPU. Each stage is a short loop over a block of the list, so that it is
+  /// done in vectors, or has many loads from the PSF under way at once.
+  KOKKOS_FORCEINLINE_FUNCTION Peak subtract_in_blocks(const Scratch& scratch) const {
+    constexpr int block = 256;
+    const ListedPixel centre = scratch.centre;
+    Peak own{-1, 0};
+    for (int first = 0; first < job.count; first += block) {
+      const int count = job.count - first < block ? job.count - first : block;
+      unsigned places[block];
+      Real joined[block] = {};
+      FRINGEKIT_SIMD
+      for (int k = 0; k < count; ++k) places[k] = place_in_psf(job.pixels[first + k], centre);
+      for (int pack = 0; pack < job.layout.packs(); ++pack) {
+        const Pack flux = scratch.flux[pack], weight = scratch.weight[pack];
+        const Pack* const psf = psf_of(pack);
+        Pack* const residual = residual_of(pack) + first;
+        for (int k = 0; k < count; ++k) {
+          if (places[k] == out_of_reach) continue;
+          const Pack response = psf[places[k]];
+          for (int lane = 0; lane < Lanes; ++lane) residual[k].at[lane] -= flux.at[lane] * response.at[lane];
+        }
+        const bool squares = job.joins_squares;
+        for (int k = 0; k < count; ++k) {
+          for (int lane = 0; lane < Lanes; ++lane) {
+            const Real value = residual[k].at[lane];
+            joined[k] += weight.at[lane] * value * (squares ? value : 1);
+          }
+        }
+      }
+      // Few blocks hold a new peak, and counting is quicker than searching.
+      int stronger = 0;
+      for (int k = 0; k < count; ++k) stronger += strength_of(joined[k]) > own.strength ? 1 : 0;
+      for (int k = 0; stronger > 0 && k < count; ++k) own.include({strength_of(joined[k]), first + k});
+    }
+    return own;
   }
 
   KOKKOS_FORCEINLINE_FUNCTION bool takes(const Peak& peak, Index steps) const {
@@ -161,7 +215,7 @@ struct MinorCycle {
 
     Index steps = 0;
     for (;; ++steps) {
-      Peak peak = subtract(rank, scratch);
+      Peak peak = Threads == 1 ? subtract_in_blocks(scratch) : subtract(rank, scratch);
       scratch.peaks[rank] = peak;
       team.team_barrier();
       if (rank < leaders) {

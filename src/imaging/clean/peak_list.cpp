@@ -10,20 +10,18 @@ constexpr int histogram_bins = 2048;
 /// A longer list makes each step slower, but needs fewer of the FFTs that follow a pass. Those cost a CPU far more.
 template <class Exec>
 BandLayout list_layout(const CleanShape& shape) {
-  const Index pixels = shape.size * shape.size;
-  return {static_cast<int>(shape.bands), is_host<Exec> ? std::clamp<Index>(pixels / 512, 4096, 65'536) : 8192};
+  return {static_cast<int>(shape.bands), is_host<Exec> ? std::clamp<Index>(16 * shape.size, 4096, 32'768) : 8192};
 }
 
 /// Sorts the candidates above a threshold into bins of equal width, up to the peak.
 template <class Real>
 struct Binning {
-  Candidates<Real> candidates;
   Real threshold;
   Real range;
 
   /// It is -1 for a pixel that is not above the threshold.
-  KOKKOS_INLINE_FUNCTION int bin(Index item) const {
-    const Real excess = candidates.strength(item) - threshold;
+  KOKKOS_INLINE_FUNCTION int bin(Real strength) const {
+    const Real excess = strength - threshold;
     if (!(excess > 0)) return -1;
     return excess < range ? static_cast<int>(excess / range * (histogram_bins - 1)) : histogram_bins - 1;
   }
@@ -50,24 +48,16 @@ Index PeakList<Real, Exec>::bytes(const CleanShape& shape) {
 }
 
 template <class Real, class Exec>
-double PeakList<Real, Exec>::peak_of(const Candidates<Real>& candidates) const {
-  Real peak = -1;
-  Kokkos::parallel_reduce(
-      "fringekit::Cleaner::find_peak", Range<Exec>(exec_, 0, candidates.count()),
-      KOKKOS_LAMBDA(Index item, Real & largest) { largest = math::max(largest, candidates.strength(item)); },
-      Kokkos::Max<Real>(peak));
-  return std::max<double>(peak, -1);
-}
-
-template <class Real, class Exec>
-double PeakList<Real, Exec>::fill(const Candidates<Real>& candidates, double threshold, double peak) {
-  const Binning<Real> binning{candidates, static_cast<Real>(threshold), static_cast<Real>(peak - threshold)};
-  const Range<Exec> items(exec_, 0, candidates.count());
+double PeakList<Real, Exec>::fill(const Candidates<Real, Exec>& candidates, double threshold, double peak) {
+  const Binning<Real> binning{static_cast<Real>(threshold), static_cast<Real>(peak - threshold)};
+  const Range<Exec> items = candidates.items(exec_);
   unsigned* const histogram = histogram_.data();
   clear_cells(exec_, histogram, histogram_bins);
   Kokkos::parallel_for(
       "fringekit::Cleaner::count_peaks", items, KOKKOS_LAMBDA(Index item) {
-        if (const int bin = binning.bin(item); bin >= 0) Kokkos::atomic_add(histogram + bin, 1U);
+        candidates.visit(item, [=](ListedPixel /*pixel*/, Real strength) {
+          if (const int bin = binning.bin(strength); bin >= 0) Kokkos::atomic_add(histogram + bin, 1U);
+        });
       });
   const std::vector<unsigned> counts = download(exec_, histogram, histogram_bins);
 
@@ -80,9 +70,11 @@ double PeakList<Real, Exec>::fill(const Candidates<Real>& candidates, double thr
   ListedPixel* const pixels = pixels_.data();
   Kokkos::parallel_scan(
       "fringekit::Cleaner::list_peaks", items, KOKKOS_LAMBDA(Index item, unsigned& before, bool is_final) {
-        if (binning.bin(item) < first_bin) return;
-        if (is_final && before < static_cast<unsigned>(count)) pixels[before] = binning.candidates.pixel(item);
-        ++before;
+        candidates.visit(item, [=, &before](ListedPixel pixel, Real strength) {
+          if (binning.bin(strength) < first_bin) return;
+          if (is_final && before < static_cast<unsigned>(count)) pixels[before] = pixel;
+          ++before;
+        });
       });
   clear_cells(exec_, residual_.data(), layout_.size());
   clear_cells(exec_, flux_.data(), layout_.size());

@@ -11,7 +11,7 @@ using ScaleBits = std::uint16_t;
 static_assert(8 * sizeof(ScaleBits) >= most_scales);
 
 /// The pixels on which components of one scale may be centred, in the image that is searched for them.
-template <class Real>
+template <class Real, class Exec>
 struct Candidates {
   const Real* image;
   const ScaleBits* allowed;
@@ -21,19 +21,23 @@ struct Candidates {
   int stride;
 
   KOKKOS_INLINE_FUNCTION unsigned across() const { return (size - 2 * border + stride - 1) / stride; }
-  Index count() const { return Index{across()} * across(); }
 
-  KOKKOS_INLINE_FUNCTION ListedPixel pixel(Index item) const {
-    const auto number = static_cast<unsigned>(item);
-    return {static_cast<std::uint16_t>(border + number / across() * stride),
-            static_cast<std::uint16_t>(border + number % across() * stride)};
-  }
+  /// A loop over the candidates has an item for each row of them on a CPU, and for each one on a GPU.
+  Range<Exec> items(const Exec& exec) const { return {exec, 0, Index{across()} * (is_host<Exec> ? 1 : across())}; }
 
-  /// It is -1 where the mask forbids a component.
-  KOKKOS_INLINE_FUNCTION Real strength(Index item) const {
-    const ListedPixel place = pixel(item);
-    const Index at = Index{place.row} * size + place.column;
-    return (allowed[at] & bit) != 0 ? math::abs(image[at]) : -1;
+  /// Calls `body(pixel, strength)` for those of an item, in order. The strength is -1 where the mask forbids a
+  /// component.
+  template <class Body>
+  KOKKOS_FORCEINLINE_FUNCTION void visit(Index item, const Body& body) const {
+    const Candidates own = *this;  // Stores cannot change a local copy, so its members stay in registers.
+    const unsigned number = item, count = is_host<Exec> ? across() : 1;
+    const unsigned row = border + (is_host<Exec> ? number : number / across()) * stride;
+    unsigned column = border + (is_host<Exec> ? 0 : number % across()) * stride;
+    for (unsigned k = 0; k < count; ++k, column += own.stride) {
+      const Index at = Index{row} * own.size + column;
+      body(ListedPixel{static_cast<std::uint16_t>(row), static_cast<std::uint16_t>(column)},
+           (own.allowed[at] & own.bit) != 0 ? math::abs(own.image[at]) : -1);
+    }
   }
 };
 
@@ -51,12 +55,9 @@ class PeakList {
 
   static Index bytes(const CleanShape& shape);
 
-  /// The greatest strength, or -1 if every pixel is masked. It waits for the instance.
-  double peak_of(const Candidates<Real>& candidates) const;
-
   /// Lists the pixels that are stronger than `threshold`, or as many of the strongest as there is room for.
   /// Returns the level above which none was left out. It waits for the instance.
-  double fill(const Candidates<Real>& candidates, double threshold, double peak);
+  double fill(const Candidates<Real, Exec>& candidates, double threshold, double peak);
 
   /// Takes the listed pixels of a band's residual.
   void read_residual(int band, const Real* image);

@@ -7,22 +7,6 @@
 #include "core/message.hpp"
 
 namespace fringekit::detail {
-namespace {
-
-double median_of(std::vector<double>& values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
-}
-
-}  // namespace
-
-Background background_of(std::vector<double> pixels) {
-  if (!std::ranges::all_of(pixels, [](double pixel) { return std::isfinite(pixel); })) return {0, std::nan("")};
-  const double median = median_of(pixels);
-  for (double& pixel : pixels) pixel = std::abs(pixel - median);
-  return {median, 1.4826 * median_of(pixels)};
-}
 
 // An image holds about 1 / mean_square_psf independent values. Where those are few, even a lone source is only a few
 // times as high as its own sidelobes, so the level is put just above the largest that noise is expected to reach.

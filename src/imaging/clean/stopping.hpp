@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/background.hpp"
 #include "fringekit/imaging/clean_settings.hpp"
 
 namespace fringekit::detail {
@@ -10,15 +11,6 @@ namespace fringekit::detail {
 /// A peak that has been cleaned to a threshold may stay this far above it. Each component raises some other pixels, and
 /// the PSF holds exactly only at the centre, so chasing the last few would take many passes for no gain.
 inline constexpr double threshold_slack = 1.1;
-
-/// The level of an image's background, and the scatter about it.
-struct Background {
-  double median = 0;
-  double sigma = 0;
-};
-
-/// By the median and the median absolute deviation, which sources hardly change. It is NaN if a pixel is not finite.
-Background background_of(std::vector<double> pixels);
 
 /// Throws InputError for settings that make no sense, and fills in the thresholds that they leave open.
 CleanSettings completed(CleanSettings settings);

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/background.hpp"
 #include "fringekit/astro/time.hpp"
 #include "fringekit/core/constants.hpp"
 #include "io/fits/stokes_axis.hpp"
@@ -80,12 +81,6 @@ std::int64_t channel_to_draw(const SkyImage& image, const RowReader& read_row) {
   return 0;
 }
 
-double median(std::vector<double>& values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
-}
-
 // Maps a pixel's value to a level of the colour scale. The map is linear within the background's scatter and
 // logarithmic above it, so that faint structure shows beside the peak.
 class Stretch {
@@ -95,9 +90,8 @@ class Stretch {
     if (values.empty()) values.push_back(0);
     const auto [lowest, highest] = std::ranges::minmax(values);
     peak_ = highest;
-    background_ = median(values);
-    for (double& value : values) value = std::abs(value - background_);
-    const double sigma = 1.4826 * median(values);
+    const auto [median, sigma] = background_of(std::move(values));
+    background_ = median;
     const double range = highest > lowest ? highest - lowest : highest != 0 ? std::abs(highest) : 1;
     linear_width_ = std::max(4 * sigma, 1e-5 * range);
     // A few deep sidelobes may fall off the scale; an image that is mostly a negative source may not.

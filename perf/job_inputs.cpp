@@ -6,6 +6,7 @@
 
 #include "fringekit/astro/geodetic.hpp"
 #include "fringekit/astro/time.hpp"
+#include "fringekit/io/quantities.hpp"
 #include "workloads.hpp"
 
 namespace fringekit::perf {
@@ -42,15 +43,6 @@ Sky field_sky(int sources) {
   return sky;
 }
 
-/// Writes seconds of time or of arc as hours or degrees, minutes and seconds, to a millionth of a second.
-std::string sexagesimal(double seconds, char separator) {
-  constexpr long long per_minute = 60'000'000;
-  const long long millionths = std::llround(std::abs(seconds) * 1e6);
-  const long long minutes = millionths / per_minute;
-  return fmt::format("{0}{2:02}{1}{3:02}{1}{4:09.6f}", seconds < 0 ? "-" : "", separator, minutes / 60, minutes % 60,
-                     static_cast<double>(millionths % per_minute) / 1e6);
-}
-
 void write_sky(const Sky& sky, const std::filesystem::path& path) {
   auto file = fmt::output_file(path.string());
   file.print(
@@ -62,8 +54,9 @@ void write_sky(const Sky& sky, const std::filesystem::path& path) {
     const Ellipse& shape = source.shape;
     const bool point = shape.major_rad == 0;
     file.print("s{},{},{},{},{:.7g},[{:.4f}],true,,{}\n", k, point ? "POINT" : "GAUSSIAN",
-               sexagesimal(source.direction.ra_rad / second_of_time, ':'),
-               sexagesimal(source.direction.dec_rad / arcsecond, '.'), source.stokes_jy[0], source.spectral_terms[0],
+               detail::sexagesimal_text(source.direction.ra_rad / second_of_time, ':', 6),
+               detail::sexagesimal_text(source.direction.dec_rad / arcsecond, '.', 6), source.stokes_jy[0],
+               source.spectral_terms[0],
                point ? ",,"
                      : fmt::format("{:.4f},{:.4f},{:.4f}", shape.major_rad / arcsecond, shape.minor_rad / arcsecond,
                                    shape.position_angle_rad / degree));

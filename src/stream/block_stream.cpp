@@ -35,13 +35,6 @@ void reserve_samples(VisibilityBlock<Real>& block, Index values) {
   reserve_pages(block.flagged, values);
 }
 
-template <class T>
-Array<T***> copy_of(const RunExec& exec, const Array<T***>& values) {
-  auto copy = allocate<T***>(exec, "fringekit::stream::kept", values.extent(0), values.extent(1), values.extent(2));
-  Kokkos::deep_copy(exec, copy, values);
-  return copy;
-}
-
 }  // namespace
 
 template <class Real>
@@ -68,7 +61,7 @@ BlockStream<Real>::~BlockStream() {
 template <class Real>
 MemoryUse BlockStream<Real>::bytes(const StreamShape& shape) {
   constexpr Index slots = 2, complex = sizeof(Complex<Real>);
-  MemoryUse use{0, shape.values * complex + shape.kept_bytes};
+  MemoryUse use{0, shape.values * complex};
   // A leader holds the rows of one follower too.
   if (shape.input == BlockInput::rows) use.host += (slots + 1) * shape.rows * row_bytes;
   if (shape.input == BlockInput::samples) {
@@ -106,11 +99,6 @@ void BlockStream<Real>::run(const Pass<Real>& pass) {
 }
 
 template <class Real>
-typename BlockStream<Real>::Key BlockStream<Real>::key_of(const BlockPlace& place) {
-  return {place.window, place.range.first_row, place.range.rows, place.range.first_channel, place.range.channels};
-}
-
-template <class Real>
 const BlockPlace* BlockStream<Real>::place_of(const Round& round, int rank) const {
   const std::size_t index = rank / leaders_;
   return index < round.size() ? &round[index] : nullptr;
@@ -138,7 +126,7 @@ void BlockStream<Real>::start_reading(Slot& slot, Round round) {
   slot.ticket = {};
   if (shape_.input == BlockInput::rows) slot.ticket = thread_.post([this, &slot] { read_rows(slot); });
   const BlockPlace* const place = place_of(slot.round, ranks_.rank());
-  if (shape_.input != BlockInput::samples || place == nullptr || kept_.contains(key_of(*place))) return;
+  if (shape_.input != BlockInput::samples || place == nullptr) return;
 
   if (auto* const compact = dynamic_cast<CompactSource*>(place->source)) {
     slot.ticket = thread_.post([this, &slot, place, compact] {
@@ -179,14 +167,6 @@ DeviceBlock<Real> BlockStream<Real>::upload(Slot& slot, const BlockPlace& place)
   const Phase phase("fringekit::stream::upload", times_.copying_s);
   VisibilityBlock<Real>& host = slot.block;
   DeviceBlock<Real> block;
-  if (const auto kept = kept_.find(key_of(place)); kept != kept_.end()) {
-    // Operators change the samples, so they get a copy.
-    block = kept->second.block;
-    block.vis = block_at(place, 0, false).vis;
-    Kokkos::deep_copy(exec_, block.vis, kept->second.block.vis);
-    block.rows = kept->second.rows;
-    return block;
-  }
   if (shape_.input != BlockInput::samples) {
     block = block_at(place, 0, false);
     clear_cells(exec_, block.vis.data(), place.values());
@@ -209,19 +189,7 @@ DeviceBlock<Real> BlockStream<Real>::upload(Slot& slot, const BlockPlace& place)
     exec_.fence();
   }
   if (shape_.input != BlockInput::nothing) block.rows = host.rows;
-  if (shape_.input == BlockInput::samples) keep(block);
   return block;
-}
-
-template <class Real>
-void BlockStream<Real>::keep(const DeviceBlock<Real>& block) {
-  const auto bytes = static_cast<Index>(block.vis.size() * sizeof(Complex<Real>) + block.weight.size() * sizeof(float) +
-                                        block.flagged.size() + block.rows.size_bytes());
-  if (kept_bytes_ + bytes > shape_.kept_bytes) return;
-  kept_bytes_ += bytes;
-  kept_[key_of(block.place)] = {
-      {block.rows.begin(), block.rows.end()},
-      {block.place, {}, copy_of(exec_, block.vis), copy_of(exec_, block.weight), copy_of(exec_, block.flagged)}};
 }
 
 /// A rank without a block in this round still takes part in the exchange.

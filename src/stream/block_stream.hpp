@@ -2,8 +2,6 @@
 
 #include <array>
 #include <functional>
-#include <map>
-#include <tuple>
 #include <vector>
 
 #include "stream/caller_arrays.hpp"
@@ -25,7 +23,6 @@ struct StreamShape {
   /// The most values that are written at once, which is a row or more, or 0 if nothing is written. A larger block is
   /// written in pieces, and only by a lone rank.
   Index written_values = 0;
-  Index kept_bytes = 0;  ///< Blocks that were read stay on the device for later passes, up to this much.
 };
 
 /// A block for each rank that shares an output, the leader's first. The last rounds may have fewer blocks, or none.
@@ -79,21 +76,12 @@ class BlockStream {
     Round round;
   };
 
-  struct Kept {
-    std::vector<VisibilityRow> rows;
-    DeviceBlock<Real> block;
-  };
-
-  using Key = std::tuple<std::size_t, Index, Index, Index, Index>;
-
-  static Key key_of(const BlockPlace& place);
   const BlockPlace* place_of(const Round& round, int rank) const;
   DeviceBlock<Real> block_at(const BlockPlace& place, Index weight_channels, bool has_flags);
 
   void start_reading(Slot& slot, Round round);
   void read_rows(Slot& slot);
   DeviceBlock<Real> upload(Slot& slot, const BlockPlace& place);
-  void keep(const DeviceBlock<Real>& block);
   void download(const Pass<Real>& pass, const Round& round, const DeviceBlock<Real>& block);
   void deliver(const Pass<Real>& pass, Slot& slot);
   void wait_for(const Slot& slot) const;
@@ -107,8 +95,6 @@ class BlockStream {
   Array<Complex<Real>*> vis_;
   Array<float*> weight_;
   Array<std::uint8_t*> flagged_;
-  std::map<Key, Kept> kept_;
-  Index kept_bytes_ = 0;
 
   std::array<Slot, 2> inputs_;
   std::array<Slot, 2> outputs_;

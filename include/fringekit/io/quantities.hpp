@@ -53,6 +53,9 @@ inline constexpr double arcsecond = degree / 3600;
 
 double parse_finite(std::string_view name, std::string_view text);
 
+/// Writes seconds of time or of arc as hours or degrees, minutes and seconds, with 1 to 9 decimals.
+std::string sexagesimal_text(double seconds, char separator, int decimals);
+
 /// Returns nothing unless all of `text` is a whole number.
 std::optional<std::int64_t> whole_number_in(std::string_view text);
 

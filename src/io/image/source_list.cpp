@@ -3,23 +3,10 @@
 #include <fmt/os.h>
 #include <fmt/ranges.h>
 
-#include <cmath>
-
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/quantities.hpp"
 
 namespace fringekit::detail {
-namespace {
-
-/// Writes seconds of time or of arc as hours or degrees, minutes and seconds, with nine decimals.
-std::string sexagesimal(double seconds, char separator) {
-  constexpr long long per_second = 1'000'000'000;
-  const long long parts = std::llround(std::abs(seconds) * per_second), whole = parts / per_second;
-  return fmt::format("{0}{2:02}{1}{3:02}{1}{4:02}.{5:09}", seconds < 0 ? "-" : "", separator, whole / 3600,
-                     whole / 60 % 60, whole % 60, parts % per_second);
-}
-
-}  // namespace
 
 void write_source_list(const Sky& sky, double reference_hz, const StagedFile& file) try {
   auto text = fmt::output_file(file.path().string());
@@ -34,8 +21,8 @@ void write_source_list(const Sky& sky, double reference_hz, const StagedFile& fi
                                       : fmt::format("{:.9g},{:.9g},{:.9g}", shape.major_rad / arcsecond,
                                                     shape.minor_rad / arcsecond, shape.position_angle_rad / degree);
     text.print("{},{},{},{},{},[{}],false,{},{}\n", source.name, is_point ? "POINT" : "GAUSSIAN",
-               sexagesimal(source.direction.ra_rad / (15 * arcsecond), ':'),
-               sexagesimal(source.direction.dec_rad / arcsecond, '.'), source.stokes_jy[0],
+               sexagesimal_text(source.direction.ra_rad / (15 * arcsecond), ':', 9),
+               sexagesimal_text(source.direction.dec_rad / arcsecond, '.', 9), source.stokes_jy[0],
                fmt::join(source.spectral_terms, ","), source.reference_frequency_hz, axes);
   }
   text.close();

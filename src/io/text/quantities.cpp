@@ -158,6 +158,13 @@ double parse_finite(std::string_view name, std::string_view text) {
   return number;
 }
 
+std::string sexagesimal_text(double seconds, char separator, int decimals) {
+  const long long per_second = std::llround(std::pow(10.0, decimals));
+  const long long parts = std::llround(std::abs(seconds) * static_cast<double>(per_second)), whole = parts / per_second;
+  return fmt::format("{0}{2:02}{1}{3:02}{1}{4:02}.{5:0{6}}", seconds < 0 ? "-" : "", separator, whole / 3600,
+                     whole / 60 % 60, whole % 60, parts % per_second, decimals);
+}
+
 std::optional<std::int64_t> whole_number_in(std::string_view text) {
   const std::string_view digits = without_plus(text);
   std::int64_t value = 0;

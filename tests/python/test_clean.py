@@ -183,14 +183,15 @@ def test_polarisation_that_cancels_over_the_band_is_still_cleaned(fringekit):
     assert pixels(fringekit, "model")[0].sum(axis=(1, 2)) == pytest.approx([0.5, -0.5], abs=0.01)
 
 
-def test_a_mask_on_other_pixels_confines_the_components(fringekit):
+@pytest.mark.parametrize("kind", [fits.PrimaryHDU, fits.CompImageHDU])
+def test_a_mask_on_other_pixels_confines_the_components(fringekit, kind):
     observe(fringekit, POINTS)
     path = fringekit.simulate()
     coarse = fringekit.image(path, "--phase-centre", "150.05deg,-45.02deg", size=40, scale="20arcsec")
     places = coarse.wcs.celestial.pixel_to_world(*np.indices((40, 40))[::-1])
     for radius_arcsec, expected_jy in [(40, 1), (0, 0)]:
         inside = places.separation(POINTS[0].position).arcsec < radius_arcsec
-        fits.writeto(fringekit.folder / "mask.fits", inside[None, None].astype(np.int16), coarse.header, overwrite=True)
+        kind(inside[None, None].astype(np.int16), coarse.header).writeto(fringekit.folder / "mask.fits", overwrite=True)
         said = clean(fringekit, path, "--mask", "mask.fits", "--threshold", "20mJy")
         model = pixels(fringekit, "model")[0, 0]
         used = WCS(header(fringekit)).celestial.pixel_to_world(*np.nonzero(model)[::-1])

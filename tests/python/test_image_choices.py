@@ -67,6 +67,25 @@ def test_the_beam_is_divided_out_with_the_images_own_weights(fringekit, beam, fl
     assert np.isnan(corrected).any()
 
 
+def test_an_airy_beam_needs_no_diameter_for_a_gap_in_the_antennas(fringekit):
+    fringekit.configure([Source(CENTRE)], scattered(6, 80))
+    path = sets.simulate(fringekit)
+    with sets.table(path / "ANTENNA", writable=True) as antennas:
+        antennas.addrows(1)
+        antennas.putcell("POSITION", 6, np.zeros(3))
+        antennas.putcol("DISH_DIAMETER", np.array([25.0] * 6 + [0]))
+    sized = dict(size=64, scale="30arcsec")
+    beams = []
+    for keys in ["diameter_m = 25.0", ""]:
+        (fringekit.folder / "beam.toml").write_text(f'[beam]\ntype = "airy"\n{keys}\n')
+        fringekit.image(path, "--beam", "beam.toml", "--beam-image", "beam.fits", **sized)
+        beams.append(fits.getdata(fringekit.folder / "beam.fits", memmap=False))
+    assert np.array_equal(*beams)
+    with sets.table(path / "ANTENNA", writable=True) as antennas:
+        antennas.putcell("DISH_DIAMETER", 2, 0.0)
+    assert "diameter_m" in fringekit.run("image", path, "--beam", "beam.toml", "--output", "x.fits", status=2).stderr
+
+
 @pytest.mark.parametrize(("times", "integration_s"), [(4, 150.0), (120, 5.0), (300, 48.0)])
 def test_the_beam_of_a_drift_scan_is_followed_across_the_sky(fringekit, times, integration_s):
     observation = dict(mode="drift", ra_deg=None, dec_deg=None, times=times, integration_s=integration_s, channels=2)

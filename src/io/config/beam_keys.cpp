@@ -12,6 +12,7 @@
 #include "io/config/configuration_keys.hpp"
 #include "io/instrument/folder.hpp"
 #include "io/text/fields.hpp"
+#include "io/visibilities/telescopes.hpp"
 
 namespace fringekit::detail::config {
 namespace {
@@ -145,10 +146,15 @@ class BeamTable {
   void add_airy_beams() {
     constexpr Range diameter{tiny, 1000, "metres, above 0 and up to 1000"};
     const double blockage_m = settings_.number(key("blockage_diameter_m"), not_negative, 0);
+    // An antenna without a position only fills a gap in a Measurement Set's numbering, so any diameter serves it.
+    double stand_in_m = 0;
+    for (const Antenna* antenna : antennas_) {
+      if (is_placed(antenna->itrf_m)) stand_in_m = std::max(stand_in_m, antenna->diameter_m);
+    }
     add_by_kind(
         [&](const Antenna& antenna) {
-          return has("diameter_m") || antenna.diameter_m == 0 ? settings_.number(key("diameter_m"), diameter)
-                                                              : antenna.diameter_m;
+          const double own_m = antenna.diameter_m > 0 || is_placed(antenna.itrf_m) ? antenna.diameter_m : stand_in_m;
+          return has("diameter_m") || own_m == 0 ? settings_.number(key("diameter_m"), diameter) : own_m;
         },
         [&](double diameter_m) {
           return AiryBeam{diameter_m, blockage_m};

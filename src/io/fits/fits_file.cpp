@@ -38,6 +38,13 @@ FitsArray::FitsArray(const std::filesystem::path& path) : path_(path), handle_(s
   // As a "disk file" with an absolute path, nothing in the name is taken for CFITSIO's syntax.
   fits_open_diskfile(&handle_->file, absolute(path).c_str(), READONLY, &status);
   check(status, "is not FITS");
+  // A tile-compressed image follows an empty primary array.
+  if (number("NAXIS") != 0) return;
+  fits_movabs_hdu(handle_->file, 2, nullptr, &status);
+  if (status == 0 && fits_is_compressed_image(handle_->file, &status) != 0) return;
+  status = 0;
+  fits_movabs_hdu(handle_->file, 1, nullptr, &status);
+  check(status, "cannot be read");
 }
 
 void FitsArray::refuse(std::string_view problem) const {
@@ -77,7 +84,7 @@ std::optional<double> FitsArray::number(const std::string& key) const {
 std::string FitsArray::cards() const {
   int status = 0, count = 0;
   char* text = nullptr;
-  fits_hdr2str(handle_->file, 0, nullptr, 0, &text, &count, &status);
+  fits_convert_hdr2str(handle_->file, 0, nullptr, 0, &text, &count, &status);
   const std::unique_ptr<char, decltype(&std::free)> owner(text, std::free);
   check(status, "cannot be read");
   return text;
@@ -116,7 +123,8 @@ std::vector<double> FitsArray::values(const std::vector<std::int64_t>& corner,
   int status = 0;
   // Before memory is taken for a header's promise.
   double last_value = 0;
-  fits_read_pix(handle_->file, TDOUBLE, last.data(), 1, nullptr, &last_value, nullptr, &status);
+  fits_read_subset(handle_->file, TDOUBLE, last.data(), last.data(), steps.data(), nullptr, &last_value, nullptr,
+                   &status);
   check(status, "is cut short");
   std::vector<double> values(count);
   double blank = NAN;

@@ -26,7 +26,7 @@ struct FitsAxis {
 /// An array of a FITS file, with its header. Every failure is an InputError that names the file.
 class FitsArray {
  public:
-  /// The primary array.
+  /// The primary array, or the tile-compressed image that takes its place.
   explicit FitsArray(const std::filesystem::path& path);
 
   /// Moves on to the image extension of that name, if there is one.

@@ -130,7 +130,7 @@ PredictionInputs read_sky_inputs(const PredictCommand& command, const ColumnTarg
   if (target.one_field) options.field_centre = header.phase_centre;
   options.as_first_release = target.resumes_first_release;
   if (command.beam) return read_beam_configuration(*command.beam, header, skies, options, settings);
-  return {read_skies(skies, options), settings, skies};
+  return {read_sky_arrays(skies, options), settings, skies};
 }
 
 }  // namespace
@@ -174,10 +174,10 @@ void run(const PredictCommand& command) {
   if (summary.rows == 0)
     return say(fmt::format("{} has this prediction already; there were no rows left to do", target));
   const std::string verb = std::array{"wrote", "added to", "subtracted from"}[static_cast<int>(update.mode)];
-  say(fmt::format("{} {}: {}{} from {}", command.from ? fmt::format("{} {} and wrote", verb, *command.from) : verb,
-                  target, rows_before > 0 ? "the last " : "", counted(summary.rows, "row"),
-                  model_files.empty() ? counted(std::ssize(inputs.sky.sources), "source")
-                                      : counted(std::ssize(model.planes), "image")));
+  say(fmt::format(
+      "{} {}: {}{} from {}", command.from ? fmt::format("{} {} and wrote", verb, *command.from) : verb, target,
+      rows_before > 0 ? "the last " : "", counted(summary.rows, "row"),
+      model_files.empty() ? counted(inputs.sky.size(), "source") : counted(std::ssize(model.planes), "image")));
   say_times(summary.times, watch);
 }
 

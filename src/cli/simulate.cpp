@@ -141,7 +141,7 @@ void print_plan(const Job& job, const SimulationSummary& summary) {
   fmt::print("telescope    {}, {}\n", simulation.telescope.name,
              counted(std::ssize(simulation.telescope.antennas), "antenna"));
   fmt::print("beam         {}\n", describe_beams(simulation.beams));
-  fmt::print("sky          {}, {} above the horizon\n", counted(std::ssize(simulation.sky.sources), "source"),
+  fmt::print("sky          {}, {} above the horizon\n", counted(simulation.sky.size(), "source"),
              summary.sources_above_horizon);
   fmt::print("times        {} of {:g} s, from {} UTC{}\n", observation.times, observation.integration_s,
              to_iso_8601(observation.start), observation.drift ? ", drifting" : "");

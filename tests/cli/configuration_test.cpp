@@ -219,7 +219,7 @@ TEST_F(ConfigurationFile, RefusesAKeyThatWouldOverflowTheStack) {
   EXPECT_THAT(refusal([&] { read(key + " = 1\n"); }), HasSubstr("line 1: a key is past the limit of 16 parts"));
   EXPECT_THAT(refusal([&] { with({"observation.times={" + key + "=1}"}); }), HasSubstr("expected a whole number"));
   const std::string here = replaced(std::string(20, 'a'), "a", "./");
-  EXPECT_EQ(read(replaced(clean, "field.txt\"]", here + "field.txt\"] # " + here)).simulation.sky.sources.size(), 1U);
+  EXPECT_EQ(read(replaced(clean, "field.txt\"]", here + "field.txt\"] # " + here)).simulation.sky.size(), 1);
 }
 
 TEST_F(ConfigurationFile, ReadsTheInstrumentsErrors) {
@@ -245,9 +245,9 @@ TEST_F(ConfigurationFile, ReadsTheInstrumentsErrors) {
 TEST_F(ConfigurationFile, JoinsSkiesAndOverridesTheirPositionAngles) {
   write("more/blob.txt", "Format = Name, Type, Ra, Dec, I, MajorAxis, MinorAxis\nblob, GAUSSIAN, 0, 0, 1, 60, 10\n");
   const std::string both = R"(sky.files=["field.txt", "more/blob.txt"])";
-  EXPECT_EQ(with({both}).sky.sources.at(0).name, "centre");
-  EXPECT_FALSE(with({both}).sky.sources.at(1).shape.north_at_source);
-  EXPECT_TRUE(with({both, "sky.position_angle_from=source"}).sky.sources.at(1).shape.north_at_source);
+  EXPECT_EQ(with({both}).sky.named(0).name, "centre");
+  EXPECT_FALSE(with({both}).sky.named(1).shape.north_at_source);
+  EXPECT_TRUE(with({both, "sky.position_angle_from=source"}).sky.named(1).shape.north_at_source);
   EXPECT_THAT(warnings.lines(), IsEmpty());
   EXPECT_THAT(refusal([&] { with({R"(sky.files=["field.txt", "./field.txt"])"}); }), HasSubstr("would count twice"));
 }

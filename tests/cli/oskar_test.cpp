@@ -107,14 +107,14 @@ TEST_F(OskarSettings, FiltersAndReshapesTheSky) {
   const Sky sky = with({group + "filter/flux_min=1", group + "filter/radius_outer_deg=2",
                         group + "extended_sources/FWHM_major=60", group + "extended_sources/FWHM_minor=30"})
                       .sky;
-  ASSERT_EQ(sky.sources.size(), 1U);
-  EXPECT_EQ(sky.sources[0].stokes_jy[0], 2);
-  EXPECT_DOUBLE_EQ(sky.sources[0].shape.minor_rad, 30 * arcsecond);
+  ASSERT_EQ(sky.size(), 1);
+  EXPECT_EQ(sky.named(0).stokes_jy[0], 2);
+  EXPECT_DOUBLE_EQ(sky.named(0).shape.minor_rad, 30 * arcsecond);
 }
 
 TEST_F(OskarSettings, TakesEveryPositionAngleFromNorthAtTheSource) {
   write("sky.txt", "Format = Type, Ra, Dec, I, MajorAxis, MinorAxis, Orientation\nGAUSSIAN, 0, 0, 1, 60, 10, 30\n");
-  EXPECT_TRUE(with().sky.sources.at(0).shape.north_at_source);
+  EXPECT_TRUE(with().sky.named(0).shape.north_at_source);
 }
 
 TEST_F(OskarSettings, TurnsNoiseLevelsIntoSefds) {

@@ -71,7 +71,7 @@ void check_observation(const ReferenceFile& file) {
   };
   if (folder.filename() == "rm_with_spectrum") {
     EXPECT_GT(error_in(FloatWidth::double_precision), 0.01);
-    simulation.sky = with_oskar_fault(simulation.sky);
+    simulation.sky = with_oskar_fault(unpacked(simulation.sky));
   }
   for (const auto& [precision, name, tolerance] :
        {std::tuple{FloatWidth::double_precision, "double", 1e-6}, {FloatWidth::single_precision, "single", 2e-4}}) {

@@ -92,7 +92,7 @@ void read_with_files(std::string_view name, std::string_view rest, const fs::pat
     write(folder, file, take(rest, "\n@"));
   }
   const Simulation simulation = read_configuration(path, {}).simulation;
-  check(simulation.sky);
+  check(unpacked(simulation.sky));
   check(simulation.telescope);
   for (const Antenna& antenna : simulation.telescope.antennas) {
     require(simulation.beams.size() <= 1 || antenna.type < std::ssize(simulation.beams), "an antenna's beam");

@@ -16,7 +16,7 @@
 namespace fringekit {
 
 struct Configuration {
-  /// This is ready for `simulate`. Its history lists the keys and their values.
+  /// This is ready for `simulate`. Its history lists the keys and their values, and its sources are in `sky.arrays`.
   Simulation simulation;
   FloatWidth precision = FloatWidth::single_precision;
   /// These are all the files that were read, including the configuration and the files inside folders.
@@ -35,7 +35,7 @@ Configuration read_configuration(const std::filesystem::path& path, const std::v
 
 /// The sky and the settings to give to `predict`.
 struct PredictionInputs {
-  Sky sky;
+  Sky sky;  ///< Its sources are in `arrays`.
   SkyPredictionSettings settings;
   std::vector<std::filesystem::path> files;  ///< The skies come first, and then every other file that was read.
   std::optional<FloatWidth> precision{};     ///< This is empty unless the configuration sets a precision.

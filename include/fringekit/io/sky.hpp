@@ -28,4 +28,7 @@ Sky read_sky(const std::filesystem::path& path);
 /// The sources of several files, in order. Throws InputError if two of the files hold the same source.
 Sky read_skies(const std::vector<std::filesystem::path>& paths, const SkyOptions& options = {});
 
+/// The same, but the sources are in `Sky::arrays`, where they take a sixth of the memory. Use it for a large sky.
+Sky read_sky_arrays(const std::vector<std::filesystem::path>& paths, const SkyOptions& options = {});
+
 }  // namespace fringekit

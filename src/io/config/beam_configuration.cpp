@@ -150,7 +150,7 @@ void read_toml(const fs::path& path, const VisibilityHeader& header, const SkyOp
     inputs.settings.beams = read_beams(settings, feeds_of(header), telescope, inputs.files);
     inputs.settings.antennas = std::move(telescope.antennas);
     inputs.settings.beam_at_phase_centre = true;
-    inputs.sky = read_skies(skies, overrides);
+    inputs.sky = read_sky_arrays(skies, overrides);
     return;
   }
   if (!settings.has("beam") && !settings.has("gains") && !settings.has("observation") && !settings.has("telescope")) {
@@ -162,7 +162,7 @@ void read_toml(const fs::path& path, const VisibilityHeader& header, const SkyOp
   Places places = read_antennas(settings, header.telescope, simulation.telescope, inputs.files);
   read_mounts(settings, simulation.telescope);
   read_instrument(settings, simulation, inputs.files);
-  inputs.sky = read_skies(skies, with_overrides(read_sky_options(settings, simulation.observation), overrides));
+  inputs.sky = read_sky_arrays(skies, with_overrides(read_sky_options(settings, simulation.observation), overrides));
   apply(simulation, std::move(places), inputs.settings);
 }
 

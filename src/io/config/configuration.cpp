@@ -179,7 +179,7 @@ Configuration read_toml(const std::filesystem::path& path, const std::vector<std
   if (scope == ConfigurationScope::everything) {
     const Paths files = settings.paths("sky.files");
     append(inputs, files);
-    simulation.sky = read_skies(files, read_sky_options(settings, simulation.observation));
+    simulation.sky = read_sky_arrays(files, read_sky_options(settings, simulation.observation));
   }
   simulation.history = settings.to_toml();
   return configuration;

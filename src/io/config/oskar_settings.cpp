@@ -196,9 +196,9 @@ Sky read_sky_model(const OskarIni& ini, const Direction& centre, Paths& inputs) 
   options.cuts = cuts;
   options.north_at_source = true;
   options.dialect = SkyDialect::oskar;
-  Sky sky = read_skies(files, options);
+  Sky sky = read_sky_arrays(files, options);
   if (shape.major_rad > 0 && shape.minor_rad > 0) {
-    for (Source& source : sky.sources) source.shape = shape;
+    sky.arrays.change_each([&](Source& source) { source.shape = shape; });
   }
   for (const char* key : {"sky/output_text_file", "sky/output_binary_file"}) {
     if (ini.is_set(key)) warn(fmt::format("{}: {} is not written", ini.where(key), key));

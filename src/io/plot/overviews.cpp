@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
+#include <bit>
 #include <cmath>
-#include <numeric>
 
 #include "fringekit/astro/axes.hpp"
 #include "fringekit/astro/projection.hpp"
 #include "fringekit/core/constants.hpp"
+#include "model/sky_walk.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -33,11 +35,14 @@ struct LengthUnit {
 double dot_radius(double count) { return std::clamp(40 / std::pow(count, 0.4), 0.9, 5.0); }
 
 Direction mean_direction(const Sky& sky) {
+  const auto add = [](Vector3& sum, const Vector3& more) {
+    for (int k = 0; k < 3; ++k) sum[k] += more[k];
+  };
+  const auto add_source = [&](Vector3& sum, std::int64_t /*index*/, const Source& source) {
+    add(sum, unit_vector(source.direction));
+  };
   Vector3 sum{};
-  for (const Source& source : sky.sources) {
-    const Vector3 unit = unit_vector(source.direction);
-    for (int k = 0; k < 3; ++k) sum[k] += unit[k];
-  }
+  for (const Vector3& part : summarise_sources(sky, Vector3{}, add_source)) add(sum, part);
   return {std::fmod(std::atan2(sum[1], sum[0]) + 2 * pi, 2 * pi), std::atan2(sum[2], std::hypot(sum[0], sum[1]))};
 }
 
@@ -47,6 +52,65 @@ Point offset_from(const Direction& centre, const Direction& direction) {
   const double distance = std::atan2(std::hypot(l, m), n) / degree;
   const double bearing = std::atan2(l, m);
   return {distance * std::sin(bearing), distance * std::cos(bearing)};
+}
+
+double log_flux(const Source& source) { return std::log10(std::abs(source.stokes_jy[0])); }
+
+// How far some sources lie from a centre, and the range of their `log_flux`.
+struct Reach {
+  double half_width_deg = 1.0 / 60;
+  double brightest = -300;
+  double faintest = 300;
+
+  void add(const Reach& other) {
+    half_width_deg = std::max(half_width_deg, other.half_width_deg);
+    brightest = std::max(brightest, other.brightest);
+    faintest = std::min(faintest, other.faintest);
+  }
+};
+
+Reach reach_of(const Sky& sky, const Direction& centre) {
+  const auto add_source = [&](Reach& reach, std::int64_t /*index*/, const Source& source) {
+    const Point offset = offset_from(centre, source.direction);
+    const double level = log_flux(source);
+    reach.add({margin * std::max(std::abs(offset.x), std::abs(offset.y)), level, level});
+  };
+  Reach reach;
+  for (const Reach& part : summarise_sources(sky, Reach{}, add_source)) reach.add(part);
+  return reach;
+}
+
+// Returns the sources to draw, with the brightest last so that faint ones do not hide them. Of a large sky it keeps
+// only the brightest in each cell of a grid that is finer than the picture. `fraction_of` places a source from 0 to 1.
+template <class Place>
+std::vector<std::int64_t> sources_to_draw(const Sky& sky, const Place& fraction_of) {
+  constexpr std::int64_t cells = 1024;
+  std::vector<std::pair<double, std::int64_t>> fluxes;
+  Source scratch;
+  const auto keep = [&](std::int64_t k) { fluxes.emplace_back(std::abs(sky.at(k, scratch).stokes_jy[0]), k); };
+  if (sky.size() <= cells * cells) {
+    for (std::int64_t k = 0; k < sky.size(); ++k) keep(k);
+  } else {
+    // A cell holds the bits of a flux above a source's number, which counts from 1, so the largest is the brightest.
+    std::vector<std::atomic<std::uint64_t>> grid(cells * cells);
+    const auto cell_at = [](double fraction) {
+      return std::clamp<std::int64_t>(std::llround(fraction * (cells - 1)), 0, cells - 1);
+    };
+    for_each_source(sky, [&](std::int64_t index, const Source& source) {
+      const Point at = fraction_of(source);
+      const std::uint64_t flux_bits = std::bit_cast<std::uint64_t>(std::abs(source.stokes_jy[0])) >> 32U;
+      const std::uint64_t entry = flux_bits << 32U | static_cast<std::uint64_t>(index + 1);
+      std::atomic<std::uint64_t>& cell = grid[cell_at(at.y) * cells + cell_at(at.x)];
+      for (std::uint64_t held = cell; held < entry && !cell.compare_exchange_weak(held, entry);) continue;
+    });
+    for (const std::uint64_t entry : grid) {
+      if (entry != 0) keep(static_cast<std::uint32_t>(entry) - 1);
+    }
+  }
+  std::ranges::sort(fluxes, {}, [](const auto& entry) { return entry.first; });
+  std::vector<std::int64_t> order(fluxes.size());
+  std::ranges::transform(fluxes, order.begin(), [](const auto& entry) { return entry.second; });
+  return order;
 }
 
 template <class Visit>
@@ -87,20 +151,13 @@ Chart draw_sky(const std::string& name, const Sky& sky) {
   constexpr double widest_field_deg = 60;
   constexpr double decades = 5;
   const Direction centre = mean_direction(sky);
-  double half_width_deg = 1.0 / 60;
-  double brightest = -300;
-  double faintest = 300;
-  const auto log_flux = [](const Source& source) { return std::log10(std::abs(source.stokes_jy[0])); };
-  for (const Source& source : sky.sources) {
-    const Point offset = offset_from(centre, source.direction);
-    half_width_deg = std::max({half_width_deg, margin * std::abs(offset.x), margin * std::abs(offset.y)});
-    brightest = std::max(brightest, log_flux(source));
-    faintest = std::min(faintest, log_flux(source));
-  }
-  faintest = std::clamp(faintest, brightest - decades, brightest - 1);
+  const Reach reach = reach_of(sky, centre);
+  const double half_width_deg = reach.half_width_deg;
+  const double brightest = reach.brightest;
+  const double faintest = std::clamp(reach.faintest, brightest - decades, brightest - 1);
 
   const bool one_field = half_width_deg <= widest_field_deg;
-  const std::string count = fmt::format("Sources: {}", sky.sources.size());
+  const std::string count = fmt::format("Sources: {}", sky.size());
   Chart chart = one_field ? Chart(name,
                                   fmt::format("{},  about RA {:.4f}°, Dec {:.4f}°", count, centre.ra_rad / degree,
                                               centre.dec_rad / degree),
@@ -109,17 +166,22 @@ Chart draw_sky(const std::string& name, const Sky& sky) {
                           : Chart(name, count, {"Right ascension (deg)", 360, 0}, {"Declination (deg)", -90, 90});
   chart.add_colour_scale({"log10 of Stokes I (Jy)", faintest, brightest});
 
-  // Bright sources are drawn last, so that faint ones do not hide them.
-  std::vector<std::size_t> order(sky.sources.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](std::size_t k) { return std::abs(sky.sources[k].stokes_jy[0]); });
-  const double least_radius = std::min(dot_radius(static_cast<double>(order.size())), 3.0);
-  for (const std::size_t k : order) {
-    const Direction& direction = sky.sources[k].direction;
-    const double turns = direction.ra_rad / (2 * pi);
-    const Point at = one_field ? offset_from(centre, direction)
-                               : Point{360 * (turns - std::floor(turns)), direction.dec_rad / degree};
-    const double level = std::max((log_flux(sky.sources[k]) - faintest) / (brightest - faintest), 0.0);
+  const auto place_of = [&](const Source& source) {
+    const double turns = source.direction.ra_rad / (2 * pi);
+    return one_field ? offset_from(centre, source.direction)
+                     : Point{360 * (turns - std::floor(turns)), source.direction.dec_rad / degree};
+  };
+  const auto fraction_of = [&](const Source& source) {
+    const Point at = place_of(source);
+    return one_field ? Point{(at.x / half_width_deg + 1) / 2, (at.y / half_width_deg + 1) / 2}
+                     : Point{at.x / 360, at.y / 180 + 0.5};
+  };
+  const double least_radius = std::min(dot_radius(static_cast<double>(sky.size())), 3.0);
+  Source scratch;
+  for (const std::int64_t k : sources_to_draw(sky, fraction_of)) {
+    const Source& source = sky.at(k, scratch);
+    const Point at = place_of(source);
+    const double level = std::max((log_flux(source) - faintest) / (brightest - faintest), 0.0);
     chart.dot(at.x, at.y, least_radius * (1 + 2 * level * level) + level, Chart::colour_at(level));
   }
   return chart;

@@ -10,11 +10,13 @@
 #include <fstream>
 #include <memory>
 #include <new>
+#include <numeric>
 #include <set>
 #include <sstream>
 
 #include "fringekit/core/error.hpp"
 #include "io/files/checksum.hpp"
+#include "model/sky_walk.hpp"
 
 namespace fringekit {
 namespace {
@@ -59,11 +61,14 @@ Provenance provenance_of(std::string_view settings, const std::vector<std::files
   Provenance provenance;
   Digest identity;
   identity.add(settings);
-  for (const std::filesystem::path& path : inputs) {
-    if (!is_regular_file(path)) continue;
-    const std::string checksum = sha256_of_file(path);
-    identity.add(checksum);
-    provenance.checksums += fmt::format("{}  {}\n", checksum, path.string());
+  std::vector<std::string> checksums(inputs.size());
+  detail::for_each_range(std::ssize(inputs), 1, [&](std::int64_t k, std::int64_t /*end*/) {
+    if (is_regular_file(inputs[k])) checksums[k] = sha256_of_file(inputs[k]);
+  });
+  for (std::size_t k = 0; k < inputs.size(); ++k) {
+    if (checksums[k].empty()) continue;
+    identity.add(checksums[k]);
+    provenance.checksums += fmt::format("{}  {}\n", checksums[k], inputs[k].string());
   }
   provenance.identity = identity.finish();
   return provenance;
@@ -78,13 +83,13 @@ std::vector<std::string> detail::model_aliases(const std::vector<std::string>& m
   }
   std::vector<std::string> aliases;
   if (!checksums.empty()) aliases.push_back(fmt::format("files {}", fmt::join(checksums, " ")));
-  std::uint64_t sum = 0;
-  for (const Source& source : sky.sources) {
+  const auto add = [](std::uint64_t& sum, std::int64_t /*index*/, const Source& source) {
     const std::array numbers{source.direction.ra_rad, source.direction.dec_rad, source.stokes_jy[0],
                              source.stokes_jy[1],     source.stokes_jy[2],      source.stokes_jy[3]};
     sum += Checksum().add({reinterpret_cast<const char*>(numbers.data()), sizeof numbers}).value;
-  }
-  if (!sky.sources.empty()) aliases.push_back(fmt::format("sources {}", sum));
+  };
+  const std::vector<std::uint64_t> sums = summarise_sources(sky, std::uint64_t{0}, add);
+  if (!sums.empty()) aliases.push_back(fmt::format("sources {}", std::reduce(sums.begin(), sums.end())));
   return aliases;
 }
 

@@ -10,6 +10,7 @@
 #include "fringekit/core/error.hpp"
 #include "io/text/fields.hpp"
 #include "io/text/units.hpp"
+#include "model/sky_walk.hpp"
 
 namespace fringekit::detail::sky {
 namespace {
@@ -44,25 +45,39 @@ void Collector::reserve(std::int64_t sources, std::int64_t samples_of_each) {
   require_within(sources, max_sources, "sources");
   require_within(samples_of_each, max_samples_of_source, "frequencies in a spectrum");
   require_within(sources * samples_of_each, max_samples, "tabulated fluxes");
-  sky_.sources.reserve(sources);
 }
 
-void Collector::add(Source&& source) {
+void Collector::add(const Source& source) {
   samples_ += std::ssize(source.samples);
-  require_within(std::ssize(sky_.sources) + 1, max_sources, "sources");
+  require_within(sky_.size() + 1, max_sources, "sources");
   require_within(samples_, max_samples, "tabulated fluxes");
   require_within(std::max(std::ssize(source.name), std::ssize(source.patch)), max_name_bytes, "bytes in a name");
   if (!options_.as_first_release) check_frequencies(source);
-  if (source.name.empty()) source.name = std::to_string(sky_.sources.size() + 1);
-  sky_.sources.push_back(std::move(source));
+  sky_.arrays.push_back(source);
 }
 
-void Collector::note(std::string_view warning, std::int64_t line) {
+bool Collector::has_room_for(const Collector& piece) const {
+  return sky_.size() + piece.sky_.size() <= max_sources && samples_ + piece.samples_ <= max_samples;
+}
+
+void Collector::append(Collector&& piece, std::int64_t missing_lines) {
+  samples_ += piece.samples_;
+  require_within(sky_.size() + piece.sky_.size(), max_sources, "sources");
+  require_within(samples_, max_samples, "tabulated fluxes");
+  sky_.arrays.append(std::move(piece.sky_.arrays));
+  if (piece.positions_without_unit_ > 0) assumed_unit_rad_ = piece.assumed_unit_rad_;
+  positions_without_unit_ += piece.positions_without_unit_;
+  for (const auto& [warning, line, count] : piece.notes_) count_note(warning, line + missing_lines, count);
+}
+
+void Collector::note(std::string_view warning, std::int64_t line) { count_note(warning, line, 1); }
+
+void Collector::count_note(std::string_view warning, std::int64_t line, std::int64_t count) {
   const auto known = std::find_if(notes_.begin(), notes_.end(), [&](const Note& n) { return n.warning == warning; });
   if (known == notes_.end()) {
-    notes_.push_back({std::string(warning), line, 1});
+    notes_.push_back({std::string(warning), line, count});
   } else {
-    ++known->count;
+    known->count += count;
   }
 }
 
@@ -75,9 +90,10 @@ void Collector::check_position_unit() const {
   if (!options_.field_centre || positions_without_unit_ != size()) return;
   const auto is_near = [&](const Direction& place) {
     return std::abs(place.ra_rad) <= 2 * pi && std::abs(place.dec_rad) <= pi / 2 &&
+           std::abs(place.dec_rad - options_.field_centre->dec_rad) < 11 * degree &&
            direction_cosines(place, *options_.field_centre)[2] > std::cos(10 * degree);
   };
-  if (std::ranges::any_of(sky_.sources, is_near, &Source::direction)) return;
+  if (any_source(sky_, [&](const Source& source) { return is_near(source.direction); })) return;
   struct Reading {
     double ra_unit_rad;
     double dec_unit_rad;
@@ -89,7 +105,7 @@ void Collector::check_position_unit() const {
                                {degree, degree, false, "in degrees", "ra_deg dec_deg"},
                                {15 * degree, degree, false, "in hours and degrees", "ra_h dec_deg"},
                                {assumed_unit_rad_, assumed_unit_rad_, true, "exchanged", "dec_deg ra_deg"}}) {
-    const std::size_t near = std::ranges::count_if(sky_.sources, [&](const Source& source) {
+    const std::size_t near = count_sources(sky_, [&](const Source& source) {
       const double first = source.direction.ra_rad * other.ra_unit_rad / assumed_unit_rad_;
       const double second = source.direction.dec_rad * other.dec_unit_rad / assumed_unit_rad_;
       return is_near(other.exchanged ? Direction{second, first} : Direction{first, second});
@@ -100,7 +116,7 @@ void Collector::check_position_unit() const {
                     "say what they are in a heading or format line, with names such as '{}'",
                     path_.string(), assumed_unit_rad_ == 1 ? "radians" : "degrees", other.what, other.heading));
   }
-  const std::size_t shifted = std::ranges::count_if(sky_.sources, [&](const Source& source) {
+  const std::size_t shifted = count_sources(sky_, [&](const Source& source) {
     return is_near({source.direction.dec_rad, source.stokes_jy[0] * assumed_unit_rad_});
   });
   if (2 * shifted <= size()) return;
@@ -116,6 +132,8 @@ Sky Collector::finish() && {
     warn(fmt::format("{}{}: {} (such components: {})", path_.string(), line > 0 ? fmt::format(", line {}", line) : "",
                      warning, count));
   }
+  sky_.arrays.number_unnamed();
+  shrink_to_fit();
   return std::move(sky_);
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,26 +15,39 @@
 
 namespace fringekit::detail::sky {
 
-inline constexpr std::int64_t max_sources = 50'000'000;
-inline constexpr std::int64_t max_samples = 200'000'000;
+inline constexpr std::int64_t max_sources = std::numeric_limits<std::int32_t>::max();
+inline constexpr std::int64_t max_samples = 4'000'000'000;
 inline constexpr std::int64_t max_samples_of_source = 65'536;
 inline constexpr std::size_t max_spectral_terms = 32;
 inline constexpr std::size_t max_name_bytes = 255;
 
-/// Gathers a file's sources, and its warnings so that each is given once.
+/// Gathers a file's sources into `Sky::arrays`, and its warnings so that each is given once.
 class Collector {
  public:
   explicit Collector(std::filesystem::path path, const SkyOptions& options = {});
 
   const SkyOptions& options() const { return options_; }
-  std::size_t size() const { return sky_.sources.size(); }
+  std::size_t size() const { return static_cast<std::size_t>(sky_.size()); }
 
   /// Throws BadText if a sky of this size would be past the limits.
-  void reserve(std::int64_t sources, std::int64_t samples_of_each);
+  static void reserve(std::int64_t sources, std::int64_t samples_of_each);
 
   /// One without a name gets its number in the file. Throws BadText for a source that takes the sky past a limit,
   /// or whose spectrum rests on a frequency that cannot be in Hz.
-  void add(Source&& source);
+  void add(const Source& source);
+
+  /// An empty collector for a later piece of the same file, which another thread may fill.
+  Collector for_piece() const { return Collector(path_, options_); }
+
+  /// Frees the room that was kept for more sources.
+  void shrink_to_fit() { sky_.arrays.append({}); }
+
+  /// Whether the sky stays within the limits with such a piece.
+  bool has_room_for(const Collector& piece) const;
+
+  /// Takes the sources and warnings of the next piece, whose line numbers are too low by `missing_lines`. Throws
+  /// BadText if there is no room for them.
+  void append(Collector&& piece, std::int64_t missing_lines = 0);
 
   /// Counts a component that `warning` applies to. A line of 0 stands for a file that has no lines.
   void note(std::string_view warning, std::int64_t line);
@@ -51,6 +65,7 @@ class Collector {
     std::int64_t count;
   };
 
+  void count_note(std::string_view warning, std::int64_t line, std::int64_t count);
   void check_position_unit() const;
 
   std::filesystem::path path_;

@@ -2,6 +2,7 @@
 
 #include "io/sky/comments.hpp"
 #include "io/sky/formats.hpp"
+#include "io/sky/pieces.hpp"
 #include "io/sky/repeats.hpp"
 #include "io/sky/table.hpp"
 
@@ -13,6 +14,7 @@ constexpr std::string_view default_format = "Name, Type, Ra, Dec, I, Q, U, V, Ma
 
 /// A format line behind `#` counts only if it names a position, since it may be prose.
 std::optional<ComponentColumns> format_of(std::string_view line) {
+  if (line.find('=') == std::string_view::npos) return std::nullopt;
   const auto comment = comment_of(line);
   auto columns = ComponentColumns::from_format_line(comment.value_or(line));
   return comment && columns && !columns->has(Role::ra) ? std::nullopt : columns;
@@ -38,27 +40,29 @@ Sky read_component_list(const std::filesystem::path& path, const SkyOptions& opt
   std::optional<ComponentColumns> columns;
   std::vector<SkyPart> parts;
   bool has_plain_format_line = false;
-  while (file.next_line()) {
-    const bool comment = comment_of(file.line()).has_value();
+  const auto read_row = [&](const TextFile& at, Collector& into) {
+    const bool comment = comment_of(at.line()).has_value();
     // After a plain format line, one behind # has been commented out.
-    if (is_empty_row(file.line()) || (comment && has_plain_format_line)) continue;
+    if (is_empty_row(at.line()) || (comment && has_plain_format_line)) return true;
+    if (format_of(at.line())) return false;
+    if (comment) return true;
+    if (!columns) return false;
+    collect_row(at, *columns, split_row(at, *columns), into);
+    return true;
+  };
+  read_in_pieces(file, collector, read_row, [&] {
     if (auto format = format_of(file.line())) {
       settle_columns(file.where(), *format, options);
       columns = std::move(format);
       parts.push_back({file.where(), collector.size()});
-      has_plain_format_line = !comment;
-      continue;
-    }
-    if (comment) continue;
-    if (!columns && has_default_format && is_default_row(file.line())) {
+      has_plain_format_line = !comment_of(file.line());
+    } else if (has_default_format && is_default_row(file.line())) {
       settle_columns(file.where(), columns.emplace(default_format), options);
-    }
-    if (columns) {
-      collect_row(file, *columns, split_row(file, *columns), collector);
+      read_row(file, collector);
     } else {
       skip_title(file);
     }
-  }
+  });
   if (columns) refuse_contrary_comments(path, *columns);
   Sky sky = std::move(collector).finish();
   // Several format lines come from files that were joined end to end.

@@ -40,14 +40,18 @@ double angle_rad(const ComponentRow& row, Role whole, Role minutes, Role seconds
   });
 }
 
-Direction direction_of(const ComponentRow& row) {
+void check_frame(const ComponentRow& row) {
   const std::string frame_name = lower_case(row.text(frame));
   // The SKA's epoch may be the date of a measurement.
   const bool is_date = looks_numeric(frame_name) && !frame_name.starts_with("1950") &&
                        (row.columns().first(frame).key == "epoch" || frame_name.starts_with("2000"));
-  if (!frame_name.empty() && !is_one_of(frame_name, "j2000 j2000.0 icrs fk5") && !is_date) {
+  if (!is_one_of(frame_name, "j2000 j2000.0 icrs fk5") && !is_date) {
     row.fail(frame, fmt::format("positions in {} are not supported; expected J2000 or ICRS", excerpt(row.text(frame))));
   }
+}
+
+Direction direction_of(const ComponentRow& row) {
+  if (!row.text(frame).empty()) check_frame(row);
   return {angle_rad(row, ra, ra_minutes, ra_seconds, parse_right_ascension),
           angle_rad(row, dec, dec_minutes, dec_seconds, parse_declination)};
 }
@@ -75,8 +79,8 @@ void ComponentRow::collect() const {
   if (!fields_.empty()) refuse_summary(fields_.front());
   refuse_summary(text(name));
   Source source;
-  source.name = text(name);
-  source.patch = text(columns_.has(patch) ? patch : group);
+  if (columns_.has(name)) source.name = text(name);
+  if (columns_.has(patch) || columns_.has(group)) source.patch = text(columns_.has(patch) ? patch : group);
   source.shape = read_shape(*this);
   source.direction = direction_of(*this);
   read_spectrum(*this, source);
@@ -91,12 +95,11 @@ void ComponentRow::collect() const {
       is_bare_angle(text(ra)) && is_bare_angle(text(dec))) {
     collector_.assume_position_unit(columns_.first(ra).scale);
   }
-  collector_.add(std::move(source));
+  collector_.add(source);
 }
 
-double ComponentRow::number(Role role, double otherwise) const {
-  return value_or(
-      role, [&](std::string_view field) { return scaled(parse_number(field), columns_.first(role)); }, otherwise);
+double ComponentRow::written_number(Role role) const {
+  return required(role, [&](std::string_view field) { return scaled(parse_number(field), columns_.first(role)); });
 }
 
 std::vector<double> ComponentRow::list(std::size_t column) const {
@@ -117,7 +120,7 @@ std::vector<double> ComponentRow::list(std::size_t column) const {
   }
 }
 
-std::vector<double> ComponentRow::list(Role role) const {
+std::vector<double> ComponentRow::joined_lists(Role role) const {
   std::vector<double> values;
   bool after_gap = false;
   for (const std::size_t column : columns_.find(role)) {

@@ -56,11 +56,14 @@ class ComponentRow {
 
   // Numbers are given in radians, janskys, hertz or metres.
 
-  double number(Role role, double otherwise = 0) const;
+  double number(Role role, double otherwise = 0) const { return text(role).empty() ? otherwise : written_number(role); }
 
   /// The numbers in one column, and in all that have a role.
   std::vector<double> list(std::size_t column) const;
-  std::vector<double> list(Role role) const;
+  std::vector<double> list(Role role) const {
+    if (!columns_.has(role)) return {};
+    return columns_.find(role).size() == 1 ? list(columns_.find(role).front()) : joined_lists(role);
+  }
 
   /// Whether the user asked for OSKAR's meaning, so that it need not be told from the names.
   bool is_for_oskar() const { return options().dialect == SkyDialect::oskar; }
@@ -74,6 +77,8 @@ class ComponentRow {
 
  private:
   bool defines_patch() const;
+  double written_number(Role role) const;
+  std::vector<double> joined_lists(Role role) const;
 
   const ComponentColumns& columns_;
   const Fields& fields_;

@@ -44,9 +44,11 @@ Ellipse aegean_shape(const ComponentRow& row, const Ellipse& fitted) {
 }
 
 /// "point", "gaussian" or nothing.
-std::string kind_of(const ComponentRow& row) {
-  std::string kind = lower_case(row.text(type));
-  if (kind.empty() || kind == "point" || kind == "gaussian") return kind;
+std::string_view kind_of(const ComponentRow& row) {
+  if (row.text(type).empty()) return {};
+  if (row.text(type) == "POINT") return "point";
+  const std::string kind = lower_case(row.text(type));
+  if (kind == "point" || kind == "gaussian") return kind == "point" ? "point" : "gaussian";
   // A table's type may be the kind of galaxy.
   if (row.columns().is_from_heading() && !is_one_of(kind, "shapelet* disk ring poi* gau*")) return {};
   row.fail(type, fmt::format("component {} is of type {}, which is not modelled; expected POINT or GAUSSIAN",
@@ -58,7 +60,7 @@ std::string kind_of(const ComponentRow& row) {
 Ellipse read_shape(const ComponentRow& row) {
   const ComponentColumns& columns = row.columns();
   const Dialect dialect = columns.dialect();
-  const std::string kind = kind_of(row);
+  const std::string_view kind = kind_of(row);
   // DP3 takes 1 for any of a Gaussian's three numbers that is left out.
   const double absent = dialect == Dialect::makesourcedb && kind == "gaussian" ? 1 : 0;
   const auto axis_rad = [&](Role whole, Role half) {

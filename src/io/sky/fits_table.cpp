@@ -15,11 +15,10 @@
 #include "io/sky/component_row.hpp"
 #include "io/sky/formats.hpp"
 #include "io/sky/table.hpp"
+#include "model/parallel.hpp"
 
 namespace fringekit::detail::sky {
 namespace {
-
-using Cells = std::vector<std::string>;
 
 struct Close {
   void operator()(fitsfile* file) const {
@@ -38,6 +37,17 @@ std::string text_of(std::span<const double> values) {
   return values.size() == 1 ? fmt::format("{}", values[0]) : fmt::format("[{}]", fmt::join(values, ","));
 }
 
+/// One column of some rows, which holds either texts or `repeat` numbers in each.
+struct Cells {
+  std::vector<std::string> texts;
+  std::vector<double> numbers{};
+  std::int64_t repeat = 0;
+
+  std::string text(std::int64_t row) const {
+    return texts.empty() ? text_of(std::span(numbers).subspan(row * repeat, repeat)) : texts[row];
+  }
+};
+
 /// The first table of a file that has positions on the sky, and no image or visibilities before it.
 class FitsTable {
  public:
@@ -54,6 +64,8 @@ class FitsTable {
     }
   }
 
+  const std::filesystem::path& path() const { return path_; }
+
   /// Empty if there is no such table.
   const Heading& heading() const { return heading_; }
 
@@ -64,6 +76,8 @@ class FitsTable {
     check(status);
     return count;
   }
+
+  std::int64_t row_bytes() const { return std::llround(number("NAXIS1").value_or(0)); }
 
   TableFacts facts() const {
     TableFacts facts;
@@ -139,7 +153,7 @@ class FitsTable {
       fits_read_col_str(file_.get(), column + 1, row + 1, 1, 1, null.data(), &start, nullptr, &status);
       check(status);
       // LSMTool cuts its filler for an empty boolean short.
-      found.emplace_back(trim(start) == "fal" ? "false" : trim(start) == "tru" ? "true" : trim(start));
+      found.texts.emplace_back(trim(start) == "fal" ? "false" : trim(start) == "tru" ? "true" : trim(start));
     }
     return found;
   }
@@ -152,10 +166,7 @@ class FitsTable {
     std::vector<double> values(count * repeat);
     fits_read_col_dbl(file_.get(), column + 1, first + 1, 1, count * repeat, null, values.data(), &any_null, &status);
     check(status);
-    Cells found;
-    for (std::int64_t row = 0; row < count; ++row)
-      found.push_back(text_of(std::span(values).subspan(row * repeat, repeat)));
-    return found;
+    return {{}, std::move(values), repeat};
   }
 
   std::filesystem::path path_;
@@ -163,12 +174,54 @@ class FitsTable {
   Heading heading_;
 };
 
+/// Throws the BadText that is being handled as an InputError about a row, which is counted from 0.
+[[noreturn]] void refuse_row(const FitsTable& table, std::int64_t row) {
+  try {
+    throw;
+  } catch (const BadField& problem) {
+    throw InputError(fmt::format("{}, row {}, column {} ({}): {}", table.path().string(), row + 1, problem.column + 1,
+                                 table.heading()[problem.column].text, problem.what()));
+  } catch (const BadText& problem) {
+    throw InputError(fmt::format("{}, row {}: {}", table.path().string(), row + 1, problem.what()));
+  }
+}
+
+/// Some rows of a table. Only one thread may call CFITSIO, but any may turn the cells into sources.
+class Piece {
+ public:
+  static constexpr std::int64_t most_rows = 1024;
+
+  Piece(const FitsTable& table, const ComponentColumns& columns, std::int64_t first_row, std::int64_t rows)
+      : first_row_(first_row), rows_(rows), cells_(columns.fields()) {
+    for (std::size_t k = 0; k < cells_.size(); ++k) {
+      if (columns.all()[k].role < Role::irrelevant) cells_[k] = table.cells(static_cast<int>(k), first_row, rows);
+    }
+  }
+
+  void collect(const FitsTable& table, const ComponentColumns& columns, Collector& collector) const {
+    std::vector<std::string> texts(cells_.size());
+    Fields fields(cells_.size());
+    for (std::int64_t row = 0; row < rows_; ++row) {
+      for (std::size_t k = 0; k < cells_.size(); ++k) fields[k] = texts[k] = cells_[k].text(row);
+      try {
+        ComponentRow(columns, fields, collector, 0).collect();
+      } catch (const BadText&) {
+        refuse_row(table, first_row_ + row);
+      }
+    }
+  }
+
+ private:
+  std::int64_t first_row_;
+  std::int64_t rows_;
+  std::vector<Cells> cells_;
+};
+
 }  // namespace
 
 bool is_fits_catalogue(const std::filesystem::path& path) { return !FitsTable(path).heading().empty(); }
 
 Sky read_fits_catalogue(const std::filesystem::path& path, const SkyOptions& options) {
-  constexpr std::int64_t block = 256;
   const FitsTable table(path);
   if (table.heading().empty()) {
     throw InputError(
@@ -182,21 +235,22 @@ Sky read_fits_catalogue(const std::filesystem::path& path, const SkyOptions& opt
     ComponentColumns columns(table.heading(), table.facts());
     settle_columns(path.string(), columns, options);
     const std::int64_t rows = table.rows();
-    std::vector<Cells> cells(columns.fields());
-    Fields fields(columns.fields());
-    for (; row < rows; ++row) {
-      for (std::size_t k = 0; k < fields.size(); ++k) {
-        if (columns.all()[k].role >= Role::irrelevant) continue;
-        if (row % block == 0) cells[k] = table.cells(static_cast<int>(k), row, std::min(block, rows - row));
-        fields[k] = cells[k][row % block];
+    Collector::reserve(rows, 0);
+    constexpr std::int64_t bytes_at_once = 1 << 24;
+    const std::int64_t pieces_at_once = std::clamp<std::int64_t>(
+        bytes_at_once / Piece::most_rows / std::max<std::int64_t>(table.row_bytes(), 1), 1, 64);
+    while (row < rows) {
+      std::vector<Piece> pieces;
+      for (; row < rows && std::ssize(pieces) < pieces_at_once; row = std::min(row + Piece::most_rows, rows)) {
+        pieces.emplace_back(table, columns, row, std::min(Piece::most_rows, rows - row));
       }
-      ComponentRow(columns, fields, collector, 0).collect();
+      std::vector<Collector> collected(pieces.size(), collector.for_piece());
+      for_each_range(std::ssize(pieces), 1,
+                     [&](std::int64_t k, std::int64_t /*end*/) { pieces[k].collect(table, columns, collected[k]); });
+      for (Collector& piece : collected) collector.append(std::move(piece));
     }
-  } catch (const BadField& problem) {
-    throw InputError(fmt::format("{}, row {}, column {} ({}): {}", path.string(), row + 1, problem.column + 1,
-                                 table.heading()[problem.column].text, problem.what()));
-  } catch (const BadText& problem) {
-    throw InputError(fmt::format("{}, row {}: {}", path.string(), row + 1, problem.what()));
+  } catch (const BadText&) {
+    refuse_row(table, row);
   }
   return std::move(collector).finish();
 }

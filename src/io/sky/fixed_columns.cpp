@@ -10,6 +10,7 @@
 #include "fringekit/core/error.hpp"
 #include "io/sky/comments.hpp"
 #include "io/sky/formats.hpp"
+#include "io/sky/pieces.hpp"
 #include "io/sky/table.hpp"
 
 namespace fringekit::detail::sky {
@@ -110,8 +111,10 @@ double value_of(std::string_view field) {
 /// The polarised flux over I, if the row is OSKAR's.
 double polarised_ratio(const Fields& fields) {
   double square = 0;
-  for (std::size_t k = 3; k < std::min<std::size_t>(fields.size(), 6); ++k) square += std::pow(value_of(fields[k]), 2);
-  return std::sqrt(square) / std::abs(value_of(fields[2]));
+  for (std::size_t k = 3; k < std::min<std::size_t>(fields.size(), 6); ++k) {
+    if (fields[k] != "0") square += std::pow(value_of(fields[k]), 2);
+  }
+  return square == 0 ? 0 : std::sqrt(square) / std::abs(value_of(fields[2]));
 }
 
 /// Refuses a row of numbers that was evidently written with other columns in mind. A comment names the first `named`.
@@ -172,8 +175,7 @@ bool has_sexagesimal_start(const Fields& fields) {
   constexpr std::array limits{24, 60, 61, 91, 60, 61};
   if (fields.size() <= limits.size()) return false;
   for (std::size_t k = 0; k < limits.size(); ++k) {
-    if (k % 3 != 2 && fields[k].find_first_not_of(k == 3 ? "+-0123456789" : "0123456789") != std::string_view::npos)
-      return false;
+    if (k % 3 != 2 && !is_digits_and(fields[k], k == 3 ? "+-" : "")) return false;
     if (!(std::abs(value_of(fields[k])) < limits[k])) return false;
   }
   // OSKAR's seventh column is a frequency in Hz, or 0.
@@ -225,31 +227,34 @@ Sky read_fixed_columns(const std::filesystem::path& path, const SkyOptions& opti
     refuse_unread_heading(path, split_fields(file.line()).size() == 11 ? eleven : twelve);
   }
   refuse_contrary_comments(path, twelve);
-  do {
-    if (is_empty_row(file.line())) continue;
-    if (comment_of(file.line())) {
-      if (const auto heading = heading_in(file.line()); heading && !is_fixed_heading(*heading))
-        refuse_other_heading(file, twelve);
-      continue;
+  const auto read_row = [&](const TextFile& at, Collector& into) {
+    if (is_empty_row(at.line())) return true;
+    if (comment_of(at.line())) {
+      if (const auto heading = heading_in(at.line()); heading && !is_fixed_heading(*heading))
+        refuse_other_heading(at, twelve);
+      return true;
     }
-    Fields fields = split_with_empty_end(file.line());
+    Fields fields = split_with_empty_end(at.line());
     const bool has_twelve_cells = fields.size() == 12;
     drop_trailing_empty(fields);
     const std::size_t count = fields.size();
     if (count == 11 && has_twelve_cells) {
-      file.fail(11, "pa_deg", "is empty; write 0, or remove the last separator if the row has no rotation measure");
+      at.fail(11, "pa_deg", "is empty; write 0, or remove the last separator if the row has no rotation measure");
     }
     if (count < 3 || count == 10 || count > 12) {
-      file.fail(fmt::format("the row ends at column {}; without a format line, expected 3 to 9, 11 or 12 of: {} rm {}",
-                            count, spectrum_names, shape_names));
+      at.fail(fmt::format("the row ends at column {}; without a format line, expected 3 to 9, 11 or 12 of: {} rm {}",
+                          count, spectrum_names, shape_names));
     }
     const ComponentColumns& columns = count == 11 ? eleven : twelve;
     for (std::size_t k = 0; k < count; ++k) {
-      if (fields[k].empty()) file.fail(k, columns.all()[k].name, "is empty; without a format line, write 0");
+      if (fields[k].empty()) at.fail(k, columns.all()[k].name, "is empty; without a format line, write 0");
     }
-    if (named < count && options.dialect != SkyDialect::oskar) refuse_other_row(file, fields, named);
-    collect_row(file, columns, fields, collector);
-  } while (file.next_line());
+    if (named < count && options.dialect != SkyDialect::oskar) refuse_other_row(at, fields, named);
+    collect_row(at, columns, fields, into);
+    return true;
+  };
+  read_row(file, collector);
+  read_in_pieces(file, collector, read_row);
   return std::move(collector).finish();
 }
 

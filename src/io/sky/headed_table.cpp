@@ -7,6 +7,7 @@
 #include "fringekit/core/error.hpp"
 #include "io/sky/comments.hpp"
 #include "io/sky/formats.hpp"
+#include "io/sky/pieces.hpp"
 #include "io/sky/table.hpp"
 
 namespace fringekit::detail::sky {
@@ -177,22 +178,30 @@ Sky read_headed_table(const std::filesystem::path& path, const SkyOptions& optio
   settle_columns(file.where(table.heading_line), columns, options);
   if (columns.dialect() <= Dialect::table) refuse_contrary_comments(path, columns);
   Collector collector(path, options);
-  while (file.next_line()) {
-    const std::int64_t line = file.line_number();
-    if (is_blank_or_rule(file.line()) || line == table.heading_line || line == table.units_line) continue;
-    if (comment_of(file.line())) {
-      if (collector.size() > 0 && !table.is_aegean_printout) refuse_other_heading(file, columns);
-    } else if (line < table.heading_line) {
-      skip_title(file);
+  const auto read_row = [&](const TextFile& at, Collector& into) {
+    if (is_blank_or_rule(at.line())) return true;
+    if (comment_of(at.line())) {
+      if (collector.size() > 0 && !table.is_aegean_printout) refuse_other_heading(at, columns);
     } else if (!table.is_aegean_printout) {
-      collect_row(file, columns, split_row(file, columns), collector);
-    } else if (const Fields fields = split(file.line(), Separator::blanks); fields.size() == columns.fields()) {
-      collect_row(file, columns, fields, collector);
+      collect_row(at, columns, split_row(at, columns), into);
+    } else if (const Fields fields = split(at.line(), Separator::blanks); fields.size() == columns.fields()) {
+      collect_row(at, columns, fields, into);
     } else if (fields.size() != 1 || !fields[0].ends_with(')')) {
       // A lone number in brackets is an island.
-      file.fail(fmt::format("the row has {} fields, but Aegean prints {}", fields.size(), columns.fields()));
+      at.fail(fmt::format("the row has {} fields, but Aegean prints {}", fields.size(), columns.fields()));
+    }
+    return true;
+  };
+  while (file.line_number() < std::max(table.heading_line, table.units_line) && file.next_line()) {
+    const std::int64_t line = file.line_number();
+    if (line == table.heading_line || line == table.units_line) continue;
+    if (line < table.heading_line && !is_blank_or_rule(file.line()) && !comment_of(file.line())) {
+      skip_title(file);
+    } else {
+      read_row(file, collector);
     }
   }
+  read_in_pieces(file, collector, read_row);
   return std::move(collector).finish();
 }
 

@@ -93,7 +93,7 @@ class ListReader {
       if (key == 3)
         read_choice([&](const std::string& kind, bool has_value) { read_spectrum(kind, has_value, source); });
     });
-    collector_.add(std::move(source));
+    collector_.add(source);
   }
 
   double read_position(double limit_deg) {

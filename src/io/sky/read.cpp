@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <iterator>
 #include <string>
 
 #include "fringekit/core/error.hpp"
@@ -63,9 +62,13 @@ bool detail::is_sky(const std::filesystem::path& path) {
   return marked_text_format(path, start) != nullptr || has_fixed_columns_unlike_a_layout(path);
 }
 
-Sky read_sky(const std::filesystem::path& path) { return read_file(path, {}); }
+Sky read_sky(const std::filesystem::path& path) { return unpacked(read_file(path, {})); }
 
 Sky read_skies(const std::vector<std::filesystem::path>& paths, const SkyOptions& options) {
+  return unpacked(read_sky_arrays(paths, options));
+}
+
+Sky read_sky_arrays(const std::vector<std::filesystem::path>& paths, const SkyOptions& options) {
   SkyOptions reading = options;
   if (options.as_first_release) {
     reading.dialect = SkyDialect::oskar;
@@ -75,20 +78,16 @@ Sky read_skies(const std::vector<std::filesystem::path>& paths, const SkyOptions
   std::vector<SkyPart> parts;
   for (const std::filesystem::path& path : paths) {
     Sky part = read_file(path, reading);
-    parts.push_back({path.string(), sky.sources.size()});
-    if (std::ssize(sky.sources) + std::ssize(part.sources) > max_sources) {
+    parts.push_back({path.string(), static_cast<std::size_t>(sky.size())});
+    if (sky.size() + part.size() > max_sources) {
       refuse(path, fmt::format("takes the sky past the limit of {} sources", max_sources));
     }
-    if (sky.sources.empty()) {
-      sky = std::move(part);
-    } else {
-      std::ranges::move(part.sources, std::back_inserter(sky.sources));
-    }
+    sky.arrays.append(std::move(part.arrays));
   }
   if (!options.as_first_release) refuse_repeats(sky, parts);
   apply_cuts(sky, options.cuts);
   if (options.north_at_source) {
-    for (Source& source : sky.sources) source.shape.north_at_source = *options.north_at_source;
+    sky.arrays.change_each([&](Source& source) { source.shape.north_at_source = *options.north_at_source; });
   }
   return sky;
 }

@@ -26,8 +26,8 @@ struct Coordinate {
 constexpr Coordinate right_ascension{"right ascension", "19:39:25.03 or 294.854deg", hour, 360};
 constexpr Coordinate declination{"declination", "-63.42.45.6 or -63.713deg", degree, 90};
 
-std::optional<double> unsigned_number(std::string_view text, std::string_view allowed) {
-  if (!looks_numeric(text) || text.front() == '-' || text.find_first_not_of(allowed) != std::string_view::npos) {
+inline std::optional<double> unsigned_number(std::string_view text, std::string_view marks) {
+  if (!looks_numeric(text) || text.front() == '-' || !is_digits_and(text, marks)) {
     return std::nullopt;
   }
   return parse_number(text);
@@ -44,15 +44,17 @@ std::optional<double> sexagesimal(std::string_view text, char first_mark, char s
   // Two numbers with a blank between them are more likely two fields than an angle without its seconds.
   if (second == std::string_view::npos && second_mark == ' ') return std::nullopt;
   const std::string_view last = second == std::string_view::npos ? "" : trim(rest.substr(second + 1), " s");
-  const auto whole = unsigned_number(text.substr(0, first), "0123456789");
-  const auto minutes = unsigned_number(rest.substr(0, second), last.empty() ? "0123456789." : "0123456789");
+  const auto whole = unsigned_number(text.substr(0, first), "");
+  const auto minutes = unsigned_number(rest.substr(0, second), last.empty() ? "." : "");
   // LSMTool writes seconds of almost 0 with an exponent.
-  const auto seconds = last.empty() ? 0 : unsigned_number(last, "0123456789.e+-");
+  const auto seconds = last.empty() ? 0 : unsigned_number(last, ".e+-");
   // Writers that round the seconds do give 60.
   if (!whole || !minutes || !seconds || *minutes >= 60 || *seconds > 60) return std::nullopt;
   const double size = *whole + *minutes / 60 + *seconds / 3600;
   return negative ? -size : size;
 }
+
+bool has_two_points(std::string_view text) { return text.find('.') != text.rfind('.'); }
 
 std::size_t start_of_unit(std::string_view angle) { return angle.find_last_of("0123456789. ") + 1; }
 
@@ -72,25 +74,27 @@ std::string with_letters_for_signs(std::string angle) {
 }
 
 double parse_angle(std::string_view text, double bare_unit_rad, const Coordinate& coordinate) {
-  const std::string lower = with_letters_for_signs(lower_case(text));
-  const std::string_view angle = lower;
+  // Most angles have no letter or sign to look for.
+  const bool is_plain = is_digits_and(text, ".:+-");
+  const std::string lower = is_plain ? std::string() : with_letters_for_signs(lower_case(text));
+  const std::string_view angle = is_plain ? text : lower;
   const auto has = [&](char mark) { return angle.find(mark) != std::string_view::npos; };
   double unit_rad = bare_unit_rad;
   std::optional<double> value;
   if (angle.ends_with("deg") || angle.ends_with("rad")) {
     unit_rad = angle.ends_with("deg") ? degree : 1;
     value = parse_number(trim(angle.substr(0, angle.size() - 3)));
-  } else if (const auto named_rad = final_unit_rad(angle)) {
+  } else if (const auto named_rad = is_plain ? std::nullopt : final_unit_rad(angle)) {
     unit_rad = *named_rad;
     const bool is_declination_in_hours = has('h') && coordinate.clock_unit_rad != hour;
     if (!is_declination_in_hours) value = parse_number(trim(angle.substr(0, start_of_unit(angle))));
-  } else if (has('h') || has('d')) {
+  } else if (!is_plain && (has('h') || has('d'))) {
     unit_rad = has('h') ? coordinate.clock_unit_rad : degree;
     value = sexagesimal(angle, has('h') && unit_rad == hour ? 'h' : 'd', 'm');
-  } else if (has(':') || has(' ')) {
+  } else if (has(':') || (!is_plain && has(' '))) {
     unit_rad = coordinate.clock_unit_rad;
     value = has(':') ? sexagesimal(angle, ':', ':') : sexagesimal(angle, ' ', ' ');
-  } else if (std::count(angle.begin(), angle.end(), '.') >= 2) {
+  } else if (has_two_points(angle)) {
     unit_rad = degree;
     value = sexagesimal(angle, '.', '.');
   } else if (looks_numeric(angle)) {
@@ -111,9 +115,7 @@ double parse_angle(std::string_view text, double bare_unit_rad, const Coordinate
 
 }  // namespace
 
-bool is_bare_angle(std::string_view text) {
-  return text.find_first_not_of("0123456789+-.eE") == std::string_view::npos && std::ranges::count(text, '.') < 2;
-}
+bool is_bare_angle(std::string_view text) { return is_digits_and(text, "+-.eE") && !has_two_points(text); }
 
 double parse_right_ascension(std::string_view text, double bare_unit_rad) {
   return parse_angle(text, bare_unit_rad, right_ascension);

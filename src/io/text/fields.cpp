@@ -6,6 +6,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <cstdint>
 
 namespace fringekit::detail {
 namespace {
@@ -47,7 +48,31 @@ void for_each_outside(std::string_view line, const Visit& visit) {
   }
 }
 
-std::string_view unquoted(std::string_view field) {
+/// Reads a number of at most 15 digits without an exponent, and returns NaN for any other text. The digits and the
+/// power of ten are both exact, so their quotient is rounded just as `from_chars` rounds, in half the time.
+double short_decimal(std::string_view text) {
+  static constexpr std::array powers_of_ten{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                            1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+  const bool negative = text.starts_with('-');
+  if (negative) text.remove_prefix(1);
+  if (text.size() > powers_of_ten.size()) return NAN;
+  std::int64_t digits = 0;
+  const auto read_digits = [&](std::size_t from) {
+    for (; from < text.size() && text[from] >= '0' && text[from] <= '9'; ++from)
+      digits = 10 * digits + (text[from] - '0');
+    return from;
+  };
+  const std::size_t whole = read_digits(0);
+  if (whole == 0 || whole == powers_of_ten.size()) return NAN;
+  auto value = static_cast<double>(digits);
+  if (whole < text.size()) {
+    if (text[whole] != '.' || read_digits(whole + 1) != text.size()) return NAN;
+    value = static_cast<double>(digits) / powers_of_ten[text.size() - whole - 1];
+  }
+  return negative ? -value : value;
+}
+
+inline std::string_view unquoted(std::string_view field) {
   while (!field.empty() && is_blank(field.front())) field.remove_prefix(1);
   while (!field.empty() && is_blank(field.back())) field.remove_suffix(1);
   const bool quoted = field.size() >= 2 && field.front() == field.back() && (field[0] == '"' || field[0] == '\'');
@@ -55,11 +80,6 @@ std::string_view unquoted(std::string_view field) {
 }
 
 }  // namespace
-
-std::string_view trim(std::string_view text, std::string_view characters) {
-  const std::size_t first = text.find_first_not_of(characters);
-  return first == npos ? std::string_view{} : text.substr(first, text.find_last_not_of(characters) - first + 1);
-}
 
 std::string lower_case(std::string_view text) {
   std::string lower(text);
@@ -149,7 +169,10 @@ Fields split(std::string_view line, Separator separator) {
   fields.reserve(16);
   std::size_t start = 0;
   const auto end_field = [&](std::size_t end) {
-    if (!blanks || end > start) fields.push_back(unquoted(line.substr(start, end - start)));
+    if (!blanks || end > start) {
+      const std::string_view field = unquoted({line.data() + start, end - start});
+      fields.emplace_back(field.data(), field.size());
+    }
     start = end + 1;
   };
   for_each_outside(line, [&](std::size_t k) {
@@ -181,8 +204,8 @@ void drop_trailing_empty(Fields& fields) {
 }
 
 bool looks_numeric(std::string_view text) {
-  const std::size_t first = text.find_first_not_of("+-.");
-  return first != npos && text[first] >= '0' && text[first] <= '9';
+  while (!text.empty() && is_any_of(text.front(), "+-.")) text.remove_prefix(1);
+  return !text.empty() && text.front() >= '0' && text.front() <= '9';
 }
 
 std::ptrdiff_t count_numbers(std::string_view line) {
@@ -194,6 +217,7 @@ std::ptrdiff_t count_numbers(std::string_view line) {
 void refuse_summary(std::string_view label) {
   constexpr std::array<std::string_view, 9> summaries{"total", "totals", "subtotal", "grand total", "sum",
                                                       "mean",  "median", "average",  "avg"};
+  if (label.empty() || (label.back() >= '0' && label.back() <= '9')) return;
   const std::string word = lower_case(trim(label, " :"));
   if (std::find(summaries.begin(), summaries.end(), word) == summaries.end()) return;
   throw BadText(fmt::format("{} sums up the table; remove the row, or give it another name", excerpt(label)));
@@ -209,6 +233,7 @@ std::optional<double> number_in(std::string_view text) {
 }
 
 double parse_number(std::string_view text) {
+  if (const double number = short_decimal(text); !std::isnan(number)) return number;
   if (const auto number = number_in(text)) return *number;
   if (text.empty()) throw BadText("is empty; expected a number");
   const bool comma = looks_numeric(text) && text.find(',') != npos;
@@ -220,6 +245,7 @@ std::vector<double> parse_list(std::string_view text) {
   if (!text.starts_with('[')) return {parse_number(text)};
   if (!text.ends_with(']')) throw BadText(fmt::format("{} does not end with ']'", excerpt(text)));
   const std::string_view inside = trim(text.substr(1, text.size() - 2));
+  if (const double number = short_decimal(inside); !std::isnan(number)) return {number};
   const Fields items = split(inside);
   std::vector<double> values;
   values.reserve(items.size());
@@ -229,6 +255,7 @@ std::vector<double> parse_list(std::string_view text) {
 }
 
 bool parse_boolean(std::string_view text) {
+  if (text == "true" || text == "false") return text == "true";
   const std::string word = lower_case(text);
   if (word == "true" || word == "t" || word == "yes" || word == "y" || word == "1") return true;
   if (word == "false" || word == "f" || word == "no" || word == "n" || word == "0") return false;

@@ -19,7 +19,28 @@ using Fields = std::vector<std::string_view>;
 /// Two commas, semicolons or tabs enclose an empty field; a run of blanks is one separator.
 enum class Separator : char { comma = ',', semicolon = ';', tab = '\t', blanks = ' ' };
 
-std::string_view trim(std::string_view text, std::string_view characters = " \t");
+// These three are inline because a large sky calls them for every field, and the library's searches are slow for that.
+
+inline bool is_any_of(char c, std::string_view characters) {
+  bool found = false;
+  for (const char each : characters) found |= c == each;
+  return found;
+}
+
+inline std::string_view trim(std::string_view text, std::string_view characters = " \t") {
+  while (!text.empty() && is_any_of(text.front(), characters)) text.remove_prefix(1);
+  while (!text.empty() && is_any_of(text.back(), characters)) text.remove_suffix(1);
+  return text;
+}
+
+/// Whether every character of `text` is a digit or one of `others`.
+inline bool is_digits_and(std::string_view text, std::string_view others) {
+  for (const char c : text) {
+    if ((c < '0' || c > '9') && !is_any_of(c, others)) return false;
+  }
+  return true;
+}
+
 std::string lower_case(std::string_view text);
 /// Returns `text` with a blank in place of each character that is in `marks`.
 std::string with_blanks_for(std::string_view text, std::string_view marks);

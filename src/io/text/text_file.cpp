@@ -12,8 +12,14 @@ namespace fringekit::detail {
 namespace {
 
 constexpr std::size_t max_line_bytes = 65536;
-constexpr std::size_t buffer_bytes = 16384;
+constexpr std::size_t buffer_bytes = 65536;
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
+bool is_ascii(std::string_view text) {
+  unsigned char bits = 0;
+  for (const unsigned char c : text) bits |= c;
+  return bits < 128;
+}
 
 }  // namespace
 
@@ -43,8 +49,14 @@ TextFile::TextFile(const std::filesystem::path& path) : path_(path), stream_(ope
   }
 }
 
+TextFile::TextFile(const std::filesystem::path& path, std::int64_t offset, std::int64_t line_number)
+    : path_(path), stream_(open_input(path)), buffer_offset_(offset), line_number_(line_number) {
+  if (!stream_.seekg(offset)) fail("cannot be read");
+}
+
 bool TextFile::fill() {
   if (position_ < buffer_.size()) return true;
+  buffer_offset_ += std::ssize(buffer_);
   buffer_.resize(buffer_bytes);
   buffer_.resize(stream_.read(buffer_.data(), std::ssize(buffer_)).gcount());
   position_ = 0;
@@ -69,6 +81,7 @@ bool TextFile::next_line() {
     if (end == 0) fail("the file is binary or UTF-16; expected text saved as UTF-8");
     if (end == '\r' && fill() && buffer_[position_] == '\n') ++position_;
   }
+  if (is_ascii(line_)) return true;
   // On any line, because files get joined end to end.
   if (line_.starts_with(byte_order_mark)) line_.erase(0, byte_order_mark.size());
   // Text that was copied from a paper or a web page has no-break spaces and typeset minus signs.

@@ -19,10 +19,15 @@ class TextFile {
  public:
   explicit TextFile(const std::filesystem::path& path);
 
+  /// Starts at a byte of the file, and takes the line before it to have the number `line_number`.
+  TextFile(const std::filesystem::path& path, std::int64_t offset, std::int64_t line_number);
+
   /// Moves to the next line; false at the end. Throws InputError for binary data or a line past the limit.
   bool next_line();
   std::string_view line() const { return line_; }
   std::int64_t line_number() const { return line_number_; }
+  /// The byte at which the next line starts.
+  std::int64_t offset() const { return buffer_offset_ + static_cast<std::int64_t>(position_); }
   const std::filesystem::path& path() const { return path_; }
 
   /// "path, line N", to begin a message.
@@ -42,6 +47,7 @@ class TextFile {
   std::filesystem::path path_;
   std::ifstream stream_;
   std::string buffer_;
+  std::int64_t buffer_offset_ = 0;
   std::size_t position_ = 0;
   std::string line_;
   std::int64_t line_number_ = 0;

@@ -8,6 +8,7 @@
 #include "core/message.hpp"
 #include "fringekit/astro/projection.hpp"
 #include "fringekit/core/constants.hpp"
+#include "model/sky_walk.hpp"
 #include "operators/predictors/correlations.hpp"
 #include "operators/scene/mounted_beams.hpp"
 
@@ -67,7 +68,7 @@ bool needs_simulator(const Sky& sky, const RowSummary& part, const SkyPrediction
   if (!centre || has_beams(settings) || has_other_effects(settings)) return true;
   if (!settings.horizon || !part.has_horizon || !spans_continents(part.header->telescope)) return false;
   // The row kernel knows one horizon for each row, not two.
-  return part.lowest_altitude_rad <= 0 || std::ranges::any_of(sky.sources, [&](const Source& source) {
+  return part.lowest_altitude_rad <= 0 || any_source(sky, [&](const Source& source) {
            return direction_cosines(source.direction, *centre)[2] < std::cos(part.lowest_altitude_rad);
          });
 }

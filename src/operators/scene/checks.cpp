@@ -2,6 +2,7 @@
 
 #include "fringekit/astro/axes.hpp"
 #include "fringekit/core/constants.hpp"
+#include "model/sky_walk.hpp"
 #include "operators/scene/scene.hpp"
 
 namespace fringekit::detail {
@@ -175,6 +176,21 @@ void check_instrument(const Simulation& simulation, FloatWidth precision) {
   if (simulation.noise) check_noise(simulation, *simulation.noise, precision);
 }
 
+namespace {
+
+/// Whether a source is a power law that stays far below `largest_jy`, which is much quicker to tell than its flux.
+bool is_mild_power_law(const Source& source, const std::vector<double>& channel_hz, double largest_jy) {
+  if (source.spectrum != SpectrumKind::logarithmic || source.spectral_terms.size() != 1 ||
+      source.reference_wavelength_m)
+    return false;
+  // Within a factor of 1000 in frequency, such an index changes the flux by at most 1e15.
+  const auto is_near = [&](double hz) {
+    return hz < 1e3 * source.reference_frequency_hz && source.reference_frequency_hz < 1e3 * hz;
+  };
+  return std::abs(source.spectral_terms[0]) <= 5 && is_near(channel_hz.front()) && is_near(channel_hz.back()) &&
+         std::ranges::all_of(source.stokes_jy, [&](double jy) { return std::abs(jy) <= 1e-16 * largest_jy; });
+}
+
 void check_source(const Source& source, const std::vector<double>& channel_hz, double largest_jy) {
   const auto require_of_source = [&](bool holds, const char* expected) {
     require(holds, "source '", source.name, "' needs ", expected);
@@ -203,6 +219,7 @@ void check_source(const Source& source, const std::vector<double>& channel_hz, d
     }
   };
   if (has_plain_spectrum(source)) {
+    if (is_mild_power_law(source, channel_hz, largest_jy)) return;
     // A fitted spectrum runs away outside its band, and so first at one end of ours.
     require_held(flux_at(source, channel_hz.front()), channel_hz.front());
     require_held(flux_at(source, channel_hz.back()), channel_hz.back());
@@ -214,11 +231,23 @@ void check_source(const Source& source, const std::vector<double>& channel_hz, d
     require_held(spectrum[channel], channel_hz[channel]);
 }
 
+}  // namespace
+
+void check_sources(const Sky& sky, const std::vector<double>& channel_hz, double largest_jy) {
+  require(sky.size() <= INT32_MAX, "the sky has more than ", INT32_MAX, " sources");
+  for_each_source(sky, [&](std::int64_t index, const Source& source) {
+    try {
+      check_source(source, channel_hz, largest_jy);
+    } catch (const InputError&) {
+      // The source may lack its name, so it is refused again with it.
+      check_source(sky.named(index), channel_hz, largest_jy);
+      throw;
+    }
+  });
+}
+
 void check_sky(const Simulation& simulation, FloatWidth precision) {
-  const auto& sources = simulation.sky.sources;
-  require(std::ssize(sources) <= INT32_MAX, "the sky has more than ", INT32_MAX, " sources");
-  const std::vector<double> channel_hz = channel_frequencies_hz(simulation.observation);
-  for (const Source& source : sources) check_source(source, channel_hz, largest_number(precision));
+  check_sources(simulation.sky, channel_frequencies_hz(simulation.observation), largest_number(precision));
 }
 
 }  // namespace fringekit::detail

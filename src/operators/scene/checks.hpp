@@ -19,7 +19,7 @@ void check_instrument(const Simulation& simulation, FloatWidth precision);
 void check_sky(const Simulation& simulation, FloatWidth precision);
 
 /// Part of `check_sky`. The channels ascend or descend.
-void check_source(const Source& source, const std::vector<double>& channel_hz, double largest_jy);
+void check_sources(const Sky& sky, const std::vector<double>& channel_hz, double largest_jy);
 
 /// Part of `check_instrument`, once the telescope and the observation have passed.
 void check_beams(const Simulation& simulation, FloatWidth precision);

@@ -124,9 +124,9 @@ TEST_F(Skyh5, RefusesWhatItWouldMisread) {
 }
 
 TEST_F(Skyh5, RefusesAHugeSkyBeforeAllocatingIt) {
-  for (const auto& [shape, message] : {std::pair{hdf5::Shape{4, 1, 50'000'001}, "limit of 50000000 sources"},
+  for (const auto& [shape, message] : {std::pair{hdf5::Shape{4, 1, 2'147'483'648}, "limit of 2147483647 sources"},
                                        {{4, 65'537, 1}, "limit of 65536 frequencies"},
-                                       {{4, 1000, 200'001}, "limit of 200000000 tabulated fluxes"}}) {
+                                       {{4, 1000, 4'000'001}, "limit of 4000000000 tabulated fluxes"}}) {
     EXPECT_THAT(refusal_of("ring_index.skyh5", "Data/stokes", sparse(shape)), HasSubstr(message));
   }
 }

@@ -49,6 +49,17 @@ class Checks : public testing::Test {
   RunOptions options;
 };
 
+TEST_F(Checks, TheFirstBadSourceInArraysIsNamed) {
+  Source one = source();
+  one.reference_frequency_hz = observation.first_frequency_hz / 100;
+  for (int k = 0; k < 50'000; ++k) {
+    one.name = std::to_string(k);
+    one.spectral_terms = {k == 20'000 || k == 40'000 ? 30 : -0.7};
+    simulation.sky.arrays.push_back(one);
+  }
+  expect_refused("source '20000' reaches");
+}
+
 TEST_F(Checks, AGoodRunIsSummarisedInSilence) {
   simulation.sky.sources.push_back(source_at({0, 80 * degree}, 0, 0));
   const SimulationSummary summary = check_simulation(simulation);

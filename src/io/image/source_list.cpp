@@ -14,7 +14,7 @@ void write_source_list(const Sky& sky, double reference_hz, const StagedFile& fi
       "Format = Name, Type, Ra, Dec, I, SpectralIndex, LogarithmicSI, ReferenceFrequency='{}', MajorAxis, MinorAxis, "
       "Orientation\n",
       reference_hz);
-  for (const Source& source : sky.sources) {
+  for (const Source& source : unpacked(sky).sources) {
     const Ellipse& shape = source.shape;
     const bool is_point = shape.major_rad == 0;
     const std::string axes = is_point ? ",,"

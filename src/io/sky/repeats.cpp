@@ -77,7 +77,7 @@ void find_matches(const Sky& sky, const std::vector<SkyPart>& parts, std::span<c
   std::vector<std::pair<std::int32_t, Source>> sources;
   sources.reserve(together.size());
   for (const Placed& placed : together) sources.emplace_back(placed.second, sky.named(placed.second));
-  std::ranges::stable_sort(sources, {}, [](const auto& entry) { return brightness_of(entry.second); });
+  std::ranges::sort(sources, {}, [](const auto& entry) { return std::pair(brightness_of(entry.second), entry.first); });
   for (std::size_t k = 1; k < sources.size(); ++k) {
     const auto& [first, a] = sources[k - 1];
     const auto& [second, b] = sources[k];

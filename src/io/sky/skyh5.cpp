@@ -295,7 +295,7 @@ Sky read_skyh5(const std::filesystem::path& path) {
                                 [](const FluxSample& sample) { return std::isnan(sample.stokes_jy[0]); })) {
           collector.note("sub-bands that hold NaN are bridged from the others", 0);
         }
-        collector.add(std::move(source));
+        collector.add(source);
       } catch (const BadText& problem) {
         file.refuse(fmt::format("component {}: {}", excerpt(name), problem.what()));
       }

@@ -169,6 +169,22 @@ void add_image(CLI::App& program, ImageCommand& command) {
   add_clean_flags(app, command.clean);
 }
 
+void add_map_flags(CLI::App& app, MapFlags& flags) {
+  add_text(app, "--map-unit", "UNIT", flags.unit,
+           "Unit of a --sky image or HEALPix map, such as K or Jy/pixel (default: what its header says)");
+  add_text(app, "--map-frequency", "FREQUENCY,...", flags.frequency,
+           "Frequency of such a map, as in 408MHz, or one for each HEALPix column (default: what its header says)");
+  add_text(app, "--map-coordinates", "equatorial|galactic", flags.coordinates,
+           "Coordinates of a HEALPix map (default: what its header says)");
+  add_text(app, "--map-spectral-index", "ALPHA", flags.spectral_index,
+           "Spectral index of the flux, for a map in Jy that has one frequency (default: 0)");
+  add_text(app, "--map-temperature-index", "BETA", flags.temperature_index,
+           "Spectral index of the temperature, such as -2.55; required for a map in kelvin that has one frequency "
+           "(default: none)");
+  add_text(app, "--map-interpolation", "spline|nearest", flags.interpolation,
+           "How a --sky cube gives the flux between its planes; a spline gives none beyond them (default: spline)");
+}
+
 void add_predict(CLI::App& program, PredictCommand& command) {
   CLI::App& app =
       *program.add_subcommand("predict", "Compute a model's visibilities and store them in an existing file");
@@ -176,8 +192,9 @@ void add_predict(CLI::App& program, PredictCommand& command) {
   add_text(app, "vis", "FILE.ms|FILE.uvh5", command.visibilities,
            "Measurement Set or UVH5 file, which is changed in place")
       ->required();
-  app.add_option("--sky", command.skies,
-                 "Source list or catalogue to predict; may be repeated. Give either this or --model")
+  app.add_option(
+         "--sky", command.skies,
+         "Source list, catalogue, FITS image or HEALPix map to predict; may be repeated. Give either this or --model")
       ->type_name("FILE")
       ->allow_extra_args(false);
   app.add_option("--model", command.models,
@@ -212,6 +229,7 @@ void add_predict(CLI::App& program, PredictCommand& command) {
   add_text(
       app, "--position-angle-from", "source|phase_centre", command.position_angle_from,
       "Measure position angles from north at the source or at the phase centre (default: what the sky's format does)");
+  add_map_flags(app, command.maps);
   add_text(app, "--tolerance", "T", command.tolerance,
            "Relative error allowed when predicting from --model (default: 1e-5, or 1e-10 in double precision)");
   app.add_flag("--nearest-plane", command.nearest_plane,

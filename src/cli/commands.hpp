@@ -74,6 +74,11 @@ struct BeamCommand {
   bool overwrite = false;
 };
 
+/// What FITS images and HEALPix maps leave open.
+struct MapFlags {
+  std::optional<std::string> unit, frequency, coordinates, spectral_index, temperature_index, interpolation;
+};
+
 struct PredictCommand {
   std::string visibilities;
   std::vector<std::string> skies;
@@ -93,6 +98,7 @@ struct PredictCommand {
   std::optional<std::string> radius;
   std::optional<std::string> position_angle_from;
   std::optional<std::string> sky_dialect;
+  MapFlags maps;
   std::optional<std::string> tolerance;
   RunFlags flags;
   ReadFlags reading{};

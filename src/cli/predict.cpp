@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 #include "cli/commands.hpp"
@@ -23,6 +24,39 @@ namespace {
 
 const std::vector<std::string_view> mode_names{"write", "add", "subtract"};  // These are in the order of ColumnMode.
 
+/// Returns the flags for maps that were given, each after a blank.
+std::string typed_map_flags(const MapFlags& flags) {
+  std::string text;
+  for (const auto& [name, value] : {std::pair("unit", flags.unit),
+                                    {"frequency", flags.frequency},
+                                    {"coordinates", flags.coordinates},
+                                    {"spectral-index", flags.spectral_index},
+                                    {"temperature-index", flags.temperature_index},
+                                    {"interpolation", flags.interpolation}}) {
+    if (value) text += fmt::format(" --map-{} {}", name, *value);
+  }
+  return text;
+}
+
+MapOptions parse_map_flags(const MapFlags& flags) {
+  MapOptions maps;
+  maps.unit = flags.unit;
+  if (flags.frequency) maps.frequency_hz = parse_frequencies("--map-frequency", *flags.frequency);
+  if (flags.coordinates) {
+    maps.coordinates =
+        static_cast<MapCoordinates>(parse_choice("--map-coordinates", *flags.coordinates, {"equatorial", "galactic"}));
+  }
+  if (flags.spectral_index) maps.spectral_index = parse_finite("--map-spectral-index", *flags.spectral_index);
+  if (flags.temperature_index) {
+    maps.temperature_index = parse_finite("--map-temperature-index", *flags.temperature_index);
+  }
+  if (flags.interpolation) {
+    maps.interpolation =
+        static_cast<MapInterpolation>(parse_choice("--map-interpolation", *flags.interpolation, {"spline", "nearest"}));
+  }
+  return maps;
+}
+
 void require_one_model(const PredictCommand& command) {
   if (command.skies.empty() == command.models.empty()) throw InputError("expected either --sky or --model");
   if (command.tolerance && command.models.empty()) {
@@ -32,10 +66,11 @@ void require_one_model(const PredictCommand& command) {
     throw InputError("--nearest-plane and --distant-model need --model");
   }
   if (command.beam_at_phase_centre && !command.beam) throw InputError("--beam-at-phase-centre needs --beam");
-  const bool for_sky = command.beam || command.smearing || command.min_flux || command.radius ||
-                       command.position_angle_from || command.sky_dialect;
+  const bool for_sky = command.min_flux || command.radius || command.position_angle_from || command.sky_dialect ||
+                       !typed_map_flags(command.maps).empty();
   if (for_sky && command.skies.empty()) {
-    throw InputError("--beam, --smearing, --min-flux, --radius, --sky-dialect and --position-angle-from need --sky");
+    throw InputError(
+        "--min-flux, --radius, --sky-dialect, --position-angle-from and the flags that start with --map need --sky");
   }
 }
 
@@ -58,7 +93,7 @@ std::string typed_options(const PredictCommand& command, FloatWidth precision) {
                                     {" --distant-model", command.distant_model}}) {
     if (given) text += flag;
   }
-  return text + typed_options(command.reading);
+  return text + typed_map_flags(command.maps) + typed_options(command.reading);
 }
 
 /// Returns the flags that say where the model goes.
@@ -128,6 +163,10 @@ PredictionInputs read_sky_inputs(const PredictCommand& command, const ColumnTarg
         static_cast<SkyDialect>(parse_choice("--sky-dialect", *command.sky_dialect, {"makesourcedb", "oskar"}));
   }
   if (target.one_field) options.field_centre = header.phase_centre;
+  options.maps = parse_map_flags(command.maps);
+  if (!header.frequency_hz.empty()) {
+    options.band_hz = {std::ranges::min(header.frequency_hz), std::ranges::max(header.frequency_hz)};
+  }
   options.as_first_release = target.resumes_first_release;
   if (command.beam) return read_beam_configuration(*command.beam, header, skies, options, settings);
   return {read_sky_arrays(skies, options), settings, skies};
@@ -147,9 +186,10 @@ void run(const PredictCommand& command) {
   require_distinct(command.models);
   const ImageModel model = open_image_model(model_files);
   const ColumnTarget file = inspect_on_first_rank(command.visibilities, update, options.ranks);
-  const ImagePredictionSettings degridding = parse_degridding(command, file);
-  const PredictionInputs inputs =
-      model_files.empty() ? read_sky_inputs(command, file) : PredictionInputs{{}, {}, model_files};
+  ImagePredictionSettings degridding = parse_degridding(command, file);
+  PredictionInputs inputs = read_sky_inputs(command, file);
+  inputs.files.insert(inputs.files.begin(), model_files.begin(), model_files.end());
+  if (!model_files.empty() && (command.beam || command.smearing)) degridding.instrument = inputs.settings;
   if (!command.flags.precision) options.precision = inputs.precision.value_or(options.precision);
   const std::string typed = typed_options(command, options.precision);
   const Provenance provenance = provenance_of(typed, inputs.files);

@@ -191,7 +191,6 @@ TEST_F(OskarSettings, NamesWhatIsFaultyOrNotSupported) {
                 {array + "enable=false", "without its array pattern"},
                 {array + "element/x_gain_error_time=0.1", "x_gain_error_time is '0.1', but"},
                 {"sky/generator/grid/side_length=4", "sky generators"},
-                {"sky/fits_image/file=a.fits", "sky/fits_image/file is 'a.fits', but"},
                 {"sky/common_flux_filter/flux_min=1", "flux filter"},
                 {"interferometer/ignore_w_components=true", "ignoring w"},
                 {"app=oskar_imager", "expected those of oskar_sim_interferometer"}}) {

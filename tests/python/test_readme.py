@@ -1,12 +1,19 @@
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
+import h5py
+import healpy
 import numpy as np
 import pytest
-from astropy.coordinates import SkyCoord
+from astropy import units
+from astropy.coordinates import AltAz, EarthLocation, SkyCoord
 from astropy.io import fits
+from astropy.time import Time
 from astropy.wcs import WCS
+from scipy.special import j1
 
 ROOT = Path(__file__).parents[2]
 
@@ -14,8 +21,12 @@ ROOT = Path(__file__).parents[2]
 def run_commands_of(fringekit, page):
     (fringekit.folder / "examples").symlink_to(ROOT / "examples")
     text = (ROOT / page).read_text().replace("\\\n", " ")
-    for command in re.findall(r"^fringekit (?=simulate |image |predict |info )(.*)$", text, re.MULTILINE):
-        fringekit.run(*shlex.split(command))
+    steps = r"^fringekit (?=simulate |image |predict |info )(.*)$|^```python\n([^`]*)"
+    for command, script in re.findall(steps, text, re.MULTILINE):
+        if command:
+            fringekit.run(*shlex.split(command))
+        else:
+            subprocess.run([sys.executable, "-c", script], cwd=fringekit.folder, check=True)
 
 
 def test_the_readmes_commands_run_and_their_subtraction_leaves_noise(fringekit):
@@ -44,3 +55,22 @@ def test_the_tutorial_ends_with_the_true_fluxes_and_a_residual_of_noise(fringeki
     assert np.isnan(clean[0, 0])
     assert np.abs(residual).max() < 5 * residual.std() < dirty.std()
     assert np.abs(subtracted - residual).max() < 0.1 * residual.std()
+
+
+def test_the_drift_scan_peaks_at_the_galactic_centre_with_the_flux_in_its_beam(fringekit):
+    run_commands_of(fringekit, "docs/drift-scan.md")
+    assert (fringekit.folder / "drift.png").exists()
+    with h5py.File(fringekit.folder / "drift.uvh5") as file:
+        header = file["Header"]
+        rows = np.flatnonzero(header["ant_2_array"][()] == 0)
+        xx_jy = file["Data/visdata"][:, 0, 0][rows].real
+        peak = rows[xx_jy.argmax()]
+        assert header["lst_array"][peak] * 12 / np.pi == pytest.approx(17.7, abs=0.3)
+        here = AltAz(obstime=Time(header["time_array"][peak], format="jd"), location=EarthLocation(21.43, -30.72, 1050))
+    kelvin = healpy.read_map(fringekit.folder / "galaxy.fits") * (100 / 150) ** -2.55 * units.K
+    centres = SkyCoord(*healpy.pix2ang(64, np.arange(kelvin.size), lonlat=True), unit="deg", frame="galactic")
+    altitude = centres.transform_to(here).alt.rad
+    x = np.pi * 14 * 1e8 / 299792458 * np.cos(altitude)
+    jy_per_sr = kelvin.to_value("Jy/sr", units.brightness_temperature(100 * units.MHz))
+    in_beam_jy = np.sum(jy_per_sr * (2 * j1(x) / x) ** 2 * (altitude > 0)) * healpy.nside2pixarea(64)
+    assert xx_jy.max() == pytest.approx(in_beam_jy, rel=1e-4)

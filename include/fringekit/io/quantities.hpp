@@ -29,6 +29,9 @@ struct Limits {
 /// Returns Hz for a range of frequencies such as "1.2GHz:1.3GHz".
 Limits parse_band(std::string_view name, std::string_view text);
 
+/// Returns Hz for a list such as "100MHz,0.2GHz".
+std::vector<double> parse_frequencies(std::string_view name, std::string_view text);
+
 /// Returns wavelengths for a range of baseline lengths such as "100:5k".
 Limits parse_uv_range(std::string_view name, std::string_view text);
 

@@ -35,7 +35,8 @@ struct ModelPlane {
   double bandwidth_hz = 0;  ///< 0 if unknown.
 };
 
-/// A sky as images. A channel takes, for each Stokes parameter, the plane that is nearest in frequency.
+/// A sky as images. A channel takes, for each Stokes parameter, the plane that is nearest in frequency, and
+/// the lower of two.
 struct ImageModel {
   PixelGrid grid;
   std::vector<ModelPlane> planes;

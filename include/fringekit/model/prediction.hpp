@@ -40,6 +40,8 @@ struct ImagePredictionSettings {
   bool nearest_plane = false;  ///< Gives each channel its nearest plane, even where the model does not cover it.
   bool distant_model = false;  ///< Accepts a model that lies more than 5 degrees outside a field.
   bool horizon = true;         ///< Refuses a model away from the field whose centre goes below the horizon.
+  /// With this, the pixels are summed as point sources, through its beams and smearing, and its horizon hides them.
+  std::optional<SkyPredictionSettings> instrument{};
 };
 
 }  // namespace fringekit

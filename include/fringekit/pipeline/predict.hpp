@@ -26,7 +26,8 @@ struct PredictionSummary {
 PredictionSummary predict(const Sky& sky, ModelColumn* column, const SkyPredictionSettings& settings = {},
                           const RunOptions& options = {});
 
-/// The same by degridding, with no beam or smearing. The model need not be centred on a field.
+/// The same by degridding or, with `settings.instrument`, from the pixels as point sources. The model need not be
+/// centred on a field.
 PredictionSummary predict(const ImageModel& model, ModelColumn* column, const ImagePredictionSettings& settings = {},
                           const RunOptions& options = {});
 

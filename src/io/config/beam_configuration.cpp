@@ -12,6 +12,7 @@
 #include "fringekit/io/configuration.hpp"
 #include "fringekit/io/quantities.hpp"
 #include "io/config/configuration_keys.hpp"
+#include "io/sky/map_files.hpp"
 #include "io/visibilities/headers.hpp"
 
 namespace fringekit::detail::config {
@@ -127,6 +128,14 @@ SkyOptions with_overrides(SkyOptions keys, const SkyOptions& overrides) {
   if (overrides.north_at_source) keys.north_at_source = overrides.north_at_source;
   if (overrides.dialect) keys.dialect = overrides.dialect;
   if (overrides.field_centre) keys.field_centre = overrides.field_centre;
+  if (overrides.band_hz) keys.band_hz = overrides.band_hz;
+  const MapOptions& maps = overrides.maps;
+  if (maps.unit) keys.maps.unit = maps.unit;
+  if (!maps.frequency_hz.empty()) keys.maps.frequency_hz = maps.frequency_hz;
+  if (maps.coordinates) keys.maps.coordinates = maps.coordinates;
+  if (maps.spectral_index) keys.maps.spectral_index = maps.spectral_index;
+  if (maps.temperature_index) keys.maps.temperature_index = maps.temperature_index;
+  if (maps.interpolation) keys.maps.interpolation = maps.interpolation;
   return keys;
 }
 
@@ -172,10 +181,23 @@ void read_oskar(const fs::path& path, const VisibilityHeader& header, const SkyO
   if (overrides.north_at_source == false || overrides.dialect == SkyDialect::makesourcedb) {
     throw InputError("OSKAR's settings read a sky as OSKAR does; leave out --position-angle-from and --sky-dialect");
   }
+  if (overrides.maps != MapOptions{}) {
+    throw InputError("OSKAR's settings read a map as OSKAR does; leave out the flags that start with --map");
+  }
   std::vector<std::string> skies(inputs.files.begin(), inputs.files.end());
   for (std::string& sky : skies) sky = fs::absolute(sky);
-  Configuration configuration =
-      read_configuration(path, {fmt::format("sky/oskar_sky_model/file={}", fmt::join(skies, ","))});
+  std::map<std::string_view, std::vector<std::string>> by_group{
+      {"oskar_sky_model", {}}, {"fits_image", {}}, {"healpix_fits", {}}};
+  for (const std::string& file : skies) {
+    const bool is_map = sky::is_map(file);
+    by_group[!is_map ? "oskar_sky_model" : sky::is_healpix_map(file) ? "healpix_fits" : "fits_image"].push_back(file);
+  }
+  std::vector<std::string> assignments;
+  assignments.reserve(by_group.size());
+  for (const auto& [group, files] : by_group) {
+    assignments.push_back(fmt::format("sky/{}/file={}", group, fmt::join(files, ",")));
+  }
+  Configuration configuration = read_configuration(path, assignments);
   const auto is_sky = [&](const fs::path& file) { return std::ranges::count(skies, file.string()) > 0; };
   std::ranges::remove_copy_if(configuration.inputs, std::back_inserter(inputs.files), is_sky);
   inputs.precision = configuration.precision;

@@ -23,7 +23,9 @@ namespace {
 
 constexpr std::pair<std::string_view, std::string_view> keys_by_table[] = {
     {"telescope", "layout name longitude_deg latitude_deg height_m offset_axes mount feeds shared_horizon"},
-    {"sky", "files dialect position_angle_from min_flux_jy max_flux_jy min_radius_deg max_radius_deg horizon_clip"},
+    {"sky",
+     "files dialect position_angle_from min_flux_jy max_flux_jy min_radius_deg max_radius_deg horizon_clip map_unit "
+     "map_frequency_hz map_coordinates map_spectral_index map_temperature_index map_interpolation"},
     {"observation",
      "mode ra_deg dec_deg field_name start integration_s times first_frequency_hz channel_width_hz channels "
      "narrow_channels smearing smearing_width_hz smearing_time_s autocorrelations cross_correlations scalar "
@@ -164,6 +166,25 @@ std::optional<PointingErrors> read_pointing(const Settings& settings, const Tele
   return errors;
 }
 
+MapOptions read_map_options(const Settings& settings) {
+  MapOptions maps;
+  if (settings.has("sky.map_unit")) maps.unit = settings.text("sky.map_unit");
+  if (settings.has("sky.map_frequency_hz")) maps.frequency_hz = settings.frequencies_hz("sky.map_frequency_hz");
+  if (const char* key = "sky.map_coordinates"; settings.has(key)) {
+    const bool galactic = settings.choice(key, {"equatorial", "galactic"}) == "galactic";
+    maps.coordinates = galactic ? MapCoordinates::galactic : MapCoordinates::equatorial;
+  }
+  for (auto [key, index] : {std::pair{"sky.map_spectral_index", &maps.spectral_index},
+                            {"sky.map_temperature_index", &maps.temperature_index}}) {
+    if (settings.has(key)) *index = settings.number(key, any_number);
+  }
+  if (const char* key = "sky.map_interpolation"; settings.has(key)) {
+    const bool nearest = settings.choice(key, {"spline", "nearest"}) == "nearest";
+    maps.interpolation = nearest ? MapInterpolation::nearest : MapInterpolation::spline;
+  }
+  return maps;
+}
+
 Configuration read_toml(const std::filesystem::path& path, const std::vector<std::string>& assignments,
                         ConfigurationScope scope) {
   const Settings settings(path, assignments, known_keys());
@@ -284,6 +305,11 @@ SkyOptions read_sky_options(const Settings& settings, const Observation& observa
   if (!observation.drift) options.field_centre = observation.phase_centre;
   if (settings.has("sky.position_angle_from")) {
     options.north_at_source = settings.choice("sky.position_angle_from", {"source", "phase_centre"}) == "source";
+  }
+  options.maps = read_map_options(settings);
+  if (observation.channels > 0) {
+    const double span_hz = static_cast<double>(observation.channels - 1) * observation.channel_width_hz;
+    options.band_hz = std::minmax({observation.first_frequency_hz, observation.first_frequency_hz + span_hz});
   }
   SkyCuts& cuts = options.cuts;
   cuts.min_flux_jy = settings.number("sky.min_flux_jy", any_number, cuts.min_flux_jy);

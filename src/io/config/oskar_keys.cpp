@@ -24,9 +24,9 @@ constexpr KeyGroup key_groups[] = {
      "write_type"},
     {"sky/common_flux_filter", "flux_min=min flux_max=max"},
     {"sky/spectral_index", "override=false ref_frequency_hz mean std_dev seed"},
-    {"sky/fits_image sky/healpix_fits",
-     "file default_map_units override_map_units spectral_index min_peak_fraction min_abs_val"},
-    {"sky/healpix_fits", "coord_sys freq_hz"},
+    {"sky/fits_image sky/healpix_fits", "file override_map_units=false min_abs_val=0"},
+    {"sky/fits_image", "default_map_units=Jy/beam spectral_index=0 min_peak_fraction=0.02"},
+    {"sky/healpix_fits", "default_map_units=K spectral_index=-0.7 min_peak_fraction=0 coord_sys freq_hz=408e6"},
     {"sky/generator/random_power_law sky/generator/random_broken_power_law", "num_sources=0 flux_min flux_max seed"},
     {"sky/generator",
      "random_power_law/power random_broken_power_law/power1 random_broken_power_law/power2 "

@@ -7,7 +7,6 @@
 #include "fringekit/io/instrument.hpp"
 #include "fringekit/io/layout.hpp"
 #include "fringekit/io/quantities.hpp"
-#include "fringekit/io/sky.hpp"
 #include "io/instrument/folder.hpp"
 #include "io/text/fields.hpp"
 
@@ -30,7 +29,6 @@ void refuse_true(const OskarIni& ini, const std::string& key, std::string_view w
 }
 
 void refuse_unsupported(const OskarIni& ini) {
-  refuse_set(ini, "sky", "fits_image/file healpix_fits/file", "maps as skies");
   refuse_set(ini, "sky/generator",
              "random_power_law/num_sources random_broken_power_law/num_sources grid/side_length healpix/nside",
              "OSKAR's sky generators");
@@ -180,32 +178,6 @@ void read_telescope(const OskarIni& ini, Simulation& simulation, Paths& inputs) 
   }
 }
 
-Sky read_sky_model(const OskarIni& ini, const Direction& centre, Paths& inputs) {
-  const std::string group = "sky/oskar_sky_model/";
-  constexpr Range flux{-infinity, infinity, "a flux in Jy, min or max"};
-  const double outer_deg = ini.number(group + "filter/radius_outer_deg", separation);
-  const SkyCuts cuts{ini.number(group + "filter/flux_min", flux), ini.number(group + "filter/flux_max", flux), centre,
-                     ini.number(group + "filter/radius_inner_deg", separation) * degree,
-                     outer_deg < 180 ? outer_deg * degree : infinity};
-  const Ellipse shape{ini.number(group + "extended_sources/fwhm_major", not_negative) * arcsecond,
-                      ini.number(group + "extended_sources/fwhm_minor", not_negative) * arcsecond,
-                      ini.number(group + "extended_sources/position_angle", longitude) * degree, true};
-  const Paths files = ini.paths(group + "file");
-  append(inputs, files);
-  SkyOptions options;
-  options.cuts = cuts;
-  options.north_at_source = true;
-  options.dialect = SkyDialect::oskar;
-  Sky sky = read_sky_arrays(files, options);
-  if (shape.major_rad > 0 && shape.minor_rad > 0) {
-    sky.arrays.change_each([&](Source& source) { source.shape = shape; });
-  }
-  for (const char* key : {"sky/output_text_file", "sky/output_binary_file"}) {
-    if (ini.is_set(key)) warn(fmt::format("{}: {} is not written", ini.where(key), key));
-  }
-  return sky;
-}
-
 }  // namespace
 
 Configuration read_oskar_settings(const fs::path& path, const std::vector<std::string>& assignments,
@@ -223,7 +195,7 @@ Configuration read_oskar_settings(const fs::path& path, const std::vector<std::s
   read_telescope(ini, simulation, inputs);
   if (ini.boolean("interferometer/noise/enable")) simulation.noise = read_oskar_noise(ini, simulation, inputs);
   if (scope == ConfigurationScope::everything)
-    simulation.sky = read_sky_model(ini, simulation.observation.phase_centre, inputs);
+    simulation.sky = read_oskar_sky(ini, simulation.observation.phase_centre, inputs);
   simulation.history = ini.to_ini();
   return configuration;
 }

@@ -14,4 +14,7 @@ Configuration read_oskar_settings(const std::filesystem::path& path, const std::
 /// A seed of `time` is replaced in `ini` by the number that is drawn.
 Noise read_oskar_noise(OskarIni& ini, const Simulation& simulation, Paths& inputs);
 
+/// Reads the lists and the maps that the settings name, and adds their files to `inputs`.
+Sky read_oskar_sky(const OskarIni& ini, const Direction& centre, Paths& inputs);
+
 }  // namespace fringekit::detail::config

@@ -88,6 +88,12 @@ std::optional<Value> value_of(const toml::node& node) {
   return parsed ? parsed->at("value").value_exact<Value>() : std::nullopt;
 }
 
+/// Returns NaN for what is not a number.
+double number_of(const toml::node& node) {
+  const auto whole = value_of<std::int64_t>(node);
+  return whole ? static_cast<double>(*whole) : value_of<double>(node).value_or(std::nan(""));
+}
+
 std::string spelling(const toml::node& node) {
   // toml++ would print 0.1 with 17 digits.
   if (const auto* number = node.as_floating_point()) return fmt::format("{}", number->get());
@@ -293,9 +299,7 @@ std::vector<std::string> Settings::tables_in(const std::string& table) const {
 }
 
 double Settings::number(const std::string& key, const Range& range) const {
-  const toml::node& node = entries_->require(key, range.description);
-  const auto whole = value_of<std::int64_t>(node);
-  const double value = whole ? static_cast<double>(*whole) : value_of<double>(node).value_or(std::nan(""));
+  const double value = number_of(entries_->require(key, range.description));
   if (!(value >= range.least && value <= range.most)) entries_->refuse(key, range.description);
   return value;
 }
@@ -332,6 +336,17 @@ double Settings::frequency_hz(const std::string& key) const {
   const double hz = number(key, frequency);
   if (hz < min_frequency_hz) entries_->refuse(key, "a radio frequency in Hz, such as 1.4e9, and not in MHz or GHz");
   return hz;
+}
+
+std::vector<double> Settings::frequencies_hz(const std::string& key) const {
+  constexpr std::string_view expected = "radio frequencies in Hz, such as [1e8, 1.5e8], and not in MHz or GHz";
+  const toml::node& node = entries_->require(key, expected);
+  if (!node.is_array()) return {frequency_hz(key)};
+  std::vector<double> list_hz;
+  for (const toml::node& item : *node.as_array()) list_hz.push_back(number_of(item));
+  const auto is_radio = [](double hz) { return hz >= min_frequency_hz && hz <= huge; };
+  if (list_hz.empty() || !std::ranges::all_of(list_hz, is_radio)) entries_->refuse(key, expected);
+  return list_hz;
 }
 
 std::string Settings::text(const std::string& key) const {

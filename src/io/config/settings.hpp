@@ -65,6 +65,8 @@ class Settings {
   std::uint64_t seed(const std::string& key) const;
   /// Refuses a frequency so low that it must be in MHz or GHz.
   double frequency_hz(const std::string& key) const;
+  /// Takes a list or a single value.
+  std::vector<double> frequencies_hz(const std::string& key) const;
   /// Takes a whole number too, and returns its digits.
   std::string text(const std::string& key) const;
   /// Takes a list or a single value.

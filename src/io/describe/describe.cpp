@@ -10,6 +10,7 @@
 #include "io/fits/fits_file.hpp"
 #include "io/hdf5/file.hpp"
 #include "io/sky/formats.hpp"
+#include "io/sky/map_files.hpp"
 #include "io/text/text_file.hpp"
 #include "io/visibilities/visibility_file.hpp"
 
@@ -21,8 +22,9 @@ Json describe_fits(const std::filesystem::path& path, Picture& picture) {
   if (!file.text("NORMSTD").empty() || file.text("BTYPE") == "efield") return describe_beam(read_beamfits(path));
   const bool in_dish_frame = trim(file.text("CTYPE1"), "-pxylm").empty() && !file.text("CTYPE1").empty();
   if (in_dish_frame) return describe_fits_cube(path);
+  if (sky::is_map(path)) return describe_map(path, picture);
   if (is_sky(path)) return describe_sky(path, picture);
-  file.refuse("is FITS, but not a catalogue; expected a sky, a layout, an HDF5 beam cube or UVH5");
+  file.refuse("is FITS, but not a catalogue or a map; expected a sky, a layout, an HDF5 beam cube or UVH5");
 }
 
 Json describe_hdf5(const std::filesystem::path& path, Picture& picture) {

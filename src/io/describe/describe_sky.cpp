@@ -72,7 +72,10 @@ Totals totals_of(const SourceArrays& sources) {
 }  // namespace
 
 Json describe_sky(const std::filesystem::path& path, Picture& picture) {
-  const Sky sky = read_sky_arrays({path});
+  return describe_sky(read_sky_arrays({path}), picture);
+}
+
+Json describe_sky(const Sky& sky, Picture& picture) {
   if (picture.title) picture.chart = draw_sky(*picture.title, sky);
   const Totals totals = totals_of(sky.arrays);
   Json info;

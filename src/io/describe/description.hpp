@@ -64,6 +64,9 @@ inline double distance(const Vector3& a, const Vector3& b) {
 }
 
 Json describe_sky(const std::filesystem::path& path, Picture& picture);
+/// The sources are those of `sky.arrays`.
+Json describe_sky(const Sky& sky, Picture& picture);
+Json describe_map(const std::filesystem::path& path, Picture& picture);
 
 Json describe_layout(const std::filesystem::path& path, Picture& picture);
 Json describe_telescope_folder(const std::filesystem::path& path, Picture& picture);

@@ -66,11 +66,21 @@ bool FitsArray::move_to(const std::string& extension) {
   return true;
 }
 
-std::string FitsArray::text(const std::string& key) const {
+bool FitsArray::move_to_next_table() {
+  int status = 0;
+  for (int kind = IMAGE_HDU; kind != BINARY_TBL;) {
+    if (fits_movrel_hdu(handle_->file, 1, &kind, &status) != 0) return false;
+  }
+  return true;
+}
+
+std::string FitsArray::text(const std::string& key) const { return lower_case(text_as_written(key)); }
+
+std::string FitsArray::text_as_written(const std::string& key) const {
   int status = 0;
   std::array<char, FLEN_VALUE> value{};
   fits_read_key_str(handle_->file, key.c_str(), value.data(), nullptr, &status);
-  return status == 0 ? lower_case(trim(value.data())) : "";
+  return status == 0 ? std::string(trim(value.data())) : "";
 }
 
 std::optional<double> FitsArray::number(const std::string& key) const {
@@ -110,8 +120,8 @@ std::vector<double> FitsArray::values() const {
   return values(std::vector<std::int64_t>(size.size()), size);
 }
 
-std::vector<double> FitsArray::values(const std::vector<std::int64_t>& corner,
-                                      const std::vector<std::int64_t>& size) const {
+std::vector<double> FitsArray::values(const std::vector<std::int64_t>& corner, const std::vector<std::int64_t>& size,
+                                      Blanks blanks) const {
   if (shape().size() != size.size()) refuse("has changed since it was opened");
   std::vector<long> first, last, steps(size.size(), 1);
   std::int64_t count = 1;
@@ -132,6 +142,7 @@ std::vector<double> FitsArray::values(const std::vector<std::int64_t>& corner,
   fits_read_subset(handle_->file, TDOUBLE, first.data(), last.data(), steps.data(), &blank, values.data(), &any_blank,
                    &status);
   check(status, "cannot be read");
+  if (blanks == Blanks::as_nan) return values;
   const auto bad = std::ranges::find_if_not(values, [](double value) { return std::isfinite(value); });
   if (bad != values.end()) {
     for (std::int64_t axis = 0, rest = bad - values.begin(); axis < std::ssize(size); rest /= size[axis++]) {
@@ -140,6 +151,37 @@ std::vector<double> FitsArray::values(const std::vector<std::int64_t>& corner,
     refuse(fmt::format("pixel ({}) is not finite", fmt::join(first, ", ")));
   }
   return values;
+}
+
+std::int64_t FitsArray::column_size(int column) const {
+  int status = 0, type = 0;
+  LONGLONG repeat = 0, rows = 0;
+  fits_get_coltypell(handle_->file, column, &type, &repeat, nullptr, &status);
+  fits_get_num_rowsll(handle_->file, &rows, &status);
+  check(status, fmt::format("column {} cannot be read", column));
+  if (type <= TBIT || type == TLOGICAL || type == TSTRING || type == TCOMPLEX || type == TDBLCOMPLEX || repeat < 1 ||
+      static_cast<double>(repeat) * static_cast<double>(rows) > 0x1p53) {
+    refuse(fmt::format("column {} must hold as many real numbers in each row", column));
+  }
+  return repeat * rows;
+}
+
+std::vector<double> FitsArray::column_values(int column, std::int64_t first, std::int64_t count) const {
+  if (count == 0) return {};
+  int status = 0, any_null = 0;
+  LONGLONG repeat = 0;
+  fits_get_coltypell(handle_->file, column, nullptr, &repeat, nullptr, &status);
+  const auto read = [&](std::int64_t from, std::vector<double> values) {
+    if (status == 0 && repeat > 0) {
+      fits_read_col_dbl(handle_->file, column, from / repeat + 1, from % repeat + 1, std::ssize(values), NAN,
+                        values.data(), &any_null, &status);
+    }
+    check(status, fmt::format("column {} cannot be read", column));
+    return values;
+  };
+  // The last value is tried before memory is taken for a header's promise.
+  read(first + count - 1, {0});
+  return read(first, std::vector<double>(count));
 }
 
 double FitsArray::radians_per_unit(const FitsAxis& axis) const {

@@ -23,7 +23,10 @@ struct FitsAxis {
   double at(std::int64_t index) const { return first + static_cast<double>(index) * step; }
 };
 
-/// An array of a FITS file, with its header. Every failure is an InputError that names the file.
+/// What to do with a pixel that is not finite, or that an image of integers marks as BLANK.
+enum class Blanks { refused, as_nan };
+
+/// An array or a table of a FITS file, with its header. Every failure is an InputError that names the file.
 class FitsArray {
  public:
   /// The primary array, or the tile-compressed image that takes its place.
@@ -32,8 +35,12 @@ class FitsArray {
   /// Moves on to the image extension of that name, if there is one.
   bool move_to(const std::string& extension);
 
+  /// Moves on to the next binary table, if there is one.
+  bool move_to_next_table();
+
   /// In lower case; empty if the key is absent.
   std::string text(const std::string& key) const;
+  std::string text_as_written(const std::string& key) const;
   std::optional<double> number(const std::string& key) const;
   /// The whole header, in records of 80 characters.
   std::string cards() const;
@@ -44,7 +51,13 @@ class FitsArray {
   /// With the first axis fastest. They are all finite.
   std::vector<double> values() const;
   /// A box of them, whose corner counts from 0.
-  std::vector<double> values(const std::vector<std::int64_t>& corner, const std::vector<std::int64_t>& size) const;
+  std::vector<double> values(const std::vector<std::int64_t>& corner, const std::vector<std::int64_t>& size,
+                             Blanks blanks = Blanks::refused) const;
+
+  /// How many numbers a table's column holds in all its rows. Columns count from 1, as their keywords do.
+  std::int64_t column_size(int column) const;
+  /// Some of those numbers, from the one at `first`, which counts from 0. A null is NaN.
+  std::vector<double> column_values(int column, std::int64_t first, std::int64_t count) const;
 
   /// The size of an axis's unit in radians, or in Hz. Without a unit these are degrees and Hz.
   double radians_per_unit(const FitsAxis& axis) const;

@@ -26,28 +26,13 @@ void require_equatorial(const FitsArray& file, const FitsWcs& wcs) {
   }
   // Tools differ by tens of milliarcseconds in converting other frames, which is many degrees of phase.
   const std::string frame = lower_case(wcs.frame());
-  // WCSLIB passes over an equinox that is given as text.
-  const bool b1950 = (file.text("EQUINOX") + file.text("EPOCH")).starts_with("b1950") && file.text("RADESYS") != "icrs";
+  const bool b1950 = states_b1950_as_text(file);
   if (b1950 || (frame != "icrs" && (wcs.equinox() != 2000 || (frame != "fk5" && frame != "j2000")))) {
     file.refuse(fmt::format("RADESYS is {} and EQUINOX {}; expected ICRS, or FK5 of 2000", excerpt(wcs.frame()),
                             b1950 ? 1950 : wcs.equinox()));
   }
   if (std::abs(wcs.centre().dec_rad) > pi / 2 + 1e-12) {
     file.refuse(fmt::format("CRVAL{} is not a declination", wcs.latitude_axis() + 1));
-  }
-}
-
-/// FITS has defaults for these, but an image that lacks them was not meant to lie where the defaults put it.
-void require_keys(const FitsArray& file, const FitsWcs& wcs) {
-  const std::string cards = file.cards();
-  const bool has_matrix = cards.find("CD1_") != std::string::npos || cards.find("CD2_") != std::string::npos ||
-                          cards.find("CD3_") != std::string::npos || cards.find("CD00") != std::string::npos ||
-                          file.number("PC1_1").value_or(1) != 1;
-  for (const int axis : {wcs.longitude_axis(), wcs.latitude_axis()}) {
-    for (const std::string_view stem : {"CRVAL", "CRPIX", "CDELT"}) {
-      const std::string key = fmt::format("{}{}", stem, axis + 1);
-      if (!file.number(key) && (stem != "CDELT" || !has_matrix)) file.refuse("has no " + key);
-    }
   }
 }
 
@@ -60,9 +45,26 @@ std::string describe_departure(const FitsArray& file, const FitsWcs& wcs) {
 
 }  // namespace
 
+void require_position_keys(const FitsArray& file, const FitsWcs& wcs) {
+  const std::string cards = file.cards();
+  const bool has_matrix = cards.find("CD1_") != std::string::npos || cards.find("CD2_") != std::string::npos ||
+                          cards.find("CD3_") != std::string::npos || cards.find("CD00") != std::string::npos ||
+                          file.number("PC1_1").value_or(1) != 1;
+  for (const int axis : {wcs.longitude_axis(), wcs.latitude_axis()}) {
+    for (const std::string_view stem : {"CRVAL", "CRPIX", "CDELT"}) {
+      const std::string key = fmt::format("{}{}", stem, axis + 1);
+      if (!file.number(key) && (stem != "CDELT" || !has_matrix)) file.refuse("has no " + key);
+    }
+  }
+}
+
+bool states_b1950_as_text(const FitsArray& file) {
+  return (file.text("EQUINOX") + file.text("EPOCH")).starts_with("b1950") && file.text("RADESYS") != "icrs";
+}
+
 PixelGrid fit_pixel_grid(const FitsArray& file, const FitsWcs& wcs) {
   require_equatorial(file, wcs);
-  require_keys(file, wcs);
+  require_position_keys(file, wcs);
   PixelGrid grid;
   grid.centre = wcs.centre();
   grid.width = wcs.size(std::min(wcs.longitude_axis(), wcs.latitude_axis()));

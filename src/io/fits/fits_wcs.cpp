@@ -142,6 +142,13 @@ double FitsWcs::equinox() const { return undefined(wcs_->equinox) ? 2000 : wcs_-
 std::string FitsWcs::spectral_frame() const { return std::string(trim(wcs_->specsys)); }
 Direction FitsWcs::centre() const { return {wcs_->crval[wcs_->lng] * pi / 180, wcs_->crval[wcs_->lat] * pi / 180}; }
 
+double FitsWcs::projected_pixel_sr() const {
+  // By now WCSLIB has turned every other spelling into PC and CDELT, in degrees.
+  const auto step = [&](int i, int j) { return wcs_->cdelt[i] * wcs_->pc[i * wcs_->naxis + j] * pi / 180; };
+  const int lng = wcs_->lng, lat = wcs_->lat;
+  return std::abs(step(lng, lng) * step(lat, lat) - step(lng, lat) * step(lat, lng));
+}
+
 std::vector<double> FitsWcs::reference_pixel() const { return {wcs_->crpix, wcs_->crpix + wcs_->naxis}; }
 
 std::vector<double> FitsWcs::world(const std::vector<double>& pixel) const {

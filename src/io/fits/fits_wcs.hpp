@@ -42,6 +42,9 @@ class FitsWcs {
   /// The celestial axes' reference point.
   Direction centre() const;
 
+  /// The area of a pixel in the plane of the projection.
+  double projected_pixel_sr() const;
+
   /// Of a pixel along the lower and the higher of the two celestial axes. Empty if it is not on the sphere.
   std::optional<Direction> direction(double x, double y) const;
 

@@ -3,3 +3,5 @@ target_sources(fringekit_io PRIVATE catalogues.cpp collector.cpp column_names.cp
                fixed_columns.cpp frames.cpp headed_table.cpp healpix.cpp hyperdrive.cpp other_formats.cpp pieces.cpp read.cpp
                repeats.cpp skyh5.cpp table.cpp tigger.cpp yaml_stream.cpp)
 target_link_libraries(fringekit_io PRIVATE PkgConfig::FRINGEKIT_ERFA PkgConfig::FRINGEKIT_YAML)
+target_sources(fringekit_io PRIVATE healpix_map.cpp image_map.cpp map_files.cpp map_sources.cpp map_unit.cpp
+               oskar_map.cpp)

@@ -225,8 +225,7 @@ Sky read_fits_catalogue(const std::filesystem::path& path, const SkyOptions& opt
   const FitsTable table(path);
   if (table.heading().empty()) {
     throw InputError(
-        fmt::format("{}: is FITS, but not a table with RA and Dec. Give an image to 'fringekit predict --model', and "
-                    "save a HEALPix map as skyh5 with pyradiosky",
+        fmt::format("{}: is FITS, but has no image as its primary array, no HEALPix map and no table with RA and Dec",
                     path.string()));
   }
   Collector collector(path, options);

@@ -16,12 +16,14 @@ Frame fk5_of(double year) {
   return year == 2000 ? Frame{} : Frame{Frame::Kind::fk5, year};
 }
 
+}  // namespace
+
 Direction in_icrs(const Frame& frame, Direction place) {
   if (frame.kind == Frame::Kind::galactic) {
     eraG2icrs(place.ra_rad, place.dec_rad, &place.ra_rad, &place.dec_rad);
   } else if (frame.kind == Frame::Kind::fk4_b1950) {
     eraFk45z(place.ra_rad, place.dec_rad, 1950, &place.ra_rad, &place.dec_rad);
-  } else {
+  } else if (frame.kind == Frame::Kind::fk5) {
     double day = 0;
     double fraction = 0;
     double bias[3][3];
@@ -36,8 +38,6 @@ Direction in_icrs(const Frame& frame, Direction place) {
   }
   return place;
 }
-
-}  // namespace
 
 Frame frame_named_by(std::string_view key) {
   constexpr std::string_view fk5 = "fk5j";

@@ -21,6 +21,8 @@ Frame frame_named_by(std::string_view key);
 /// As FITS has it, 1950 is FK4's and a year from 1984 on is FK5's. Throws BadText for any other.
 Frame frame_of_equinox(double year);
 
+Direction in_icrs(const Frame& frame, Direction place);
+
 bool has_q_or_u(const Source& source);
 /// Moves a source to ICRS, and turns its shape with it. Throws BadText if it has Q or U.
 void convert_to_icrs(const Frame& frame, Source& source);

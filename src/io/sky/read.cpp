@@ -8,6 +8,7 @@
 #include "fringekit/core/error.hpp"
 #include "io/sky/collector.hpp"
 #include "io/sky/formats.hpp"
+#include "io/sky/map_files.hpp"
 #include "io/sky/repeats.hpp"
 #include "io/sky/table.hpp"
 
@@ -42,7 +43,7 @@ Reader marked_text_format(const std::filesystem::path& path, std::string_view st
 Sky read_file(const std::filesystem::path& path, const SkyOptions& options) {
   refuse_folder(path);
   const std::string start = detail::first_bytes(path, bytes_with_marks);
-  if (is_fits(start)) return read_fits_catalogue(path, options);
+  if (is_fits(start)) return is_map(path) ? read_map({path}, options) : read_fits_catalogue(path, options);
   if (start.starts_with("\x89HDF")) return read_skyh5(path);
   if (const Reader read = marked_text_format(path, start)) return read(path, options);
   if (has_fixed_columns(path)) return read_fixed_columns(path, options);
@@ -76,8 +77,9 @@ Sky read_sky_arrays(const std::vector<std::filesystem::path>& paths, const SkyOp
   }
   Sky sky;
   std::vector<SkyPart> parts;
-  for (const std::filesystem::path& path : paths) {
-    Sky part = read_file(path, reading);
+  for (const Files& group : group_map_files(paths, options.maps)) {
+    const std::filesystem::path& path = group.front();
+    Sky part = group.size() > 1 ? read_map(group, reading) : read_file(path, reading);
     parts.push_back({path.string(), static_cast<std::size_t>(sky.size())});
     if (sky.size() + part.size() > max_sources) {
       refuse(path, fmt::format("takes the sky past the limit of {} sources", max_sources));

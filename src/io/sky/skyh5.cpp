@@ -13,12 +13,10 @@
 #include "io/sky/formats.hpp"
 #include "io/sky/frames.hpp"
 #include "io/sky/healpix.hpp"
+#include "io/sky/map_unit.hpp"
 
 namespace fringekit::detail::sky {
 namespace {
-
-constexpr double boltzmann_j_per_k = 1.380649e-23;
-constexpr double jansky = 1e-26;
 
 /// The factor of an SI prefix, if `unit` is `base` with or without one.
 std::optional<double> prefix_factor(std::string_view unit, std::string_view base) {
@@ -228,9 +226,7 @@ class Spectra {
       flux = {std::nan(""), 0, 0, 0};
       return;
     }
-    const double waves_per_m = sample.frequency_hz / light_speed_m_per_s;
-    // The Rayleigh-Jeans law.
-    const double factor = factor_ * (temperature_ ? 2 * boltzmann_j_per_k * waves_per_m * waves_per_m / jansky : 1);
+    const double factor = factor_ * (temperature_ ? jy_per_kelvin_sr(sample.frequency_hz) : 1);
     for (double& part : flux) {
       part *= factor;
       if (!std::isfinite(part)) throw BadText(fmt::format("has a flux of {}", part));

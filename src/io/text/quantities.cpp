@@ -96,6 +96,17 @@ Limits parse_band(std::string_view name, std::string_view text) {
       "a lower and a higher frequency, each with its unit (Hz, kHz, MHz or GHz), such as 1.2GHz:1.3GHz");
 }
 
+std::vector<double> parse_frequencies(std::string_view name, std::string_view text) {
+  std::vector<double> list_hz;
+  for (const std::string_view item : detail::split(text, detail::Separator::comma)) {
+    list_hz.push_back(in_units(item, {{"hz", 1}, {"khz", 1e3}, {"mhz", 1e6}, {"ghz", 1e9}}));
+  }
+  if (list_hz.empty() || !std::ranges::all_of(list_hz, [](double hz) { return hz > 0 && std::isfinite(hz); })) {
+    refuse_value(name, text, "frequencies above 0, each with its unit (Hz, kHz, MHz or GHz), such as 408MHz");
+  }
+  return list_hz;
+}
+
 Limits parse_uv_range(std::string_view name, std::string_view text) {
   return parse_limits(name, text, {{"", 1}, {"lambda", 1}, {"k", 1e3}, {"klambda", 1e3}},
                       "a shorter and a longer length in wavelengths, such as 100:5000, 100:5k or :5k");

@@ -142,7 +142,8 @@ class ImagePredictor final : public SkyPredictor<Real> {
     for (int stokes = 0; stokes < 4; ++stokes) {
       for (Index channel = 0; channel < std::ssize(header.frequency_hz); ++channel) {
         const auto distance = [&](const Plane& plane) {
-          return std::abs(plane.model->frequency_hz - header.frequency_hz[channel]);
+          const double hz = plane.model->frequency_hz;
+          return std::pair(std::abs(hz - header.frequency_hz[channel]), hz);
         };
         const Plane* nearest = nullptr;
         for (const Plane& plane : planes_) {

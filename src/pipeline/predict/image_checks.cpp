@@ -141,7 +141,7 @@ void check_predicted_images(const ImageModel& model, const std::vector<RowSummar
   if (!settings.nearest_plane) check_frequencies(model, parts);
   for (const RowSummary& part : parts) {
     if (!settings.distant_model) check_distance(model.grid, name, *part.header);
-    if (settings.horizon && part.has_horizon) check_horizon(model.grid, name, part);
+    if (settings.horizon && !settings.instrument && part.has_horizon) check_horizon(model.grid, name, part);
     check_projection(model.grid, name, part, tolerance);
   }
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <functional>
 #include <utility>
 
 #include "fringekit/core/detail/checks.hpp"
@@ -10,6 +11,7 @@
 #include "operators/scene/checks.hpp"
 #include "pipeline/execution.hpp"
 #include "pipeline/predict/column_filler.hpp"
+#include "pipeline/predict/image_points.hpp"
 #include "pipeline/predict/model_checks.hpp"
 #include "stream/caller_arrays.hpp"
 #include "stream/shared_summary.hpp"
@@ -74,12 +76,15 @@ void match_frames(ModelColumn* column, const SkyPredictionSettings& settings, bo
   if (ranks.rank() == 0) column->set_frame(common);
 }
 
+/// `check_origin` checks the images that the sky was made from, if it was.
 template <class Real>
 PredictionSummary predict_model(const Sky& given, ModelColumn* column, const SkyPredictionSettings& settings,
-                                const RunOptions& options) {
+                                const RunOptions& options,
+                                const std::function<void(const std::vector<RowSummary>&)>& check_origin = {}) {
   const Stopwatch watch;
   const Sky sky = unpacked(given);
   const Windows windows(column, settings, options.ranks, [&](const std::vector<RowSummary>& summaries) {
+    if (check_origin) check_origin(summaries);
     require_same_feed_angles(summaries, settings);
     check_predicted_sky(sky, summaries, settings, largest_number(options.precision));
   });
@@ -103,6 +108,11 @@ PredictionSummary predict_model(const ImageModel& model, ModelColumn* column, co
                                 const RunOptions& options) {
   const Stopwatch watch;
   const double tolerance = settings.tolerance.value_or(std::is_same_v<Real, float> ? 1e-5 : 1e-10);
+  if (settings.instrument) {
+    return predict_model<Real>(points_of(model), column, *settings.instrument, options, [&](const auto& summaries) {
+      check_predicted_images(model, summaries, settings, tolerance);
+    });
+  }
   const Windows windows(column, {}, options.ranks, [](const std::vector<RowSummary>& /*summaries*/) {});
   const RunExec exec = execution_space(options);
   const std::shared_ptr<SkyPredictor<Real>> degridder = make_image_predictor<Real>(exec, model, tolerance);

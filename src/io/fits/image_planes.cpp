@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <tuple>
 
 #include "fringekit/core/error.hpp"
 #include "io/text/fields.hpp"
@@ -108,8 +109,8 @@ void refuse_taylor_term(const FitsArray& fits, const fs::path& path) {
 void refuse_overlaps(const std::vector<ModelPlane>& planes) {
   std::vector<const ModelPlane*> sorted(planes.size());
   std::ranges::transform(planes, sorted.begin(), [](const ModelPlane& plane) { return &plane; });
-  std::ranges::stable_sort(sorted, {},
-                           [](const ModelPlane* plane) { return std::pair(plane->stokes, plane->frequency_hz); });
+  std::ranges::sort(sorted, {},
+                    [](const ModelPlane* plane) { return std::tuple(plane->stokes, plane->frequency_hz, plane); });
   for (std::size_t k = 1; k < sorted.size(); ++k) {
     const ModelPlane &low = *sorted[k - 1], &high = *sorted[k];
     if (low.stokes != high.stokes) continue;

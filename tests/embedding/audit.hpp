@@ -23,6 +23,17 @@ Exec own_instance() {
 #endif
 }
 
+/// Unless it was built for an Intel GPU, Kokkos's SYCL back end passes a kernel that holds a View through a ring of
+/// buffers, for which it waits and which it grows. No caller can prevent that. A View of ours would still be seen.
+inline bool is_sycl_launch_buffer([[maybe_unused]] std::string_view label) {
+#if defined(KOKKOS_ENABLE_SYCL) && !defined(KOKKOS_ARCH_INTEL_GPU)
+  return label == "Kokkos::SYCL::USMObjectMem" || label.starts_with("Kokkos::SYCLInternal::USMObject fence") ||
+         label.starts_with("Kokkos::Impl::sycl_deallocate");
+#else
+  return false;
+#endif
+}
+
 /// The labels of all that Kokkos's profiling hooks saw during a call, by kind.
 struct Audit {
   std::vector<std::string> allocations;
@@ -50,7 +61,7 @@ struct Audit {
 
   static void allocated(Kokkos::Tools::SpaceHandle, const char* label, const void*, std::uint64_t bytes) {
     // On CUDA, Kokkos reports an empty scratch at each launch of teams.
-    if (bytes == 0) return;
+    if (bytes == 0 || is_sycl_launch_buffer(label)) return;
     // Version 3 gives no label to its threads' scratch, which is all that is allocated outside a View.
     const bool threads_scratch = KOKKOS_VERSION < 40000 && std::string_view(label) == "[unlabeled]";
     current->allocations.emplace_back(threads_scratch ? "Kokkos::thread_scratch" : label);
@@ -60,6 +71,7 @@ struct Audit {
   }
   static void fenced(const char* label, std::uint32_t device, std::uint64_t*) {
     if (std::string_view(label).starts_with("Kokkos::Tools::")) return;  // Made only for the sake of these hooks.
+    if (is_sycl_launch_buffer(label)) return;
     (device == own_fences ? current->fences : current->fences_elsewhere).emplace_back(label);
   }
 

@@ -7,14 +7,14 @@ target_link_libraries(fringekit_perf_host PUBLIC benchmark::benchmark fringekit_
 fringekit_set_flags(fringekit_perf_host)
 if(NOT FRINGEKIT_KERNELS_ONLY)
   target_sources(fringekit_perf_host PRIVATE image_error.cpp job_inputs.cpp jobs.cpp observations.cpp predict_file.cpp
-                                             simulate.cpp)
+                                             simulate.cpp sky_sweep.cpp)
   target_link_libraries(fringekit_perf_host PRIVATE fringekit::io fringekit::pipeline fringekit_direct_sum fmt::fmt
                                                     PkgConfig::FRINGEKIT_CFITSIO)
   target_compile_definitions(fringekit_perf_host PRIVATE FRINGEKIT_CASACORE=$<BOOL:${FRINGEKIT_CASACORE}>)
 endif()
 
-add_executable(fringekit_perf main.cpp ceilings.cpp beam_cube.cpp correlate.cpp predict.cpp gridder.cpp random_states.cpp
-                              wproj.cpp)
+add_executable(fringekit_perf main.cpp ceilings.cpp beam_cube.cpp correlate.cpp drawer.cpp predict.cpp gridder.cpp
+                              random_states.cpp wproj.cpp)
 target_include_directories(fringekit_perf PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fringekit_perf PRIVATE fringekit_perf_host fringekit::kernels)
 fringekit_set_flags(fringekit_perf)

@@ -1,6 +1,7 @@
 #pragma once
 
-// The observation on which whole jobs are timed: dishes that track a field of unpolarised sources for four hours.
+// The observations on which whole jobs are timed: dishes that track a field of unpolarised sources for four hours, and
+// a compact array under a drifting sky.
 
 #include <filesystem>
 
@@ -14,6 +15,7 @@ struct FieldSize {
   int sources;
   int channels;
   int times;
+  bool has_gaussians = true;
 
   double samples() const { return 0.5 * dishes * (dishes - 1) * channels * times; }
   bool operator==(const FieldSize&) const = default;
@@ -25,5 +27,14 @@ Simulation field_simulation(const FieldSize& size, bool with_beam);
 /// Writes the configuration `run.toml`, its `layout.txt` and its `sky.txt`, which is a WSClean component list.
 /// `beam.toml` is the same configuration with a Gaussian beam.
 void write_field(const FieldSize& size, const std::filesystem::path& folder);
+
+/// Writes the field's `sky.txt` alone.
+void write_field_sky(const FieldSize& size, const std::filesystem::path& folder);
+
+/// Dishes with an Airy beam look at the zenith, and the sources are points spread evenly over the whole sphere.
+Simulation drift_simulation(const FieldSize& size);
+
+/// Writes its `run.toml`, `layout.txt` and `sky.txt`, which has OSKAR's columns.
+void write_drift(const FieldSize& size, const std::filesystem::path& folder);
 
 }  // namespace fringekit::perf

@@ -1,4 +1,4 @@
-// `fringekit image` and `fringekit predict` as whole processes, with the input in the page cache and no earlier output.
+// The jobs as whole processes, with the input in the page cache and no earlier output.
 
 #include <array>
 #include <cmath>
@@ -107,11 +107,12 @@ void clean(benchmark::State& state, const Input& input, const ImageSize& size, b
   report_error(state, std::abs(model_jy / sky_jy - 1), 0.04);
 }
 
-/// Each run makes a new column in a new copy of the input.
-void predict(benchmark::State& state, const Input& input, bool with_beam) {
+/// Each run makes a new column in a new copy of the input. `model` differs from the input's size only in its sky.
+void predict(benchmark::State& state, const Input& input, const FieldSize& model, bool with_beam) {
   const ScratchFolder folder;
+  write_field_sky(model, folder.path);
   const auto copy = folder.path / input.visibilities.filename();
-  Command command{fringekit_program(), "predict", copy, "--sky", input.folder.path / "sky.txt"};
+  Command command{fringekit_program(), "predict", copy, "--sky", folder.path / "sky.txt"};
   if (with_beam) command.insert(command.end(), {"--beam", input.folder.path / "beam.toml"});
 
   double copying_s = 0;
@@ -125,8 +126,25 @@ void predict(benchmark::State& state, const Input& input, bool with_beam) {
     time_job(state, command);
   }
   state.counters["copy_ms"] = benchmark::Counter(1e3 * copying_s, benchmark::Counter::kAvgIterations);
-  state.counters["terms"] = input.size.samples() * input.size.sources;
-  report_error(state, sampled_error(field_simulation(input.size, with_beam), copy, "MODEL_DATA"), 1e-5);
+  state.counters["terms"] = model.samples() * model.sources;
+  report_error(state, sampled_error(field_simulation(model, with_beam), copy, "MODEL_DATA"), 1e-5);
+}
+
+void drift(benchmark::State& state, const FieldSize& size) {
+  const ScratchFolder folder;
+  write_drift(size, folder.path);
+  const auto output = folder.path / "drift.uvh5";
+  for ([[maybe_unused]] auto iteration : state) {
+    std::filesystem::remove(output);
+    time_job(state, {fringekit_program(), "simulate", folder.path / "run.toml", "--output", output});
+  }
+  state.counters["terms"] = size.samples() * size.sources / 2;
+  report_error(state, sampled_error(drift_simulation(size), output), 1e-5);
+}
+
+void add_drift(const std::string& name, const FieldSize& size) {
+  const Cost cost{1e-6 * size.sources * size.times * size.channels, 32 * size.samples() + 300.0 * size.sources};
+  add_self_timed_benchmark(name, cost, [size](benchmark::State& state) { drift(state, size); });
 }
 
 /// Registers the jobs on one input.
@@ -147,7 +165,15 @@ struct Jobs {
 
   void add_predict(const std::string& name, bool with_beam) const {
     add(name, with_beam ? 2 * summing_core_s() : summing_core_s(),
-        [with_beam](benchmark::State& state, const Input& input) { predict(state, input, with_beam); });
+        [with_beam](benchmark::State& state, const Input& input) { predict(state, input, input.size, with_beam); });
+  }
+
+  void add_points(const std::string& name, int points) const {
+    FieldSize model = field;
+    model.sources = points;
+    model.has_gaussians = false;
+    add(name, 1e-5 * field.samples() + 3e-5 * points,
+        [model](benchmark::State& state, const Input& input) { predict(state, input, model, false); });
   }
 
  private:
@@ -180,6 +206,7 @@ void add_jobs(const std::string& prefix, const FieldSize& field, int pixels, dou
     // The quick field is too shallow for CLEAN to find most of its flux.
     if (prefix.empty()) jobs.add_clean("job/clean", one_plane, false);
     if (prefix.empty()) jobs.add_clean("job/multiscale", one_plane, true);
+    jobs.add_points(prefix + "job/million", 500 * field.sources);
     add_longer("ms");
   }
   add_longer("uvh5");
@@ -188,6 +215,8 @@ void add_jobs(const std::string& prefix, const FieldSize& field, int pixels, dou
 [[maybe_unused]] const bool registered = [] {
   add_jobs("", {.dishes = 64, .radius_m = 4e3, .sources = 2000, .channels = 64, .times = 240}, 4096, 1.5);
   add_jobs(quick, {.dishes = 16, .radius_m = 250, .sources = 100, .channels = 16, .times = 24}, 256, 24);
+  add_drift("job/drift", {.dishes = 350, .radius_m = 0, .sources = 3'145'728, .channels = 64, .times = 16});
+  add_drift(quick + "job/drift", {.dishes = 40, .radius_m = 0, .sources = 12'288, .channels = 4, .times = 2});
   return true;
 }();
 

@@ -11,6 +11,7 @@
 #include "fringekit/correlate/correlator.hpp"
 #include "fringekit/imaging/cleaner.hpp"
 #include "fringekit/imaging/direct_sum.hpp"
+#include "fringekit/imaging/drawer.hpp"
 #include "fringekit/imaging/gridder.hpp"
 #include "fringekit/imaging/w_gridder.hpp"
 #include "fringekit/imaging/w_kernels.hpp"

@@ -59,17 +59,15 @@ ObserverFrame::ObserverFrame(const JulianDate& time, const EarthOrientation& ear
   eraTrxpv(to_terrestrial, motion_itrf, motion_gcrs);
   eraASTROM observer;
   eraApcs13(tt.day, tt.fraction, motion_gcrs, &observer);
-  from_sun_ = to_vector(observer.eh);
-  velocity_ = to_vector(observer.v);
-  sun_distance_au_ = observer.em;
-  inverse_lorentz_factor_ = observer.bm1;
+  motion_ = {to_vector(observer.eh), to_vector(observer.v), observer.em, observer.bm1};
 }
 
 Vector3 ObserverFrame::apparent_itrf(const Vector3& icrs_unit_vector) const {
+  auto [from_sun, velocity, sun_distance_au, inverse_lorentz_factor] = motion_;
   Vector3 deflected;
-  eraLdsun(Vector3(icrs_unit_vector).data(), Vector3(from_sun_).data(), sun_distance_au_, deflected.data());
+  eraLdsun(Vector3(icrs_unit_vector).data(), from_sun.data(), sun_distance_au, deflected.data());
   Vector3 aberrated;
-  eraAb(deflected.data(), Vector3(velocity_).data(), sun_distance_au_, inverse_lorentz_factor_, aberrated.data());
+  eraAb(deflected.data(), velocity.data(), sun_distance_au, inverse_lorentz_factor, aberrated.data());
   return project(terrestrial_, aberrated);
 }
 

@@ -29,6 +29,14 @@ void add_run_flags(CLI::App& app, RunFlags& flags, const char* precision_help, c
   app.add_flag("--overwrite", flags.overwrite, overwrite_help);
 }
 
+void add_sum_flags(CLI::App& app, SumFlags& flags) {
+  add_text(app, "--method", "auto|direct|drawn", flags.method,
+           "Sum the sky term by term, or draw it on images first, which is quicker for many sources (default: auto, "
+           "whichever is quicker for each part of the sky)");
+  add_text(app, "--tolerance", "T", flags.tolerance,
+           "Relative error allowed where the sky is drawn or is an image (default: 1e-5, or 1e-10 in double precision)");
+}
+
 void add_read_flags(CLI::App& app, ReadFlags& flags) {
   add_text(app, "--pol-convention", "sum|avg", flags.pol_convention,
            "Take Stokes I as the sum or the average of XX and YY, if the file does not say (default: avg)");
@@ -56,6 +64,7 @@ void add_simulate(CLI::App& program, SimulateCommand& command) {
   app.add_flag("--resume", command.resume, "Start the run, continue it if it was stopped, or exit if it is complete");
   add_text(app, "--parts", "N", command.parts,
            "Split the output by time into N files, which MPI ranks write in parallel (default: one file)");
+  add_sum_flags(app, command.sum);
   add_run_flags(app, command.flags,
                 "Precision of the arithmetic and the output (default: the configuration's, or single)",
                 "Replace the output if it exists");
@@ -230,8 +239,7 @@ void add_predict(CLI::App& program, PredictCommand& command) {
       app, "--position-angle-from", "source|phase_centre", command.position_angle_from,
       "Measure position angles from north at the source or at the phase centre (default: what the sky's format does)");
   add_map_flags(app, command.maps);
-  add_text(app, "--tolerance", "T", command.tolerance,
-           "Relative error allowed when predicting from --model (default: 1e-5, or 1e-10 in double precision)");
+  add_sum_flags(app, command.sum);
   app.add_flag("--nearest-plane", command.nearest_plane,
                "For channels that --model does not cover, use its nearest plane instead of refusing");
   app.add_flag("--distant-model", command.distant_model,

@@ -22,6 +22,12 @@ struct ReadFlags {
   bool assume_jy = false;
 };
 
+/// How a sky is to be summed.
+struct SumFlags {
+  std::optional<std::string> method;
+  std::optional<std::string> tolerance;
+};
+
 struct SimulateCommand {
   std::string configuration;
   std::optional<std::string> output;
@@ -30,6 +36,7 @@ struct SimulateCommand {
   bool dry_run = false;
   bool resume = false;
   RunFlags flags;
+  SumFlags sum{};
 };
 
 struct CleanFlags {
@@ -99,7 +106,7 @@ struct PredictCommand {
   std::optional<std::string> position_angle_from;
   std::optional<std::string> sky_dialect;
   MapFlags maps;
-  std::optional<std::string> tolerance;
+  SumFlags sum;
   RunFlags flags;
   ReadFlags reading{};
 };

@@ -59,9 +59,6 @@ MapOptions parse_map_flags(const MapFlags& flags) {
 
 void require_one_model(const PredictCommand& command) {
   if (command.skies.empty() == command.models.empty()) throw InputError("expected either --sky or --model");
-  if (command.tolerance && command.models.empty()) {
-    throw InputError("--tolerance is for --model; a --sky is summed term by term");
-  }
   if ((command.nearest_plane || command.distant_model) && command.models.empty()) {
     throw InputError("--nearest-plane and --distant-model need --model");
   }
@@ -84,7 +81,7 @@ std::string typed_options(const PredictCommand& command, FloatWidth precision) {
   add("--radius", command.radius);
   add("--position-angle-from", command.position_angle_from);
   add("--sky-dialect", command.sky_dialect);
-  add("--tolerance", command.tolerance);
+  text += typed_options(command.sum);
   add("--polarisation-frame", command.polarisation_frame);
   for (const auto& [flag, given] : {std::pair(" --smearing", command.smearing),
                                     {" --ignore-horizon", command.ignore_horizon},
@@ -133,7 +130,7 @@ ColumnTarget inspect_on_first_rank(const std::string& path, const ColumnUpdate& 
 
 ImagePredictionSettings parse_degridding(const PredictCommand& command, const ColumnTarget& target) {
   ImagePredictionSettings settings;
-  if (command.tolerance) settings.tolerance = parse_finite("--tolerance", *command.tolerance);
+  if (command.sum.tolerance) settings.tolerance = parse_finite("--tolerance", *command.sum.tolerance);
   settings.nearest_plane = command.nearest_plane || target.resumes_first_release;
   settings.distant_model = command.distant_model || target.resumes_first_release;
   settings.horizon = !command.ignore_horizon && !target.resumes_first_release;
@@ -180,6 +177,7 @@ void run(const PredictCommand& command) {
   const Runtime runtime(Runtime::Start::when_needed);
   RunOptions options = parse_run_flags(command.flags, FloatWidth::single_precision);
   options.ranks = launched_ranks();
+  parse_sum_flags(command.sum, options);
   ColumnUpdate update = parse_update(command);
 
   const std::vector<std::filesystem::path> model_files(command.models.begin(), command.models.end());
@@ -189,7 +187,8 @@ void run(const PredictCommand& command) {
   ImagePredictionSettings degridding = parse_degridding(command, file);
   PredictionInputs inputs = read_sky_inputs(command, file);
   inputs.files.insert(inputs.files.begin(), model_files.begin(), model_files.end());
-  if (!model_files.empty() && (command.beam || command.smearing)) degridding.instrument = inputs.settings;
+  const bool as_points = command.beam || command.smearing || options.sky_method != SkyMethod::automatic;
+  if (!model_files.empty() && as_points) degridding.instrument = inputs.settings;
   if (!command.flags.precision) options.precision = inputs.precision.value_or(options.precision);
   const std::string typed = typed_options(command, options.precision);
   const Provenance provenance = provenance_of(typed, inputs.files);
@@ -218,6 +217,7 @@ void run(const PredictCommand& command) {
       "{} {}: {}{} from {}", command.from ? fmt::format("{} {} and wrote", verb, *command.from) : verb, target,
       rows_before > 0 ? "the last " : "", counted(summary.rows, "row"),
       model_files.empty() ? counted(inputs.sky.size(), "source") : counted(std::ssize(model.planes), "image")));
+  if (summary.sky.direct + summary.sky.drawn > 0) say(describe_method(summary.sky));
   say_times(summary.times, watch);
 }
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "fringekit/core/error.hpp"
+#include "cli/console.hpp"
 
 namespace fringekit::cli {
 
@@ -35,6 +36,24 @@ RunOptions parse_run_flags(const RunFlags& flags, FloatWidth precision) {
 
 const char* precision_name(FloatWidth precision) {
   return precision == FloatWidth::single_precision ? "single" : "double";
+}
+
+void parse_sum_flags(const SumFlags& flags, RunOptions& options) {
+  if (flags.method) options.sky_method = static_cast<SkyMethod>(parse_choice("--method", *flags.method, {"auto", "direct", "drawn"}));
+  if (flags.tolerance) options.sky_tolerance = parse_finite("--tolerance", *flags.tolerance);
+}
+
+std::string typed_options(const SumFlags& flags) {
+  std::string text;
+  if (flags.tolerance) text += fmt::format(" --tolerance {}", *flags.tolerance);
+  if (flags.method) text += fmt::format(" --method {}", *flags.method);
+  return text;
+}
+
+std::string describe_method(const SkyShares& shares) {
+  if (shares.drawn == 0) return "every source summed directly";
+  return fmt::format("{} drawn to {:g} on {} of {} x {} pixels, and {} summed directly", counted(shares.drawn, "source"),
+                     shares.tolerance, counted(shares.images, "image"), shares.pixels, shares.pixels, shares.direct);
 }
 
 ReadOptions parse_read_flags(const ReadFlags& flags) {

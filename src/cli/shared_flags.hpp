@@ -27,6 +27,14 @@ PolarisationFrame parse_frame(const std::string& text);
 RunOptions parse_run_flags(const RunFlags& flags, FloatWidth precision);
 const char* precision_name(FloatWidth precision);
 
+void parse_sum_flags(const SumFlags& flags, RunOptions& options);
+
+/// Returns the flags that were given, each after a blank, for a run's history and identity.
+std::string typed_options(const SumFlags& flags);
+
+/// Says how many sources are summed each way.
+std::string describe_method(const SkyShares& shares);
+
 ReadOptions parse_read_flags(const ReadFlags& flags);
 
 /// Returns the flags that were given, each after a blank, for a run's history and identity.

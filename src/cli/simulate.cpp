@@ -33,10 +33,11 @@ struct Job {
             configuration.output.value_or(Path(command.configuration).stem().string() + ".uvh5"))),
         named_by_part(command.parts.has_value()) {
     options.ranks = launched_ranks();
+    parse_sum_flags(command.sum, options);
     Simulation& simulation = configuration.simulation;
     if (command.parts) parts = parse_whole("--parts", *command.parts, 1, simulation.observation.times);
-    settings = fmt::format("{} precision{}, from:\n{}", precision_name(options.precision),
-                           named_by_part ? fmt::format(" and {} parts", parts) : "", simulation.history);
+    settings = fmt::format("{} precision{}{}, from:\n{}", precision_name(options.precision),
+                           named_by_part ? fmt::format(" and {} parts", parts) : "", typed_options(command.sum), simulation.history);
     provenance = provenance_of(settings, configuration.inputs);
     restart = {command.resume, command.flags.overwrite, detail::sha256("revision 2\n" + provenance.identity),
                made_by()};
@@ -143,6 +144,7 @@ void print_plan(const Job& job, const SimulationSummary& summary) {
   fmt::print("beam         {}\n", describe_beams(simulation.beams));
   fmt::print("sky          {}, {} above the horizon\n", counted(simulation.sky.size(), "source"),
              summary.sources_above_horizon);
+  fmt::print("method       {}\n", describe_method(summary.sky));
   fmt::print("times        {} of {:g} s, from {} UTC{}\n", observation.times, observation.integration_s,
              to_iso_8601(observation.start), observation.drift ? ", drifting" : "");
   fmt::print("channels     {}, from {:g} to {:g} MHz\n", summary.channels, frequency_hz.front() / 1e6,
@@ -165,6 +167,7 @@ void report(const Job& job, const SimulationSummary& summary, const Stopwatch& w
   }
   say(fmt::format("wrote {}: {} of {} from {}{}", job.describe_outputs(), counted(summary.rows, "row"),
                   counted(summary.channels, "channel"), counted(summary.sources_above_horizon, "source"), kept));
+  say(describe_method(summary.sky));
   say_times(summary.times, watch);
 }
 

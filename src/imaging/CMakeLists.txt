@@ -3,6 +3,7 @@ target_sources(fringekit_kernels PRIVATE
   fused_columns.cpp gridder.cpp gridder_design.cpp gridding_kernel.cpp plane_transform.cpp sorted_samples.cpp
   w_design.cpp w_gridder.cpp w_kernels.cpp w_split_gridder.cpp w_transform.cpp)
 add_subdirectory(clean)
+add_subdirectory(drawing)
 
 # FFTW is linked first, since oneMKL has calls of the same names.
 if(fringekit_uses_fftw)

@@ -34,6 +34,7 @@ void require_arguments(const ImageGeometry& geometry, const ImageShape& shape, c
   if (options.samples < 1 || options.samples > max_samples) {
     refuse("samples is ", options.samples, "; expected 1 to ", max_samples);
   }
+  if (!(options.largest_w.value_or(0) >= 0)) refuse("largest_w must be 0 or more");
 }
 
 ImageField field_of(const ImageGeometry& geometry, const ImageShape& shape) {
@@ -114,6 +115,8 @@ GridDesign<Real> design_grid(bool on_host, const ImageGeometry& geometry, const 
   require_arguments<Real>(geometry, shape, options);
   GridDesign<Real> design{field_of(geometry, shape), options.tolerance, gridding_kernels<Real>(options.tolerance)};
   design.tensor_cores = options.tensor_cores;
+  design.largest_w = options.largest_w;
+  design.capacity = options.samples;
   const auto seconds_with = [&](int kernel) {
     design.uv_kernel = kernel;
     design.cells_u = grid_cells(design.field.rows, design.kernels[kernel].band);
@@ -141,7 +144,11 @@ PlaneStack design_stack(const GridDesign<Real>& design, const SampleBounds& boun
   require_phases(field, bounds, design.tolerance);
 
   PlaneStack stack;
-  const double range = bounds.max_w - bounds.min_w;
+  if (design.largest_w) {
+    if (bounds.max_w > *design.largest_w) refuse("|w| reaches ", bounds.max_w, "; largest_w is ", *design.largest_w);
+    samples = design.capacity;
+  }
+  const double min_w = design.largest_w ? 0 : bounds.min_w, range = design.largest_w.value_or(bounds.max_w) - min_w;
   double least_seconds = std::numeric_limits<double>::infinity();
   for (int index = 0; index < std::ssize(design.kernels); ++index) {
     const GriddingKernel<Real>& kernel = design.kernels[index];
@@ -152,7 +159,7 @@ PlaneStack design_stack(const GridDesign<Real>& design, const SampleBounds& boun
                            static_cast<double>(samples) * kernel.taps * design.sample_seconds;
     if (slabs > PlaneStack::max_slabs || seconds >= least_seconds) continue;
     least_seconds = seconds;
-    stack = {index, kernel.taps, bounds.min_w, slab_w, static_cast<int>(slabs), 0, 0, {}, {}};
+    stack = {index, kernel.taps, min_w, slab_w, static_cast<int>(slabs), 0, 0, {}, {}};
   }
   if (stack.slabs == 0) {
     refuse("|w| reaches ", bounds.max_w, " wavelengths, which over this field takes more than ", PlaneStack::max_slabs,

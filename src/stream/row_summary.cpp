@@ -111,14 +111,18 @@ RowSummary summarise_rows(VisibilitySource& source, const VisibilityHeader& head
   for (std::size_t k = 0; far_apart && k < antennas.size(); ++k) own_zeniths.push_back(site_axes(antennas[k].itrf_m).z);
 
   double lowest_sine = 1, longest_squared = 0;
-  const auto look_from = [&](const Vector3& zenith) {
-    lowest_sine = std::min(lowest_sine, zenith[2]);
-    (dot(zenith, pointing) > 0 ? summary.pointing_rises : summary.pointing_sets) = true;
+  const auto look_from = [&](const Vector3& up) {
+    lowest_sine = std::min(lowest_sine, up[2]);
+    (dot(up, pointing) > 0 ? summary.pointing_rises : summary.pointing_sets) = true;
   };
   EarthTracker earth(header);
   TimeRuns times(solves_antennas ? antennas.size() : 0);
+  Vector3 zenith{};
   for_each_row(source, 0, header.rows, [&](const VisibilityRow& row) {
-    if (times.add(row) && !far_apart) look_from(earth.at(row.time).zenith);
+    if (times.add(row)) {
+      zenith = earth.at(row.time).zenith;
+      if (!far_apart) look_from(zenith);
+    }
     for (const std::int32_t antenna : {row.antenna1, row.antenna2}) {
       // A caller's own source need not list its antennas, which only a beam looks up.
       if (antenna < 0 || antenna >= std::ssize(antennas)) continue;
@@ -128,7 +132,10 @@ RowSummary summarise_rows(VisibilitySource& source, const VisibilityHeader& head
     summary.has_autocorrelations = summary.has_autocorrelations || row.antenna1 == row.antenna2;
     summary.shortest_integration_s = std::min(summary.shortest_integration_s, row.integration_s);
     summary.longest_integration_s = std::max(summary.longest_integration_s, row.integration_s);
-    longest_squared = std::max(longest_squared, dot(usable_uvw_m(row), usable_uvw_m(row)));
+    const Vector3 uvw_m = usable_uvw_m(row);
+    longest_squared = std::max(longest_squared, dot(uvw_m, uvw_m));
+    summary.largest_w_m = std::max(summary.largest_w_m, std::abs(uvw_m[2]));
+    summary.largest_height_m = std::max(summary.largest_height_m, std::abs(dot(uvw_m, zenith)));
     if (!is_placed(row)) ++summary.unplaced_rows;
   });
   times.finish(summary);

@@ -67,6 +67,8 @@ struct RowSummary {
   const VisibilityHeader* header = nullptr;
   std::int64_t unplaced_rows = 0;  ///< Whose uvw is not finite.
   double longest_baseline_m = 0;
+  double largest_w_m = 0;
+  double largest_height_m = 0;  ///< Of a baseline, along the zenith of the array's centre.
   double shortest_integration_s = std::numeric_limits<double>::infinity();
   double longest_integration_s = 0;
   std::vector<JulianDate> times;       ///< Each once, in order.

@@ -2,5 +2,6 @@ fringekit_add_test(imaging_tests SOURCES gridder_test.cpp team_fft_test.cpp w_gr
 if(TARGET reference_tests)
   target_sources(reference_tests PRIVATE reference.cpp)
 endif()
+fringekit_add_test(drawer_tests SOURCES drawer_test.cpp)
 fringekit_add_test(weigher_tests SOURCES weigher_test.cpp)
 fringekit_add_test(cleaner_tests SOURCES cleaner_test.cpp)

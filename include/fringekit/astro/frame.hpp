@@ -11,6 +11,14 @@ struct Horizontal {
   double azimuth_rad = 0;  ///< From north through east, in [0, 2 pi).
 };
 
+/// What deflection and aberration depend on. The vectors are along ICRS's axes.
+struct ObserverMotion {
+  Vector3 from_sun{};  ///< A unit vector.
+  Vector3 velocity{};  ///< Barycentric, in units of c.
+  double sun_distance_au = 0;
+  double inverse_lorentz_factor = 0;
+};
+
 /// The sky of one observer at one time: IAU 2006/2000A, with solar deflection and annual and diurnal aberration, and
 /// without refraction. Making one sums the nutation series; its members are cheap. Arguments are ICRS.
 class ObserverFrame {
@@ -30,6 +38,8 @@ class ObserverFrame {
 
   /// The observer's east, north and up in ICRS: the Earth's rotation alone, without aberration.
   Axes enu_axes() const;
+
+  const ObserverMotion& motion() const { return motion_; }
 
   Horizontal horizontal(const Direction& direction) const;
 
@@ -51,10 +61,7 @@ class ObserverFrame {
   Geodetic site_;
   Axes local_;        // East, north and up, in ITRF.
   Axes terrestrial_;  // The ITRF axes, in ICRS.
-  Vector3 from_sun_;  // A unit vector.
-  Vector3 velocity_;  // Barycentric, in units of c.
-  double sun_distance_au_;
-  double inverse_lorentz_factor_;
+  ObserverMotion motion_;
   double lst_rad_;
 };
 

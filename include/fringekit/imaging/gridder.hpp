@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "fringekit/imaging/direct_sum.hpp"
 
@@ -16,11 +17,15 @@ struct GridderOptions {
   double tolerance = 1e-4;         ///< Of the relative L2 error against the direct sum: see `finest_tolerance`.
   Index samples = Index{1} << 24;  ///< The most (row, channel) pairs that are sorted at once. Scratch grows with it.
   bool tensor_cores = true;        ///< Whether to use a GPU's matrix units. The tolerance holds either way.
+
+  /// If set, the planes are laid out for every |w| up to this many wavelengths, and not for the samples in hand.
+  /// `degrid` then gives a sample the same bits, whichever others are with it. A larger |w| is refused.
+  std::optional<double> largest_w{};
 };
 
 /// The smallest tolerance that a Gridder takes. The largest is `coarsest_tolerance`.
 template <Precision Real>
-inline constexpr double finest_tolerance = std::is_same_v<Real, float> ? 1e-5 : 1e-12;
+inline constexpr double finest_tolerance = std::is_same_v<Real, float> ? 5e-6 : 1e-12;
 
 inline constexpr double coarsest_tolerance = 0.1;
 

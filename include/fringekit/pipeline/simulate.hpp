@@ -27,6 +27,7 @@ struct SimulationSummary {
 
   std::int64_t sources_outside_beam = 0;  ///< Those that leave a beam's table at some time, and give no flux there.
   std::int64_t blocks_partly_kept = 0;    ///< Those of which a sink had the first times, but not all.
+  SkyShares sky{};
 };
 
 /// Throws if the outputs cannot take a run. Every rank calls it before any output is begun, and again if the header

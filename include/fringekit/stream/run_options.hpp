@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "fringekit/model/visibilities.hpp"
 #include "fringekit/stream/ranks.hpp"
@@ -17,6 +18,22 @@ struct Instance;
 /// Holds a Kokkos execution-space instance, from `instance_of` in fringekit/stream/device.hpp.
 using ExecutionInstance = std::shared_ptr<const detail::Instance>;
 
+/// How `simulate` and `predict` sum a sky.
+enum class SkyMethod {
+  automatic,  ///< Draws the sources for which that is estimated to be quicker, and sums the others directly.
+  direct,     ///< Sums every source term by term.
+  drawn       ///< Draws every source that can be drawn to the tolerance.
+};
+
+/// How many sources a run sums each way. Of several fields and windows, it is the one that draws most.
+struct SkyShares {
+  std::int64_t direct = 0;
+  std::int64_t drawn = 0;
+  std::int64_t images = 0;  ///< On which those are drawn: once, or at each time if the sky moves.
+  std::int64_t pixels = 0;  ///< On a side of the largest.
+  double tolerance = 0;
+};
+
 /// What every run of the pipeline takes.
 struct RunOptions {
   /// Of the arithmetic, whatever the precision in which the samples are stored.
@@ -29,6 +46,11 @@ struct RunOptions {
   Ranks ranks{};
   /// The run queues all its work on this instance, and has waited for it when it returns. Null is the default instance.
   ExecutionInstance instance{};
+
+  SkyMethod sky_method = SkyMethod::automatic;
+  /// The error that drawing a sky may add, as a part of the largest visibility: from 1e-11 to 0.01. The default is 1e-5
+  /// in single precision and 1e-10 in double.
+  std::optional<double> sky_tolerance{};
 };
 
 /// Where a run's time went. Reading and writing go on beside the rest, so the parts can add up to more than the whole.

@@ -14,7 +14,8 @@
 #include "operators/predictors/file_instrument.hpp"
 #include "operators/predictors/sky_predictor.hpp"
 #include "operators/scene/checks.hpp"
-#include "operators/scene/scene_sum.hpp"
+#include "operators/drawn/scene_task.hpp"
+#include "operators/drawn/sky_sum.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -31,6 +32,50 @@ bool is_off_centre(const Simulation& simulation, const VisibilityHeader& header)
   return header.phase_centre && (simulation.observation.drift || header.pointing);
 }
 
+  /// The widths and times that the configuration smears over, in place of the file's own.
+  Observation configured(const SkyPredictionSettings& settings) { return settings.simulation ? settings.simulation->observation : Observation{}; }
+
+  std::vector<IndexRun> runs_of(const RowSummary& window, const SkyPredictionSettings& settings, FloatWidth precision) {
+    return even_channel_runs(window, settings.smearing && !configured(settings).smearing_width_hz, precision);
+  }
+
+  Simulation simulation_for(const RowSummary& window, const SkyPredictionSettings& settings, const InstrumentErrors& errors) {
+    Simulation simulation = simulation_of(window, settings);
+    if (errors.has_pointing_errors() && !simulation.pointing_errors) {
+      simulation.pointing_errors.emplace().offset_rad.resize(simulation.telescope.antennas.size());
+    }
+    return simulation;
+  }
+
+  void take_channels(Observation& observation, const VisibilityHeader& header, const IndexRun& run, const SkyPredictionSettings& settings) {
+    const double* const hz = &header.frequency_hz[run.first];
+    // A caller's own source need not state a width.
+    const double width_hz = run.first < std::ssize(header.channel_width_hz) ? header.channel_width_hz[run.first] : 0;
+    observation.first_frequency_hz = hz[0];
+    // A lone channel's width says how near a gain table must come.
+    observation.channel_width_hz =
+        run.count > 1 ? channel_step_hz(header.frequency_hz, run) : std::min(width_hz > 0 ? width_hz : 1, hz[0]);
+    observation.channels = run.count;
+    observation.smearing = settings.smearing;
+    observation.smearing_width_hz = configured(settings).smearing_width_hz.value_or(std::abs(width_hz));
+  }
+
+  /// The scene's u, v and w along the rows' own.
+  Axes scene_axes(const Simulation& simulation, const VisibilityHeader& header, const Moment& moment) {
+    if (!is_off_centre(simulation, header)) return {};
+    const Direction &centre = header.phase_centre.value(), &pointing = simulation.observation.phase_centre;
+    const Axes rows_in_icrs = tangent_axes(centre.ra_rad, centre.dec_rad);
+    if (!simulation.observation.drift) {
+      return project_each(rows_in_icrs, tangent_axes(pointing.ra_rad, pointing.dec_rad));
+    }
+    return moment.frame ? project_each(moment.frame->uvw_axes(centre), moment.uvw)
+                        : project_each(rows_in_icrs, moment.uvw_in_catalogue);
+  }
+
+RowGeometryKinds geometry_of(const RowSummary& window, const Simulation& simulation) {
+  return {!window.regular_times.empty(), window.regular_times.size() < window.times.size(), is_off_centre(simulation, *window.header)};
+}
+
 /// The rows of a block that share a time.
 struct Integration {
   JulianDate time;
@@ -42,21 +87,20 @@ struct Integration {
 template <class Real>
 class InstrumentPredictor final : public SkyPredictor<Real> {
  public:
-  InstrumentPredictor(const RunExec& exec, const Sky& sky, const SkyPredictionSettings& settings,
-                      InstrumentErrors errors)
-      : exec_(exec), sky_(sky), settings_(settings), errors_(std::move(errors)) {}
+  InstrumentPredictor(const RunExec& exec, const Sky& sky, const DrawnSky& drawn, const SkyPredictionSettings& settings, InstrumentErrors errors)
+      : exec_(exec), sky_(sky), drawn_(drawn), settings_(settings), errors_(std::move(errors)) {}
 
   // A run that ends in an exception may leave work queued that reads these arrays.
   ~InstrumentPredictor() override { exec_.fence(); }
 
   PredictorCosts costs(const RowSummary& window, Index memory_bytes) const override {
     const Index channels = std::ssize(window.header->frequency_hz);
-    Simulation simulation = simulation_for(window);
+    Simulation simulation = simulation_for(window, settings_, errors_);
     InstrumentErrors errors = errors_;
     PredictorCosts costs;
     std::set<Index> lengths;
-    for (const IndexRun& run : runs_of(window)) {
-      take_channels(simulation.observation, *window.header, run);
+    for (const IndexRun& run : runs_of(window, settings_, precision)) {
+      take_channels(simulation.observation, *window.header, run, settings_);
       errors.set_channels(simulation.observation);
       errors.check(simulation, precision);
       check_instrument(simulation, precision);
@@ -72,6 +116,13 @@ class InstrumentPredictor final : public SkyPredictor<Real> {
     costs.best_rows = std::max(best_block_rows(channels, std::ssize(sky_.sources), Index{1} << 26, Index{1} << 18),
                                window.rows_per_time);
     if (!window.in_time_order) costs.best_rows = window.header->rows;
+    if (!drawn_) return costs;
+    costs.fixed = costs.fixed + drawn_.memory();
+    costs.per_row.device += SkySum<Real>::drawn_row_bytes(drawn_, channels);
+    costs.best_rows = std::max(drawn_.best_rows(), window.in_time_order ? window.rows_per_time : window.header->rows);
+    costs.best_cache_bytes = drawn_.best_cache_bytes();
+    costs.loads_once_in_block = false;
+    costs.memory_advice = drawn_.memory_advice();
     return costs;
   }
 
@@ -80,8 +131,9 @@ class InstrumentPredictor final : public SkyPredictor<Real> {
     matrices_ = {};
     window_ = &window;
     memory_bytes_ = memory_bytes;
-    simulation_ = simulation_for(window);
-    runs_ = runs_of(window);
+    block_rows_ = rows;
+    simulation_ = simulation_for(window, settings_, errors_);
+    runs_ = runs_of(window, settings_, precision);
     rows_ = {exec_, "baselines", rows};
     matrices_ = allocate<Complex<Real>*>(exec_, "fringekit::predict::matrices", 4 * rows * channels());
     const bool exchanged = feeds_are_exchanged(simulation_, header());
@@ -89,6 +141,8 @@ class InstrumentPredictor final : public SkyPredictor<Real> {
     mixer_.emplace(exec_, window, turning, rows, exchanged);
     start_run(runs_.front());
   }
+
+  void fill_cache(Index bytes) override { state_.value().sum.fill_cache(bytes); }
 
   void add_to(const DeviceBlock<Real>& block, Real factor) override {
     const std::vector<Integration> integrations = sort_by_time(block.rows);
@@ -113,19 +167,19 @@ class InstrumentPredictor final : public SkyPredictor<Real> {
   struct ChannelRunState {
     explicit ChannelRunState(InstrumentPredictor& owner)
         : scene(owner.simulation_, owner.sky_),
-          plan(plan_of(scene, *owner.window_, owner.memory_bytes_)),
-          sum(owner.exec_, scene, plan, owner.gains_source()),
+          plan(owner.plan_of(scene, *owner.window_, owner.memory_bytes_)),
+          sum(owner.exec_, scene, owner.drawn_, plan, owner.block_rows_, owner.gains_source()),
           shapes(owner.exec_, "shapes", owner.shapes_about_phase_centre(scene)) {}
 
     Scene scene;
     BlockPlan plan;
-    SceneSum<Real> sum;
+    SkySum<Real> sum;
     StagedArray<double> shapes;
   };
 
   ChannelRunState& start_run(const IndexRun& run) {
     state_.reset();
-    take_channels(simulation_.observation, header(), run);
+    take_channels(simulation_.observation, header(), run, settings_);
     errors_.set_channels(simulation_.observation);
     return state_.emplace(*this);
   }
@@ -134,40 +188,10 @@ class InstrumentPredictor final : public SkyPredictor<Real> {
   Index channels() const { return std::ssize(header().frequency_hz); }
   bool is_off_centre() const { return detail::is_off_centre(simulation_, header()); }
 
-  /// The widths and times that the configuration smears over, in place of the file's own.
-  Observation configured() const { return settings_.simulation ? settings_.simulation->observation : Observation{}; }
-
-  std::vector<IndexRun> runs_of(const RowSummary& window) const {
-    return even_channel_runs(window, settings_.smearing && !configured().smearing_width_hz, precision);
-  }
-
-  Simulation simulation_for(const RowSummary& window) const {
-    Simulation simulation = simulation_of(window, settings_);
-    if (errors_.has_pointing_errors() && !simulation.pointing_errors) {
-      simulation.pointing_errors.emplace().offset_rad.resize(simulation.telescope.antennas.size());
-    }
-    return simulation;
-  }
-
-  void take_channels(Observation& observation, const VisibilityHeader& header, const IndexRun& run) const {
-    const double* const hz = &header.frequency_hz[run.first];
-    // A caller's own source need not state a width.
-    const double width_hz = run.first < std::ssize(header.channel_width_hz) ? header.channel_width_hz[run.first] : 0;
-    observation.first_frequency_hz = hz[0];
-    // A lone channel's width says how near a gain table must come.
-    observation.channel_width_hz =
-        run.count > 1 ? channel_step_hz(header.frequency_hz, run) : std::min(width_hz > 0 ? width_hz : 1, hz[0]);
-    observation.channels = run.count;
-    observation.smearing = settings_.smearing;
-    observation.smearing_width_hz = configured().smearing_width_hz.value_or(std::abs(width_hz));
-  }
-
   /// As many channels and then times at once as a quarter of the memory holds.
-  static BlockPlan plan_of(const Scene& scene, const RowSummary& window, Index memory_bytes) {
-    constexpr Index most_times = 64;
-    const RowGeometryKinds rows{!window.regular_times.empty(), window.regular_times.size() < window.times.size(),
-                                detail::is_off_centre(scene.simulation(), *window.header)};
-    BlockPlan plan{choose_method(scene, precision, rows), 1, 1};
+  BlockPlan plan_of(const Scene& scene, const RowSummary& window, Index memory_bytes) const {
+    const Index most_times = std::max<Index>(64, drawn_.best_rows() * std::ssize(window.times) / window.header->rows + 2);
+    BlockPlan plan{choose_method(scene, precision, geometry_of(window, scene.simulation())), 1, 1};
     const SumBytes bytes(scene, plan.method, precision);
     const Index room = memory_bytes / 4, channel_bytes = bytes.per_channel + bytes.per_slice;
     plan.channels =
@@ -249,23 +273,11 @@ class InstrumentPredictor final : public SkyPredictor<Real> {
     return moment;
   }
 
-  /// The scene's u, v and w along the rows' own.
-  Axes scene_axes(const Moment& moment) const {
-    if (!is_off_centre()) return {};
-    const Direction &centre = header().phase_centre.value(), &pointing = simulation_.observation.phase_centre;
-    const Axes rows_in_icrs = tangent_axes(centre.ra_rad, centre.dec_rad);
-    if (!simulation_.observation.drift) {
-      return project_each(rows_in_icrs, tangent_axes(pointing.ra_rad, pointing.dec_rad));
-    }
-    return moment.frame ? project_each(moment.frame->uvw_axes(centre), moment.uvw)
-                        : project_each(rows_in_icrs, moment.uvw_in_catalogue);
-  }
-
   /// Fills in the host's side of the integration's baselines, and gives the shift of `OffCentre`.
   Triple place_rows(std::span<const VisibilityRow> rows, const Integration& integration, const Scene& scene,
                     const Moment& moment) {
     const PolarFrame frame = polar_frame_of(moment);
-    const Axes to_scene = scene_axes(moment);
+    const Axes to_scene = scene_axes(simulation_, header(), moment);
     const bool off_centre = is_off_centre();
     const double earth_rate = earth_rate_of(simulation_.observation);
     std::vector<Vector3> error_m(scene.antennas());
@@ -304,23 +316,27 @@ class InstrumentPredictor final : public SkyPredictor<Real> {
     for (Index first = 0; first < run.count; first += state.plan.channels) {
       loaded_ = {first, std::min(state.plan.channels, run.count - first)};
       state.sum.load(moments, loaded_);
+      std::vector<MomentRows<Real>> rows_of_moments;
       for (const Moment& moment : moments) {
         const Integration& integration = integrations[moment.index];
         const OffCentre centre{shifts[moment.index], state.shapes.device()};
-        state.sum.add(moment, {rows_.device(integration.rows.first), integration.rows.count, integration.smearing_s,
+        rows_of_moments.push_back({rows_.device(integration.rows.first), integration.rows.count, integration.smearing_s,
                                is_off_centre() ? std::optional(centre) : std::nullopt,
                                matrices_.data() + 4 * (run.first + first), 4 * channels(), 4});
       }
+      state.sum.add(moments, rows_of_moments);
     }
   }
 
   RunExec exec_;
   const Sky& sky_;
+  const DrawnSky& drawn_;
   const SkyPredictionSettings& settings_;
   InstrumentErrors errors_;
 
   const RowSummary* window_ = nullptr;
   Index memory_bytes_ = 0;
+  Index block_rows_ = 0;
   Simulation simulation_;         // Its channels are those of the run in hand.
   bool gains_exchanged_ = false;  // Whether the file's first feed is the second of the Jones terms.
   std::vector<IndexRun> runs_;
@@ -336,16 +352,47 @@ class InstrumentPredictor final : public SkyPredictor<Real> {
 
 }  // namespace
 
-template <class Real>
-std::unique_ptr<SkyPredictor<Real>> make_instrument_predictor(const RunExec& exec, const Sky& sky,
-                                                              const SkyPredictionSettings& settings,
-                                                              InstrumentErrors errors) {
-  return std::make_unique<InstrumentPredictor<Real>>(exec, sky, settings, std::move(errors));
+std::optional<DrawingTask> instrument_drawing_task(const RowSummary& window, const SkyPredictionSettings& settings, const InstrumentErrors& errors, FloatWidth precision) {
+  const VisibilityHeader& header = *window.header;
+  Simulation simulation = simulation_for(window, settings, errors);
+  const std::vector<IndexRun> runs = runs_of(window, settings, precision);
+  // Each run of even channels sets the instrument up afresh for every block, and would have to draw the sky again.
+  if (runs.size() > 1 || !SceneTask::can_draw(simulation)) return std::nullopt;
+  Observation& observation = simulation.observation;
+  take_channels(observation, header, runs.front(), settings);
+  observation.smearing_time_s = configured(settings).smearing_time_s.value_or(window.longest_integration_s);
+  check_instrument(simulation, precision);
+
+  const Sky empty;
+  const Scene scene(simulation, empty);
+  SceneTask gathered(scene, header.rows, std::ssize(window.times), precision, geometry_of(window, simulation));
+  // The rows were measured along their own w and zenith, from which the scene's may lean.
+  EarthTracker earth(header);
+  double w_lean = 0, zenith_lean = 0;
+  for (const JulianDate& time : window.times) {
+    const Moment moment = scene.moment_at(0, time);
+    gathered.add(moment);
+    const Axes to_rows = transposed(scene_axes(simulation, header, moment));
+    const Vector3 zenith = project(to_rows, project(moment.uvw, scene.centre_site().z));
+    w_lean = std::max(w_lean, distance_between(project(to_rows, {0, 0, 1}), {0, 0, 1}));
+    zenith_lean = std::max(zenith_lean, distance_between(zenith, earth.at(time).zenith));
+  }
+  const double longest_m = window.longest_baseline_m;
+  DrawingTask task = gathered.finish(longest_m, window.largest_w_m + longest_m * w_lean, window.largest_height_m + longest_m * zenith_lean);
+  if (header.phase_centre && is_off_centre(simulation, header)) task.origin = task.position_of(*header.phase_centre);
+  return task;
 }
 
-template std::unique_ptr<SkyPredictor<float>> make_instrument_predictor(const RunExec&, const Sky&,
+template <class Real>
+std::unique_ptr<SkyPredictor<Real>> make_instrument_predictor(const RunExec& exec, const Sky& sky, const DrawnSky& drawn,
+                                                              const SkyPredictionSettings& settings,
+                                                              InstrumentErrors errors) {
+  return std::make_unique<InstrumentPredictor<Real>>(exec, sky, drawn, settings, std::move(errors));
+}
+
+template std::unique_ptr<SkyPredictor<float>> make_instrument_predictor(const RunExec&, const Sky&, const DrawnSky&,
                                                                         const SkyPredictionSettings&, InstrumentErrors);
-template std::unique_ptr<SkyPredictor<double>> make_instrument_predictor(const RunExec&, const Sky&,
+template std::unique_ptr<SkyPredictor<double>> make_instrument_predictor(const RunExec&, const Sky&, const DrawnSky&,
                                                                          const SkyPredictionSettings&,
                                                                          InstrumentErrors);
 

@@ -28,6 +28,7 @@ struct AddSums {
   Complex<Real>* vis;  ///< At the window's first channel.
   Index row_stride;
   Index correlations;
+  const Complex<double>* drawn = nullptr;  ///< In place of `sums`, for that layout.
 
   KOKKOS_INLINE_FUNCTION Matrix2<Real> sum_of(Index channel, Index row, Index p, Index q) const {
     if (layout == SumLayout::matrices_of_rows) return load_matrix(sums, channel * row_count + row);
@@ -38,6 +39,7 @@ struct AddSums {
     }
     const auto total = [&](Index k) {
       Complex<double> sum;
+      if (drawn != nullptr && k < elements) sum = drawn[(row * window.count + channel) * elements + k];
       for (Index partial = 0; partial < partial_sums && k < elements; ++partial) {
         sum += converted<double>(sums[((partial * window.count + channel) * elements + k) * row_count + row]);
       }

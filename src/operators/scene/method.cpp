@@ -11,17 +11,19 @@ namespace {
 
 constexpr bool on_host = is_host<RunExec>;
 
-/// Whether all antennas answer a source alike, but for a rotation of their feeds that does not depend on it.
-bool is_shared(const Simulation& simulation) {
-  const Beam& beam = beam_at(simulation, 0);
-  if (beam_count(simulation) > 1 || simulation.pointing_errors || std::holds_alternative<TabulatedBeam>(beam) ||
-      std::holds_alternative<CosineTaperBeam>(beam)) {
-    return false;
-  }
-  if (has_several_horizons(simulation)) return false;
-  if (simulation.shared_horizon || std::holds_alternative<FieldBeam>(beam)) return true;
-  return simulation.observation.conventions == Conventions::standard && !ends_at_horizon(beam);
-}
+/// Seconds for one of each piece of work, in single precision and with smearing.
+struct Rates {
+  double matrix_term;
+  double scalar_term;
+  double shared_term;
+  double element;
+  double jones_term;
+  double launch;
+};
+
+/// Measured on an H100, and on one core of a Xeon.
+constexpr Rates rates =
+    on_host ? Rates{9e-9, 3e-9, 2.4e-9, 9e-10, 8e-8, 2e-5} : Rates{2.4e-12, 1e-12, 1e-12, 3e-13, 4e-11, 3e-5};
 
 void size_shared_beam(const Scene& scene, bool single, Method& method) {
   // Enough threads for several waves on a GPU.
@@ -54,6 +56,19 @@ void size_jones_terms(const Scene& scene, bool single, Method& method) {
 
 }  // namespace
 
+bool looks_alike_to_all(const Simulation& simulation, const Beam& beam) {
+  if (simulation.pointing_errors || std::holds_alternative<TabulatedBeam>(beam) ||
+      std::holds_alternative<CosineTaperBeam>(beam) || has_several_horizons(simulation)) {
+    return false;
+  }
+  if (simulation.shared_horizon || std::holds_alternative<FieldBeam>(beam)) return true;
+  return simulation.observation.conventions == Conventions::standard && !ends_at_horizon(beam);
+}
+
+bool feeds_commute(const Simulation& simulation) {
+  return simulation.observation.conventions == Conventions::standard && std::ranges::all_of(simulation.beams, is_scalar_beam);
+}
+
 Method choose_method(const Scene& scene, FloatWidth precision, const RowGeometryKinds& rows) {
   const Simulation& simulation = scene.simulation();
   const Observation& observation = scene.observation();
@@ -72,23 +87,23 @@ Method choose_method(const Scene& scene, FloatWidth precision, const RowGeometry
 
   const bool standard = observation.conventions == Conventions::standard;
   const bool scalar_mode = observation.polarisation == Polarisation::scalar;
-  const bool feeds_commute = standard && std::all_of(beams.begin(), beams.end(), is_scalar_beam);
   const bool has_horizons = std::any_of(beams.begin(), beams.end(), ends_at_horizon);
   method.apparent_directions = standard && (observation.drift || has_horizons);
   method.array_factors = std::any_of(beams.begin(), beams.end(),
                                      [](const Beam& beam) { return std::holds_alternative<ApertureArray>(beam); });
-  method.elements = scalar_mode || (feeds_commute && !polarised) ? 1 : 4;
+  method.elements = scalar_mode || (feeds_commute(simulation) && !polarised) ? 1 : 4;
   method.kind = method.elements == 1 ? SumKind::scalar_terms : SumKind::matrix_terms;
 
   // Stepping pays from half a group of channels, except where a large array's sum is a plain matrix product.
   const bool smeared = smearing_width_hz(observation) > 0 || smearing_time_s(observation) > 0;
   const bool is_product = !smeared && scene.antennas() > 128 && !rows.irregular;
-  if (is_shared(simulation) && observation.channels >= 8 && !is_product && !rows.off_centre) {
+  const bool is_shared = beam_count(simulation) == 1 && looks_alike_to_all(simulation, beam_at(simulation, 0));
+  if (is_shared && observation.channels >= 8 && !is_product && !rows.off_centre) {
     method.kind = SumKind::shared_beam;
   }
   method.correlates = rows.from_antennas && !rows.off_centre;
   method.sums_each_row = rows.irregular || !method.correlates;
-  method.feeds_after_sum = feeds_commute && !scalar_mode && method.kind != SumKind::matrix_terms;
+  method.feeds_after_sum = feeds_commute(simulation) && !scalar_mode && method.kind != SumKind::matrix_terms;
   const bool single = precision == FloatWidth::single_precision;
   method.kind == SumKind::shared_beam ? size_shared_beam(scene, single, method)
                                       : size_jones_terms(scene, single, method);
@@ -103,6 +118,38 @@ Index sums_in_channel(const Scene& scene, const Method& method) {
   if (method.kind == SumKind::shared_beam) return method.partial_sums * rows * method.elements;
   return std::max(method.correlates ? (baseline_count(scene.antennas()) + scene.antennas()) * method.elements : 0,
                   method.sums_each_row ? 4 * rows : 0);
+}
+
+double seconds_per_source(const Scene& scene, const BlockPlan& plan, FloatWidth precision, bool gaussian) {
+  const Simulation& simulation = scene.simulation();
+  const Observation& observation = scene.observation();
+  const Method& method = plan.method;
+  const auto rows = static_cast<double>(rows_per_time(simulation));
+  const auto channels = static_cast<double>(observation.channels);
+  const double width = precision == FloatWidth::single_precision ? 1 : 2;
+
+  // A group of channels costs the same however few of them are wanted.
+  const auto computed = [&](Index group) {
+    return static_cast<double>(ceil_div(observation.channels, std::min(plan.channels, group)) * group);
+  };
+  const StationWork stations = station_work(scene, method);
+  double per_source_s = width * rates.element * stations.stepped * computed(array_factor_group) +
+                        rates.jones_term * channels * (static_cast<double>(method.beam_antennas) + stations.direct);
+  if (method.kind == SumKind::shared_beam) {
+    per_source_s += width * rates.shared_term * (method.elements == 1 ? 0.7 : 1) * (gaussian ? 1.5 : 1) * rows * computed(method.group);
+  } else {
+    const bool smeared = gaussian || smearing_width_hz(observation) > 0 || smearing_time_s(observation) > 0;
+    per_source_s +=
+        width * (method.elements == 1 ? rates.scalar_term : rates.matrix_term) * (smeared ? 1 : 0.4) * rows * channels +
+        rates.launch * channels / static_cast<double>(method.chunk);
+  }
+  return per_source_s;
+}
+
+double seconds_per_beam(const Scene& scene, const Method& method) {
+  // An array factor is stepped through a whole group of channels, however few of them are wanted.
+  const StationWork stations = station_work(scene, method);
+  return rates.jones_term * (1 + stations.direct) + rates.element * stations.stepped * array_factor_group / 4;
 }
 
 SumBytes::SumBytes(const Scene& scene, const Method& method, FloatWidth precision) {

@@ -19,7 +19,8 @@ enum class SumKind {
 enum class SumLayout {
   stokes_of_rows,   ///< (partial sum, channel, Stokes, row), from a shared beam.
   antenna_pairs,    ///< (channel, baselines and then antennas, element), from the correlator.
-  matrices_of_rows  ///< (channel, row, element).
+  matrices_of_rows,  ///< (channel, row, element).
+  drawn_stokes  ///< (row, channel, Stokes) in double, from the drawn sum.
 };
 
 /// What is known of the rows that a scene is summed for.
@@ -51,6 +52,13 @@ struct Method {
   std::int64_t widest_term() const { return sums_each_row ? 4 : elements; }
 };
 
+/// Whether all antennas that have this beam answer a source alike, but for a rotation of their feeds that does not depend
+/// on the source.
+bool looks_alike_to_all(const Simulation& simulation, const Beam& beam);
+
+/// Whether every beam is a scalar that the feeds' rotation passes through.
+bool feeds_commute(const Simulation& simulation);
+
 Method choose_method(const Scene& scene, FloatWidth precision, const RowGeometryKinds& rows = {});
 
 /// The complex numbers that hold one channel's sums at one moment.
@@ -69,6 +77,12 @@ struct BlockPlan {
 
   std::int64_t window_channels() const { return std::min(channels, method.window); }
 };
+
+/// Roughly, to sum one source at one time in all channels, on an H100 or on one core.
+double seconds_per_source(const Scene& scene, const BlockPlan& plan, FloatWidth precision, bool gaussian);
+
+/// Likewise, to evaluate one antenna's beam towards one source in one channel.
+double seconds_per_beam(const Scene& scene, const Method& method);
 
 /// The bytes that a SceneSum and its moments hold, host and device together.
 struct SumBytes {

@@ -9,21 +9,13 @@ namespace {
 
 std::vector<CatalogueSource> catalogue_of(const Scene& scene) {
   const Observation& observation = scene.observation();
+  const auto centre = observation.drift ? std::nullopt : std::optional(observation.phase_centre);
   std::vector<CatalogueSource> catalogue(scene.sources());
   std::int32_t table_rows = 0;
   for (Index index = 0; index < scene.sources(); ++index) {
     const Source& source = scene.source(index);
-    const Direction& direction = source.direction;
-    CatalogueSource& entry = catalogue[index];
-    entry.position = to_triple(scene.position(index));
-    entry.north = to_triple(project(scene.catalogue(), tangent_axes(direction.ra_rad, direction.dec_rad).y));
-    entry.gaussian_abc = to_triple(
-        gaussian_coefficients(source.shape, direction, observation.drift ? direction : observation.phase_centre));
-    std::copy_n(source.stokes_jy.begin(), 4, entry.stokes_jy);
-    // A flat source need have no reference frequency, but its padding of zeros is evaluated all the same.
-    entry.reference_hz = source.spectral_terms.empty() ? observation.first_frequency_hz : source.reference_frequency_hz;
-    entry.table_row = has_plain_spectrum(source) ? -1 : table_rows++;
-    entry.model = source.spectrum == SpectrumKind::ordinary ? SpectralModel::polynomial : SpectralModel::log10;
+    catalogue[index] = catalogue_entry(source, scene.position(index), scene.catalogue(), centre, observation.first_frequency_hz);
+    if (!has_plain_spectrum(source)) catalogue[index].table_row = table_rows++;
   }
   return catalogue;
 }
@@ -55,28 +47,30 @@ struct PlaceSources {
     const CatalogueSource& source = catalogue[indices[item]];
     const Triple position = to_uvw(source.position);
     const Triple seen = apparent != nullptr ? load_triple(apparent, item) : position;
-    const Triple lmn = drift ? seen : position;
-    Triple east = cross_product(north_to_uvw(source.north), seen);
-    const double stretch = math::rsqrt(inner(east, east));
-    for (int k = 0; k < 3; ++k) east[k] *= stretch;
-    const Triple north = cross_product(seen, east);
-    const Triple offset = frame.vector(drift ? lmn : offset_from_centre(lmn));
-    placed[item] = {offset, lmn, seen, north};
-    store_triple(polar_lmn, item, {{offset[0], offset[1], offset[2] + 1}});
-    cube_lm[2 * item] = lmn[0];
-    cube_lm[2 * item + 1] = lmn[1];
-
-    Triple abc = source.gaussian_abc;
-    if (drift) {
-      const double mixed = abc[0] * east[0] * east[1] + abc[1] * (east[0] * north[1] + east[1] * north[0]) +
-                           abc[2] * north[0] * north[1];
-      abc = {{envelope_exponent(abc, east[0], north[0]), mixed, envelope_exponent(abc, east[1], north[1])}};
-    }
-    store_triple(gaussian_abc, item, frame.ellipse(abc));
+    PlacedSource own = place_source(position, seen, north_to_uvw(source.north), drift);
+    own.offset = frame.vector(own.offset);
+    placed[item] = own;
+    store_triple(polar_lmn, item, {{own.offset[0], own.offset[1], own.offset[2] + 1}});
+    cube_lm[2 * item] = own.lmn[0];
+    cube_lm[2 * item + 1] = own.lmn[1];
+    store_triple(gaussian_abc, item, frame.ellipse(ellipse_on_uv(source.gaussian_abc, own, drift)));
   }
 };
 
 }  // namespace
+
+CatalogueSource catalogue_entry(const Source& source, const Vector3& position, const Axes& axes,
+                                const std::optional<Direction>& centre, double any_hz) {
+  const Direction& direction = source.direction;
+  const auto [i, q, u, v] = source.stokes_jy;
+  return {to_triple(position),
+          to_triple(project(axes, tangent_axes(direction.ra_rad, direction.dec_rad).y)),
+          to_triple(gaussian_coefficients(source.shape, direction, centre.value_or(direction))),
+          {i, q, u, v},
+          source.spectral_terms.empty() ? any_hz : source.reference_frequency_hz,
+          -1,
+          source.spectrum == SpectrumKind::ordinary ? SpectralModel::polynomial : SpectralModel::log10};
+}
 
 template <class Real>
 PlacedSky<Real>::PlacedSky(const RunExec& exec, const Scene& scene, const Method& method)

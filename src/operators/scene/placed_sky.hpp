@@ -18,7 +18,41 @@ struct CatalogueSource {
   double reference_hz;
   std::int32_t table_row;  ///< Of its fluxes, or -1 if its spectrum is plain.
   SpectralModel model;
+
+  /// I, Q, U and V of a plain spectrum.
+  KOKKOS_INLINE_FUNCTION Kokkos::Array<double, 4> plain_stokes_jy(const double* terms, Index term_count, double frequency_hz) const {
+    const double* const flux = stokes_jy;
+    const bool ordinary = model == SpectralModel::polynomial;
+    const double value =
+        spectral_flux(model, ordinary ? flux[0] : 1, frequency_hz / reference_hz, terms, term_count);
+    const double ratio = !ordinary ? value : flux[0] != 0 ? value / flux[0] : 1;
+    const auto scaled = [&](int k) { return flux[k] != 0 ? flux[k] * ratio : 0; };
+    return {{ordinary ? value : scaled(0), scaled(1), scaled(2), scaled(3)}};
+  }
 };
+
+/// `position` is along `axes`, which are those of `centre`; a drift scan has none. A flat source need have no reference
+/// frequency, but its padding of zeros is evaluated all the same, and gets `any_hz`.
+CatalogueSource catalogue_entry(const Source& source, const Vector3& position, const Axes& axes,
+                                const std::optional<Direction>& centre, double any_hz);
+
+/// All vectors are along u, v and w, and so is the result's offset. `north` need not be at right angles to `seen`.
+KOKKOS_FORCEINLINE_FUNCTION PlacedSource place_source(const Triple& position, const Triple& seen, const Triple& north, bool drift) {
+  const Triple lmn = drift ? seen : position;
+  Triple east = cross_product(north, seen);
+  const double stretch = math::rsqrt(inner(east, east));
+  for (int k = 0; k < 3; ++k) east[k] *= stretch;
+  return {drift ? lmn : offset_from_centre(lmn), lmn, seen, cross_product(seen, east)};
+}
+
+/// `CatalogueSource::gaussian_abc` along u and v.
+KOKKOS_FORCEINLINE_FUNCTION Triple ellipse_on_uv(const Triple& abc, const PlacedSource& placed, bool drift) {
+  if (!drift) return abc;
+  const Triple &north = placed.north, east = cross_product(north, placed.seen);
+  const double mixed = abc[0] * east[0] * east[1] + abc[1] * (east[0] * north[1] + east[1] * north[0]) +
+                       abc[2] * north[0] * north[1];
+  return {{envelope_exponent(abc, east[0], north[0]), mixed, envelope_exponent(abc, east[1], north[1])}};
+}
 
 /// Some risen sources at one time, all points or all Gaussians, in the device's memory.
 template <class Real>
@@ -43,14 +77,7 @@ struct SkyChunk {
       const Real* const row = table_jy + (source.table_row * table_channels.count + channel - table_channels.first) * 4;
       return {{row[0], row[1], row[2], row[3]}};
     }
-    const double* const flux = source.stokes_jy;
-    const double* const terms = spectral_terms + indices[item] * term_count;
-    const bool ordinary = source.model == SpectralModel::polynomial;
-    const double value =
-        spectral_flux(source.model, ordinary ? flux[0] : 1, frequency_hz / source.reference_hz, terms, term_count);
-    const double ratio = !ordinary ? value : flux[0] != 0 ? value / flux[0] : 1;
-    const auto scaled = [&](int k) { return flux[k] != 0 ? flux[k] * ratio : 0; };
-    return {{ordinary ? value : scaled(0), scaled(1), scaled(2), scaled(3)}};
+    return source.plain_stokes_jy(spectral_terms + indices[item] * term_count, term_count, frequency_hz);
   }
 };
 

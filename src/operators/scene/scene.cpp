@@ -81,7 +81,11 @@ Moment Scene::moment_at(std::int64_t index, const JulianDate& time) const {
     moment.mount_angle_rad[antenna] =
         mount_angle_rad(simulation_.telescope.antennas[antenna].mount, antenna_site_[antenna], moment.uvw);
   }
-  find_risen(moment);
+  const Horizon visible = horizon(moment);
+  moment.risen.reserve(order_.size());
+  for (std::int32_t k = 0; k < sources(); ++k) {
+    if (!observation().horizon_clip || visible.is_up(position_[k], source(k).direction)) moment.risen.push_back(k);
+  }
   return moment;
 }
 
@@ -121,31 +125,23 @@ void Scene::orient(Moment& moment) const {
   moment.centre_is_up = dot(moment.uvw.z, site_.z) > 0;
 }
 
-void Scene::find_risen(Moment& moment) const {
+bool Horizon::is_just_up(const Vector3& position, const Direction& direction) const {
+  if (frame) return frame->apparent_enu(unit_vector(direction))[2] > 0;
+  return std::ranges::any_of(station_zeniths, [&](const Vector3& up) { return dot(position, up) > 0; });
+}
+
+Horizon Scene::horizon(const Moment& moment) const {
   const auto in_catalogue = [&, back = transposed(moment.uvw_in_catalogue)](const Vector3& itrf) {
     return project(back, project(moment.uvw, itrf));
   };
-  const Vector3 zenith = in_catalogue(site_.z);
-
   // OSKAR keeps a source that any station can see, and so does an array whose antennas have their own horizons.
-  const bool by_station = !moment.frame || own_horizons_;
-  std::vector<Vector3> station_zeniths;
-  double doubt = clear_of_horizon;
-  for (std::int64_t antenna = 0; antenna < antennas() && by_station; ++antenna) {
-    const Vector3 tilt = difference(station_zeniths.emplace_back(in_catalogue(antenna_site_[antenna].z)), zenith);
-    doubt = std::max(doubt, clear_of_horizon + std::sqrt(dot(tilt, tilt)));
+  Horizon horizon{in_catalogue(site_.z), {}, own_horizons_ ? std::nullopt : moment.frame, clear_of_horizon};
+  for (std::int64_t antenna = 0; antenna < antennas() && !horizon.frame; ++antenna) {
+    const Vector3 tilt =
+        difference(horizon.station_zeniths.emplace_back(in_catalogue(antenna_site_[antenna].z)), horizon.zenith);
+    horizon.doubt = std::max(horizon.doubt, clear_of_horizon + std::sqrt(dot(tilt, tilt)));
   }
-  const auto is_up = [&](std::int32_t index) {
-    const double height = dot(position_[index], zenith);
-    if (std::abs(height) >= doubt) return height > 0;
-    if (moment.frame && !by_station) return moment.frame->apparent_enu(unit_vector(source(index).direction))[2] > 0;
-    return std::any_of(station_zeniths.begin(), station_zeniths.end(),
-                       [&](const Vector3& up) { return dot(position_[index], up) > 0; });
-  };
-  moment.risen.reserve(order_.size());
-  for (std::int32_t index = 0; index < sources(); ++index) {
-    if (!observation().horizon_clip || is_up(index)) moment.risen.push_back(index);
-  }
+  return horizon;
 }
 
 Vector3 Scene::antenna_uvw_m(const Moment& moment, std::int64_t antenna) const {

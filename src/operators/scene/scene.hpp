@@ -28,6 +28,21 @@ struct Moment {
   std::vector<Vector3> antenna_uvw_m;  ///< With the errors of their positions.
 };
 
+/// Tells which sources count at one time.
+struct Horizon {
+  Vector3 zenith{};                      ///< Along the axes of `Scene::position`, as are the next.
+  std::vector<Vector3> station_zeniths;  ///< If a source counts that any station can see.
+  std::optional<ObserverFrame> frame;    ///< Otherwise its apparent direction decides.
+  double doubt = 0;                      ///< The sine of the altitude beyond which `zenith` settles it.
+
+  bool is_up(const Vector3& position, const Direction& direction) const {
+    const double height = dot(position, zenith);
+    return std::abs(height) >= doubt ? height > 0 : is_just_up(position, direction);
+  }
+
+  bool is_just_up(const Vector3& position, const Direction& direction) const;
+};
+
 /// A simulation's geometry, on the host. It numbers the sources with the points first, and otherwise as the sky does.
 class Scene {
  public:
@@ -47,6 +62,11 @@ class Scene {
 
   /// East, north and up in ITRF, as an antenna's beam and mount have them.
   const Axes& site(std::int64_t antenna) const { return antenna_site_[antenna]; }
+
+  /// The same at the array's centre.
+  const Axes& centre_site() const { return site_; }
+
+  Horizon horizon(const Moment& moment) const;
 
   /// Whether each antenna sees a source only above its own horizon, as in an array that spans continents.
   bool has_own_horizons() const { return own_horizons_; }
@@ -93,7 +113,6 @@ class Scene {
  private:
   JulianDate middle_of(std::int64_t time) const;
   void orient(Moment& moment) const;
-  void find_risen(Moment& moment) const;
 
   const Simulation& simulation_;
   const Sky& sky_;

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "operators/scene/add_sums.hpp"
 #include "operators/scene/row_sum.hpp"
 #include "operators/scene/terms.hpp"
 #include "predict/channel_sums.hpp"
@@ -103,7 +102,6 @@ template <class Real>
 void SceneSum<Real>::add_window(const Moment& moment, const MomentRows<Real>& rows, SumLayout layout,
                                 const IndexRun& window) {
   const Method& method = plan_.method;
-  const Observation& observation = scene_.observation();
   const Index antennas = scene_.antennas();
   const bool correlates = layout == SumLayout::antenna_pairs;
   const Index elements = layout == SumLayout::matrices_of_rows ? 4 : method.elements;
@@ -128,14 +126,28 @@ void SceneSum<Real>::add_window(const Moment& moment, const MomentRows<Real>& ro
     }
   }
 
-  const Index offset = window.first - channels_.first;
-  Kokkos::parallel_for(
-      "fringekit::scene::add_sums", Range<RunExec>(exec_, 0, rows.count * window.count),
-      AddSums<Real>{layout, elements, method.partial_sums, method.feeds_after_sum,
+  Kokkos::parallel_for("fringekit::scene::add_sums", Range<RunExec>(exec_, 0, rows.count * window.count),
+                       adder(moment, rows, layout, elements, window));
+}
+
+template <class Real>
+void SceneSum<Real>::add_stokes(const Moment& moment, const MomentRows<Real>& rows, const Complex<double>* sums, Index elements, bool feeds_after_sum) const {
+  AddSums<Real> add = adder(moment, rows, SumLayout::drawn_stokes, elements, channels_);
+  add.partial_sums = 0;
+  add.feeds_after_sum = feeds_after_sum;
+  add.drawn = sums;
+  Kokkos::parallel_for("fringekit::scene::add_sums", Range<RunExec>(exec_, 0, rows.count * channels_.count), add);
+}
+
+template <class Real>
+AddSums<Real> SceneSum<Real>::adder(const Moment& moment, const MomentRows<Real>& rows, SumLayout layout, Index elements, const IndexRun& window) const {
+  const Observation& observation = scene_.observation();
+  const Index antennas = scene_.antennas(), offset = window.first - channels_.first;
+  return {layout, elements, plan_.method.partial_sums, plan_.method.feeds_after_sum,
                     observation.polarisation == Polarisation::circular, observation.filter, rows.rows, rows.count,
                     antennas, beams_.antennas(moment), channel_grid(observation), window, sums_.data(),
                     gains_.device_or_null((slot_of(moment) * channels_.count + offset) * antennas * 2),
-                    rows.vis + offset * rows.correlations, rows.row_stride, rows.correlations});
+                    rows.vis + offset * rows.correlations, rows.row_stride, rows.correlations};
 }
 
 template <class Real>

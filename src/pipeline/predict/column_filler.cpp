@@ -59,13 +59,13 @@ WindowPlan plan_window(const std::vector<WindowTask<Real>>& tasks, const WindowT
   const auto use_of = [&](Index rows) { return memory_use(task, costs, rows, ranks); };
   if (const std::string limit = budget.passed_limit(use_of(1)); !limit.empty()) {
     throw InputError(message("this prediction needs ", mebibytes_needed(tasks, budget.nominal_bytes(), ranks),
-                             " MiB or more of memory, but ", limit));
+                             " MiB or more of memory, but ", limit, costs.memory_advice));
   }
   const Index share = ceil_div(task.window->header->rows, ranks.count()), time_rows = task.window->rows_per_time;
   Index rows = -ranks.maximum(-budget.largest(1, std::min({costs.best_rows, share, Index{1} << 30}), use_of));
-  if (rows == share) return {rows, 0};
+  if (rows == share && costs.loads_once_in_block) return {rows, 0};
   // A time that two blocks share has its beams evaluated twice.
-  if (rows > time_rows) rows -= rows % time_rows;
+  if (rows > time_rows && rows < share) rows -= rows % time_rows;
   // The budget measures a modest run from the first size, which must therefore be the least that the run needs.
   const auto with_cache = [&](Index bytes) { return bytes == 0 ? use_of(1) : use_of(rows) + MemoryUse{0, bytes}; };
   return {rows, budget.largest(0, costs.best_cache_bytes, with_cache)};

@@ -7,12 +7,14 @@
 
 #include "fringekit/core/detail/checks.hpp"
 #include "model/recorded_frame.hpp"
+#include "model/sky_walk.hpp"
 #include "operators/predictors/file_instrument.hpp"
 #include "operators/scene/checks.hpp"
 #include "pipeline/execution.hpp"
 #include "pipeline/predict/column_filler.hpp"
 #include "pipeline/predict/image_points.hpp"
 #include "pipeline/predict/model_checks.hpp"
+#include "pipeline/predict/sky_plans.hpp"
 #include "stream/caller_arrays.hpp"
 #include "stream/shared_summary.hpp"
 
@@ -78,29 +80,22 @@ void match_frames(ModelColumn* column, const SkyPredictionSettings& settings, bo
 
 /// `check_origin` checks the images that the sky was made from, if it was.
 template <class Real>
-PredictionSummary predict_model(const Sky& given, ModelColumn* column, const SkyPredictionSettings& settings,
+PredictionSummary predict_model(const Sky& sky, ModelColumn* column, const SkyPredictionSettings& settings,
                                 const RunOptions& options,
                                 const std::function<void(const std::vector<RowSummary>&)>& check_origin = {}) {
   const Stopwatch watch;
-  const Sky sky = unpacked(given);
   const Windows windows(column, settings, options.ranks, [&](const std::vector<RowSummary>& summaries) {
     if (check_origin) check_origin(summaries);
     require_same_feed_angles(summaries, settings);
     check_predicted_sky(sky, summaries, settings, largest_number(options.precision));
   });
-  InstrumentErrors errors(settings, windows.summaries);
+  SkyPlans plans(sky, windows.summaries, settings, options);
   const RunExec exec = execution_space(options);
-  std::vector<WindowTask<Real>> tasks;
-  {
-    const std::shared_ptr<SkyPredictor<Real>> direct = make_direct_predictor<Real>(exec, sky, settings);
-    const std::shared_ptr<SkyPredictor<Real>> instrument =
-        make_instrument_predictor<Real>(exec, sky, settings, std::move(errors));
-    for (const RowSummary& window : windows.summaries) {
-      tasks.push_back({&window, needs_simulator(sky, window, settings) ? instrument : direct});
-    }
-  }
-  match_frames(column, settings, std::ranges::any_of(sky.sources, is_polarised), options.ranks, tasks);
-  return fill_column(exec, column, std::move(tasks), options, watch);
+  std::vector<WindowTask<Real>> tasks = plans.tasks<Real>(exec);
+  match_frames(column, settings, any_source(sky, is_polarised), options.ranks, tasks);
+  PredictionSummary summary = fill_column(exec, column, std::move(tasks), options, watch);
+  summary.sky = plans.shares();
+  return summary;
 }
 
 template <class Real>
@@ -109,7 +104,9 @@ PredictionSummary predict_model(const ImageModel& model, ModelColumn* column, co
   const Stopwatch watch;
   const double tolerance = settings.tolerance.value_or(std::is_same_v<Real, float> ? 1e-5 : 1e-10);
   if (settings.instrument) {
-    return predict_model<Real>(points_of(model), column, *settings.instrument, options, [&](const auto& summaries) {
+    RunOptions for_points = options;
+    if (settings.tolerance) for_points.sky_tolerance = settings.tolerance;
+    return predict_model<Real>(points_of(model), column, *settings.instrument, for_points, [&](const auto& summaries) {
       check_predicted_images(model, summaries, settings, tolerance);
     });
   }

@@ -35,14 +35,14 @@ typename SceneSum<Real>::Gains gains_of(const Simulation& simulation, const Bloc
 }  // namespace
 
 template <class Real>
-BlockSimulator<Real>::BlockSimulator(const RunExec& exec, const Scene& scene, const BlockPlan& plan)
+BlockSimulator<Real>::BlockSimulator(const RunExec& exec, const Scene& scene, const DrawnSky& drawn, const BlockPlan& plan)
     : exec_(exec),
       scene_(scene),
       rows_per_time_(rows_per_time(scene.simulation())),
-      sum_(exec, scene, plan, gains_of<Real>(scene.simulation(), range_)),
+      sum_(exec, scene, drawn, plan, plan.times * rows_per_time_, gains_of<Real>(scene.simulation(), range_)),
       lower_antenna_(exec, "lower_antenna", rows_per_time_),
       higher_antenna_(exec, "higher_antenna", rows_per_time_),
-      baselines_(allocate<Baseline*>(exec, "fringekit::simulate::baselines", rows_per_time_)) {
+      baselines_(allocate<Baseline*>(exec, "fringekit::simulate::baselines", plan.times * rows_per_time_)) {
   Index row = 0;
   scene.each_pair([&](std::int32_t lower, std::int32_t higher) {
     *lower_antenna_.host(row) = lower;
@@ -68,15 +68,17 @@ void BlockSimulator<Real>::fill(const BlockRange& range, DeviceBlock<Real>& bloc
 
   const Index row_values = block.place.row_values();
   const double smearing_s = smearing_time_s(observation);
+  std::vector<MomentRows<Real>> rows_of_moments;
   for (const Moment& moment : moments_) {
+    const Index first_row = (moment.index - moments_.front().index) * rows_per_time_;
+    Baseline* const baselines = baselines_.data() + first_row;
     Kokkos::parallel_for(
         "fringekit::simulate::list_baselines", Range<RunExec>(exec_, 0, rows_per_time_),
         ListBaselines{lower_antenna_.device(), higher_antenna_.device(), sum_.antenna_uvw_m(moment),
-                      smearing_s * earth_rate_of(observation), observation.higher_antenna_first, baselines_.data()});
-    Complex<Real>* const vis = block.vis.data() + (moment.index - moments_.front().index) * rows_per_time_ * row_values;
-    sum_.add(moment,
-             {baselines_.data(), rows_per_time_, smearing_s, std::nullopt, vis, row_values, block.place.correlations});
+                      smearing_s * earth_rate_of(observation), observation.higher_antenna_first, baselines});
+    rows_of_moments.push_back({baselines, rows_per_time_, smearing_s, std::nullopt, block.vis.data() + first_row * row_values, row_values, block.place.correlations});
   }
+  sum_.add(moments_, rows_of_moments);
   // The host does this while the device works.
   if (has_new_times) {
     rows_.clear();

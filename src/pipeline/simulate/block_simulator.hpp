@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "fringekit/random/xorwow.hpp"
-#include "operators/scene/scene_sum.hpp"
+#include "operators/drawn/sky_sum.hpp"
 #include "stream/device_block.hpp"
 
 namespace fringekit::detail {
@@ -12,12 +12,15 @@ namespace fringekit::detail {
 template <class Real>
 class BlockSimulator {
  public:
-  /// Allocates all that the run needs on the device. `scene` outlives the simulator.
-  BlockSimulator(const RunExec& exec, const Scene& scene, const BlockPlan& plan);
+  /// Allocates all that the run needs on the device. `scene` and `drawn` outlive the simulator.
+  BlockSimulator(const RunExec& exec, const Scene& scene, const DrawnSky& drawn, const BlockPlan& plan);
   // A run that ends in an exception may leave work queued that reads its arrays.
   ~BlockSimulator() { exec_.fence(); }
   BlockSimulator(const BlockSimulator&) = delete;
   BlockSimulator& operator=(const BlockSimulator&) = delete;
+
+  /// Keeps up to `bytes` of the drawn sources on the device.
+  void fill_cache(Index bytes) { sum_.fill_cache(bytes); }
 
   /// Queues the work for a block of zeros, and gives it its rows, which hold until the next call. `range` is its place
   /// in the whole observation: whole times, and no more than the plan's block. The instance must have been fenced.
@@ -31,7 +34,7 @@ class BlockSimulator {
   const Scene& scene_;
   Index rows_per_time_;
   BlockRange range_;
-  SceneSum<Real> sum_;
+  SkySum<Real> sum_;
   StagedArray<std::int32_t> lower_antenna_;
   StagedArray<std::int32_t> higher_antenna_;
   Array<Baseline*> baselines_;

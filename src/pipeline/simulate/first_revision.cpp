@@ -5,6 +5,7 @@
 
 #include "astro/mount.hpp"
 #include "fringekit/core/error.hpp"
+#include "model/sky_walk.hpp"
 #include "operators/scene/checks.hpp"
 #include "pipeline/simulate/header.hpp"
 #include "pipeline/simulate/output_part.hpp"
@@ -54,7 +55,7 @@ std::vector<std::complex<double>> compute_start(Simulation simulation, const Run
 std::string fault_of_first_revision(const Simulation& simulation, const RunOptions& options) {
   if (simulation.observation.conventions == Conventions::standard) {
     if (spans_continents(simulation.telescope)) return "gave distant antennas one horizon";
-    if (std::ranges::any_of(unpacked(simulation.sky).sources, has_polarised_spectrum)) {
+    if (any_source(simulation.sky, has_polarised_spectrum)) {
       return "may have read the spectra of polarised sources otherwise";
     }
   }

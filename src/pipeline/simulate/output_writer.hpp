@@ -21,7 +21,7 @@ template <class Real>
 class OutputWriter {
  public:
   /// It sets the summary's `times`, `blocks_kept` and `blocks_partly_kept`.
-  OutputWriter(const RunExec& exec, const Scene& scene, const BlockPlan& plan, VisibilityHeader header,
+  OutputWriter(const RunExec& exec, const Scene& scene, const DrawnSky& drawn, const BlockPlan& plan, VisibilityHeader header,
                const RunOptions& options, SimulationSummary& summary)
       : scene_(scene),
         plan_(plan),
@@ -29,8 +29,10 @@ class OutputWriter {
         options_(options),
         ranks_(options.ranks),
         summary_(summary),
-        simulator_(exec, scene, plan),
+        simulator_(exec, scene, drawn, plan),
         stream_(exec, stream_shape(scene, plan), ranks_, summary.times) {}
+
+  void fill_cache(Index bytes) { simulator_.fill_cache(bytes); }
 
   void write(Index parts, const SharedSinkMaker& make_sink) {
     for (Index first = 0; first < parts; first += leaders_) {

@@ -3,7 +3,7 @@
 #include "core/message.hpp"
 #include "fringekit/core/launch.hpp"
 #include "fringekit/random/xorwow.hpp"
-#include "operators/scene/beam_tables.hpp"
+#include "operators/drawn/sky_sum.hpp"
 #include "pipeline/execution.hpp"
 #include "pipeline/threads.hpp"
 
@@ -27,13 +27,13 @@ constexpr Index largest_block_terms = Index{1} << (on_host ? 32 : 42);
 
 /// The peak of a run in blocks of this size. All of it counts as the host's, since the run is planned before the
 /// device has started, and since a larger block would be no faster.
-MemoryUse run_bytes(const Scene& scene, const BlockPlan& plan, SumBytes sum, FloatWidth precision, bool has_flags) {
+MemoryUse run_bytes(const Scene& scene, const DrawnSky& drawn, const BlockPlan& plan, SumBytes sum, FloatWidth precision, bool has_flags) {
   const Index rows = rows_per_time(scene.simulation());
   const StreamShape shape = stream_shape(scene, plan);
   const bool single = precision == FloatWidth::single_precision;
   sum.fixed += (single ? BlockStream<float>::bytes(shape) : BlockStream<double>::bytes(shape)).total() +
-               rows * Index{sizeof(Baseline) + 2 * sizeof(std::int32_t)} + (has_flags ? 2 * shape.values : 0);
-  sum.per_time += rows * Index{sizeof(VisibilityRow)};
+               rows * Index{2 * sizeof(std::int32_t)} + drawn.memory().total() + (has_flags ? 2 * shape.values : 0);
+  sum.per_time += rows * (Index{sizeof(VisibilityRow) + sizeof(Baseline)} + SkySum<float>::drawn_row_bytes(drawn, plan.channels));
   if (scene.simulation().noise) {
     sum.per_time += rows * Index{sizeof(RandomState)};
     sum.per_channel += 2 * scene.antennas() * Index{sizeof(double)};
@@ -60,20 +60,7 @@ Index band_for_all(Index channels, Index widest, Index group, Index times, Index
   return best;
 }
 
-/// Seconds for one of each piece of work, in single precision and with smearing.
-struct Rates {
-  double matrix_term;
-  double scalar_term;
-  double shared_term;
-  double element;
-  double jones_term;
-  double launch;
-  double start;
-};
-
-/// Measured on an H100, and on one core of a Xeon.
-constexpr Rates rates =
-    on_host ? Rates{9e-9, 3e-9, 2.4e-9, 9e-10, 8e-8, 2e-5, 0} : Rates{2.4e-12, 1e-12, 1e-12, 3e-13, 4e-11, 3e-5, 0.5};
+constexpr double starting_s = on_host ? 0 : 0.5;
 constexpr double written_bytes_per_s = 1.5e9;
 
 }  // namespace
@@ -84,16 +71,16 @@ StreamShape stream_shape(const Scene& scene, const BlockPlan& plan) {
   return {BlockInput::nothing, rows, values, values};
 }
 
-SimulationPlan plan_blocks(const Scene& scene, const SkySurvey& survey, std::int64_t parts, const RunOptions& options) {
+SimulationPlan plan_blocks(const Scene& scene, const DrawnSky& drawn, const SkySurvey& survey, std::int64_t parts, const RunOptions& options) {
   const Method method = choose_method(scene, options.precision);
   const SumBytes sum(scene, method, options.precision);
   const auto use_of = [&](Index times, Index channels) {
-    return run_bytes(scene, {method, times, channels}, sum, options.precision, survey.has_flags);
+    return run_bytes(scene, drawn, {method, times, channels}, sum, options.precision, survey.has_flags);
   };
   const MemoryBudget budget = memory_budget(options);
   const std::string limit = budget.passed_limit(use_of(1, 1));
   require(limit.empty(), limit, ", but one time and one channel need ", use_of(1, 1).total(), " B; allow at least ",
-          ceil_div(use_of(1, 1).total(), mebibyte), "MiB");
+          ceil_div(use_of(1, 1).total(), mebibyte), "MiB", drawn.memory_advice());
 
   const Observation& observation = scene.observation();
   const Index rows = rows_per_time(scene.simulation()), terms = std::max<Index>(scene.sources(), 1) * rows;
@@ -108,41 +95,23 @@ SimulationPlan plan_blocks(const Scene& scene, const SkySurvey& survey, std::int
     // The device has one copy of a block, and the host two.
     const Index time_bytes = 3 * (plan.channels * slice_bytes + rows * Index{sizeof(VisibilityRow)}) + sum.per_time +
                              plan.channels * sum.per_slice;
-    const Index preferred = std::min(
-        {observation.times, preferred_block_terms / terms / plan.channels, 3 * preferred_block_bytes / time_bytes});
+    const Index for_direct_sum = std::min(preferred_block_terms / terms / plan.channels, 3 * preferred_block_bytes / time_bytes);
+    const Index preferred = std::min(observation.times, std::max(for_direct_sum, drawn.best_rows() / rows));
     plan.times = evened(ceil_div(times, team_size),
                         budget.largest(1, preferred, [&](Index count) { return use_of(count, plan.channels); }));
   }
   return {plan, use_of(plan.times, plan.channels).total()};
 }
 
-double estimate_seconds(const Scene& scene, const BlockPlan& plan, FloatWidth precision, double risen) {
-  const Simulation& simulation = scene.simulation();
+double estimate_seconds(const Scene& scene, const BlockPlan& plan, FloatWidth precision, double risen, double drawn_s) {
   const Observation& observation = scene.observation();
-  const Method& method = plan.method;
-  const auto rows = static_cast<double>(rows_per_time(simulation));
+  const auto rows = static_cast<double>(rows_per_time(scene.simulation()));
   const auto channels = static_cast<double>(observation.channels);
   const double width = precision == FloatWidth::single_precision ? 1 : 2;
-
-  // A group of channels costs the same however few of them are wanted.
-  const auto computed = [&](Index group) {
-    return static_cast<double>(ceil_div(observation.channels, std::min(plan.channels, group)) * group);
-  };
-  const StationWork stations = station_work(scene, method);
-  double per_source_s = width * rates.element * stations.stepped * computed(array_factor_group) +
-                        rates.jones_term * channels * (static_cast<double>(method.beam_antennas) + stations.direct);
-  if (method.kind == SumKind::shared_beam) {
-    per_source_s += width * rates.shared_term * (method.elements == 1 ? 0.7 : 1) * rows * computed(method.group);
-  } else {
-    const bool smeared = smearing_width_hz(observation) > 0 || smearing_time_s(observation) > 0;
-    per_source_s +=
-        width * (method.elements == 1 ? rates.scalar_term : rates.matrix_term) * (smeared ? 1 : 0.4) * rows * channels +
-        rates.launch * channels / static_cast<double>(method.chunk);
-  }
-  const double computing_s = risen * per_source_s / (on_host ? host_threads() : 1);
+  const double computing_s = (risen * seconds_per_source(scene, plan, precision, false) + drawn_s) / (on_host ? host_threads() : 1);
   const double written_bytes = static_cast<double>(observation.times) * rows * channels *
                                static_cast<double>(correlation_count(observation)) * 8 * width;
-  return rates.start + std::max(computing_s, written_bytes / written_bytes_per_s);
+  return starting_s + std::max(computing_s, written_bytes / written_bytes_per_s);
 }
 
 }  // namespace fringekit::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "operators/scene/method.hpp"
+#include "operators/drawn/split.hpp"
 #include "pipeline/simulate/survey.hpp"
 #include "stream/block_stream.hpp"
 
@@ -12,11 +12,12 @@ struct SimulationPlan {
 };
 
 /// Throws InputError, with the amount needed, if one time and one channel do not fit in memory.
-SimulationPlan plan_blocks(const Scene& scene, const SkySurvey& survey, std::int64_t parts, const RunOptions& options);
+SimulationPlan plan_blocks(const Scene& scene, const DrawnSky& drawn, const SkySurvey& survey, std::int64_t parts, const RunOptions& options);
 
 StreamShape stream_shape(const Scene& scene, const BlockPlan& plan);
 
-/// `risen` is the number of sources that count, summed over the times that one rank takes.
-double estimate_seconds(const Scene& scene, const BlockPlan& plan, FloatWidth precision, double risen);
+/// `risen` is the number of sources that count, summed over the times that one rank takes, and `drawn_s` is its
+/// share of `DrawnSky::seconds`.
+double estimate_seconds(const Scene& scene, const BlockPlan& plan, FloatWidth precision, double risen, double drawn_s);
 
 }  // namespace fringekit::detail

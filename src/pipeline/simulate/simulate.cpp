@@ -6,6 +6,7 @@
 #include "pipeline/simulate/header.hpp"
 #include "pipeline/simulate/output_writer.hpp"
 #include "pipeline/simulate/survey.hpp"
+#include "operators/drawn/scene_task.hpp"
 
 namespace fringekit {
 namespace detail {
@@ -14,8 +15,8 @@ namespace {
 /// Everything that can be refused or warned of, with the cheapest first.
 struct CheckedRun {
   CheckedRun(const Simulation& simulation, Index parts, const RunOptions& options, const OutputCheck& check_outputs)
-      : sky(unpacked(simulation.sky)),
-        scene(checked(simulation, parts, options), sky),
+      : drawn(split_sky(simulation.sky, drawing_task_of(checked(simulation, parts, options), options), options)),
+        scene(simulation, drawn ? drawn.parts->direct : with_plain_sources(simulation.sky, unpacked_sky)),
         header(make_header(simulation, options.precision)) {
     const Region region("fringekit::simulate::survey_and_plan");
     const Observation& observation = simulation.observation;
@@ -26,12 +27,12 @@ struct CheckedRun {
     }
     // The survey may take minutes, and seldom changes the header.
     if (check_outputs) check_outputs(header, rows_of_parts);
-    const SkySurvey survey = survey_sky(scene, options.ranks);
+    const SkySurvey survey = survey_sky(scene, drawn, options.ranks);
     header.has_flags = survey.has_flags;
     header.has_row_in_leap_second = survey.has_time_in_leap_second;
     if (check_outputs && (header.has_flags || header.has_row_in_leap_second)) check_outputs(header, rows_of_parts);
 
-    const SimulationPlan planned = plan_blocks(scene, survey, parts, options);
+    const SimulationPlan planned = plan_blocks(scene, drawn, survey, parts, options);
     plan = planned.block;
     // Ranks that were given different limits still cut the work alike.
     plan.times = -options.ranks.maximum(-plan.times);
@@ -45,7 +46,8 @@ struct CheckedRun {
     summary.output_bytes = summary.rows * summary.channels * correlation_count(observation) * sample_bytes;
     summary.memory_bytes = planned.memory_bytes;
     summary.estimated_s =
-        estimate_seconds(scene, plan, options.precision, survey.risen_over_times / options.ranks.count());
+        estimate_seconds(scene, plan, options.precision, survey.risen_over_times / options.ranks.count(), drawn.seconds() / options.ranks.count());
+    summary.sky = drawn.shares();
   }
 
   static const Simulation& checked(const Simulation& simulation, Index parts, const RunOptions& options) {
@@ -57,12 +59,19 @@ struct CheckedRun {
     return simulation;
   }
 
-  Sky sky;
+  DrawnSky drawn;
+  std::optional<Sky> unpacked_sky;
   Scene scene;
   VisibilityHeader header;
   BlockPlan plan;
   SimulationSummary summary;
 };
+
+/// What the blocks leave over for drawn sources. Only now that the device is running is its memory known.
+Index cache_bytes(const CheckedRun& run, const RunOptions& options) {
+  const auto with_cache = [&](Index bytes) { return MemoryUse{run.summary.memory_bytes, bytes}; };
+  return run.drawn ? memory_budget(options).largest(0, run.drawn.best_cache_bytes(), with_cache) : 0;
+}
 
 SimulationSummary simulate_into(const Simulation& simulation, Index parts, const SharedSinkMaker& make_sink,
                                 const RunOptions& options, const OutputCheck& check_outputs) {
@@ -73,7 +82,8 @@ SimulationSummary simulate_into(const Simulation& simulation, Index parts, const
     const CheckedRun run(simulation, parts, options, check_outputs);
     summary = run.summary;
     with_precision(options, [&](auto real) {
-      OutputWriter<decltype(real)> writer(execution_space(options), run.scene, run.plan, run.header, options, summary);
+      OutputWriter<decltype(real)> writer(execution_space(options), run.scene, run.drawn, run.plan, run.header, options, summary);
+      writer.fill_cache(cache_bytes(run, options));
       summary.times.preparing_s = watch.seconds();
       writer.write(parts, make_sink);
     });

@@ -1,12 +1,14 @@
 #include "pipeline/simulate/survey.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 
 #include "core/message.hpp"
 #include "fringekit/astro/time.hpp"
 #include "fringekit/beam/cube.hpp"
 #include "fringekit/core/math.hpp"
+#include "model/sky_walk.hpp"
 #include "pipeline/simulate/flags.hpp"
 #include "stream/ranks.hpp"
 
@@ -80,9 +82,43 @@ Index count_marked_anywhere(const std::vector<bool>& marks, const Ranks& ranks) 
   return std::ssize(marks) - std::ranges::count(ranks_marking, 0.0F);
 }
 
+/// Counts the drawn sources that ever rise, and those that are ever up but lower than `field_height`. Each rank takes
+/// some of the sources, at all times.
+std::array<Index, 2> count_drawn_sources(const Scene& scene, const DrawnSky& drawn, double field_height,
+                                         const Ranks& ranks) {
+  if (!drawn) return {};
+  std::vector<Horizon> horizons;
+  for (Index time = 0; time < scene.observation().times; ++time)
+    horizons.push_back(scene.horizon(scene.oriented(time)));
+  const bool clips = scene.observation().horizon_clip;
+  std::atomic<Index> risen = 0, low = 0;
+  for (const std::vector<std::int32_t>& members : drawn.parts->drawn) {
+    for_each_range(std::ssize(members), sources_in_range, [&](Index first, Index end) {
+      if (first / sources_in_range % ranks.count() != ranks.rank()) return;
+      Source scratch;
+      std::array<Index, 2> own{};
+      for (Index k = first; k < end; ++k) {
+        const Direction& direction = drawn.whole->at(members[k], scratch).direction;
+        const Vector3 position = drawn.task.position_of(direction);
+        const auto is_up = [&](const Horizon& horizon) { return !clips || horizon.is_up(position, direction); };
+        const auto is_low = [&](const Horizon& horizon) {
+          return dot(position, horizon.zenith) < field_height && is_up(horizon);
+        };
+        own[0] += std::ranges::any_of(horizons, is_up) ? 1 : 0;
+        own[1] += field_height > 0 && std::ranges::any_of(horizons, is_low) ? 1 : 0;
+      }
+      risen += own[0];
+      low += own[1];
+    });
+  }
+  std::array<Index, 2> counts{risen, low};
+  ranks.sum(counts);
+  return counts;
+}
+
 }  // namespace
 
-SkySurvey survey_sky(const Scene& scene, const Ranks& ranks) {
+SkySurvey survey_sky(const Scene& scene, const DrawnSky& drawn, const Ranks& ranks) {
   const Simulation& simulation = scene.simulation();
   const Index times = simulation.observation.times;
   std::vector<CubeCoverage> cubes;
@@ -111,16 +147,18 @@ SkySurvey survey_sky(const Scene& scene, const Ranks& ranks) {
 
   ranks.sum(std::span(&survey.risen_over_times, 1));
   ranks.sum(counts);
-  survey.ever_risen = count_marked_anywhere(rises, ranks);
-  survey.ever_outside_beam = count_marked_anywhere(leaves_beam, ranks);
+  const auto [drawn_risen, drawn_low] = count_drawn_sources(scene, drawn, field_height, ranks);
+  survey.ever_risen = count_marked_anywhere(rises, ranks) + drawn_risen;
+  survey.ever_outside_beam = count_marked_anywhere(leaves_beam, ranks) + drawn_low;
   survey.has_flags = times_centre_is_lost > 0 || has_filter(simulation.observation);
   survey.has_time_in_leap_second = times_in_leap_second > 0;
 
   const char* const result = simulation.noise ? "the visibilities hold only noise" : "every visibility is 0";
-  if (scene.sources() == 0) {
+  const Index sources = drawn.whole->size();
+  if (sources == 0) {
     warn(message("the sky is empty, so ", result));
   } else if (survey.ever_risen == 0) {
-    warn(message("no source is above the horizon at any time (the sky has ", scene.sources(), "), so ", result));
+    warn(message("no source is above the horizon at any time (the sky has ", sources, "), so ", result));
   }
   if (times_centre_is_lost > 0) {
     warn(message("the phase centre is below the horizon", " of one antenna or more at ", times_centre_is_lost, " of ",
@@ -128,8 +166,7 @@ SkySurvey survey_sky(const Scene& scene, const Ranks& ranks) {
   }
   if (survey.ever_outside_beam > 0) {
     warn(message("sources give no flux while they are outside the beam ",
-                 cubes.empty() ? "file's zenith angles" : "cube", ": ", survey.ever_outside_beam, " of ",
-                 scene.sources()));
+                 cubes.empty() ? "file's zenith angles" : "cube", ": ", survey.ever_outside_beam, " of ", sources));
   }
   return survey;
 }

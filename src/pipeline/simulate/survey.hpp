@@ -1,7 +1,7 @@
 #pragma once
 
 #include "fringekit/stream/run_options.hpp"
-#include "operators/scene/scene.hpp"
+#include "operators/drawn/split.hpp"
 
 namespace fringekit::detail {
 
@@ -14,6 +14,6 @@ struct SkySurvey {
 };
 
 /// Follows the sky through the observation and warns of what would surprise. The ranks share its times.
-SkySurvey survey_sky(const Scene& scene, const Ranks& ranks);
+SkySurvey survey_sky(const Scene& scene, const DrawnSky& drawn, const Ranks& ranks);
 
 }  // namespace fringekit::detail

@@ -7,6 +7,8 @@ fringekit_add_test(simulate_tests HOST LIBRARIES fringekit::pipeline fringekit_s
                    SOURCES blocks_test.cpp checks_test.cpp conventions_test.cpp instrument_test.cpp seeds_test.cpp
                            values_test.cpp)
 target_compile_definitions(simulate_tests PRIVATE FRINGEKIT_CONVENTIONS_PAGE="${PROJECT_SOURCE_DIR}/docs/conventions.md")
+fringekit_add_test(drawn_sky_tests HOST LIBRARIES fringekit::pipeline fringekit_simulation_fixtures
+                   SOURCES drawn_test.cpp)
 
 if(FRINGEKIT_MPI)
   add_executable(ranks_tests ranks_test.cpp)

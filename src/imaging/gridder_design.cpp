@@ -34,7 +34,7 @@ void require_arguments(const ImageGeometry& geometry, const ImageShape& shape, c
   if (options.samples < 1 || options.samples > max_samples) {
     refuse("samples is ", options.samples, "; expected 1 to ", max_samples);
   }
-  if (!(options.largest_w.value_or(0) >= 0)) refuse("largest_w must be 0 or more");
+  if (options.fixed_planes && !(options.fixed_planes->largest_w >= 0)) refuse("largest_w must be 0 or more");
 }
 
 ImageField field_of(const ImageGeometry& geometry, const ImageShape& shape) {
@@ -115,8 +115,8 @@ GridDesign<Real> design_grid(bool on_host, const ImageGeometry& geometry, const 
   require_arguments<Real>(geometry, shape, options);
   GridDesign<Real> design{field_of(geometry, shape), options.tolerance, gridding_kernels<Real>(options.tolerance)};
   design.tensor_cores = options.tensor_cores;
-  design.largest_w = options.largest_w;
-  design.capacity = options.samples;
+  design.fixed_planes = options.fixed_planes;
+  const Index samples = options.fixed_planes ? options.fixed_planes->usual_samples : options.samples;
   const auto seconds_with = [&](int kernel) {
     design.uv_kernel = kernel;
     design.cells_u = grid_cells(design.field.rows, design.kernels[kernel].band);
@@ -125,7 +125,7 @@ GridDesign<Real> design_grid(bool on_host, const ImageGeometry& geometry, const 
     design.tile = design.window - design.taps() + 1;
     estimate_costs(on_host, design);
     // The range of w is not known yet. Typically there are twice as many planes as a sample touches.
-    return 2 * design.plane_seconds + static_cast<double>(options.samples) * design.sample_seconds;
+    return 2 * design.plane_seconds + static_cast<double>(samples) * design.sample_seconds;
   };
 
   // Narrower bands than this would more than double each side of the grid, and memory would not follow the image.
@@ -144,11 +144,13 @@ PlaneStack design_stack(const GridDesign<Real>& design, const SampleBounds& boun
   require_phases(field, bounds, design.tolerance);
 
   PlaneStack stack;
-  if (design.largest_w) {
-    if (bounds.max_w > *design.largest_w) refuse("|w| reaches ", bounds.max_w, "; largest_w is ", *design.largest_w);
-    samples = design.capacity;
+  double min_w = bounds.min_w, range = bounds.max_w - bounds.min_w;
+  if (const std::optional<FixedPlanes>& fixed = design.fixed_planes) {
+    if (bounds.max_w > fixed->largest_w) refuse("|w| reaches ", bounds.max_w, "; largest_w is ", fixed->largest_w);
+    min_w = 0;
+    range = fixed->largest_w;
+    samples = fixed->usual_samples;
   }
-  const double min_w = design.largest_w ? 0 : bounds.min_w, range = design.largest_w.value_or(bounds.max_w) - min_w;
   double least_seconds = std::numeric_limits<double>::infinity();
   for (int index = 0; index < std::ssize(design.kernels); ++index) {
     const GriddingKernel<Real>& kernel = design.kernels[index];

@@ -55,8 +55,7 @@ struct GridDesign {
   double plane_seconds = 0;  ///< Rough costs, which only rank the choices.
   double sample_seconds = 0;
   bool tensor_cores = false;  ///< Whether they may be used, where there are any.
-  std::optional<double> largest_w{};
-  Index capacity = 0;  ///< `GridderOptions::samples`.
+  std::optional<FixedPlanes> fixed_planes{};
 
   int taps() const { return kernels[uv_kernel].taps; }
 };

@@ -299,7 +299,7 @@ void PlaneTransform<Real, Exec>::make_plane(const RowSpan& rows, double w) {
   const int cells_u = design_.cells_u, pixels = design_.field.rows;
   fill_rows("fringekit::Gridder::pad", exec_, parts_of(grid_.data()) + Index{rows.first} * cells_u + (pixels + 1) / 2,
             cells_u, rows.count, cells_u - pixels, Zero<Real>{});
-  if (!design_.largest_w || is_host<Exec>) return grid_fft_.transform(rows.first, rows.count, FftSign::minus);
+  if (!design_.fixed_planes || is_host<Exec>) return grid_fft_.transform(rows.first, rows.count, FftSign::minus);
   // A GPU's plans for different counts of rows need not round alike.
   const int step = fft_step(design_.cells_v);
   for (int first = rows.first / step * step; first < rows.first + rows.count; first += step) {

@@ -67,16 +67,18 @@ TYPED_TEST(DrawerTest, HoldsOnePointInEachCornerBetweenPixelsAtTheLargestW) {
     constexpr double pixel = 0.5 / size, n = 0.935;
     SumProblem problem{{pixel, pixel}, {size, size}, {}, {light_speed_m_per_s}, {}, {}, {}, {}};
     const double fastest = drawing_band(options) / pixel;
-const double longest = (fastest - std::sqrt(fastest / (1 + 0.25 / n) / (n * n * n))) / (1 + 0.25 / n);
+    const double longest = (fastest - std::sqrt(fastest / (1 + 0.25 / n) / (n * n * n))) / (1 + 0.25 / n);
     for (const double u : {-1.0, -0.93, 0.4, 1.0}) {
       for (const double v : {-1.0, 0.8, 1.0}) {
-        for (const double w : {-1.0, 1.0}) problem.uvw_m.insert(problem.uvw_m.end(), {u * longest, v * longest, w * longest});
+        for (const double w : {-1.0, 1.0})
+          problem.uvw_m.insert(problem.uvw_m.end(), {u * longest, v * longest, w * longest});
       }
     }
     problem.vis.resize(problem.rows());
     const int pixels_out = (size - options.taps) / 2 - 2;
     const double corner = (pixels_out + 0.5) * pixel, flux = 1;
-    for (const std::vector<double>& lm : {std::vector{corner, corner}, {-corner, corner}, {corner, -corner}, {-corner, -corner}, {0.0, 0.0}}) {
+    for (const std::vector<double>& lm :
+         {std::vector{corner, corner}, {-corner, corner}, {corner, -corner}, {-corner, -corner}, {0.0, 0.0}}) {
       problem.image = this->draw(problem, options, lm, {flux});
       EXPECT_LE(relative_max_error(problem.exact_vis(), sum_points(lm, &flux, 1, problem.uvw_m)), options.tolerance);
     }
@@ -89,7 +91,9 @@ TYPED_TEST(DrawerTest, DrawsManyImagesInBatchesOffTheCentreWithTheSameBitsEachTi
   constexpr std::size_t points = 3000, images = 6;
   SumProblem problem{{1e-4, 2e-4, 0.02, -0.01, true}, {75, 131}, {}, {light_speed_m_per_s}, {}, {}, {}, {}};
   std::mt19937 generator(1);
-  const auto within = [&](double most) { return static_cast<float>(std::uniform_real_distribution(-most, most)(generator)); };
+  const auto within = [&](double most) {
+    return static_cast<float>(std::uniform_real_distribution(-most, most)(generator));
+  };
   std::vector<double> lm, flux, uvw;
   for (std::size_t point = 0; point < points; ++point) {
     lm.insert(lm.end(), {point % 50 == 7 ? NAN : 0.02 + within(19e-4), 0.01 + within(47 * 2e-4)});
@@ -106,7 +110,8 @@ TYPED_TEST(DrawerTest, DrawsManyImagesInBatchesOffTheCentreWithTheSameBitsEachTi
   const auto pixels = static_cast<std::ptrdiff_t>(drawn.size() / images);
   for (std::ptrdiff_t image = 0; image < std::ptrdiff_t{images}; ++image) {
     problem.image.assign(drawn.begin() + image * pixels, drawn.begin() + (image + 1) * pixels);
-    EXPECT_LE(relative_l2_error(problem.exact_vis(), sum_points(lm, flux.data() + image, images, uvw)), options.tolerance);
+    EXPECT_LE(relative_l2_error(problem.exact_vis(), sum_points(lm, flux.data() + image, images, uvw)),
+              options.tolerance);
   }
 }
 
@@ -127,7 +132,9 @@ TYPED_TEST(DrawerTest, AGridderWithFixedPlanesGivesThePointsSumWhicheverSamplesA
   const DrawerOptions options{tolerance / 5, std::is_same_v<Real, float> ? 16 : 32, 1 << 16};
   SumProblem problem{{pixel, pixel}, {600, 600}, {}, {light_speed_m_per_s}, {}, {}, {}, {}};
   std::mt19937 generator(2);
-  const auto within = [&](double most) { return static_cast<float>(std::uniform_real_distribution(-most, most)(generator)); };
+  const auto within = [&](double most) {
+    return static_cast<float>(std::uniform_real_distribution(-most, most)(generator));
+  };
   std::vector<double> lm(200'000), flux(lm.size() / 2);
   for (double& cosine : lm) cosine = within(280 * pixel);
   for (double& jy : flux) jy = std::abs(within(1));
@@ -136,11 +143,13 @@ TYPED_TEST(DrawerTest, AGridderWithFixedPlanesGivesThePointsSumWhicheverSamplesA
   for (double& wavelengths : problem.uvw_m) wavelengths = within(longest);
   const auto image = to_device<Real**, Exec>(this->draw(problem, options, lm, flux), 600, 600);
 
-  Gridder<Real, Exec> gridder(Exec{}, problem.geometry, problem.shape, {tolerance / 2, problem.rows(), true, longest});
+  Gridder<Real, Exec> gridder(Exec{}, problem.geometry, problem.shape,
+                              {tolerance / 2, problem.rows(), true, FixedPlanes{longest, 1000}});
   const auto uvw = to_device<double**, Exec>(problem.uvw_m, problem.rows(), 3);
   const auto degrid = [&](Index first, Index rows, double hz = light_speed_m_per_s) {
     const Array<Complex<Real>**, Exec> vis("vis", rows, 1);
-    gridder.set_sampling({Coordinates<Exec>(uvw.data() + 3 * first, rows, 3), to_device<double*, Exec>(std::vector{hz}, 1), {}, {}});
+    gridder.set_sampling(
+        {Coordinates<Exec>(uvw.data() + 3 * first, rows, 3), to_device<double*, Exec>(std::vector{hz}, 1), {}, {}});
     gridder.degrid(image, vis);
     return to_host<std::complex<double>>(vis);
   };

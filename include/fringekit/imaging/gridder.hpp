@@ -13,14 +13,18 @@ struct ImageShape {
   Index columns = 0;
 };
 
+/// Lays a Gridder's planes out in advance, and not for the samples in hand. `degrid` then gives a sample the same bits,
+/// whichever others are with it and however many are sorted at once.
+struct FixedPlanes {
+  double largest_w = 0;     ///< In wavelengths. A larger |w| is refused.
+  Index usual_samples = 1;  ///< The batch that the planes are to be quickest for.
+};
+
 struct GridderOptions {
   double tolerance = 1e-4;         ///< Of the relative L2 error against the direct sum: see `finest_tolerance`.
   Index samples = Index{1} << 24;  ///< The most (row, channel) pairs that are sorted at once. Scratch grows with it.
   bool tensor_cores = true;        ///< Whether to use a GPU's matrix units. The tolerance holds either way.
-
-  /// If set, the planes are laid out for every |w| up to this many wavelengths, and not for the samples in hand.
-  /// `degrid` then gives a sample the same bits, whichever others are with it. A larger |w| is refused.
-  std::optional<double> largest_w{};
+  std::optional<FixedPlanes> fixed_planes{};
 };
 
 /// The smallest tolerance that a Gridder takes. The largest is `coarsest_tolerance`.

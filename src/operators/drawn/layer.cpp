@@ -114,6 +114,13 @@ Index images_per_node(const DrawingTask& task, const DrawnLayer& layer) {
   return (kinds + unlike * (layer.elements == 4 ? 2 : 1)) * layer.elements * shapes * layer.depth.count;
 }
 
+/// The most that one band degrids for a row.
+Index samples_in_row(const DrawnLayer& layer) {
+  Index widest = 0;
+  for (const SpectralBand& band : layer.spectra->bands) widest = std::max(widest, band.channels.count);
+  return widest * layer.smearing_points();
+}
+
 void size_buffers(const DrawingTask& task, const DrawingAccuracy& accuracy, DrawnLayer& layer) {
   // A single-precision transform's rounding goes with a pixel's flux, and so hides the sources that share one.
   const Index pixels = layer.size * layer.size;
@@ -123,17 +130,18 @@ void size_buffers(const DrawingTask& task, const DrawingAccuracy& accuracy, Draw
   const Index room = std::max((layer.moves ? 256 : 1536) * mebibyte / image_bytes, Index{1});
   layer.images_held = std::min({layer.images, room, layer.kind.tabulated ? 64 : layer.images});
   if (layer.images_held < layer.images && layer.images_held > 4) layer.images_held -= layer.images_held % 4;
-  const Index chunk = Index{1} << (layer.kind.tabulated ? 18 : 20);
+  // Each chunk makes a pass over the images, so it grows with them.
+  const Index chunk =
+      std::clamp<Index>(pixels / 16, Index{1} << (on_host ? 15 : 18), Index{1} << (layer.kind.tabulated ? 18 : 20));
   layer.drawing = {accuracy.of_drawer(), layer.taps, ceil_div(layer.sources, ceil_div(layer.sources, chunk))};
 
-  Index widest = 0;
-  for (const SpectralBand& band : layer.spectra->bands) widest = std::max(widest, band.channels.count);
   layer.best_rows = layer.moves ? ceil_div(task.rows, task.times)
                                 : std::clamp<Index>(samples_per_call / std::ssize(task.frequency_hz), 1, task.rows);
-  const Index row_samples = widest * layer.smearing_points();
+  const Index row_samples = samples_in_row(layer);
   layer.gridding.tolerance = accuracy.of_gridder();
   layer.gridding.samples = row_samples * std::clamp<Index>(samples_per_call / row_samples, 1, layer.best_rows);
-  layer.gridding.largest_w = layer.projection == Projection::field ? layer.largest_w * (1 + 1e-12) : 0;
+  const double largest_w = layer.projection == Projection::field ? layer.largest_w * (1 + 1e-12) : 0;
+  layer.gridding.fixed_planes = {largest_w, layer.gridding.samples};
 }
 
 template <class Work>
@@ -141,7 +149,8 @@ void count_memory(const DrawingTask& task, DrawnLayer& layer) {
   constexpr Index real = sizeof(Work), coordinates = 3 * sizeof(double);
   const ImageShape shape{layer.size, layer.size};
   const Index catalogue = layer.drawing.points * layer.source_bytes(layer.nodes_held());
-  const Index placed = Index{sizeof(PlacedSource)} + 2 * coordinates + (task.beams.method.array_factors ? 12 : 4) * real;
+  const Index placed =
+      Index{sizeof(PlacedSource)} + 2 * coordinates + (task.beams.method.array_factors ? 12 : 4) * real;
   // The second term covers the lists of terms and of weights.
   const Index lists = layer.sources * Index{sizeof(std::int32_t)} + 64 * (layer.images + std::ssize(task.frequency_hz));
   layer.memory.host = (on_host ? 0 : catalogue) + lists;
@@ -176,7 +185,8 @@ void count_seconds(const DrawingTask& task, DrawnLayer& layer) {
   const double reach = layer.taps / 16.0, taps_factor = on_host ? reach * reach : std::pow((reach + 1) / 2, 2);
   // A GPU is not kept busy by a small image's few tiles.
   const double crowding = on_host ? 1 : std::max(1.0, 4e5 / real(layer.size * layer.size));
-  const double source_s = rates.value + task.beams.seconds + (on_host ? 1 : width) * crowding * taps_factor * rates.draw;
+  const double source_s =
+      rates.value + task.beams.seconds + (on_host ? 1 : width) * crowding * taps_factor * rates.draw;
   const double drawing_s =
       sheaves * (real(layer.sources) * rates.place + real(layer.chunks()) * 4 * rates.call) +
       real(layer.images) * (real(layer.sources) * layer.risen_share * source_s + real(layer.chunks() + 1) * pixels_s);
@@ -220,6 +230,24 @@ std::optional<DrawnLayer> lay_out(const DrawingTask& task, const DrawingAccuracy
     return std::nullopt;
   }
   return layer;
+}
+
+bool shrink(const DrawingTask& task, DrawnLayer& layer) {
+  // Halving the larger of the two slows the run least.
+  constexpr Index sample_bytes = 70;
+  const Index rows = layer.gridding.samples / samples_in_row(layer);
+  const bool has_larger_images =
+      layer.images_held * layer.size * layer.size * 4 > layer.gridding.samples * sample_bytes;
+  if (layer.images_held > 1 && (has_larger_images || rows == 1)) {
+    layer.images_held /= 2;
+  } else if (rows > 1) {
+    layer.gridding.samples = rows / 2 * samples_in_row(layer);
+  } else {
+    return false;
+  }
+  layer.single ? count_memory<float>(task, layer) : count_memory<double>(task, layer);
+  layer.single ? count_seconds<float>(task, layer) : count_seconds<double>(task, layer);
+  return true;
 }
 
 }  // namespace fringekit::detail

@@ -106,4 +106,7 @@ double longest_wavelengths(const DrawingTask& task);
 /// Empty if the choice cannot keep the tolerance.
 std::optional<DrawnLayer> lay_out(const DrawingTask& task, const DrawingAccuracy& accuracy, const LayerChoice& choice);
 
+/// Makes a layer hold fewer images or samples at once, which changes no bit of its result. Returns false if it cannot.
+bool shrink(const DrawingTask& task, DrawnLayer& layer);
+
 }  // namespace fringekit::detail

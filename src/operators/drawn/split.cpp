@@ -6,6 +6,7 @@
 
 #include "core/message.hpp"
 #include "fringekit/core/detail/checks.hpp"
+#include "model/host_limits.hpp"
 #include "model/sky_walk.hpp"
 #include "stream/staged_array.hpp"
 
@@ -146,6 +147,22 @@ Lists assign_sources(const Sky& sky, const SkyCensus& census, const GaussianSize
   return all;
 }
 
+/// The layers get the least that they need, and half of what that leaves. The rest is for the blocks.
+void fit_in_memory(DrawnSky& drawn, Index limit_bytes) {
+  constexpr Index for_small_blocks = Index{64} << 20;
+  Index spare_bytes = limit_bytes - for_small_blocks;
+  std::vector<Index> least_bytes;
+  for (DrawnLayer smallest : drawn.layers) {
+    while (shrink(drawn.task, smallest)) continue;
+    spare_bytes -= least_bytes.emplace_back(smallest.memory.total());
+  }
+  const Index share = spare_bytes / 2 / std::ssize(drawn.layers);
+  for (std::size_t k = 0; k < least_bytes.size(); ++k) {
+    DrawnLayer& layer = drawn.layers[k];
+    while (layer.memory.total() > least_bytes[k] + share && shrink(drawn.task, layer)) continue;
+  }
+}
+
 }  // namespace
 
 Index DrawnSky::elements() const {
@@ -241,6 +258,7 @@ DrawnSky split_sky(const Sky& sky, const std::optional<DrawingTask>& task, const
     parts->drawn.push_back(std::move(lists[number]));
   }
   if (!drawn) return drawn;
+  fit_in_memory(drawn, options.max_memory_bytes != 0 ? options.max_memory_bytes : spare_memory_bytes());
   if (earlier != nullptr && earlier->parts && earlier->parts->drawn == parts->drawn) {
     drawn.parts = earlier->parts;
     return drawn;

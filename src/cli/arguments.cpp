@@ -33,8 +33,9 @@ void add_sum_flags(CLI::App& app, SumFlags& flags) {
   add_text(app, "--method", "auto|direct|drawn", flags.method,
            "Sum the sky term by term, or draw it on images first, which is quicker for many sources (default: auto, "
            "whichever is quicker for each part of the sky)");
-  add_text(app, "--tolerance", "T", flags.tolerance,
-           "Relative error allowed where the sky is drawn or is an image (default: 1e-5, or 1e-10 in double precision)");
+  add_text(
+      app, "--tolerance", "T", flags.tolerance,
+      "Relative error allowed where the sky is drawn or is an image (default: 1e-5, or 1e-10 in double precision)");
 }
 
 void add_read_flags(CLI::App& app, ReadFlags& flags) {

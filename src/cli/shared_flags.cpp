@@ -6,8 +6,8 @@
 #include <map>
 #include <utility>
 
-#include "fringekit/core/error.hpp"
 #include "cli/console.hpp"
+#include "fringekit/core/error.hpp"
 
 namespace fringekit::cli {
 
@@ -39,7 +39,8 @@ const char* precision_name(FloatWidth precision) {
 }
 
 void parse_sum_flags(const SumFlags& flags, RunOptions& options) {
-  if (flags.method) options.sky_method = static_cast<SkyMethod>(parse_choice("--method", *flags.method, {"auto", "direct", "drawn"}));
+  if (flags.method)
+    options.sky_method = static_cast<SkyMethod>(parse_choice("--method", *flags.method, {"auto", "direct", "drawn"}));
   if (flags.tolerance) options.sky_tolerance = parse_finite("--tolerance", *flags.tolerance);
 }
 
@@ -52,8 +53,9 @@ std::string typed_options(const SumFlags& flags) {
 
 std::string describe_method(const SkyShares& shares) {
   if (shares.drawn == 0) return "every source summed directly";
-  return fmt::format("{} drawn to {:g} on {} of {} x {} pixels, and {} summed directly", counted(shares.drawn, "source"),
-                     shares.tolerance, counted(shares.images, "image"), shares.pixels, shares.pixels, shares.direct);
+  return fmt::format("{} drawn to {:g} on {} of {} x {} pixels, and {} summed directly",
+                     counted(shares.drawn, "source"), shares.tolerance, counted(shares.images, "image"), shares.pixels,
+                     shares.pixels, shares.direct);
 }
 
 ReadOptions parse_read_flags(const ReadFlags& flags) {

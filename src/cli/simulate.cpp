@@ -37,7 +37,8 @@ struct Job {
     Simulation& simulation = configuration.simulation;
     if (command.parts) parts = parse_whole("--parts", *command.parts, 1, simulation.observation.times);
     settings = fmt::format("{} precision{}{}, from:\n{}", precision_name(options.precision),
-                           named_by_part ? fmt::format(" and {} parts", parts) : "", typed_options(command.sum), simulation.history);
+                           named_by_part ? fmt::format(" and {} parts", parts) : "", typed_options(command.sum),
+                           simulation.history);
     provenance = provenance_of(settings, configuration.inputs);
     restart = {command.resume, command.flags.overwrite, detail::sha256("revision 2\n" + provenance.identity),
                made_by()};

@@ -33,6 +33,7 @@ class GridderState {
 
   void grid(const Array<const Complex<Real>**, Exec>& vis, const Array<Real**, Exec>& image, bool add) {
     const Sampling<Real, Exec>& sampling = checked(vis, image);
+    if (design_.tolerance < finest_tolerance<Real>) throw InputError("gridding cannot keep so small a tolerance");
     if (!add) clear_cells(exec_, image.data(), static_cast<Index>(image.size()));
     for (Index first = 0; first < size_of(sampling); first += capacity_) {
       const std::optional<PlaneStack>& stack = sort_from(sampling, first);

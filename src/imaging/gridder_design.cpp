@@ -27,9 +27,10 @@ void require_arguments(const ImageGeometry& geometry, const ImageShape& shape, c
     refuse("the image is ", shape.rows, " x ", shape.columns, " pixels; expected 1 to ", max_image_side, " on a side");
   }
   require_geometry(geometry, shape.rows, shape.columns);
-  if (!(options.tolerance >= finest_tolerance<Real> && options.tolerance <= coarsest_tolerance)) {
-    refuse("the tolerance is ", options.tolerance, "; expected ", finest_tolerance<Real>, " to ", coarsest_tolerance,
-           " in ", is_single<Real> ? "single" : "double", " precision");
+  const double finest = finest_tolerance<Real> / (options.fixed_planes ? 2 : 1);
+  if (!(options.tolerance >= finest && options.tolerance <= coarsest_tolerance)) {
+    refuse("the tolerance is ", options.tolerance, "; expected ", finest, " to ", coarsest_tolerance, " in ",
+           is_single<Real> ? "single" : "double", " precision");
   }
   if (options.samples < 1 || options.samples > max_samples) {
     refuse("samples is ", options.samples, "; expected 1 to ", max_samples);

@@ -17,8 +17,8 @@ template <Precision Real>
 inline constexpr double finest_drawing = std::is_same_v<Real, float> ? 1e-6 : 1e-13;
 
 /// The fastest fringe for which the tolerance holds, in turns from one pixel to the next. Along l a fringe makes
-/// |u - w l / n| turns for each unit of l, and likewise along m. Since w bends it, sqrt(|w| / n^3) must be added to that.
-/// More taps allow faster fringes, and so fewer pixels.
+/// |u - w l / n| turns for each unit of l, and likewise along m. Since w bends it, sqrt(|w| / n^3) must be added to
+/// that. More taps allow faster fringes, and so fewer pixels.
 double drawing_band(const DrawerOptions& options);
 
 namespace detail {

@@ -14,7 +14,8 @@ struct ImageShape {
 };
 
 /// Lays a Gridder's planes out in advance, and not for the samples in hand. `degrid` then gives a sample the same bits,
-/// whichever others are with it and however many are sorted at once.
+/// whichever others are with it and however many are sorted at once. Such a plan may have half of `finest_tolerance`,
+/// and then refuses to `grid`, whose rounding is larger.
 struct FixedPlanes {
   double largest_w = 0;     ///< In wavelengths. A larger |w| is refused.
   Index usual_samples = 1;  ///< The batch that the planes are to be quickest for.
@@ -29,7 +30,7 @@ struct GridderOptions {
 
 /// The smallest tolerance that a Gridder takes. The largest is `coarsest_tolerance`.
 template <Precision Real>
-inline constexpr double finest_tolerance = std::is_same_v<Real, float> ? 5e-6 : 1e-12;
+inline constexpr double finest_tolerance = std::is_same_v<Real, float> ? 1e-5 : 1e-12;
 
 inline constexpr double coarsest_tolerance = 0.1;
 

@@ -29,9 +29,10 @@ enum class SkyMethod {
 struct SkyShares {
   std::int64_t direct = 0;
   std::int64_t drawn = 0;
-  std::int64_t images = 0;  ///< On which those are drawn: once, or at each time if the sky moves.
+  std::int64_t images = 0;  ///< On which those are drawn: once, or `at_each_time`.
   std::int64_t pixels = 0;  ///< On a side of the largest.
   double tolerance = 0;
+  bool at_each_time = false;
 };
 
 /// What every run of the pipeline takes.

@@ -1,7 +1,7 @@
 #include "fringekit/imaging/drawer.hpp"
 
-#include <optional>
 #include <cmath>
+#include <optional>
 
 #include "core/message.hpp"
 #include "fringekit/core/detail/checks.hpp"

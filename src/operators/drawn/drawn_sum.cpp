@@ -140,7 +140,8 @@ class LayerSumIn final : public LayerSum {
       if (next < held_.first || next >= held_.first + held_.count) {
         // If all the images fit and stay, later channels find theirs drawn.
         const bool all = !layer_.moves && layer_.images_held == layer_.images;
-        draw(view, moment, uvw_to_layer, all ? IndexRun{0, layer_.images} : IndexRun{next, std::min(layer_.images_held, end - next)});
+        draw(view, moment, uvw_to_layer,
+             all ? IndexRun{0, layer_.images} : IndexRun{next, std::min(layer_.images_held, end - next)});
       }
       const DrawnTerm& term = terms_[next];
       const auto differs = [&](const DrawnTerm& other) {
@@ -159,7 +160,9 @@ class LayerSumIn final : public LayerSum {
   Index pixels() const { return layer_.size * layer_.size; }
   const SpectralBand& band_of(const DrawnTerm& term) const { return layer_.spectra->bands[term.band]; }
   Work* image_of(Index term) const { return images_.data() + (term - held_.first) * pixels(); }
-  double* gaussian_abc() const { return layer_.kind.gaussian ? coordinates_.data() + 3 * layer_.drawing.points : nullptr; }
+  double* gaussian_abc() const {
+    return layer_.kind.gaussian ? coordinates_.data() + 3 * layer_.drawing.points : nullptr;
+  }
 
   /// Along u, v and w.
   Axes layer_axes(const SkyView& view) const {
@@ -222,7 +225,8 @@ class LayerSumIn final : public LayerSum {
     const SpectralBand& band = band_of(lead);
     const Index first_channel = std::max(band.channels.first, target.channels.first);
     const Index channels =
-        std::min(band.channels.first + band.channels.count, target.channels.first + target.channels.count) - first_channel;
+        std::min(band.channels.first + band.channels.count, target.channels.first + target.channels.count) -
+        first_channel;
     const Index most_rows = layer_.gridding.samples / (channels * layer_.smearing_points());
     const Index batch_rows = ceil_div(target.count, ceil_div(target.count, most_rows));
     const Index row_stride = target.channels.count * target.elements;

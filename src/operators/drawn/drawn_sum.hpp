@@ -19,11 +19,11 @@ struct DrawnRow {
 /// The sky at one time. Vectors are along u, v and w, unless their comment says otherwise.
 struct SkyView {
   Axes uvw_in_catalogue;
-  Axes ground;                           ///< East, north and up at the array's centre.
-  std::optional<Vector3> zenith{};       ///< Of the horizon, if that hides sources.
+  Axes ground;                             ///< East, north and up at the array's centre.
+  std::optional<Vector3> zenith{};         ///< Of the horizon, if that hides sources.
   std::optional<ObserverMotion> motion{};  ///< Along the catalogue's axes, if directions are apparent ones.
-  Axes unaberrated_uvw{};                ///< As `Scene::unaberrated_uvw` gives it.
-  const Moment* moment = nullptr;        ///< For the beams.
+  Axes unaberrated_uvw{};                  ///< As `Scene::unaberrated_uvw` gives it.
+  const Moment* moment = nullptr;          ///< For the beams.
 };
 
 class LayerSum;

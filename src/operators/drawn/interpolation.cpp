@@ -17,8 +17,8 @@ int nodes_for_phasor(double radians, double tolerance, int most) {
 }
 
 double widest_gaussian(int nodes, double tolerance) {
-  // By Cramer's inequality, the error along one axis is under 2.2 (a / 2)^(n / 2) / sqrt(n!) for exp(-a x^2). The second
-  // axis adds that again, times its Lebesgue constant of up to 3.
+  // By Cramer's inequality, the error along one axis is under 2.2 (a / 2)^(n / 2) / sqrt(n!) for exp(-a x^2). The
+  // second axis adds that again, times its Lebesgue constant of up to 3.
   return 2 * std::pow(tolerance / 8.8 * std::sqrt(std::tgamma(nodes + 1)), 2.0 / nodes);
 }
 

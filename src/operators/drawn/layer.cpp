@@ -198,7 +198,7 @@ void count_seconds(const DrawingTask& task, DrawnLayer& layer) {
 
 DrawingAccuracy::DrawingAccuracy(double tolerance, FloatWidth precision)
     : tolerance_(tolerance),
-      allows_single_(precision == FloatWidth::single_precision && of_gridder() >= finest_tolerance<float>) {
+      allows_single_(precision == FloatWidth::single_precision && of_gridder() >= finest_tolerance<float> / 2) {
   std::ranges::transform(tap_counts, bands_.begin(), [&](int taps) { return drawing_band({of_drawer(), taps}); });
 }
 

@@ -61,9 +61,9 @@ double spread_along(const Vector3& direction, const std::vector<Vector3>& places
 
 bool SceneTask::can_draw(const Simulation& simulation) {
   const std::set<int> used = beams_in_use(simulation);
-  if (used.size() > most_kinds || !std::ranges::all_of(simulation.beams, [&](const Beam& beam) {
-        return looks_alike_to_all(simulation, beam);
-      }) || !looks_alike_to_all(simulation, beam_at(simulation, 0))) {
+  if (used.size() > most_kinds ||
+      !std::ranges::all_of(simulation.beams, [&](const Beam& beam) { return looks_alike_to_all(simulation, beam); }) ||
+      !looks_alike_to_all(simulation, beam_at(simulation, 0))) {
     return false;
   }
   // With unlike beams, the feeds must be turned after the sum for all of them or for none.
@@ -150,7 +150,8 @@ SkyView view_of(const Scene& scene, const Moment& moment) {
   SkyView view{moment.uvw_in_catalogue, project_each(moment.uvw, scene.centre_site())};
   view.moment = &moment;
   // Under OSKAR's conventions a drawn scene's stations all stand where the first does.
-  if (scene.observation().horizon_clip) view.zenith = moment.frame ? view.ground.z : project(moment.uvw, scene.site(0).z);
+  if (scene.observation().horizon_clip)
+    view.zenith = moment.frame ? view.ground.z : project(moment.uvw, scene.site(0).z);
   if (!moment.frame) return view;
   ObserverMotion& motion = view.motion.emplace(moment.frame->motion());
   motion.from_sun = project(scene.catalogue(), motion.from_sun);

@@ -67,7 +67,7 @@ void SkySum<Real>::add(std::span<const Moment> moments, std::span<const MomentRo
   drawn_->start(drawn_rows_.data(), first, channels_);
   first = 0;
   for (std::size_t k = 0; k < moments.size(); first += rows[k++].count) {
-    drawn_->add_moving(view_of(scene_, moments[k]), {first, rows[k].count});
+    drawn_->add_moving(view_of(scene_, moments[k]), IndexRun{first, rows[k].count});
     direct_.add_stokes(moments[k], rows[k], drawn_->sums() + first * channels_.count * sky_.elements(), sky_.elements(),
                        sky_.task.beams.method.feeds_after_sum);
   }

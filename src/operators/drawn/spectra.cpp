@@ -130,7 +130,8 @@ Spectra join(std::span<const FittedBand> bands, const std::vector<double>& frequ
   Spectra spectra;
   spectra.tolerance = tolerance;
   const auto append = [&](const IndexRun& channels, std::span<const double> node_hz, std::span<const double> weights) {
-    spectra.bands.push_back({channels, {std::ssize(spectra.node_hz), std::ssize(node_hz)}, std::ssize(spectra.weights)});
+    spectra.bands.push_back(
+        {channels, {std::ssize(spectra.node_hz), std::ssize(node_hz)}, std::ssize(spectra.weights)});
     spectra.node_hz.insert(spectra.node_hz.end(), node_hz.begin(), node_hz.end());
     spectra.weights.insert(spectra.weights.end(), weights.begin(), weights.end());
   };

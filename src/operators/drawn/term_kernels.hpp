@@ -158,7 +158,8 @@ struct SampleGrid {
   };
 
   KOKKOS_FORCEINLINE_FUNCTION bool takes(const DrawnRow& row) const {
-    return (row.kinds[0] == kinds[0] && row.kinds[1] == kinds[1]) || (row.kinds[0] == kinds[1] && row.kinds[1] == kinds[0]);
+    return (row.kinds[0] == kinds[0] && row.kinds[1] == kinds[1]) ||
+           (row.kinds[0] == kinds[1] && row.kinds[1] == kinds[0]);
   }
 
   KOKKOS_FORCEINLINE_FUNCTION Sample at(const DrawnRow& row, Index channel, Index point) const {
@@ -206,7 +207,8 @@ struct AddTerm {
   Index elements;
 
   KOKKOS_INLINE_FUNCTION void operator()(Index item) const {
-    const Index row_index = static_cast<std::uint32_t>(item) / grid.channels, channel = item - row_index * grid.channels;
+    const Index row_index = static_cast<std::uint32_t>(item) / grid.channels,
+                channel = item - row_index * grid.channels;
     const DrawnRow& row = grid.rows[row_index];
     if (!grid.takes(row)) return;
     Complex<double> sum;

@@ -113,7 +113,8 @@ constexpr double row_kernel_factors[2][2] = {{1, 2}, {1.9, 2.9}};
 
 }  // namespace
 
-DrawingTask tracked_drawing_task(const RowSummary& window, const SkyPredictionSettings& settings, FloatWidth precision) {
+DrawingTask tracked_drawing_task(const RowSummary& window, const SkyPredictionSettings& settings,
+                                 FloatWidth precision) {
   const VisibilityHeader& header = *window.header;
   DrawingTask task;
   task.centre = header.phase_centre;
@@ -138,18 +139,22 @@ DrawingTask tracked_drawing_task(const RowSummary& window, const SkyPredictionSe
   const double term_s = row_kernel_s * (precision == FloatWidth::single_precision ? 1 : 2.7);
   for (const int polarised : {0, 1}) {
     for (const int gaussian : {0, 1}) {
-      task.direct_s[polarised][gaussian] = samples * term_s * (row_kernel_factors[polarised][gaussian] + (settings.smearing ? 3 : 0));
+      task.direct_s[polarised][gaussian] =
+          samples * term_s * (row_kernel_factors[polarised][gaussian] + (settings.smearing ? 3 : 0));
     }
   }
   return task;
 }
 
 template <class Real>
-std::unique_ptr<SkyPredictor<Real>> make_drawn_predictor(const RunExec& exec, const DrawnSky& drawn, const SkyPredictionSettings& settings) {
+std::unique_ptr<SkyPredictor<Real>> make_drawn_predictor(const RunExec& exec, const DrawnSky& drawn,
+                                                         const SkyPredictionSettings& settings) {
   return std::make_unique<DrawnPredictor<Real>>(exec, drawn, settings);
 }
 
-template std::unique_ptr<SkyPredictor<float>> make_drawn_predictor(const RunExec&, const DrawnSky&, const SkyPredictionSettings&);
-template std::unique_ptr<SkyPredictor<double>> make_drawn_predictor(const RunExec&, const DrawnSky&, const SkyPredictionSettings&);
+template std::unique_ptr<SkyPredictor<float>> make_drawn_predictor(const RunExec&, const DrawnSky&,
+                                                                   const SkyPredictionSettings&);
+template std::unique_ptr<SkyPredictor<double>> make_drawn_predictor(const RunExec&, const DrawnSky&,
+                                                                    const SkyPredictionSettings&);
 
 }  // namespace fringekit::detail

@@ -9,13 +9,13 @@
 #include "astro/oskar.hpp"
 #include "fringekit/astro/projection.hpp"
 #include "fringekit/astro/time.hpp"
+#include "operators/drawn/scene_task.hpp"
+#include "operators/drawn/sky_sum.hpp"
 #include "operators/predictors/channel_runs.hpp"
 #include "operators/predictors/correlation_mixer.hpp"
 #include "operators/predictors/file_instrument.hpp"
 #include "operators/predictors/sky_predictor.hpp"
 #include "operators/scene/checks.hpp"
-#include "operators/drawn/scene_task.hpp"
-#include "operators/drawn/sky_sum.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -32,48 +32,53 @@ bool is_off_centre(const Simulation& simulation, const VisibilityHeader& header)
   return header.phase_centre && (simulation.observation.drift || header.pointing);
 }
 
-  /// The widths and times that the configuration smears over, in place of the file's own.
-  Observation configured(const SkyPredictionSettings& settings) { return settings.simulation ? settings.simulation->observation : Observation{}; }
+/// The widths and times that the configuration smears over, in place of the file's own.
+Observation configured(const SkyPredictionSettings& settings) {
+  return settings.simulation ? settings.simulation->observation : Observation{};
+}
 
-  std::vector<IndexRun> runs_of(const RowSummary& window, const SkyPredictionSettings& settings, FloatWidth precision) {
-    return even_channel_runs(window, settings.smearing && !configured(settings).smearing_width_hz, precision);
-  }
+std::vector<IndexRun> runs_of(const RowSummary& window, const SkyPredictionSettings& settings, FloatWidth precision) {
+  return even_channel_runs(window, settings.smearing && !configured(settings).smearing_width_hz, precision);
+}
 
-  Simulation simulation_for(const RowSummary& window, const SkyPredictionSettings& settings, const InstrumentErrors& errors) {
-    Simulation simulation = simulation_of(window, settings);
-    if (errors.has_pointing_errors() && !simulation.pointing_errors) {
-      simulation.pointing_errors.emplace().offset_rad.resize(simulation.telescope.antennas.size());
-    }
-    return simulation;
+Simulation simulation_for(const RowSummary& window, const SkyPredictionSettings& settings,
+                          const InstrumentErrors& errors) {
+  Simulation simulation = simulation_of(window, settings);
+  if (errors.has_pointing_errors() && !simulation.pointing_errors) {
+    simulation.pointing_errors.emplace().offset_rad.resize(simulation.telescope.antennas.size());
   }
+  return simulation;
+}
 
-  void take_channels(Observation& observation, const VisibilityHeader& header, const IndexRun& run, const SkyPredictionSettings& settings) {
-    const double* const hz = &header.frequency_hz[run.first];
-    // A caller's own source need not state a width.
-    const double width_hz = run.first < std::ssize(header.channel_width_hz) ? header.channel_width_hz[run.first] : 0;
-    observation.first_frequency_hz = hz[0];
-    // A lone channel's width says how near a gain table must come.
-    observation.channel_width_hz =
-        run.count > 1 ? channel_step_hz(header.frequency_hz, run) : std::min(width_hz > 0 ? width_hz : 1, hz[0]);
-    observation.channels = run.count;
-    observation.smearing = settings.smearing;
-    observation.smearing_width_hz = configured(settings).smearing_width_hz.value_or(std::abs(width_hz));
-  }
+void take_channels(Observation& observation, const VisibilityHeader& header, const IndexRun& run,
+                   const SkyPredictionSettings& settings) {
+  const double* const hz = &header.frequency_hz[run.first];
+  // A caller's own source need not state a width.
+  const double width_hz = run.first < std::ssize(header.channel_width_hz) ? header.channel_width_hz[run.first] : 0;
+  observation.first_frequency_hz = hz[0];
+  // A lone channel's width says how near a gain table must come.
+  observation.channel_width_hz =
+      run.count > 1 ? channel_step_hz(header.frequency_hz, run) : std::min(width_hz > 0 ? width_hz : 1, hz[0]);
+  observation.channels = run.count;
+  observation.smearing = settings.smearing;
+  observation.smearing_width_hz = configured(settings).smearing_width_hz.value_or(std::abs(width_hz));
+}
 
-  /// The scene's u, v and w along the rows' own.
-  Axes scene_axes(const Simulation& simulation, const VisibilityHeader& header, const Moment& moment) {
-    if (!is_off_centre(simulation, header)) return {};
-    const Direction &centre = header.phase_centre.value(), &pointing = simulation.observation.phase_centre;
-    const Axes rows_in_icrs = tangent_axes(centre.ra_rad, centre.dec_rad);
-    if (!simulation.observation.drift) {
-      return project_each(rows_in_icrs, tangent_axes(pointing.ra_rad, pointing.dec_rad));
-    }
-    return moment.frame ? project_each(moment.frame->uvw_axes(centre), moment.uvw)
-                        : project_each(rows_in_icrs, moment.uvw_in_catalogue);
+/// The scene's u, v and w along the rows' own.
+Axes scene_axes(const Simulation& simulation, const VisibilityHeader& header, const Moment& moment) {
+  if (!is_off_centre(simulation, header)) return {};
+  const Direction &centre = header.phase_centre.value(), &pointing = simulation.observation.phase_centre;
+  const Axes rows_in_icrs = tangent_axes(centre.ra_rad, centre.dec_rad);
+  if (!simulation.observation.drift) {
+    return project_each(rows_in_icrs, tangent_axes(pointing.ra_rad, pointing.dec_rad));
   }
+  return moment.frame ? project_each(moment.frame->uvw_axes(centre), moment.uvw)
+                      : project_each(rows_in_icrs, moment.uvw_in_catalogue);
+}
 
 RowGeometryKinds geometry_of(const RowSummary& window, const Simulation& simulation) {
-  return {!window.regular_times.empty(), window.regular_times.size() < window.times.size(), is_off_centre(simulation, *window.header)};
+  return {!window.regular_times.empty(), window.regular_times.size() < window.times.size(),
+          is_off_centre(simulation, *window.header)};
 }
 
 /// The rows of a block that share a time.
@@ -87,7 +92,8 @@ struct Integration {
 template <class Real>
 class InstrumentPredictor final : public SkyPredictor<Real> {
  public:
-  InstrumentPredictor(const RunExec& exec, const Sky& sky, const DrawnSky& drawn, const SkyPredictionSettings& settings, InstrumentErrors errors)
+  InstrumentPredictor(const RunExec& exec, const Sky& sky, const DrawnSky& drawn, const SkyPredictionSettings& settings,
+                      InstrumentErrors errors)
       : exec_(exec), sky_(sky), drawn_(drawn), settings_(settings), errors_(std::move(errors)) {}
 
   // A run that ends in an exception may leave work queued that reads these arrays.
@@ -190,7 +196,8 @@ class InstrumentPredictor final : public SkyPredictor<Real> {
 
   /// As many channels and then times at once as a quarter of the memory holds.
   BlockPlan plan_of(const Scene& scene, const RowSummary& window, Index memory_bytes) const {
-    const Index most_times = std::max<Index>(64, drawn_.best_rows() * std::ssize(window.times) / window.header->rows + 2);
+    const Index most_times =
+        std::max<Index>(64, drawn_.best_rows() * std::ssize(window.times) / window.header->rows + 2);
     BlockPlan plan{choose_method(scene, precision, geometry_of(window, scene.simulation())), 1, 1};
     const SumBytes bytes(scene, plan.method, precision);
     const Index room = memory_bytes / 4, channel_bytes = bytes.per_channel + bytes.per_slice;
@@ -321,8 +328,8 @@ class InstrumentPredictor final : public SkyPredictor<Real> {
         const Integration& integration = integrations[moment.index];
         const OffCentre centre{shifts[moment.index], state.shapes.device()};
         rows_of_moments.push_back({rows_.device(integration.rows.first), integration.rows.count, integration.smearing_s,
-                               is_off_centre() ? std::optional(centre) : std::nullopt,
-                               matrices_.data() + 4 * (run.first + first), 4 * channels(), 4});
+                                   is_off_centre() ? std::optional(centre) : std::nullopt,
+                                   matrices_.data() + 4 * (run.first + first), 4 * channels(), 4});
       }
       state.sum.add(moments, rows_of_moments);
     }
@@ -352,7 +359,8 @@ class InstrumentPredictor final : public SkyPredictor<Real> {
 
 }  // namespace
 
-std::optional<DrawingTask> instrument_drawing_task(const RowSummary& window, const SkyPredictionSettings& settings, const InstrumentErrors& errors, FloatWidth precision) {
+std::optional<DrawingTask> instrument_drawing_task(const RowSummary& window, const SkyPredictionSettings& settings,
+                                                   const InstrumentErrors& errors, FloatWidth precision) {
   const VisibilityHeader& header = *window.header;
   Simulation simulation = simulation_for(window, settings, errors);
   const std::vector<IndexRun> runs = runs_of(window, settings, precision);
@@ -378,13 +386,15 @@ std::optional<DrawingTask> instrument_drawing_task(const RowSummary& window, con
     zenith_lean = std::max(zenith_lean, distance_between(zenith, earth.at(time).zenith));
   }
   const double longest_m = window.longest_baseline_m;
-  DrawingTask task = gathered.finish(longest_m, window.largest_w_m + longest_m * w_lean, window.largest_height_m + longest_m * zenith_lean);
+  DrawingTask task = gathered.finish(longest_m, window.largest_w_m + longest_m * w_lean,
+                                     window.largest_height_m + longest_m * zenith_lean);
   if (header.phase_centre && is_off_centre(simulation, header)) task.origin = task.position_of(*header.phase_centre);
   return task;
 }
 
 template <class Real>
-std::unique_ptr<SkyPredictor<Real>> make_instrument_predictor(const RunExec& exec, const Sky& sky, const DrawnSky& drawn,
+std::unique_ptr<SkyPredictor<Real>> make_instrument_predictor(const RunExec& exec, const Sky& sky,
+                                                              const DrawnSky& drawn,
                                                               const SkyPredictionSettings& settings,
                                                               InstrumentErrors errors) {
   return std::make_unique<InstrumentPredictor<Real>>(exec, sky, drawn, settings, std::move(errors));

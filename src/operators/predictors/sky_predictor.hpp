@@ -3,11 +3,11 @@
 #include <memory>
 
 #include "fringekit/model/image_model.hpp"
+#include "operators/drawn/split.hpp"
 #include "operators/predictors/frames.hpp"
 #include "operators/predictors/instrument_errors.hpp"
 #include "stream/device_block.hpp"
 #include "stream/memory_budget.hpp"
-#include "operators/drawn/split.hpp"
 
 // The ways to predict a block's visibilities from a model of the sky.
 
@@ -17,10 +17,10 @@ namespace fringekit::detail {
 struct PredictorCosts {
   MemoryUse fixed;
   MemoryUse per_row;
-  Index best_rows = 1;         ///< A larger block would be no faster.
-  Index best_cache_bytes = 0;  ///< The device memory that would save it from loading anything twice.
+  Index best_rows = 1;              ///< A larger block would be no faster.
+  Index best_cache_bytes = 0;       ///< The device memory that would save it from loading anything twice.
   bool loads_once_in_block = true;  ///< If so, a window of one block needs no cache.
-  std::string memory_advice{};  ///< For the message that says how much memory is needed.
+  std::string memory_advice{};      ///< For the message that says how much memory is needed.
 };
 
 /// Its constructor allocates nothing on the device.
@@ -50,17 +50,20 @@ std::unique_ptr<SkyPredictor<Real>> make_direct_predictor(const RunExec& exec, c
 
 /// The same for one window of a sky that is partly drawn, by `tracked_drawing_task`. `drawn` outlives it.
 template <class Real>
-std::unique_ptr<SkyPredictor<Real>> make_drawn_predictor(const RunExec& exec, const DrawnSky& drawn, const SkyPredictionSettings& settings);
+std::unique_ptr<SkyPredictor<Real>> make_drawn_predictor(const RunExec& exec, const DrawnSky& drawn,
+                                                         const SkyPredictionSettings& settings);
 
 DrawingTask tracked_drawing_task(const RowSummary& window, const SkyPredictionSettings& settings, FloatWidth precision);
 
 /// Empty if the instrument's sky cannot be drawn.
-std::optional<DrawingTask> instrument_drawing_task(const RowSummary& window, const SkyPredictionSettings& settings, const InstrumentErrors& errors, FloatWidth precision);
+std::optional<DrawingTask> instrument_drawing_task(const RowSummary& window, const SkyPredictionSettings& settings,
+                                                   const InstrumentErrors& errors, FloatWidth precision);
 
-/// The simulator's sum, for beams, gains and drift scans, where the sky changes from one time to the next. It sums `sky`
-/// directly. If `drawn` has layers it adds those, and then serves only the window of their task.
+/// The simulator's sum, for beams, gains and drift scans, where the sky changes from one time to the next. It sums
+/// `sky` directly. If `drawn` has layers it adds those, and then serves only the window of their task.
 template <class Real>
-std::unique_ptr<SkyPredictor<Real>> make_instrument_predictor(const RunExec& exec, const Sky& sky, const DrawnSky& drawn,
+std::unique_ptr<SkyPredictor<Real>> make_instrument_predictor(const RunExec& exec, const Sky& sky,
+                                                              const DrawnSky& drawn,
                                                               const SkyPredictionSettings& settings,
                                                               InstrumentErrors errors);
 

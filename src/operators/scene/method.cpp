@@ -66,7 +66,8 @@ bool looks_alike_to_all(const Simulation& simulation, const Beam& beam) {
 }
 
 bool feeds_commute(const Simulation& simulation) {
-  return simulation.observation.conventions == Conventions::standard && std::ranges::all_of(simulation.beams, is_scalar_beam);
+  return simulation.observation.conventions == Conventions::standard &&
+         std::ranges::all_of(simulation.beams, is_scalar_beam);
 }
 
 Method choose_method(const Scene& scene, FloatWidth precision, const RowGeometryKinds& rows) {
@@ -136,7 +137,8 @@ double seconds_per_source(const Scene& scene, const BlockPlan& plan, FloatWidth 
   double per_source_s = width * rates.element * stations.stepped * computed(array_factor_group) +
                         rates.jones_term * channels * (static_cast<double>(method.beam_antennas) + stations.direct);
   if (method.kind == SumKind::shared_beam) {
-    per_source_s += width * rates.shared_term * (method.elements == 1 ? 0.7 : 1) * (gaussian ? 1.5 : 1) * rows * computed(method.group);
+    per_source_s += width * rates.shared_term * (method.elements == 1 ? 0.7 : 1) * (gaussian ? 1.5 : 1) * rows *
+                    computed(method.group);
   } else {
     const bool smeared = gaussian || smearing_width_hz(observation) > 0 || smearing_time_s(observation) > 0;
     per_source_s +=

@@ -17,10 +17,10 @@ enum class SumKind {
 
 /// How a window's sums over sources lie in memory.
 enum class SumLayout {
-  stokes_of_rows,   ///< (partial sum, channel, Stokes, row), from a shared beam.
-  antenna_pairs,    ///< (channel, baselines and then antennas, element), from the correlator.
+  stokes_of_rows,    ///< (partial sum, channel, Stokes, row), from a shared beam.
+  antenna_pairs,     ///< (channel, baselines and then antennas, element), from the correlator.
   matrices_of_rows,  ///< (channel, row, element).
-  drawn_stokes  ///< (row, channel, Stokes) in double, from the drawn sum.
+  drawn_stokes       ///< (row, channel, Stokes) in double, from the drawn sum.
 };
 
 /// What is known of the rows that a scene is summed for.
@@ -52,8 +52,8 @@ struct Method {
   std::int64_t widest_term() const { return sums_each_row ? 4 : elements; }
 };
 
-/// Whether all antennas that have this beam answer a source alike, but for a rotation of their feeds that does not depend
-/// on the source.
+/// Whether all antennas that have this beam answer a source alike, but for a rotation of their feeds that does not
+/// depend on the source.
 bool looks_alike_to_all(const Simulation& simulation, const Beam& beam);
 
 /// Whether every beam is a scalar that the feeds' rotation passes through.

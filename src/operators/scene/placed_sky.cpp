@@ -14,7 +14,8 @@ std::vector<CatalogueSource> catalogue_of(const Scene& scene) {
   std::int32_t table_rows = 0;
   for (Index index = 0; index < scene.sources(); ++index) {
     const Source& source = scene.source(index);
-    catalogue[index] = catalogue_entry(source, scene.position(index), scene.catalogue(), centre, observation.first_frequency_hz);
+    catalogue[index] =
+        catalogue_entry(source, scene.position(index), scene.catalogue(), centre, observation.first_frequency_hz);
     if (!has_plain_spectrum(source)) catalogue[index].table_row = table_rows++;
   }
   return catalogue;

@@ -20,11 +20,11 @@ struct CatalogueSource {
   SpectralModel model;
 
   /// I, Q, U and V of a plain spectrum.
-  KOKKOS_INLINE_FUNCTION Kokkos::Array<double, 4> plain_stokes_jy(const double* terms, Index term_count, double frequency_hz) const {
+  KOKKOS_INLINE_FUNCTION Kokkos::Array<double, 4> plain_stokes_jy(const double* terms, Index term_count,
+                                                                  double frequency_hz) const {
     const double* const flux = stokes_jy;
     const bool ordinary = model == SpectralModel::polynomial;
-    const double value =
-        spectral_flux(model, ordinary ? flux[0] : 1, frequency_hz / reference_hz, terms, term_count);
+    const double value = spectral_flux(model, ordinary ? flux[0] : 1, frequency_hz / reference_hz, terms, term_count);
     const double ratio = !ordinary ? value : flux[0] != 0 ? value / flux[0] : 1;
     const auto scaled = [&](int k) { return flux[k] != 0 ? flux[k] * ratio : 0; };
     return {{ordinary ? value : scaled(0), scaled(1), scaled(2), scaled(3)}};
@@ -37,7 +37,8 @@ CatalogueSource catalogue_entry(const Source& source, const Vector3& position, c
                                 const std::optional<Direction>& centre, double any_hz);
 
 /// All vectors are along u, v and w, and so is the result's offset. `north` need not be at right angles to `seen`.
-KOKKOS_FORCEINLINE_FUNCTION PlacedSource place_source(const Triple& position, const Triple& seen, const Triple& north, bool drift) {
+KOKKOS_FORCEINLINE_FUNCTION PlacedSource place_source(const Triple& position, const Triple& seen, const Triple& north,
+                                                      bool drift) {
   const Triple lmn = drift ? seen : position;
   Triple east = cross_product(north, seen);
   const double stretch = math::rsqrt(inner(east, east));
@@ -49,8 +50,8 @@ KOKKOS_FORCEINLINE_FUNCTION PlacedSource place_source(const Triple& position, co
 KOKKOS_FORCEINLINE_FUNCTION Triple ellipse_on_uv(const Triple& abc, const PlacedSource& placed, bool drift) {
   if (!drift) return abc;
   const Triple &north = placed.north, east = cross_product(north, placed.seen);
-  const double mixed = abc[0] * east[0] * east[1] + abc[1] * (east[0] * north[1] + east[1] * north[0]) +
-                       abc[2] * north[0] * north[1];
+  const double mixed =
+      abc[0] * east[0] * east[1] + abc[1] * (east[0] * north[1] + east[1] * north[0]) + abc[2] * north[0] * north[1];
   return {{envelope_exponent(abc, east[0], north[0]), mixed, envelope_exponent(abc, east[1], north[1])}};
 }
 

@@ -131,7 +131,8 @@ void SceneSum<Real>::add_window(const Moment& moment, const MomentRows<Real>& ro
 }
 
 template <class Real>
-void SceneSum<Real>::add_stokes(const Moment& moment, const MomentRows<Real>& rows, const Complex<double>* sums, Index elements, bool feeds_after_sum) const {
+void SceneSum<Real>::add_stokes(const Moment& moment, const MomentRows<Real>& rows, const Complex<double>* sums,
+                                Index elements, bool feeds_after_sum) const {
   AddSums<Real> add = adder(moment, rows, SumLayout::drawn_stokes, elements, channels_);
   add.partial_sums = 0;
   add.feeds_after_sum = feeds_after_sum;
@@ -140,14 +141,27 @@ void SceneSum<Real>::add_stokes(const Moment& moment, const MomentRows<Real>& ro
 }
 
 template <class Real>
-AddSums<Real> SceneSum<Real>::adder(const Moment& moment, const MomentRows<Real>& rows, SumLayout layout, Index elements, const IndexRun& window) const {
+AddSums<Real> SceneSum<Real>::adder(const Moment& moment, const MomentRows<Real>& rows, SumLayout layout,
+                                    Index elements, const IndexRun& window) const {
   const Observation& observation = scene_.observation();
   const Index antennas = scene_.antennas(), offset = window.first - channels_.first;
-  return {layout, elements, plan_.method.partial_sums, plan_.method.feeds_after_sum,
-                    observation.polarisation == Polarisation::circular, observation.filter, rows.rows, rows.count,
-                    antennas, beams_.antennas(moment), channel_grid(observation), window, sums_.data(),
-                    gains_.device_or_null((slot_of(moment) * channels_.count + offset) * antennas * 2),
-                    rows.vis + offset * rows.correlations, rows.row_stride, rows.correlations};
+  return {layout,
+          elements,
+          plan_.method.partial_sums,
+          plan_.method.feeds_after_sum,
+          observation.polarisation == Polarisation::circular,
+          observation.filter,
+          rows.rows,
+          rows.count,
+          antennas,
+          beams_.antennas(moment),
+          channel_grid(observation),
+          window,
+          sums_.data(),
+          gains_.device_or_null((slot_of(moment) * channels_.count + offset) * antennas * 2),
+          rows.vis + offset * rows.correlations,
+          rows.row_stride,
+          rows.correlations};
 }
 
 template <class Real>

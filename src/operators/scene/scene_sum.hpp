@@ -7,8 +7,8 @@
 #include <tuple>
 
 #include "fringekit/correlate/correlator.hpp"
-#include "operators/scene/antenna_beams.hpp"
 #include "operators/scene/add_sums.hpp"
+#include "operators/scene/antenna_beams.hpp"
 
 namespace fringekit::detail {
 
@@ -57,7 +57,8 @@ class SceneSum {
 
   /// Queues the adding of sums that were made elsewhere, through the feeds and the gains. They are laid out as
   /// `SumLayout::drawn_stokes`, for all the loaded channels.
-  void add_stokes(const Moment& moment, const MomentRows<Real>& rows, const Complex<double>* sums, Index elements, bool feeds_after_sum) const;
+  void add_stokes(const Moment& moment, const MomentRows<Real>& rows, const Complex<double>* sums, Index elements,
+                  bool feeds_after_sum) const;
 
  private:
   using MomentKey = std::tuple<Index, double, double>;
@@ -65,7 +66,8 @@ class SceneSum {
   Index slot_of(const Moment& moment) const { return moment.index - first_moment_; }
   void load_antennas(const Moment& moment);
   void add_window(const Moment& moment, const MomentRows<Real>& rows, SumLayout layout, const IndexRun& window);
-  AddSums<Real> adder(const Moment& moment, const MomentRows<Real>& rows, SumLayout layout, Index elements, const IndexRun& window) const;
+  AddSums<Real> adder(const Moment& moment, const MomentRows<Real>& rows, SumLayout layout, Index elements,
+                      const IndexRun& window) const;
   void sum_channels(const Moment& moment, const MomentRows<Real>& rows, const SkyChunk<Real>& chunk,
                     const BeamEvaluator<Real>& evaluator, const IndexRun& window, bool adds);
   void correlate(const Moment& moment, double smearing_s, const SkyChunk<Real>& chunk, Index channel,

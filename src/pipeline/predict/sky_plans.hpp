@@ -11,8 +11,13 @@ namespace fringekit::detail {
 class SkyPlans {
  public:
   /// This needs no device, and so goes on while that starts.
-  SkyPlans(const Sky& sky, const std::vector<RowSummary>& windows, const SkyPredictionSettings& settings, const RunOptions& options)
-      : sky_(sky), windows_(windows), settings_(settings), errors_(settings, windows), none_(split_sky(sky, {}, options)) {
+  SkyPlans(const Sky& sky, const std::vector<RowSummary>& windows, const SkyPredictionSettings& settings,
+           const RunOptions& options)
+      : sky_(sky),
+        windows_(windows),
+        settings_(settings),
+        errors_(settings, windows),
+        none_(split_sky(sky, {}, options)) {
     for (const RowSummary& window : windows) {
       const bool simulated = needs_simulator(sky, window, settings);
       const VisibilityHeader& header = *window.header;

@@ -35,7 +35,8 @@ typename SceneSum<Real>::Gains gains_of(const Simulation& simulation, const Bloc
 }  // namespace
 
 template <class Real>
-BlockSimulator<Real>::BlockSimulator(const RunExec& exec, const Scene& scene, const DrawnSky& drawn, const BlockPlan& plan)
+BlockSimulator<Real>::BlockSimulator(const RunExec& exec, const Scene& scene, const DrawnSky& drawn,
+                                     const BlockPlan& plan)
     : exec_(exec),
       scene_(scene),
       rows_per_time_(rows_per_time(scene.simulation())),
@@ -76,7 +77,8 @@ void BlockSimulator<Real>::fill(const BlockRange& range, DeviceBlock<Real>& bloc
         "fringekit::simulate::list_baselines", Range<RunExec>(exec_, 0, rows_per_time_),
         ListBaselines{lower_antenna_.device(), higher_antenna_.device(), sum_.antenna_uvw_m(moment),
                       smearing_s * earth_rate_of(observation), observation.higher_antenna_first, baselines});
-    rows_of_moments.push_back({baselines, rows_per_time_, smearing_s, std::nullopt, block.vis.data() + first_row * row_values, row_values, block.place.correlations});
+    rows_of_moments.push_back({baselines, rows_per_time_, smearing_s, std::nullopt,
+                               block.vis.data() + first_row * row_values, row_values, block.place.correlations});
   }
   sum_.add(moments_, rows_of_moments);
   // The host does this while the device works.

@@ -21,8 +21,8 @@ template <class Real>
 class OutputWriter {
  public:
   /// It sets the summary's `times`, `blocks_kept` and `blocks_partly_kept`.
-  OutputWriter(const RunExec& exec, const Scene& scene, const DrawnSky& drawn, const BlockPlan& plan, VisibilityHeader header,
-               const RunOptions& options, SimulationSummary& summary)
+  OutputWriter(const RunExec& exec, const Scene& scene, const DrawnSky& drawn, const BlockPlan& plan,
+               VisibilityHeader header, const RunOptions& options, SimulationSummary& summary)
       : scene_(scene),
         plan_(plan),
         header_(std::move(header)),

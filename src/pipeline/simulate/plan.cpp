@@ -27,13 +27,15 @@ constexpr Index largest_block_terms = Index{1} << (on_host ? 32 : 42);
 
 /// The peak of a run in blocks of this size. All of it counts as the host's, since the run is planned before the
 /// device has started, and since a larger block would be no faster.
-MemoryUse run_bytes(const Scene& scene, const DrawnSky& drawn, const BlockPlan& plan, SumBytes sum, FloatWidth precision, bool has_flags) {
+MemoryUse run_bytes(const Scene& scene, const DrawnSky& drawn, const BlockPlan& plan, SumBytes sum,
+                    FloatWidth precision, bool has_flags) {
   const Index rows = rows_per_time(scene.simulation());
   const StreamShape shape = stream_shape(scene, plan);
   const bool single = precision == FloatWidth::single_precision;
   sum.fixed += (single ? BlockStream<float>::bytes(shape) : BlockStream<double>::bytes(shape)).total() +
                rows * Index{2 * sizeof(std::int32_t)} + drawn.memory().total() + (has_flags ? 2 * shape.values : 0);
-  sum.per_time += rows * (Index{sizeof(VisibilityRow) + sizeof(Baseline)} + SkySum<float>::drawn_row_bytes(drawn, plan.channels));
+  sum.per_time +=
+      rows * (Index{sizeof(VisibilityRow) + sizeof(Baseline)} + SkySum<float>::drawn_row_bytes(drawn, plan.channels));
   if (scene.simulation().noise) {
     sum.per_time += rows * Index{sizeof(RandomState)};
     sum.per_channel += 2 * scene.antennas() * Index{sizeof(double)};
@@ -71,7 +73,8 @@ StreamShape stream_shape(const Scene& scene, const BlockPlan& plan) {
   return {BlockInput::nothing, rows, values, values};
 }
 
-SimulationPlan plan_blocks(const Scene& scene, const DrawnSky& drawn, const SkySurvey& survey, std::int64_t parts, const RunOptions& options) {
+SimulationPlan plan_blocks(const Scene& scene, const DrawnSky& drawn, const SkySurvey& survey, std::int64_t parts,
+                           const RunOptions& options) {
   const Method method = choose_method(scene, options.precision);
   const SumBytes sum(scene, method, options.precision);
   const auto use_of = [&](Index times, Index channels) {
@@ -95,7 +98,8 @@ SimulationPlan plan_blocks(const Scene& scene, const DrawnSky& drawn, const SkyS
     // The device has one copy of a block, and the host two.
     const Index time_bytes = 3 * (plan.channels * slice_bytes + rows * Index{sizeof(VisibilityRow)}) + sum.per_time +
                              plan.channels * sum.per_slice;
-    const Index for_direct_sum = std::min(preferred_block_terms / terms / plan.channels, 3 * preferred_block_bytes / time_bytes);
+    const Index for_direct_sum =
+        std::min(preferred_block_terms / terms / plan.channels, 3 * preferred_block_bytes / time_bytes);
     const Index preferred = std::min(observation.times, std::max(for_direct_sum, drawn.best_rows() / rows));
     plan.times = evened(ceil_div(times, team_size),
                         budget.largest(1, preferred, [&](Index count) { return use_of(count, plan.channels); }));
@@ -108,7 +112,8 @@ double estimate_seconds(const Scene& scene, const BlockPlan& plan, FloatWidth pr
   const auto rows = static_cast<double>(rows_per_time(scene.simulation()));
   const auto channels = static_cast<double>(observation.channels);
   const double width = precision == FloatWidth::single_precision ? 1 : 2;
-  const double computing_s = (risen * seconds_per_source(scene, plan, precision, false) + drawn_s) / (on_host ? host_threads() : 1);
+  const double computing_s =
+      (risen * seconds_per_source(scene, plan, precision, false) + drawn_s) / (on_host ? host_threads() : 1);
   const double written_bytes = static_cast<double>(observation.times) * rows * channels *
                                static_cast<double>(correlation_count(observation)) * 8 * width;
   return starting_s + std::max(computing_s, written_bytes / written_bytes_per_s);

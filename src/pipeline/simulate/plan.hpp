@@ -12,7 +12,8 @@ struct SimulationPlan {
 };
 
 /// Throws InputError, with the amount needed, if one time and one channel do not fit in memory.
-SimulationPlan plan_blocks(const Scene& scene, const DrawnSky& drawn, const SkySurvey& survey, std::int64_t parts, const RunOptions& options);
+SimulationPlan plan_blocks(const Scene& scene, const DrawnSky& drawn, const SkySurvey& survey, std::int64_t parts,
+                           const RunOptions& options);
 
 StreamShape stream_shape(const Scene& scene, const BlockPlan& plan);
 

@@ -1,12 +1,12 @@
 #include "fringekit/pipeline/simulate.hpp"
 
 #include "fringekit/core/detail/checks.hpp"
+#include "operators/drawn/scene_task.hpp"
 #include "operators/scene/checks.hpp"
 #include "pipeline/execution.hpp"
 #include "pipeline/simulate/header.hpp"
 #include "pipeline/simulate/output_writer.hpp"
 #include "pipeline/simulate/survey.hpp"
-#include "operators/drawn/scene_task.hpp"
 
 namespace fringekit {
 namespace detail {
@@ -46,7 +46,8 @@ struct CheckedRun {
     summary.output_bytes = summary.rows * summary.channels * correlation_count(observation) * sample_bytes;
     summary.memory_bytes = planned.memory_bytes;
     summary.estimated_s =
-        estimate_seconds(scene, plan, options.precision, survey.risen_over_times / options.ranks.count(), drawn.seconds() / options.ranks.count());
+        estimate_seconds(scene, plan, options.precision, survey.risen_over_times / options.ranks.count(),
+                         drawn.seconds() / options.ranks.count());
     summary.sky = drawn.shares();
   }
 
@@ -82,7 +83,8 @@ SimulationSummary simulate_into(const Simulation& simulation, Index parts, const
     const CheckedRun run(simulation, parts, options, check_outputs);
     summary = run.summary;
     with_precision(options, [&](auto real) {
-      OutputWriter<decltype(real)> writer(execution_space(options), run.scene, run.drawn, run.plan, run.header, options, summary);
+      OutputWriter<decltype(real)> writer(execution_space(options), run.scene, run.drawn, run.plan, run.header, options,
+                                          summary);
       writer.fill_cache(cache_bytes(run, options));
       summary.times.preparing_s = watch.seconds();
       writer.write(parts, make_sink);

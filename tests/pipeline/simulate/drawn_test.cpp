@@ -181,13 +181,13 @@ TEST(DrawnSky, TakesAFewKindsOfBeam) {
   Simulation simulation = field(15, true);
   simulation.observation.channels = 2;
   simulation.beams = {GaussianBeam{1.5 * degree, 1e9}, AiryBeam{13.5, 1}, GaussianBeam{3 * degree, 1e9}};
-  for (int index = 0; Antenna& antenna : simulation.telescope.antennas) antenna.type = index++ % 3;
+  for (int index = 0; Antenna & antenna : simulation.telescope.antennas) antenna.type = index++ % 3;
   expect_drawn(simulation);
 
   FieldBeam other = smooth_field();
   for (std::size_t k = 0; k < other.values.size(); ++k) other.values[k] *= k % 3 == 0 ? Sample(0.6, 0.7) : Sample(1);
   simulation.beams = {smooth_field(), other};
-  for (int index = 0; Antenna& antenna : simulation.telescope.antennas) antenna.type = index++ % 2;
+  for (int index = 0; Antenna & antenna : simulation.telescope.antennas) antenna.type = index++ % 2;
   expect_drawn(simulation);
 }
 
@@ -274,11 +274,12 @@ TEST(DrawnSky, KeepsTheToleranceThatItIsGiven) {
   for (const double tolerance : {1e-2, 1e-3, 1e-6}) {
     options.sky_tolerance = tolerance;
     EXPECT_LE(relative_max_error(record(simulation, options).vis, direct_sum(simulation)), tolerance);
-    EXPECT_EQ(check_simulation(simulation, options).sky.pixels < usual_pixels, tolerance > 1e-5);
+    EXPECT_EQ(check_simulation(simulation, options).sky.pixels<usual_pixels, tolerance> 1e-5);
   }
   for (const double tolerance : {0.0, 1e-7, 0.5, std::numeric_limits<double>::quiet_NaN()}) {
     options.sky_tolerance = tolerance;
-    EXPECT_THAT([&] { check_simulation(simulation, options); }, ThrowsMessage<InputError>(HasSubstr("the tolerance is")));
+    EXPECT_THAT([&] { check_simulation(simulation, options); },
+                ThrowsMessage<InputError>(HasSubstr("the tolerance is")));
   }
 }
 

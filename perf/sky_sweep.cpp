@@ -102,9 +102,9 @@ void sweep(benchmark::State& state, const FieldSize& size, bool drift, std::int6
     shares = summary.sky;
     return summary.times.total_s;
   };
-  const auto best_of_two = [&](SkyMethod method) {
+  const auto best_of_three = [&](SkyMethod method) {
     const double first_s = seconds_with(method);
-    return first_s > 1 ? first_s : std::min(first_s, seconds_with(method));
+    return first_s > 1 ? first_s : std::min({first_s, seconds_with(method), seconds_with(method)});
   };
 
   // The direct sum's time grows in proportion to the sources, so it is taken on a part of a sky that would take long.
@@ -112,14 +112,14 @@ void sweep(benchmark::State& state, const FieldSize& size, bool drift, std::int6
   double direct_s = 0;
   for (;; summed = std::min(sources, 10 * summed)) {
     simulation.sky = sky_of(summed, drift);
-    direct_s = best_of_two(SkyMethod::direct);
+    direct_s = best_of_three(SkyMethod::direct);
     if (summed == sources || direct_s > 0.5) break;
   }
   direct_s *= static_cast<double>(sources) / static_cast<double>(summed);
   simulation.sky = sky_of(sources, drift);
-  const double drawn_s = best_of_two(SkyMethod::drawn);
+  const double drawn_s = best_of_three(SkyMethod::drawn);
   double chosen_s = 0;
-  for ([[maybe_unused]] auto iteration : state) state.SetIterationTime(chosen_s = best_of_two(SkyMethod::automatic));
+  for ([[maybe_unused]] auto iteration : state) state.SetIterationTime(chosen_s = best_of_three(SkyMethod::automatic));
 
   state.counters["direct_ms"] = 1e3 * direct_s;
   state.counters["drawn_ms"] = 1e3 * drawn_s;

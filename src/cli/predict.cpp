@@ -214,10 +214,10 @@ void run(const PredictCommand& command) {
     return say(fmt::format("{} has this prediction already; there were no rows left to do", target));
   const std::string verb = std::array{"wrote", "added to", "subtracted from"}[static_cast<int>(update.mode)];
   say(fmt::format(
-      "{} {}: {}{} from {}", command.from ? fmt::format("{} {} and wrote", verb, *command.from) : verb, target,
+      "{} {}: {}{} from {}{}", command.from ? fmt::format("{} {} and wrote", verb, *command.from) : verb, target,
       rows_before > 0 ? "the last " : "", counted(summary.rows, "row"),
-      model_files.empty() ? counted(inputs.sky.size(), "source") : counted(std::ssize(model.planes), "image")));
-  if (summary.sky.direct + summary.sky.drawn > 0) say(describe_method(summary.sky));
+      model_files.empty() ? counted(inputs.sky.size(), "source") : counted(std::ssize(model.planes), "image"),
+      summary.sky.direct + summary.sky.drawn > 0 ? fmt::format("; {}", describe_method(summary.sky)) : ""));
   say_times(summary.times, watch);
 }
 

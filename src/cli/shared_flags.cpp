@@ -52,10 +52,10 @@ std::string typed_options(const SumFlags& flags) {
 }
 
 std::string describe_method(const SkyShares& shares) {
-  if (shares.drawn == 0) return "every source summed directly";
-  return fmt::format("{} drawn to {:g} on {} of {} x {} pixels, and {} summed directly",
-                     counted(shares.drawn, "source"), shares.tolerance, counted(shares.images, "image"), shares.pixels,
-                     shares.pixels, shares.direct);
+  if (shares.drawn == 0) return "all summed directly";
+  return fmt::format("{0} drawn to {1:g} on {2} of {3} x {3} pixels{4}, and {5} summed directly", shares.drawn,
+                     shares.tolerance, counted(shares.images, "image"), shares.pixels,
+                     shares.at_each_time ? " at each time" : "", shares.direct);
 }
 
 ReadOptions parse_read_flags(const ReadFlags& flags) {

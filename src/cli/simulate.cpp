@@ -166,9 +166,9 @@ void report(const Job& job, const SimulationSummary& summary, const Stopwatch& w
     kept +=
         fmt::format("{} part of {}", kept.empty() ? ", keeping" : " and", counted(summary.blocks_partly_kept, "block"));
   }
-  say(fmt::format("wrote {}: {} of {} from {}{}", job.describe_outputs(), counted(summary.rows, "row"),
-                  counted(summary.channels, "channel"), counted(summary.sources_above_horizon, "source"), kept));
-  say(describe_method(summary.sky));
+  say(fmt::format("wrote {}: {} of {} from {}{}; {}", job.describe_outputs(), counted(summary.rows, "row"),
+                  counted(summary.channels, "channel"), counted(summary.sources_above_horizon, "source"), kept,
+                  describe_method(summary.sky)));
   say_times(summary.times, watch);
 }
 

@@ -39,8 +39,7 @@ void merge(const ClassCensus& part, ClassCensus& whole) {
     std::ranges::transform(part.counts[ring], whole.counts[ring], whole.counts[ring].begin(), std::plus());
     whole.farthest_chord[ring] = std::max(whole.farthest_chord[ring], part.farthest_chord[ring]);
   }
-  whole.lowest_index = std::min(whole.lowest_index, part.lowest_index);
-  whole.highest_index = std::max(whole.highest_index, part.highest_index);
+  for (const auto& [whole_part, range] : part.by_index) whole.by_index[whole_part].add(range);
   whole.spectral_terms = std::max(whole.spectral_terms, part.spectral_terms);
   whole.others.insert(whole.others.end(), part.others.begin(), part.others.end());
 }
@@ -75,7 +74,7 @@ int GaussianSizes::size_of(const Ellipse& shape) const {
   return static_cast<int>(std::ranges::lower_bound(widest_rad_, width_rad) - widest_rad_.begin());
 }
 
-SkyCensus::SkyCensus(const Sky& sky, const DrawingTask& task, const GaussianSizes& sizes)
+SkyCensus::SkyCensus(const Sky& sky, const DrawingTask& task, const GaussianSizes& sizes, Index odd_indices)
     : sample(std::min(sky.size(), sampled_sources)), classes(SourceClass::count), ring_of(sky.size()) {
   Source one;
   for (Index k = 0; k < std::ssize(sample); ++k) {
@@ -103,8 +102,7 @@ SkyCensus::SkyCensus(const Sky& sky, const DrawingTask& task, const GaussianSize
       part.farthest_chord[ring] = std::max(part.farthest_chord[ring], chord);
       part.spectral_terms = std::max(part.spectral_terms, std::ssize(source.spectral_terms));
       if (const std::optional<double> spectral_index = power_law_index(source)) {
-        part.lowest_index = std::min(part.lowest_index, *spectral_index);
-        part.highest_index = std::max(part.highest_index, *spectral_index);
+        part.by_index[std::floor(*spectral_index)].add({1, *spectral_index, *spectral_index});
       } else if (others_seen[number]++ % stride == 0) {
         part.others.push_back(static_cast<std::int32_t>(index));
       }
@@ -118,6 +116,15 @@ SkyCensus::SkyCensus(const Sky& sky, const DrawingTask& task, const GaussianSize
   for (ClassCensus& census : classes) {
     std::ranges::sort(census.others);
     census.others = thinned(census.others, 64);
+    std::map<double, IndexRange>& ranges = census.by_index;
+    for (const bool low : {true, false}) {
+      for (Index left_out = 0; ranges.size() > 1;) {
+        const auto end = low ? ranges.begin() : std::prev(ranges.end());
+        left_out += end->second.sources;
+        if (left_out > odd_indices) break;
+        ranges.erase(end);
+      }
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <map>
 
 #include "operators/drawn/task.hpp"
 
@@ -43,6 +44,18 @@ class GaussianSizes {
   std::array<double, count> widest_rad_{};
 };
 
+struct IndexRange {
+  Index sources = 0;
+  double lowest = std::numeric_limits<double>::infinity();
+  double highest = -std::numeric_limits<double>::infinity();
+
+  void add(const IndexRange& other) {
+    sources += other.sources;
+    lowest = std::min(lowest, other.lowest);
+    highest = std::max(highest, other.highest);
+  }
+};
+
 /// What one pass over the sky finds of one class.
 struct ClassCensus {
   /// Rings about the sky's middle, four to a doubling of the radius.
@@ -51,14 +64,14 @@ struct ClassCensus {
   Index sources = 0;
   std::array<std::array<std::int32_t, GaussianSizes::count + 1>, rings> counts{};  ///< (ring, size).
   std::array<double, rings> farthest_chord{};
-  double lowest_index = std::numeric_limits<double>::infinity();  ///< Of the power laws.
-  double highest_index = -std::numeric_limits<double>::infinity();
+  std::map<double, IndexRange> by_index;  ///< The power laws, by the whole part of their index.
   Index spectral_terms = 0;
   std::vector<std::int32_t> others;  ///< Some of those that are not power laws.
 };
 
 struct SkyCensus {
-  SkyCensus(const Sky& sky, const DrawingTask& task, const GaussianSizes& sizes);
+  /// Up to `odd_indices` power laws are left out at each end of a class's range of indices.
+  SkyCensus(const Sky& sky, const DrawingTask& task, const GaussianSizes& sizes, Index odd_indices);
 
   std::vector<Vector3> sample;  ///< Some sources' positions in the catalogue.
   Vector3 middle{0, 0, 1};      ///< Of most of the sources.

@@ -35,7 +35,7 @@ struct Rates {
 constexpr Rates rates = on_host ? Rates{0.03, 2.5e-7, 8e-8, 3e-8, 8e-8, 2e-9, 6e-8, 3e-8, 5e-5}
                                 : Rates{0.04, 3e-8, 4e-10, 5e-11, 3.5e-10, 4e-12, 1.5e-10, 5e-11, 8e-5};
 
-/// The wavelengths in a metre at the highest frequency, and what smearing adds to a sample as a part of its length.
+/// The wavelengths in a metre at the highest frequency, and in the widest channel that is smeared over.
 struct TopOfBand {
   explicit TopOfBand(const DrawingTask& task) {
     for (std::size_t k = 0; k < task.frequency_hz.size(); ++k) {
@@ -194,6 +194,11 @@ void count_seconds(const DrawingTask& task, DrawnLayer& layer) {
   layer.seconds = rates.start + real(layer.sources) * rates.load + drawings * drawing_s + calls * degridding_s;
 }
 
+void count_costs(const DrawingTask& task, DrawnLayer& layer) {
+  layer.single ? count_memory<float>(task, layer) : count_memory<double>(task, layer);
+  layer.single ? count_seconds<float>(task, layer) : count_seconds<double>(task, layer);
+}
+
 }  // namespace
 
 DrawingAccuracy::DrawingAccuracy(double tolerance, FloatWidth precision)
@@ -223,8 +228,7 @@ std::optional<DrawnLayer> lay_out(const DrawingTask& task, const DrawingAccuracy
   if (layer.images > most_images) return std::nullopt;
   size_buffers(task, accuracy, layer);
   try {
-    layer.single ? count_memory<float>(task, layer) : count_memory<double>(task, layer);
-    layer.single ? count_seconds<float>(task, layer) : count_seconds<double>(task, layer);
+    count_costs(task, layer);
   } catch (const InputError&) {
     // The degridder has limits of its own, on samples, planes and phases.
     return std::nullopt;
@@ -232,22 +236,26 @@ std::optional<DrawnLayer> lay_out(const DrawingTask& task, const DrawingAccuracy
   return layer;
 }
 
-bool shrink(const DrawingTask& task, DrawnLayer& layer) {
-  // Halving the larger of the two slows the run least.
-  constexpr Index sample_bytes = 70;
-  const Index rows = layer.gridding.samples / samples_in_row(layer);
-  const bool has_larger_images =
-      layer.images_held * layer.size * layer.size * 4 > layer.gridding.samples * sample_bytes;
-  if (layer.images_held > 1 && (has_larger_images || rows == 1)) {
-    layer.images_held /= 2;
-  } else if (rows > 1) {
-    layer.gridding.samples = rows / 2 * samples_in_row(layer);
-  } else {
-    return false;
+void shrink(const DrawingTask& task, Index bytes, DrawnLayer& layer) {
+  const auto bytes_of = [&](const DrawnLayer& each) {
+    const Index sample_bytes = (each.single ? 128 : 256) + 16 * each.elements;
+    return each.memory.total() + each.best_rows * (256 + std::ssize(task.frequency_hz) * sample_bytes);
+  };
+  const Index row_samples = samples_in_row(layer);
+  const double most_s = 2 * layer.seconds;
+  while (bytes_of(layer) > bytes) {
+    std::array<DrawnLayer, 3> steps{layer, layer, layer};
+    steps[0].images_held = ceil_div(layer.images_held, 2);
+    steps[1].gridding.samples = ceil_div(layer.gridding.samples / row_samples, 2) * row_samples;
+    steps[2].best_rows = ceil_div(layer.best_rows, 2);
+    steps[2].gridding.samples = std::min(layer.gridding.samples, steps[2].best_rows * row_samples);
+    const Index before = bytes_of(layer);
+    for (DrawnLayer& step : steps) {
+      count_costs(task, step);
+      if (step.seconds <= most_s && bytes_of(step) < std::min(bytes_of(layer), before - before / 50)) layer = step;
+    }
+    if (bytes_of(layer) == before) return;
   }
-  layer.single ? count_memory<float>(task, layer) : count_memory<double>(task, layer);
-  layer.single ? count_seconds<float>(task, layer) : count_seconds<double>(task, layer);
-  return true;
 }
 
 }  // namespace fringekit::detail

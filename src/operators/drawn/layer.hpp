@@ -73,7 +73,7 @@ struct DrawnLayer : LayerChoice {
   GridderOptions gridding;
   Index images = 0;
   Index images_held = 0;
-  Index best_rows = 0;  ///< To be given at once.
+  Index best_rows = 0;  ///< To be given at once. Each call pays for all the transforms.
 
   MemoryUse memory;
   double seconds = 0;  ///< Roughly, for the whole observation; of one core on a CPU.
@@ -106,7 +106,8 @@ double longest_wavelengths(const DrawingTask& task);
 /// Empty if the choice cannot keep the tolerance.
 std::optional<DrawnLayer> lay_out(const DrawingTask& task, const DrawingAccuracy& accuracy, const LayerChoice& choice);
 
-/// Makes a layer hold fewer images or samples at once, which changes no bit of its result. Returns false if it cannot.
-bool shrink(const DrawingTask& task, DrawnLayer& layer);
+/// Makes a layer hold fewer images, samples or rows at once until it and its blocks take about `bytes`, which changes
+/// no bit of its result. It stops short of that where the layer would take over twice as long.
+void shrink(const DrawingTask& task, Index bytes, DrawnLayer& layer);
 
 }  // namespace fringekit::detail

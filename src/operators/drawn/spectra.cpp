@@ -164,24 +164,32 @@ SpectralFit::SpectralFit(const std::vector<double>& at_hz, int nodes, double spe
 
 bool SpectralFit::follows(std::span<const StokesFlux> values, double tolerance, double floor) const {
   const Index places = std::ssize(values) - nodes_;
-  double largest = floor, worst = 0;
+  double largest = floor, worst = 0, largest_terms = 0;
   for (Index place = 0; place < places; ++place) {
     StokesFlux rest = values[nodes_ + place];
     for (const double flux : rest) largest = std::max(largest, std::abs(flux));
+    StokesFlux terms{};
     for (int node = 0; node < nodes_; ++node) {
-      for (int k = 0; k < 4; ++k) rest[k] -= weights_[node * places + place] * values[node][k];
+      for (int k = 0; k < 4; ++k) {
+        const double term = weights_[node * places + place] * values[node][k];
+        rest[k] -= term;
+        terms[k] += std::abs(term);
+      }
     }
+    largest_terms = std::max(largest_terms, std::ranges::max(terms));
     for (const double error : rest) {
       if (!std::isfinite(error)) return false;
       worst = std::max(worst, std::abs(error));
     }
   }
-  return worst <= tolerance * largest;
+  constexpr double most_magnification = 4;
+  return worst <= tolerance * largest && largest_terms <= most_magnification * largest;
 }
 
 bool Spectra::can_hold(const Source& source) const {
-  return power_law_index(source) ||
-         std::ranges::all_of(checks, [&](const SpectralFit& fit) { return follows(fit, source, tolerance); });
+  const std::optional<double> index = power_law_index(source);
+  if (index && *index >= power_laws.lowest && *index <= power_laws.highest) return true;
+  return std::ranges::all_of(checks, [&](const SpectralFit& fit) { return follows(fit, source, tolerance); });
 }
 
 std::vector<Spectra> ways_to_hold_spectra(const Sky& sky, const DrawingTask& task, const SkyCensus& census,
@@ -191,11 +199,19 @@ std::vector<Spectra> ways_to_hold_spectra(const Sky& sky, const DrawingTask& tas
   if (task.beams.round.empty()) return ways;
 
   const ClassCensus& found = census.classes[kind.number()];
-  const bool has_power_laws = found.lowest_index <= found.highest_index;
-  const double middle_index = has_power_laws ? (found.lowest_index + found.highest_index) / 2 : 0;
+  IndexRange power_laws, commonest;
+  for (const auto& [whole_part, range] : found.by_index) {
+    power_laws.add(range);
+    if (range.sources > commonest.sources) commonest = range;
+  }
+  const bool has_power_laws = power_laws.sources > 0;
+  // The middle of the range needs the fewest nodes, but one far from most sources would magnify their errors.
+  const double middle_index = !has_power_laws ? 0
+                                              : std::clamp((power_laws.lowest + power_laws.highest) / 2,
+                                                           commonest.lowest - 0.5, commonest.highest + 0.5);
   Probes probes{{}, !found.others.empty(), kind.tabulated, middle_index, {task, census, kind}, tolerance / 2};
   for (const std::int32_t index : found.others) probes.sources.push_back(sky.named(index));
-  for (const double index : {found.lowest_index, found.highest_index}) {
+  for (const double index : {power_laws.lowest, power_laws.highest}) {
     if (!has_power_laws) break;
     Source& extreme = probes.sources.emplace_back();
     extreme.stokes_jy = {1};
@@ -214,6 +230,7 @@ std::vector<Spectra> ways_to_hold_spectra(const Sky& sky, const DrawingTask& tas
   for_each_range(std::ssize(bands), 1, [&](Index band, Index) { fit_band(task.frequency_hz, probes, bands[band]); });
   for (Index count = 1; count <= std::ssize(bands); count *= 2) {
     ways.push_back(join(std::span(bands).subspan(count - 1, count), task.frequency_hz, probes.tolerance));
+    ways.back().power_laws = power_laws;
   }
   return ways;
 }

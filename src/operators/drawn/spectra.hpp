@@ -23,6 +23,7 @@ class SpectralFit {
   const std::vector<double>& weights() const { return weights_; }
 
   /// Whether it gives `values`, which are at `frequency_hz`, to `tolerance` times the largest of them or of `floor`.
+  /// The images have errors of their own, so it must not get there by cancelling large terms.
   bool follows(std::span<const StokesFlux> values, double tolerance, double floor = 0) const;
 
  private:
@@ -44,7 +45,9 @@ struct Spectra {
   std::vector<double> node_hz;
   std::vector<double> weights;
 
-  /// A source that is not a power law must follow each of these to `tolerance`.
+  IndexRange power_laws;  ///< These are known to be held.
+
+  /// Any other source must follow each of these to `tolerance`.
   std::vector<SpectralFit> checks;
   double tolerance = 0;
 

@@ -8,7 +8,7 @@
 #include "fringekit/core/detail/checks.hpp"
 #include "model/host_limits.hpp"
 #include "model/sky_walk.hpp"
-#include "stream/staged_array.hpp"
+#include "operators/scene/placed_sky.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -147,20 +147,12 @@ Lists assign_sources(const Sky& sky, const SkyCensus& census, const GaussianSize
   return all;
 }
 
-/// The layers get the least that they need, and half of what that leaves. The rest is for the blocks.
-void fit_in_memory(DrawnSky& drawn, Index limit_bytes) {
-  constexpr Index for_small_blocks = Index{64} << 20;
-  Index spare_bytes = limit_bytes - for_small_blocks;
-  std::vector<Index> least_bytes;
-  for (DrawnLayer smallest : drawn.layers) {
-    while (shrink(drawn.task, smallest)) continue;
-    spare_bytes -= least_bytes.emplace_back(smallest.memory.total());
-  }
-  const Index share = spare_bytes / 2 / std::ssize(drawn.layers);
-  for (std::size_t k = 0; k < least_bytes.size(); ++k) {
-    DrawnLayer& layer = drawn.layers[k];
-    while (layer.memory.total() > least_bytes[k] + share && shrink(drawn.task, layer)) continue;
-  }
+/// Refuses sources that would exhaust the machine as they are unpacked, which is before the run's memory is planned.
+void require_room_to_sum_directly(Index sources) {
+  const Index bytes = sources * Index{sizeof(Source) + sizeof(CatalogueSource)}, spare_bytes = spare_memory_bytes();
+  require(bytes <= spare_bytes, sources, " sources must be summed directly, which takes ",
+          memory_text(static_cast<double>(bytes)), " or more, but this machine can spare ",
+          memory_text(static_cast<double>(spare_bytes)));
 }
 
 }  // namespace
@@ -193,6 +185,7 @@ SkyShares DrawnSky::shares() const {
     shares.direct -= layer.sources;
     shares.drawn += layer.sources;
     shares.images += layer.images;
+    shares.at_each_time = shares.at_each_time || layer.moves;
     shares.pixels = std::max(shares.pixels, layer.size);
   }
   return shares;
@@ -205,7 +198,7 @@ Index DrawnSky::best_cache_bytes() const {
 }
 
 std::string DrawnSky::memory_advice() const {
-  return layers.empty() ? "" : ". Most of that is for drawing the sky; --method direct is slower, but needs less";
+  return layers.empty() ? "" : ". That is with the sky drawn on images; --method direct may need less";
 }
 
 double sky_tolerance(const RunOptions& options) {
@@ -219,7 +212,7 @@ double sky_tolerance(const RunOptions& options) {
 bool may_draw(const Sky& sky, double terms_per_source, const RunOptions& options) {
   if (options.sky_method != SkyMethod::automatic) return options.sky_method == SkyMethod::drawn && sky.size() > 0;
   // Fewer sources may all be bright, and fewer terms take less time than drawing needs to start.
-  constexpr double fewest_terms = is_host<RunExec> ? 2e7 : 1e10;
+  constexpr double fewest_terms = is_host<RunExec> ? 3e6 : 3e9;
   return sky.size() > 100 && static_cast<double>(sky.size()) * terms_per_source > fewest_terms;
 }
 
@@ -227,11 +220,17 @@ DrawnSky split_sky(const Sky& sky, const std::optional<DrawingTask>& task, const
                    const DrawnSky* earlier) {
   const Region region("fringekit::split_sky");
   DrawnSky drawn{&sky, task.value_or(DrawingTask{}), {}, {}, sky_tolerance(options)};
-  if (!task) return drawn;
-  const bool forced = options.sky_method == SkyMethod::drawn;
+  const bool forced = options.sky_method == SkyMethod::drawn && sky.size() > 0;
+  if (!task) {
+    if (forced)
+      warn(
+          "the sky is summed directly: drawing needs antennas that see it alike, and evenly spaced channels if they "
+          "have a beam");
+    return drawn;
+  }
   const DrawingAccuracy accuracy(drawn.tolerance, options.precision);
   const GaussianSizes sizes(longest_wavelengths(*task), accuracy.of_interpolation());
-  const SkyCensus census(sky, *task, sizes);
+  const SkyCensus census(sky, *task, sizes, forced ? 0 : std::min<Index>(sky.size() / 100, 100));
 
   // The largest class has the first claim on the memory.
   std::array<int, SourceClass::count> numbers{};
@@ -246,7 +245,10 @@ DrawnSky split_sky(const Sky& sky, const std::optional<DrawingTask>& task, const
     const auto& best = candidates[number] = LayerSearch(sky, *task, census, accuracy, kind, forced, spare_bytes).best();
     if (best) spare_bytes -= best->layer.memory.total();
   }
-  if (spare_bytes == most_bytes) return drawn;
+  if (spare_bytes == most_bytes) {
+    if (forced) warn("the sky is summed directly: on these baselines its images would be too large or too many");
+    return drawn;
+  }
 
   const double bright_jy = forced ? std::numeric_limits<double>::infinity() : bright_share * census.total_flux_jy;
   Lists lists = assign_sources(sky, census, sizes, candidates, bright_jy);
@@ -258,11 +260,17 @@ DrawnSky split_sky(const Sky& sky, const std::optional<DrawingTask>& task, const
     parts->drawn.push_back(std::move(lists[number]));
   }
   if (!drawn) return drawn;
-  fit_in_memory(drawn, options.max_memory_bytes != 0 ? options.max_memory_bytes : spare_memory_bytes());
+  // The layers share four fifths of the memory, in proportion to what they would take.
+  const Index limit_bytes = options.max_memory_bytes != 0 ? options.max_memory_bytes : spare_memory_bytes();
+  const double share = 0.8 * static_cast<double>(limit_bytes) / static_cast<double>(drawn.memory().total());
+  for (DrawnLayer& layer : drawn.layers) {
+    shrink(*task, static_cast<Index>(share * static_cast<double>(layer.memory.total())), layer);
+  }
   if (earlier != nullptr && earlier->parts && earlier->parts->drawn == parts->drawn) {
     drawn.parts = earlier->parts;
     return drawn;
   }
+  require_room_to_sum_directly(std::ssize(lists.back()));
   parts->direct.sources.reserve(lists.back().size());
   for (const std::int32_t index : lists.back()) parts->direct.sources.push_back(sky.named(index));
   drawn.parts = std::move(parts);
@@ -271,6 +279,7 @@ DrawnSky split_sky(const Sky& sky, const std::optional<DrawingTask>& task, const
 
 const Sky& with_plain_sources(const Sky& sky, std::optional<Sky>& copy) {
   if (sky.arrays.size() == 0) return sky;
+  require_room_to_sum_directly(sky.size());
   if (!copy) copy = unpacked(sky);
   return *copy;
 }

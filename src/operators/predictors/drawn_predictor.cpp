@@ -40,6 +40,7 @@ class DrawnPredictor final : public SkyPredictor<Real> {
     costs.per_row = costs.per_row + MemoryUse{row, row + samples} + CorrelationMixer<Real>::row_bytes;
     costs.best_rows = std::max(sky_.best_rows(), sky_.task.times > 0 ? window.rows_per_time : 1);
     costs.best_cache_bytes = sky_.best_cache_bytes();
+    costs.least_rows = sky_.best_rows();
     costs.loads_once_in_block = false;
     costs.memory_advice = sky_.memory_advice();
     return costs;

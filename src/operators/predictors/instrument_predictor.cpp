@@ -125,8 +125,9 @@ class InstrumentPredictor final : public SkyPredictor<Real> {
     if (!drawn_) return costs;
     costs.fixed = costs.fixed + drawn_.memory();
     costs.per_row.device += SkySum<Real>::drawn_row_bytes(drawn_, channels);
-    costs.best_rows = std::max(drawn_.best_rows(), window.in_time_order ? window.rows_per_time : window.header->rows);
+    costs.best_rows = window.in_time_order ? std::max(drawn_.best_rows(), window.rows_per_time) : window.header->rows;
     costs.best_cache_bytes = drawn_.best_cache_bytes();
+    costs.least_rows = drawn_.best_rows();
     costs.loads_once_in_block = false;
     costs.memory_advice = drawn_.memory_advice();
     return costs;
@@ -373,7 +374,8 @@ std::optional<DrawingTask> instrument_drawing_task(const RowSummary& window, con
 
   const Sky empty;
   const Scene scene(simulation, empty);
-  SceneTask gathered(scene, header.rows, std::ssize(window.times), precision, geometry_of(window, simulation));
+  SceneTask gathered(scene, header.rows, window.in_time_order ? std::ssize(window.times) : 0, precision,
+                     geometry_of(window, simulation));
   // The rows were measured along their own w and zenith, from which the scene's may lean.
   EarthTracker earth(header);
   double w_lean = 0, zenith_lean = 0;

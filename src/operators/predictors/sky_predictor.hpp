@@ -19,6 +19,7 @@ struct PredictorCosts {
   MemoryUse per_row;
   Index best_rows = 1;              ///< A larger block would be no faster.
   Index best_cache_bytes = 0;       ///< The device memory that would save it from loading anything twice.
+  Index least_rows = 1;             ///< A smaller block would be far slower.
   bool loads_once_in_block = true;  ///< If so, a window of one block needs no cache.
   std::string memory_advice{};      ///< For the message that says how much memory is needed.
 };

@@ -66,8 +66,12 @@ bool looks_alike_to_all(const Simulation& simulation, const Beam& beam) {
 }
 
 bool feeds_commute(const Simulation& simulation) {
-  return simulation.observation.conventions == Conventions::standard &&
-         std::ranges::all_of(simulation.beams, is_scalar_beam);
+  // In a drift scan a dish's feeds meet each source at an angle of its own, but those without a beam do not.
+  const auto& beams = simulation.beams;
+  const Index without =
+      std::ranges::count_if(beams, [](const Beam& beam) { return std::holds_alternative<NoBeam>(beam); });
+  if (simulation.observation.drift && without > 0 && without < std::ssize(beams)) return false;
+  return simulation.observation.conventions == Conventions::standard && std::ranges::all_of(beams, is_scalar_beam);
 }
 
 Method choose_method(const Scene& scene, FloatWidth precision, const RowGeometryKinds& rows) {

@@ -39,7 +39,8 @@ Index mebibytes_needed(const std::vector<WindowTask<Real>>& tasks, Index limit_b
   for (;;) {
     Index bytes = 0;
     for (const WindowTask<Real>& task : tasks) {
-      bytes = std::max(bytes, memory_use(task, task.predictor->costs(*task.window, limit_bytes), 1, ranks).total());
+      const PredictorCosts costs = task.predictor->costs(*task.window, limit_bytes);
+      bytes = std::max(bytes, memory_use(task, costs, costs.least_rows, ranks).total());
     }
     const Index mebibytes = ceil_div(bytes, Index{1} << 20);
     if (bytes <= limit_bytes) return mebibytes;
@@ -57,17 +58,20 @@ WindowPlan plan_window(const std::vector<WindowTask<Real>>& tasks, const WindowT
                        const MemoryBudget& budget, const Ranks& ranks) {
   const PredictorCosts costs = task.predictor->costs(*task.window, budget.nominal_bytes());
   const auto use_of = [&](Index rows) { return memory_use(task, costs, rows, ranks); };
-  if (const std::string limit = budget.passed_limit(use_of(1)); !limit.empty()) {
+  if (const std::string limit = budget.passed_limit(use_of(costs.least_rows)); !limit.empty()) {
     throw InputError(message("this prediction needs ", mebibytes_needed(tasks, budget.nominal_bytes(), ranks),
                              " MiB or more of memory, but ", limit, costs.memory_advice));
   }
   const Index share = ceil_div(task.window->header->rows, ranks.count()), time_rows = task.window->rows_per_time;
-  Index rows = -ranks.maximum(-budget.largest(1, std::min({costs.best_rows, share, Index{1} << 30}), use_of));
+  Index rows = -ranks.maximum(
+      -budget.largest(std::min(costs.least_rows, share), std::min({costs.best_rows, share, Index{1} << 30}), use_of));
   if (rows == share && costs.loads_once_in_block) return {rows, 0};
   // A time that two blocks share has its beams evaluated twice.
   if (rows > time_rows && rows < share) rows -= rows % time_rows;
   // The budget measures a modest run from the first size, which must therefore be the least that the run needs.
-  const auto with_cache = [&](Index bytes) { return bytes == 0 ? use_of(1) : use_of(rows) + MemoryUse{0, bytes}; };
+  const auto with_cache = [&](Index bytes) {
+    return bytes == 0 ? use_of(costs.least_rows) : use_of(rows) + MemoryUse{0, bytes};
+  };
   return {rows, budget.largest(0, costs.best_cache_bytes, with_cache)};
 }
 

@@ -17,7 +17,7 @@ class SkyPlans {
         windows_(windows),
         settings_(settings),
         errors_(settings, windows),
-        none_(split_sky(sky, {}, options)) {
+        none_{&sky, {}, {}, {}, sky_tolerance(options)} {
     for (const RowSummary& window : windows) {
       const bool simulated = needs_simulator(sky, window, settings);
       const VisibilityHeader& header = *window.header;

@@ -80,11 +80,6 @@ SimulationPlan plan_blocks(const Scene& scene, const DrawnSky& drawn, const SkyS
   const auto use_of = [&](Index times, Index channels) {
     return run_bytes(scene, drawn, {method, times, channels}, sum, options.precision, survey.has_flags);
   };
-  const MemoryBudget budget = memory_budget(options);
-  const std::string limit = budget.passed_limit(use_of(1, 1));
-  require(limit.empty(), limit, ", but one time and one channel need ", use_of(1, 1).total(), " B; allow at least ",
-          ceil_div(use_of(1, 1).total(), mebibyte), "MiB", drawn.memory_advice());
-
   const Observation& observation = scene.observation();
   const Index rows = rows_per_time(scene.simulation()), terms = std::max<Index>(scene.sources(), 1) * rows;
   const Index slice_bytes =
@@ -92,7 +87,19 @@ SimulationPlan plan_blocks(const Scene& scene, const DrawnSky& drawn, const SkyS
   const Index widest = std::min(
       {observation.channels, largest_block_bytes / slice_bytes, std::max(largest_block_terms / terms, method.group)});
   const Index times = ceil_div(observation.times, parts), team_size = ceil_div(options.ranks.count(), parts);
-  BlockPlan plan{method, 1, budget.largest(1, widest, [&](Index channels) { return use_of(1, channels); })};
+
+  // Each block repeats a drawn sky's transforms, so it must hold the samples that those were planned for.
+  const Index least_samples = std::max<Index>(drawn.best_rows() * observation.channels, 1);
+  const Index least_channels = std::clamp<Index>(least_samples / rows, 1, std::max<Index>(widest, 1));
+  const Index least_times = least_channels == observation.channels ? std::max<Index>(drawn.best_rows() / rows, 1) : 1;
+  const MemoryUse least = use_of(least_times, least_channels);
+  const MemoryBudget budget = memory_budget(options);
+  const std::string limit = budget.passed_limit(least);
+  require(limit.empty(), limit, drawn ? ", but the smallest blocks need " : ", but one time and one channel need ",
+          least.total(), " B; allow at least ", ceil_div(least.total(), mebibyte), "MiB", drawn.memory_advice());
+
+  BlockPlan plan{method, 1,
+                 budget.largest(least_channels, widest, [&](Index channels) { return use_of(1, channels); })};
   plan.channels = band_for_all(observation.channels, plan.channels, method.group, times, team_size);
   if (plan.channels == observation.channels) {
     // The device has one copy of a block, and the host two.
@@ -101,8 +108,9 @@ SimulationPlan plan_blocks(const Scene& scene, const DrawnSky& drawn, const SkyS
     const Index for_direct_sum =
         std::min(preferred_block_terms / terms / plan.channels, 3 * preferred_block_bytes / time_bytes);
     const Index preferred = std::min(observation.times, std::max(for_direct_sum, drawn.best_rows() / rows));
-    plan.times = evened(ceil_div(times, team_size),
-                        budget.largest(1, preferred, [&](Index count) { return use_of(count, plan.channels); }));
+    plan.times =
+        evened(ceil_div(times, team_size),
+               budget.largest(least_times, preferred, [&](Index count) { return use_of(count, plan.channels); }));
   }
   return {plan, use_of(plan.times, plan.channels).total()};
 }

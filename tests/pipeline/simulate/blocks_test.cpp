@@ -146,9 +146,11 @@ TEST(Blocks, ALongObservationNeedsNoMoreMemory) {
   simulation.observation.channels = 766;
   simulation.observation.channel_width_hz = 1e5;
   simulation.observation.integration_s = 1;
-  const SimulationSummary brief = check_simulation(simulation);
+  RunOptions options;
+  options.sky_method = SkyMethod::direct;
+  const SimulationSummary brief = check_simulation(simulation, options);
   simulation.observation.times = 400;
-  const SimulationSummary summary = check_simulation(simulation);
+  const SimulationSummary summary = check_simulation(simulation, options);
   EXPECT_EQ(summary.output_bytes, std::int64_t{2016} * 400 * 766 * 4 * 8);
   EXPECT_EQ(summary.memory_bytes, brief.memory_bytes);
   EXPECT_LT(summary.memory_bytes, 256 * mebibyte);

@@ -241,30 +241,63 @@ TEST(DrawnSky, SplitsALargeSkyByItselfAndTheSplitChangesNothing) {
   EXPECT_LE(relative_max_error({data.vis().begin(), data.vis().begin() + std::ssize(first_time)}, first_time), 1e-5);
 }
 
-TEST(DrawnSky, NoBitDependsOnTheMemoryLimit) {
-  Simulation drift = whole_sky(100, false);
+TEST(DrawnSky, AMemoryLimitChangesNoBitAndAtMostDoublesTheTime) {
+  Simulation tracked = field(30, true), drift = whole_sky(100, false);
+  tracked.observation.times = 400;
+  tracked.observation.integration_s = 10;
+  drift.observation.times = 20;
   drift.observation.drift = true;
   drift.beams = {AiryBeam{6, 0}};
-  for (Simulation simulation : {field(30, true), drift}) {
-    simulation.observation.times = 3;
+  for (Simulation simulation : {tracked, drift}) {
     simulation.observation.channels = 12;
     const RunOptions unlimited = drawing(FloatWidth::single_precision);
     const Recording whole = record(simulation, unlimited);
+    const SimulationSummary plan = check_simulation(simulation, unlimited);
     std::set<std::size_t> block_counts{whole.blocks.size()};
-    // Each run has a byte less than the last one took, until one channel of one time does not fit.
-    for (RunOptions options = unlimited;;) {
-      options.max_memory_bytes = check_simulation(simulation, options).memory_bytes - 1;
+    // Each run has a byte less than the last one took, or a sixth less, until that is refused.
+    RunOptions options = unlimited;
+    for (int run = 0;; ++run) {
+      const std::int64_t bytes = check_simulation(simulation, options).memory_bytes;
+      options.max_memory_bytes = run == 0 ? bytes - 1 : bytes * 5 / 6;
       try {
         const Recording pieces = record(simulation, options);
-        EXPECT_EQ(pieces.vis, whole.vis) << pieces.blocks.size() << " blocks";
+        EXPECT_TRUE(pieces.vis == whole.vis) << pieces.blocks.size() << " blocks";
+        EXPECT_LE(check_simulation(simulation, options).estimated_s, 2 * plan.estimated_s);
         block_counts.insert(pieces.blocks.size());
       } catch (const InputError& error) {
         EXPECT_THAT(error.what(), HasSubstr("--method direct"));
         break;
       }
     }
-    EXPECT_GE(block_counts.size(), 4U);
+    EXPECT_GE(block_counts.size(), 2U);
   }
+}
+
+TEST(DrawnSky, OneOddSpectralIndexHarmsNeitherTheOthersNorTheCost) {
+  Simulation simulation = whole_sky(300, false);
+  simulation.observation.drift = true;
+  simulation.observation.times = 1;
+  simulation.observation.first_frequency_hz = 5e7;
+  simulation.observation.channel_width_hz = 5e6;
+  simulation.observation.channels = 61;
+  for (Source& source : simulation.sky.sources) source.spectral_terms = {-0.7};
+  simulation.sky.sources[7].spectral_terms = {-15};
+  simulation.sky.sources[7].stokes_jy[0] = 1e-9;
+  expect_drawn(simulation);
+
+  for (int copy = 0; copy < 300'000; ++copy) simulation.sky.arrays.push_back(simulation.sky.sources[8 + copy % 200]);
+  simulation.telescope.antennas.resize(200, simulation.telescope.antennas.back());
+  const SkyShares shares = check_simulation(simulation).sky;
+  EXPECT_EQ(shares.direct, 1);
+  EXPECT_EQ(shares.images, 1);
+}
+
+TEST(DrawnSky, ADriftScanThatMixesDishesWithBareFeedsIsSummedAsMatrices) {
+  Simulation simulation = whole_sky(30, false);
+  simulation.observation.drift = true;
+  simulation.beams = {NoBeam{}, IsotropicBeam{}};
+  simulation.telescope.antennas[1].type = 1;
+  expect_drawn(simulation, 30);
 }
 
 TEST(DrawnSky, KeepsTheToleranceThatItIsGiven) {

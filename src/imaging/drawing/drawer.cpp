@@ -137,7 +137,8 @@ class DrawerState {
     const auto image_count = static_cast<Index>(images.extent(0));
     require_shape("images", images, {any_extent, shape_.rows, shape_.columns});
     require_shape("flux", flux, {*count_, image_count});
-    for (Index first = 0; first<image_count&& * count_> 0; first += images_per_launch) {
+    if (*count_ == 0) return;
+    for (Index first = 0; first < image_count; first += images_per_launch) {
       draw_tiles(exec_, DrawingWork<Real>{kernel_, locator_.taps, locator_.extent[0], locator_.extent[1],
                                           points_.data(), starts_.data(), flux.data() + first, image_count,
                                           static_cast<int>(std::min<Index>(image_count - first, images_per_launch)),

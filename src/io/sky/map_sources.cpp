@@ -142,9 +142,9 @@ void collect(const Layer& layer, const MapPixels& pixels, Collector& collector) 
   // A channel that was flagged is not one in which the sky is dark.
   const auto blank = std::ranges::find_if(readers, &PlaneReader::is_blank);
   if (blank != readers.end() && samples.size() > 1) {
+    const auto& plane = *blank->plane;
     throw InputError(fmt::format("{}: Stokes {} at {} MHz is wholly blank; fill that plane, or leave it out",
-                                 blank->plane->path.string(), "IQUV"[blank->plane->stokes],
-                                 blank -> plane -> frequency_hz / 1e6));
+                                 plane.path.string(), "IQUV"[plane.stokes], plane.frequency_hz / 1e6));
   }
 }
 

@@ -23,7 +23,7 @@ struct Rates {
 
 /// Measured on an H100, and on one core of a Xeon.
 constexpr Rates rates =
-    on_host ? Rates{9e-9, 3e-9, 2.4e-9, 9e-10, 8e-8, 2e-5} : Rates{2.4e-12, 1e-12, 1e-12, 3e-13, 4e-11, 3e-5};
+    on_host ? Rates{9e-9, 3e-9, 1.2e-9, 9e-10, 8e-8, 2e-5} : Rates{2.4e-12, 1e-12, 1e-12, 3e-13, 4e-11, 3e-5};
 
 void size_shared_beam(const Scene& scene, bool single, Method& method) {
   // Enough threads for several waves on a GPU.

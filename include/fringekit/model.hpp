@@ -16,6 +16,7 @@
 #include "fringekit/model/image.hpp"
 #include "fringekit/model/image_model.hpp"
 #include "fringekit/model/image_settings.hpp"
+#include "fringekit/model/ionosphere.hpp"
 #include "fringekit/model/observation.hpp"
 #include "fringekit/model/prediction.hpp"
 #include "fringekit/model/simulation.hpp"

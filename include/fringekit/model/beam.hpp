@@ -3,6 +3,7 @@
 #include <array>
 #include <complex>
 #include <cstdint>
+#include <memory>
 #include <variant>
 #include <vector>
 
@@ -78,6 +79,20 @@ struct FieldBeam {
   double feed_angle_rad = 0;  ///< Of the first feed, from north through east. It is recorded, and turns nothing.
 };
 
+/// The far field of one feed at one frequency, as a sum of spherical waves. docs/stations.md has the formula.
+struct SphericalWaves {
+  /// The coefficient of degree l and order m is at l (l + 1) + m - 1, so that degrees up to L have L (L + 2).
+  std::vector<std::complex<double>> te;
+  std::vector<std::complex<double>> tm;
+};
+
+/// A kind of element whose pattern was computed or measured. A channel takes the nearest frequency.
+struct NumericalElement {
+  std::vector<double> frequency_hz;  ///< Increasing.
+  std::vector<SphericalWaves> x;     ///< One for each frequency.
+  std::vector<SphericalWaves> y;     ///< The same. If empty, the y feed has the x feed's pattern, turned like a dipole.
+};
+
 /// A row of a station's layout: an antenna element, or a tile of them.
 struct StationElement {
   Vector3 position_m{};  ///< East, north and up from the centre of its station or tile, as the beamformer knows it.
@@ -85,14 +100,25 @@ struct StationElement {
   std::complex<double> weight = 1;         ///< Apodisation times gain.
   double cable_error_m = 0;                ///< Turns the phase by -2 pi length / wavelength.
   std::array<double, 2> feed_angle_rad{};  ///< Turns the x and y dipoles from east towards north. Not read for a tile.
+  int type = 0;                            ///< Which of its layout's `patterns` it has. Not read for a tile.
 };
 
 struct StationLayout {
   std::vector<StationElement> elements;  ///< One at least.
   std::vector<StationLayout> tiles;      ///< What the elements are made of: nothing, one layout for all, or one each.
+
+  /// The same rows as the y feed has them, if their positions, weights or cables differ from the x feed's.
+  std::vector<StationElement> y_elements{};
+
+  /// One for each type of element, or none. An element without one has the station's `ElementPattern`.
+  std::vector<std::shared_ptr<const NumericalElement>> patterns{};
 };
 
-enum class ElementKind { dipole, isotropic };
+enum class ElementKind {
+  dipole,
+  isotropic,
+  short_dipole  ///< Its response is 1 at right angles to it, at every frequency.
+};
 enum class ElementTaper { none, cosine, gaussian };
 
 /// Unturned, the x dipole lies east-west and the y dipole north-south.
@@ -105,6 +131,7 @@ struct ElementPattern {
   ElementTaper taper = ElementTaper::none;
   double cosine_power = 1;       ///< cos(zenith angle)^power.
   double gaussian_fwhm_rad = 0;  ///< Of the voltage, about the zenith.
+  double ground_height_m = 0;    ///< Of a dipole above a conducting plane; 0 if there is none.
 };
 
 /// A station that is steered to the phase centre. It is 0 below its horizon, and everywhere while the centre is.
@@ -113,6 +140,17 @@ struct ApertureArray {
   ElementPattern element;
   bool divide_by_elements = false;  ///< Each level's sum is divided by its number of elements.
   bool normalise_at_centre = true;  ///< The finished beam is divided by its root mean square at the phase centre.
+  bool steered = true;              ///< If false, it follows nothing, and only its elements' cables point it.
+};
+
+/// Points a station's beam, or some of its tiles, away from the phase centre.
+struct Steering {
+  /// The row of the station's layout, the row of that tile's layout, and so on, with -1 for every row. If it is empty,
+  /// the whole station is meant. All that lies below what it names is pointed too.
+  std::vector<int> tile;
+  bool tracks = true;        ///< The two angles are right ascension and declination, and not azimuth and elevation.
+  double longitude_rad = 0;  ///< An azimuth runs from north through east.
+  double latitude_rad = 0;
 };
 
 using Beam = std::variant<NoBeam, IsotropicBeam, GaussianBeam, OskarGaussianBeam, AiryBeam, CosineTaperBeam,

@@ -1,15 +1,19 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "fringekit/model/beam.hpp"
+#include "fringekit/model/ionosphere.hpp"
 #include "fringekit/model/observation.hpp"
 #include "fringekit/model/sky.hpp"
 #include "fringekit/model/telescope.hpp"
 
 namespace fringekit {
+
+struct Solutions;
 
 /// Everything that decides a simulation's visibilities.
 struct Simulation {
@@ -25,6 +29,14 @@ struct Simulation {
   std::optional<RandomGains> random_gains;  ///< With a table too, the two multiply.
   std::optional<Noise> noise;
   std::string history;  ///< Recorded in the output.
+
+  std::optional<Ionosphere> ionosphere{};
+
+  /// Empty, or a list for each antenna in which later entries override earlier ones.
+  std::vector<std::vector<Steering>> steering{};
+
+  /// Calibration solutions that corrupt the sky, in every direction or patch by patch.
+  std::shared_ptr<const Solutions> solutions{};
 };
 
 }  // namespace fringekit

@@ -45,6 +45,13 @@ struct Ellipse {
   bool north_at_source = false;   ///< The angle runs from north at the source, not from the phase centre's m axis.
 };
 
+/// One basis function of a shapelet. Its orders are along the major axis and the minor one, and are at most 100.
+struct ShapeletTerm {
+  int major_order = 0;
+  int minor_order = 0;
+  double weight = 0;
+};
+
 struct Source {
   std::string name;
   std::string patch;  ///< The group that a file puts it in, if any.
@@ -66,6 +73,10 @@ struct Source {
   Ellipse shape;
 
   FlatStokes flat_stokes = FlatStokes::none;
+
+  /// If there are any, the source is their sum, and `shape` gives their widths and their angle from north at the
+  /// source.
+  std::vector<ShapeletTerm> shapelet{};
 };
 
 /// The definition of a source's flux. Throws InputError, naming the source, if its spectrum is malformed or has no

@@ -164,7 +164,7 @@ double lowest_height(const FieldBeam& field);
 
 inline bool has_dipoles(const Beam& beam) {
   const auto* const station = std::get_if<ApertureArray>(&beam);
-  return station != nullptr && station->element.kind == ElementKind::dipole;
+  return station != nullptr && station->element.kind != ElementKind::isotropic;
 }
 
 std::int64_t rows_per_time(const Simulation& simulation);

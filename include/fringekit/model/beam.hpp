@@ -30,6 +30,7 @@ struct GaussianBeam {
 struct OskarGaussianBeam {
   double voltage_fwhm_rad = 0;
   double reference_frequency_hz = 0;  ///< The width goes as 1 / frequency, or is constant if this is 0.
+  bool normalise_at_centre = true;    ///< Where it is steered away, it is divided by its value at the phase centre.
 };
 
 /// A uniformly lit disc, less a central blockage. It is 0 behind the dish.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <optional>
 #include <variant>
 #include <vector>
 
@@ -20,7 +21,7 @@ struct TecCube {
   std::int64_t rows = 0;
   std::int64_t planes = 0;
   double pixel_m = 0;
-  double interval_s = 0;  ///< Between planes, from the start of the observation. If 0, each integration has a plane.
+  double interval_s = 0;  ///< Between planes. If 0, each integration has a plane.
 
   /// Returns one plane as (row, column). Planes are asked for as they are needed, since a cube may be very large.
   std::function<std::vector<double>(std::int64_t plane)> read_plane;
@@ -41,6 +42,9 @@ struct Ionosphere {
   double height_m = 300e3;       ///< Above the array's centre.
   bool isoplanatic = false;      ///< Every source is seen through the part that lies towards the phase centre.
   bool faraday_rotation = true;  ///< In the Earth's main magnetic field, as IGRF-14 gives it.
+
+  /// The time of the first plane, or that from which the wind is reckoned. If absent, it is the observation's start.
+  std::optional<JulianDate> start{};
 };
 
 }  // namespace fringekit

@@ -44,6 +44,8 @@ struct SkyOptions {
   MapOptions maps = {};
   /// The lowest and the highest frequency that will be observed. A cube that cannot give both is refused at once.
   std::optional<std::pair<double, double>> band_hz = {};
+  /// If not empty, only the sources of these patches are kept, as by `select_patches`.
+  std::vector<std::string> patches = {};
 };
 
 /// Reads a sky in any format that docs/skies.md lists, which is told from the content.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -28,6 +29,9 @@ struct SkyPredictionSettings {
 
   /// Points every beam at the phase centre, whatever the file says of the antennas' pointing and their beams' offsets.
   bool beam_at_phase_centre = false;
+
+  /// Calibration solutions, which corrupt the model as the column stores it. Those of `simulation` are not read.
+  std::shared_ptr<const Solutions> solutions{};
 };
 
 /// The settings with which `predict` gives the simulation's own visibilities, without their noise, for a file or arrays
@@ -42,6 +46,8 @@ struct ImagePredictionSettings {
   bool horizon = true;         ///< Refuses a model away from the field whose centre goes below the horizon.
   /// With this, the pixels are summed as point sources, through its beams and smearing, and its horizon hides them.
   std::optional<SkyPredictionSettings> instrument{};
+  /// Calibration solutions for one direction. They take the place of the instrument's.
+  std::shared_ptr<const Solutions> solutions{};
 };
 
 }  // namespace fringekit

@@ -86,6 +86,27 @@ Handle free_text_type() {
   return type;
 }
 
+std::string read_text_attribute(hid_t object, const Place& place, const std::string& name) {
+  const Access access;
+  if (place.check(H5Aexists(object, name.c_str())) == 0) return {};
+  const Handle attribute(place.check(H5Aopen(object, name.c_str(), H5P_DEFAULT)));
+  const Handle type(place.check(H5Aget_type(attribute)));
+  if (H5Tget_class(type) != H5T_STRING || H5Tget_size(type) > max_text_bytes ||
+      H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))) != 1) {
+    place.refuse(fmt::format("has an attribute '{}' that is not one piece of text", name));
+  }
+  if (H5Tis_variable_str(type) > 0) {
+    char* pointer = nullptr;
+    place.check(H5Aread(attribute, type, &pointer));
+    std::string text = pointer != nullptr ? pointer : "";
+    H5free_memory(pointer);
+    return text;
+  }
+  std::string text(H5Tget_size(type), '\0');
+  place.check(H5Aread(attribute, type, text.data()));
+  return text.substr(0, text.find('\0'));
+}
+
 }  // namespace
 
 std::string shape_text(const Shape& shape) { return fmt::format("({})", fmt::join(shape, ", ")); }
@@ -321,24 +342,7 @@ std::string Dataset::text() const {
 }
 
 std::string Dataset::text_attribute(const std::string& name) const {
-  const Access access;
-  if (place_.check(H5Aexists(handle_, name.c_str())) == 0) return {};
-  const Handle attribute(place_.check(H5Aopen(handle_, name.c_str(), H5P_DEFAULT)));
-  const Handle type(place_.check(H5Aget_type(attribute)));
-  if (H5Tget_class(type) != H5T_STRING || H5Tget_size(type) > max_text_bytes ||
-      H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))) != 1) {
-    refuse(fmt::format("has an attribute '{}' that is not one piece of text", name));
-  }
-  if (H5Tis_variable_str(type) > 0) {
-    char* pointer = nullptr;
-    place_.check(H5Aread(attribute, type, &pointer));
-    std::string text = pointer != nullptr ? pointer : "";
-    H5free_memory(pointer);
-    return text;
-  }
-  std::string text(H5Tget_size(type), '\0');
-  place_.check(H5Aread(attribute, type, text.data()));
-  return text.substr(0, text.find('\0'));
+  return read_text_attribute(handle_, place_, name);
 }
 
 void Dataset::write(const Slab& slab, Element element, const void* values) {
@@ -409,6 +413,17 @@ Dataset File::dataset(const std::string& name) const {
   return {Handle(place.check(H5Dopen2(handle_, name.c_str(), H5P_DEFAULT))), place};
 }
 
+bool File::is_group(const std::string& name) const {
+  const Access access;
+  return Handle(H5Gopen2(handle_, name.c_str(), H5P_DEFAULT)) >= 0;
+}
+
+std::string File::text_attribute(const std::string& object, const std::string& name) const {
+  const Access access;
+  const Place place{fmt::format("{}: {}", place_.name, object), false};
+  return read_text_attribute(Handle(place.check(H5Oopen(handle_, object.c_str(), H5P_DEFAULT))), place, name);
+}
+
 Handle File::add(const std::string& name, hid_t type, const Shape& shape, hid_t creation) {
   const Handle links(H5Pcreate(H5P_LINK_CREATE));
   H5Pset_create_intermediate_group(links, 1);
@@ -443,6 +458,34 @@ void File::put_texts(const std::string& name, const Shape& shape, const std::vec
   for (std::size_t k = 0; k < texts.size(); ++k) texts[k].copy(&packed[k * width], width);
   const Handle type = text_type(width);
   Handle added = add(name, type, shape, H5P_DEFAULT);
+  place_.check(H5Dwrite(added, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, packed.data()));
+  place_.check(added.close());
+}
+
+void File::put_attribute(const std::string& object, const std::string& name, const std::string& text) {
+  const Access access;
+  const Handle type = text_type(std::max<std::size_t>(text.size(), 1));
+  Handle attribute(place_.check(H5Acreate_by_name(handle_, object.c_str(), name.c_str(), type, space_of({}),
+                                                  H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT)));
+  place_.check(H5Awrite(attribute, type, text.c_str()));
+  place_.check(attribute.close());
+}
+
+void File::put_named_rows(const std::string& name, const std::vector<std::string>& names, std::size_t name_bytes,
+                          const std::string& column, std::size_t width, const std::vector<float>& values) {
+  const Access access;
+  for (const std::string& each : names) name_bytes = std::max(name_bytes, each.size());
+  const std::size_t value_bytes = width * sizeof(float), row_bytes = name_bytes + value_bytes;
+  std::string packed(names.size() * row_bytes, '\0');
+  for (std::size_t k = 0; k < names.size(); ++k) {
+    names[k].copy(&packed[k * row_bytes], name_bytes);
+    std::memcpy(&packed[k * row_bytes + name_bytes], &values[k * width], value_bytes);
+  }
+  const hsize_t extent = width;
+  const Handle type(H5Tcreate(H5T_COMPOUND, row_bytes));
+  H5Tinsert(type, "name", 0, text_type(name_bytes));
+  H5Tinsert(type, column.c_str(), name_bytes, Handle(H5Tarray_create2(H5T_NATIVE_FLOAT, 1, &extent)));
+  Handle added = add(name, type, {std::ssize(names)}, H5P_DEFAULT);
   place_.check(H5Dwrite(added, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, packed.data()));
   place_.check(added.close());
 }

@@ -164,6 +164,9 @@ class File {
   bool has(const std::string& name) const;
   std::vector<std::string> members(const std::string& group) const;
   Dataset dataset(const std::string& name) const;
+  bool is_group(const std::string& name) const;
+  /// Of a group or a dataset; empty if it has no such attribute.
+  std::string text_attribute(const std::string& object, const std::string& name) const;
 
   /// Makes the groups on the way too.
   Dataset add(const std::string& name, Element element, const Shape& shape, const Storage& storage = {});
@@ -183,6 +186,11 @@ class File {
   }
   void put_texts(const std::string& name, const Shape& shape, const std::vector<std::string>& texts);
   void put_text(const std::string& name, const std::string& text) { put_texts(name, {}, {text}); }
+  /// Gives a group or a dataset a new attribute, as text of fixed length.
+  void put_attribute(const std::string& object, const std::string& name, const std::string& text);
+  /// A table as PyTables has it. Each row is a `name` of at least `name_bytes`, and `width` floats called `column`.
+  void put_named_rows(const std::string& name, const std::vector<std::string>& names, std::size_t name_bytes,
+                      const std::string& column, std::size_t width, const std::vector<float>& values);
 
   /// Takes room for a dataset that has no name, so that other programs keep it but never see it.
   Unnamed add_unnamed(std::int64_t bytes);

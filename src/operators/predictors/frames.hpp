@@ -10,6 +10,7 @@ struct FrameChange {
   PolarisationFrame from = PolarisationFrame::sky;
   PolarisationFrame to = PolarisationFrame::sky;
   std::vector<Antenna> antennas{};  ///< With their mounts and the angles of their feeds.
+  bool stores_y_as_x = false;       ///< Whether the column's own X is the feed that the header calls y.
 
   bool turns() const { return from != to; }
 };

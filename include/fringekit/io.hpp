@@ -17,4 +17,5 @@
 #include "fringekit/io/quantities.hpp"
 #include "fringekit/io/selection.hpp"
 #include "fringekit/io/sky.hpp"
+#include "fringekit/io/solutions.hpp"
 #include "fringekit/io/visibilities.hpp"

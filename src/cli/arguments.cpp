@@ -195,6 +195,21 @@ void add_map_flags(CLI::App& app, MapFlags& flags) {
            "How a --sky cube gives the flux between its planes; a spline gives none beyond them (default: spline)");
 }
 
+void add_gain_flags(CLI::App& app, GainFlags& flags) {
+  add_text(app, "--gains", "FILE.h5", flags.file,
+           "Corrupt the model with the solutions of this H5parm, in place of the gains of --beam (default: none)");
+  add_text(app, "--solset", "NAME", flags.solset, "Set of solutions to take from --gains (default: its only one)");
+  app.add_option("--soltab", flags.soltabs,
+                 "Tables of --gains to apply, in order, such as phase000,amplitude000 (default: all)")
+      ->type_name("NAMES")
+      ->allow_extra_args(false);
+  add_text(app, "--flagged-gains", "zero|unit|nan", flags.flagged,
+           "Where a solution is flagged, make the model 0, leave it without gains, or make it NaN (default: refuse, "
+           "unless those samples are flagged too)");
+  app.add_flag("--nearest-gains", flags.nearest,
+               "For times and channels far beyond the solutions, use the nearest instead of refusing");
+}
+
 void add_predict(CLI::App& program, PredictCommand& command) {
   CLI::App& app =
       *program.add_subcommand("predict", "Compute a model's visibilities and store them in an existing file");
@@ -228,9 +243,14 @@ void add_predict(CLI::App& program, PredictCommand& command) {
            "Apply the primary beams, gains, pointing errors and smearing of this configuration (default: none)");
   app.add_flag("--beam-at-phase-centre", command.beam_at_phase_centre,
                "Point the beams at the phase centre, instead of where the file says the antennas pointed");
+  add_gain_flags(app, command.gains);
   app.add_flag("--smearing", command.smearing, "Apply bandwidth and time smearing over each channel and integration");
   app.add_flag("--ignore-horizon", command.ignore_horizon,
                "Keep sources that are below the horizon, instead of leaving them out");
+  app.add_option("--patch", command.patches,
+                 "Keep only the sources of these patches, such as CasA,CygA; may be repeated (default: all)")
+      ->type_name("NAMES")
+      ->allow_extra_args(false);
   add_text(app, "--min-flux", "JY", command.min_flux, "Keep only sources brighter than this (default: all)");
   add_text(app, "--radius", "ANGLE", command.radius,
            "Keep only sources within this angle of the phase centre, such as 2deg (default: all)");
@@ -253,7 +273,7 @@ void add_predict(CLI::App& program, PredictCommand& command) {
 
 void add_info(CLI::App& program, InfoCommand& command) {
   CLI::App& app =
-      *program.add_subcommand("info", "Summarise a sky model, antenna layout, beam, gain table or visibility file");
+      *program.add_subcommand("info", "Summarise a sky model, antenna layout, beam, gains or visibility file");
   app.footer("Example: fringekit info field.ms --png coverage.png");
   add_text(app, "path", "FILE", command.path, "File or folder to summarise; its type is detected from its content")
       ->required();

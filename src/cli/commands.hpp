@@ -37,6 +37,7 @@ struct SimulateCommand {
   bool resume = false;
   RunFlags flags;
   SumFlags sum{};
+  std::optional<std::string> gains_output{};
 };
 
 struct CleanFlags {
@@ -86,6 +87,13 @@ struct MapFlags {
   std::optional<std::string> unit, frequency, coordinates, spectral_index, temperature_index, interpolation;
 };
 
+/// Which calibration solutions are applied, and how.
+struct GainFlags {
+  std::optional<std::string> file, solset, flagged;
+  std::vector<std::string> soltabs;
+  bool nearest = false;
+};
+
 struct PredictCommand {
   std::string visibilities;
   std::vector<std::string> skies;
@@ -109,6 +117,8 @@ struct PredictCommand {
   SumFlags sum;
   RunFlags flags;
   ReadFlags reading{};
+  GainFlags gains{};
+  std::vector<std::string> patches{};
 };
 
 struct InfoCommand {

@@ -1,6 +1,7 @@
 #include "fringekit/pipeline/predict.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -16,6 +17,8 @@
 #include "fringekit/io/provenance.hpp"
 #include "fringekit/io/selection.hpp"
 #include "fringekit/io/sky.hpp"
+#include "fringekit/io/solutions.hpp"
+#include "fringekit/model/patches.hpp"
 #include "fringekit/pipeline/runtime.hpp"
 #include "fringekit/stream/headers.hpp"
 
@@ -63,6 +66,9 @@ void require_one_model(const PredictCommand& command) {
     throw InputError("--nearest-plane and --distant-model need --model");
   }
   if (command.beam_at_phase_centre && !command.beam) throw InputError("--beam-at-phase-centre needs --beam");
+  if (!command.patches.empty() && command.skies.empty()) throw InputError("--patch needs --sky");
+  const GainFlags& gains = command.gains;
+  if ((gains.solset || !gains.soltabs.empty()) && !gains.file) throw InputError("--solset and --soltab need --gains");
   const bool for_sky = command.min_flux || command.radius || command.position_angle_from || command.sky_dialect ||
                        !typed_map_flags(command.maps).empty();
   if (for_sky && command.skies.empty()) {
@@ -81,11 +87,17 @@ std::string typed_options(const PredictCommand& command, FloatWidth precision) {
   add("--radius", command.radius);
   add("--position-angle-from", command.position_angle_from);
   add("--sky-dialect", command.sky_dialect);
+  if (!command.patches.empty()) text += fmt::format(" --patch {}", fmt::join(command.patches, " --patch "));
+  add("--solset", command.gains.solset);
+  if (!command.gains.soltabs.empty()) text += fmt::format(" --soltab {}", fmt::join(command.gains.soltabs, ","));
+  add("--flagged-gains", command.gains.flagged);
   text += typed_options(command.sum);
   add("--polarisation-frame", command.polarisation_frame);
   for (const auto& [flag, given] : {std::pair(" --smearing", command.smearing),
                                     {" --ignore-horizon", command.ignore_horizon},
                                     {" --beam-at-phase-centre", command.beam_at_phase_centre},
+                                    {" --gains", command.gains.file.has_value()},
+                                    {" --nearest-gains", command.gains.nearest},
                                     {" --nearest-plane", command.nearest_plane},
                                     {" --distant-model", command.distant_model}}) {
     if (given) text += flag;
@@ -160,13 +172,40 @@ PredictionInputs read_sky_inputs(const PredictCommand& command, const ColumnTarg
         static_cast<SkyDialect>(parse_choice("--sky-dialect", *command.sky_dialect, {"makesourcedb", "oskar"}));
   }
   if (target.one_field) options.field_centre = header.phase_centre;
+  options.patches = command.patches;
   options.maps = parse_map_flags(command.maps);
   if (!header.frequency_hz.empty()) {
     options.band_hz = {std::ranges::min(header.frequency_hz), std::ranges::max(header.frequency_hz)};
   }
   options.as_first_release = target.resumes_first_release;
   if (command.beam) return read_beam_configuration(*command.beam, header, skies, options, settings);
-  return {read_sky_arrays(skies, options), settings, skies};
+  return {read_sky_arrays(skies, options), settings, skies, std::nullopt, !command.patches.empty()};
+}
+
+std::shared_ptr<Solutions> read_gains(const GainFlags& flags) {
+  if (!flags.file) return nullptr;
+  return std::make_shared<Solutions>(read_solutions(*flags.file, {flags.solset.value_or(""), flags.soltabs}));
+}
+
+/// The solutions of --gains take the place of all the gains of a configuration, which they may have been drawn from.
+void apply_gain_flags(const GainFlags& flags, std::shared_ptr<Solutions> solutions, PredictionInputs& inputs) {
+  SkyPredictionSettings& settings = inputs.settings;
+  if (flags.file) inputs.files.emplace_back(*flags.file);
+  if (flags.file && settings.simulation) {
+    settings.simulation->gain_table.reset();
+    settings.simulation->random_gains.reset();
+  }
+  if (!solutions && !flags.flagged && !flags.nearest) return;
+  if (!solutions && !settings.solutions) {
+    throw InputError("--flagged-gains and --nearest-gains need --gains, or a --beam whose gains.file is an H5parm");
+  }
+  if (!solutions) solutions = std::make_shared<Solutions>(*settings.solutions);
+  if (flags.flagged) {
+    solutions->flagged = std::array{FlaggedGains::zero, FlaggedGains::unit, FlaggedGains::nan}.at(
+        parse_choice("--flagged-gains", *flags.flagged, {"zero", "unit", "nan"}));
+  }
+  if (flags.nearest) solutions->any_distance = true;
+  settings.solutions = std::move(solutions);
 }
 
 }  // namespace
@@ -185,7 +224,11 @@ void run(const PredictCommand& command) {
   const ImageModel model = open_image_model(model_files);
   const ColumnTarget file = inspect_on_first_rank(command.visibilities, update, options.ranks);
   ImagePredictionSettings degridding = parse_degridding(command, file);
+  std::shared_ptr<Solutions> solutions = read_gains(command.gains);
   PredictionInputs inputs = read_sky_inputs(command, file);
+  select_patches(inputs.sky, command.patches);
+  apply_gain_flags(command.gains, std::move(solutions), inputs);
+  degridding.solutions = inputs.settings.solutions;
   inputs.files.insert(inputs.files.begin(), model_files.begin(), model_files.end());
   const bool as_points = command.beam || command.smearing || options.sky_method != SkyMethod::automatic;
   if (!model_files.empty() && as_points) degridding.instrument = inputs.settings;
@@ -196,8 +239,10 @@ void run(const PredictCommand& command) {
   options.ranks.throw_if_any_failed();
 
   update.identity = detail::sha256(provenance.identity + file.checksum);
-  update.model_aliases =
-      detail::model_aliases(model_files.empty() ? command.skies : command.models, provenance, inputs.sky);
+  if (update.mode != ColumnMode::write) {
+    update.model_aliases = detail::model_aliases(model_files.empty() ? command.skies : command.models, provenance,
+                                                 inputs.sky, inputs.some_patches);
+  }
   update.provenance =
       fmt::format("{}: predict {} {}\nSHA-256 of the model's files:\n{}SHA-256 of {}:\n{}\n", made_by(),
                   typed_choices(command), typed, provenance.checksums, file.checksum_extent, file.checksum);

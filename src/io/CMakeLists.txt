@@ -1,6 +1,6 @@
 fringekit_add_library(io)
 target_link_libraries(fringekit_io PUBLIC fringekit::model PRIVATE fmt::fmt Threads::Threads)
 fringekit_precompile(fringekit_io <fmt/format.h>)
-foreach(family IN ITEMS files text hdf5 fits plot image sky instrument visibilities provenance describe config)
+foreach(family IN ITEMS files text hdf5 fits plot image sky instrument solutions visibilities provenance describe config)
   add_subdirectory(${family})
 endforeach()

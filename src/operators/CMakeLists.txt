@@ -1,4 +1,5 @@
 add_subdirectory(scene)
 add_subdirectory(drawn)
+add_subdirectory(solutions)
 add_subdirectory(predictors)
 add_subdirectory(imaging)

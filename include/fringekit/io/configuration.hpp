@@ -39,6 +39,7 @@ struct PredictionInputs {
   SkyPredictionSettings settings;
   std::vector<std::filesystem::path> files;  ///< The skies come first, and then every other file that was read.
   std::optional<FloatWidth> precision{};     ///< This is empty unless the configuration sets a precision.
+  bool some_patches = false;                 ///< Whether `sky` has only some of the files' patches.
 };
 
 /// Reads what is needed to predict `skies` into existing visibilities through a configuration's instrument: its beams,

@@ -41,9 +41,10 @@ VisibilityChecksum checksum_of(const std::vector<VisibilitySource*>& parts, RowC
                                std::int64_t most_values = 1 << 20);
 
 /// Returns `ColumnUpdate::model_aliases`: one for the contents of `model_files`, whose checksums are in `provenance`,
-/// and one for the positions and fluxes in `sky`, which outlasts a change to a file's comments.
+/// and one for the positions and fluxes in `sky`, which outlasts a change to a file's comments. Each patch has one too,
+/// unless there are very many. With `some_patches`, the sky is only those of the files, and so lacks the first.
 std::vector<std::string> model_aliases(const std::vector<std::string>& model_files, const Provenance& provenance,
-                                       const Sky& sky);
+                                       const Sky& sky, bool some_patches = false);
 
 }  // namespace detail
 }  // namespace fringekit

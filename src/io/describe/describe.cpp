@@ -4,6 +4,7 @@
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/beam.hpp"
 #include "fringekit/io/describe.hpp"
+#include "fringekit/io/solutions.hpp"
 #include "io/describe/description.hpp"
 #include "io/files/crash_report.hpp"
 #include "io/files/staged_file.hpp"
@@ -36,8 +37,10 @@ Json describe_hdf5(const std::filesystem::path& path, Picture& picture) {
   if (has("Data/visdata")) return describe_visibilities(path, picture);
   if (has("Data/stokes")) return describe_sky(path, picture);
   if (has("beam") || has("in/beam")) return describe_beam(read_beam_cube(path));
+  if (is_h5parm(path)) return describe_solutions(path);
   throw InputError(fmt::format(
-      "{}: is HDF5, but has neither the Data/visdata of UVH5, the Data/stokes of skyh5 nor the 'beam' of a beam cube",
+      "{}: is HDF5, but has neither the Data/visdata of UVH5, the Data/stokes of skyh5, the tables of an H5parm nor "
+      "the 'beam' of a beam cube",
       path.string()));
 }
 

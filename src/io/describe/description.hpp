@@ -72,6 +72,7 @@ Json describe_layout(const std::filesystem::path& path, Picture& picture);
 Json describe_telescope_folder(const std::filesystem::path& path, Picture& picture);
 Json describe_visibilities(const std::filesystem::path& path, Picture& picture);
 Json describe_gains(const std::filesystem::path& path);
+Json describe_solutions(const std::filesystem::path& path);
 Json describe_fits_cube(const std::filesystem::path& pattern);
 Json describe_beam(const FieldBeam& beam);
 Json describe_beam(const CosineTaperBeam& beam);

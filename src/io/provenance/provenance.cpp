@@ -15,6 +15,7 @@
 #include <sstream>
 
 #include "fringekit/core/error.hpp"
+#include "fringekit/model/patches.hpp"
 #include "io/files/checksum.hpp"
 #include "model/sky_walk.hpp"
 
@@ -53,6 +54,19 @@ std::string sha256_of_file(const std::filesystem::path& path) {
   return digest.finish();
 }
 
+/// A column's history keeps each alias for every field and window.
+constexpr std::size_t most_patches = 256;
+
+/// Unless `all` are wanted, it is empty if there are more than `most_patches`.
+std::set<std::string> patches_of(const Sky& sky, bool all) {
+  std::set<std::string> patches;
+  for (std::int64_t index = 0; index < sky.size(); ++index) {
+    patches.insert(patch_of(sky.named(index)));
+    if (!all && patches.size() > most_patches) return {};
+  }
+  return patches;
+}
+
 }  // namespace
 
 std::string detail::sha256(std::string_view bytes) { return Digest().add(bytes).finish(); }
@@ -75,14 +89,22 @@ Provenance provenance_of(std::string_view settings, const std::vector<std::files
 }
 
 std::vector<std::string> detail::model_aliases(const std::vector<std::string>& model_files,
-                                               const Provenance& provenance, const Sky& sky) {
+                                               const Provenance& provenance, const Sky& sky, bool some_patches) {
   std::set<std::string> checksums;
   std::istringstream lines(provenance.checksums);
   for (std::string checksum, path; std::getline(lines >> checksum >> std::ws, path);) {
     if (std::ranges::count(model_files, path) > 0) checksums.insert(checksum);
   }
   std::vector<std::string> aliases;
-  if (!checksums.empty()) aliases.push_back(fmt::format("files {}", fmt::join(checksums, " ")));
+  const std::string files = fmt::format("files {}", fmt::join(checksums, " "));
+  if (!checksums.empty()) {
+    const std::set<std::string> patches = patches_of(sky, some_patches);
+    if (!some_patches) aliases.push_back(files);
+    if (patches.size() > most_patches) aliases.push_back(fmt::format("{} patches {}", files, fmt::join(patches, ",")));
+    for (const std::string& patch : patches.size() > most_patches ? std::set<std::string>() : patches) {
+      aliases.push_back(fmt::format("{} patch {}", files, patch));
+    }
+  }
   const auto add = [](std::uint64_t& sum, std::int64_t /*index*/, const Source& source) {
     const std::array numbers{source.direction.ra_rad, source.direction.dec_rad, source.stokes_jy[0],
                              source.stokes_jy[1],     source.stokes_jy[2],      source.stokes_jy[3]};

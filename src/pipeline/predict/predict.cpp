@@ -8,13 +8,14 @@
 #include "fringekit/core/detail/checks.hpp"
 #include "model/recorded_frame.hpp"
 #include "model/sky_walk.hpp"
+#include "model/stored_column.hpp"
 #include "operators/predictors/file_instrument.hpp"
 #include "operators/scene/checks.hpp"
 #include "pipeline/execution.hpp"
 #include "pipeline/predict/column_filler.hpp"
+#include "pipeline/predict/direction_plans.hpp"
 #include "pipeline/predict/image_points.hpp"
 #include "pipeline/predict/model_checks.hpp"
-#include "pipeline/predict/sky_plans.hpp"
 #include "stream/caller_arrays.hpp"
 #include "stream/shared_summary.hpp"
 
@@ -76,6 +77,12 @@ void match_frames(ModelColumn* column, const SkyPredictionSettings& settings, bo
     if (common != PolarisationFrame::feeds) common = task.turning.to;
   }
   if (ranks.rank() == 0) column->set_frame(common);
+  const auto* const stored = ranks.rank() == 0 ? dynamic_cast<const StoredColumn*>(column) : nullptr;
+  for (std::size_t part = 0; part < tasks.size(); ++part) {
+    if (!tasks[part].window->header->feeds_renamed) continue;
+    const bool y_as_x = ranks.rank() == 0 && (stored == nullptr || stored->stores_y_as_x(part, common));
+    tasks[part].turning.stores_y_as_x = ranks.maximum(y_as_x ? 1 : 0) > 0;
+  }
 }
 
 /// `check_origin` checks the images that the sky was made from, if it was.
@@ -89,7 +96,7 @@ PredictionSummary predict_model(const Sky& sky, ModelColumn* column, const SkyPr
     require_same_feed_angles(summaries, settings);
     check_predicted_sky(sky, summaries, settings, largest_number(options.precision));
   });
-  SkyPlans plans(sky, windows.summaries, settings, options);
+  DirectionPlans plans(sky, windows.summaries, settings, options, options.ranks.rank() == 0 ? column : nullptr);
   const RunExec exec = execution_space(options);
   std::vector<WindowTask<Real>> tasks = plans.tasks<Real>(exec);
   match_frames(column, settings, any_source(sky, is_polarised), options.ranks, tasks);
@@ -103,10 +110,19 @@ PredictionSummary predict_model(const ImageModel& model, ModelColumn* column, co
                                 const RunOptions& options) {
   const Stopwatch watch;
   const double tolerance = settings.tolerance.value_or(std::is_same_v<Real, float> ? 1e-5 : 1e-10);
+  const auto solutions =
+      settings.solutions || !settings.instrument ? settings.solutions : settings.instrument->solutions;
+  if (solutions) {
+    check_solutions(*solutions);
+    require(!has_several_directions(*solutions), solutions->name,
+            ": has several directions, but an image has no patches; predict from a --sky");
+  }
   if (settings.instrument) {
+    SkyPredictionSettings instrument = *settings.instrument;
+    instrument.solutions = solutions;
     RunOptions for_points = options;
     if (settings.tolerance) for_points.sky_tolerance = settings.tolerance;
-    return predict_model<Real>(points_of(model), column, *settings.instrument, for_points, [&](const auto& summaries) {
+    return predict_model<Real>(points_of(model), column, instrument, for_points, [&](const auto& summaries) {
       check_predicted_images(model, summaries, settings, tolerance);
     });
   }
@@ -116,7 +132,16 @@ PredictionSummary predict_model(const ImageModel& model, ModelColumn* column, co
   check_predicted_images(model, windows.summaries, settings, tolerance);
   std::vector<WindowTask<Real>> tasks;
   tasks.reserve(windows.summaries.size());
-  for (const RowSummary& window : windows.summaries) tasks.push_back({&window, degridder});
+  const std::vector<DirectionEntries> one_direction{DirectionEntries(solutions ? solutions->tables.size() : 0)};
+  if (solutions) {
+    check_predicted_solutions(*solutions, one_direction, windows.summaries,
+                              options.ranks.rank() == 0 ? column : nullptr);
+  }
+  for (const RowSummary& window : windows.summaries) {
+    tasks.push_back({&window, degridder});
+    if (!solutions) continue;
+    tasks.back().predictor = make_solved_predictor<Real>(exec, *solutions, one_direction, window, {degridder});
+  }
   const auto is_q_or_u = [](const ModelPlane& plane) { return plane.stokes == 1 || plane.stokes == 2; };
   match_frames(column, {}, std::ranges::any_of(model.planes, is_q_or_u), options.ranks, tasks);
   return fill_column(exec, column, std::move(tasks), options, watch);

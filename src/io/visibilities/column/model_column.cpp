@@ -16,6 +16,7 @@
 #include "io/visibilities/headers.hpp"
 #include "model/parallel.hpp"
 #include "model/recorded_frame.hpp"
+#include "model/stored_column.hpp"
 
 namespace fringekit {
 namespace detail {
@@ -29,7 +30,7 @@ constexpr std::int64_t piece_bytes = 16 << 20;
 /// A run that replaces values can write them again, so it seldom waits for the disk. A power cut costs this much work.
 constexpr std::chrono::seconds sync_interval{30};
 
-class JournalledColumn final : public ModelColumn, public RecordedFrame {
+class JournalledColumn final : public ModelColumn, public RecordedFrame, public StoredColumn {
  public:
   JournalledColumn(const std::filesystem::path& path, const ColumnUpdate& update)
       : file_(open_visibility_file(path, FileAccess::update, reading_for(update))),
@@ -64,6 +65,15 @@ class JournalledColumn final : public ModelColumn, public RecordedFrame {
 
   void require_sure_frame() const override {
     if (!doubted_column_.empty()) throw InputError(doubted_frame_text(*file_, doubted_column_));
+  }
+
+  bool stores_y_as_x(std::size_t part, PolarisationFrame frame) const override {
+    const VisibilityFile::Part& stored = file_->parts[run().parts[part]];
+    return stored.header.feeds_renamed && (frame != PolarisationFrame::sky || stored.feeds.x_east_on_sky);
+  }
+
+  std::vector<std::uint8_t> read_flags(std::size_t part, std::int64_t first_row, std::int64_t rows) const override {
+    return stored_.read_flags(run().parts[part], first_row, rows);
   }
 
   void begin() override {

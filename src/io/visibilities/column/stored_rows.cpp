@@ -94,22 +94,24 @@ bool StoredRows::holds_only_zeros_or(const std::string& source, const std::strin
   });
 }
 
+std::vector<std::uint8_t> StoredRows::read_flags(std::size_t part, std::int64_t first, std::int64_t count) const {
+  const std::int64_t row_size = row_bytes(part) / sample_bytes();
+  std::vector<std::uint8_t> flags(count * row_size), row_flags(count);
+  const CrashReport report(file_.name);
+  each_patch(part, first, count, [&](const Patch& patch, std::int64_t at) {
+    file_.read_flags(patch, &flags[at / sample_bytes()]);
+    file_.read_row_flags(patch.rows, &row_flags[at / row_bytes(part)]);
+  });
+  for (std::int64_t row = 0; row < count; ++row) {
+    if (row_flags[row] != 0) std::fill_n(&flags[row * row_size], row_size, 1);
+  }
+  return flags;
+}
+
 bool StoredRows::was_never_filled(const std::string& column, std::size_t part) const {
   const auto is_zero = [&](std::int64_t row, std::int64_t count) { return checksum(column, part, row, count) == 0; };
-  std::vector<std::uint8_t> flags, row_flags;
-  const std::int64_t row_size = row_bytes(part) / sample_bytes();
   const auto is_flagged = [&](std::int64_t row, std::int64_t count) {
-    flags.resize(count * row_size);
-    row_flags.resize(count);
-    const CrashReport report(file_.name);
-    each_patch(part, row, count, [&](const Patch& patch, std::int64_t at) {
-      file_.read_flags(patch, &flags[at / sample_bytes()]);
-      file_.read_row_flags(patch.rows, &row_flags[at / row_bytes(part)]);
-    });
-    for (std::int64_t k = 0; k < std::ssize(flags); ++k) {
-      if (flags[k] == 0 && row_flags[k / row_size] == 0) return false;
-    }
-    return true;
+    return std::ranges::count(read_flags(part, row, count), 0) == 0;
   };
   return all_pieces(part, 0, rows(part), is_zero) && !all_pieces(part, 0, rows(part), is_flagged);
 }

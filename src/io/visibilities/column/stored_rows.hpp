@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "io/visibilities/column/file_update.hpp"
 
@@ -26,6 +27,8 @@ class StoredRows {
   void read(const std::string& column, std::size_t part, std::int64_t first, std::int64_t count,
             std::string& bytes) const;
   void write(std::size_t part, std::int64_t first, std::string_view bytes) const;
+  /// (row, channel, correlation), with the flags of whole rows among them.
+  std::vector<std::uint8_t> read_flags(std::size_t part, std::int64_t first, std::int64_t count) const;
 
   std::uint64_t checksum(const std::string& column, std::size_t part, std::int64_t first, std::int64_t count) const;
   /// Copies a part of `source` to the target, and returns its checksum.

@@ -1,0 +1,1 @@
+target_sources(fringekit_io PRIVATE h5parm.cpp read.cpp write.cpp)

@@ -1,0 +1,1 @@
+target_sources(fringekit_pipeline PRIVATE directions.cpp solution_gains.cpp solution_grid.cpp)

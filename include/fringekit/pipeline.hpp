@@ -1,5 +1,6 @@
 #pragma once
 
+#include "fringekit/pipeline/gains.hpp"
 #include "fringekit/pipeline/image.hpp"
 #include "fringekit/pipeline/predict.hpp"
 #include "fringekit/pipeline/runtime.hpp"

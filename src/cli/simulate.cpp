@@ -9,6 +9,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/gains_output.hpp"
 #include "cli/outputs.hpp"
 #include "cli/shared_flags.hpp"
 #include "cli/signals.hpp"
@@ -182,6 +183,10 @@ void run(const SimulateCommand& command) {
   require_same_inputs(job.options.ranks, job.provenance);
   if (job.restart.resume) take_up_first_revision(job, runtime.has_value());
   job.configuration.simulation.history = job.history();
+  std::optional<GainsOutput> gains;
+  if (command.gains_output && job.options.ranks.rank() == 0) {
+    gains.emplace(*command.gains_output, job.configuration, job.restart);
+  }
   Outputs outputs(job);
   const OutputCheck check_outputs = std::bind_front(&Outputs::check, &outputs);
   const Simulation& simulation = job.configuration.simulation;
@@ -197,6 +202,7 @@ void run(const SimulateCommand& command) {
   job.options.progress = stopping_on_signal(show_progress("simulating"), "repeat the command with --resume to go on");
   const SimulationSummary summary =
       simulate_in_parts(simulation, job.parts, std::bind_front(&Outputs::take, &outputs), job.options, check_outputs);
+  if (gains) gains->write();
   report(job, summary, watch);
 }
 

@@ -1,8 +1,10 @@
 """Makes, reads and images Measurement Sets with python-casacore, pyuvdata and WSClean."""
 
+import importlib.util
 import os
 import shutil
 import subprocess
+import sys
 import tarfile
 import warnings
 
@@ -151,6 +153,15 @@ def wsclean(path, *flags):
     result = subprocess.run(
         command, cwd=path.parent, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}, capture_output=True, text=True
     )
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def dp3(folder, *keys):
+    if not importlib.util.find_spec("dp3"):
+        pytest.skip("dp3 is not installed")
+    command = [sys.executable, "-c", "import dp3; dp3.entrypoint()", "numthreads=1", *keys]
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    result = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
 
 

@@ -1,10 +1,5 @@
 """A makesourcedb list gives the visibilities that DP3 predicts from it."""
 
-import importlib.util
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
@@ -37,17 +32,12 @@ ROWS = [
 
 @pytest.fixture
 def model_of_dp3(fringekit):
-    if not importlib.util.find_spec("dp3"):
-        pytest.skip("dp3 is not installed")
     fringekit.configure([Source(CENTRE)], observation=dict(times=2, channel_width_hz=1e8))
     rows = [f"s{k}, {row}" for k, row in enumerate(ROWS)]
     (fringekit.folder / "sky.txt").write_text("\n".join([FORMAT, ", POINT, p, 10:00:00, -45.00.00, 7", *rows, ""]))
     path = sets.simulate(fringekit)
-    keys = "msin=vis.ms msout=. msout.datacolumn=DP3 numthreads=1 steps=[predict] predict.sourcedb=sky.txt"
-    command = [sys.executable, "-c", "import dp3; dp3.entrypoint()", *keys.split()]
-    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-    result = subprocess.run(command, cwd=fringekit.folder, env=environment, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout + result.stderr
+    keys = "msin=vis.ms msout=. msout.datacolumn=DP3 steps=[predict] predict.sourcedb=sky.txt"
+    sets.dp3(fringekit.folder, *keys.split())
     return sets.column(path, "DP3")
 
 

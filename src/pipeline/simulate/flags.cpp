@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "fringekit/core/constants.hpp"
+#include "pipeline/simulate/solved_sum.hpp"
 
 namespace fringekit::detail {
 
@@ -35,6 +36,7 @@ void flag_samples(const Scene& scene, const BlockRange& range, std::vector<std::
       row += range.channels * correlations;
     });
   }
+  if (scene.simulation().solutions) flag_unsolved_samples(scene, range, flagged);
 }
 
 }  // namespace fringekit::detail

@@ -5,6 +5,7 @@
 #include "fringekit/random/xorwow.hpp"
 #include "operators/drawn/sky_sum.hpp"
 #include "pipeline/execution.hpp"
+#include "pipeline/simulate/solved_sum.hpp"
 #include "pipeline/threads.hpp"
 
 namespace fringekit::detail {
@@ -40,6 +41,7 @@ MemoryUse run_bytes(const Scene& scene, const DrawnSky& drawn, const BlockPlan& 
     sum.per_time += rows * Index{sizeof(RandomState)};
     sum.per_channel += 2 * scene.antennas() * Index{sizeof(double)};
   }
+  if (scene.simulation().solutions) sum.fixed += solved_sum_bytes(scene, plan, precision);
   return {sum.peak(plan), 0};
 }
 

@@ -1,0 +1,30 @@
+#include "io/config/solution_keys.hpp"
+
+#include <fmt/format.h>
+
+#include "fringekit/core/error.hpp"
+#include "fringekit/io/solutions.hpp"
+
+namespace fringekit::detail::config {
+
+std::shared_ptr<const Solutions> read_solution_keys(const Settings& settings, Paths& inputs) {
+  if (!settings.has("gains.file") || !is_h5parm(settings.path("gains.file"))) {
+    for (const char* key : {"gains.solset", "gains.soltabs", "gains.flagged", "gains.nearest"}) {
+      if (!settings.has(key)) continue;
+      throw InputError(fmt::format("{}: {} needs a gains.file that is an H5parm", settings.where(key), key));
+    }
+    return nullptr;
+  }
+  SolutionChoice choice;
+  if (settings.has("gains.solset")) choice.solset = settings.text("gains.solset");
+  if (settings.has("gains.soltabs")) choice.soltabs = settings.texts("gains.soltabs");
+  Solutions solutions = read_solutions(inputs.emplace_back(settings.path("gains.file")), choice);
+  if (settings.has("gains.flagged")) {
+    const std::string_view word = settings.choice("gains.flagged", {"zero", "unit", "nan"});
+    solutions.flagged = word == "zero" ? FlaggedGains::zero : (word == "unit" ? FlaggedGains::unit : FlaggedGains::nan);
+  }
+  solutions.any_distance = settings.boolean("gains.nearest", false);
+  return std::make_shared<const Solutions>(std::move(solutions));
+}
+
+}  // namespace fringekit::detail::config

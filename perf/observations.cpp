@@ -1,12 +1,15 @@
 #include "observations.hpp"
 
+#include <fitsio.h>
 #include <fmt/os.h>
+#include <fmt/ranges.h>
 
 #include <cstdlib>
 #include <future>
 
 #include "fringekit/io/visibilities.hpp"
 #include "validation/direct_sum.hpp"
+#include "validation/effects.hpp"
 #include "workloads.hpp"
 
 namespace fringekit::perf {
@@ -27,6 +30,44 @@ Sky sky_of(const ObservationSize& work) {
     if (k % 10 == 0) source.shape = {disc.ellipse[3 * k], disc.ellipse[3 * k + 1], disc.ellipse[3 * k + 2], true};
   }
   return sky;
+}
+
+constexpr int highest_degree = 20;
+
+TecCube screen_of(const ObservationSize& work) { return test::rippled_screen(512, 300, work.times); }
+
+NumericalElement element_of(const ObservationSize& work) {
+  return {{work.frequency_hz}, {test::seeded_waves(highest_degree, 1)}, {test::seeded_waves(highest_degree, 2)}};
+}
+
+void write_screen(const TecCube& cube, const std::filesystem::path& path) {
+  int status = 0;
+  fitsfile* file = nullptr;
+  std::array<long, 3> shape{cube.columns, cube.rows, cube.planes};
+  fits_create_diskfile(&file, path.c_str(), &status);
+  fits_create_img(file, DOUBLE_IMG, 3, shape.data(), &status);
+  fits_write_key_dbl(file, "CDELT1", cube.pixel_m, 6, "[m]", &status);
+  fits_write_key_dbl(file, "CDELT3", cube.interval_s, 6, "[s]", &status);
+  for (std::int64_t plane = 0; plane < cube.planes; ++plane) {
+    std::vector<double> values = cube.read_plane(plane);
+    fits_write_img_dbl(file, 0, 1 + plane * std::ssize(values), std::ssize(values), values.data(), &status);
+  }
+  fits_close_file(file, &status);
+  if (status != 0) throw std::runtime_error(path.string() + " cannot be written");
+}
+
+void write_waves(const SphericalWaves& waves, char feed, double frequency_hz, const std::filesystem::path& folder) {
+  for (const int part : {0, 1, 2, 3}) {
+    const auto name = fmt::format("element_pattern_spherical_wave_{}_{}_{}_0_{}.txt", feed, part < 2 ? "te" : "tm",
+                                  part % 2 == 0 ? "re" : "im", frequency_hz / 1e6);
+    auto file = fmt::output_file((folder / name).string());
+    auto next = (part < 2 ? waves.te : waves.tm).begin();
+    for (int degree = 1; degree <= highest_degree; ++degree) {
+      std::vector<double> line(2 * highest_degree + 1);
+      for (int k = 0; k <= 2 * degree; ++k, ++next) line[k] = part % 2 == 0 ? next->real() : next->imag();
+      file.print("{}\n", fmt::join(line, " "));
+    }
+  }
 }
 
 void write_telescope(const ObservationSize& work, const std::filesystem::path& folder) {
@@ -64,6 +105,7 @@ Simulation simulation_of(const ObservationSize& work) {
   Simulation simulation;
   simulation.telescope.centre_itrf_m = to_itrf(site);
   const std::vector<double> xyz = spiral_array_xyz(work.stations, work.radius_m);
+  const auto element = std::make_shared<const NumericalElement>(element_of(work));
   for (int station = 0; station < work.stations; ++station) {
     Antenna& antenna = simulation.telescope.antennas.emplace_back();
     antenna.itrf_m = enu_to_itrf(site, station_enu_m(xyz, station));
@@ -73,10 +115,12 @@ Simulation simulation_of(const ObservationSize& work) {
     for (const auto place : sunflower_station(station, work.elements)) {
       beam.layout.elements.push_back({{place.real(), place.imag(), 0}});
     }
+    if (work.effect == Effect::spherical_waves) beam.layout.patterns = {element};
     simulation.beams.emplace_back(beam);
   }
   if (work.elements == 0) simulation.beams = {OskarGaussianBeam{1.1 * degree, 1.4e9}};
   simulation.shared_horizon = work.elements == 0;
+  if (work.effect == Effect::screen) simulation.ionosphere = Ionosphere{screen_of(work)};
   simulation.sky = sky_of(work);
   Observation& observation = simulation.observation;
   observation.conventions = Conventions::oskar;
@@ -92,6 +136,15 @@ Simulation simulation_of(const ObservationSize& work) {
 
 void write_observation(const ObservationSize& work, const std::filesystem::path& folder) {
   write_telescope(work, folder / "telescope.tm");
+  if (work.effect == Effect::screen) write_screen(screen_of(work), folder / "screen.fits");
+  if (work.effect == Effect::spherical_waves) {
+    const NumericalElement element = element_of(work);
+    write_waves(element.x[0], 'x', work.frequency_hz, folder / "telescope.tm");
+    write_waves(element.y[0], 'y', work.frequency_hz, folder / "telescope.tm");
+  }
+  const char* const screen = work.effect == Effect::screen
+                                 ? "ionosphere_screen_type=External\nexternal_tec_screen/input_fits_file=screen.fits\n"
+                                 : "";
   auto sky = fmt::output_file((folder / "sky.osm").string());
   for (const Source& source : sky_of(work).sources) {
     const auto [i, q, u, v] = source.stokes_jy;
@@ -107,9 +160,9 @@ void write_observation(const ObservationSize& work, const std::filesystem::path&
           "[General]\napp=oskar_sim_interferometer\n[sky]\noskar_sky_model/file=sky.osm\n"
           "[observation]\nphase_centre_ra_deg=0\nphase_centre_dec_deg=-45\nstart_frequency_hz={0}\nnum_channels={1}\n"
           "frequency_inc_hz={2}\nstart_time_utc=2024-09-21 15:00:00\nlength={3}\nnum_time_steps={4}\n"
-          "[telescope]\ninput_directory=telescope.tm\n{5}\n"
+          "[telescope]\ninput_directory=telescope.tm\n{5}\n{6}"
           "[interferometer]\nchannel_bandwidth_hz={2}\ntime_average_sec=8\noskar_vis_filename=out.vis\n",
-          work.frequency_hz, work.channels, work.width_hz, 8 * work.times, work.times, beam);
+          work.frequency_hz, work.channels, work.width_hz, 8 * work.times, work.times, beam, screen);
 }
 
 double sampled_error(const Simulation& simulation, const std::filesystem::path& path, const std::string& column) {

@@ -8,6 +8,8 @@
 
 namespace fringekit::perf {
 
+enum class Effect { none, screen, spherical_waves };
+
 struct ObservationSize {
   int stations;
   double radius_m;
@@ -18,6 +20,7 @@ struct ObservationSize {
   double width_hz;
   int channels;
   int times;
+  Effect effect = Effect::none;
 
   double samples() const { return 0.5 * stations * (stations - 1) * channels * times; }
   double terms() const { return samples() * sources; }

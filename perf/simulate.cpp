@@ -28,6 +28,10 @@ void add(const std::string& name, const ObservationSize& size) {
 [[maybe_unused]] const bool registered = [] {
   add("simulate/dishes", {64, 4e3, 0, 16384, 0.02, 1.4e9, 2e5, 256, 64});
   add("simulate/aperture", {512, 35e3, 256, 65536, 0.1, 1.5e8, 1e5, 16, 8});
+  add("simulate/screen", {512, 35e3, 256, 65536, 0.1, 1.5e8, 1e5, 16, 8, Effect::screen});
+  add("simulate/waves", {512, 35e3, 256, 65536, 0.1, 1.5e8, 1e5, 16, 8, Effect::spherical_waves});
+  add(quick + "simulate/screen", {12, 35e3, 8, 128, 0.1, 1.5e8, 1e5, 16, 2, Effect::screen});
+  add(quick + "simulate/waves", {12, 35e3, 8, 128, 0.1, 1.5e8, 1e5, 16, 2, Effect::spherical_waves});
   add(quick + "simulate/dishes", {24, 4e3, 0, 1024, 0.02, 1.4e9, 2e5, 16, 8});
   add(quick + "simulate/aperture", {24, 35e3, 32, 512, 0.1, 1.5e8, 1e5, 16, 4});
   return true;

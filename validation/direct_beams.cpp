@@ -10,15 +10,56 @@ Matrix times(Sample factor, Matrix matrix) {
   return matrix;
 }
 
-Matrix untapered_element(const ElementPattern& pattern, const StationElement& element, const LocalDirection& source,
+/// The components along the zenith angle and the azimuth.
+std::array<Sample, 2> far_field(const SphericalWaves& waves, double theta, double phi) {
+  theta = std::max(theta, 1e-12);
+  std::array<Sample, 2> field{};
+  for (std::size_t k = 0; k < waves.te.size(); ++k) {
+    const int l = static_cast<int>(std::sqrt(static_cast<double>(k + 1))), m = static_cast<int>(k) + 1 - l * (l + 1),
+              n = std::abs(m);
+    const double value = std::sph_legendre(l, n, theta), above = n < l ? std::sph_legendre(l, n + 1, theta) : 0;
+    // The library's function vanishes this near the pole, where it is in proportion to the angle.
+    const double over_sine = theta > 1e-6 ? value / std::sin(theta)
+                             : n == 1     ? -std::sqrt((2 * l + 1) * l * (l + 1) / (16 * pi))
+                                          : 0;
+    const Sample factor = std::polar(1 / std::sqrt(l * (l + 1.0)), m * phi);
+    const Sample slope = factor * (n * std::cos(theta) * over_sine + std::sqrt((l - n) * (l + n + 1.0)) * above);
+    const Sample twist = factor * Sample(0, m * over_sine);
+    field[0] += slope * waves.tm[k] - twist * waves.te[k];
+    field[1] += twist * waves.tm[k] + slope * waves.te[k];
+  }
+  return field;
+}
+
+Matrix numerical_element(const NumericalElement& waves, const StationElement& element, const LocalDirection& source,
                          double wavelength_m) {
+  const auto distance = [&](double hz) { return std::abs(hz - oracle::light_speed / wavelength_m); };
+  const auto entry = std::ranges::min_element(waves.frequency_hz, {}, distance) - waves.frequency_hz.begin();
+  const double phi = source.azimuth - element.feed_angle_rad[0];
+  const auto x = far_field(waves.x[entry], source.zenith_angle, phi);
+  const auto y = waves.y.empty() ? far_field(waves.x[entry], source.zenith_angle,
+                                             source.azimuth - element.feed_angle_rad[1] + pi / 2)
+                                 : far_field(waves.y[entry], source.zenith_angle, phi);
+  return {x[0], x[1], y[0], y[1]};
+}
+
+Matrix untapered_element(const ElementPattern& pattern, const NumericalElement* waves, const StationElement& element,
+                         const LocalDirection& source, double wavelength_m) {
   if (pattern.kind == ElementKind::isotropic) return oracle::identity;
+  if (waves != nullptr) {
+    const Matrix rows = numerical_element(*waves, element, source, wavelength_m);
+    return pattern.swap_xy ? Matrix{rows[2], rows[3], rows[0], rows[1]} : rows;
+  }
+  const double height = 2 * pi * pattern.ground_height_m / wavelength_m;
+  const double ground = height > 0 ? 2 * std::sin(height * std::cos(source.zenith_angle)) : 1;
   const double h = pi * pattern.dipole_length / (pattern.length_in_metres ? wavelength_m : 1);
   Matrix rows;
   for (int feed = 0; feed < 2; ++feed) {
     const double a = source.azimuth - element.feed_angle_rad[feed] + feed * pi / 2;
     const double along = std::cos(a) * std::sin(source.zenith_angle);
-    const double gain = (std::cos(h * along) - std::cos(h)) / (1 - along * along);
+    const double gain =
+        ground *
+        (pattern.kind == ElementKind::short_dipole ? 1 : (std::cos(h * along) - std::cos(h)) / (1 - along * along));
     const int row = pattern.swap_xy ? 1 - feed : feed;
     rows[2 * row] = std::cos(a) * std::cos(source.zenith_angle) * gain;
     rows[2 * row + 1] = -std::sin(a) * gain;
@@ -26,11 +67,12 @@ Matrix untapered_element(const ElementPattern& pattern, const StationElement& el
   return rows;
 }
 
-Matrix element_beam(const ElementPattern& pattern, const StationElement& element, const LocalDirection& source,
-                    double wavelength_m, bool scalar) {
-  Matrix beam = untapered_element(pattern, element, source, wavelength_m);
+Matrix element_beam(const ElementPattern& pattern, const NumericalElement* waves, const StationElement& element,
+                    const LocalDirection& source, double wavelength_m, bool scalar) {
+  Matrix beam = untapered_element(pattern, waves, element, source, wavelength_m);
   if (scalar) beam = times(root_mean_square(beam), oracle::identity);
-  double scale = pattern.normalise ? 1 / root_mean_square(untapered_element(pattern, element, {}, wavelength_m)) : 1;
+  double scale =
+      pattern.normalise ? 1 / root_mean_square(untapered_element(pattern, waves, element, {}, wavelength_m)) : 1;
   if (pattern.taper == ElementTaper::cosine) scale *= std::pow(std::cos(source.zenith_angle), pattern.cosine_power);
   if (pattern.taper == ElementTaper::gaussian) {
     scale *= std::exp(-4 * std::numbers::ln2 * std::pow(source.zenith_angle / pattern.gaussian_fwhm_rad, 2));
@@ -39,24 +81,31 @@ Matrix element_beam(const ElementPattern& pattern, const StationElement& element
 }
 
 Matrix layout_beam(const ApertureArray& station, const StationLayout& layout, const LocalDirection& source,
-                   const LocalDirection& target, double wavelength_m, bool scalar) {
+                   const LocalDirection& target, double wavelength_m, bool scalar, int feed) {
   const Vector3 towards = source.enu();
   const Vector3 steered = target.enu();
   Matrix sum{};
   Matrix part{};
   for (std::size_t row = 0; row < layout.elements.size(); ++row) {
-    const StationElement& element = layout.elements[row];
+    const StationElement& own = layout.elements[row];
+    const StationElement& element = feed == 1 && !layout.y_elements.empty() ? layout.y_elements[row] : own;
     if (!layout.tiles.empty()) {
-      part = layout_beam(station, layout.tiles[row % layout.tiles.size()], source, target, wavelength_m, scalar);
-    } else if (row == 0 || element.feed_angle_rad != layout.elements[row - 1].feed_angle_rad) {
-      part = element_beam(station.element, element, source, wavelength_m, scalar);
+      part = layout_beam(station, layout.tiles[row % layout.tiles.size()], source, target, wavelength_m, scalar, feed);
+    } else if (row == 0 || own.feed_angle_rad != layout.elements[row - 1].feed_angle_rad ||
+               own.type != layout.elements[row - 1].type) {
+      part = element_beam(station.element, layout.patterns.empty() ? nullptr : layout.patterns[own.type].get(), own,
+                          source, wavelength_m, scalar);
     }
     const double path_m = dot(element.position_m, towards) + dot(element.position_error_m, towards) -
-                          dot(element.position_m, steered) - element.cable_error_m;
+                          (station.steered ? dot(element.position_m, steered) : 0) - element.cable_error_m;
     const Sample term = element.weight * std::polar(1.0, 2 * pi * path_m / wavelength_m);
     for (int k = 0; k < 4; ++k) sum[k] += term * part[k];
   }
   return times(station.divide_by_elements ? 1 / static_cast<double>(layout.elements.size()) : 1, sum);
+}
+
+bool has_unlike_feeds(const StationLayout& layout) {
+  return !layout.y_elements.empty() || std::ranges::any_of(layout.tiles, has_unlike_feeds);
 }
 
 /// The weight of each entry of a table that is linear between them and constant beyond.
@@ -108,7 +157,11 @@ Matrix station_beam(const ApertureArray& station, const LocalDirection& source, 
                     double frequency_hz, bool scalar) {
   if (source.zenith_angle > pi / 2 || target.zenith_angle > pi / 2) return {};
   const auto towards = [&](const LocalDirection& direction) {
-    return layout_beam(station, station.layout, direction, target, oracle::light_speed / frequency_hz, scalar);
+    const auto as_fed = [&](int feed) {
+      return layout_beam(station, station.layout, direction, target, oracle::light_speed / frequency_hz, scalar, feed);
+    };
+    const Matrix x = as_fed(0), y = scalar || !has_unlike_feeds(station.layout) ? x : as_fed(1);
+    return Matrix{x[0], x[1], y[2], y[3]};
   };
   return times(station.normalise_at_centre ? 1 / root_mean_square(towards(target)) : 1, towards(source));
 }

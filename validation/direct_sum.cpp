@@ -122,7 +122,7 @@ Matrix Integration::beam(std::size_t antenna, const Direction& direction, double
   // From south and east to the components along the zenith angle and the azimuth.
   const Matrix turn = oracle::rotation(false, -source.parallactic);
   if (!frame_) return oracle::product(pattern, turn);
-  if (field != nullptr || (station != nullptr && station->element.kind == ElementKind::dipole)) {
+  if (field != nullptr || (station != nullptr && station->element.kind != ElementKind::isotropic)) {
     return oracle::product(oracle::product(pattern, turn), {-1.0, 0.0, 0.0, 1.0});
   }
   const double angle = (observation_.drift ? carried_north(local(direction, site_)) : mount_angle(antenna)) +
@@ -179,6 +179,16 @@ Matrix Integration::visibility(std::size_t first, std::size_t second, std::int64
   const double turn_rad =
       (frame_ ? 7.292115e-5 : 7.272205217e-5) * observation_.smearing_time_s.value_or(observation_.integration_s);
 
+  std::optional<FlatScreen> screen;
+  if (simulation_.ionosphere) screen.emplace(simulation_, time_, axes_);
+  const auto jones_of = [&](std::size_t antenna) {
+    return [&, antenna, delay = screen ? screen->seen_by(antenna, hz) : nullptr](const Direction& direction) {
+      const Matrix own = beam(antenna, direction, hz);
+      return delay ? oracle::product(own, delay(cosines(direction))) : own;
+    };
+  };
+  const auto first_jones = jones_of(first), second_jones = jones_of(second);
+
   Matrix sum{};
   for (const Source* source : risen_) {
     Vector3 lmn = cosines(source->direction);
@@ -190,9 +200,9 @@ Matrix Integration::visibility(std::size_t first, std::size_t second, std::int64
     }
     StokesFlux flux = flux_at(*source, hz);
     if (observation_.polarisation == Polarisation::scalar) flux = {flux[0], 0, 0, 0};
-    const Matrix term = oracle::sandwich(beam(first, source->direction, hz),
+    const Matrix term = oracle::sandwich(first_jones(source->direction),
                                          oracle::brightness(observation_.polarisation == Polarisation::circular, flux),
-                                         beam(second, source->direction, hz));
+                                         second_jones(source->direction));
     const Sample factor = gain * std::polar(1.0, 2 * pi * oracle::turns(uvw, lmn, hz));
     for (int k = 0; k < 4; ++k) sum[k] += factor * term[k];
   }

@@ -1,7 +1,9 @@
 #pragma once
 
-// The measurement equation term by term, in double and from spherical trigonometry. It ignores what is drawn at random.
+// The measurement equation term by term, in double and from spherical trigonometry. It ignores what is drawn at random,
+// steering and shapelets.
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -31,6 +33,21 @@ oracle::Matrix field_beam(const FieldBeam& field, const LocalDirection& source, 
 oracle::Matrix dish_beam(const Beam& beam, const Vector3& lmn, double frequency_hz);
 
 double root_mean_square(const oracle::Matrix& matrix);
+
+/// OSKAR's ionosphere, with a plane for each integration and no ray off the screen.
+class FlatScreen {
+ public:
+  FlatScreen(const Simulation& simulation, std::int64_t time, const Axes& uvw);
+
+  /// Gives the antenna's Jones term for any (l, m, n).
+  std::function<oracle::Matrix(const Vector3&)> seen_by(std::size_t antenna, double frequency_hz) const;
+
+ private:
+  const Simulation& simulation_;
+  const TecCube& cube_;
+  std::vector<double> plane_;
+  Axes uvw_;
+};
 
 class Integration {
  public:

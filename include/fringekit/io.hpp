@@ -11,6 +11,7 @@
 #include "fringekit/io/image.hpp"
 #include "fringekit/io/image_model.hpp"
 #include "fringekit/io/instrument.hpp"
+#include "fringekit/io/ionosphere.hpp"
 #include "fringekit/io/layout.hpp"
 #include "fringekit/io/outputs.hpp"
 #include "fringekit/io/provenance.hpp"

@@ -17,6 +17,7 @@
 #include "fringekit/model/image_model.hpp"
 #include "fringekit/model/image_settings.hpp"
 #include "fringekit/model/ionosphere.hpp"
+#include "fringekit/model/mwa_tile.hpp"
 #include "fringekit/model/observation.hpp"
 #include "fringekit/model/patches.hpp"
 #include "fringekit/model/prediction.hpp"

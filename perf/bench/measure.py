@@ -30,7 +30,19 @@ RANK_VARIABLES = (
     "PALS_RANKID",
 )
 
-COUNTERS = ("terms", "samples", "scratch_bytes", "planes", "widest_support", "peak_memory_bytes", "read_ms", "copy_ms")
+COUNTERS = (
+    "terms",
+    "samples",
+    "scratch_bytes",
+    "planes",
+    "widest_support",
+    "peak_memory_bytes",
+    "read_ms",
+    "copy_ms",
+    "direct_ms",
+    "drawn_ms",
+    "slowdown",
+)
 
 
 @dataclass

@@ -79,8 +79,8 @@ struct SumElements {
     const Index antenna = item / batches % job.antenna_count;
     const Index group = groups.first + item / batches / job.antenna_count;
     const PlacedAntenna& placed = job.antennas[antenna];
-    const StationShape& shape = job.stations.shapes[placed.beam];
-    if (placed.blind || shape.dipoles_differ) return;
+    const StationShape& shape = job.stations.shapes[placed.station];
+    if (placed.blind) return;
 
     const Triple target = placed.horizon.centre();
     double from_target[3][lanes];

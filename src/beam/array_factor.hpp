@@ -1,6 +1,6 @@
 #pragma once
 
-#include "beam/ground.hpp"
+#include "beam/station.hpp"
 
 namespace fringekit::detail {
 
@@ -21,5 +21,11 @@ struct ArrayFactorJob {
 
 template <class Real>
 void queue_array_factors(const Kokkos::DefaultExecutionSpace& exec, const ArrayFactorJob<Real>& job);
+
+/// For stations whose elements fall into groups, writes the sum over those to `matrices`, as (channel, antenna, source,
+/// feed, component). With `scalar`, only the first of the four is written.
+template <class Real>
+void queue_element_groups(const Kokkos::DefaultExecutionSpace& exec, const ArrayFactorJob<Real>& job, bool oskar,
+                          bool scalar, Complex<Real>* matrices);
 
 }  // namespace fringekit::detail

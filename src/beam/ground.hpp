@@ -1,6 +1,6 @@
 #pragma once
 
-// Beams that are fixed to the ground: stations of dipoles, and tabulated far fields. Vectors are east, north and up.
+// What beams that are fixed to the ground share, and tabulated far fields. Vectors are east, north and up.
 
 #include "beam/dishes.hpp"
 #include "core/phasors.hpp"
@@ -26,122 +26,11 @@ struct Sightline {
   Triple second;
 };
 
-/// Where the x and y dipoles point, from east towards north.
-struct DipolePair {
-  math::SinCos<double> azimuth[2];
-};
-
-struct ElementShape {
-  bool dipoles;
-  bool normalise;
-  double length;         ///< In wavelengths, plus...
-  double length_m;       ///< ...this many metres.
-  double cosine_power;   ///< Of the taper; 0 for none.
-  double taper_per_rad;  ///< 1 / FWHM of a Gaussian taper; 0 for none.
-
-  /// (cos(h c) - cos h) / (1 - c^2) for the half length h in radians, in a form that has no 0 / 0.
-  KOKKOS_FORCEINLINE_FUNCTION double dipole_gain(double cosine, double per_m) const {
-    const double wavelengths = length + length_m * per_m;
-    return pi * pi / 2 * wavelengths * wavelengths * far_sinc(wavelengths * (1 + cosine) / 2) *
-           far_sinc(wavelengths * (1 - cosine) / 2);
-  }
-
-  KOKKOS_FORCEINLINE_FUNCTION Matrix2<double> dipole_matrix(const DipolePair& pair, const Sightline& line,
-                                                            double per_m) const {
-    double rows[2][2];
-    FRINGEKIT_UNROLL
-    for (int feed = 0; feed < 2; ++feed) {
-      const auto along = [&](const Triple& v) { return pair.azimuth[feed].cos * v[0] + pair.azimuth[feed].sin * v[1]; };
-      const double gain = dipole_gain(along(line.direction), per_m);
-      rows[feed][0] = gain * along(line.first);
-      rows[feed][1] = gain * along(line.second);
-    }
-    return {{rows[0][0], 0}, {rows[0][1], 0}, {rows[1][0], 0}, {rows[1][1], 0}};
-  }
-
-  /// For a direction above the horizon.
-  KOKKOS_INLINE_FUNCTION double taper(const Triple& direction) const {
-    if (cosine_power != 0) return Kokkos::pow(direction[2], cosine_power);
-    if (taper_per_rad == 0) return 1;
-    const double widths = Kokkos::atan2(Kokkos::hypot(direction[0], direction[1]), direction[2]) * taper_per_rad;
-    return Kokkos::exp2(-4 * widths * widths);
-  }
-};
-
-struct alignas(16) SteeredElement {
-  Triple position_m;  ///< The true one.
-  Triple error_m;
-  double cable_m;
-  double weight[2];  ///< Real and imaginary.
-
-  /// For a source at `from_target` + `target`, while the station is steered to the latter.
-  KOKKOS_FORCEINLINE_FUNCTION double path_m(const Triple& from_target, const Triple& target) const {
-    return inner(position_m, from_target) + (inner(error_m, target) - cable_m);
-  }
-};
-
-/// Its array factor is the product of its levels' sums: tiles that are all alike are summed once.
-struct StationShape {
-  IndexRun levels;  ///< Empty if the beam is not a station's.
-  ElementShape element;
-  bool normalise_at_centre;
-  bool dipoles_differ;  ///< Then each element of the last level has its own pair, and there is no array factor.
-  Index first_dipoles;
-};
-
-/// Every station's parts, in the device's memory.
-struct StationTables {
-  const StationShape* shapes;  ///< One for each beam.
-  const IndexRun* levels;      ///< Runs of elements.
-  const SteeredElement* elements;
-  const DipolePair* dipoles;
-
-  /// The sum, an element at a time, without the taper or any normalisation. With `scalar` the matrix stays 1.
-  KOKKOS_INLINE_FUNCTION Response sum(const StationShape& shape, const Sightline& line, const Triple& target,
-                                      double per_m, bool scalar) const {
-    const Triple& direction = line.direction;
-    const Triple from_target{{direction[0] - target[0], direction[1] - target[1], direction[2] - target[2]}};
-    Response response{{1, 0}};
-    for (Index level = 0; level < shape.levels.count; ++level) {
-      const IndexRun run = levels[shape.levels.first + level];
-      const bool with_dipoles = shape.element.dipoles && level == shape.levels.count - 1;
-      Complex<double> factor;
-      Matrix2<double> matrix{};
-      for (Index k = 0; k < run.count; ++k) {
-        const SteeredElement& element = elements[run.first + k];
-        Complex<double> term = Complex<double>(element.weight[0], element.weight[1]) *
-                               math::phasor<double>(element.path_m(from_target, target) * per_m);
-        if (with_dipoles) {
-          const Matrix2<double> own =
-              shape.element.dipole_matrix(dipoles[shape.first_dipoles + (shape.dipoles_differ ? k : 0)], line, per_m);
-          matrix = matrix + term * own;
-          if (scalar) term *= root_mean_square(own);
-        }
-        factor += term;
-      }
-      if (with_dipoles && !scalar) {
-        response.matrix = matrix;
-      } else {
-        response.scale *= factor;
-      }
-    }
-    return response;
-  }
-
-  /// What a station's beam is multiplied by; 0 where there is nothing to divide by.
-  KOKKOS_INLINE_FUNCTION double normalisation(const StationShape& shape, const Triad& horizon, double per_m,
-                                              bool scalar) const {
-    double level = 1;
-    if (shape.normalise_at_centre) {
-      const Sightline centre{horizon.centre(), horizon(Triple{{0, 1, 0}}), horizon(Triple{{1, 0, 0}})};
-      const Response response = sum(shape, centre, centre.direction, per_m, scalar);
-      level = root_mean_square(response.scale * response.matrix) * shape.element.taper(centre.direction);
-    } else if (shape.element.dipoles && shape.element.normalise) {
-      level = shape.element.dipole_gain(0, per_m);
-    }
-    return level > 0 ? 1 / level : 0;
-  }
-};
+KOKKOS_FORCEINLINE_FUNCTION Sightline sightline(const Triad& horizon, const PlacedSource& source, bool oskar) {
+  const Triple direction = horizon(source.seen), north = horizon(source.north);
+  // OSKAR takes the brightness on south and east.
+  return {direction, oskar ? Triple{{-north[0], -north[1], -north[2]}} : north, cross_product(north, direction)};
+}
 
 struct FieldGrid {
   Index azimuths;

@@ -44,6 +44,7 @@ struct PlacedAntenna {
   math::SinCos<double> feed_angle;  ///< Of the x feed, from the v axis towards the u axis.
   std::int32_t beam;
   std::int32_t nth_of_beam;  ///< Its place among the antennas that have this beam.
+  std::int32_t station;      ///< Its place among the stations' shapes.
   bool blind;                ///< It sees nothing, as its target has set.
 };
 

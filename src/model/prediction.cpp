@@ -3,16 +3,19 @@
 namespace fringekit {
 
 SkyPredictionSettings instrument_of(const Simulation& simulation) {
+  SkyPredictionSettings settings{simulation.observation.smearing, simulation.observation.horizon_clip, simulation.beams,
+                                 simulation.telescope.antennas, Simulation{}};
   // All but the sky, which may be large, and the beams, which have a member of their own.
-  Simulation instrument;
+  Simulation& instrument = settings.simulation.value();
   instrument.telescope = simulation.telescope;
   instrument.observation = simulation.observation;
   instrument.shared_horizon = simulation.shared_horizon;
   instrument.pointing_errors = simulation.pointing_errors;
   instrument.gain_table = simulation.gain_table;
   instrument.random_gains = simulation.random_gains;
-  return {simulation.observation.smearing, simulation.observation.horizon_clip, simulation.beams,
-          simulation.telescope.antennas, std::move(instrument)};
+  instrument.ionosphere = simulation.ionosphere;
+  instrument.steering = simulation.steering;
+  return settings;
 }
 
 }  // namespace fringekit

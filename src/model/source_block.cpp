@@ -52,8 +52,8 @@ template <class Block, class Visit>
 void SourceBlock::for_each_packed(Block& block, const Visit& visit) {
   const auto visit_all = [&](auto&... fields) { (visit(fields), ...); };
   visit_all(block.choices_, block.quv_jy_, block.reference_frequencies_hz_, block.spectral_terms_, block.rotations_,
-            block.shapes_, block.sample_axes_, block.sample_fluxes_jy_, block.name_stems_, block.name_numbers_,
-            block.patches_);
+            block.shapes_, block.shapelets_, block.sample_axes_, block.sample_fluxes_jy_, block.name_stems_,
+            block.name_numbers_, block.patches_);
 }
 
 bool SourceBlock::is_full() const {
@@ -61,7 +61,7 @@ bool SourceBlock::is_full() const {
   // Long spectra end a block sooner, so that its arrays stay small and 32 bits can index them.
   constexpr std::size_t most_values = 1 << 20;
   return size() >= most_sources || sample_axes_.values() + sample_fluxes_jy_.values() + spectral_terms_.values() +
-                                           name_stems_.values() + patches_.values() >=
+                                           shapelets_.values() + name_stems_.values() + patches_.values() >=
                                        most_values;
 }
 
@@ -94,6 +94,7 @@ void SourceBlock::push_back(const Source& source) {
   spectral_terms_.push_back(source.spectral_terms);
   push_unless_zero<2>(rotations_, {source.rotation_measure_rad_per_m2, source.reference_wavelength_m.value_or(0)});
   push_unless_zero<3>(shapes_, {source.shape.major_rad, source.shape.minor_rad, source.shape.position_angle_rad});
+  shapelets_.push_back(source.shapelet);
   push_samples(source.samples, choices.sampled_stokes);
   push_name(source.name);
   patches_.push_back(source.patch);
@@ -173,6 +174,9 @@ void SourceBlock::get(std::uint32_t index, Source& source) const {
   if (choices.has_reference_wavelength != 0) source.reference_wavelength_m = wavelength_m;
   const auto [major_rad, minor_rad, angle_rad] = or_zero<3>(shapes_[index]);
   source.shape = {major_rad, minor_rad, angle_rad, choices.north_at_source != 0};
+  if (const std::span<const ShapeletTerm> shapelet = shapelets_[index]; !shapelet.empty() || !source.shapelet.empty()) {
+    source.shapelet.assign(shapelet.begin(), shapelet.end());
+  }
 }
 
 void SourceBlock::get_named(std::uint32_t index, Source& source) const {

@@ -39,8 +39,9 @@ class SourceBlock {
   PackedField<double> quv_jy_;
   PackedField<double> reference_frequencies_hz_;
   PackedField<double> spectral_terms_;
-  PackedField<double> rotations_;         ///< The rotation measure and the reference wavelength.
-  PackedField<double> shapes_;            ///< The two axes and the position angle.
+  PackedField<double> rotations_;  ///< The rotation measure and the reference wavelength.
+  PackedField<double> shapes_;     ///< The two axes and the position angle.
+  PackedField<ShapeletTerm> shapelets_;
   PackedField<double> sample_axes_;       ///< Each sample's frequency and line width.
   PackedField<double> sample_fluxes_jy_;  ///< The samples of each Stokes parameter that is not all 0.
   PackedField<char> name_stems_;          ///< A name without the number that ends it.

@@ -16,6 +16,12 @@ inline Triple to_triple(const Vector3& vector) { return {{vector[0], vector[1], 
 
 inline Triad to_triad(const Axes& axes) { return {to_triple(axes.x), to_triple(axes.y), to_triple(axes.z)}; }
 
+/// What the values of some vectors take together.
+template <class... Values>
+Index bytes_in(const std::vector<Values>&... tables) {
+  return static_cast<Index>(((tables.size() * sizeof(Values)) + ...));
+}
+
 /// Queues a copy of `count` values to the device.
 template <class T>
 void copy_to_device(const RunExec& exec, const T* from, Index count, T* to) {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "fringekit/astro/geodetic.hpp"
+#include "fringekit/astro/projection.hpp"
 #include "fringekit/astro/time.hpp"
 #include "fringekit/io/configuration.hpp"
 #include "io/text/fixture.hpp"
@@ -182,15 +183,14 @@ TEST_F(OskarSettings, NamesWhatIsFaultyOrNotSupported) {
                 {"interferometer/channel_bandwidth_hz=0.1", "Hz and not MHz"},
                 {"observation/phase_centre_ra_deg=10,20", "expected degrees"},
                 {"observation/mode=Drift", "does not support OSKAR's drift scans"},
-                {"observation/pointing_file=p.txt", "does not support pointing files"},
+                {"observation/pointing_file=p.txt", "neither in the working directory nor beside"},
                 {"telescope/station_type=VLA", "does not support the VLA"},
                 {"telescope/station_type=Dish", "expected 'Aperture array' or"},
                 {"telescope/station_type=G", "gaussian_beam/fwhm_deg is missing"},
                 {"telescope/input_directory=absent", "neither in the working directory nor beside"},
-                {"telescope/ionosphere_screen_type=External", "ionospheric screens"},
-                {array + "enable=false", "without its array pattern"},
+                {"telescope/ionosphere_screen_type=External", "input_fits_file is missing"},
                 {array + "element/x_gain_error_time=0.1", "x_gain_error_time is '0.1', but"},
-                {"sky/generator/grid/side_length=4", "sky generators"},
+                {"sky/generator/random_power_law/num_sources=4", "random skies"},
                 {"sky/common_flux_filter/flux_min=1", "flux filter"},
                 {"interferometer/ignore_w_components=true", "ignoring w"},
                 {"app=oskar_imager", "expected those of oskar_sim_interferometer"}}) {
@@ -203,6 +203,28 @@ TEST_F(OskarSettings, NamesWhatIsFaultyOrNotSupported) {
   EXPECT_EQ(
       with({array + "element/x_gain=0.0", "sky/generator/grid/fov_deg=3", "simulator/use_gpus=false"}).beams.size(),
       1U);
+}
+
+TEST_F(OskarSettings, GeneratesGridsAndHealpixPoints) {
+  const std::int64_t listed = with().sky.size();
+  const Simulation grid =
+      with({"sky/generator/grid/side_length=3", "sky/generator/grid/fov_deg=60", "sky/generator/grid/mean_flux_jy=2"});
+  ASSERT_EQ(grid.sky.size(), listed + 9);
+  const Source corner = grid.sky.named(listed);
+  EXPECT_THAT(direction_cosines(corner.direction, grid.observation.phase_centre),
+              Pointwise(DoubleNear(1e-12), {0.5, -0.5, std::sqrt(0.5)}));
+  EXPECT_EQ(corner.stokes_jy[0], 2);
+  const Sky sphere = with({"sky/generator/healpix/nside=1"}).sky;
+  ASSERT_EQ(sphere.size(), listed + 12);
+  EXPECT_NEAR(sphere.named(listed).direction.dec_rad, std::asin(2.0 / 3), 1e-12);
+}
+
+TEST_F(OskarSettings, LeavesOneElementWithoutTheArrayPattern) {
+  write("array.tm/station/feed_angle.txt", "10\n20\n");
+  const StationLayout layout = station(with({"telescope/aperture_array/array_pattern/enable=false"}), 0);
+  ASSERT_EQ(layout.elements.size(), 1U);
+  EXPECT_EQ(layout.elements[0].position_m, Vector3{});
+  EXPECT_DOUBLE_EQ(layout.elements[0].feed_angle_rad[1], 10 * degree);
 }
 
 TEST_F(OskarSettings, ReadsEveryFormOfLayout) {
@@ -257,9 +279,9 @@ TEST_F(OskarSettings, NamesAFileThatIsFaultyOrNotSupported) {
            {"layout.txt", "0 0\n5109243 2006797 -3239112\n", "belong in layout_ecef.txt"},
            {"station_type_map.txt", "0\n1\n0\n", "line 2: the type is 1"},
            {"cable_length_error.txt", "0\n1\n0\n", "cable errors of whole stations"},
-           {"element_pattern_fit_x_0_100.bin", "", "numerical element patterns"},
+           {"element_pattern_fit_x_0_100.bin", "", "only from files named"},
            {"station/HARP_100.h5", "", "HARP"},
-           {"station/layout_y.txt", "0 0\n", "differ between the polarisations"},
+           {"station/element_types.txt", "0\n0.5\n", "line 2: the type is 0.5"},
            {"station/permitted_beams.txt", "0 90\n", "permitted beam"},
            {"station/gain_model.h5", "", "gain tables of elements"},
            {"station/apodization.txt", "1\n", "has 1 rows; expected 2"},

@@ -35,7 +35,8 @@ FieldBeam read_beamfits(const std::filesystem::path& path);
 CosineTaperBeam read_cosine_taper(const std::filesystem::path& path);
 
 struct StationOptions {
-  bool skip_numerical_patterns = false;  ///< Files of element patterns are passed over, instead of refused.
+  bool skip_numerical_patterns = false;  ///< Files of element patterns are passed over.
+  int highest_degree = 0;                ///< Of the spherical waves that are kept; 0 keeps all.
 };
 
 /// Reads an OSKAR station folder with its tiles, or one layout file.
@@ -43,6 +44,9 @@ StationLayout read_station(const std::filesystem::path& path, const StationOptio
 
 /// Reads the stations of an OSKAR telescope folder, by the `Antenna::type` that `read_layout` gives.
 std::vector<StationLayout> read_stations(const std::filesystem::path& telescope, const StationOptions& options = {});
+
+/// Reads OSKAR's pointing file as a `Simulation::steering` for so many stations.
+std::vector<std::vector<Steering>> read_pointing_file(const std::filesystem::path& path, std::int64_t stations);
 
 namespace detail {
 

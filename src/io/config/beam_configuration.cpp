@@ -162,7 +162,8 @@ void read_toml(const fs::path& path, const VisibilityHeader& header, const SkyOp
     inputs.sky = read_sky_arrays(skies, overrides);
     return;
   }
-  if (!settings.has("beam") && !settings.has("gains") && !settings.has("observation") && !settings.has("telescope")) {
+  if (!settings.has("beam") && !settings.has("gains") && !settings.has("ionosphere") && !settings.has("observation") &&
+      !settings.has("telescope")) {
     throw InputError(path.string() + ": has no [beam] table, nor anything else of an instrument");
   }
   inputs.precision = read_precision(settings);
@@ -192,8 +193,7 @@ void read_oskar(const fs::path& path, const VisibilityHeader& header, const SkyO
     const bool is_map = sky::is_map(file);
     by_group[!is_map ? "oskar_sky_model" : sky::is_healpix_map(file) ? "healpix_fits" : "fits_image"].push_back(file);
   }
-  std::vector<std::string> assignments;
-  assignments.reserve(by_group.size());
+  std::vector<std::string> assignments{"sky/generator/grid/side_length=0", "sky/generator/healpix/nside=0"};
   for (const auto& [group, files] : by_group) {
     assignments.push_back(fmt::format("sky/{}/file={}", group, fmt::join(files, ",")));
   }

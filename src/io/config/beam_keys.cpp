@@ -9,6 +9,7 @@
 #include "fringekit/io/beam.hpp"
 #include "fringekit/io/layout.hpp"
 #include "fringekit/io/quantities.hpp"
+#include "fringekit/model/mwa_tile.hpp"
 #include "io/config/configuration_keys.hpp"
 #include "io/instrument/folder.hpp"
 #include "io/text/fields.hpp"
@@ -23,16 +24,19 @@ using Antennas = std::vector<Antenna*>;
 /// Pairs each group of keys with the types of beam that read them.
 constexpr std::pair<std::string_view, std::string_view> keys_and_types[] = {
     {"type antennas antenna_diameter_m beam_id",
-     "none isotropic gaussian oskar_gaussian airy cosine_taper cube beamfits aperture_array"},
+     "none isotropic gaussian oskar_gaussian airy cosine_taper cube beamfits aperture_array mwa_tile"},
     {"feed_angle_deg", "isotropic gaussian oskar_gaussian airy cosine_taper cube"},
     {"fwhm_deg reference_frequency_hz", "gaussian oskar_gaussian"},
     {"diameter_m blockage_diameter_m", "airy"},
     {"file", "cosine_taper cube beamfits"},
     {"l_axis m_axis", "cube"},
     {"station element dipole_length_wavelengths dipole_length_m normalise_element swap_xy taper cosine_power "
-     "taper_fwhm_deg divide_by_elements normalise_at_centre skip_numerical_patterns",
-     "aperture_array"}};
+     "taper_fwhm_deg divide_by_elements normalise_at_centre skip_numerical_patterns highest_degree",
+     "aperture_array"},
+    {"dipole_height_m", "aperture_array mwa_tile"},
+    {"delays dead_dipoles_x dead_dipoles_y", "mwa_tile"}};
 
+constexpr Range dipole_height{tiny, 100, "metres, above 0 and up to 100"};
 constexpr Range width{tiny, huge, "a width in degrees, above 0"};
 
 /// Reads one table, and adds its beams to those of the others.
@@ -50,9 +54,10 @@ class BeamTable {
   void read(Polarisation polarisation) {
     const std::string_view type =
         settings_.choice(key("type"), {"none", "isotropic", "gaussian", "oskar_gaussian", "airy", "cosine_taper",
-                                       "cube", "beamfits", "aperture_array"});
+                                       "cube", "beamfits", "aperture_array", "mwa_tile"});
     check_other_keys(type);
     if (type == "aperture_array") return add_stations();
+    if (type == "mwa_tile") return add_mwa_tiles();
     if (type == "none") return add_for_all(NoBeam{});
     if (type == "beamfits") return add_for_all(read_field(polarisation));
     // MeerKAT's first feed is horizontal.
@@ -84,7 +89,7 @@ class BeamTable {
       }
     }
     // An array that also has dishes may need this key for the dishes.
-    const bool on_ground = type == "aperture_array" || type == "beamfits";
+    const bool on_ground = is_among(type, "aperture_array mwa_tile beamfits");
     if (on_ground && antennas_.size() == telescope_.antennas.size() && settings_.has("telescope.mount") &&
         lower_case(settings_.text("telescope.mount")) != "fixed") {
       settings_.warn_if_idle("telescope.mount", reason + ", which is fixed to the ground");
@@ -166,7 +171,7 @@ class BeamTable {
     if (has("element") && settings_.choice(key("element"), {"dipole", "isotropic"}) == "isotropic") {
       element.kind = ElementKind::isotropic;
     }
-    for (const char* name : {"dipole_length_wavelengths", "dipole_length_m"}) {
+    for (const char* name : {"dipole_length_wavelengths", "dipole_length_m", "dipole_height_m"}) {
       if (element.kind == ElementKind::isotropic) settings_.warn_if_idle(key(name), "the element is not a dipole");
     }
     element.length_in_metres = has("dipole_length_m");
@@ -174,6 +179,7 @@ class BeamTable {
       refuse_if_given("dipole_length_wavelengths", "dipole_length_m", "dipole_length_m is given");
     element.dipole_length = settings_.number(
         key(element.length_in_metres ? "dipole_length_m" : "dipole_length_wavelengths"), positive, 0.5);
+    element.ground_height_m = settings_.number(key("dipole_height_m"), dipole_height, 0);
     element.normalise = settings_.boolean(key("normalise_element"), false);
     element.swap_xy = settings_.boolean(key("swap_xy"), false);
     const std::string_view taper =
@@ -191,6 +197,27 @@ class BeamTable {
     return element;
   }
 
+  void add_mwa_tiles() {
+    MwaTile tile;
+    // The tiles of one observation share their delays, and differ in their dead dipoles.
+    const std::string delays_key = has("delays") || !settings_.has("beam.delays") ? key("delays") : "beam.delays";
+    const std::vector<std::int64_t> delays = settings_.integers(delays_key, 0, MwaTile::dead_delay);
+    if (delays.size() != tile.delays.size()) {
+      throw InputError(fmt::format("{}: {} has {} values; expected one for each of the 16 dipoles",
+                                   settings_.where(delays_key), delays_key, delays.size()));
+    }
+    std::ranges::transform(delays, tile.delays.begin(), [](std::int64_t delay) { return static_cast<int>(delay); });
+    for (const auto& [name, dead] : {std::pair{"dead_dipoles_x", &tile.dead_x}, {"dead_dipoles_y", &tile.dead_y}}) {
+      if (!has(name)) continue;
+      for (const std::int64_t dipole : settings_.integers(key(name), 0, MwaTile::dipoles - 1)) (*dead)[dipole] = true;
+    }
+    tile.dipole_height_m =
+        settings_.number(key("dipole_height_m"), dipole_height,
+                         settings_.number("beam.dipole_height_m", dipole_height, tile.dipole_height_m));
+    for (Antenna* antenna : antennas_) antenna->mount = Mount::fixed;
+    add_for_all(mwa_tile_beam(tile));
+  }
+
   void add_stations() {
     const ApertureArray common{{},
                                read_element(),
@@ -201,7 +228,10 @@ class BeamTable {
       station.layout = std::move(layout);
       return station;
     };
-    const StationOptions options{settings_.boolean(key("skip_numerical_patterns"), false)};
+    StationOptions options{settings_.boolean(key("skip_numerical_patterns"), false) ||
+                           common.element.kind == ElementKind::isotropic};
+    if (has("highest_degree"))
+      options.highest_degree = static_cast<int>(settings_.integer(key("highest_degree"), 1, 1000));
     for (Antenna* antenna : antennas_) antenna->mount = Mount::fixed;
     const bool one_for_all =
         has("station") || !settings_.has("telescope.layout") || !is_directory(settings_.path("telescope.layout"));

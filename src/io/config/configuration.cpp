@@ -7,6 +7,7 @@
 
 #include "astro/mount.hpp"
 #include "fringekit/core/error.hpp"
+#include "fringekit/io/beam.hpp"
 #include "fringekit/io/instrument.hpp"
 #include "fringekit/io/layout.hpp"
 #include "fringekit/io/quantities.hpp"
@@ -22,7 +23,8 @@ namespace fringekit::detail::config {
 namespace {
 
 constexpr std::pair<std::string_view, std::string_view> keys_by_table[] = {
-    {"telescope", "layout name longitude_deg latitude_deg height_m offset_axes mount feeds shared_horizon"},
+    {"telescope",
+     "layout name longitude_deg latitude_deg height_m offset_axes mount feeds shared_horizon pointing_file"},
     {"sky",
      "files dialect position_angle_from min_flux_jy max_flux_jy min_radius_deg max_radius_deg horizon_clip map_unit "
      "map_frequency_hz map_coordinates map_spectral_index map_temperature_index map_interpolation"},
@@ -34,6 +36,9 @@ constexpr std::pair<std::string_view, std::string_view> keys_by_table[] = {
     {"noise", "sefd_jy file seed"},
     {"pointing", "file constant_rms_arcsec jitter_rms_arcsec seed"},
     {"gains", "file amplitude_rms phase_rms_deg interval_s seed"},
+    {"ionosphere",
+     "file pixel_m interval_s diffractive_scale_km outer_scale_km wind_east_m_per_s wind_north_m_per_s mean_tecu seed "
+     "height_km isoplanatic faraday_rotation"},
     {"run", "precision"}};
 
 void refuse_together(const Settings& settings, const std::string& key, const std::string& other) {
@@ -256,6 +261,11 @@ void read_instrument(const Settings& settings, Simulation& simulation, Paths& in
   simulation.pointing_errors = read_pointing(settings, simulation.telescope, inputs);
   read_gains(settings, simulation, inputs);
   simulation.beams = read_beams(settings, simulation.observation.polarisation, simulation.telescope, inputs);
+  simulation.ionosphere = read_ionosphere(settings, simulation.observation.conventions, inputs);
+  if (const char* key = "telescope.pointing_file"; settings.has(key)) {
+    simulation.steering =
+        read_pointing_file(inputs.emplace_back(settings.path(key)), std::ssize(simulation.telescope.antennas));
+  }
 }
 
 Telescope read_telescope(const Settings& settings, Paths& inputs, Mount unnamed_mount) {

@@ -26,7 +26,8 @@ void read_mounts(const Settings& settings, Telescope& telescope);
 
 /// Reads [beam] and each [beam.NAME], and sets each antenna's type to the index of its beam in the result.
 std::vector<Beam> read_beams(const Settings& settings, Polarisation polarisation, Telescope& telescope, Paths& inputs);
-/// Reads the pointing errors, the gains and the beams for a simulation that has its telescope and observation.
+std::optional<Ionosphere> read_ionosphere(const Settings& settings, Conventions conventions, Paths& inputs);
+/// Reads the pointing, the gains, the beams and the ionosphere for a simulation that has its telescope and observation.
 void read_instrument(const Settings& settings, Simulation& simulation, Paths& inputs);
 SkyOptions read_sky_options(const Settings& settings, const Observation& observation);
 

@@ -30,8 +30,8 @@ constexpr KeyGroup key_groups[] = {
     {"sky/generator/random_power_law sky/generator/random_broken_power_law", "num_sources=0 flux_min flux_max seed"},
     {"sky/generator",
      "random_power_law/power random_broken_power_law/power1 random_broken_power_law/power2 "
-     "random_broken_power_law/threshold healpix/nside=0 healpix/amplitude"},
-    {"sky/generator/grid", "side_length=0 fov_deg mean_flux_jy std_flux_jy seed"},
+     "random_broken_power_law/threshold healpix/nside=0 healpix/amplitude=1"},
+    {"sky/generator/grid", "side_length=0 fov_deg=0 mean_flux_jy=0 std_flux_jy=0 seed"},
     {"sky/oskar_sky_model sky/fits_image sky/healpix_fits sky/generator/random_power_law "
      "sky/generator/random_broken_power_law sky/generator/healpix",
      "filter/flux_min=min filter/flux_max=max filter/radius_inner_deg=0 filter/radius_outer_deg=180"},
@@ -43,8 +43,9 @@ constexpr KeyGroup key_groups[] = {
      "frequency_inc_hz=0 start_time_utc length num_time_steps=1"},
     {"telescope",
      "input_directory normalise_beams_at_phase_centre=true allow_station_beam_duplication=false pol_mode=Full "
-     "station_type=Aperture ionosphere_screen_type=None isoplanatic_screen"},
-    {"telescope/external_tec_screen", "input_fits_file screen_height_km screen_pixel_size_m screen_time_interval_sec"},
+     "station_type=Aperture ionosphere_screen_type=None isoplanatic_screen=false"},
+    {"telescope/external_tec_screen",
+     "input_fits_file screen_height_km=300 screen_pixel_size_m=file screen_time_interval_sec=file"},
     {"telescope/gaussian_beam",
      "elliptical=false ref_freq_hz=0 fwhm_deg x_fwhm_major_deg x_fwhm_minor_deg x_angle_deg y_fwhm_major_deg "
      "y_fwhm_minor_deg y_angle_deg"},
@@ -57,7 +58,7 @@ constexpr KeyGroup key_groups[] = {
      "seed_y_gain_errors seed_x_phase_errors seed_y_phase_errors seed_x_cable_length_errors "
      "seed_y_cable_length_errors seed_x_orientation_error seed_y_orientation_error"},
     {"telescope/aperture_array/element_pattern",
-     "enable_numerical=true max_order normalise=false swap_xy=false functional_type=Dipole dipole_length=0.5 "
+     "enable_numerical=true max_order=0 normalise=false swap_xy=false functional_type=Dipole dipole_length=0.5 "
      "dipole_length_units=Wavelengths taper/type=None taper/cosine_power=1 taper/gaussian_fwhm_deg=45"},
     {"interferometer",
      "channel_bandwidth_hz=0 time_average_sec=0 max_time_samples_per_block max_channels_per_block "

@@ -5,6 +5,7 @@
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/beam.hpp"
 #include "fringekit/io/instrument.hpp"
+#include "fringekit/io/ionosphere.hpp"
 #include "fringekit/io/layout.hpp"
 #include "fringekit/io/quantities.hpp"
 #include "io/instrument/folder.hpp"
@@ -29,18 +30,13 @@ void refuse_true(const OskarIni& ini, const std::string& key, std::string_view w
 }
 
 void refuse_unsupported(const OskarIni& ini) {
-  refuse_set(ini, "sky/generator",
-             "random_power_law/num_sources random_broken_power_law/num_sources grid/side_length healpix/nside",
-             "OSKAR's sky generators");
+  refuse_set(ini, "sky/generator", "random_power_law/num_sources random_broken_power_law/num_sources",
+             "OSKAR's random skies");
   refuse_set(ini, "sky/common_flux_filter", "flux_min flux_max",
              "a flux filter in each channel; sky/oskar_sky_model/filter is one");
   refuse_true(ini, "sky/spectral_index/override", "overriding the spectral indices");
-  refuse_set(ini, "observation", "pointing_file", "pointing files");
   if (ini.option("observation/mode", {"Tracking", "Drift scan"}) == 'D') {
     ini.unsupported("observation/mode", "OSKAR's drift scans; a TOML configuration has its own");
-  }
-  if (ini.option("telescope/ionosphere_screen_type", {"None", "External"}) == 'E') {
-    ini.unsupported("telescope/ionosphere_screen_type", "ionospheric screens");
   }
   refuse_true(ini, "interferometer/ignore_w_components", "ignoring w");
 }
@@ -118,9 +114,16 @@ ElementPattern read_element(const OskarIni& ini) {
   return element;
 }
 
-std::vector<Beam> read_aperture_arrays(const OskarIni& ini, const fs::path& folder) {
+/// Without its array pattern, a station has the pattern of its first element, as that is turned.
+void keep_first_element(const OskarIni& ini, const std::string& key, StationLayout& layout) {
+  if (!layout.tiles.empty() || layout.patterns.size() > 1)
+    ini.refuse(key, "true, since a station has tiles or several types of element");
+  layout.elements = {StationElement{.feed_angle_rad = layout.elements.front().feed_angle_rad}};
+  layout.y_elements.clear();
+}
+
+std::vector<Beam> read_aperture_arrays(const OskarIni& ini, const fs::path& folder, Polarisation polarisation) {
   const std::string group = "telescope/aperture_array/array_pattern/";
-  if (!ini.boolean(group + "enable")) ini.unsupported(group + "enable", "a station without its array pattern");
   refuse_set(ini, group + "element",
              "position_error_xy_m x_gain y_gain x_gain_error_fixed y_gain_error_fixed x_gain_error_time "
              "y_gain_error_time x_phase_error_fixed_deg y_phase_error_fixed_deg x_phase_error_time_deg "
@@ -130,9 +133,14 @@ std::vector<Beam> read_aperture_arrays(const OskarIni& ini, const fs::path& fold
   const ElementPattern element = read_element(ini);
   const bool divide = ini.boolean(group + "normalise");
   const bool normalise = ini.boolean("telescope/normalise_beams_at_phase_centre");
-  const StationOptions options{!ini.boolean("telescope/aperture_array/element_pattern/enable_numerical")};
+  // OSKAR's scalar mode keeps the dipole.
+  const StationOptions options{
+      !ini.boolean("telescope/aperture_array/element_pattern/enable_numerical") ||
+          element.kind == ElementKind::isotropic || polarisation == Polarisation::scalar,
+      static_cast<int>(ini.integer("telescope/aperture_array/element_pattern/max_order", 0, INT32_MAX))};
   std::vector<Beam> beams;
   for (StationLayout& layout : read_stations(folder, options)) {
+    if (!ini.boolean(group + "enable")) keep_first_element(ini, group + "enable", layout);
     beams.emplace_back(ApertureArray{std::move(layout), element, divide, normalise});
   }
   return beams;
@@ -154,14 +162,15 @@ void read_telescope(const OskarIni& ini, Simulation& simulation, Paths& inputs) 
     if (type == 'A') station.mount = Mount::fixed;
   }
   if (type == 'A') {
-    simulation.beams = read_aperture_arrays(ini, folder);
+    simulation.beams = read_aperture_arrays(ini, folder, simulation.observation.polarisation);
     append(inputs, station_files(folder));
   } else if (type == 'I') {
     simulation.beams = {IsotropicBeam{}};
   } else {
     refuse_true(ini, "telescope/gaussian_beam/elliptical", "elliptical Gaussian beams");
     simulation.beams = {OskarGaussianBeam{ini.number("telescope/gaussian_beam/fwhm_deg", positive) * degree,
-                                          ini.frequency_hz("telescope/gaussian_beam/ref_freq_hz", not_negative)}};
+                                          ini.frequency_hz("telescope/gaussian_beam/ref_freq_hz", not_negative),
+                                          ini.boolean("telescope/normalise_beams_at_phase_centre")}};
   }
   if (!gains) return;
   GainTable& table = simulation.gain_table.emplace(read_gain_table(inputs.emplace_back(*gains), simulation.telescope));
@@ -176,6 +185,33 @@ void read_telescope(const OskarIni& ini, Simulation& simulation, Paths& inputs) 
     table.values.resize(table.values.size() / 2);
     table.feeds = 1;
   }
+}
+
+void read_steering(const OskarIni& ini, Simulation& simulation, Paths& inputs) {
+  const fs::path& file = inputs.emplace_back(ini.path("observation/pointing_file"));
+  const std::vector<Antenna>& stations = simulation.telescope.antennas;
+  if (!simulation.shared_horizon) {
+    simulation.steering = read_pointing_file(file, std::ssize(stations));
+    return;
+  }
+  // With duplicated beams, the file counts the types of station.
+  const auto types = std::ssize(Folder(ini.path("telescope/input_directory")).children());
+  const auto of_types = read_pointing_file(file, std::max<std::int64_t>(types, 1));
+  for (const Antenna& station : stations) simulation.steering.push_back(of_types[station.type]);
+}
+
+Ionosphere read_screen(const OskarIni& ini, Paths& inputs) {
+  const std::string group = "telescope/external_tec_screen/";
+  // The word `file`, or a number below `least`, leaves a step to the header.
+  const auto step = [&](const std::string& key, double least) -> std::optional<double> {
+    const double value =
+        lower_case(ini.text(key)) == "file" ? -1 : ini.number(key, {-1, huge, "a number above 0, or 'file'"});
+    return value >= least ? std::optional(value) : std::nullopt;
+  };
+  const TecCubeOptions options{step(group + "screen_pixel_size_m", tiny), step(group + "screen_time_interval_sec", 0),
+                               true};
+  return {read_tec_cube(inputs.emplace_back(ini.path(group + "input_fits_file")), options),
+          1e3 * ini.number(group + "screen_height_km", screen_height), ini.boolean("telescope/isoplanatic_screen")};
 }
 
 }  // namespace
@@ -193,6 +229,9 @@ Configuration read_oskar_settings(const fs::path& path, const std::vector<std::s
   Simulation& simulation = configuration.simulation;
   simulation.observation = read_observation(ini);
   read_telescope(ini, simulation, inputs);
+  if (ini.is_set("observation/pointing_file")) read_steering(ini, simulation, inputs);
+  if (ini.option("telescope/ionosphere_screen_type", {"None", "External"}) == 'E')
+    simulation.ionosphere = read_screen(ini, inputs);
   if (ini.boolean("interferometer/noise/enable")) simulation.noise = read_oskar_noise(ini, simulation, inputs);
   if (scope == ConfigurationScope::everything)
     simulation.sky = read_oskar_sky(ini, simulation.observation.phase_centre, inputs);

@@ -349,6 +349,19 @@ std::vector<double> Settings::frequencies_hz(const std::string& key) const {
   return list_hz;
 }
 
+std::vector<std::int64_t> Settings::integers(const std::string& key, std::int64_t least, std::int64_t most) const {
+  const std::string expected = fmt::format("a list of whole numbers from {} to {}", least, most);
+  const toml::node& node = entries_->require(key, expected);
+  if (!node.is_array()) return {integer(key, least, most)};
+  std::vector<std::int64_t> list;
+  for (const toml::node& item : *node.as_array()) {
+    const auto value = value_of<std::int64_t>(item);
+    if (!value || *value < least || *value > most) entries_->refuse(key, expected);
+    list.push_back(*value);
+  }
+  return list;
+}
+
 std::string Settings::text(const std::string& key) const {
   constexpr std::string_view expected = "a word in quotes";
   std::string word = text_of(entries_->require(key, expected));

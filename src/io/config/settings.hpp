@@ -34,6 +34,7 @@ inline constexpr Range positive{tiny, huge, "a number above 0"};
 inline constexpr Range longitude{-360, 360, "degrees from -360 to 360"};
 inline constexpr Range latitude{-90, 90, "degrees from -90 to 90"};
 inline constexpr Range separation{0, 180, "degrees from 0 to 180"};
+inline constexpr Range screen_height{1, 1e4, "kilometres from 1 to 10000"};
 /// A width below this is taken for one in MHz, unless the configuration says that its channels are so narrow.
 inline constexpr double narrowest_usual_channel_hz = 100;
 
@@ -67,6 +68,8 @@ class Settings {
   double frequency_hz(const std::string& key) const;
   /// Takes a list or a single value.
   std::vector<double> frequencies_hz(const std::string& key) const;
+  /// Takes a list, which may be empty, or a single value.
+  std::vector<std::int64_t> integers(const std::string& key, std::int64_t least, std::int64_t most) const;
   /// Takes a whole number too, and returns its digits.
   std::string text(const std::string& key) const;
   /// Takes a list or a single value.

@@ -13,6 +13,7 @@ namespace {
 struct Totals {
   std::set<std::string> patches;
   std::int64_t gaussians = 0;
+  std::int64_t shapelets = 0;
   std::int64_t from_source = 0;
   std::int64_t polarised = 0;
   std::int64_t flat_polarisation = 0;
@@ -24,8 +25,10 @@ struct Totals {
 
   void add(std::int64_t index, const Source& source) {
     if (!source.patch.empty()) patches.insert(source.patch);
-    gaussians += source.shape.major_rad > 0;
-    from_source += source.shape.major_rad > 0 && source.shape.north_at_source;
+    const bool is_gaussian = source.shape.major_rad > 0 && source.shapelet.empty();
+    gaussians += is_gaussian;
+    shapelets += !source.shapelet.empty();
+    from_source += is_gaussian && source.shape.north_at_source;
     polarised += is_polarised(source);
     flat_polarisation += source.flat_stokes != FlatStokes::none;
     flux_jy += source.stokes_jy[0];
@@ -37,6 +40,7 @@ struct Totals {
   void add(Totals& later) {
     patches.merge(later.patches);
     gaussians += later.gaussians;
+    shapelets += later.shapelets;
     from_source += later.from_source;
     polarised += later.polarised;
     flat_polarisation += later.flat_polarisation;
@@ -82,6 +86,7 @@ Json describe_sky(const Sky& sky, Picture& picture) {
   info["kind"] = "sky";
   info["sources"] = sky.size();
   info["gaussians"] = totals.gaussians;
+  if (totals.shapelets > 0) info["shapelets"] = totals.shapelets;
   info["polarised"] = totals.polarised;
   if (totals.flat_polarisation > 0) info["flat_polarisation"] = totals.flat_polarisation;
   info["patches"] = totals.patches.size();

@@ -1,11 +1,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/beam.hpp"
-#include "io/instrument/folder.hpp"
+#include "io/instrument/element_patterns.hpp"
 #include "io/instrument/number_table.hpp"
 
 namespace fringekit {
@@ -38,14 +39,30 @@ NumberTable read_for_each(const Elements& elements, const fs::path& file,
   return table;
 }
 
-void read_weights(const Folder& folder, Elements& elements) {
-  if (const auto file = folder.find({"apodisation.txt", "apodization.txt"})) {
+/// A folder's files for one feed. The x feed takes those that end in _x or else the plain ones, and the y feed takes
+/// those that end in _y or else what x has.
+struct FeedFiles {
+  std::optional<fs::path> find(const std::string& stem, const std::string& other_stem = {}) const {
+    for (const char* const ending : {feed == 1 ? "_y.txt" : "_x.txt", "_x.txt", ".txt"}) {
+      const std::string name = stem + ending, other = other_stem + ending;
+      if (auto file = other_stem.empty() ? folder.find({name.c_str()}) : folder.find({name.c_str(), other.c_str()}))
+        return file;
+    }
+    return std::nullopt;
+  }
+
+  const Folder& folder;
+  int feed;
+};
+
+void read_weights(const FeedFiles& files, Elements& elements) {
+  if (const auto file = files.find("apodisation", "apodization")) {
     const NumberTable table = read_for_each(
         elements, *file,
         {{"real part", {}, "real re realpart"}, {"imaginary part", 0, "imaginary imag im imaginarypart"}});
     for (std::size_t k = 0; k < table.rows(); ++k) elements[k].weight = {table[k][0], table[k][1]};
   }
-  if (const auto file = folder.find({"gain_phase.txt"})) {
+  if (const auto file = files.find("gain_phase")) {
     const NumberTable table = read_for_each(elements, *file,
                                             {{"gain", {}, "gain amplitude amp"},
                                              detail::degrees_column("phase", "phase", 0),
@@ -59,7 +76,7 @@ void read_weights(const Folder& folder, Elements& elements) {
       elements[k].weight *= row[0] * std::polar(1.0, row[1] * degree);
     }
   }
-  if (const auto file = folder.find({"cable_length_error.txt"})) {
+  if (const auto file = files.find("cable_length_error")) {
     const NumberTable table = read_for_each(elements, *file, {detail::length_column("length", "length")});
     for (std::size_t k = 0; k < table.rows(); ++k) elements[k].cable_error_m = table[k][0];
   }
@@ -83,50 +100,83 @@ void read_feed_angles(const Folder& folder, Elements& elements) {
   }
 }
 
+Elements read_elements(const Folder& folder, int feed) {
+  const FeedFiles files{folder, feed};
+  const std::optional<fs::path> layout = files.find("layout", "layout_enu");
+  Elements elements = read_positions(layout ? *layout : folder.require({"layout.txt", "layout_enu.txt"}));
+  read_weights(files, elements);
+  return elements;
+}
+
+void read_types(const Folder& folder, StationLayout& layout) {
+  const auto file = folder.find({"element_types.txt"});
+  if (!file) return;
+  const NumberTable table = read_for_each(layout.elements, *file, {{"type", {}, "type"}});
+  // Without patterns, every type is the dipole.
+  const double types = layout.patterns.empty() ? INT32_MAX : static_cast<double>(layout.patterns.size());
+  for (std::size_t k = 0; k < table.rows(); ++k) {
+    const double type = table[k][0];
+    if (type != std::floor(type) || type < 0 || type >= types) {
+      table.fail(
+          k, fmt::format("the type is {}; expected a whole number from 0 to the last type that has a pattern", type));
+    }
+    layout.elements[k].type = static_cast<int>(type);
+  }
+}
+
 class StationReader {
  public:
-  explicit StationReader(const StationOptions& options) : options_(options) {}
+  explicit StationReader(const StationOptions& options) : options_(options), patterns_(options.highest_degree) {}
 
-  /// These apply to every level below theirs as well.
-  void refuse_patterns(const Folder& folder) const {
+  /// A folder's patterns serve every level below it as well.
+  detail::PatternFiles patterns_in(const Folder& folder, const detail::PatternFiles& above) const {
     folder.refuse_any({"*HARP*"}, "HARP beams");
-    if (options_.skip_numerical_patterns) return;
-    folder.refuse_any({"element_pattern*", "*FEKO*.h5"}, "numerical element patterns");
+    return options_.skip_numerical_patterns ? above : with_patterns_of(folder, above);
   }
 
-  StationLayout read(const fs::path& path, int level = 1) {
+  StationLayout lone_element(const detail::PatternFiles& files) { return {Elements(1), {}, {}, patterns_.read(files)}; }
+
+  StationLayout read(const fs::path& path, const detail::PatternFiles& above = {}, int level = 1) {
     const Folder folder(path);
-    refuse_patterns(folder);
-    folder.refuse_any({"layout_[xy].txt", "layout_enu_[xy].txt", "apodi[sz]ation_[xy].txt", "gain_phase_[xy].txt",
-                       "cable_length_error_[xy].txt"},
-                      "elements that differ between the polarisations");
+    const detail::PatternFiles files = patterns_in(folder, above);
     folder.refuse_any({"gain_model.h5"}, "gain tables of elements");
-    folder.refuse_any({"element_types.txt", "mount_types.txt"}, "several kinds of element in a station");
     folder.refuse_permitted_beams();
 
-    StationLayout layout{read_positions(folder.require({"layout.txt", "layout_enu.txt"})), {}};
+    StationLayout layout{read_elements(folder, 0), {}};
+    if (!folder
+             .match({"layout_y.txt", "layout_enu_y.txt", "apodi[sz]ation_y.txt", "gain_phase_y.txt",
+                     "cable_length_error_y.txt"})
+             .empty()) {
+      layout.y_elements = read_elements(folder, 1);
+      if (layout.y_elements.size() != layout.elements.size()) {
+        throw InputError(fmt::format("{}: has {} rows in the y feed's layout; expected the x feed's {}", path.string(),
+                                     layout.y_elements.size(), layout.elements.size()));
+      }
+    }
     elements_ += layout.elements.size();
     if (elements_ > max_elements || level > max_levels) {
       throw InputError(fmt::format("{}: is past the limit of {} rows in all layouts, or of {} levels of folders",
                                    path.string(), max_elements, max_levels));
     }
-    read_weights(folder, layout.elements);
     const std::size_t tiles = folder.children().size();
     if (tiles == 0) {
       read_feed_angles(folder, layout.elements);
+      layout.patterns = patterns_.read(files);
+      read_types(folder, layout);
       return layout;
     }
     if (tiles != 1 && tiles != layout.elements.size()) {
       throw InputError(fmt::format("{}: has {} subfolders for the {} rows of its layout; expected one, or one for each",
                                    path.string(), tiles, layout.elements.size()));
     }
-    folder.warn_of_any({"feed_angle.txt", "feed_angle_[xy].txt"});
-    for (const fs::path& child : folder.children()) layout.tiles.push_back(read(child, level + 1));
+    folder.warn_of_any({"feed_angle.txt", "feed_angle_[xy].txt", "element_types.txt"});
+    for (const fs::path& child : folder.children()) layout.tiles.push_back(read(child, files, level + 1));
     return layout;
   }
 
  private:
   StationOptions options_;
+  detail::PatternReader patterns_;
   std::size_t elements_ = 0;
 };
 
@@ -141,8 +191,9 @@ StationLayout read_station(const fs::path& path, const StationOptions& options) 
 std::vector<fs::path> detail::station_files(const fs::path& path) {
   if (!is_directory(path)) return {path};
   const Folder folder(path);
-  std::vector<fs::path> files = folder.match(
-      {"layout*.txt", "apodi[sz]ation.txt", "gain_phase.txt", "cable_length_error.txt", "feed_angle*.txt"});
+  std::vector<fs::path> files =
+      folder.match({"layout*.txt", "apodi[sz]ation*.txt", "gain_phase*.txt", "cable_length_error*.txt",
+                    "feed_angle*.txt", "element_types.txt", "element_pattern*"});
   for (const fs::path& child : folder.children()) std::ranges::move(station_files(child), std::back_inserter(files));
   return files;
 }
@@ -150,11 +201,11 @@ std::vector<fs::path> detail::station_files(const fs::path& path) {
 std::vector<StationLayout> read_stations(const fs::path& telescope, const StationOptions& options) {
   const Folder top(telescope);
   StationReader reader(options);
-  reader.refuse_patterns(top);
+  const detail::PatternFiles files = reader.patterns_in(top, {});
   top.warn_of_any({"apodi[sz]ation*.txt", "gain_phase*.txt", "feed_angle*.txt"});
-  if (top.children().empty()) return {StationLayout{Elements(1), {}}};
+  if (top.children().empty()) return {reader.lone_element(files)};
   std::vector<StationLayout> stations;
-  for (const fs::path& child : top.children()) stations.push_back(reader.read(child));
+  for (const fs::path& child : top.children()) stations.push_back(reader.read(child, files));
   return stations;
 }
 

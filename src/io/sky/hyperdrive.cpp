@@ -12,6 +12,7 @@
 #include "io/sky/column_names.hpp"
 #include "io/sky/formats.hpp"
 #include "io/sky/yaml_stream.hpp"
+#include "model/shapelets.hpp"
 
 namespace fringekit::detail::sky {
 namespace {
@@ -104,13 +105,39 @@ class ListReader {
 
   void read_shape(const std::string& kind, bool has_value, Source& source) {
     if (kind == "point") return has_value ? yaml_.skip() : void();
-    if (kind != "gaussian") {
-      throw BadText(fmt::format("the type {} is not modelled; expected point or gaussian", excerpt(kind)));
+    if (kind != "gaussian" && kind != "shapelet") {
+      throw BadText(fmt::format("the type {} is not modelled; expected point, gaussian or shapelet", excerpt(kind)));
     }
-    if (!has_value) throw BadText("a gaussian needs maj, min and pa");
+    if (!has_value) throw BadText(fmt::format("a {} needs maj, min and pa", kind));
     std::array<double, 3> values{};
-    read_keys<3>({"maj", "min", "pa"}, 3, [&](std::size_t key) { values[key] = yaml_.number(); });
+    const auto read_part = [&](std::size_t key) {
+      if (key < 3) values[key] = yaml_.number();
+      if (key == 3) yaml_.for_each_item([&] { read_shapelet_term(source.shapelet); });
+    };
+    if (kind == "gaussian") read_keys<3>({"maj", "min", "pa"}, 3, read_part);
+    if (kind == "shapelet") read_keys<4>({"maj", "min", "pa", "coeffs"}, 4, read_part);
     source.shape = make_ellipse(values[0] * arcsecond, values[1] * arcsecond, values[2] * degree);
+    if (kind == "gaussian") return;
+    if (source.shapelet.empty()) throw BadText("a shapelet needs one or more coeffs");
+    // Its orders belong to the axes as they are named, even if the first is 0.
+    source.shape = {values[0] * arcsecond, values[1] * arcsecond, values[2] * degree, true};
+  }
+
+  void read_shapelet_term(std::vector<ShapeletTerm>& terms) {
+    constexpr std::size_t orders = highest_shapelet_order + 1, most_terms = orders * orders;
+    if (terms.size() == most_terms)
+      throw BadText(fmt::format("there are more than the limit of {} coeffs", most_terms));
+    ShapeletTerm& term = terms.emplace_back();
+    read_keys<3>({"n1", "n2", "value"}, 3, [&](std::size_t key) {
+      const double value = yaml_.number();
+      if (key == 2) {
+        term.weight = value;
+      } else if (value >= 0 && value <= highest_shapelet_order && value == std::floor(value)) {
+        (key == 0 ? term.major_order : term.minor_order) = static_cast<int>(value);
+      } else {
+        throw BadText(fmt::format("the order {} is not a whole number from 0 to {}", value, highest_shapelet_order));
+      }
+    });
   }
 
   FluxSample read_sample() {

@@ -199,6 +199,14 @@ Fields split_at_commas_and_blanks(std::string_view line) {
   return fields;
 }
 
+Fields fields_of_row(std::string_view line) {
+  line = without_comment(line);
+  if (is_empty_row(line)) return {};
+  Fields fields = separator_of(line) == Separator::semicolon ? split(line) : split_at_commas_and_blanks(line);
+  drop_trailing_empty(fields);
+  return fields;
+}
+
 void drop_trailing_empty(Fields& fields) {
   while (!fields.empty() && fields.back().empty()) fields.pop_back();
 }

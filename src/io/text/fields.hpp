@@ -71,6 +71,9 @@ Fields split_at_commas_and_blanks(std::string_view line);
 
 void drop_trailing_empty(Fields& fields);
 
+/// The fields of a row of numbers and words, whatever separates them; none for a comment or an empty row.
+Fields fields_of_row(std::string_view line);
+
 /// Whether `text` starts as a number does.
 bool looks_numeric(std::string_view text);
 

@@ -92,6 +92,7 @@ SkyCensus::SkyCensus(const Sky& sky, const DrawingTask& task, const GaussianSize
     double sum = 0;
     for (Index index = first; index < end; ++index) {
       const Source& source = sky.at(index, scratch);
+      if (!source.shapelet.empty()) continue;
       const int number = SourceClass::of(source).number();
       ClassCensus& part = parts[number];
       const double chord = distance_between(task.position_of(source.direction), middle);

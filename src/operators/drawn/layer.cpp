@@ -150,7 +150,7 @@ void count_memory(const DrawingTask& task, DrawnLayer& layer) {
   const ImageShape shape{layer.size, layer.size};
   const Index catalogue = layer.drawing.points * layer.source_bytes(layer.nodes_held());
   const Index placed =
-      Index{sizeof(PlacedSource)} + 2 * coordinates + (task.beams.method.array_factors ? 12 : 4) * real;
+      Index{sizeof(PlacedSource)} + 2 * coordinates + (4 + 8 * task.beams.method.station_terms()) * real;
   // The second term covers the lists of terms and of weights.
   const Index lists = layer.sources * Index{sizeof(std::int32_t)} + 64 * (layer.images + std::ssize(task.frequency_hz));
   layer.memory.host = (on_host ? 0 : catalogue) + lists;

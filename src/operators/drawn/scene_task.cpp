@@ -4,6 +4,7 @@
 #include <set>
 
 #include "operators/scene/beam_tables.hpp"
+#include "operators/scene/mounted_beams.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -26,6 +27,7 @@ SharedBeams shared_beams(const Scene& scene) {
   Method& method = beams.method;
   method.feeds_after_sum = beams.feeds_commute && !beams.scalar;
   method.array_factors = std::holds_alternative<ApertureArray>(beam_of(simulation, antennas.front()));
+  method.element_groups = has_element_groups(beam_of(simulation, antennas.front()));
   method.beam_antennas = method.array_factors ? 1 : scene.antennas();
   method.window = array_factor_group;
 

@@ -128,7 +128,7 @@ Lists assign_sources(const Sky& sky, const SkyCensus& census, const GaussianSize
       const Source& source = sky.at(index, scratch);
       const int number = SourceClass::of(source).number();
       const std::optional<Candidate>& candidate = candidates[number];
-      const bool is_drawn = candidate && census.ring_of[index] <= candidate->last_ring &&
+      const bool is_drawn = candidate && source.shapelet.empty() && census.ring_of[index] <= candidate->last_ring &&
                             sizes.size_of(source.shape) <= candidate->last_size &&
                             !(size_of_flux_jy(source) > bright_jy) && candidate->layer.spectra->can_hold(source);
       lists[is_drawn ? number : SourceClass::count].push_back(static_cast<std::int32_t>(index));

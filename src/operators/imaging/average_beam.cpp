@@ -118,7 +118,7 @@ MemoryUse AverageBeam::bytes(const ImagingSetup& setup) {
   const Index weights = setup.beam_cells->count() * Index{sizeof(double)}, kinds = setup.beam_cells->kinds();
   // A node is a source of a scene, on the host and on the device. A term has its array factor or cube's sample beside
   // it.
-  constexpr Index sky = most_nodes * most_nodes * 512, term = 9 * sizeof(Complex<double>);
+  constexpr Index sky = most_nodes * most_nodes * 512, term = 13 * sizeof(Complex<double>);
   return {weights + sky, weights + sky + kinds * sources_at_once(kinds) * term};
 }
 

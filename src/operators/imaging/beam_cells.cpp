@@ -82,16 +82,18 @@ BeamCells::BeamCells(const std::vector<VisibilitySource*>& windows, const ImageS
 
 void BeamCells::keep_one_antenna_of_each_kind() {
   using Offset = std::array<double, 2>;
-  const bool sites_matter = has_several_horizons(instrument_);
+  // Each steered antenna is a kind of its own, and so they keep their order.
+  const bool is_steered = !instrument_.steering.empty(), sites_matter = has_several_horizons(instrument_);
   std::map<std::tuple<int, Mount, Offset, Vector3>, std::int32_t> known;
   std::vector<Antenna> antennas;
   std::vector<Offset> offsets_rad;
   for (const Antenna& antenna : instrument_.telescope.antennas) {
     const Offset offset_rad =
         instrument_.pointing_errors ? instrument_.pointing_errors->offset_rad[kind_of_antenna_.size()] : Offset{};
-    const auto [place, is_new] = known.try_emplace(
-        {beam_index(instrument_, antenna), antenna.mount, offset_rad, sites_matter ? antenna.itrf_m : Vector3{}},
-        static_cast<std::int32_t>(antennas.size()));
+    const auto [place, is_new] =
+        known.try_emplace({is_steered ? static_cast<int>(antennas.size()) : beam_index(instrument_, antenna),
+                           antenna.mount, offset_rad, sites_matter ? antenna.itrf_m : Vector3{}},
+                          static_cast<std::int32_t>(antennas.size()));
     kind_of_antenna_.push_back(place->second);
     if (!is_new) continue;
     antennas.push_back(antenna);

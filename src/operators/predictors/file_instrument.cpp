@@ -43,9 +43,9 @@ bool has_other_effects(const SkyPredictionSettings& settings) {
   const Observation& observation = simulation.observation;
   const auto is_misplaced = [](const Antenna& antenna) { return antenna.position_error_m != Vector3{}; };
   return is_oskar(settings) || simulation.gain_table || simulation.random_gains || simulation.pointing_errors ||
-         is_scalar(settings) || observation.filter.shortest > 0 || std::isfinite(observation.filter.longest) ||
-         observation.smearing_width_hz || observation.smearing_time_s || simulation.shared_horizon ||
-         std::ranges::any_of(settings.antennas, is_misplaced);
+         simulation.ionosphere || is_scalar(settings) || observation.filter.shortest > 0 ||
+         std::isfinite(observation.filter.longest) || observation.smearing_width_hz || observation.smearing_time_s ||
+         simulation.shared_horizon || std::ranges::any_of(settings.antennas, is_misplaced);
 }
 
 }  // namespace
@@ -66,6 +66,7 @@ bool may_need_simulator(const VisibilityHeader& header, const SkyPredictionSetti
 bool needs_simulator(const Sky& sky, const RowSummary& part, const SkyPredictionSettings& settings) {
   const std::optional<Direction>& centre = part.header->phase_centre;
   if (!centre || has_beams(settings) || has_other_effects(settings)) return true;
+  if (any_source(sky, [](const Source& source) { return !source.shapelet.empty(); })) return true;
   if (!settings.horizon || !part.has_horizon || !spans_continents(part.header->telescope)) return false;
   // The row kernel knows one horizon for each row, not two.
   return part.lowest_altitude_rad <= 0 || any_source(sky, [&](const Source& source) {
@@ -164,6 +165,13 @@ Simulation simulation_of(const RowSummary& part, const SkyPredictionSettings& se
 
   const Observation& configured = settings.simulation->observation;
   simulation.shared_horizon = settings.simulation->shared_horizon;
+  const auto& steering = settings.simulation->steering;
+  for (std::size_t k = 0; !steering.empty() && !settings.beam_at_phase_centre && k < header.telescope.antennas.size();
+       ++k) {
+    const std::size_t simulated = k < settings.simulated_antennas.size() ? settings.simulated_antennas[k] : k;
+    require(simulated < steering.size(), "there is steering for ", steering.size(), " antennas; the file has more");
+    simulation.steering.push_back(steering[simulated]);
+  }
   observation.conventions = configured.conventions;
   observation.filter = configured.filter;
   if (configured.polarisation == Polarisation::scalar) observation.polarisation = Polarisation::scalar;

@@ -8,6 +8,7 @@
 #include "operators/scene/checks.hpp"
 #include "operators/scene/corruptions.hpp"
 #include "operators/scene/mounted_beams.hpp"
+#include "operators/scene/screen.hpp"
 
 namespace fringekit::detail {
 
@@ -17,7 +18,8 @@ InstrumentErrors::InstrumentErrors(const SkyPredictionSettings& settings, const 
   simulation_.gain_table = settings.simulation->gain_table;
   simulation_.random_gains = settings.simulation->random_gains;
   simulation_.pointing_errors = settings.simulation->pointing_errors;
-  if (!has_gains() && !has_pointing_errors()) return;
+  simulation_.ionosphere = settings.simulation->ionosphere;
+  if (!has_gains() && !has_pointing_errors() && !simulation_.ionosphere) return;
 
   const Telescope& in_file = parts.front().header->telescope;
   simulation_.telescope = settings.simulation->telescope.antennas.empty() ? in_file : settings.simulation->telescope;
@@ -45,6 +47,7 @@ InstrumentErrors::InstrumentErrors(const SkyPredictionSettings& settings, const 
   if (const char* const key = changing_key()) {
     for (const RowSummary& part : parts) check_times(part, key);
   }
+  if (simulation_.ionosphere) simulation_.ionosphere = settled_ionosphere(simulation_);
 }
 
 bool InstrumentErrors::has_gains() const { return detail::has_gains(simulation_); }
@@ -98,6 +101,7 @@ void InstrumentErrors::check(const Simulation& file, FloatWidth precision) const
           "the pointing errors of [pointing] need a dish's beam.type for every antenna");
   // Any dish will do for the simulator's checks of the errors themselves.
   Simulation checked = simulation_;
+  checked.ionosphere.reset();
   checked.beams = {AiryBeam{1, 0}};
   checked.observation.smearing = false;
   checked.observation.autocorrelations = true;

@@ -18,6 +18,9 @@ class InstrumentErrors {
   bool has_gains() const;
   bool has_pointing_errors() const { return simulation_.pointing_errors.has_value(); }
 
+  /// With the simulation's own start and seed.
+  const std::optional<Ionosphere>& ionosphere() const { return simulation_.ionosphere; }
+
   /// Takes the channels of `band`, which are evenly spaced, for the calls that follow.
   void set_channels(const Observation& band);
 

@@ -16,6 +16,7 @@
 #include "operators/predictors/file_instrument.hpp"
 #include "operators/predictors/sky_predictor.hpp"
 #include "operators/scene/checks.hpp"
+#include "operators/scene/ionosphere_checks.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -44,6 +45,7 @@ std::vector<IndexRun> runs_of(const RowSummary& window, const SkyPredictionSetti
 Simulation simulation_for(const RowSummary& window, const SkyPredictionSettings& settings,
                           const InstrumentErrors& errors) {
   Simulation simulation = simulation_of(window, settings);
+  simulation.ionosphere = errors.ionosphere();
   if (errors.has_pointing_errors() && !simulation.pointing_errors) {
     simulation.pointing_errors.emplace().offset_rad.resize(simulation.telescope.antennas.size());
   }
@@ -392,6 +394,20 @@ std::optional<DrawingTask> instrument_drawing_task(const RowSummary& window, con
                                      window.largest_height_m + longest_m * zenith_lean);
   if (header.phase_centre && is_off_centre(simulation, header)) task.origin = task.position_of(*header.phase_centre);
   return task;
+}
+
+void check_screen_coverage(const Sky& sky, const std::vector<RowSummary>& windows,
+                           const SkyPredictionSettings& settings, const InstrumentErrors& errors) {
+  ScreenFaults faults{};
+  for (const RowSummary& window : windows) {
+    Simulation simulation = simulation_for(window, settings, errors);
+    take_channels(simulation.observation, *window.header, {0, 1}, settings);
+    check_instrument(simulation, FloatWidth::double_precision);
+    const Scene scene(simulation, sky);
+    ScreenCoverage coverage(scene);
+    for (const JulianDate& time : window.times) coverage.add(scene.moment_at(0, time), faults);
+    if (&window == &windows.back()) coverage.give_warnings(faults);
+  }
 }
 
 template <class Real>

@@ -83,4 +83,8 @@ inline Index best_block_rows(Index channels, Index sources, Index terms_per_bloc
   return std::clamp<Index>(std::min(samples, by_terms) / channels, fewest, Index{1} << (on_host ? 13 : 18));
 }
 
+/// Holds the ionosphere of `errors` against every time and source, as `ScreenCoverage` does.
+void check_screen_coverage(const Sky& sky, const std::vector<RowSummary>& windows,
+                           const SkyPredictionSettings& settings, const InstrumentErrors& errors);
+
 }  // namespace fringekit::detail

@@ -19,18 +19,26 @@ Triad dish_axes(const Moment& moment, Index antenna) {
   return to_triad(project_each(transposed(turned), tipped));
 }
 
+/// Any axes about `target` serve, since only round beams are steered.
+Triad axes_towards(const Vector3& target) {
+  return to_triad(
+      tangent_axes(std::atan2(target[1], target[0]), std::atan2(target[2], std::hypot(target[0], target[1]))));
+}
+
 struct NormaliseStations {
   StationTables stations;
   const PlacedAntenna* antennas;
   Index antenna_count;
   const double* frequency_hz;
+  Index first_channel;
   bool scalar;
   double* normalisations;
 
   KOKKOS_INLINE_FUNCTION void operator()(Index item) const {
     const PlacedAntenna& placed = antennas[item % antenna_count];
-    normalisations[item] = stations.normalisation(stations.shapes[placed.beam], placed.horizon,
-                                                  frequency_hz[item / antenna_count] / light_speed_m_per_s, scalar);
+    const Index channel = first_channel + item / antenna_count;
+    normalisations[item] = stations.normalisation(stations.shapes[placed.station], placed.horizon, channel,
+                                                  frequency_hz[channel] / light_speed_m_per_s, scalar);
   }
 };
 
@@ -43,12 +51,34 @@ AntennaBeams<Real>::AntennaBeams(const RunExec& exec, const Scene& scene, const 
   upload_values(tables);
   records_ = {exec, "beams", std::move(tables.records)};
   numbers_ = {exec, "beam_numbers", std::move(tables.numbers)};
-  shapes_ = {exec, "station_shapes", std::move(tables.shapes)};
-  levels_ = {exec, "station_levels", std::move(tables.levels)};
-  elements_ = {exec, "station_elements", std::move(tables.elements)};
-  dipoles_ = {exec, "station_dipoles", std::move(tables.dipoles)};
+  upload_stations();
   frequency_hz_ = {exec, "frequencies", channel_frequencies_hz(scene.observation())};
   cube_samples_ = allocate<Complex<Real>*>(exec, "fringekit::scene::cube_samples", tables.cube_samples * method.chunk);
+}
+
+template <class Real>
+void AntennaBeams<Real>::upload_stations() {
+  StationParts parts(scene_, method_);
+  shapes_ = {exec_, "station_shapes", std::move(parts.shapes)};
+  levels_ = {exec_, "station_levels", std::move(parts.levels)};
+  groups_ = {exec_, "station_groups", std::move(parts.groups)};
+  wave_sets_ = {exec_, "wave_sets", std::move(parts.waves.sets)};
+  wave_terms_ = {exec_, "wave_terms", std::move(parts.waves.terms)};
+  shape_of_antenna_ = std::move(parts.shape_of_antenna);
+  steering_ = std::move(parts.steering);
+  elements_ = {exec_, "station_elements", std::ssize(parts.elements)};
+  std::ranges::copy(parts.elements, elements_.host());
+  if (steering_.empty()) elements_.upload_once(exec_);
+}
+
+template <class Real>
+void AntennaBeams<Real>::steer_elements(const Moment& moment) {
+  if (steering_.empty() || steered_time_ == moment.index) return;
+  // The last upload may still be reading them.
+  exec_.fence();
+  steering_.set_delays(scene_, moment, elements_.host());
+  elements_.upload(exec_);
+  steered_time_ = moment.index;
 }
 
 template <class Real>
@@ -90,8 +120,9 @@ template <class Real>
 BeamBytes AntennaBeams<Real>::bytes(const Scene& scene, const Method& method) {
   constexpr Index complex = sizeof(Complex<Real>);
   const BeamTables tables(scene, method);
+  const StationParts stations(scene, method);
   BeamBytes bytes;
-  bytes.kept = tables.bytes() + tables.field_values * Index{sizeof(Complex<double>)} +
+  bytes.kept = tables.bytes() + stations.bytes() + tables.field_values * Index{sizeof(Complex<double>)} +
                tables.cube_samples * method.chunk * complex;
   for (int index = 0; index < beam_count(scene.simulation()); ++index) {
     if (tables.records[index].kind != BeamKind::cube) continue;
@@ -100,7 +131,7 @@ BeamBytes AntennaBeams<Real>::bytes(const Scene& scene, const Method& method) {
     bytes.upload = std::max(bytes.upload, 2 * std::ssize(cube.values) * complex);
   }
   // A vector that has grown may hold twice its size.
-  bytes.upload += 2 * tables.bytes();
+  bytes.upload += 2 * (tables.bytes() + stations.bytes());
   return bytes;
 }
 
@@ -114,6 +145,8 @@ void AntennaBeams<Real>::reserve(const BlockPlan& plan) {
                  !cubes_.empty() && scene_.simulation().pointing_errors ? 2 * places * plan.channels : 0};
   normalisations_ = allocate<double*>(exec_, "fringekit::scene::normalisations", station_channels);
   array_factors_ = allocate<Complex<Real>*>(exec_, "fringekit::scene::array_factors", station_channels * method_.chunk);
+  group_sums_ = allocate<Complex<Real>*>(exec_, "fringekit::scene::group_sums",
+                                         method_.element_groups ? 4 * station_channels * method_.chunk : 0);
 }
 
 template <class Real>
@@ -122,6 +155,7 @@ void AntennaBeams<Real>::load(std::span<const Moment> moments, const IndexRun& c
   const bool oskar = scene_.observation().conventions == Conventions::oskar;
   first_time_ = moments.front().index;
   channels_ = channels;
+  steered_time_.reset();
   for (const Moment& moment : moments) {
     std::vector<std::int32_t> of_beam(beam_count(simulation));
     for (Index index = 0; index < scene_.antennas(); ++index) {
@@ -130,11 +164,14 @@ void AntennaBeams<Real>::load(std::span<const Moment> moments, const IndexRun& c
       const double angle_rad = moment.mount_angle_rad[index];
       PlacedAntenna& placed = *antennas_.host((moment.index - first_time_) * scene_.antennas() + index);
       placed.horizon = to_triad(project_each(moment.uvw, scene_.site(index)));
-      placed.dish = dish_axes(moment, index);
+      const std::optional<Vector3> target = steered_direction(scene_, moment, index);
+      placed.dish = target ? axes_towards(*target) : dish_axes(moment, index);
+      placed.station = shape_of_antenna_[index];
       placed.feed_angle = math::sincos(std::holds_alternative<NoBeam>(beam) ? 0 : angle_rad + antenna.feed_angle_rad);
       placed.beam = beam_index(simulation, antenna);
       placed.nth_of_beam = index >= method_.first_beam_antenna ? of_beam[placed.beam]++ : 0;
-      placed.blind = placed.horizon.z[2] < 0 && (oskar || std::holds_alternative<ApertureArray>(beam));
+      placed.blind = inner(placed.horizon.z, to_triple(target.value_or(Vector3{0, 0, 1}))) < 0 &&
+                     (oskar || std::holds_alternative<ApertureArray>(beam));
     }
     load_cube_pointing(moment);
   }
@@ -175,10 +212,11 @@ template <class Real>
 void AntennaBeams<Real>::start_window(const Moment& moment, const IndexRun& window) {
   window_ = window;
   if (!method_.array_factors) return;
+  steer_elements(moment);
   Kokkos::parallel_for(
       "fringekit::scene::normalise_stations", LargeKernelRange<RunExec>(exec_, 0, window.count * method_.beam_antennas),
       NormaliseStations{stations(), antennas(moment) + method_.first_beam_antenna, method_.beam_antennas,
-                        frequency_hz_.device(window.first), scene_.observation().polarisation == Polarisation::scalar,
+                        frequency_hz_.device(), window.first, scene_.observation().polarisation == Polarisation::scalar,
                         normalisations_.data()});
 }
 
@@ -186,16 +224,22 @@ template <class Real>
 BeamEvaluator<Real> AntennaBeams<Real>::start_chunk(const Moment& moment, const SkyChunk<Real>& chunk) const {
   const Observation& observation = scene_.observation();
   const PlacedAntenna* const evaluated = antennas(moment) + method_.first_beam_antenna;
-  if (method_.array_factors) {
-    queue_array_factors<Real>(exec_, {stations(), evaluated, method_.beam_antennas, chunk.placed, chunk.count,
-                                      channel_grid(observation), window_, array_factors_.data()});
-  }
   const ResponseRules rules{observation.conventions == Conventions::oskar,
                             observation.drift,
                             observation.polarisation == Polarisation::scalar,
                             observation.polarisation == Polarisation::circular,
                             method_.feeds_after_sum,
                             scene_.has_own_horizons()};
+  const ArrayFactorJob<Real> job{stations(),
+                                 evaluated,
+                                 method_.beam_antennas,
+                                 chunk.placed,
+                                 chunk.count,
+                                 channel_grid(observation),
+                                 window_,
+                                 array_factors_.data()};
+  if (method_.array_factors) queue_array_factors<Real>(exec_, job);
+  if (method_.element_groups) queue_element_groups<Real>(exec_, job, rules.oskar, rules.scalar, group_sums_.data());
   return {rules,
           records_.device(),
           numbers_.device(),
@@ -208,6 +252,7 @@ BeamEvaluator<Real> AntennaBeams<Real>::start_chunk(const Moment& moment, const 
           frequency_hz_.device(),
           normalisations_.data(),
           array_factors_.data(),
+          group_sums_.data(),
           cube_samples_.data()};
 }
 

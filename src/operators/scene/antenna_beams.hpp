@@ -4,6 +4,7 @@
 
 #include "operators/scene/beam_tables.hpp"
 #include "operators/scene/placed_sky.hpp"
+#include "operators/scene/station_parts.hpp"
 
 namespace fringekit::detail {
 
@@ -50,7 +51,12 @@ class AntennaBeams {
 
   void upload_values(const BeamTables& tables);
   void load_cube_pointing(const Moment& moment);
-  StationTables stations() const { return {shapes_.device(), levels_.device(), elements_.device(), dipoles_.device()}; }
+  void upload_stations();
+  void steer_elements(const Moment& moment);
+  StationTables stations() const {
+    return {shapes_.device(), levels_.device(),    elements_.device(),
+            groups_.device(), wave_sets_.device(), wave_terms_.device()};
+  }
 
   RunExec exec_;
   const Scene& scene_;
@@ -60,7 +66,12 @@ class AntennaBeams {
   StagedArray<StationShape> shapes_;
   StagedArray<IndexRun> levels_;
   StagedArray<SteeredElement> elements_;
-  StagedArray<DipolePair> dipoles_;
+  StagedArray<ElementGroup> groups_;
+  StagedArray<WaveSet> wave_sets_;
+  StagedArray<WaveTerm> wave_terms_;
+  std::vector<std::int32_t> shape_of_antenna_;
+  ElementSteering steering_;
+  std::optional<Index> steered_time_;  // The moment whose delays `elements_` has.
   StagedArray<double> frequency_hz_;
   Array<Complex<double>*> field_values_;
   std::vector<Cube> cubes_;
@@ -74,6 +85,7 @@ class AntennaBeams {
   StagedArray<double> cube_shift_;      // (time, channel, antenna, 2), if there are pointing errors.
   Array<double*> normalisations_;
   Array<Complex<Real>*> array_factors_;
+  Array<Complex<Real>*> group_sums_;
 };
 
 }  // namespace fringekit::detail

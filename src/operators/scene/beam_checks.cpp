@@ -6,13 +6,7 @@
 namespace fringekit::detail {
 namespace {
 
-constexpr int deepest_tiles = 8;
-constexpr double most_elements = 1e7;
-constexpr double widest_station_m = 1e5;
 constexpr double largest_pointing_error_rad = 0.2;
-
-/// A pattern at a frequency further off than this factor is that of another receiver.
-constexpr double one_band_reach = 1.5;
 
 /// katbeam keeps the end rows of its tables, which stop almost this short of the edges of their receivers' bands.
 constexpr double taper_reach = 1.1;
@@ -23,27 +17,6 @@ void check_extent(const std::array<double, 2>& extent, std::int64_t samples) {
   const double step = std::abs(extent[1] - extent[0]) / static_cast<double>(samples - 1);
   require(reach <= 1 + std::min(step, 0.05), "the beam cube's extents reach ", reach,
           "; expected direction cosines from -1 to 1, not degrees");
-}
-
-/// Returns the number of elements, counting those of every tile.
-double check_layout(const StationLayout& layout, int depth) {
-  const auto rows = layout.elements.size();
-  require(rows > 0, "a station or tile has no elements");
-  require(depth <= deepest_tiles, "a station's tiles are nested more than ", deepest_tiles, " deep");
-  require(layout.tiles.size() <= 1 || layout.tiles.size() == rows, "a station has ", layout.tiles.size(),
-          " tile layouts for its ", rows, " rows; expected one, or one for each");
-  for (const StationElement& element : layout.elements) {
-    const double reach_m = std::sqrt(dot(element.position_m, element.position_m)) +
-                           std::sqrt(dot(element.position_error_m, element.position_error_m)) +
-                           std::abs(element.cable_error_m);
-    if (reach_m <= widest_station_m && std::norm(element.weight) <= 1e24 && all_finite(element.feed_angle_rad))
-      continue;
-    throw InputError(message("a station's element needs a position, errors and a cable within ", widest_station_m,
-                             " m of its centre, a weight of at most 1e12, and finite feed angles"));
-  }
-  double below = layout.tiles.empty() ? 1 : 0;
-  for (const StationLayout& tile : layout.tiles) below += check_layout(tile, depth + 1);
-  return layout.tiles.size() > 1 ? below : below * static_cast<double>(rows);
 }
 
 class BeamCheck {
@@ -121,21 +94,7 @@ class BeamCheck {
             field.first_zenith_angle_rad * 180 / pi, " degrees from the zenith; expected at most one step");
   }
 
-  void operator()(const ApertureArray& station) const {
-    const double elements = check_layout(station.layout, 0);
-    require(elements <= most_elements, "a station has ", elements, " elements; expected at most ", most_elements);
-    const ElementPattern& element = station.element;
-    if (element.kind == ElementKind::dipole) {
-      require(element.dipole_length > 0 && element.dipole_length <= widest_station_m, "the dipole's length is ",
-              element.dipole_length, "; expected above 0 and at most ", widest_station_m);
-      require(observation_.polarisation != Polarisation::circular,
-              "a station's dipoles are linear feeds; expected linear or scalar polarisation");
-    }
-    require(element.taper != ElementTaper::cosine || is_zero_or_more(element.cosine_power),
-            "the element's cosine taper has the power ", element.cosine_power, "; expected 0 or more");
-    require(element.taper != ElementTaper::gaussian || is_positive(element.gaussian_fwhm_rad - 1e-100),
-            "the element's Gaussian taper needs a finite FWHM above 0");
-  }
+  void operator()(const ApertureArray& station) const { check_station(station, observation_); }
 
  private:
   void check_table(const char* name, const std::vector<double>& planes, const std::vector<std::complex<double>>& values,
@@ -207,6 +166,7 @@ void check_beams(const Simulation& simulation, FloatWidth precision) {
   }
   for (const Beam& beam : simulation.beams) std::visit(BeamCheck(simulation, precision), beam);
   if (simulation.pointing_errors) check_pointing(simulation, *simulation.pointing_errors);
+  check_steering(simulation);
 }
 
 }  // namespace fringekit::detail

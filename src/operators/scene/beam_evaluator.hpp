@@ -20,6 +20,7 @@ struct BeamRecord {
   Index correlations;
   double cube_extent[2][2];  ///< The least and the greatest l, and the same of m.
   double lowest_height;      ///< The sine of the altitude at which a beam on the ground ends.
+  bool normalise_at_centre;  ///< For OSKAR's Gaussian, where it may be steered away.
 };
 
 /// What all antennas share.
@@ -68,6 +69,7 @@ struct BeamEvaluator {
   const double* frequency_hz;          ///< (channel of the band).
   const double* normalisations;        ///< (channel, antenna).
   const Complex<Real>* array_factors;  ///< (channel, antenna, source).
+  const Complex<Real>* group_sums;     ///< The same with a matrix for each, for stations that have groups.
   const Complex<Real>* cube_samples;   ///< Of one channel: (source, antenna, correlation) for each cube.
 
   /// The matrix is 1 for scalar polarisation.
@@ -80,19 +82,15 @@ struct BeamEvaluator {
     bool has_matrix = false;
     bool on_mount = true;
     if (beam.kind == BeamKind::station || beam.kind == BeamKind::field) {
-      const Triple direction = placed.horizon(source.seen);
-      if (direction[2] < beam.lowest_height) return {};
-      const Triple north = placed.horizon(source.north);
-      // OSKAR takes the brightness on south and east.
-      const Sightline line{direction, rules.oskar ? Triple{{-north[0], -north[1], -north[2]}} : north,
-                           cross_product(north, direction)};
+      if (inner(placed.horizon.z, source.seen) < beam.lowest_height) return {};
+      const Sightline line = sightline(placed.horizon, source, rules.oskar);
       if (beam.kind == BeamKind::field) {
         response.matrix = beam.field.sample(field_values + beam.first_value, planes_at(beam, channel), line);
       } else {
         response = station(antenna, line, item, channel);
       }
-      has_matrix = beam.kind == BeamKind::field || stations.shapes[placed.beam].element.dipoles;
-      on_mount = !has_matrix;
+      on_mount = beam.kind == BeamKind::station && !stations.shapes[placed.station].element.dipoles;
+      has_matrix = !on_mount || stations.shapes[placed.station].has_groups();
     } else {
       has_matrix = dish(beam, placed, source, item, channel, response);
     }
@@ -112,17 +110,17 @@ struct BeamEvaluator {
 
   KOKKOS_FORCEINLINE_FUNCTION Response station(Index antenna, const Sightline& line, Index item, Index channel) const {
     const PlacedAntenna& placed = antennas[antenna];
-    const StationShape& shape = stations.shapes[placed.beam];
+    const StationShape& shape = stations.shapes[placed.station];
     const double per_m = frequency_hz[channel] * (1 / light_speed_m_per_s);
     const Index slot = (channel - first_channel) * antenna_count + antenna;
-    Response response;
-    if (shape.dipoles_differ) {
-      response = stations.sum(shape, line, placed.horizon.centre(), per_m, rules.scalar);
-    } else {
-      response.scale = converted<double>(array_factors[slot * source_count + item]);
-      if (shape.element.dipoles) {
-        response.matrix = shape.element.dipole_matrix(stations.dipoles[shape.first_dipoles], line, per_m);
-      }
+    const Index term = slot * source_count + item;
+    Response response{shape.levels.count > 0 ? converted<double>(array_factors[term]) : Complex<double>(1, 0)};
+    if (shape.has_groups() && rules.scalar) {
+      response.scale *= converted<double>(group_sums[4 * term]);
+    } else if (shape.has_groups()) {
+      response.matrix = converted<double>(load_matrix(group_sums, term));
+    } else if (shape.element.dipoles) {
+      response.matrix = shape.element.dipole_matrix(shape.dipoles, line, per_m);
     }
     response.scale *= normalisations[slot] * shape.element.taper(line.direction);
     return response;
@@ -146,6 +144,10 @@ struct BeamEvaluator {
       response.scale = gaussian_voltage<double>(beam.gaussian, lmn[0], lmn[1], lmn[2], hz);
     } else if (beam.kind == BeamKind::oskar_gaussian) {
       response.scale = inner(placed.horizon.z, source.seen) < 0 ? 0 : oskar_gaussian_voltage(beam.gaussian, lmn, hz);
+      if (beam.normalise_at_centre) {
+        const double level = oskar_gaussian_voltage(beam.gaussian, placed.dish.centre(), hz);
+        response.scale *= level > 0 ? 1 / level : 0;
+      }
     } else if (beam.kind == BeamKind::airy) {
       response.scale = airy_voltage(beam.airy, lmn, hz);
     } else if (beam.kind == BeamKind::cosine_taper) {

@@ -2,6 +2,7 @@
 
 #include "fringekit/astro/axes.hpp"
 #include "fringekit/core/constants.hpp"
+#include "model/shapelets.hpp"
 #include "model/sky_walk.hpp"
 #include "operators/scene/scene.hpp"
 
@@ -173,6 +174,7 @@ void check_instrument(const Simulation& simulation, FloatWidth precision) {
   check_beams(simulation, precision);
   if (simulation.gain_table) check_gain_table(simulation, *simulation.gain_table, precision);
   if (simulation.random_gains) check_random_gains(*simulation.random_gains);
+  if (simulation.ionosphere) check_ionosphere(simulation, *simulation.ionosphere);
   if (simulation.noise) check_noise(simulation, *simulation.noise, precision);
 }
 
@@ -211,6 +213,13 @@ void check_source(const Source& source, const std::vector<double>& channel_hz, d
   require_of_source(shape.major_rad >= 0 && shape.major_rad <= pi && shape.minor_rad >= 0 && shape.minor_rad <= pi &&
                         std::isfinite(shape.position_angle_rad),
                     "a finite position angle, and axes from 0 to 180 degrees");
+
+  for (const ShapeletTerm& term : source.shapelet) {
+    require_of_source(std::min(term.major_order, term.minor_order) >= 0 &&
+                          std::max(term.major_order, term.minor_order) <= highest_shapelet_order &&
+                          std::isfinite(term.weight),
+                      "finite shapelet coefficients, with orders from 0 to 100");
+  }
 
   const auto require_held = [&](const StokesFlux& stokes_jy, double frequency_hz) {
     for (const double flux : stokes_jy) {

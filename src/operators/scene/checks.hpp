@@ -24,6 +24,13 @@ void check_sources(const Sky& sky, const std::vector<double>& channel_hz, double
 /// Part of `check_instrument`, once the telescope and the observation have passed.
 void check_beams(const Simulation& simulation, FloatWidth precision);
 
+/// Parts of `check_beams`.
+void check_station(const ApertureArray& station, const Observation& observation);
+void check_steering(const Simulation& simulation);
+
+/// Part of `check_instrument`. `ScreenCoverage` checks the rest against the sky and the times.
+void check_ionosphere(const Simulation& simulation, const Ionosphere& ionosphere);
+
 /// After `check_instrument`. Refuses a mount that is not known, where the beam or the feeds turn with it.
 void check_mounts(const Simulation& simulation);
 
@@ -54,6 +61,11 @@ inline bool are_voltages(const std::vector<std::complex<double>>& values, FloatW
 
 /// The factor by which a band may pass the end of a table, whose frequencies may have been rounded.
 inline constexpr double rounded_table_reach = 1.01;
+
+/// A pattern at a frequency further off than this factor is that of another receiver.
+inline constexpr double one_band_reach = 1.5;
+
+inline constexpr double widest_station_m = 1e5;
 
 /// The lowest and highest channels.
 struct Band {

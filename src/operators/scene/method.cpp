@@ -3,7 +3,9 @@
 #include "fringekit/core/launch.hpp"
 #include "fringekit/correlate/correlator.hpp"
 #include "operators/scene/antenna_beams.hpp"
+#include "operators/scene/ionosphere_terms.hpp"
 #include "operators/scene/mounted_beams.hpp"
+#include "operators/scene/shapelet_sum.hpp"
 #include "predict/channel_sums.hpp"
 
 namespace fringekit::detail {
@@ -40,7 +42,7 @@ void size_shared_beam(const Scene& scene, bool single, Method& method) {
 }
 
 void size_jones_terms(const Scene& scene, bool single, Method& method) {
-  Index terms = method.widest_term() + (method.array_factors ? 1 : 0);
+  Index terms = method.widest_term() + method.station_terms();
   for (const Beam& beam : scene.simulation().beams) {
     if (const auto* cube = std::get_if<TabulatedBeam>(&beam))
       terms = std::max(terms, method.widest_term() + cube->correlations);
@@ -57,8 +59,9 @@ void size_jones_terms(const Scene& scene, bool single, Method& method) {
 }  // namespace
 
 bool looks_alike_to_all(const Simulation& simulation, const Beam& beam) {
-  if (simulation.pointing_errors || std::holds_alternative<TabulatedBeam>(beam) ||
-      std::holds_alternative<CosineTaperBeam>(beam) || has_several_horizons(simulation)) {
+  if (simulation.pointing_errors || simulation.ionosphere || !simulation.steering.empty() ||
+      std::holds_alternative<TabulatedBeam>(beam) || std::holds_alternative<CosineTaperBeam>(beam) ||
+      has_several_horizons(simulation)) {
     return false;
   }
   if (simulation.shared_horizon || std::holds_alternative<FieldBeam>(beam)) return true;
@@ -66,6 +69,7 @@ bool looks_alike_to_all(const Simulation& simulation, const Beam& beam) {
 }
 
 bool feeds_commute(const Simulation& simulation) {
+  if (has_faraday_rotation(simulation)) return false;
   // In a drift scan a dish's feeds meet each source at an angle of its own, but those without a beam do not.
   const auto& beams = simulation.beams;
   const Index without =
@@ -93,9 +97,10 @@ Method choose_method(const Scene& scene, FloatWidth precision, const RowGeometry
   const bool standard = observation.conventions == Conventions::standard;
   const bool scalar_mode = observation.polarisation == Polarisation::scalar;
   const bool has_horizons = std::any_of(beams.begin(), beams.end(), ends_at_horizon);
-  method.apparent_directions = standard && (observation.drift || has_horizons);
+  method.apparent_directions = standard && (observation.drift || has_horizons || simulation.ionosphere);
   method.array_factors = std::any_of(beams.begin(), beams.end(),
                                      [](const Beam& beam) { return std::holds_alternative<ApertureArray>(beam); });
+  method.element_groups = std::ranges::any_of(beams, has_element_groups);
   method.elements = scalar_mode || (feeds_commute(simulation) && !polarised) ? 1 : 4;
   method.kind = method.elements == 1 ? SumKind::scalar_terms : SumKind::matrix_terms;
 
@@ -120,9 +125,11 @@ Method choose_method(const Scene& scene, FloatWidth precision, const RowGeometry
 
 Index sums_in_channel(const Scene& scene, const Method& method) {
   const Index rows = rows_per_time(scene.simulation());
-  if (method.kind == SumKind::shared_beam) return method.partial_sums * rows * method.elements;
+  const Index of_rows =
+      scene.shapelets() > 0 || (method.sums_each_row && method.kind != SumKind::shared_beam) ? 4 * rows : 0;
+  if (method.kind == SumKind::shared_beam) return std::max(method.partial_sums * rows * method.elements, of_rows);
   return std::max(method.correlates ? (baseline_count(scene.antennas()) + scene.antennas()) * method.elements : 0,
-                  method.sums_each_row ? 4 * rows : 0);
+                  of_rows);
 }
 
 double seconds_per_source(const Scene& scene, const BlockPlan& plan, FloatWidth precision, bool gaussian) {
@@ -137,9 +144,11 @@ double seconds_per_source(const Scene& scene, const BlockPlan& plan, FloatWidth 
   const auto computed = [&](Index group) {
     return static_cast<double>(ceil_div(observation.channels, std::min(plan.channels, group)) * group);
   };
-  const StationWork stations = station_work(scene, method);
+  const StationWork stations = StationParts(scene, method).work;
   double per_source_s = width * rates.element * stations.stepped * computed(array_factor_group) +
-                        rates.jones_term * channels * (static_cast<double>(method.beam_antennas) + stations.direct);
+                        rates.jones_term * channels *
+                            (static_cast<double>(method.beam_antennas) + stations.patterns / array_factor_group);
+  if (simulation.ionosphere) per_source_s += rates.jones_term * channels * static_cast<double>(scene.antennas());
   if (method.kind == SumKind::shared_beam) {
     per_source_s += width * rates.shared_term * (method.elements == 1 ? 0.7 : 1) * (gaussian ? 1.5 : 1) * rows *
                     computed(method.group);
@@ -154,8 +163,8 @@ double seconds_per_source(const Scene& scene, const BlockPlan& plan, FloatWidth 
 
 double seconds_per_beam(const Scene& scene, const Method& method) {
   // An array factor is stepped through a whole group of channels, however few of them are wanted.
-  const StationWork stations = station_work(scene, method);
-  return rates.jones_term * (1 + stations.direct) + rates.element * stations.stepped * array_factor_group / 4;
+  const StationWork stations = StationParts(scene, method).work;
+  return rates.jones_term * (1 + stations.patterns) + rates.element * stations.stepped * array_factor_group / 4;
 }
 
 SumBytes::SumBytes(const Scene& scene, const Method& method, FloatWidth precision) {
@@ -171,7 +180,8 @@ SumBytes::SumBytes(const Scene& scene, const Method& method, FloatWidth precisio
   const BeamBytes beams =
       single ? AntennaBeams<float>::bytes(scene, method) : AntennaBeams<double>::bytes(scene, method);
 
-  kept = beams.kept + catalogue + sources * (3 * coordinate + index);
+  kept = beams.kept + catalogue + sources * (3 * coordinate + index) + ionosphere_bytes(scene, method) +
+         shapelet_bytes(scene, method, complex);
   upload = std::max(beams.upload, catalogue);
   fixed = allocation_overhead + antennas * Index{sizeof(Axes)} + 4 * scene.observation().channels * coordinate +
           method.chunk * (Index{sizeof(PlacedSource)} + 8 * coordinate);
@@ -181,7 +191,7 @@ SumBytes::SumBytes(const Scene& scene, const Method& method, FloatWidth precisio
              sources * ((both_sides + 1) * index + (method.apparent_directions ? both_sides * 3 * coordinate : 0));
   per_channel = both_sides * method.tabulated_sources * 4 * real + 4 * coordinate;
   per_slice = both_sides * antennas * 2 * (complex + coordinate);
-  per_window_channel = method.beam_antennas * (coordinate + (method.array_factors ? method.chunk * complex : 0)) +
+  per_window_channel = method.beam_antennas * (coordinate + method.station_terms() * method.chunk * complex) +
                        sums_in_channel(scene, method) * complex;
   if (method.kind == SumKind::shared_beam) {
     per_span_channel = method.chunk * method.elements * real;

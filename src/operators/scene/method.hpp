@@ -39,6 +39,7 @@ struct Method {
   bool feeds_after_sum = false;      ///< The feeds' rotation is the same for all sources, and left out of the beams.
   bool apparent_directions = false;  ///< The beams or the phases need each source's apparent direction.
   bool array_factors = false;
+  bool element_groups = false;  ///< Some station has elements that are not all plain, parallel and alike in both feeds.
   std::int64_t first_beam_antenna = 0;  ///< These are the antennas whose beams are evaluated.
   std::int64_t beam_antennas = 0;
   std::int64_t chunk = 1;              ///< The most sources in a launch.
@@ -48,6 +49,9 @@ struct Method {
   std::int64_t spectral_terms = 0;     ///< Of the longest plain spectrum.
   std::int64_t tabulated_sources = 0;  ///< Those whose fluxes the host works out.
 
+  /// The complex numbers that a station's elements give for each source and channel.
+  std::int64_t station_terms() const { return element_groups ? 5 : array_factors ? 1 : 0; }
+
   /// The most elements of a Jones term.
   std::int64_t widest_term() const { return sums_each_row ? 4 : elements; }
 };
@@ -56,7 +60,7 @@ struct Method {
 /// depend on the source.
 bool looks_alike_to_all(const Simulation& simulation, const Beam& beam);
 
-/// Whether every beam is a scalar that the feeds' rotation passes through.
+/// Whether every beam is a scalar, and the ionosphere too, that the feeds' rotation passes through.
 bool feeds_commute(const Simulation& simulation);
 
 Method choose_method(const Scene& scene, FloatWidth precision, const RowGeometryKinds& rows = {});

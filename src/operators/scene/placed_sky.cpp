@@ -31,6 +31,18 @@ std::vector<double> spectral_terms_of(const Scene& scene, Index count) {
   return terms;
 }
 
+Index risen_before(const Moment& moment, Index source) {
+  return std::ranges::lower_bound(moment.risen, source) - moment.risen.begin();
+}
+
+void cut_evenly(Index first, Index end, Index longest, std::vector<IndexRun>& runs) {
+  const Index pieces = ceil_div(end - first, longest);
+  for (Index piece = 0; piece < pieces; ++piece) {
+    const Index from = (end - first) * piece / pieces;
+    runs.push_back({first + from, (end - first) * (piece + 1) / pieces - from});
+  }
+}
+
 struct PlaceSources {
   const CatalogueSource* catalogue;
   const std::int32_t* indices;
@@ -124,18 +136,18 @@ void PlacedSky<Real>::load_channels(const IndexRun& channels) {
 
 template <class Real>
 std::vector<IndexRun> PlacedSky<Real>::chunks(const Moment& moment) const {
-  const Index points =
-      std::lower_bound(moment.risen.begin(), moment.risen.end(), scene_.points()) - moment.risen.begin();
+  const Index points = risen_before(moment, scene_.points());
   std::vector<IndexRun> runs;
-  const auto cut = [&](Index first, Index end) {
-    const Index pieces = ceil_div(end - first, method_.chunk);
-    for (Index piece = 0; piece < pieces; ++piece) {
-      const Index from = (end - first) * piece / pieces;
-      runs.push_back({first + from, (end - first) * (piece + 1) / pieces - from});
-    }
-  };
-  cut(0, points);
-  cut(points, std::ssize(moment.risen));
+  cut_evenly(0, points, method_.chunk, runs);
+  cut_evenly(points, risen_before(moment, scene_.sources() - scene_.shapelets()), method_.chunk, runs);
+  return runs;
+}
+
+template <class Real>
+std::vector<IndexRun> PlacedSky<Real>::shapelet_chunks(const Moment& moment) const {
+  std::vector<IndexRun> runs;
+  cut_evenly(risen_before(moment, scene_.sources() - scene_.shapelets()), std::ssize(moment.risen),
+             std::min(method_.chunk, shapelet_chunk), runs);
   return runs;
 }
 

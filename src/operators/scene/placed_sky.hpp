@@ -55,7 +55,10 @@ KOKKOS_FORCEINLINE_FUNCTION Triple ellipse_on_uv(const Triple& abc, const Placed
   return {{envelope_exponent(abc, east[0], north[0]), mixed, envelope_exponent(abc, east[1], north[1])}};
 }
 
-/// Some risen sources at one time, all points or all Gaussians, in the device's memory.
+/// The most shapelets in a chunk.
+inline constexpr Index shapelet_chunk = 64;
+
+/// Some risen sources at one time, all of one shape, in the device's memory.
 template <class Real>
 struct SkyChunk {
   Index count;
@@ -99,8 +102,11 @@ class PlacedSky {
   void load_times(std::span<const Moment> moments);
   void load_channels(const IndexRun& channels);
 
-  /// Runs of a moment's risen sources, to be placed one after another.
+  /// Runs of a moment's risen points and Gaussians, to be placed one after another.
   std::vector<IndexRun> chunks(const Moment& moment) const;
+
+  /// The same for its shapelets.
+  std::vector<IndexRun> shapelet_chunks(const Moment& moment) const;
 
   /// Queues the work. The chunk before it is overwritten.
   SkyChunk<Real> place(const Moment& moment, const IndexRun& chunk) const;

@@ -24,6 +24,7 @@ struct SumEachRow {
   const std::int32_t* shape_indices;
   int sources;
   const Complex<Real>* jones;  ///< (antenna, source, 2, 2).
+  Index antenna_stride;        ///< 0 if all antennas have the same terms.
   const Real* stokes_jy;
   bool scalar;  ///< Whether only Stokes I counts.
   bool smears;
@@ -41,6 +42,18 @@ struct SumEachRow {
     const Complex<Real>* jones1;
     const Complex<Real>* jones2;
   };
+
+  KOKKOS_FORCEINLINE_FUNCTION RowTerms terms_of(const Baseline& row) const {
+    const double turn = row.turn_rad * per_m;
+    const Triple sweep = cross_product({{turn * pole[0], turn * pole[1], turn * pole[2]}}, row.uvw_m);
+    return {row.uvw_m,
+            shape_indices != nullptr ? Triple{{row.plane_m[0], row.plane_m[1], 0}} : row.uvw_m,
+            sweep,
+            inner(row.uvw_m, shift),
+            inner(sweep, shift),
+            jones + row.lower * antenna_stride,
+            jones + row.higher * antenna_stride};
+  }
 
   KOKKOS_FORCEINLINE_FUNCTION Real envelope(const RowTerms& at, int s) const {
     const Triple abc = load_triple(gaussian_abc, shape_indices != nullptr ? shape_indices[s] : s);
@@ -124,17 +137,7 @@ struct SumEachRow {
   }
 
   KOKKOS_INLINE_FUNCTION void operator()(const Policy::member_type& team) const {
-    const Baseline row = rows[team.league_rank()];
-    const double turn = row.turn_rad * per_m;
-    const Triple sweep = cross_product({{turn * pole[0], turn * pole[1], turn * pole[2]}}, row.uvw_m);
-    const auto jones_of = [&](Index antenna) { return jones + 4 * antenna * sources; };
-    const RowTerms at{row.uvw_m,
-                      shape_indices != nullptr ? Triple{{row.plane_m[0], row.plane_m[1], 0}} : row.uvw_m,
-                      sweep,
-                      inner(row.uvw_m, shift),
-                      inner(sweep, shift),
-                      jones_of(row.lower),
-                      jones_of(row.higher)};
+    const RowTerms at = terms_of(rows[team.league_rank()]);
 #ifdef FRINGEKIT_HAS_DEVICE
     const Matrix<double, 2> sum = sum_lane(at, team.team_rank());
 #else

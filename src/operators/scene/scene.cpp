@@ -36,7 +36,10 @@ Scene::Scene(const Simulation& simulation, const Sky& sky)
       site_(site_axes(simulation.telescope.centre_itrf_m)) {
   std::iota(order_.begin(), order_.end(), 0);
   const auto is_point = [&](std::int32_t index) { return sky.sources[index].shape.major_rad == 0; };
-  points_ = std::stable_partition(order_.begin(), order_.end(), is_point) - order_.begin();
+  const auto is_plain = [&](std::int32_t index) { return sky.sources[index].shapelet.empty(); };
+  const auto first_shapelet = std::stable_partition(order_.begin(), order_.end(), is_plain);
+  shapelets_ = order_.end() - first_shapelet;
+  points_ = std::stable_partition(order_.begin(), first_shapelet, is_point) - order_.begin();
 
   const bool drift = observation().drift;
   const Direction& centre = observation().phase_centre;

@@ -43,7 +43,8 @@ struct Horizon {
   bool is_just_up(const Vector3& position, const Direction& direction) const;
 };
 
-/// A simulation's geometry, on the host. It numbers the sources with the points first, and otherwise as the sky does.
+/// A simulation's geometry, on the host. It numbers the sources with the points first and the shapelets last, and
+/// otherwise as the sky does.
 class Scene {
  public:
   /// `simulation` has passed `check_inputs`, and `sky` stands in for its own. Both outlive the scene.
@@ -54,6 +55,7 @@ class Scene {
   std::int64_t antennas() const { return std::ssize(simulation_.telescope.antennas); }
   std::int64_t sources() const { return std::ssize(order_); }
   std::int64_t points() const { return points_; }
+  std::int64_t shapelets() const { return shapelets_; }
   const Source& source(std::int64_t index) const { return sky_.sources[order_[index]]; }
 
   /// The axes of the catalogue in ICRS: l, m and n when tracking, and ICRS's own in a drift scan.
@@ -118,6 +120,7 @@ class Scene {
   const Sky& sky_;
   std::vector<std::int32_t> order_;
   std::int64_t points_ = 0;
+  std::int64_t shapelets_ = 0;
   Axes catalogue_;
   std::vector<Vector3> position_;
   Axes site_;  // At the array's centre.

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "operators/scene/row_sum.hpp"
-#include "operators/scene/terms.hpp"
 #include "predict/channel_sums.hpp"
 
 namespace fringekit::detail {
@@ -18,6 +17,8 @@ SceneSum<Real>::SceneSum(const RunExec& exec, const Scene& scene, const BlockPla
       sky_(exec, scene, plan.method) {
   const Method& method = plan.method;
   const Index antennas = scene.antennas();
+  if (scene.simulation().ionosphere) ionosphere_.emplace(exec, scene, method);
+  if (scene.shapelets() > 0) shapelets_.emplace(exec, scene, method);
   beams_.reserve(plan);
   sky_.reserve(plan);
   if (method.kind == SumKind::shared_beam) {
@@ -89,13 +90,42 @@ void SceneSum<Real>::add(const Moment& moment, const MomentRows<Real>& rows) {
   const Index most_rows = layout == SumLayout::antenna_pairs ? rows.count : rows_per_time(scene_.simulation());
   const Index span = plan_.window_span(), end = channels_.first + channels_.count;
   for (Index done = 0; done < rows.count; done += most_rows) {
-    MomentRows<Real> some = rows;
-    some.rows += done;
-    some.count = std::min(most_rows, rows.count - done);
     for (Index first = channels_.first; first < end; first += span - first % span) {
-      add_window(moment, some, layout, {first, std::min(span - first % span, end - first)});
+      add_window(moment, rows.part(done, most_rows), layout, {first, std::min(span - first % span, end - first)});
     }
   }
+}
+
+template <class Real>
+BeamEvaluator<Real> SceneSum<Real>::start_chunk(const Moment& moment, const SkyChunk<Real>& chunk) {
+  if (ionosphere_) ionosphere_->trace(moment, chunk.placed, chunk.count);
+  return beams_.start_chunk(moment, chunk);
+}
+
+template <class Real>
+void SceneSum<Real>::make_jones_terms(const Moment& moment, const JonesJob<Real>& job) {
+  beams_.start_channel(moment, job.chunk, job.channel);
+  queue_jones_terms<Real>(exec_, job);
+  if (ionosphere_) ionosphere_->apply(channel_frequency_hz(scene_.observation(), job.channel), job.elements, job.jones);
+}
+
+template <class Real>
+void SceneSum<Real>::add_shapelets(const Moment& moment, const MomentRows<Real>& rows, const IndexRun& window) {
+  const std::vector<IndexRun> runs = sky_.shapelet_chunks(moment);
+  if (runs.empty()) return;
+  const ShapeletSum<Real>& shapelets = shapelets_.value();
+  clear_cells(exec_, sums_.data(), 4 * window.count * rows.count);
+  for (const IndexRun& run : runs) {
+    const SkyChunk<Real> chunk = sky_.place(moment, run);
+    JonesJob<Real> job{start_chunk(moment, chunk), chunk, nullptr, window.first, 4, shapelets.jones(),
+                       shapelets.stokes_jy()};
+    for (Index k = 0; k < window.count; ++k, ++job.channel) {
+      make_jones_terms(moment, job);
+      shapelets.add(moment, chunk, row_sum(moment, rows, job, sums_.data() + 4 * k * rows.count), rows.count);
+    }
+  }
+  Kokkos::parallel_for("fringekit::scene::add_sums", Range<RunExec>(exec_, 0, rows.count * window.count),
+                       adder(moment, rows, SumLayout::matrices_of_rows, 4, window));
 }
 
 template <class Real>
@@ -108,21 +138,35 @@ void SceneSum<Real>::add_window(const Moment& moment, const MomentRows<Real>& ro
   const Index channel_stride = (correlates ? baseline_count(antennas) + antennas : rows.count) * elements;
 
   beams_.start_window(moment, window);
+  // The sums have room for one time's rows, but the correlator's may serve more.
+  const Index most_rows = rows_per_time(scene_.simulation());
+  for (Index done = 0; shapelets_ && done < rows.count; done += most_rows) {
+    add_shapelets(moment, rows.part(done, most_rows), window);
+  }
+  const std::vector<IndexRun> runs = sky_.chunks(moment);
+  if (runs.empty()) return;
   if (layout != SumLayout::stokes_of_rows) clear_cells(exec_, sums_.data(), window.count * channel_stride);
-  for (const IndexRun& run : sky_.chunks(moment)) {
+  for (const IndexRun& run : runs) {
     const SkyChunk<Real> chunk = sky_.place(moment, run);
-    const BeamEvaluator<Real> evaluator = beams_.start_chunk(moment, chunk);
+    const BeamEvaluator<Real> evaluator = start_chunk(moment, chunk);
     if (layout == SumLayout::stokes_of_rows) {
       sum_channels(moment, rows, chunk, evaluator, window, run.first > 0);
       continue;
     }
     for (Index channel = window.first; channel < window.first + window.count; ++channel) {
-      beams_.start_channel(moment, chunk, channel);
-      queue_jones_terms<Real>(exec_, {evaluator, chunk, correlates ? antenna_uvw_m(moment) : nullptr, channel, elements,
-                                      jones_.data(), fluxes_.data()});
+      const JonesJob<Real> job{evaluator,     chunk,    correlates ? antenna_uvw_m(moment) : nullptr,
+                               channel,       elements, jones_.data(),
+                               fluxes_.data()};
+      make_jones_terms(moment, job);
       Complex<Real>* const sums = sums_.data() + (channel - window.first) * channel_stride;
-      correlates ? correlate(moment, rows.smearing_s, chunk, channel, sums)
-                 : sum_each_row(moment, rows, chunk, channel, sums);
+      if (correlates) {
+        correlate(moment, rows.smearing_s, chunk, channel, sums);
+      } else {
+        using Kernel = SumEachRow<Real>;
+        Kokkos::parallel_for("fringekit::scene::sum_each_row",
+                             typename Kernel::Policy(exec_, static_cast<int>(rows.count), Kernel::lanes),
+                             row_sum(moment, rows, job, sums));
+      }
     }
   }
 
@@ -210,21 +254,27 @@ void SceneSum<Real>::correlate(const Moment& moment, double smearing_s, const Sk
 }
 
 template <class Real>
-void SceneSum<Real>::sum_each_row(const Moment& moment, const MomentRows<Real>& rows, const SkyChunk<Real>& chunk,
-                                  Index channel, Complex<Real>* sums) {
-  using Kernel = SumEachRow<Real>;
+SumEachRow<Real> SceneSum<Real>::row_sum(const Moment& moment, const MomentRows<Real>& rows,
+                                         const JonesJob<Real>& terms, Complex<Real>* sums) const {
   const Observation& observation = scene_.observation();
+  const SkyChunk<Real>& chunk = terms.chunk;
   const math::SinCos<double> declination = polar_frame_of(moment).declination;
   const bool own_shapes = rows.off_centre && chunk.gaussian_abc != nullptr;
-  Kokkos::parallel_for("fringekit::scene::sum_each_row",
-                       typename Kernel::Policy(exec_, static_cast<int>(rows.count), Kernel::lanes),
-                       Kernel{rows.rows, rows.off_centre ? rows.off_centre->shift : Triple{},
-                              Triple{{0, declination.cos, declination.sin}}, chunk.placed,
-                              own_shapes ? rows.off_centre->shapes : chunk.gaussian_abc,
-                              own_shapes ? chunk.indices : nullptr, static_cast<int>(chunk.count), jones_.data(),
-                              fluxes_.data(), observation.polarisation == Polarisation::scalar, observation.smearing,
-                              channel_frequency_hz(observation, channel) / light_speed_m_per_s,
-                              smearing_width_hz(observation) / light_speed_m_per_s, sums});
+  return {rows.rows,
+          rows.off_centre ? rows.off_centre->shift : Triple{},
+          Triple{{0, declination.cos, declination.sin}},
+          chunk.placed,
+          own_shapes ? rows.off_centre->shapes : chunk.gaussian_abc,
+          own_shapes ? chunk.indices : nullptr,
+          static_cast<int>(chunk.count),
+          terms.jones,
+          plan_.method.kind == SumKind::shared_beam ? 0 : 4 * chunk.count,
+          terms.stokes_jy,
+          observation.polarisation == Polarisation::scalar,
+          observation.smearing,
+          channel_frequency_hz(observation, terms.channel) / light_speed_m_per_s,
+          smearing_width_hz(observation) / light_speed_m_per_s,
+          sums};
 }
 
 template class SceneSum<float>;

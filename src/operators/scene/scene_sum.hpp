@@ -9,6 +9,9 @@
 #include "fringekit/correlate/correlator.hpp"
 #include "operators/scene/add_sums.hpp"
 #include "operators/scene/antenna_beams.hpp"
+#include "operators/scene/ionosphere_terms.hpp"
+#include "operators/scene/shapelet_sum.hpp"
+#include "operators/scene/terms.hpp"
 
 namespace fringekit::detail {
 
@@ -29,6 +32,14 @@ struct MomentRows {
   Complex<Real>* vis;  ///< (`Baseline::place`, channel, correlation), from the first loaded channel.
   Index row_stride;
   Index correlations;  ///< 4 for a matrix of the feeds' products, or 1 for its first element.
+
+  /// Up to `most` of the rows, from `first` on.
+  MomentRows part(Index first, Index most) const {
+    MomentRows some = *this;
+    some.rows += first;
+    some.count = std::min(most, count - first);
+    return some;
+  }
 };
 
 /// Sums a scene's sky through its beams, feeds and gains. `simulate` and `predict` both do so with this.
@@ -72,8 +83,11 @@ class SceneSum {
                     const BeamEvaluator<Real>& evaluator, const IndexRun& window, bool adds);
   void correlate(const Moment& moment, double smearing_s, const SkyChunk<Real>& chunk, Index channel,
                  Complex<Real>* sums);
-  void sum_each_row(const Moment& moment, const MomentRows<Real>& rows, const SkyChunk<Real>& chunk, Index channel,
-                    Complex<Real>* sums);
+  void add_shapelets(const Moment& moment, const MomentRows<Real>& rows, const IndexRun& window);
+  BeamEvaluator<Real> start_chunk(const Moment& moment, const SkyChunk<Real>& chunk);
+  void make_jones_terms(const Moment& moment, const JonesJob<Real>& job);
+  SumEachRow<Real> row_sum(const Moment& moment, const MomentRows<Real>& rows, const JonesJob<Real>& terms,
+                           Complex<Real>* sums) const;
 
   RunExec exec_;
   const Scene& scene_;
@@ -82,6 +96,8 @@ class SceneSum {
   AntennaBeams<Real> beams_;
   PlacedSky<Real> sky_;
   std::optional<Correlator<Real>> correlator_;
+  std::optional<IonosphereTerms> ionosphere_;
+  std::optional<ShapeletSum<Real>> shapelets_;
   StagedArray<double> positions_m_;  // For each moment, the uvw in the polar frame and then the Earth-fixed xyz.
   StagedArray<Complex<Real>> gains_;
   Array<Real*> fluxes_;

@@ -9,6 +9,7 @@
 #include "fringekit/beam/cube.hpp"
 #include "fringekit/core/math.hpp"
 #include "model/sky_walk.hpp"
+#include "operators/scene/ionosphere_checks.hpp"
 #include "pipeline/simulate/flags.hpp"
 #include "stream/ranks.hpp"
 
@@ -128,6 +129,9 @@ SkySurvey survey_sky(const Scene& scene, const DrawnSky& drawn, const Ranks& ran
     if (const auto* cube = std::get_if<TabulatedBeam>(&beam)) cubes.emplace_back(scene, index, *cube);
     if (const auto* field = std::get_if<FieldBeam>(&beam)) field_height = std::max(field_height, lowest_height(*field));
   }
+  std::optional<ScreenCoverage> screen;
+  if (simulation.ionosphere) screen.emplace(scene);
+  ScreenFaults screen_faults{};
   SkySurvey survey;
   std::vector<bool> leaves_beam(scene.sources());
   std::vector<bool> rises(scene.sources());
@@ -141,12 +145,17 @@ SkySurvey survey_sky(const Scene& scene, const DrawnSky& drawn, const Ranks& ran
     if (to_calendar(moment.time).second >= 60) ++times_in_leap_second;
     for (const std::int32_t source : moment.risen) rises[source] = true;
     for (const CubeCoverage& cube : cubes) cube.mark(moment, leaves_beam);
+    if (screen) screen->add(moment, screen_faults);
     if (field_height > 0) mark_low_sources(scene, moment, field_height, leaves_beam);
     survey.risen_over_times += static_cast<double>(moment.risen.size());
   }
 
   ranks.sum(std::span(&survey.risen_over_times, 1));
   ranks.sum(counts);
+  if (screen) {
+    ranks.sum(screen_faults);
+    screen->give_warnings(screen_faults);
+  }
   const auto [drawn_risen, drawn_low] = count_drawn_sources(scene, drawn, field_height, ranks);
   survey.ever_risen = count_marked_anywhere(rises, ranks) + drawn_risen;
   survey.ever_outside_beam = count_marked_anywhere(leaves_beam, ranks) + drawn_low;

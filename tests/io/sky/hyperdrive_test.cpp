@@ -75,23 +75,27 @@ TEST_F(HyperdriveList, WarnsOnceOfUnknownKeys) {
 
 TEST_F(HyperdriveList, NamesTheComponentThatItRefuses) {
   const std::string good = point_with("list: [{freq: 1e8, i: 1}]");
-  expect_refusals(good + "Fornax A:\n- ",
-                  {{"comp_type: {shapelet: {maj: 1}}", "source 'Fornax A', component 1: the type 'shapelet' is not"},
-                   {"ra: .nan", "sky.txt, line 4, column 7: source 'Fornax A', component 1: '.nan' is not a finite"},
-                   {"{ra: 1, dec: 2, comp_type: point}", "lacks the key 'flux_type'"},
-                   {"{ra: 1, ra: 2}", "the key 'ra' comes twice"},
-                   {"dec: 91", "the angle 91 is beyond 90 degrees"},
-                   {"comp_type: gaussian", "a gaussian needs maj, min and pa"},
-                   {"comp_type: {gaussian: {maj: -1, min: 1, pa: 0}}", "needs axes from 0 to 180 degrees"},
-                   {"flux_type: {list: []}", "there is no flux at any frequency"},
-                   {"flux_type: {list: [{freq: 0, i: 1}]}", "the frequency 0 Hz is not above 0"},
-                   {"flux_type: {list: [{freq: 1, i: 1}, {freq: 1, i: 2}]}", "the frequency 1 Hz has two fluxes"},
-                   {"flux_type: {list: [{freq: 1, i: 1}], power_law: 1}", "'power_law' is a second kind"},
-                   {"flux_type: {black_body: 1}", "not 'black_body'"},
-                   {"{ra: &x 1, dec: *x}", "expected a number written out, not an alias"},
-                   {"{ra: 1, dec: [", "expected a number"},
-                   {"ra: \"1", "is not valid YAML or JSON"},
-                   {"note: " + std::string(100000, '['), "nested past the limit of 32 levels"}});
+  expect_refusals(
+      good + "Fornax A:\n- ",
+      {{"comp_type: {disc: {maj: 1}}", "source 'Fornax A', component 1: the type 'disc' is not"},
+       {"comp_type: {shapelet: {maj: 1, min: 1, pa: 0}}", "lacks the key 'coeffs'"},
+       {"comp_type: {shapelet: {maj: 1, min: 1, pa: 0, coeffs: []}}", "needs one or more coeffs"},
+       {"comp_type: {shapelet: {coeffs: [{n1: 101}]}}", "the order 101 is not a whole number from 0 to 100"},
+       {"ra: .nan", "sky.txt, line 4, column 7: source 'Fornax A', component 1: '.nan' is not a finite"},
+       {"{ra: 1, dec: 2, comp_type: point}", "lacks the key 'flux_type'"},
+       {"{ra: 1, ra: 2}", "the key 'ra' comes twice"},
+       {"dec: 91", "the angle 91 is beyond 90 degrees"},
+       {"comp_type: gaussian", "a gaussian needs maj, min and pa"},
+       {"comp_type: {gaussian: {maj: -1, min: 1, pa: 0}}", "needs axes from 0 to 180 degrees"},
+       {"flux_type: {list: []}", "there is no flux at any frequency"},
+       {"flux_type: {list: [{freq: 0, i: 1}]}", "the frequency 0 Hz is not above 0"},
+       {"flux_type: {list: [{freq: 1, i: 1}, {freq: 1, i: 2}]}", "the frequency 1 Hz has two fluxes"},
+       {"flux_type: {list: [{freq: 1, i: 1}], power_law: 1}", "'power_law' is a second kind"},
+       {"flux_type: {black_body: 1}", "not 'black_body'"},
+       {"{ra: &x 1, dec: *x}", "expected a number written out, not an alias"},
+       {"{ra: 1, dec: [", "expected a number"},
+       {"ra: \"1", "is not valid YAML or JSON"},
+       {"note: " + std::string(100000, '['), "nested past the limit of 32 levels"}});
 }
 
 using PublicHyperdriveList = PublicDataTest;

@@ -5,6 +5,7 @@
 
 #include "pipeline/simulate/fixtures.hpp"
 #include "support/warnings.hpp"
+#include "validation/effects.hpp"
 #include "validation/errors.hpp"
 
 namespace fringekit::test {
@@ -35,6 +36,31 @@ ApertureArray isotropic_station() {
   return station;
 }
 
+/// Tiles that mix dipoles over a ground plane with two kinds of numerical element, and whose feeds have other weights.
+ApertureArray mixed_station() {
+  ApertureArray station{random_layout(2, 3, 8), {}};
+  station.element.normalise = station.element.swap_xy = true;
+  station.element.ground_height_m = 0.1;
+  StationLayout& tile = station.layout.tiles.emplace_back(random_layout(4, 1, 9));
+  tile.y_elements = random_layout(4, 1, 10).elements;
+  const std::vector<double> hz{small_observation().observation.first_frequency_hz,
+                               small_observation().observation.first_frequency_hz + 3.1e6};
+  const std::vector<SphericalWaves> x{seeded_waves(3, 1), seeded_waves(2, 2)},
+      y{seeded_waves(2, 3), seeded_waves(3, 4)};
+  tile.patterns = {std::make_shared<NumericalElement>(NumericalElement{hz, x, y}), nullptr,
+                   std::make_shared<NumericalElement>(NumericalElement{hz, y, {}})};
+  tile.elements[1].type = 1;
+  tile.elements[2].type = 2;
+  return station;
+}
+
+ApertureArray mwa_station() {
+  MwaTile tile{{0, 0, 1, 1, 0, 32, 1, 1}};
+  tile.dead_y[7] = true;
+  tile.dipole_height_m = 0.06;
+  return mwa_tile_beam(tile);
+}
+
 std::vector<Beam> dishes() {
   return {GaussianBeam{1.8 * degree, 1e9},
           OskarGaussianBeam{2 * degree, 1e9},
@@ -48,7 +74,7 @@ std::vector<Beam> dishes() {
 std::vector<Beam> every_beam() {
   std::vector<Beam> beams = dishes();
   beams.insert(beams.end(), {NoBeam{}, IsotropicBeam{}, isotropic_station(), smooth_field(), plain_station(),
-                             nested_station(), station_with_turned_dipoles()});
+                             nested_station(), station_with_turned_dipoles(), mixed_station(), mwa_station()});
   return beams;
 }
 
@@ -341,6 +367,36 @@ TEST_F(Draws, NoiseFollowsEachAntennaAndFrequency) {
           std::sqrt(sefd_jy[run.rows[row].antenna1][channel] * sefd_jy[run.rows[row].antenna2][channel]);
       EXPECT_NEAR(std::abs(run.at(row, channel, 1) / unit.at(row, channel, 1) - mean_jy), 0, 1e-9);
     }
+  }
+}
+
+TEST_F(Instrument, OskarsScreenDelaysAndTurnsEveryRay) {
+  observation.conventions = Conventions::oskar;
+  observation.autocorrelations = true;
+  observation.channels = 2;
+  simulation.ionosphere = Ionosphere{rippled_screen(100, 300, observation.times)};
+  for (const Beam& beam : {Beam(IsotropicBeam{}), Beam(plain_station())}) {
+    simulation.beams = {beam};
+    for (const Polarisation polarisation : {Polarisation::linear, Polarisation::scalar}) {
+      observation.polarisation = polarisation;
+      expect_direct_sum();
+    }
+  }
+}
+
+TEST_F(Instrument, AShapeletWithoutWidthIsAPointThroughTurbulenceAndSteeredStations) {
+  observation.drift = true;
+  simulation.beams = {plain_station()};
+  simulation.ionosphere = Ionosphere{Turbulence{1e3}};
+  simulation.steering.resize(simulation.telescope.antennas.size());
+  simulation.steering[1] = {{{}, false, 1, 1.2}};
+  const std::vector<Sample> expected = record(simulation, run_options(FloatWidth::double_precision)).vis;
+  for (Source& source : simulation.sky.sources) {
+    if (source.shape.major_rad == 0) source.shapelet = {{0, 0, 0.25}, {0, 0, 0.75}, {3, 0, 1}};
+  }
+  for (const FloatWidth precision : precisions) {
+    EXPECT_LE(relative_max_error(record(simulation, run_options(precision)).vis, expected),
+              by_width(precision, 1e-5, 1e-9));
   }
 }
 

@@ -1,0 +1,56 @@
+#include "operators/scene/steering.hpp"
+
+#include <cmath>
+#include <map>
+
+#include "fringekit/astro/projection.hpp"
+
+namespace fringekit::detail {
+namespace {
+
+/// Along the antenna's own east, north and up.
+Vector3 local_direction(const Scene& scene, const Moment& moment, Index antenna, const Steering& rule) {
+  if (!rule.tracks) {
+    const double across = std::cos(rule.latitude_rad);
+    return {across * std::sin(rule.longitude_rad), across * std::cos(rule.longitude_rad), std::sin(rule.latitude_rad)};
+  }
+  const Vector3 icrs = unit_vector({rule.longitude_rad, rule.latitude_rad});
+  const Vector3 itrf = moment.frame ? project(transposed(scene.centre_site()), moment.frame->apparent_enu(icrs))
+                                    : project(transposed(moment.uvw),
+                                              project(moment.uvw_in_catalogue, project(scene.catalogue(), icrs)));
+  return project(scene.site(antenna), itrf);
+}
+
+}  // namespace
+
+const Steering* steering_of(const std::vector<Steering>& rules, std::span<const int> tile) {
+  const auto covers = [&](const Steering& rule) {
+    return rule.tile.size() <= tile.size() && std::equal(rule.tile.begin(), rule.tile.end(), tile.begin(),
+                                                         [](int named, int row) { return named < 0 || named == row; });
+  };
+  const auto last = std::find_if(rules.rbegin(), rules.rend(), covers);
+  return last == rules.rend() ? nullptr : &*last;
+}
+
+std::optional<Vector3> steered_direction(const Scene& scene, const Moment& moment, Index antenna) {
+  const auto& steering = scene.simulation().steering;
+  const Steering* const rule = steering.empty() ? nullptr : steering_of(steering[antenna], {});
+  if (rule == nullptr) return std::nullopt;
+  return project(moment.uvw, project(transposed(scene.site(antenna)), local_direction(scene, moment, antenna, *rule)));
+}
+
+void ElementSteering::set_delays(const Scene& scene, const Moment& moment, SteeredElement* elements) const {
+  for (const Delay& delay : delays) elements[delay.element].cable_m = delay.own_cable_m;
+  std::map<const Steering*, Vector3> from_centre;
+  for (const Delay& delay : delays) {
+    const auto [place, is_new] = from_centre.try_emplace(delay.rule);
+    if (is_new) {
+      const Vector3 target = local_direction(scene, moment, delay.antenna, *delay.rule);
+      const Vector3 centre = project(scene.site(delay.antenna), moment.uvw.z);
+      place->second = {target[0] - centre[0], target[1] - centre[1], target[2] - centre[2]};
+    }
+    elements[delay.element].cable_m += dot(delay.position_m, place->second);
+  }
+}
+
+}  // namespace fringekit::detail

@@ -18,7 +18,6 @@
 #include "fringekit/io/selection.hpp"
 #include "fringekit/io/sky.hpp"
 #include "fringekit/io/solutions.hpp"
-#include "fringekit/model/patches.hpp"
 #include "fringekit/pipeline/runtime.hpp"
 #include "fringekit/stream/headers.hpp"
 
@@ -226,7 +225,6 @@ void run(const PredictCommand& command) {
   ImagePredictionSettings degridding = parse_degridding(command, file);
   std::shared_ptr<Solutions> solutions = read_gains(command.gains);
   PredictionInputs inputs = read_sky_inputs(command, file);
-  select_patches(inputs.sky, command.patches);
   apply_gain_flags(command.gains, std::move(solutions), inputs);
   degridding.solutions = inputs.settings.solutions;
   inputs.files.insert(inputs.files.begin(), model_files.begin(), model_files.end());

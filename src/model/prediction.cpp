@@ -15,6 +15,7 @@ SkyPredictionSettings instrument_of(const Simulation& simulation) {
   instrument.random_gains = simulation.random_gains;
   instrument.ionosphere = simulation.ionosphere;
   instrument.steering = simulation.steering;
+  settings.solutions = simulation.solutions;
   return settings;
 }
 

@@ -11,6 +11,7 @@
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/configuration.hpp"
 #include "fringekit/io/quantities.hpp"
+#include "fringekit/model/patches.hpp"
 #include "io/config/configuration_keys.hpp"
 #include "io/sky/map_files.hpp"
 #include "io/visibilities/headers.hpp"
@@ -129,6 +130,7 @@ SkyOptions with_overrides(SkyOptions keys, const SkyOptions& overrides) {
   if (overrides.dialect) keys.dialect = overrides.dialect;
   if (overrides.field_centre) keys.field_centre = overrides.field_centre;
   if (overrides.band_hz) keys.band_hz = overrides.band_hz;
+  if (!overrides.patches.empty()) keys.patches = overrides.patches;
   const MapOptions& maps = overrides.maps;
   if (maps.unit) keys.maps.unit = maps.unit;
   if (!maps.frequency_hz.empty()) keys.maps.frequency_hz = maps.frequency_hz;
@@ -145,6 +147,7 @@ void apply(const Simulation& simulation, Places places, SkyPredictionSettings& s
   settings.smearing = settings.smearing || chosen.smearing;
   settings.horizon = settings.horizon && chosen.horizon;
   settings.beam_at_phase_centre = chosen.beam_at_phase_centre;
+  if (chosen.solutions) settings.solutions = chosen.solutions;
   settings.antennas.clear();
   for (const std::int32_t place : places) settings.antennas.push_back(simulation.telescope.antennas[place]);
   settings.simulated_antennas = std::move(places);
@@ -172,7 +175,9 @@ void read_toml(const fs::path& path, const VisibilityHeader& header, const SkyOp
   Places places = read_antennas(settings, header.telescope, simulation.telescope, inputs.files);
   read_mounts(settings, simulation.telescope);
   read_instrument(settings, simulation, inputs.files);
-  inputs.sky = read_sky_arrays(skies, with_overrides(read_sky_options(settings, simulation.observation), overrides));
+  const SkyOptions options = with_overrides(read_sky_options(settings, simulation.observation), overrides);
+  inputs.sky = read_sky_arrays(skies, options);
+  inputs.some_patches = !options.patches.empty();
   apply(simulation, std::move(places), inputs.settings);
 }
 
@@ -202,6 +207,7 @@ void read_oskar(const fs::path& path, const VisibilityHeader& header, const SkyO
   std::ranges::remove_copy_if(configuration.inputs, std::back_inserter(inputs.files), is_sky);
   inputs.precision = configuration.precision;
   inputs.sky = std::exchange(configuration.simulation.sky, {});
+  select_patches(inputs.sky, overrides.patches);
   apply_cuts(inputs.sky, overrides.cuts);
 
   const Telescope& stations = configuration.simulation.telescope;
@@ -223,7 +229,7 @@ fringekit::PredictionInputs fringekit::read_beam_configuration(const std::filesy
                                                                const SkyOptions& sky_options,
                                                                const SkyPredictionSettings& settings) {
   using namespace detail::config;
-  PredictionInputs inputs{{}, settings, skies};
+  PredictionInputs inputs{{}, settings, skies, std::nullopt, !sky_options.patches.empty()};
   (is_oskar_settings(path) ? read_oskar : read_toml)(path, header, sky_options, inputs);
   return inputs;
 }

@@ -15,6 +15,7 @@
 #include "io/config/configuration_keys.hpp"
 #include "io/config/oskar_settings.hpp"
 #include "io/config/settings.hpp"
+#include "io/config/solution_keys.hpp"
 #include "io/instrument/folder.hpp"
 #include "io/instrument/pointing_table.hpp"
 #include "io/text/fields.hpp"
@@ -27,7 +28,7 @@ constexpr std::pair<std::string_view, std::string_view> keys_by_table[] = {
      "layout name longitude_deg latitude_deg height_m offset_axes mount feeds shared_horizon pointing_file"},
     {"sky",
      "files dialect position_angle_from min_flux_jy max_flux_jy min_radius_deg max_radius_deg horizon_clip map_unit "
-     "map_frequency_hz map_coordinates map_spectral_index map_temperature_index map_interpolation"},
+     "map_frequency_hz map_coordinates map_spectral_index map_temperature_index map_interpolation patches"},
     {"observation",
      "mode ra_deg dec_deg field_name start integration_s times first_frequency_hz channel_width_hz channels "
      "narrow_channels smearing smearing_width_hz smearing_time_s autocorrelations cross_correlations scalar "
@@ -35,7 +36,7 @@ constexpr std::pair<std::string_view, std::string_view> keys_by_table[] = {
      "polar_x_arcsec polar_y_arcsec"},
     {"noise", "sefd_jy file seed"},
     {"pointing", "file constant_rms_arcsec jitter_rms_arcsec seed"},
-    {"gains", "file amplitude_rms phase_rms_deg interval_s seed"},
+    {"gains", "file solset soltabs flagged nearest amplitude_rms phase_rms_deg interval_s seed"},
     {"ionosphere",
      "file pixel_m interval_s diffractive_scale_km outer_scale_km wind_east_m_per_s wind_north_m_per_s mean_tecu seed "
      "height_km isoplanatic faraday_rotation"},
@@ -147,7 +148,9 @@ void read_gains(const Settings& settings, Simulation& simulation, Paths& inputs)
     if (file) warn(fmt::format("{}: is not read, because gains.file is given", file->string()));
     file = settings.path("gains.file");
   }
-  if (file) simulation.gain_table = read_gain_table(inputs.emplace_back(*file), simulation.telescope);
+  simulation.solutions = read_solution_keys(settings, inputs);
+  if (file && !simulation.solutions)
+    simulation.gain_table = read_gain_table(inputs.emplace_back(*file), simulation.telescope);
   if (settings.has("gains.amplitude_rms") || settings.has("gains.phase_rms_deg")) {
     simulation.random_gains = {settings.number("gains.amplitude_rms", {0, 1, "a fraction from 0 to 1"}, 0),
                                settings.number("gains.phase_rms_deg", not_negative, 0) * degree,
@@ -316,6 +319,7 @@ SkyOptions read_sky_options(const Settings& settings, const Observation& observa
   if (settings.has("sky.position_angle_from")) {
     options.north_at_source = settings.choice("sky.position_angle_from", {"source", "phase_centre"}) == "source";
   }
+  if (settings.has("sky.patches")) options.patches = settings.texts("sky.patches");
   options.maps = read_map_options(settings);
   if (observation.channels > 0) {
     const double span_hz = static_cast<double>(observation.channels - 1) * observation.channel_width_hz;

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "fringekit/core/error.hpp"
+#include "fringekit/model/patches.hpp"
 #include "io/sky/collector.hpp"
 #include "io/sky/formats.hpp"
 #include "io/sky/map_files.hpp"
@@ -87,6 +88,7 @@ Sky read_sky_arrays(const std::vector<std::filesystem::path>& paths, const SkyOp
     sky.arrays.append(std::move(part.arrays));
   }
   if (!options.as_first_release) refuse_repeats(sky, parts);
+  select_patches(sky, options.patches);
   apply_cuts(sky, options.cuts);
   if (options.north_at_source) {
     sky.arrays.change_each([&](Source& source) { source.shape.north_at_source = *options.north_at_source; });

@@ -5,6 +5,7 @@
 
 #include "operators/scene/beam_tables.hpp"
 #include "operators/scene/mounted_beams.hpp"
+#include "operators/solutions/directions.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -127,6 +128,8 @@ std::optional<DrawingTask> drawing_task_of(const Simulation& simulation, const R
   const Index rows = rows_per_time(simulation) * observation.times;
   const double samples = static_cast<double>(rows) * static_cast<double>(observation.channels);
   if (!may_draw(simulation.sky, samples, options) || !SceneTask::can_draw(simulation)) return std::nullopt;
+  // The directions' sums take turns with one scene, and so with one drawing.
+  if (simulation.solutions && has_several_directions(*simulation.solutions)) return std::nullopt;
 
   const Telescope& telescope = simulation.telescope;
   std::vector<Vector3> places_m;

@@ -43,7 +43,9 @@ void SceneSum<Real>::load(std::span<const Moment> moments, const IndexRun& chann
   exec_.fence();
   // The same moments may come with one band after another, and the sources' directions take long to work out.
   const auto times_of = [](const Moment& moment) {
-    return std::tuple(moment.index, moment.time.day, moment.time.fraction);
+    // They may also come with one part of the sky after another, and no two parts share a source.
+    return MomentKey(moment.index, moment.time.day, moment.time.fraction, std::ssize(moment.risen),
+                     moment.risen.empty() ? 0 : moment.risen.front());
   };
   std::vector<MomentKey> keys(moments.size());
   std::ranges::transform(moments, keys.begin(), times_of);

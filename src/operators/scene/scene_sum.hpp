@@ -72,7 +72,7 @@ class SceneSum {
                   bool feeds_after_sum) const;
 
  private:
-  using MomentKey = std::tuple<Index, double, double>;
+  using MomentKey = std::tuple<Index, double, double, Index, std::int32_t>;
 
   Index slot_of(const Moment& moment) const { return moment.index - first_moment_; }
   void load_antennas(const Moment& moment);

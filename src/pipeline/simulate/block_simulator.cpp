@@ -52,6 +52,7 @@ BlockSimulator<Real>::BlockSimulator(const RunExec& exec, const Scene& scene, co
   lower_antenna_.upload_once(exec);
   higher_antenna_.upload_once(exec);
   rows_.reserve(plan.times * rows_per_time_);
+  if (scene.simulation().solutions) solved_.emplace(exec, scene, plan);
   if (!scene.simulation().noise) return;
   root_sigma_ = {exec, "noise_levels", plan.channels * scene.antennas()};
   states_ = allocate<RandomState*>(exec, "fringekit::simulate::random_states", plan.times * rows_per_time_);
@@ -80,13 +81,16 @@ void BlockSimulator<Real>::fill(const BlockRange& range, DeviceBlock<Real>& bloc
     rows_of_moments.push_back({baselines, rows_per_time_, smearing_s, std::nullopt,
                                block.vis.data() + first_row * row_values, row_values, block.place.correlations});
   }
-  sum_.add(moments_, rows_of_moments);
+  if (!solved_) sum_.add(moments_, rows_of_moments);
   // The host does this while the device works.
   if (has_new_times) {
     rows_.clear();
     for (const Moment& moment : moments_) scene_.append_rows(moment, rows_);
   }
   block.rows = rows_;
+  if (!solved_) return;
+  solved_->add(sum_, moments_, std::move(rows_of_moments), rows_, {range.first_channel, range.channels},
+               block.vis.data());
 }
 
 template <class Real>

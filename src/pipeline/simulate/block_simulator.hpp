@@ -4,6 +4,7 @@
 
 #include "fringekit/random/xorwow.hpp"
 #include "operators/drawn/sky_sum.hpp"
+#include "pipeline/simulate/solved_sum.hpp"
 #include "stream/device_block.hpp"
 
 namespace fringekit::detail {
@@ -35,6 +36,7 @@ class BlockSimulator {
   Index rows_per_time_;
   BlockRange range_;
   SkySum<Real> sum_;
+  std::optional<SolvedSum<Real>> solved_;
   StagedArray<std::int32_t> lower_antenna_;
   StagedArray<std::int32_t> higher_antenna_;
   Array<Baseline*> baselines_;

@@ -11,6 +11,7 @@
 #include "model/sky_walk.hpp"
 #include "operators/scene/ionosphere_checks.hpp"
 #include "pipeline/simulate/flags.hpp"
+#include "pipeline/simulate/solved_sum.hpp"
 #include "stream/ranks.hpp"
 
 namespace fringekit::detail {
@@ -132,6 +133,7 @@ SkySurvey survey_sky(const Scene& scene, const DrawnSky& drawn, const Ranks& ran
   std::optional<ScreenCoverage> screen;
   if (simulation.ionosphere) screen.emplace(scene);
   ScreenFaults screen_faults{};
+  const bool has_unsolved = simulation.solutions && check_scene_solutions(scene);
   SkySurvey survey;
   std::vector<bool> leaves_beam(scene.sources());
   std::vector<bool> rises(scene.sources());
@@ -159,7 +161,7 @@ SkySurvey survey_sky(const Scene& scene, const DrawnSky& drawn, const Ranks& ran
   const auto [drawn_risen, drawn_low] = count_drawn_sources(scene, drawn, field_height, ranks);
   survey.ever_risen = count_marked_anywhere(rises, ranks) + drawn_risen;
   survey.ever_outside_beam = count_marked_anywhere(leaves_beam, ranks) + drawn_low;
-  survey.has_flags = times_centre_is_lost > 0 || has_filter(simulation.observation);
+  survey.has_flags = times_centre_is_lost > 0 || has_filter(simulation.observation) || has_unsolved;
   survey.has_time_in_leap_second = times_in_leap_second > 0;
 
   const char* const result = simulation.noise ? "the visibilities hold only noise" : "every visibility is 0";

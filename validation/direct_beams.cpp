@@ -40,7 +40,8 @@ Matrix numerical_element(const NumericalElement& waves, const StationElement& el
   const auto y = waves.y.empty() ? far_field(waves.x[entry], source.zenith_angle,
                                              source.azimuth - element.feed_angle_rad[1] + pi / 2)
                                  : far_field(waves.y[entry], source.zenith_angle, phi);
-  return {x[0], x[1], y[0], y[1]};
+  // OSKAR's dipole, which these go with, has the opposite sign to that below.
+  return {-x[0], -x[1], -y[0], -y[1]};
 }
 
 Matrix untapered_element(const ElementPattern& pattern, const NumericalElement* waves, const StationElement& element,

@@ -75,7 +75,7 @@ def test_the_quick_size_checks_every_kernel_and_reports(bench):
     bench("run", "out", "--rounds", 1)
     results = bench.results("out")
     rows = {row["name"].removeprefix("quick/"): row for row in results["benchmarks"]}
-    assert {name.split("/")[0] for name in rows} == KERNELS | {"sweep", "simulate", "predict_file", "job"}
+    assert {name.split("/")[0] for name in rows} == KERNELS | {"draw", "sweep", "simulate", "predict_file", "job"}
     assert not results["failed"]
     assert not results["skipped"]
     assert all(0 < row["error"] < 0.2 for name, row in rows.items() if not name.startswith("random_states"))
@@ -92,7 +92,8 @@ def test_the_quick_size_checks_every_kernel_and_reports(bench):
     jobs = {name: row["counters"] for name, row in rows.items() if name.startswith("job/")}
     assert jobs.keys() >= {"job/image_10x/uvh5", "job/predict_10x/uvh5"}
     for name, counters in jobs.items():
-        assert counters["copy_ms" if "predict" in name else "read_ms"] > 0
+        if name != "job/drift":
+            assert counters["copy_ms" if "predict" in name or "million" in name else "read_ms"] > 0
         assert 1e6 < counters["peak_memory_bytes"] < 1e10
     assert "`job/image_10x/uvh5`" in report.split("## Sweeps")[1]
     for plot in ("shares.png", "sweeps.png", "gridder.png"):

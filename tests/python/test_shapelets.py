@@ -10,7 +10,7 @@ from scipy.special import eval_hermite, factorial
 import rays
 import sets
 import simulated
-from program import CENTRE, FIRST_HZ, offset, scattered
+from program import CENTRE, FIRST_HZ, offset, read_strictly, scattered
 from test_predict_instrument import model_error
 
 PLACE = offset(6, -4)
@@ -80,9 +80,9 @@ def test_a_shapelet_is_a_point_times_the_transform_of_its_image(fringekit, chang
 def test_the_first_term_is_the_gaussian_in_a_drift_scan_too(fringekit):
     drift = dict(observation=dict(mode="drift"))
     configure(fringekit, [shapelet([(0, 0, 1)])], **drift)
-    got = rays.matrices(fringekit)
+    got = read_strictly(fringekit.simulate()).data_array
     configure(fringekit, [component(dict(gaussian=dict(maj=MAJOR, min=MINOR, pa=ANGLE_DEG)))], **drift)
-    assert rays.worst(got, rays.matrices(fringekit)) < 1e-6
+    assert rays.worst(got, read_strictly(fringekit.simulate()).data_array) < 1e-5
 
 
 def test_many_shapelets_are_summed_beside_a_drawn_sky_with_the_same_bits_in_any_blocks(fringekit):

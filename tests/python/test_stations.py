@@ -115,7 +115,10 @@ def test_a_normalised_element_has_unit_power_at_the_zenith(fringekit):
     (fringekit.folder / "station/layout.txt").write_text("0 0\n")
     write_waves(fringekit.folder / "station", "{}_0_150", 5, 1)
     fringekit.configure(
-        [SOURCE], LAYOUT, observation=BAND | dict(mode="drift"), beam=UNSCALED | dict(normalise_element=True)
+        [SOURCE],
+        LAYOUT - LAYOUT[0],
+        observation=BAND | dict(mode="drift"),
+        beam=UNSCALED | dict(normalise_element=True),
     )
     fringekit.run("beam", "run.toml", "--output", "beam.fits", "--size", 3)
     assert fits.getdata(fringekit.folder / "beam.fits").squeeze()[..., 1, 1].ravel()[0] == pytest.approx(1, abs=1e-5)
@@ -151,7 +154,9 @@ def test_the_mwas_tile_is_hyperbeams(fringekit, precision):
 
     def feed_row(east, north, up, hz, antenna, feed):
         gains = [float(k not in dead[antenna][feed] and delays[k] != 32) for k in range(16)]
-        jones = peer.calc_jones(np.arctan2(east, north), np.arccos(up), hz, delays, gains, np.radians(-31), True)
+        # hyperbeam's analytic beam counts the rows from the south, unlike the metafits files.
+        flipped = [np.reshape(values, (4, 4))[::-1].ravel().tolist() for values in (delays, gains)]
+        jones = peer.calc_jones(np.arctan2(east, north), np.arccos(up), hz, *flipped, np.radians(-31), True)
         # Its y dipole points north, and ours south.
         return np.reshape(jones, (2, 2))[feed] * (1, -1)[feed]
 

@@ -260,8 +260,11 @@ DrawnSky split_sky(const Sky& sky, const std::optional<DrawingTask>& task, const
     parts->drawn.push_back(std::move(lists[number]));
   }
   if (!drawn) return drawn;
-  // The layers share four fifths of the memory, in proportion to what they would take.
-  const Index limit_bytes = options.max_memory_bytes != 0 ? options.max_memory_bytes : spare_memory_bytes();
+  // The layers share four fifths of what the direct sum leaves, in proportion to what they would take. That sum is
+  // given ample room, so that the least memory that a refusal names is not then spent on larger layers.
+  const Index direct_bytes = (Index{64} << 20) + 1024 * std::ssize(lists.back());
+  const Index limit_bytes =
+      (options.max_memory_bytes != 0 ? options.max_memory_bytes : spare_memory_bytes()) - direct_bytes;
   const double share = 0.8 * static_cast<double>(limit_bytes) / static_cast<double>(drawn.memory().total());
   for (DrawnLayer& layer : drawn.layers) {
     shrink(*task, static_cast<Index>(share * static_cast<double>(layer.memory.total())), layer);

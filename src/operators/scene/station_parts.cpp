@@ -162,6 +162,8 @@ class StationBuilder {
     ElementFeed x{math::sincos(x_rad), 1, -1}, y{math::sincos(y_rad - pi / 2), 1, -1};
     if (element.pattern != nullptr) {
       const std::array<Index, 2> sets = parts_.waves.add(*element.pattern, station_.element.normalise);
+      // The waves go with OSKAR's dipole, which has the opposite sign to ours.
+      x.sign = y.sign = -1;
       x.first_wave_set = sets[0];
       y.first_wave_set = sets[1];
       // A pattern of the y feed's own has its quarter turn in it.
@@ -169,7 +171,7 @@ class StationBuilder {
     }
     if (!station_.element.swap_xy) return {{}, {x, y}};
     // x then points north, so that the pair is as the file's feed angles describe it. OSKAR leaves it as it was.
-    y.sign = oskar_ ? 1 : -1;
+    if (!oskar_) y.sign = -y.sign;
     return {{}, {y, x}};
   }
 

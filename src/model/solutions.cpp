@@ -12,9 +12,6 @@ namespace {
 
 using detail::require;
 
-/// A baseline's gain, which is the square of this, still leaves room in single precision for any real flux.
-constexpr double largest_amplitude = 1e15;
-
 bool rises(const std::vector<double>& axis) {
   return std::ranges::all_of(axis, [](double value) { return std::isfinite(value); }) &&
          std::ranges::adjacent_find(axis, std::greater_equal()) == axis.end();
@@ -42,7 +39,7 @@ void check_table(const SolutionTable& table, const std::string& place) {
   if (table.kind != SolutionKind::amplitude) return;
   const auto is_huge = [](double value) { return std::isfinite(value) && std::abs(value) > largest_amplitude; };
   require(std::ranges::none_of(table.values, is_huge), place, "has an amplitude above ", largest_amplitude,
-          "; flag such solutions");
+          "; make such a solution NaN, which flags it");
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+import importlib.util
 import re
 import shlex
 import subprocess
@@ -74,3 +75,16 @@ def test_the_drift_scan_peaks_at_the_galactic_centre_with_the_flux_in_its_beam(f
     jy_per_sr = kelvin.to_value("Jy/sr", units.brightness_temperature(100 * units.MHz))
     in_beam_jy = np.sum(jy_per_sr * (2 * j1(x) / x) ** 2 * (altitude > 0)) * healpy.nside2pixarea(64)
     assert xx_jy.max() == pytest.approx(in_beam_jy, rel=1e-4)
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("dp3"), reason="dp3 is not installed")
+def test_subtracting_the_calibrated_patch_leaves_the_target_and_noise(fringekit):
+    run_commands_of(fringekit, "docs/solutions.md")
+    after, residual, uncalibrated = (
+        fits.getdata(fringekit.folder / f"{name}.fits")[0, 0] for name in ["after", "residual", "uncalibrated"]
+    )
+    # The example has 24 stations with an SEFD of 3000 Jy, 12 MHz and two hours.
+    thermal_jy = 3000 / np.sqrt(2 * 24 * 23 * 12e6 * 2 * 3600)
+    assert after[256, 256] == pytest.approx(2, rel=0.1)
+    assert 0.8 * thermal_jy < residual.std() < 1.2 * thermal_jy
+    assert uncalibrated.std() > 1000 * thermal_jy

@@ -17,6 +17,9 @@ enum class SolutionKind {
   rotation_measure  ///< In rad/m^2. The rotation is that times the square of the wavelength.
 };
 
+/// A baseline's gain, which is the square of this, still leaves room in single precision for any real flux.
+inline constexpr double largest_amplitude = 1e15;
+
 /// One factor of the gains. An axis that is empty has one entry, which serves all.
 struct SolutionTable {
   std::string name;

@@ -37,7 +37,6 @@ Json describe_hdf5(const std::filesystem::path& path, Picture& picture) {
   if (has("Data/visdata")) return describe_visibilities(path, picture);
   if (has("Data/stokes")) return describe_sky(path, picture);
   if (has("beam") || has("in/beam")) return describe_beam(read_beam_cube(path));
-  if (is_h5parm(path)) return describe_solutions(path);
   throw InputError(fmt::format(
       "{}: is HDF5, but has neither the Data/visdata of UVH5, the Data/stokes of skyh5, the tables of an H5parm nor "
       "the 'beam' of a beam cube",
@@ -49,6 +48,9 @@ Json describe_any(const std::filesystem::path& path, Picture& picture) {
   if (path.extension() == ".toml" || path.extension() == ".ini") {
     throw InputError(
         fmt::format("{0}: is a configuration; check it with 'fringekit simulate {0} --dry-run'", path.string()));
+  }
+  if (std::error_code absent; is_regular_file(path, absent) && first_bytes(path, 4) == "\x89HDF" && is_h5parm(path)) {
+    return describe_solutions(path);
   }
   refuse_other_formats(path);
   if (path.string().find("$(") != std::string::npos) return describe_fits_cube(path);

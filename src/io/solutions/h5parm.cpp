@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 
 #include "io/text/fields.hpp"
@@ -148,6 +149,11 @@ SolutionTable read_soltab(const hdf5::File& file, const std::string& group, Solu
       }
     }
   }
+  // A solver that diverges leaves these, and does not always flag them.
+  const auto is_huge = [&](double value) {
+    return kind == SolutionKind::amplitude && std::abs(value) > largest_amplitude;
+  };
+  std::ranges::replace_if(table.values, is_huge, std::numeric_limits<double>::quiet_NaN());
   return table;
 }
 

@@ -83,7 +83,7 @@ std::string hdf5_fault(const fs::path& path) {
   if (file.has("TelescopeModel") || file.has("Data/correlator_data"))
     return unread("MeerKAT's MVF", "katdal's mvftoms.py");
   if (file.has("Header/cal_type")) return solutions("a calh5 file", "pyuvdata's uvcalibrate");
-  return file.has("sol000") ? solutions("an H5parm", "DP3's applycal") : "";
+  return file.has("sol000") ? solutions("an H5parm", "DP3's applycal, or to a model with --gains") : "";
 }
 
 std::string file_fault(const fs::path& path) {

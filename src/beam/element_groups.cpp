@@ -20,10 +20,6 @@ struct SumGroups {
   bool scalar;
   Complex<Real>* matrices;
 
-  KOKKOS_FORCEINLINE_FUNCTION static Complex<Real> narrowed(const Complex<double>& z) {
-    return {static_cast<Real>(z.real()), static_cast<Real>(z.imag())};
-  }
-
   KOKKOS_FORCEINLINE_FUNCTION static Complex<Real> phasor(double turns) {
     const math::SinCos<Real> phase = series_phasor<Real>(turns);
     return {phase.cos, phase.sin};
@@ -38,7 +34,8 @@ struct SumGroups {
       const SteeredElement& element = job.stations.elements[k];
       const double path_m = element.path_m(from_target, target);
       const Complex<Real> step = phasor(path_m * job.band.step);
-      Complex<Real> term = narrowed({element.weight[0], element.weight[1]}) * phasor(path_m * first_per_m);
+      Complex<Real> term =
+          converted<Real>(Complex<double>(element.weight[0], element.weight[1])) * phasor(path_m * first_per_m);
       for (Complex<Real>& factor : factors) {
         factor += term;
         term *= step;
@@ -66,7 +63,7 @@ struct SumGroups {
       for (Index channel = first; channel < end;) {
         const FeedRow row = job.stations.pattern(shape.element, group, feed, line, channel,
                                                  job.band.at(static_cast<double>(channel)), scalar);
-        const Complex<Real> along_first = narrowed(row.first), along_second = narrowed(row.second);
+        const Complex<Real> along_first = converted<Real>(row.first), along_second = converted<Real>(row.second);
         for (const Index same = math::min(job.stations.next_change(shape.element, group, channel), end); channel < same;
              ++channel) {
           sums[channel - base][0] += factors[channel - base] * along_first;

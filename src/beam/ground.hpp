@@ -8,6 +8,16 @@
 
 namespace fringekit::detail {
 
+template <class To, class From>
+KOKKOS_FORCEINLINE_FUNCTION Complex<To> converted(const Complex<From>& z) {
+  return {static_cast<To>(z.real()), static_cast<To>(z.imag())};
+}
+
+template <class To, class From>
+KOKKOS_FORCEINLINE_FUNCTION Matrix2<To> converted(const Matrix2<From>& a) {
+  return {converted<To>(a.xx), converted<To>(a.xy), converted<To>(a.yx), converted<To>(a.yy)};
+}
+
 /// A Jones term, as a scalar times a matrix.
 struct Response {
   Complex<double> scale;

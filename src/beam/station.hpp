@@ -123,7 +123,10 @@ struct StationTables {
     if (feed.first_wave_set < 0) {
       const auto along = [&](const Triple& v) { return feed.azimuth.cos * v[0] + feed.azimuth.sin * v[1]; };
       double gain = feed.sign * element.mounted_gain(along(line.direction), line.direction[2], per_m);
-      if (element.normalise) gain /= element.mounted_gain(0, 1, per_m);
+      if (element.normalise) {
+        const double level = element.mounted_gain(0, 1, per_m);
+        gain *= level > 0 ? 1 / level : 0;
+      }
       return {gain * along(line.first), gain * along(line.second)};
     }
     const WaveSet& set = wave_set(feed, channel);

@@ -8,6 +8,7 @@ import ppigrf
 import pytest
 from astropy.coordinates import EarthLocation
 from astropy.io import fits
+from casacore.tables import table
 
 import launcher
 import rays
@@ -180,3 +181,13 @@ def test_oskars_edges_are_announced_and_predict_follows_its_ties(fringekit):
         "rays pass outside" in fringekit.run("predict", "vis.uvh5", "--sky", "sky.txt", "--beam", "settings.ini").stderr
     )
     assert model_error(fringekit.folder / "vis.uvh5") < 1e-5
+
+
+def test_the_screen_stays_where_it_is_for_a_file_that_states_no_centre(fringekit):
+    configure_busy(fringekit, TURBULENCE)
+    rays.matrices(fringekit)
+    path = fringekit.folder / "vis.ms"
+    with table(str(path / "OBSERVATION"), readonly=False, ack=False) as observation:
+        observation.removecols(list({"ARRAY_CENTER", "TELESCOPE_LOCATION"} & set(observation.colnames())))
+    fringekit.run("predict", path, "--sky", "sky.txt", "--beam", "run.toml")
+    assert model_error(path) < 1e-5

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import h5py
 import mwa_hyperbeam
 import numpy as np
 import pytest
@@ -223,3 +224,34 @@ def test_a_faulty_file_is_named(fringekit, name, text, message):
     fringekit.run(*command)
     (fringekit.folder / name).write_text(text)
     assert message in fringekit.run(*command, status=2).stderr
+
+
+def test_dead_dipoles_stay_with_their_feed_in_a_file_whose_x_is_east(fringekit):
+    beam = dict(type="mwa_tile", delays=[0] * 16, dead_dipoles_x=list(range(8)))
+    fringekit.configure([SOURCE], LAYOUT, observation=BAND, beam=beam)
+    path = fringekit.simulate()
+    with h5py.File(path, "r+") as file:
+        file["Header/feed_angle"][...] = [np.pi / 2, 0]
+        simulated_hands = file["Data/visdata"][..., file["Header/polarization_array"][()] >= -6]
+    fringekit.run("predict", path, "--sky", "sky.txt", "--beam", "run.toml", "--column", "DATA", "--overwrite")
+    with h5py.File(path) as file:
+        assert (
+            rays.worst(file["Data/visdata"][..., file["Header/polarization_array"][()] >= -6], simulated_hands) < 1e-5
+        )
+
+
+def test_an_image_is_divided_by_a_beam_that_the_sky_moves_through(fringekit):
+    (fringekit.folder / "station").mkdir()
+    np.savetxt(fringekit.folder / "station/layout.txt", np.random.default_rng(1).uniform(-18, 18, (30, 2)))
+    (fringekit.folder / "pointing.txt").write_text("* AZEL 163 75\n")
+    band = BAND | dict(channels=1, times=20, integration_s=30.0, autocorrelations=False)
+    fringekit.configure(
+        [Source(CENTRE)],
+        observation=band,
+        beam=UNSCALED | dict(element="isotropic"),
+        telescope=dict(pointing_file="pointing.txt"),
+    )
+    image = fringekit.image(
+        fringekit.simulate(), "--beam", "run.toml", "--beam-cutoff", 1e-3, size=64, scale="30arcsec"
+    )
+    assert image.pixels[32, 32] == pytest.approx(1, abs=3e-3)

@@ -31,8 +31,9 @@ constexpr std::pair<std::string_view, std::string_view> keys_and_types[] = {
     {"file", "cosine_taper cube beamfits"},
     {"l_axis m_axis", "cube"},
     {"station element dipole_length_wavelengths dipole_length_m normalise_element swap_xy taper cosine_power "
-     "taper_fwhm_deg divide_by_elements normalise_at_centre skip_numerical_patterns highest_degree",
+     "taper_fwhm_deg divide_by_elements skip_numerical_patterns highest_degree",
      "aperture_array"},
+    {"normalise_at_centre", "oskar_gaussian aperture_array"},
     {"dipole_height_m", "aperture_array mwa_tile"},
     {"delays dead_dipoles_x dead_dipoles_y", "mwa_tile"}};
 
@@ -132,7 +133,8 @@ class BeamTable {
     const std::string reference = key("reference_frequency_hz");
     if (type == "gaussian") return GaussianBeam{fwhm_rad, settings_.frequency_hz(reference)};
     const bool constant = settings_.number(reference, not_negative, 0) == 0;
-    return OskarGaussianBeam{fwhm_rad, constant ? 0 : settings_.frequency_hz(reference)};
+    return OskarGaussianBeam{fwhm_rad, constant ? 0 : settings_.frequency_hz(reference),
+                             settings_.boolean(key("normalise_at_centre"), true)};
   }
 
   TabulatedBeam read_cube(Polarisation polarisation) {

@@ -33,7 +33,10 @@ auto brightness_of(const Source& source) {
   const bool is_flat = first_term == 0 && source.samples.empty();
   const Ellipse& shape = source.shape;
   const double angle_rad = shape.major_rad == shape.minor_rad ? 0 : std::remainder(shape.position_angle_rad, pi);
-  return std::tuple(source.stokes_jy, first_term, is_flat ? 0 : source.reference_frequency_hz,
+  std::vector<std::tuple<int, int, double>> shapelet;
+  shapelet.reserve(source.shapelet.size());
+  for (const auto& [major, minor, weight] : source.shapelet) shapelet.emplace_back(major, minor, weight);
+  return std::tuple(shapelet, source.stokes_jy, first_term, is_flat ? 0 : source.reference_frequency_hz,
                     source.rotation_measure_rad_per_m2, std::llround(shape.major_rad * 1e10),
                     std::llround(shape.minor_rad * 1e10), std::llround(angle_rad * 1e4));
 }

@@ -29,10 +29,21 @@ bool share_beams(const VisibilityHeader& a, const VisibilityHeader& b) {
          std::ranges::equal(a.telescope.antennas, b.telescope.antennas, {}, &Antenna::name, &Antenna::name);
 }
 
+/// Whether some beam, or a part of one, stays put while the sky moves through it.
+bool has_fixed_beams(const Simulation& simulation) {
+  const auto is_unsteered = [](const Beam& beam) {
+    return std::holds_alternative<ApertureArray>(beam) && !std::get<ApertureArray>(beam).steered;
+  };
+  const auto has_fixed_rule = [](const std::vector<Steering>& rules) {
+    return !std::ranges::all_of(rules, &Steering::tracks);
+  };
+  return simulation.observation.drift || std::ranges::any_of(simulation.beams, is_unsteered) ||
+         std::ranges::any_of(simulation.steering, has_fixed_rule);
+}
+
 /// How long the beams stay nearly the same on the sky.
 double steady_seconds(const Simulation& simulation, bool are_round, double highest_hz) {
-  if (!simulation.observation.drift)
-    return are_round && std::ranges::all_of(simulation.beams, is_dish) ? HUGE_VAL : 600;
+  if (!has_fixed_beams(simulation)) return are_round && std::ranges::all_of(simulation.beams, is_dish) ? HUGE_VAL : 600;
   double reach = 1;
   for (const Beam& beam : simulation.beams) reach = std::min(reach, suitable_reach(beam, highest_hz));
   // The sky moves by a twentieth of the main lobe's width, or less.
@@ -67,8 +78,12 @@ BeamCells::BeamCells(const std::vector<VisibilitySource*>& windows, const ImageS
     });
   }
   const std::int64_t spare_cells = std::max<std::int64_t>(1, cell_limit / (kinds() * kinds()));
-  double longest_days = steady_seconds(instrument_, has_round_beams(header, instrument), planes.highest_hz) / 86400;
+  const double steady_days =
+      steady_seconds(instrument_, has_round_beams(header, instrument), planes.highest_hz) / 86400;
+  double longest_days = steady_days;
   do {
+    require(!has_fixed_beams(instrument_) || longest_days <= 4 * steady_days, "the sky moves through ", kinds(),
+            " different beams for too long to average them; image a shorter time, with --start and --end");
     group_times(days, longest_days);
     longest_days *= 2;
   } while (times() > std::max<std::int64_t>(1, spare_cells / 4));
@@ -82,25 +97,31 @@ BeamCells::BeamCells(const std::vector<VisibilitySource*>& windows, const ImageS
 
 void BeamCells::keep_one_antenna_of_each_kind() {
   using Offset = std::array<double, 2>;
-  // Each steered antenna is a kind of its own, and so they keep their order.
-  const bool is_steered = !instrument_.steering.empty(), sites_matter = has_several_horizons(instrument_);
-  std::map<std::tuple<int, Mount, Offset, Vector3>, std::int32_t> known;
+  using Rules = std::vector<std::tuple<std::vector<int>, bool, double, double>>;
+  const bool sites_matter = has_several_horizons(instrument_);
+  std::map<std::tuple<int, Mount, Offset, Vector3, Rules>, std::int32_t> known;
   std::vector<Antenna> antennas;
   std::vector<Offset> offsets_rad;
+  std::vector<std::vector<Steering>> steering;
   for (const Antenna& antenna : instrument_.telescope.antennas) {
-    const Offset offset_rad =
-        instrument_.pointing_errors ? instrument_.pointing_errors->offset_rad[kind_of_antenna_.size()] : Offset{};
-    const auto [place, is_new] =
-        known.try_emplace({is_steered ? static_cast<int>(antennas.size()) : beam_index(instrument_, antenna),
-                           antenna.mount, offset_rad, sites_matter ? antenna.itrf_m : Vector3{}},
-                          static_cast<std::int32_t>(antennas.size()));
+    const std::size_t index = kind_of_antenna_.size();
+    const Offset offset_rad = instrument_.pointing_errors ? instrument_.pointing_errors->offset_rad[index] : Offset{};
+    const std::vector<Steering> own =
+        instrument_.steering.empty() ? std::vector<Steering>{} : instrument_.steering[index];
+    Rules rules;
+    for (const Steering& rule : own) rules.emplace_back(rule.tile, rule.tracks, rule.longitude_rad, rule.latitude_rad);
+    const auto [place, is_new] = known.try_emplace(
+        {beam_index(instrument_, antenna), antenna.mount, offset_rad, sites_matter ? antenna.itrf_m : Vector3{}, rules},
+        static_cast<std::int32_t>(antennas.size()));
     kind_of_antenna_.push_back(place->second);
     if (!is_new) continue;
     antennas.push_back(antenna);
     offsets_rad.push_back(offset_rad);
+    steering.push_back(own);
   }
   instrument_.telescope.antennas = std::move(antennas);
   if (instrument_.pointing_errors) instrument_.pointing_errors->offset_rad = std::move(offsets_rad);
+  if (!instrument_.steering.empty()) instrument_.steering = std::move(steering);
 }
 
 void BeamCells::group_times(const std::set<double>& days, double longest_days) {

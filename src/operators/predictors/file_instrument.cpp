@@ -37,15 +37,27 @@ std::array<double, 2> beam_offset_rad(const Antenna& in_file) {
   return {l * std::cos(angle_rad) + m * std::sin(angle_rad), m * std::cos(angle_rad) - l * std::sin(angle_rad)};
 }
 
+/// Gives each feed the other's positions, weights and cables.
+void exchange_feeds(StationLayout& layout) {
+  for (std::size_t k = 0; k < std::min(layout.elements.size(), layout.y_elements.size()); ++k) {
+    StationElement &x = layout.elements[k], &y = layout.y_elements[k];
+    y.feed_angle_rad = x.feed_angle_rad;
+    y.type = x.type;
+    std::swap(x, y);
+  }
+  for (StationLayout& tile : layout.tiles) exchange_feeds(tile);
+}
+
 bool has_other_effects(const SkyPredictionSettings& settings) {
   if (!settings.simulation) return false;
   const Simulation& simulation = *settings.simulation;
   const Observation& observation = simulation.observation;
   const auto is_misplaced = [](const Antenna& antenna) { return antenna.position_error_m != Vector3{}; };
   return is_oskar(settings) || simulation.gain_table || simulation.random_gains || simulation.pointing_errors ||
-         simulation.ionosphere || is_scalar(settings) || observation.filter.shortest > 0 ||
-         std::isfinite(observation.filter.longest) || observation.smearing_width_hz || observation.smearing_time_s ||
-         simulation.shared_horizon || std::ranges::any_of(settings.antennas, is_misplaced);
+         simulation.ionosphere || !simulation.steering.empty() || is_scalar(settings) ||
+         observation.filter.shortest > 0 || std::isfinite(observation.filter.longest) ||
+         observation.smearing_width_hz || observation.smearing_time_s || simulation.shared_horizon ||
+         std::ranges::any_of(settings.antennas, is_misplaced);
 }
 
 }  // namespace
@@ -58,6 +70,10 @@ bool is_scalar(const SkyPredictionSettings& settings) {
   return settings.simulation && settings.simulation->observation.polarisation == Polarisation::scalar;
 }
 
+bool has_shapelets(const Sky& sky) {
+  return any_source(sky, [](const Source& source) { return !source.shapelet.empty(); });
+}
+
 bool may_need_simulator(const VisibilityHeader& header, const SkyPredictionSettings& settings) {
   return !header.phase_centre || has_beams(settings) || has_other_effects(settings) ||
          spans_continents(header.telescope);
@@ -65,8 +81,7 @@ bool may_need_simulator(const VisibilityHeader& header, const SkyPredictionSetti
 
 bool needs_simulator(const Sky& sky, const RowSummary& part, const SkyPredictionSettings& settings) {
   const std::optional<Direction>& centre = part.header->phase_centre;
-  if (!centre || has_beams(settings) || has_other_effects(settings)) return true;
-  if (any_source(sky, [](const Source& source) { return !source.shapelet.empty(); })) return true;
+  if (!centre || has_beams(settings) || has_other_effects(settings) || has_shapelets(sky)) return true;
   if (!settings.horizon || !part.has_horizon || !spans_continents(part.header->telescope)) return false;
   // The row kernel knows one horizon for each row, not two.
   return part.lowest_altitude_rad <= 0 || any_source(sky, [&](const Source& source) {
@@ -135,7 +150,10 @@ Simulation simulation_of(const RowSummary& part, const SkyPredictionSettings& se
   simulation.beams = settings.beams;
   // The file's X is the dipole that points east, which the header calls y.
   for (Beam& beam : simulation.beams) {
-    if (header.feeds_renamed && has_dipoles(beam)) std::get<ApertureArray>(beam).element.swap_xy = true;
+    auto* const station = std::get_if<ApertureArray>(&beam);
+    if (station == nullptr || !header.feeds_renamed) continue;
+    if (has_dipoles(beam)) station->element.swap_xy = true;
+    if (!is_scalar(settings)) exchange_feeds(station->layout);
   }
   for (Antenna& antenna : simulation.telescope.antennas) {
     const int index = beam_index(simulation, antenna);

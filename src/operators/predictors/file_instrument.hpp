@@ -11,7 +11,10 @@ bool has_beams(const SkyPredictionSettings& settings);
 /// Whether the configuration is in scalar mode, in which only Stokes I counts.
 bool is_scalar(const SkyPredictionSettings& settings);
 
-/// Whether `needs_simulator` can turn out true, as far as is known before the rows are read.
+bool has_shapelets(const Sky& sky);
+
+/// Whether `needs_simulator` can turn out true for a sky without shapelets, as far as is known before the rows are
+/// read.
 bool may_need_simulator(const VisibilityHeader& header, const SkyPredictionSettings& settings);
 
 /// Whether the part needs the simulator's antennas and moments, because the row kernel cannot do what is asked.

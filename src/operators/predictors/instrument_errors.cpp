@@ -52,6 +52,18 @@ InstrumentErrors::InstrumentErrors(const SkyPredictionSettings& settings, const 
 
 bool InstrumentErrors::has_gains() const { return detail::has_gains(simulation_); }
 
+void InstrumentErrors::add_ionosphere(Simulation& file) const {
+  if (!has_ionosphere()) return;
+  file.ionosphere = simulation_.ionosphere;
+  // A file may state no centre, and then has that of the antennas which it kept. A drift scan's uvw rest on its own.
+  const Telescope& configured = simulation_.telescope;
+  const Vector3 &own_m = file.telescope.antennas.front().itrf_m,
+                &listed_m = configured.antennas[simulated_antenna_.front()].itrf_m;
+  const bool is_same_array =
+      std::hypot(own_m[0] - listed_m[0], own_m[1] - listed_m[1], own_m[2] - listed_m[2]) < widest_station_m;
+  if (is_same_array && !file.observation.drift) file.telescope.centre_itrf_m = configured.centre_itrf_m;
+}
+
 const char* InstrumentErrors::changing_key() const {
   if (simulation_.gain_table && simulation_.gain_table->times > 1) return "gains.file";
   if (simulation_.random_gains && simulation_.random_gains->interval_s > 0) return "gains.interval_s";

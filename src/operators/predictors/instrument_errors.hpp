@@ -18,8 +18,10 @@ class InstrumentErrors {
   bool has_gains() const;
   bool has_pointing_errors() const { return simulation_.pointing_errors.has_value(); }
 
-  /// With the simulation's own start and seed.
-  const std::optional<Ionosphere>& ionosphere() const { return simulation_.ionosphere; }
+  bool has_ionosphere() const { return simulation_.ionosphere.has_value(); }
+
+  /// Gives `file` the simulation's ionosphere, with its own start, seed and centre.
+  void add_ionosphere(Simulation& file) const;
 
   /// Takes the channels of `band`, which are evenly spaced, for the calls that follow.
   void set_channels(const Observation& band);

@@ -45,7 +45,7 @@ std::vector<IndexRun> runs_of(const RowSummary& window, const SkyPredictionSetti
 Simulation simulation_for(const RowSummary& window, const SkyPredictionSettings& settings,
                           const InstrumentErrors& errors) {
   Simulation simulation = simulation_of(window, settings);
-  simulation.ionosphere = errors.ionosphere();
+  errors.add_ionosphere(simulation);
   if (errors.has_pointing_errors() && !simulation.pointing_errors) {
     simulation.pointing_errors.emplace().offset_rad.resize(simulation.telescope.antennas.size());
   }

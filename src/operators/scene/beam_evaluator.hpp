@@ -33,16 +33,6 @@ struct ResponseRules {
   bool own_horizons;
 };
 
-template <class To, class From>
-KOKKOS_FORCEINLINE_FUNCTION Complex<To> converted(const Complex<From>& z) {
-  return {static_cast<To>(z.real()), static_cast<To>(z.imag())};
-}
-
-template <class To, class From>
-KOKKOS_FORCEINLINE_FUNCTION Matrix2<To> converted(const Matrix2<From>& a) {
-  return {converted<To>(a.xx), converted<To>(a.xy), converted<To>(a.yx), converted<To>(a.yy)};
-}
-
 /// From the sky's north and east to feeds whose x axis stands at `angle` from north.
 template <class Real>
 KOKKOS_FORCEINLINE_FUNCTION Matrix2<Real> feed_matrix(const math::SinCos<double>& angle, bool circular) {

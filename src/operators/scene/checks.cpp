@@ -217,13 +217,14 @@ void check_source(const Source& source, const std::vector<double>& channel_hz, d
   for (const ShapeletTerm& term : source.shapelet) {
     require_of_source(std::min(term.major_order, term.minor_order) >= 0 &&
                           std::max(term.major_order, term.minor_order) <= highest_shapelet_order &&
-                          std::isfinite(term.weight),
-                      "finite shapelet coefficients, with orders from 0 to 100");
+                          std::abs(term.weight) <= 1e6,
+                      "shapelet coefficients of at most 1e6, with orders from 0 to 100");
   }
 
   const auto require_held = [&](const StokesFlux& stokes_jy, double frequency_hz) {
     for (const double flux : stokes_jy) {
-      require(std::abs(flux) <= largest_jy, "source '", source.name, "' reaches ", flux, " Jy at ", frequency_hz,
+      require(std::abs(flux) * (source.shapelet.empty() ? 1 : 1e10) <= largest_jy, "source '", source.name,
+              "' reaches ", flux, " Jy at ", frequency_hz,
               " Hz, which this precision cannot hold; check its flux and spectral terms");
     }
   };

@@ -23,8 +23,8 @@ struct CubePlanes {
   /// OSKAR takes the nearest pixel, and 0 off the screen.
   KOKKOS_INLINE_FUNCTION double nearest(double x_m, double y_m) const {
     const Index middle_column = columns / 2, middle_row = rows / 2;
-    const double x = static_cast<double>(middle_column) + ::round(x_m * pixels_per_m);
-    const double y = static_cast<double>(middle_row) + ::round(y_m * pixels_per_m);
+    const double x = static_cast<double>(middle_column) + math::floor(x_m * pixels_per_m + 0.5);
+    const double y = static_cast<double>(middle_row) + math::floor(y_m * pixels_per_m + 0.5);
     if (x < 0 || y < 0 || x >= static_cast<double>(columns) || y >= static_cast<double>(rows)) return 0;
     return planes[0][static_cast<Index>(y) * columns + static_cast<Index>(x)];
   }

@@ -92,6 +92,10 @@ void check_station(const ApertureArray& station, const Observation& observation)
           "the element's Gaussian taper needs a finite FWHM above 0");
   require(element.ground_height_m >= 0 && element.ground_height_m <= 100, "the dipoles are ", element.ground_height_m,
           " m above their ground plane; expected 0 to 100");
+  // Half a wavelength up, a dipole has a null at the zenith.
+  const double wavelengths = element.ground_height_m * Band(observation).highest_hz / light_speed_m_per_s;
+  require(!element.normalise || wavelengths < 0.45, "the dipoles are ", wavelengths,
+          " wavelengths above their ground plane, and so cannot be normalised at the zenith; expected under 0.45");
 }
 
 void check_steering(const Simulation& simulation) {

@@ -27,10 +27,11 @@ namespace {
 struct Windows {
   /// The first rank reads the rows, and calls `check` on what it has found.
   template <class Check>
-  Windows(const ModelColumn* column, const SkyPredictionSettings& settings, const Ranks& ranks, const Check& check) {
+  Windows(const ModelColumn* column, const SkyPredictionSettings& settings, bool shapelets, const Ranks& ranks,
+          const Check& check) {
     const Region region("fringekit::predict::summarise_rows");
     if (ranks.rank() == 0) {
-      summarise(column, settings);
+      summarise(column, settings, shapelets);
       settle_horizon(summaries, settings.simulation ? &settings.simulation->observation : nullptr);
       check(summaries);
     }
@@ -40,7 +41,7 @@ struct Windows {
   std::vector<RowSummary> summaries;
 
  private:
-  void summarise(const ModelColumn* column, const SkyPredictionSettings& settings) {
+  void summarise(const ModelColumn* column, const SkyPredictionSettings& settings, bool shapelets) {
     require(column != nullptr, "the column is null; expected one on the first rank");
     std::int64_t unplaced = 0;
     for (const auto& source : column->visibilities().parts) {
@@ -49,7 +50,8 @@ struct Windows {
               "the file has no rows to predict");
       const VisibilityHeader& header = settings.beam_at_phase_centre ? centred_.emplace_back(centred_header(own)) : own;
       unplaced +=
-          summaries.emplace_back(summarise_rows(*source, header, may_need_simulator(header, settings))).unplaced_rows;
+          summaries.emplace_back(summarise_rows(*source, header, shapelets || may_need_simulator(header, settings)))
+              .unplaced_rows;
     }
     if (unplaced > 0) warn(message("rows whose uvw is not finite get a model of 0: ", unplaced));
   }
@@ -91,11 +93,12 @@ PredictionSummary predict_model(const Sky& sky, ModelColumn* column, const SkyPr
                                 const RunOptions& options,
                                 const std::function<void(const std::vector<RowSummary>&)>& check_origin = {}) {
   const Stopwatch watch;
-  const Windows windows(column, settings, options.ranks, [&](const std::vector<RowSummary>& summaries) {
-    if (check_origin) check_origin(summaries);
-    require_same_feed_angles(summaries, settings);
-    check_predicted_sky(sky, summaries, settings, largest_number(options.precision));
-  });
+  const Windows windows(column, settings, has_shapelets(sky), options.ranks,
+                        [&](const std::vector<RowSummary>& summaries) {
+                          if (check_origin) check_origin(summaries);
+                          require_same_feed_angles(summaries, settings);
+                          check_predicted_sky(sky, summaries, settings, largest_number(options.precision));
+                        });
   DirectionPlans plans(sky, windows.summaries, settings, options, options.ranks.rank() == 0 ? column : nullptr);
   const RunExec exec = execution_space(options);
   std::vector<WindowTask<Real>> tasks = plans.tasks<Real>(exec);
@@ -126,7 +129,7 @@ PredictionSummary predict_model(const ImageModel& model, ModelColumn* column, co
       check_predicted_images(model, summaries, settings, tolerance);
     });
   }
-  const Windows windows(column, {}, options.ranks, [](const std::vector<RowSummary>& /*summaries*/) {});
+  const Windows windows(column, {}, false, options.ranks, [](const std::vector<RowSummary>& /*summaries*/) {});
   const RunExec exec = execution_space(options);
   const std::shared_ptr<SkyPredictor<Real>> degridder = make_image_predictor<Real>(exec, model, tolerance);
   check_predicted_images(model, windows.summaries, settings, tolerance);

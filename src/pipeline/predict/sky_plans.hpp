@@ -18,7 +18,7 @@ class SkyPlans {
         settings_(settings),
         errors_(settings, windows),
         none_{&sky, {}, {}, {}, sky_tolerance(options)} {
-    if (errors_.ionosphere()) check_screen_coverage(with_plain_sources(sky, unpacked_), windows, settings, errors_);
+    if (errors_.has_ionosphere()) check_screen_coverage(with_plain_sources(sky, unpacked_), windows, settings, errors_);
     for (const RowSummary& window : windows) {
       const bool simulated = needs_simulator(sky, window, settings);
       const VisibilityHeader& header = *window.header;

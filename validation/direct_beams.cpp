@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "validation/direct_sum.hpp"
 
 namespace fringekit::test {
@@ -12,21 +14,24 @@ Matrix times(Sample factor, Matrix matrix) {
 
 /// The components along the zenith angle and the azimuth.
 std::array<Sample, 2> far_field(const SphericalWaves& waves, double theta, double phi) {
-  theta = std::max(theta, 1e-12);
+  const int degree = static_cast<int>(std::sqrt(static_cast<double>(waves.te.size())));
+  const double sine = std::sin(theta), cosine = std::cos(theta);
   std::array<Sample, 2> field{};
-  for (std::size_t k = 0; k < waves.te.size(); ++k) {
-    const int l = static_cast<int>(std::sqrt(static_cast<double>(k + 1))), m = static_cast<int>(k) + 1 - l * (l + 1),
-              n = std::abs(m);
-    const double value = std::sph_legendre(l, n, theta), above = n < l ? std::sph_legendre(l, n + 1, theta) : 0;
-    // The library's function vanishes this near the pole, where it is in proportion to the angle.
-    const double over_sine = theta > 1e-6 ? value / std::sin(theta)
-                             : n == 1     ? -std::sqrt((2 * l + 1) * l * (l + 1) / (16 * pi))
-                                          : 0;
-    const Sample factor = std::polar(1 / std::sqrt(l * (l + 1.0)), m * phi);
-    const Sample slope = factor * (n * std::cos(theta) * over_sine + std::sqrt((l - n) * (l + n + 1.0)) * above);
-    const Sample twist = factor * Sample(0, m * over_sine);
-    field[0] += slope * waves.tm[k] - twist * waves.te[k];
-    field[1] += twist * waves.tm[k] + slope * waves.te[k];
+  std::vector<double> of_next_order(degree + 1);
+  for (int n = degree; n >= 0; --n) {
+    const Sample turn = std::polar(1.0, n * phi);
+    for (int l = std::max(n, 1); l <= degree; ++l) {
+      const double value = std::sph_legendre(l, n, theta), above = std::exchange(of_next_order[l], value);
+      const double at_pole = n == 1 ? -std::sqrt((2 * l + 1) * l * (l + 1) / (16 * pi)) : 0;
+      const double over_sine = theta > 1e-6 ? value / sine : at_pole, scale = 1 / std::sqrt(l * (l + 1.0));
+      const double slope = scale * (n * cosine * over_sine + std::sqrt((l - n) * (l + n + 1.0)) * above);
+      for (int m = -n; m <= n; m += std::max(2 * n, 1)) {
+        const Sample te = waves.te[l * (l + 1) + m - 1], tm = waves.tm[l * (l + 1) + m - 1];
+        const Sample twist(0, scale * m * over_sine), phase = m < 0 ? std::conj(turn) : turn;
+        field[0] += phase * (slope * tm - twist * te);
+        field[1] += phase * (twist * tm + slope * te);
+      }
+    }
   }
   return field;
 }

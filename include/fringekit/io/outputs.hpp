@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "fringekit/model/visibilities.hpp"
+#include "fringekit/model/schedule.hpp"
 
 // What a long run needs of its outputs: checks to make before it computes, and a way to continue after it is stopped.
 
@@ -29,7 +29,7 @@ struct RestartOptions {
   std::string outdated_identity{};  ///< An unfinished run with this identity is begun again instead of resumed.
 };
 
-class OutputSink : public VisibilitySink {
+class OutputSink : public ScheduleSink {
  public:
   /// Throws as `begin` would, but changes nothing and does not check the disk's free space.
   /// Returns how many more bytes the output will take.

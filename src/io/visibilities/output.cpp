@@ -52,20 +52,26 @@ class Output final : public OutputSink {
     restart_.emplace(target_.path, options);
   }
 
+  void set_schedule(const Schedule& schedule) override {
+    require_stage(Stage::created, "set_schedule");
+    schedule_ = schedule;
+  }
+
   double check(const VisibilityHeader& header) const override {
     require_writable(header, name());
     antenna_numbers(header.telescope);
-    if (!restart_) return target_.writer->check({}, header);
+    const ScanLayout layout = layout_of(header, schedule_);
+    if (!restart_) return target_.writer->check({}, header, layout);
     const WritingPlace place = restart_place();
     if (place.earlier_first_block) require_within(*place.earlier_first_block, header);
-    return target_.writer->check(place, header);
+    return target_.writer->check(place, header, layout);
   }
 
   void begin(const VisibilityHeader& header) override {
     require_stage(Stage::created, "begin");
     require_room(target_.path, check(header));
     if (restart_) begin_restart();
-    target_.writer->begin(restart_ ? restart_place() : WritingPlace{staged_->path(), false, {}}, header);
+    target_.writer->begin(restart_ ? restart_place() : WritingPlace{staged_->path(), false, {}}, header, layout_of(header, schedule_));
     header_ = header;
     stage_ = Stage::begun;
   }
@@ -131,6 +137,7 @@ class Output final : public OutputSink {
   std::optional<Restart> restart_;
   std::optional<Destination> destination_;  // With `restart_`.
   Target target_;
+  std::optional<Schedule> schedule_;
   VisibilityHeader header_;
   Stage stage_ = Stage::created;
   std::int64_t cells_written_ = 0;
@@ -145,6 +152,7 @@ class WholeOutput final : public OutputSink {
     leftovers_.emplace(path, options);
   }
 
+  void set_schedule(const Schedule& /*schedule*/) override {}
   double check(const VisibilityHeader& /*header*/) const override { return 0; }
   void begin(const VisibilityHeader& /*header*/) override {}
   bool has_samples(const BlockRange& /*range*/) const override { return true; }
@@ -176,7 +184,7 @@ std::vector<std::complex<float>> first_samples_of(const std::filesystem::path& o
   const WritingPlace place{unfinished_path(restart_folder(target.path)), true, first_block_of(target.path, identity)};
   if (!place.earlier_first_block) return {};
   require_within(*place.earlier_first_block, header);
-  target.writer->check(place, header);
+  target.writer->check(place, header, layout_of(header));
   return target.writer->kept_samples(place, header, rows);
 }
 

@@ -121,9 +121,9 @@ Restart::~Restart() {
     // The journal goes first, so that none is left to speak of samples that have gone.
     std::filesystem::remove(journal_path(), ignored);
     journal_.reset();
-    samples_.reset();
+    samples_.clear();
     std::filesystem::remove_all(folder_, ignored);
-  } else if (samples_) {
+  } else if (!samples_.empty()) {
     sync();
   }
 }
@@ -187,7 +187,7 @@ void Restart::begin() {
 }
 
 void Restart::record(const BlockRange& range, const std::filesystem::path& samples) {
-  if (!samples_) samples_.reset(std::fopen(samples.c_str(), "r+e"));
+  if (!samples_.contains(samples)) samples_.emplace(samples, Handle(std::fopen(samples.c_str(), "r+e"), std::fclose));
   append(fmt::format("block {} {} {} {}\n", range.first_row, range.rows, range.first_channel, range.channels));
   holds_work_ = true;
   if (std::chrono::steady_clock::now() - synced_ < sync_interval) return;
@@ -202,12 +202,12 @@ void Restart::append(const std::string& lines) {
 }
 
 bool Restart::sync() {
-  if (!samples_) return false;
-  if (fsync(fileno(samples_.get())) != 0) {
+  const auto reaches_disk = [](const auto& file) { return file.second && fsync(fileno(file.second.get())) == 0; };
+  if (!std::ranges::all_of(samples_, reaches_disk)) {
     // The system reports lost writes once, and then drops them from its cache. A boot without a name disowns them.
     const int cause = errno;
     std::fputs("boot\n", journal_.get());
-    samples_.reset();
+    samples_.clear();
     errno = cause;
     return false;
   }

@@ -70,7 +70,8 @@ class Restart {
   std::string name_;
   std::filesystem::path folder_;
   RestartOptions options_;
-  Handle lock_{nullptr, std::fclose}, journal_{nullptr, std::fclose}, samples_{nullptr, std::fclose};
+  Handle lock_{nullptr, std::fclose}, journal_{nullptr, std::fclose};
+  std::map<std::filesystem::path, Handle> samples_;  // The files that this run has put samples in.
   bool holds_work_ = false;
   std::optional<BlockRange> first_block_;
   Coverage kept_;

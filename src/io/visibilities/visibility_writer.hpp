@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "fringekit/model/visibilities.hpp"
+#include "io/visibilities/scan_layout.hpp"
 
 namespace fringekit::detail {
 
@@ -26,20 +26,20 @@ class VisibilityWriter {
 
   /// Throws InputError if the format cannot hold the header, or an earlier writer's samples cannot be taken up. It
   /// changes nothing, and returns the bytes of disk that `begin` and the blocks would take.
-  virtual double check(const WritingPlace& place, const VisibilityHeader& header) const = 0;
+  virtual double check(const WritingPlace& place, const VisibilityHeader& header, const ScanLayout& layout) const = 0;
 
-  /// Channel 0 of the first rows that an earlier writer left, as (row, correlation). After `check`.
+  /// Channel 0 of the first rows that an earlier writer of one scan left, as (row, correlation). After `check`.
   virtual std::vector<std::complex<float>> kept_samples(const WritingPlace& place, const VisibilityHeader& header,
                                                         std::int64_t rows) const = 0;
 
   /// After `check`.
-  virtual void begin(const WritingPlace& place, const VisibilityHeader& header) = 0;
+  virtual void begin(const WritingPlace& place, const VisibilityHeader& header, const ScanLayout& layout) = 0;
 
   /// A block without `vis` gives the rows and flags of samples that an earlier writer left.
   virtual void write(const VisibilityBlock<float>& block) = 0;
   virtual void write(const VisibilityBlock<double>& block) = 0;
 
-  /// Hands the samples to the system, and says which file holds them. However the process then ends, a later writer can
+  /// Hands the samples to the system, and says which file holds the last block's. However the process then ends, a later writer can
   /// take them up, provided that no block had weights, or flags that the header did not announce.
   virtual std::filesystem::path flush() = 0;
   virtual void close() = 0;

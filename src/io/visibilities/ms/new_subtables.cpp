@@ -102,13 +102,15 @@ int frequency_type(const std::string& spectral_frame) {
   return casacore::MFrequency::Undefined;
 }
 
-void write_window(casacore::MeasurementSet& set, const VisibilityHeader& header) {
+void write_window(casacore::MeasurementSet& set, const VisibilityHeader& header, const std::string& name) {
+  const auto number = static_cast<int>(set.spectralWindow().nrow());
   std::vector<double> widths = header.channel_width_hz;
   for (double& width : widths) width = std::abs(width);
   const bool descending = header.frequency_hz.back() < header.frequency_hz.front();
   std::vector<double> steps = widths;
   for (double& step : steps) step = descending ? -step : step;
   NewRow(set.spectralWindow())
+      .set("NAME", String(name))
       .set("NUM_CHAN", static_cast<int>(widths.size()))
       .set("MEAS_FREQ_REF", frequency_type(header.spectral_frame))
       .set("REF_FREQUENCY", header.frequency_hz.front())
@@ -118,7 +120,10 @@ void write_window(casacore::MeasurementSet& set, const VisibilityHeader& header)
       .set("RESOLUTION", widths)
       .set("TOTAL_BANDWIDTH", std::accumulate(widths.begin(), widths.end(), 0.0))
       .set("NET_SIDEBAND", descending ? -1 : 1);
+  NewRow(set.dataDescription()).set("SPECTRAL_WINDOW_ID", number).set("POLARIZATION_ID", 0);
+}
 
+void write_polarisation(casacore::MeasurementSet& set, const VisibilityHeader& header) {
   std::vector<int> codes, receptors;
   for (const Correlation correlation : header.correlations) {
     const auto index = static_cast<int>(correlation);
@@ -129,37 +134,40 @@ void write_window(casacore::MeasurementSet& set, const VisibilityHeader& header)
       .set("NUM_CORR", static_cast<int>(codes.size()))
       .set("CORR_TYPE", codes)
       .set("CORR_PRODUCT", receptors, 2);
-  NewRow(set.dataDescription()).set("SPECTRAL_WINDOW_ID", 0).set("POLARIZATION_ID", 0);
 }
 
-void write_field(casacore::MeasurementSet& set, const VisibilityHeader& header, const TimeRange& times) {
+void write_fields(casacore::MeasurementSet& set, const VisibilityHeader& header, const ScanLayout& layout,
+                  const TimeRange& times) {
   using casacore::MSSource;
-  const String name = header.field_name.empty() ? "field" : header.field_name;
-  const Direction centre = header.phase_centre.value_or(Direction{});
-  const Direction pointing = header.pointing.value_or(centre);
-  NewRow(set.field())
-      .set("NAME", name)
-      .set("TIME", times.start_s)
-      .set("SOURCE_ID", 0)
-      .set("PHASE_DIR", list_of(centre), 2)
-      .set("DELAY_DIR", list_of(pointing), 2)
-      .set("REFERENCE_DIR", list_of(pointing), 2);
-
-  // The table is optional, but CASA joins only sets that have it, and looks for these columns in it.
+  // SOURCE is optional, but CASA joins only sets that have it, and looks for these columns in it.
   casacore::TableDesc description = MSSource::requiredTableDesc();
   for (const auto column : {MSSource::REST_FREQUENCY, MSSource::SYSVEL, MSSource::TRANSITION}) {
     MSSource::addColumnToDesc(description, column, 1);
   }
   casacore::SetupNewTable setup(set.sourceTableName(), description, Table::New);
   Table sources(setup);
-  NewRow(sources)
-      .set("NAME", name)
-      .set("SOURCE_ID", 0)
-      .set("SPECTRAL_WINDOW_ID", 0)
-      .set("TIME", times.start_s)
-      .set("INTERVAL", always_s)
-      .set("DIRECTION", list_of(centre))
-      .set("PROPER_MOTION", std::vector<double>(2));
+  for (int number = 0; number < size_of(layout.fields); ++number) {
+    const Field& field = layout.fields[number];
+    const String name = field.name.empty() ? "field" : field.name;
+    const Direction pointing = header.pointing.value_or(field.centre);
+    NewRow(set.field())
+        .set("NAME", name)
+        .set("TIME", times.start_s)
+        .set("SOURCE_ID", number)
+        .set("PHASE_DIR", list_of(field.centre), 2)
+        .set("DELAY_DIR", list_of(pointing), 2)
+        .set("REFERENCE_DIR", list_of(pointing), 2);
+    for (int window = 0; window < size_of(layout.windows); ++window) {
+      NewRow(sources)
+          .set("NAME", name)
+          .set("SOURCE_ID", number)
+          .set("SPECTRAL_WINDOW_ID", window)
+          .set("TIME", times.start_s)
+          .set("INTERVAL", always_s)
+          .set("DIRECTION", list_of(field.centre))
+          .set("PROPER_MOTION", std::vector<double>(2));
+    }
+  }
   set.rwKeywordSet().defineTable("SOURCE", sources);
 }
 
@@ -172,7 +180,6 @@ void add_centre(Table& observations, const Vector3& itrf_m) {
 }
 
 void write_observation(casacore::MeasurementSet& set, const VisibilityHeader& header, const TimeRange& times) {
-  NewRow(set.state()).set("SIG", true).set("SUB_SCAN", 1).set("OBS_MODE", String("OBSERVE_TARGET#ON_SOURCE"));
   NewRow(set.processor())
       .set("TYPE", String("CORRELATOR"))
       .set("SUB_TYPE", String("fringekit"))
@@ -208,11 +215,25 @@ void write_keywords(casacore::TableRecord& keywords, const VisibilityHeader& hea
 
 }  // namespace
 
-void write_subtables(casacore::MeasurementSet& set, const VisibilityHeader& header, const TimeRange& times) {
+std::vector<std::string> intents_of(const ScanLayout& layout) {
+  std::vector<std::string> intents;
+  for (const ScanLayout::Rows& scan : layout.scans) {
+    if (std::find(intents.begin(), intents.end(), scan.intent) == intents.end()) intents.push_back(scan.intent);
+  }
+  return intents;
+}
+
+void write_subtables(casacore::MeasurementSet& set, const VisibilityHeader& header, const ScanLayout& layout,
+                     const TimeRange& times) {
   write_antennas(set, header);
   write_feeds(set, header, times);
-  write_window(set, header);
-  write_field(set, header, times);
+  for (const ScanLayout::Channels& window : layout.windows) write_window(set, window_header(header, window), window.name);
+  write_polarisation(set, header);
+  write_fields(set, header, layout, times);
+  for (const std::string& intent : intents_of(layout)) {
+    const String mode = intent.empty() ? "OBSERVE_TARGET#ON_SOURCE" : intent;
+    NewRow(set.state()).set("SIG", true).set("SUB_SCAN", 1).set("OBS_MODE", mode);
+  }
   write_observation(set, header, times);
   write_keywords(set.rwKeywordSet(), header);
 }

@@ -2,7 +2,7 @@
 
 #include <casacore/ms/MeasurementSets/MeasurementSet.h>
 
-#include "fringekit/model/visibilities.hpp"
+#include "io/visibilities/scan_layout.hpp"
 
 namespace fringekit::detail::ms {
 
@@ -12,7 +12,12 @@ struct TimeRange {
   double end_s;
 };
 
-/// Fills the empty subtables of a new set, in which every ID is 0, and sets the main table's keywords.
-void write_subtables(casacore::MeasurementSet& set, const VisibilityHeader& header, const TimeRange& times);
+/// The scans' distinct intents in the order of their first use, which are the rows of STATE.
+std::vector<std::string> intents_of(const ScanLayout& layout);
+
+/// Fills the empty subtables of a new set, and sets the main table's keywords. Fields and windows keep their numbers,
+/// and a window's is also that of its data description.
+void write_subtables(casacore::MeasurementSet& set, const VisibilityHeader& header, const ScanLayout& layout,
+                     const TimeRange& times);
 
 }  // namespace fringekit::detail::ms

@@ -15,6 +15,8 @@ namespace fringekit::detail {
 /// As AIPS numbers them.
 inline constexpr CorrelationCodes uvh5_correlation_codes{-5, -7, -8, -6, -1, -3, -4, -2, 1, 2, 3, 4};
 
+struct ScanLayout;
+
 struct Uvh5Part : VisibilityFile::Part {
   std::int64_t first_channel = 0;  ///< Among the file's.
 };
@@ -31,6 +33,6 @@ struct Uvh5Header {
 Uvh5Header read_uvh5_header(const hdf5::File& file, bool separate_windows = false);
 
 /// All but the counts of times, baselines and antennas with data, which follow from the rows.
-void write_uvh5_header(hdf5::File& file, const VisibilityHeader& header);
+void write_uvh5_header(hdf5::File& file, const VisibilityHeader& header, const ScanLayout& layout);
 
 }  // namespace fringekit::detail

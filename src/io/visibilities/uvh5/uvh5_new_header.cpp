@@ -57,23 +57,32 @@ void write_telescope(File& file, const VisibilityHeader& header) {
   file.put("Header/feed_angle", {antennas, 2}, angles.data());
 }
 
-void write_phase_centre(File& file, const VisibilityHeader& header) {
-  const std::optional<Direction>& centre = header.phase_centre;
-  const std::string entry = "Header/phase_center_catalog/0/";
-  const Direction direction = centre.value_or(Direction{0, pi / 2});
-  file.put_number("Header/Nphase", std::int64_t{1});
-  file.put_text(entry + "cat_name", !header.field_name.empty() ? header.field_name : centre ? "field" : "unprojected");
-  file.put_text(entry + "cat_type", centre ? "sidereal" : "unprojected");
-  file.put_text(entry + "cat_frame", centre ? "icrs" : "altaz");
+void write_phase_centre(File& file, std::size_t number, const Field& field, bool is_phased) {
+  const std::string entry = "Header/phase_center_catalog/" + std::to_string(number) + "/";
+  const Direction direction = is_phased ? field.centre : Direction{0, pi / 2};
+  file.put_text(entry + "cat_name", !field.name.empty() ? field.name : is_phased ? "field" : "unprojected");
+  file.put_text(entry + "cat_type", is_phased ? "sidereal" : "unprojected");
+  file.put_text(entry + "cat_frame", is_phased ? "icrs" : "altaz");
   file.put_number(entry + "cat_lon", direction.ra_rad - 2 * pi * std::floor(direction.ra_rad / (2 * pi)));
   file.put_number(entry + "cat_lat", direction.dec_rad);
-  if (centre) file.put_number(entry + "cat_epoch", 2000.0);
+  if (is_phased) file.put_number(entry + "cat_epoch", 2000.0);
   file.put_text(entry + "info_source", "user");
+}
+
+void write_windows(File& file, const ScanLayout& layout) {
+  std::vector<std::int64_t> numbers, owners;
+  for (const ScanLayout::Channels& window : layout.windows) {
+    owners.insert(owners.end(), window.count, std::ssize(numbers));
+    numbers.push_back(std::ssize(numbers));
+  }
+  file.put_number<std::int64_t>("Header/Nspws", std::ssize(numbers));
+  file.put_list("Header/spw_array", numbers);
+  file.put_list("Header/flex_spw_id_array", owners);
 }
 
 }  // namespace
 
-void write_uvh5_header(File& file, const VisibilityHeader& header) {
+void write_uvh5_header(File& file, const VisibilityHeader& header, const ScanLayout& layout) {
   file.put_text("Header/version", "1.2");
   file.put_text("Header/history", header.history);
   file.put_text("Header/vis_units", "Jy");
@@ -85,16 +94,17 @@ void write_uvh5_header(File& file, const VisibilityHeader& header) {
   // The padding leaves room for `predict` to put any other frame in its place.
   file.put_text("Header/extra_keywords/polframe", frame_name(header.polarisation_frame).append(8, '\0'));
   write_telescope(file, header);
-  write_phase_centre(file, header);
+  file.put_number<std::int64_t>("Header/Nphase", std::ssize(layout.fields));
+  for (std::size_t k = 0; k < layout.fields.size(); ++k) {
+    write_phase_centre(file, k, layout.fields[k], header.phase_centre.has_value());
+  }
 
   file.put_number<std::int64_t>("Header/Nfreqs", std::ssize(header.frequency_hz));
   file.put_list("Header/freq_array", header.frequency_hz);
   std::vector<double> widths = header.channel_width_hz;
   for (double& width : widths) width = std::abs(width);
   file.put_list("Header/channel_width", widths);
-  file.put_number("Header/Nspws", std::int64_t{1});
-  file.put_list("Header/spw_array", std::vector<std::int64_t>{0});
-  file.put_list("Header/flex_spw_id_array", std::vector<std::int64_t>(header.frequency_hz.size()));
+  write_windows(file, layout);
 
   std::vector<std::int64_t> codes;
   codes.reserve(header.correlations.size());

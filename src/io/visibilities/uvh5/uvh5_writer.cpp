@@ -99,7 +99,7 @@ class Uvh5Writer final : public VisibilityWriter {
  public:
   explicit Uvh5Writer(std::string name) : name_(std::move(name)) {}
 
-  double check(const WritingPlace& place, const VisibilityHeader& header) const override {
+  double check(const WritingPlace& place, const VisibilityHeader& header, const ScanLayout& /*layout*/) const override {
     if (place.earlier_first_block) {
       const File file = File::open(place.path);
       file.dataset("Data/visdata")
@@ -119,15 +119,16 @@ class Uvh5Writer final : public VisibilityWriter {
     return samples;
   }
 
-  void begin(const WritingPlace& place, const VisibilityHeader& header) override {
+  void begin(const WritingPlace& place, const VisibilityHeader& header, const ScanLayout& layout) override {
     header_ = header;
+    layout_ = layout;
     path_ = place.path;
     numbers_ = antenna_numbers(header.telescope);
     noise_ = NoiseWeights(header);
     census_ = RowCensus(std::ssize(header.telescope.antennas));
     if (!place.earlier_first_block) return create(path_);
     if (const bool fits = can_be_continued(File::open(path_), header); !fits) rebuild(*place.earlier_first_block);
-    reopen(*place.earlier_first_block);
+    reopen(typical_block(*place.earlier_first_block));
   }
 
   void write(const VisibilityBlock<float>& block) override { write_block(block); }
@@ -158,9 +159,12 @@ class Uvh5Writer final : public VisibilityWriter {
     // disk.
     std::filesystem::remove(path);
     file_ = File::create(path, name_);
-    write_uvh5_header(file_, header_);
+    write_uvh5_header(file_, header_, layout_);
     for (const char* count : RowCensus::names) file_.put_number<std::int64_t>(count, 0);
-    file_.add("Header/phase_center_id_array", Element::int32, {header_.rows}, {.chunk = {}, .fill = 0}).close();
+    add_by_scan("Header/phase_center_id_array", [&](std::size_t scan) { return layout_.scans[scan].field; });
+    if (layout_.scans.size() > 1) {
+      add_by_scan("Header/scan_number_array", [](std::size_t scan) { return static_cast<int>(scan + 1); });
+    }
     uvw_ = file_.add("Header/uvw_array", Element::float64, {header_.rows, 3}, placed());
     for (const auto& column : antenna_columns) {
       antennas_.push_back(file_.add(column.first, Element::int32, {header_.rows}, placed()));
@@ -168,6 +172,21 @@ class Uvh5Writer final : public VisibilityWriter {
     for (const RowColumn& column : row_columns) {
       columns_.push_back(file_.add(column.name, Element::float64, {header_.rows}, placed()));
     }
+  }
+
+  /// Adds a number for each row that depends only on its scan. Zeros are not written.
+  template <class Number>
+  void add_by_scan(const char* name, Number number_of) {
+    Dataset numbers = file_.add(name, Element::int32, {header_.rows}, {.chunk = {}, .fill = 0});
+    for (std::size_t scan = 0; scan < layout_.scans.size(); ++scan) {
+      if (number_of(scan) == 0) continue;
+      const ScanLayout::Rows& rows = layout_.scans[scan];
+      const std::vector<std::int32_t> piece(std::min(rows.count, piece_bytes), number_of(scan));
+      for (std::int64_t done = 0; done < rows.count; done += piece_bytes) {
+        numbers.write({{rows.first + done}, {std::min(rows.count - done, piece_bytes)}}, piece.data());
+      }
+    }
+    numbers.close();
   }
 
   void close_file() {
@@ -216,6 +235,15 @@ class Uvh5Writer final : public VisibilityWriter {
     flags_ = file_.dataset("Data/flags");
     weights_ = file_.dataset("Data/nsamples");
     choose_piece(first);
+  }
+
+  /// The block to shape the file for. A small first window says nothing of the blocks of the others.
+  BlockRange typical_block(BlockRange first) const {
+    const std::int64_t widest = std::ranges::max(layout_.windows, {}, &ScanLayout::Channels::count).count;
+    if (first.channels == layout_.windows[layout_.window_of(first)].count) {
+      first.channels = std::max(first.channels, std::min<std::int64_t>(widest, 64));
+    }
+    return first;
   }
 
   void choose_piece(const BlockRange& first) {
@@ -311,7 +339,7 @@ class Uvh5Writer final : public VisibilityWriter {
   template <class Real>
   void write_block(const VisibilityBlock<Real>& block) {
     const BlockRange& range = block.range;
-    if (piece_rows_ == 0) add_sample_datasets(range);
+    if (piece_rows_ == 0) add_sample_datasets(typical_block(range));
     if (range.first_channel == 0) write_rows(range.first_row, block.rows);
     is_double() ? write_conjugates<double>(block) : write_conjugates<float>(block);
     write_samples<float>(weights_, range, block.weight, [](float weight) { return weight; });
@@ -322,6 +350,7 @@ class Uvh5Writer final : public VisibilityWriter {
   std::string name_;
   std::filesystem::path path_;
   VisibilityHeader header_;
+  ScanLayout layout_;
   File file_;
   Dataset vis_, flags_, weights_, uvw_;
   std::vector<Dataset> antennas_, columns_;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "astro/mount.hpp"
 #include "astro/oskar.hpp"
@@ -43,18 +42,18 @@ double next_hour_angle_s(const Telescope& telescope, const Observation& observat
   return std::max(earliest_s, std::round(time_s / step_s) * step_s);
 }
 
-Schedule above_elevation(const Telescope& telescope, const Observation& observation, Schedule schedule,
+std::vector<Scan> scans_above(const Telescope& telescope, const Observation& observation, const Schedule& schedule,
                          double elevation_rad) {
   using detail::require;
-  check_schedule(schedule, observation);
+  check_scans(schedule, observation);
   require(std::abs(elevation_rad) <= pi / 2, "the least elevation must be from -90 to 90 degrees");
   require(!observation.drift, "a drift scan looks at the zenith, and takes no least elevation");
   require(!detail::spans_continents(telescope),
           "the antennas are too far apart to share an elevation; give the times of the scans instead");
   const double integration_s = observation.integration_s;
   const double fastest_change_rad = 1.01 * earth_rate_rad_per_s * integration_s;
-  const std::vector<Scan> asked = std::exchange(schedule.scans, {});
-  for (const Scan& scan : asked) {
+  std::vector<Scan> kept;
+  for (const Scan& scan : schedule.scans) {
     bool was_high = false;
     for (std::int64_t time = 0; time < scan.times;) {
       const double start_s = scan.start_s + static_cast<double>(time) * integration_s;
@@ -65,14 +64,14 @@ Schedule above_elevation(const Telescope& telescope, const Observation& observat
       const auto alike = static_cast<std::int64_t>(
           std::min(static_cast<double>(scan.times - time), 1 + std::abs(margin_rad) / fastest_change_rad));
       const bool is_high = margin_rad >= 0;
-      if (is_high && !was_high) schedule.scans.push_back({scan.field, start_s, 0, scan.intent});
-      if (is_high) schedule.scans.back().times += alike;
+      if (is_high && !was_high) kept.push_back({scan.field, start_s, 0, scan.intent});
+      if (is_high) kept.back().times += alike;
       was_high = is_high;
       time += alike;
     }
   }
-  if (!schedule.scans.empty()) return schedule;
-  const Scan& first = asked.front();
+  if (!kept.empty()) return kept;
+  const Scan& first = schedule.scans.front();
   const LocalPlace place = local_place(telescope, observation, schedule.fields[first.field].centre, first.start_s);
   throw InputError(detail::message("no field is as high as ", elevation_rad * 180 / pi,
                                    " degrees during its scans; the first starts at an elevation of ",

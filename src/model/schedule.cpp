@@ -38,7 +38,7 @@ void check_windows(const std::vector<SpectralWindow>& windows) {
           " channels; expected at most ", most_times_or_channels);
 }
 
-void check_scans(const Schedule& schedule, double integration_s) {
+void check_order(const Schedule& schedule, double integration_s) {
   double end_s = 0;
   for (std::size_t number = 1; number <= schedule.scans.size(); ++number) {
     const Scan& scan = schedule.scans[number - 1];
@@ -71,16 +71,20 @@ std::int64_t count_channels(const std::vector<SpectralWindow>& windows) {
   return channels;
 }
 
-void check_schedule(const Schedule& schedule, const Observation& observation) {
-  require(!schedule.fields.empty() && !schedule.windows.empty() && !schedule.scans.empty(),
-          "a schedule needs at least one field, one window and one scan");
-  require(schedule.fields.size() * schedule.windows.size() <= most_pairs, "the schedule has ", schedule.fields.size(),
-          " fields and ", schedule.windows.size(), " windows; expected at most ", most_pairs, " pairs of them");
+void check_scans(const Schedule& schedule, const Observation& observation) {
+  require(!schedule.fields.empty() && !schedule.scans.empty(), "a schedule needs at least one field and one scan");
   require(observation.integration_s > 0 && observation.integration_s <= latest_start_s, "integration_s is ",
           observation.integration_s, "; expected a time above 0 and at most ", latest_start_s);
   check_fields(schedule.fields, observation.drift);
+  check_order(schedule, observation.integration_s);
+}
+
+void check_schedule(const Schedule& schedule, const Observation& observation) {
+  check_scans(schedule, observation);
+  require(!schedule.windows.empty(), "a schedule needs at least one window");
+  require(schedule.fields.size() * schedule.windows.size() <= most_pairs, "the schedule has ", schedule.fields.size(),
+          " fields and ", schedule.windows.size(), " windows; expected at most ", most_pairs, " pairs of them");
   check_windows(schedule.windows);
-  check_scans(schedule, observation.integration_s);
 }
 
 }  // namespace fringekit

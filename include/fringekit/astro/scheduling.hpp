@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "fringekit/model/schedule.hpp"
 #include "fringekit/model/telescope.hpp"
@@ -22,10 +23,10 @@ LocalPlace local_place(const Telescope& telescope, const Observation& observatio
 double next_hour_angle_s(const Telescope& telescope, const Observation& observation, const Direction& direction,
                          double hour_angle_rad, double earliest_s = 0);
 
-/// The schedule without the integrations in whose middle their field is lower than `elevation_rad`. The others keep
+/// The scans without the integrations in whose middle their field is lower than `elevation_rad`. The others keep
 /// their times, so a scan may be shortened, split or dropped. Throws InputError if nothing is left, and for a drift
 /// scan or an array that spans continents.
-Schedule above_elevation(const Telescope& telescope, const Observation& observation, Schedule schedule,
+std::vector<Scan> scans_above(const Telescope& telescope, const Observation& observation, const Schedule& schedule,
                          double elevation_rad);
 
 /// The observation that is one scan in one window. Both are counted from 0.

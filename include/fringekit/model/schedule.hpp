@@ -49,6 +49,9 @@ std::int64_t count_channels(const std::vector<SpectralWindow>& windows);
 /// and the frequencies to the checks that any observation passes.
 void check_schedule(const Schedule& schedule, const Observation& observation);
 
+/// The same for all but the windows.
+void check_scans(const Schedule& schedule, const Observation& observation);
+
 /// A sink that keeps fields, windows and scans apart. The header that it gets has the first scan's field, the rows of
 /// each scan in turn, and the channels of each window in turn. Every block lies within one scan and one window.
 class ScheduleSink : public VisibilitySink {

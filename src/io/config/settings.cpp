@@ -6,6 +6,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <cctype>
 #include <chrono>
 #include <cmath>
 #include <deque>
@@ -30,6 +31,7 @@ constexpr std::size_t max_file_bytes = std::size_t{1} << 20;
 constexpr int max_key_parts = 16;
 constexpr std::string_view command_line = "--set";
 constexpr std::string_view table_of_tables = "beam";
+constexpr std::string_view array_of_tables = "scan";
 
 /// toml++ limits the nesting of brackets but not that of dotted keys, and a deep one overflows the stack.
 bool has_deep_key(std::string_view line) {
@@ -105,9 +107,26 @@ std::string spelling(const toml::node& node) {
 std::string table_of(const std::string& key) { return key.substr(0, key.find('.')); }
 std::string name_of(const std::string& key) { return key.substr(key.find('.') + 1); }
 
-/// Turns beam.NAME.type into beam.type.
+/// Whether the table has no keys of its own, but only tables whose order counts.
+bool is_list(const std::string& table) { return table == "field" || table == "window" || table == array_of_tables; }
+
+std::string heading_of_list(const std::string& table) {
+  return table == array_of_tables ? fmt::format("[[{}]]", table) : fmt::format("[{}.NAME]", table);
+}
+
+/// Puts the name in a key of a list in quotes, if TOML needs them, as it does for field."G21.5".ra_deg.
+std::string spelling_in_list(const std::string& key) {
+  const std::size_t first = key.find('.') + 1, end = key.rfind('.');
+  const std::string name = key.substr(first, end - first);
+  const auto is_bare = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; };
+  if (!name.empty() && std::ranges::all_of(name, is_bare)) return key;
+  return key.substr(0, first) + spelling(toml::value<std::string>(name)) + key.substr(end);
+}
+
+/// Turns beam.NAME.type into beam.type. The name of a field may hold dots.
 std::string general_key(const std::string& key) {
-  const bool named = table_of(key) == table_of_tables && std::ranges::count(key, '.') == 2;
+  const auto dots = std::ranges::count(key, '.');
+  const bool named = is_list(table_of(key)) ? dots >= 2 : table_of(key) == table_of_tables && dots == 2;
   return named ? table_of(key) + key.substr(key.rfind('.')) : key;
 }
 
@@ -176,11 +195,20 @@ class Settings::Entries {
   struct Entry {
     const toml::node* node;  ///< Null for a table.
     std::string where;
+    toml::source_position position{};  ///< Of a table in a list. Assignments come after the file's last line.
   };
 
   Entries(const fs::path& file, const std::vector<std::string>& known_keys) : file_(file), known_keys_(known_keys) {
     for (const auto& [table, node] : documents_.emplace_back(parse_file(file))) {
       const std::string name(table.str());
+      if (name == array_of_tables && node.is_array_of_tables()) {
+        add(name, {nullptr, place(table)});
+        int number = 0;
+        for (const toml::node& item : *node.as_array()) {
+          add_inner_table(fmt::format("{}.{}", name, ++number), item.source(), *item.as_table());
+        }
+        continue;
+      }
       add(name, {node.is_table() ? nullptr : &node, place(table)});
       if (!node.is_table()) continue;
       add_members(name, *node.as_table());
@@ -197,10 +225,22 @@ class Settings::Entries {
     const std::string text(trim(assignment.substr(equals + 1)));
     // A shell takes the quotes off a string.
     const toml::table& parsed = documents_.emplace_back(parse_value(text).value_or(toml::table{{"value", text}}));
-    add(key, {parsed.get("value"), std::string(command_line)});
+    add(key, {parsed.get("value"), std::string(command_line), {max_file_bytes + 1, static_cast<toml::source_index>(documents_.size())}});
   }
 
   const std::map<std::string, Entry>& by_key() const { return by_key_; }
+
+  std::string list_to_toml(const std::vector<std::string>& tables) const {
+    std::string text;
+    for (const std::string& table : tables) {
+      for (const std::string& known : known_keys_) {
+        const auto found = by_key_.find(table + "." + name_of(known));
+        if (table_of(known) != table_of(table) || found == by_key_.end() || found->second.node == nullptr) continue;
+        text += fmt::format("{} = {}\n", spelling_in_list(found->first), spelling(*found->second.node));
+      }
+    }
+    return text;
+  }
 
   const toml::node& require(const std::string& key, std::string_view expected) const {
     if (const auto found = by_key_.find(key); found != by_key_.end()) return *found->second.node;
@@ -237,16 +277,28 @@ class Settings::Entries {
   }
 
  private:
-  std::string place(const toml::key& key) const {
-    return fmt::format("{}, line {}", file_.string(), key.source().begin.line);
+  std::string place(const toml::source_region& source) const {
+    return fmt::format("{}, line {}", file_.string(), source.begin.line);
+  }
+
+  std::string place(const toml::key& key) const { return place(key.source()); }
+
+  void add_inner_table(const std::string& key, const toml::source_region& source, const toml::table& members) {
+    by_key_[key] = {nullptr, place(source), source.begin};
+    for (const auto& [name, value] : members) {
+      if (is_list(table_of(key)) && value.is_table()) {
+        throw InputError(fmt::format("{}: {}.{} is a table; put a name that holds a dot in quotes", place(name), key,
+                                     name.str()));
+      }
+      add(fmt::format("{}.{}", key, name.str()), {&value, place(name)});
+    }
   }
 
   void add_members(const std::string& table, const toml::table& members) {
     for (const auto& [name, value] : members) {
       const std::string key = fmt::format("{}.{}", table, name.str());
-      if (table == table_of_tables && value.is_table() && std::ranges::count(known_keys_, key) == 0) {
-        by_key_[key] = {nullptr, place(name)};
-        add_members(key, *value.as_table());
+      if ((table == table_of_tables || is_list(table)) && value.is_table() && std::ranges::count(known_keys_, key) == 0) {
+        add_inner_table(key, name.source(), *value.as_table());
       } else {
         add(key, {&value, place(name)});
       }
@@ -257,6 +309,9 @@ class Settings::Entries {
     const bool is_table = entry.node == nullptr;
     const auto is_its_table = [&](const std::string& known) { return table_of(known) == key; };
     const bool names_table = std::ranges::any_of(known_keys_, is_its_table);
+    if (names_table && !is_table && is_list(key)) {
+      throw InputError(fmt::format("{}: {} is given a value; expected tables, each {}", entry.where, key, heading_of_list(key)));
+    }
     if (names_table && !is_table) {
       throw InputError(fmt::format("{}: {} is given a value; expected one table, [{}], with keys such as {}",
                                    entry.where, key, key, *std::ranges::find_if(known_keys_, is_its_table)));
@@ -266,9 +321,13 @@ class Settings::Entries {
     if (!names_table && (is_table || within_key || std::ranges::count(known_keys_, general) == 0)) {
       throw InputError(fmt::format("{}: {}", entry.where, unknown(within_key ? key : general, is_table, known_keys_)));
     }
+    if (!is_table && is_list(table_of(key)) && general == key) {
+      throw InputError(fmt::format("{}: {} belongs in a table {}, and is then {}.{}.{}", entry.where, key, heading_of_list(table_of(key)),
+                                   table_of(key), table_of(key) == array_of_tables ? "NUMBER" : "NAME", name_of(key)));
+    }
     by_key_.insert_or_assign(key, entry);
     for (const std::string& table : {table_of(key), key.substr(0, key.rfind('.'))}) {
-      by_key_.try_emplace(table, Entry{nullptr, entry.where});
+      by_key_.try_emplace(table, Entry{nullptr, entry.where, entry.position});
     }
   }
 
@@ -298,10 +357,27 @@ std::vector<std::string> Settings::tables_in(const std::string& table) const {
   return tables;
 }
 
+std::vector<std::string> Settings::tables_as_given(const std::string& table) const {
+  std::vector<std::string> tables = tables_in(table);
+  std::ranges::sort(tables, std::less<>(), [&](const std::string& key) { return entries_->by_key().at(key).position; });
+  return tables;
+}
+
 double Settings::number(const std::string& key, const Range& range) const {
   const double value = number_of(entries_->require(key, range.description));
   if (!(value >= range.least && value <= range.most)) entries_->refuse(key, range.description);
   return value;
+}
+
+std::vector<double> Settings::numbers(const std::string& key, const Range& range) const {
+  const std::string expected = fmt::format("{}, or a list of such", range.description);
+  const toml::node& node = entries_->require(key, expected);
+  if (!node.is_array()) return {number(key, range)};
+  std::vector<double> list;
+  for (const toml::node& item : *node.as_array()) list.push_back(number_of(item));
+  const auto is_within = [&](double value) { return value >= range.least && value <= range.most; };
+  if (list.empty() || !std::ranges::all_of(list, is_within)) entries_->refuse(key, expected);
+  return list;
 }
 
 std::int64_t Settings::integer(const std::string& key, std::int64_t least, std::int64_t most) const {
@@ -423,7 +499,8 @@ void Settings::refuse_if_idle(const std::string& key, const std::string& switch_
 std::string Settings::to_toml() const {
   std::string text;
   for (const auto& [key, entry] : entries_->by_key()) {
-    if (entry.node != nullptr) text += fmt::format("{} = {}\n", key, spelling(*entry.node));
+    if (is_list(key)) text += entries_->list_to_toml(tables_as_given(key));
+    if (entry.node != nullptr && !is_list(table_of(key))) text += fmt::format("{} = {}\n", key, spelling(*entry.node));
   }
   return text;
 }

@@ -40,7 +40,8 @@ inline constexpr double narrowest_usual_channel_hz = 100;
 
 inline constexpr Range frequency{tiny, huge, "a frequency in Hz, above 0"};
 
-/// The values of a TOML file, by keys of the form `table.name`. A table [beam.NAME] takes the keys of [beam].
+/// The values of a TOML file, by keys of the form `table.name`. A table [beam.NAME] takes the keys of [beam], and
+/// so it is for [field.NAME] and [window.NAME]. The tables [[scan]] are named scan.1, scan.2 and so on.
 /// A getter throws an InputError if its key is absent or holds something else, saying where and what was expected.
 class Settings {
  public:
@@ -56,6 +57,8 @@ class Settings {
 
   /// Returns the names, such as `beam.small`, of the tables within `table`.
   std::vector<std::string> tables_in(const std::string& table) const;
+  /// The same in the order of the file, and then in that of the assignments.
+  std::vector<std::string> tables_as_given(const std::string& table) const;
 
   double number(const std::string& key, const Range& range) const;
   std::int64_t integer(const std::string& key, std::int64_t least, std::int64_t most) const;
@@ -64,6 +67,8 @@ class Settings {
   double number(const std::string& key, const Range& range, double fallback) const;
   bool boolean(const std::string& key, bool fallback) const;
   std::uint64_t seed(const std::string& key) const;
+  /// Takes a list or a single value.
+  std::vector<double> numbers(const std::string& key, const Range& range) const;
   /// Refuses a frequency so low that it must be in MHz or GHz.
   double frequency_hz(const std::string& key) const;
   /// Takes a list or a single value.

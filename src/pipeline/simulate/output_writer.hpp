@@ -22,14 +22,14 @@ class OutputWriter {
  public:
   /// It sets the summary's `times`, `blocks_kept` and `blocks_partly_kept`.
   OutputWriter(const RunExec& exec, const Scene& scene, const DrawnSky& drawn, const BlockPlan& plan,
-               VisibilityHeader header, const RunOptions& options, SimulationSummary& summary)
+               VisibilityHeader header, const RunOptions& options, SimulationSummary& summary, const ScanOffset& offset = {})
       : scene_(scene),
         plan_(plan),
         header_(std::move(header)),
         options_(options),
         ranks_(options.ranks),
         summary_(summary),
-        simulator_(exec, scene, drawn, plan),
+        simulator_(exec, scene, drawn, plan, offset),
         stream_(exec, stream_shape(scene, plan), ranks_, summary.times) {}
 
   void fill_cache(Index bytes) { simulator_.fill_cache(bytes); }
@@ -40,6 +40,11 @@ class OutputWriter {
       const Index index = first + ranks_.rank() % leaders_;
       const OutputPart part(scene_, plan_, index, parts);
       const std::shared_ptr<VisibilitySink> sink = ranks_.rank() < leaders_ ? make_sink(index) : nullptr;
+      if (sink) {
+        const Phase phase("fringekit::simulate::begin_output", summary_.times.preparing_s);
+        header_.rows = part.rows();
+        sink->begin(header_);
+      }
       write_part(part, sink.get(), [&](double share) {
         return (static_cast<double>(first) + share * leaders_) / static_cast<double>(parts);
       });
@@ -48,6 +53,12 @@ class OutputWriter {
     }
     ranks_.sum(std::span(&summary_.blocks_kept, 1));
     ranks_.sum(std::span(&summary_.blocks_partly_kept, 1));
+  }
+
+  /// Fills `place` in an output that the first rank has begun, and has the sink of. Only that rank counts what it kept.
+  void write_within(VisibilitySink* sink, const BlockRange& place, const std::function<double(double)>& fraction_of_run) {
+    place_ = place;
+    write_part(OutputPart(scene_, plan_, 0, 1), sink, fraction_of_run);
   }
 
  private:
@@ -86,6 +97,10 @@ class OutputWriter {
     stream_.run(pass);
   }
 
+  BlockRange in_output(const BlockRange& range) const {
+    return {place_.first_row + range.first_row, range.rows, place_.first_channel + range.first_channel, range.channels};
+  }
+
   /// Counts whole times only.
   Index count_kept_rows(const VisibilitySink& sink, BlockRange range) const {
     if (sink.has_samples(range)) return range.rows;
@@ -98,11 +113,9 @@ class OutputWriter {
     const Phase phase("fringekit::simulate::begin_output", summary_.times.preparing_s);
     KeptRows kept(part.blocks());
     if (sink != nullptr) {
-      header_.rows = part.rows();
-      sink->begin(header_);
       for (Index number = 0; number < part.blocks(); ++number) {
         const BlockRange range = part.block(number);
-        kept[number] = count_kept_rows(*sink, range);
+        kept[number] = count_kept_rows(*sink, in_output(range));
         if (kept[number] > 0) ++(kept[number] == range.rows ? summary_.blocks_kept : summary_.blocks_partly_kept);
       }
       for (Index k = 0; k < part.time_blocks(); ++k) write_rows_of_kept_blocks(part, k, kept, *sink);
@@ -134,7 +147,9 @@ class OutputWriter {
 
   void write_block(const OutputPart& part, VisibilitySink& sink, VisibilityBlock<Real>& block) const {
     if (header_.has_flags) flag_samples(scene_, part.in_observation(block.range), block.flagged);
+    const BlockRange own = std::exchange(block.range, in_output(block.range));
     sink.write(block);
+    block.range = own;
   }
 
   const Scene& scene_;
@@ -146,6 +161,7 @@ class OutputWriter {
   BlockSimulator<Real> simulator_;
   BlockStream<Real> stream_;
   int leaders_ = 1;
+  BlockRange place_;  // Of a scan in a schedule's output.
 };
 
 }  // namespace fringekit::detail

@@ -64,7 +64,6 @@ Index band_for_all(Index channels, Index widest, Index group, Index times, Index
   return best;
 }
 
-constexpr double starting_s = on_host ? 0 : 0.5;
 constexpr double written_bytes_per_s = 1.5e9;
 
 }  // namespace

@@ -17,6 +17,9 @@ SimulationPlan plan_blocks(const Scene& scene, const DrawnSky& drawn, const SkyS
 
 StreamShape stream_shape(const Scene& scene, const BlockPlan& plan);
 
+/// The part of an estimate that goes to starting the device.
+inline constexpr double starting_s = is_host<RunExec> ? 0 : 0.5;
+
 /// `risen` is the number of sources that count, summed over the times that one rank takes, and `drawn_s` is its
 /// share of `DrawnSky::seconds`.
 double estimate_seconds(const Scene& scene, const BlockPlan& plan, FloatWidth precision, double risen, double drawn_s);

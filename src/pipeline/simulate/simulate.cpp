@@ -1,23 +1,25 @@
 #include "fringekit/pipeline/simulate.hpp"
 
 #include "fringekit/core/detail/checks.hpp"
-#include "operators/drawn/scene_task.hpp"
 #include "operators/scene/checks.hpp"
 #include "pipeline/execution.hpp"
 #include "pipeline/simulate/header.hpp"
 #include "pipeline/simulate/output_writer.hpp"
-#include "pipeline/simulate/survey.hpp"
+#include "pipeline/simulate/prepared_run.hpp"
 
 namespace fringekit {
 namespace detail {
 namespace {
 
+const Simulation& checked(const Simulation& simulation, Index parts, const RunOptions& options) {
+  check_run(simulation, parts, options);
+  return simulation;
+}
+
 /// Everything that can be refused or warned of, with the cheapest first.
-struct CheckedRun {
+struct CheckedRun : PreparedRun {
   CheckedRun(const Simulation& simulation, Index parts, const RunOptions& options, const OutputCheck& check_outputs)
-      : drawn(split_sky(simulation.sky, drawing_task_of(checked(simulation, parts, options), options), options)),
-        scene(simulation, drawn ? drawn.parts->direct : with_plain_sources(simulation.sky, unpacked_sky)),
-        header(make_header(simulation, options.precision)) {
+      : PreparedRun(checked(simulation, parts, options), options), header(make_header(simulation, options.precision)) {
     const Region region("fringekit::simulate::survey_and_plan");
     const Observation& observation = simulation.observation;
     std::vector<Index> rows_of_parts(parts);
@@ -28,51 +30,16 @@ struct CheckedRun {
     // The survey may take minutes, and seldom changes the header.
     if (check_outputs) check_outputs(header, rows_of_parts);
     const SkySurvey survey = survey_sky(scene, drawn, options.ranks);
+    warn_of(survey, simulation, observation.times);
     header.has_flags = survey.has_flags;
     header.has_row_in_leap_second = survey.has_time_in_leap_second;
     if (check_outputs && (header.has_flags || header.has_row_in_leap_second)) check_outputs(header, rows_of_parts);
-
-    const SimulationPlan planned = plan_blocks(scene, drawn, survey, parts, options);
-    plan = planned.block;
-    // Ranks that were given different limits still cut the work alike.
-    plan.times = -options.ranks.maximum(-plan.times);
-    plan.channels = -options.ranks.maximum(-plan.channels);
-    const Index sample_bytes = options.precision == FloatWidth::single_precision ? 8 : 16;
-    summary.rows = header.rows;
-    summary.channels = observation.channels;
-    for (Index part = 0; part < parts; ++part) summary.blocks += OutputPart(scene, plan, part, parts).blocks();
-    summary.sources_above_horizon = survey.ever_risen;
-    summary.sources_outside_beam = survey.ever_outside_beam;
-    summary.output_bytes = summary.rows * summary.channels * correlation_count(observation) * sample_bytes;
-    summary.memory_bytes = planned.memory_bytes;
-    summary.estimated_s =
-        estimate_seconds(scene, plan, options.precision, survey.risen_over_times / options.ranks.count(),
-                         drawn.seconds() / options.ranks.count());
-    summary.sky = drawn.shares();
+    plan = plan_run(*this, survey, parts, options);
   }
 
-  static const Simulation& checked(const Simulation& simulation, Index parts, const RunOptions& options) {
-    check_instrument(simulation, options.precision);
-    check_mounts(simulation);
-    require(parts >= 1 && parts <= simulation.observation.times, "the number of parts is ", parts,
-            "; expected from 1 to the number of times, ", simulation.observation.times);
-    check_sky(simulation, options.precision);
-    return simulation;
-  }
-
-  DrawnSky drawn;
-  std::optional<Sky> unpacked_sky;
-  Scene scene;
   VisibilityHeader header;
-  BlockPlan plan;
-  SimulationSummary summary;
+  RunPlan plan;
 };
-
-/// What the blocks leave over for drawn sources. Only now that the device is running is its memory known.
-Index cache_bytes(const CheckedRun& run, const RunOptions& options) {
-  const auto with_cache = [&](Index bytes) { return MemoryUse{run.summary.memory_bytes, bytes}; };
-  return run.drawn ? memory_budget(options).largest(0, run.drawn.best_cache_bytes(), with_cache) : 0;
-}
 
 SimulationSummary simulate_into(const Simulation& simulation, Index parts, const SharedSinkMaker& make_sink,
                                 const RunOptions& options, const OutputCheck& check_outputs) {
@@ -81,11 +48,11 @@ SimulationSummary simulate_into(const Simulation& simulation, Index parts, const
   SimulationSummary summary;
   options.ranks.collectively([&] {
     const CheckedRun run(simulation, parts, options, check_outputs);
-    summary = run.summary;
+    summary = run.plan.summary;
     with_precision(options, [&](auto real) {
-      OutputWriter<decltype(real)> writer(execution_space(options), run.scene, run.drawn, run.plan, run.header, options,
+      OutputWriter<decltype(real)> writer(execution_space(options), run.scene, run.drawn, run.plan.block, run.header, options,
                                           summary);
-      writer.fill_cache(cache_bytes(run, options));
+      writer.fill_cache(cache_bytes(run, run.plan, options));
       summary.times.preparing_s = watch.seconds();
       writer.write(parts, make_sink);
     });
@@ -100,7 +67,7 @@ SimulationSummary simulate_into(const Simulation& simulation, Index parts, const
 SimulationSummary check_simulation(const Simulation& simulation, const RunOptions& options, std::int64_t parts,
                                    const OutputCheck& check_outputs) {
   SimulationSummary summary;
-  options.ranks.collectively([&] { summary = detail::CheckedRun(simulation, parts, options, check_outputs).summary; });
+  options.ranks.collectively([&] { summary = detail::CheckedRun(simulation, parts, options, check_outputs).plan.summary; });
   return summary;
 }
 

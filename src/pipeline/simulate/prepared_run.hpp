@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+
+#include "fringekit/pipeline/simulate.hpp"
+#include "pipeline/simulate/plan.hpp"
+#include "pipeline/simulate/survey.hpp"
+
+// The steps that come before the blocks, for a whole simulation or for one scan of a schedule.
+
+namespace fringekit::detail {
+
+/// Throws InputError for whatever can be refused without following the sky through the observation.
+void check_run(const Simulation& simulation, Index parts, const RunOptions& options);
+
+/// A simulation's sky, split between drawing and the direct sum, and its geometry.
+struct PreparedRun {
+  /// `simulation` has passed `check_run`, and outlives this.
+  PreparedRun(const Simulation& simulation, const RunOptions& options);
+  PreparedRun(const PreparedRun&) = delete;
+  PreparedRun& operator=(const PreparedRun&) = delete;
+
+  DrawnSky drawn;
+  std::optional<Sky> unpacked_sky;
+  Scene scene;
+};
+
+struct RunPlan {
+  BlockPlan block;
+  SimulationSummary summary;
+};
+
+/// All ranks call it, and get the same blocks.
+RunPlan plan_run(const PreparedRun& run, const SkySurvey& survey, Index parts, const RunOptions& options);
+
+/// What the blocks leave over for drawn sources. Only once the device is running is its memory known.
+Index cache_bytes(const PreparedRun& run, const RunPlan& plan, const RunOptions& options);
+
+}  // namespace fringekit::detail

@@ -11,7 +11,7 @@
 #include "fringekit/io/beam_map.hpp"
 #include "fringekit/io/configuration.hpp"
 #include "fringekit/io/provenance.hpp"
-#include "fringekit/pipeline/simulate.hpp"
+#include "fringekit/pipeline/schedule.hpp"
 
 namespace fringekit::cli {
 namespace {
@@ -21,13 +21,17 @@ namespace fs = std::filesystem;
 constexpr std::int64_t default_size = 512;
 constexpr std::int64_t max_size = 2048;
 
-BeamMapSettings parse_settings(const BeamCommand& command, const Simulation& simulation) {
+BeamMapSettings parse_settings(const BeamCommand& command, const Configuration& configuration) {
+  const Simulation& simulation = configuration.simulation;
+  const std::optional<Schedule>& schedule = configuration.schedule;
+  const std::int64_t times = schedule ? count_times(schedule->scans) : simulation.observation.times;
+  const std::int64_t channels = schedule ? count_channels(schedule->windows) : simulation.observation.channels;
   BeamMapSettings settings;
   settings.size = command.size ? parse_whole("--size", *command.size, 2, max_size) : default_size;
   if (command.scale) settings.pixel_rad = parse_angle("--scale", *command.scale);
-  if (command.time) settings.time = parse_whole("--time", *command.time, 0, simulation.observation.times - 1);
+  if (command.time) settings.time = parse_whole("--time", *command.time, 0, times - 1);
   if (command.channel)
-    settings.channel = parse_whole("--channel", *command.channel, 0, simulation.observation.channels - 1);
+    settings.channel = parse_whole("--channel", *command.channel, 0, channels - 1);
   if (command.antenna) {
     const std::vector<Antenna>& antennas = simulation.telescope.antennas;
     const auto named = std::ranges::find(antennas, *command.antenna, &Antenna::name);
@@ -41,10 +45,14 @@ BeamMapSettings parse_settings(const BeamCommand& command, const Simulation& sim
 }  // namespace
 
 void run(const BeamCommand& command) {
-  const Configuration configuration =
+  Configuration configuration =
       read_configuration(command.configuration, command.assignments, ConfigurationScope::all_but_sky);
-  const Simulation& simulation = configuration.simulation;
-  const BeamMapSettings settings = parse_settings(command, simulation);
+  Simulation& simulation = configuration.simulation;
+  BeamMapSettings settings = parse_settings(command, configuration);
+  if (configuration.schedule) {
+    simulation = instrument_at(simulation, *configuration.schedule, settings.time, settings.channel);
+    settings.time = settings.channel = 0;
+  }
   const fs::path fits_path = command.output.value_or(fs::path(command.configuration).stem().string() + "-beam.fits");
   const fs::path png_path = command.png.value_or(fs::path(fits_path).replace_extension(".png"));
   claim_output(fits_path, ".fits", configuration.inputs);

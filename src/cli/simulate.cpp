@@ -11,14 +11,17 @@
 #include "cli/console.hpp"
 #include "cli/gains_output.hpp"
 #include "cli/outputs.hpp"
+#include "cli/schedule_list.hpp"
 #include "cli/shared_flags.hpp"
 #include "cli/signals.hpp"
 #include "fringekit/astro/time.hpp"
+#include "fringekit/core/error.hpp"
 #include "fringekit/io/configuration.hpp"
 #include "fringekit/io/outputs.hpp"
 #include "fringekit/io/provenance.hpp"
 #include "fringekit/pipeline/first_revision.hpp"
 #include "fringekit/pipeline/runtime.hpp"
+#include "fringekit/pipeline/schedule.hpp"
 
 namespace fringekit::cli {
 namespace {
@@ -36,6 +39,9 @@ struct Job {
     options.ranks = launched_ranks();
     parse_sum_flags(command.sum, options);
     Simulation& simulation = configuration.simulation;
+    if (command.parts && configuration.schedule) {
+      throw InputError("--parts cannot split an observation that has scans, windows or a least elevation; leave it out");
+    }
     if (command.parts) parts = parse_whole("--parts", *command.parts, 1, simulation.observation.times);
     settings = fmt::format("{} precision{}{}, from:\n{}", precision_name(options.precision),
                            named_by_part ? fmt::format(" and {} parts", parts) : "", typed_options(command.sum),
@@ -105,6 +111,7 @@ class Outputs {
     for (const std::int64_t part : job.own_parts()) {
       require_no_input(job.path_of(part), job.configuration.inputs);
       sinks_[part] = create_resumable(job.path_of(part), job.restart);
+      if (job.configuration.schedule) sinks_[part]->set_schedule(*job.configuration.schedule);
     }
   }
 
@@ -140,21 +147,27 @@ std::string describe_beams(const std::vector<Beam>& beams) {
 void print_plan(const Job& job, const SimulationSummary& summary) {
   const Simulation& simulation = job.configuration.simulation;
   const Observation& observation = simulation.observation;
-  const std::vector<double> frequency_hz = channel_frequencies_hz(observation);
+  const std::optional<Schedule>& schedule = job.configuration.schedule;
   fmt::print("telescope    {}, {}\n", simulation.telescope.name,
              counted(std::ssize(simulation.telescope.antennas), "antenna"));
   fmt::print("beam         {}\n", describe_beams(simulation.beams));
   fmt::print("sky          {}, {} above the horizon\n", counted(simulation.sky.size(), "source"),
              summary.sources_above_horizon);
   fmt::print("method       {}\n", describe_method(summary.sky));
-  fmt::print("times        {} of {:g} s, from {} UTC{}\n", observation.times, observation.integration_s,
-             to_iso_8601(observation.start), observation.drift ? ", drifting" : "");
-  fmt::print("channels     {}, from {:g} to {:g} MHz\n", summary.channels, frequency_hz.front() / 1e6,
-             frequency_hz.back() / 1e6);
+  fmt::print("times        {} of {:g} s, from {} UTC{}\n", schedule ? count_times(schedule->scans) : observation.times,
+             observation.integration_s, to_iso_8601(observation.start), observation.drift ? ", drifting" : "");
+  if (schedule) {
+    fmt::print("channels     {}, in {}\n", summary.channels, counted(std::ssize(schedule->windows), "window"));
+  } else {
+    const std::vector<double> frequency_hz = channel_frequencies_hz(observation);
+    fmt::print("channels     {}, from {:g} to {:g} MHz\n", summary.channels, frequency_hz.front() / 1e6,
+               frequency_hz.back() / 1e6);
+  }
   fmt::print("output       {}: {}, {} of visibilities in {} precision\n", job.describe_outputs(),
              counted(summary.rows, "row"), format_bytes(summary.output_bytes), precision_name(job.options.precision));
   fmt::print("memory       {}, in {}\n", format_bytes(summary.memory_bytes), counted(summary.blocks, "block"));
   fmt::print("time         roughly {} on {}\n", format_duration(summary.estimated_s), describe_machine());
+  if (schedule) print_schedule(simulation.telescope, observation, *schedule);
 }
 
 void report(const Job& job, const SimulationSummary& summary, const Stopwatch& watch) {
@@ -167,7 +180,9 @@ void report(const Job& job, const SimulationSummary& summary, const Stopwatch& w
     kept +=
         fmt::format("{} part of {}", kept.empty() ? ", keeping" : " and", counted(summary.blocks_partly_kept, "block"));
   }
-  say(fmt::format("wrote {}: {} of {} from {}{}; {}", job.describe_outputs(), counted(summary.rows, "row"),
+  const std::optional<Schedule>& schedule = job.configuration.schedule;
+  say(fmt::format("wrote {}: {}{} of {} from {}{}; {}", job.describe_outputs(),
+                  schedule ? counted(std::ssize(schedule->scans), "scan") + " with " : "", counted(summary.rows, "row"),
                   counted(summary.channels, "channel"), counted(summary.sources_above_horizon, "source"), kept,
                   describe_method(summary.sky)));
   say_times(summary.times, watch);
@@ -193,15 +208,17 @@ void run(const SimulateCommand& command) {
   if (simulation.observation.conventions == Conventions::oskar) {
     say("following OSKAR's astrometry (no precession, nutation or aberration), Earth rate and polarisation basis");
   }
+  const std::optional<Schedule>& schedule = job.configuration.schedule;
   if (command.dry_run) {
-    const SimulationSummary summary = check_simulation(simulation, job.options, job.parts, check_outputs);
+    const SimulationSummary summary = schedule ? check_simulation(simulation, *schedule, job.options, check_outputs) : check_simulation(simulation, job.options, job.parts, check_outputs);
     if (job.options.ranks.rank() == 0) print_plan(job, summary);
     return;
   }
 
   job.options.progress = stopping_on_signal(show_progress("simulating"), "repeat the command with --resume to go on");
-  const SimulationSummary summary =
-      simulate_in_parts(simulation, job.parts, std::bind_front(&Outputs::take, &outputs), job.options, check_outputs);
+  const SinkMaker make_sink = std::bind_front(&Outputs::take, &outputs);
+  const SimulationSummary summary = schedule ? simulate(simulation, *schedule, make_sink, job.options, check_outputs) :
+      simulate_in_parts(simulation, job.parts, make_sink, job.options, check_outputs);
   if (gains) gains->write();
   report(job, summary, watch);
 }

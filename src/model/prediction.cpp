@@ -19,4 +19,10 @@ SkyPredictionSettings instrument_of(const Simulation& simulation) {
   return settings;
 }
 
+SkyPredictionSettings instrument_of(const Simulation& simulation, const Schedule& schedule) {
+  SkyPredictionSettings settings = instrument_of(simulation);
+  settings.scans = schedule.scans;
+  return settings;
+}
+
 }  // namespace fringekit

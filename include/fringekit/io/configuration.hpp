@@ -7,6 +7,7 @@
 
 #include "fringekit/io/sky.hpp"
 #include "fringekit/model/prediction.hpp"
+#include "fringekit/model/schedule.hpp"
 #include "fringekit/model/simulation.hpp"
 #include "fringekit/model/visibilities.hpp"
 
@@ -23,6 +24,9 @@ struct Configuration {
   std::vector<std::filesystem::path> inputs;
   /// Only OSKAR's settings can name an output.
   std::optional<std::filesystem::path> output;
+  /// A file with scans, fields, windows or a least elevation has one. Give it to `simulate` beside the simulation, whose
+  /// own observation then has 0 times.
+  std::optional<Schedule> schedule{};
 };
 
 /// A large sky is slow to read, and a caller that wants only the instrument can skip it.

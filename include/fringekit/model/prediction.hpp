@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "fringekit/model/schedule.hpp"
 #include "fringekit/model/simulation.hpp"
 
 namespace fringekit {
@@ -32,11 +33,15 @@ struct SkyPredictionSettings {
 
   /// Calibration solutions, which corrupt the model as the column stores it. Those of `simulation` are not read.
   std::shared_ptr<const Solutions> solutions{};
+
+  /// If `simulation` has a schedule, these are its scans. Errors that change with time then follow their integrations.
+  std::vector<Scan> scans{};
 };
 
 /// The settings with which `predict` gives the simulation's own visibilities, without their noise, for a file or arrays
 /// that have its antennas in its order.
 SkyPredictionSettings instrument_of(const Simulation& simulation);
+SkyPredictionSettings instrument_of(const Simulation& simulation, const Schedule& schedule);
 
 struct ImagePredictionSettings {
   /// Of the relative L2 error against the direct sum. The default is 1e-5 in single precision and 1e-10 in double.

@@ -13,6 +13,7 @@
 #include "fringekit/io/quantities.hpp"
 #include "fringekit/model/patches.hpp"
 #include "io/config/configuration_keys.hpp"
+#include "io/config/schedule_keys.hpp"
 #include "io/sky/map_files.hpp"
 #include "io/visibilities/headers.hpp"
 
@@ -109,15 +110,19 @@ Observation read_observation(const Settings& settings, const VisibilityHeader& h
   observation.phase_centre = header.phase_centre.value_or(Direction{});
   // The sky's radii are measured from the configuration's own centre.
   if (settings.has("sky.min_radius_deg") || settings.has("sky.max_radius_deg")) {
-    observation.phase_centre = {settings.number("observation.ra_deg", longitude) * degree,
-                                settings.number("observation.dec_deg", latitude) * degree};
-  }
-  if (settings.has("observation.start")) {
-    observation.start = settings.time("observation.start");
-    observation.integration_s = settings.number("observation.integration_s", positive);
-    observation.times = settings.integer("observation.times", 1, most_times_or_channels);
+    observation.phase_centre = read_fields(settings, false).front().centre;
   }
   return observation;
+}
+
+/// Sets the times that the errors follow, if the configuration has any. Returns the scans, if it has a schedule.
+std::vector<Scan> read_times(const Settings& settings, Simulation& simulation) {
+  if (!settings.has("observation.start")) return {};
+  Observation& observation = simulation.observation;
+  const bool needs_fields = has_schedule(settings) || settings.has("observation.start_hour_angle_h");
+  const std::vector<Field> fields = needs_fields ? read_fields(settings, observation.drift) : std::vector<Field>(1);
+  const std::vector<Scan> scans = read_scans(settings, simulation.telescope, fields, observation);
+  return has_schedule(settings) ? scans : std::vector<Scan>{};
 }
 
 SkyOptions with_overrides(SkyOptions keys, const SkyOptions& overrides) {
@@ -174,11 +179,13 @@ void read_toml(const fs::path& path, const VisibilityHeader& header, const SkyOp
   simulation.observation = read_observation(settings, header);
   Places places = read_antennas(settings, header.telescope, simulation.telescope, inputs.files);
   read_mounts(settings, simulation.telescope);
+  std::vector<Scan> scans = read_times(settings, simulation);
   read_instrument(settings, simulation, inputs.files);
   const SkyOptions options = with_overrides(read_sky_options(settings, simulation.observation), overrides);
   inputs.sky = read_sky_arrays(skies, options);
   inputs.some_patches = !options.patches.empty();
   apply(simulation, std::move(places), inputs.settings);
+  inputs.settings.scans = std::move(scans);
 }
 
 /// The skies take the place of those that the settings name, and so pass through the same filters.

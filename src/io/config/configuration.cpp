@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "astro/mount.hpp"
+#include "fringekit/astro/scheduling.hpp"
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/beam.hpp"
 #include "fringekit/io/instrument.hpp"
@@ -14,6 +15,7 @@
 #include "fringekit/io/sky.hpp"
 #include "io/config/configuration_keys.hpp"
 #include "io/config/oskar_settings.hpp"
+#include "io/config/schedule_keys.hpp"
 #include "io/config/settings.hpp"
 #include "io/config/solution_keys.hpp"
 #include "io/instrument/folder.hpp"
@@ -33,7 +35,10 @@ constexpr std::pair<std::string_view, std::string_view> keys_by_table[] = {
      "mode ra_deg dec_deg field_name start integration_s times first_frequency_hz channel_width_hz channels "
      "narrow_channels smearing smearing_width_hz smearing_time_s autocorrelations cross_correlations scalar "
      "higher_antenna_first min_uv_m max_uv_m min_uv_wavelengths max_uv_wavelengths conventions ut1_minus_utc_s "
-     "polar_x_arcsec polar_y_arcsec"},
+     "polar_x_arcsec polar_y_arcsec start_hour_angle_h min_elevation_deg"},
+    {"field", "ra_deg dec_deg intent"},
+    {"window", "first_frequency_hz channel_width_hz channels"},
+    {"scan", "field duration_s gap_s repeat intent start start_hour_angle_h"},
     {"noise", "sefd_jy file seed"},
     {"pointing", "file constant_rms_arcsec jitter_rms_arcsec seed"},
     {"gains", "file solset soltabs flagged nearest amplitude_rms phase_rms_deg interval_s seed"},
@@ -46,25 +51,6 @@ void refuse_together(const Settings& settings, const std::string& key, const std
   if (settings.has(key) && settings.has(other)) {
     throw InputError(fmt::format("{}: {} does not go with {}; give one of them", settings.where(key), key, other));
   }
-}
-
-std::string read_name(const Settings& settings, const std::string& key) {
-  try {
-    return parse_name(settings.text(key));
-  } catch (const BadText& problem) {
-    throw InputError(fmt::format("{}: {}: {}", settings.where(key), key, problem.what()));
-  }
-}
-
-/// A width in MHz would give plausible visibilities, with a thousand times the noise.
-double read_width_hz(const Settings& settings, const std::string& key, const Range& range, bool is_used) {
-  const double width_hz = settings.number(key, range);
-  if (is_used && width_hz != 0 && std::abs(width_hz) < narrowest_usual_channel_hz &&
-      !settings.boolean("observation.narrow_channels", false)) {
-    throw InputError(fmt::format("{}: {} is {}, as if in MHz; give it in Hz, or set observation.narrow_channels = true",
-                                 settings.where(key), key, width_hz));
-  }
-  return width_hz;
 }
 
 EarthOrientation read_earth(const Settings& settings) {
@@ -96,36 +82,29 @@ Polarisation read_polarisation(const Settings& settings) {
   return Polarisation::scalar;
 }
 
-Observation read_observation(const Settings& settings) {
-  Observation observation;
+/// Reads the telescope too, which the times may depend on. The observation is left as the first scan and window.
+Schedule read_observation(const Settings& settings, Simulation& simulation, Paths& inputs) {
+  Observation& observation = simulation.observation;
   observation.drift =
       settings.has("observation.mode") && settings.choice("observation.mode", {"tracking", "drift"}) == "drift";
-  if (observation.drift) {
-    for (const char* key : {"observation.ra_deg", "observation.dec_deg"}) {
-      settings.warn_if_idle(key, "a drift scan looks at the zenith");
-    }
-  } else {
-    const double ra_deg = settings.number("observation.ra_deg", longitude);
-    observation.phase_centre = {(ra_deg < 0 ? ra_deg + 360 : ra_deg) * degree,
-                                settings.number("observation.dec_deg", latitude) * degree};
-  }
-  if (settings.has("observation.field_name")) observation.field_name = read_name(settings, "observation.field_name");
-  observation.start = settings.time("observation.start");
-  observation.integration_s = settings.number("observation.integration_s", {tiny, huge, "a time in seconds, above 0"});
-  observation.times = settings.integer("observation.times", 1, most_times_or_channels);
-  observation.first_frequency_hz = settings.frequency_hz("observation.first_frequency_hz");
-  observation.channels = settings.integer("observation.channels", 1, most_times_or_channels);
-
-  const std::string width_key = "observation.channel_width_hz";
-  const bool smears = settings.boolean("observation.smearing", true) && !settings.has("observation.smearing_width_hz");
-  const double width_hz = observation.channel_width_hz = read_width_hz(
-      settings, width_key, {-huge, huge, "a width in Hz"}, observation.channels > 1 || smears || settings.has("noise"));
-  if (width_hz == 0 || observation.first_frequency_hz + static_cast<double>(observation.channels - 1) * width_hz <= 0) {
-    throw InputError(fmt::format("{}: {} is {}; expected a width other than 0 that keeps every channel above 0 Hz",
-                                 settings.where(width_key), width_key, width_hz));
-  }
+  Schedule schedule{read_fields(settings, observation.drift), read_windows(settings), {}};
   read_options(settings, observation);
-  return observation;
+  simulation.telescope = read_telescope(settings, inputs);
+  schedule.scans = read_scans(settings, simulation.telescope, schedule.fields, observation);
+  if (has_schedule(settings)) check_schedule(schedule, observation);
+  const JulianDate start = observation.start;
+  observation = observation_of(observation, schedule, 0, 0);
+  observation.start = start;
+  return schedule;
+}
+
+std::pair<double, double> band_of(const std::vector<SpectralWindow>& windows) {
+  std::vector<double> ends_hz;
+  for (const SpectralWindow& window : windows) {
+    const double span_hz = static_cast<double>(window.channels - 1) * window.channel_width_hz;
+    ends_hz.insert(ends_hz.end(), {window.first_frequency_hz, window.first_frequency_hz + span_hz});
+  }
+  return {std::ranges::min(ends_hz), std::ranges::max(ends_hz)};
 }
 
 std::optional<Noise> read_noise(const Settings& settings, const Simulation& simulation, Paths& inputs) {
@@ -201,16 +180,21 @@ Configuration read_toml(const std::filesystem::path& path, const std::vector<std
   configuration.precision = read_precision(settings).value_or(configuration.precision);
   // The small inputs are read first, so that a mistake in one is reported before a large sky is read.
   Simulation& simulation = configuration.simulation;
-  simulation.observation = read_observation(settings);
-  simulation.telescope = read_telescope(settings, inputs);
+  const Schedule schedule = read_observation(settings, simulation, inputs);
   simulation.noise = read_noise(settings, simulation, inputs);
   read_instrument(settings, simulation, inputs);
   if (scope == ConfigurationScope::everything) {
     const Paths files = settings.paths("sky.files");
     append(inputs, files);
-    simulation.sky = read_sky_arrays(files, read_sky_options(settings, simulation.observation));
+    SkyOptions options = read_sky_options(settings, simulation.observation);
+    options.band_hz = band_of(schedule.windows);
+    simulation.sky = read_sky_arrays(files, options);
   }
   simulation.history = settings.to_toml();
+  if (has_schedule(settings)) {
+    configuration.schedule = schedule;
+    simulation.observation.times = 0;
+  }
   return configuration;
 }
 
@@ -223,6 +207,25 @@ std::vector<std::string> known_keys() {
   }
   std::ranges::move(beam_keys(), std::back_inserter(keys));
   return keys;
+}
+
+std::string checked_name(const Settings& settings, const std::string& key, std::string_view text) {
+  try {
+    return parse_name(text);
+  } catch (const BadText& problem) {
+    throw InputError(fmt::format("{}: {}: {}", settings.where(key), key, problem.what()));
+  }
+}
+
+// A width in MHz would give plausible visibilities, with a thousand times the noise.
+double read_width_hz(const Settings& settings, const std::string& key, const Range& range, bool is_used) {
+  const double width_hz = settings.number(key, range);
+  if (is_used && width_hz != 0 && std::abs(width_hz) < narrowest_usual_channel_hz &&
+      !settings.boolean("observation.narrow_channels", false)) {
+    throw InputError(fmt::format("{}: {} is {}, as if in MHz; give it in Hz, or set observation.narrow_channels = true",
+                                 settings.where(key), key, width_hz));
+  }
+  return width_hz;
 }
 
 void read_options(const Settings& settings, Observation& observation) {
@@ -292,7 +295,7 @@ Telescope read_telescope(const Settings& settings, Paths& inputs, Mount unnamed_
   const std::filesystem::path layout = settings.path("telescope.layout");
   Telescope telescope = read_layout(layout, options);
   append(inputs, layout_files(layout));
-  if (settings.has("telescope.name")) telescope.name = read_name(settings, "telescope.name");
+  if (settings.has("telescope.name")) telescope.name = checked_name(settings, "telescope.name", settings.text("telescope.name"));
   read_mounts(settings, telescope);
   return telescope;
 }
@@ -321,10 +324,6 @@ SkyOptions read_sky_options(const Settings& settings, const Observation& observa
   }
   if (settings.has("sky.patches")) options.patches = settings.texts("sky.patches");
   options.maps = read_map_options(settings);
-  if (observation.channels > 0) {
-    const double span_hz = static_cast<double>(observation.channels - 1) * observation.channel_width_hz;
-    options.band_hz = std::minmax({observation.first_frequency_hz, observation.first_frequency_hz + span_hz});
-  }
   SkyCuts& cuts = options.cuts;
   cuts.min_flux_jy = settings.number("sky.min_flux_jy", any_number, cuts.min_flux_jy);
   cuts.max_flux_jy = settings.number(
@@ -336,6 +335,9 @@ SkyOptions read_sky_options(const Settings& settings, const Observation& observa
     if (!settings.has(key)) continue;
     if (observation.drift) {
       throw InputError(fmt::format("{}: {} needs a phase centre, which a drift scan lacks", settings.where(key), key));
+    }
+    if (settings.tables_in("field").size() > 1) {
+      throw InputError(fmt::format("{}: {} needs one phase centre, but there are several fields", settings.where(key), key));
     }
     *radius_rad = settings.number(key, separation) * degree;
   }

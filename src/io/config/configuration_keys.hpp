@@ -15,6 +15,12 @@ std::vector<std::string> known_keys();
 std::vector<std::string> beam_keys();
 std::optional<FloatWidth> read_precision(const Settings& settings);
 
+/// Returns `text`, which `key` gives, as a name for the output. It must be in ASCII.
+std::string checked_name(const Settings& settings, const std::string& key, std::string_view text);
+
+/// Refuses a width that seems to be in MHz, if it `is_used`.
+double read_width_hz(const Settings& settings, const std::string& key, const Range& range, bool is_used);
+
 /// Reads all of an observation except its direction, times and channels.
 void read_options(const Settings& settings, Observation& observation);
 

@@ -12,7 +12,6 @@
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/quantities.hpp"
 #include "io/config/configuration_keys.hpp"
-#include "io/instrument/layout_table.hpp"
 #include "io/text/fields.hpp"
 
 namespace fringekit::detail::config {
@@ -31,14 +30,6 @@ void refuse_replaced(const Settings& settings, std::string_view names, std::stri
   for (const std::string_view name : split(names)) {
     const std::string key = fmt::format("observation.{}", name);
     if (settings.has(key)) refuse(settings, key, fmt::format("does not go with {}; leave it out", tables));
-  }
-}
-
-std::string checked_name(const Settings& settings, const std::string& key, std::string_view text) {
-  try {
-    return parse_name(text);
-  } catch (const BadText& problem) {
-    throw InputError(fmt::format("{}: {}: {}", settings.where(key), key, problem.what()));
   }
 }
 
@@ -239,11 +230,10 @@ std::vector<SpectralWindow> read_windows(const Settings& settings) {
   return windows;
 }
 
-Schedule read_scans(const Settings& settings, const Telescope& telescope, Observation& observation) {
+std::vector<Scan> read_scans(const Settings& settings, const Telescope& telescope, const std::vector<Field>& fields, Observation& observation) {
   observation.start = settings.time("observation.start");
   observation.integration_s = settings.number("observation.integration_s", {tiny, huge, "a time in seconds, above 0"});
-  const bool needs_fields = has_schedule(settings) || settings.has("observation.start_hour_angle_h");
-  Schedule schedule{needs_fields ? read_fields(settings, observation.drift) : std::vector<Field>(1), {}, {}};
+  Schedule schedule{fields, {}, {}};
   ScanReader reader(settings, telescope, observation, schedule);
   for (const std::string& table : settings.tables_as_given("scan")) {
     refuse_replaced(settings, "times", "[[scan]] tables");
@@ -262,7 +252,7 @@ Schedule read_scans(const Settings& settings, const Telescope& telescope, Observ
     warn_of_idle_fields(settings, schedule, "no scan names it");
   }
   observation.times = count_times(schedule.scans);
-  return schedule;
+  return schedule.scans;
 }
 
 }  // namespace fringekit::detail::config

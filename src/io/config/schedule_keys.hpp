@@ -19,8 +19,9 @@ std::vector<Field> read_fields(const Settings& settings, bool drift);
 /// Each [window.NAME] in the order given, or else the one window of [observation].
 std::vector<SpectralWindow> read_windows(const Settings& settings);
 
-/// Reads the fields and the scans, and sets the observation's start, integration and number of times. The observation
-/// must have its conventions. The result has no windows.
-Schedule read_scans(const Settings& settings, const Telescope& telescope, Observation& observation);
+/// Reads the scans of `fields`, and sets the observation's start, integration and number of times. The observation must
+/// have its mode and conventions.
+std::vector<Scan> read_scans(const Settings& settings, const Telescope& telescope, const std::vector<Field>& fields,
+                             Observation& observation);
 
 }  // namespace fringekit::detail::config

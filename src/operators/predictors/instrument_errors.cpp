@@ -6,7 +6,6 @@
 
 #include "fringekit/astro/time.hpp"
 #include "operators/scene/checks.hpp"
-#include "operators/scene/corruptions.hpp"
 #include "operators/scene/mounted_beams.hpp"
 #include "operators/scene/screen.hpp"
 
@@ -32,7 +31,13 @@ InstrumentErrors::InstrumentErrors(const SkyPredictionSettings& settings, const 
           "simulated_antennas must give one of the simulation's antennas for each of the file's");
 
   Observation& observation = simulation_.observation = settings.simulation->observation;
-  if (observation.times == 0) {
+  if (!settings.scans.empty()) {
+    // The file has its own fields.
+    Schedule schedule{{Field{}}, {}, settings.scans};
+    for (Scan& scan : schedule.scans) scan.field = 0;
+    check_scans(schedule, observation);
+    observation.times = count_times(scans_ = schedule.scans);
+  } else if (observation.times == 0) {
     // The file's own integrations, from its first to its last.
     JulianDate first = parts.front().times.front(), last = first;
     for (const RowSummary& part : parts) {
@@ -42,8 +47,11 @@ InstrumentErrors::InstrumentErrors(const SkyPredictionSettings& settings, const 
     observation.integration_s =
         is_positive(parts.front().longest_integration_s) ? parts.front().longest_integration_s : 1;
     observation.start = add_seconds(first, -observation.integration_s / 2);
-    observation.times = changing_key() != nullptr ? integration_of(last) + 1 : 1;
+    const double until_last = seconds_between(observation.start, last) / observation.integration_s;
+    observation.times = changing_key() != nullptr ? static_cast<std::int64_t>(std::min(until_last, 1e15)) + 1 : 1;
   }
+  if (scans_.empty()) scans_ = {{0, 0, observation.times}};
+  offsets_ = scan_offsets(scans_, observation.integration_s);
   if (const char* const key = changing_key()) {
     for (const RowSummary& part : parts) check_times(part, key);
   }
@@ -81,8 +89,9 @@ void InstrumentErrors::check_times(const RowSummary& part, const char* key) cons
           " gives a value for each integration of ", observation.integration_s, " s, but the file's are ",
           part.shortest_integration_s, " to ", part.longest_integration_s, " s long; leave the key out");
   for (const JulianDate& time : part.times) {
-    const double place = integrations_until(time);
-    if (place > 0 && place < static_cast<double>(observation.times) &&
+    const std::size_t scan = scan_at(time);
+    const double place = integrations_until(time) - static_cast<double>(offsets_[scan].earlier_times);
+    if (place > 0 && place < static_cast<double>(scans_[scan].times) &&
         std::abs(place - std::floor(place) - 0.5) <= slack) {
       continue;
     }
@@ -93,8 +102,14 @@ void InstrumentErrors::check_times(const RowSummary& part, const char* key) cons
   }
 }
 
+std::size_t InstrumentErrors::scan_at(const JulianDate& time) const {
+  const double time_s = seconds_between(simulation_.observation.start, time);
+  return std::ranges::upper_bound(scans_.begin() + 1, scans_.end(), time_s, {}, &Scan::start_s) - scans_.begin() - 1;
+}
+
 double InstrumentErrors::integrations_until(const JulianDate& time) const {
-  return seconds_between(simulation_.observation.start, time) / simulation_.observation.integration_s;
+  const Observation& observation = simulation_.observation;
+  return (seconds_between(observation.start, time) - offsets_[scan_at(time)].idle_s) / observation.integration_s;
 }
 
 std::int64_t InstrumentErrors::integration_of(const JulianDate& time) const {
@@ -127,7 +142,7 @@ void InstrumentErrors::check(const Simulation& file, FloatWidth precision) const
 std::vector<std::complex<double>> InstrumentErrors::gains(const JulianDate& time, std::int64_t first_channel,
                                                           std::int64_t channels) const {
   const std::vector<std::complex<double>> all =
-      antenna_gains(simulation_, integration_of(time), first_channel, channels);
+      antenna_gains(simulation_, integration_of(time), first_channel, channels, {0, offsets_[scan_at(time)].idle_s});
   std::vector<std::complex<double>> gains;
   gains.reserve(2 * channels * simulated_antenna_.size());
   for (std::int64_t channel = 0; channel < channels; ++channel) {

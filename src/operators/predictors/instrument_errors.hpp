@@ -4,6 +4,7 @@
 #include <complex>
 #include <vector>
 
+#include "operators/scene/corruptions.hpp"
 #include "stream/row_summary.hpp"
 
 namespace fringekit::detail {
@@ -40,10 +41,15 @@ class InstrumentErrors {
   /// The key whose errors change with time, or null.
   const char* changing_key() const;
   void check_times(const RowSummary& part, const char* key) const;
+  /// The scan that holds the time, or else one beside it. An observation without a schedule is one scan.
+  std::size_t scan_at(const JulianDate& time) const;
+  /// Counted through all the scans, without their gaps.
   double integrations_until(const JulianDate& time) const;
   std::int64_t integration_of(const JulianDate& time) const;
 
   Simulation simulation_;
+  std::vector<Scan> scans_;
+  std::vector<ScanOffset> offsets_;
   std::vector<std::int32_t> simulated_antenna_;
 };
 

@@ -45,12 +45,12 @@ class SeedMixer {
 };
 
 /// (antenna, feed).
-std::vector<std::complex<double>> drawn_gains(const Simulation& simulation, std::int64_t time) {
+std::vector<std::complex<double>> drawn_gains(const Simulation& simulation, std::int64_t time, const ScanOffset& offset) {
   std::vector<std::complex<double>> gains(2 * simulation.telescope.antennas.size(), 1);
   if (!simulation.random_gains) return gains;
   const RandomGains& random = *simulation.random_gains;
   const double integration_s = simulation.observation.integration_s;
-  const double middle_s = (static_cast<double>(time) + 0.5) * integration_s;
+  const double middle_s = (static_cast<double>(offset.earlier_times + time) + 0.5) * integration_s + offset.idle_s;
   const double interval = random.interval_s > 0 ? middle_s / std::max(random.interval_s, integration_s) : 0;
   RandomState state = make_random_state(instrument_seed(simulation, random.seed),
                                         first_gain_sequence + static_cast<std::uint64_t>(interval));
@@ -62,6 +62,17 @@ std::vector<std::complex<double>> drawn_gains(const Simulation& simulation, std:
 }
 
 }  // namespace
+
+std::vector<ScanOffset> scan_offsets(const std::vector<Scan>& scans, double integration_s) {
+  std::vector<ScanOffset> offsets;
+  offsets.reserve(scans.size());
+  std::int64_t earlier = 0;
+  for (const Scan& scan : scans) {
+    offsets.push_back({earlier, scan.start_s - static_cast<double>(earlier) * integration_s});
+    earlier += scan.times;
+  }
+  return offsets;
+}
 
 std::uint64_t instrument_seed(const Simulation& simulation, std::uint64_t seed) {
   return seed == automatic_seed ? SeedMixer(simulation).seed() : seed;
@@ -82,7 +93,7 @@ std::uint64_t noise_seed(const Simulation& simulation, std::uint64_t seed) {
   return mixer.seed();
 }
 
-std::vector<std::array<double, 2>> pointing_offsets_rad(const Simulation& simulation, std::int64_t time) {
+std::vector<std::array<double, 2>> pointing_offsets_rad(const Simulation& simulation, std::int64_t time, const ScanOffset& offset) {
   std::vector<std::array<double, 2>> offsets(simulation.telescope.antennas.size());
   if (!simulation.pointing_errors) return offsets;
   const PointingErrors& errors = *simulation.pointing_errors;
@@ -90,20 +101,20 @@ std::vector<std::array<double, 2>> pointing_offsets_rad(const Simulation& simula
   const std::uint64_t seed = instrument_seed(simulation, errors.seed);
   const auto add_draws = [&](double rms_rad, std::int64_t sequence) {
     RandomState state = make_random_state(seed, first_pointing_sequence + sequence);
-    for (auto& offset : offsets) {
+    for (auto& angles : offsets) {
       const Complex<double> draw = draw_normal_pair<double>(state);
-      offset[0] += rms_rad * draw.real();
-      offset[1] += rms_rad * draw.imag();
+      angles[0] += rms_rad * draw.real();
+      angles[1] += rms_rad * draw.imag();
     }
   };
   add_draws(errors.constant_rms_rad, 0);
-  add_draws(errors.jitter_rms_rad, 1 + time);
+  add_draws(errors.jitter_rms_rad, 1 + offset.earlier_times + time);
   return offsets;
 }
 
 std::vector<std::complex<double>> antenna_gains(const Simulation& simulation, std::int64_t time,
-                                                std::int64_t first_channel, std::int64_t channels) {
-  const std::vector<std::complex<double>> drawn = drawn_gains(simulation, time);
+                                                std::int64_t first_channel, std::int64_t channels, const ScanOffset& offset) {
+  const std::vector<std::complex<double>> drawn = drawn_gains(simulation, time, offset);
   const Index feeds = std::ssize(drawn);
   std::vector<std::complex<double>> gains;
   for (Index channel = 0; channel < channels; ++channel) gains.insert(gains.end(), drawn.begin(), drawn.end());

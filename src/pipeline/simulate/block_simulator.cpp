@@ -1,6 +1,5 @@
 #include "pipeline/simulate/block_simulator.hpp"
 
-#include "operators/scene/corruptions.hpp"
 #include "pipeline/simulate/noise.hpp"
 #include "predict/device_inputs.hpp"
 
@@ -25,10 +24,10 @@ struct ListBaselines {
 
 /// `range` is that of the block in hand, whichever that is when the gains are asked for.
 template <class Real>
-typename SceneSum<Real>::Gains gains_of(const Simulation& simulation, const BlockRange& range) {
+typename SceneSum<Real>::Gains gains_of(const Simulation& simulation, const ScanOffset& offset, const BlockRange& range) {
   if (!has_gains(simulation)) return {};
-  return [&simulation, &range](const Moment& moment) {
-    return antenna_gains(simulation, moment.index, range.first_channel, range.channels);
+  return [&simulation, offset, &range](const Moment& moment) {
+    return antenna_gains(simulation, moment.index, range.first_channel, range.channels, offset);
   };
 }
 
@@ -36,11 +35,12 @@ typename SceneSum<Real>::Gains gains_of(const Simulation& simulation, const Bloc
 
 template <class Real>
 BlockSimulator<Real>::BlockSimulator(const RunExec& exec, const Scene& scene, const DrawnSky& drawn,
-                                     const BlockPlan& plan)
+                                     const BlockPlan& plan, const ScanOffset& offset)
     : exec_(exec),
       scene_(scene),
+      offset_(offset),
       rows_per_time_(rows_per_time(scene.simulation())),
-      sum_(exec, scene, drawn, plan, plan.times * rows_per_time_, gains_of<Real>(scene.simulation(), range_)),
+      sum_(exec, scene, drawn, plan, plan.times * rows_per_time_, gains_of<Real>(scene.simulation(), offset, range_)),
       lower_antenna_(exec, "lower_antenna", rows_per_time_),
       higher_antenna_(exec, "higher_antenna", rows_per_time_),
       baselines_(allocate<Baseline*>(exec, "fringekit::simulate::baselines", plan.times * rows_per_time_)) {
@@ -98,7 +98,7 @@ void BlockSimulator<Real>::make_moments(const BlockRange& range) {
   moments_.clear();
   for (Index row = range.first_row; row < range.first_row + range.rows; row += rows_per_time_) {
     Moment& moment = moments_.emplace_back(scene_.moment(row / rows_per_time_));
-    moment.pointing_offset_rad = pointing_offsets_rad(scene_.simulation(), moment.index);
+    moment.pointing_offset_rad = pointing_offsets_rad(scene_.simulation(), moment.index, offset_);
     moment.antenna_uvw_m.resize(scene_.antennas());
     for (Index k = 0; k < scene_.antennas(); ++k) moment.antenna_uvw_m[k] = scene_.true_uvw_m(moment, k);
   }

@@ -4,6 +4,7 @@
 
 #include "fringekit/random/xorwow.hpp"
 #include "operators/drawn/sky_sum.hpp"
+#include "operators/scene/corruptions.hpp"
 #include "pipeline/simulate/solved_sum.hpp"
 #include "stream/device_block.hpp"
 
@@ -14,7 +15,7 @@ template <class Real>
 class BlockSimulator {
  public:
   /// Allocates all that the run needs on the device. `scene` and `drawn` outlive the simulator.
-  BlockSimulator(const RunExec& exec, const Scene& scene, const DrawnSky& drawn, const BlockPlan& plan);
+  BlockSimulator(const RunExec& exec, const Scene& scene, const DrawnSky& drawn, const BlockPlan& plan, const ScanOffset& offset);
   // A run that ends in an exception may leave work queued that reads its arrays.
   ~BlockSimulator() { exec_.fence(); }
   BlockSimulator(const BlockSimulator&) = delete;
@@ -33,6 +34,7 @@ class BlockSimulator {
 
   RunExec exec_;
   const Scene& scene_;
+  ScanOffset offset_;
   Index rows_per_time_;
   BlockRange range_;
   SkySum<Real> sum_;

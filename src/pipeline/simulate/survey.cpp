@@ -163,23 +163,27 @@ SkySurvey survey_sky(const Scene& scene, const DrawnSky& drawn, const Ranks& ran
   survey.ever_outside_beam = count_marked_anywhere(leaves_beam, ranks) + drawn_low;
   survey.has_flags = times_centre_is_lost > 0 || has_filter(simulation.observation) || has_unsolved;
   survey.has_time_in_leap_second = times_in_leap_second > 0;
+  survey.times_centre_is_lost = times_centre_is_lost;
+  return survey;
+}
 
+void warn_of(const SkySurvey& survey, const Simulation& simulation, std::int64_t times) {
   const char* const result = simulation.noise ? "the visibilities hold only noise" : "every visibility is 0";
-  const Index sources = drawn.whole->size();
+  const Index sources = simulation.sky.size();
   if (sources == 0) {
     warn(message("the sky is empty, so ", result));
   } else if (survey.ever_risen == 0) {
     warn(message("no source is above the horizon at any time (the sky has ", sources, "), so ", result));
   }
-  if (times_centre_is_lost > 0) {
-    warn(message("the phase centre is below the horizon", " of one antenna or more at ", times_centre_is_lost, " of ",
+  if (survey.times_centre_is_lost > 0) {
+    warn(message("the phase centre is below the horizon", " of one antenna or more at ", survey.times_centre_is_lost, " of ",
                  times, " times; those rows are flagged"));
   }
   if (survey.ever_outside_beam > 0) {
+    const auto is_cube = [](const Beam& beam) { return std::holds_alternative<TabulatedBeam>(beam); };
     warn(message("sources give no flux while they are outside the beam ",
-                 cubes.empty() ? "file's zenith angles" : "cube", ": ", survey.ever_outside_beam, " of ", sources));
+                 std::ranges::none_of(simulation.beams, is_cube) ? "file's zenith angles" : "cube", ": ", survey.ever_outside_beam, " of ", sources));
   }
-  return survey;
 }
 
 }  // namespace fringekit::detail

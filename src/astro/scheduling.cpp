@@ -43,7 +43,7 @@ double next_hour_angle_s(const Telescope& telescope, const Observation& observat
 }
 
 std::vector<Scan> scans_above(const Telescope& telescope, const Observation& observation, const Schedule& schedule,
-                         double elevation_rad) {
+                              double elevation_rad) {
   using detail::require;
   check_scans(schedule, observation);
   require(std::abs(elevation_rad) <= pi / 2, "the least elevation must be from -90 to 90 degrees");

@@ -30,8 +30,7 @@ BeamMapSettings parse_settings(const BeamCommand& command, const Configuration& 
   settings.size = command.size ? parse_whole("--size", *command.size, 2, max_size) : default_size;
   if (command.scale) settings.pixel_rad = parse_angle("--scale", *command.scale);
   if (command.time) settings.time = parse_whole("--time", *command.time, 0, times - 1);
-  if (command.channel)
-    settings.channel = parse_whole("--channel", *command.channel, 0, channels - 1);
+  if (command.channel) settings.channel = parse_whole("--channel", *command.channel, 0, channels - 1);
   if (command.antenna) {
     const std::vector<Antenna>& antennas = simulation.telescope.antennas;
     const auto named = std::ranges::find(antennas, *command.antenna, &Antenna::name);

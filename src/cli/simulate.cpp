@@ -40,7 +40,8 @@ struct Job {
     parse_sum_flags(command.sum, options);
     Simulation& simulation = configuration.simulation;
     if (command.parts && configuration.schedule) {
-      throw InputError("--parts cannot split an observation that has scans, windows or a least elevation; leave it out");
+      throw InputError(
+          "--parts cannot split an observation that has scans, windows or a least elevation; leave it out");
     }
     if (command.parts) parts = parse_whole("--parts", *command.parts, 1, simulation.observation.times);
     settings = fmt::format("{} precision{}{}, from:\n{}", precision_name(options.precision),
@@ -210,15 +211,17 @@ void run(const SimulateCommand& command) {
   }
   const std::optional<Schedule>& schedule = job.configuration.schedule;
   if (command.dry_run) {
-    const SimulationSummary summary = schedule ? check_simulation(simulation, *schedule, job.options, check_outputs) : check_simulation(simulation, job.options, job.parts, check_outputs);
+    const SimulationSummary summary = schedule ? check_simulation(simulation, *schedule, job.options, check_outputs)
+                                               : check_simulation(simulation, job.options, job.parts, check_outputs);
     if (job.options.ranks.rank() == 0) print_plan(job, summary);
     return;
   }
 
   job.options.progress = stopping_on_signal(show_progress("simulating"), "repeat the command with --resume to go on");
   const SinkMaker make_sink = std::bind_front(&Outputs::take, &outputs);
-  const SimulationSummary summary = schedule ? simulate(simulation, *schedule, make_sink, job.options, check_outputs) :
-      simulate_in_parts(simulation, job.parts, make_sink, job.options, check_outputs);
+  const SimulationSummary summary =
+      schedule ? simulate(simulation, *schedule, make_sink, job.options, check_outputs)
+               : simulate_in_parts(simulation, job.parts, make_sink, job.options, check_outputs);
   if (gains) gains->write();
   report(job, summary, watch);
 }

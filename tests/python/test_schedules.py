@@ -165,7 +165,9 @@ def test_noise_is_independent_and_follows_each_window(fringekit, seed):
     path = sets.simulate(fringekit)
     sigmas = segments(path, "SIGMA")
     assert np.allclose([sigmas[1, window] for window in range(3)], np.reshape([0.1, 0.1, 0.05], (3, 1, 1)))
-    noise = np.array([(values / sigmas[key][:, None]).view(np.float32).ravel() for key, values in segments(path).items()])
+    noise = np.array(
+        [(values / sigmas[key][:, None]).view(np.float32).ravel() for key, values in segments(path).items()]
+    )
     assert np.abs(np.cov(noise) - np.eye(9)).max() < 5 * np.sqrt(2 / noise.shape[1])
     assert np.allclose([segments(fringekit.simulate(), "WEIGHT")[1, k] for k in (0, 2)], [[[[0.25]]], [[[1]]]])
 

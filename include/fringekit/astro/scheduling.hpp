@@ -27,7 +27,7 @@ double next_hour_angle_s(const Telescope& telescope, const Observation& observat
 /// their times, so a scan may be shortened, split or dropped. Throws InputError if nothing is left, and for a drift
 /// scan or an array that spans continents.
 std::vector<Scan> scans_above(const Telescope& telescope, const Observation& observation, const Schedule& schedule,
-                         double elevation_rad);
+                              double elevation_rad);
 
 /// The observation that is one scan in one window. Both are counted from 0.
 Observation observation_of(const Observation& whole, const Schedule& schedule, std::int64_t scan, std::int64_t window);

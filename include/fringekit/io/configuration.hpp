@@ -24,8 +24,8 @@ struct Configuration {
   std::vector<std::filesystem::path> inputs;
   /// Only OSKAR's settings can name an output.
   std::optional<std::filesystem::path> output;
-  /// A file with scans, fields, windows or a least elevation has one. Give it to `simulate` beside the simulation, whose
-  /// own observation then has 0 times.
+  /// A file with scans, fields, windows or a least elevation has one. Give it to `simulate` beside the simulation,
+  /// whose own observation then has 0 times.
   std::optional<Schedule> schedule{};
 };
 

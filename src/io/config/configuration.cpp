@@ -295,7 +295,8 @@ Telescope read_telescope(const Settings& settings, Paths& inputs, Mount unnamed_
   const std::filesystem::path layout = settings.path("telescope.layout");
   Telescope telescope = read_layout(layout, options);
   append(inputs, layout_files(layout));
-  if (settings.has("telescope.name")) telescope.name = checked_name(settings, "telescope.name", settings.text("telescope.name"));
+  if (settings.has("telescope.name"))
+    telescope.name = checked_name(settings, "telescope.name", settings.text("telescope.name"));
   read_mounts(settings, telescope);
   return telescope;
 }
@@ -337,7 +338,8 @@ SkyOptions read_sky_options(const Settings& settings, const Observation& observa
       throw InputError(fmt::format("{}: {} needs a phase centre, which a drift scan lacks", settings.where(key), key));
     }
     if (settings.tables_in("field").size() > 1) {
-      throw InputError(fmt::format("{}: {} needs one phase centre, but there are several fields", settings.where(key), key));
+      throw InputError(
+          fmt::format("{}: {} needs one phase centre, but there are several fields", settings.where(key), key));
     }
     *radius_rad = settings.number(key, separation) * degree;
   }

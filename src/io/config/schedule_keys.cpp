@@ -64,7 +64,8 @@ class ScanReader {
 
   /// The one scan of a configuration that lists none.
   void add_whole_observation() {
-    if (settings_.has("field")) refuse(settings_, "field", "tables need [[scan]] tables that say when each is observed");
+    if (settings_.has("field"))
+      refuse(settings_, "field", "tables need [[scan]] tables that say when each is observed");
     wait_for_first_hour_angle(0);
     schedule_.scans.push_back({0, 0, settings_.integer("observation.times", 1, most_times_or_channels)});
   }
@@ -73,20 +74,21 @@ class ScanReader {
     const std::vector<int> fields = read_field_list(table + ".field");
     const std::vector<std::int64_t> times = read_times(table + ".duration_s", fields.size());
     const std::string gap_key = table + ".gap_s", repeat_key = table + ".repeat";
-    const std::vector<double> gaps_s =
-        for_each_field(gap_key, settings_.has(gap_key) ? settings_.numbers(gap_key, length_of_gap) : std::vector{0.0},
-                       fields.size());
+    const std::vector<double> gaps_s = for_each_field(
+        gap_key, settings_.has(gap_key) ? settings_.numbers(gap_key, length_of_gap) : std::vector{0.0}, fields.size());
     const std::vector<std::string> intents = read_intents(table + ".intent", fields);
     if (schedule_.scans.empty()) wait_for_first_hour_angle(fields.front());
     wait_for_start(table, fields.front());
-    const std::int64_t rounds = settings_.has(repeat_key) ? settings_.integer(repeat_key, 1, most_times_or_channels) : 1;
+    const std::int64_t rounds =
+        settings_.has(repeat_key) ? settings_.integer(repeat_key, 1, most_times_or_channels) : 1;
     for (std::int64_t round = 0; round < rounds; ++round) {
       for (std::size_t k = 0; k < fields.size(); ++k) {
         schedule_.scans.push_back({fields[k], next_s_, times[k], intents[k]});
         end_s_ = next_s_ + static_cast<double>(times[k]) * observation_.integration_s;
         next_s_ = end_s_ + gaps_s[k];
         if ((all_times_ += times[k]) > most_times_or_channels) {
-          refuse(settings_, table, fmt::format("takes the scans past the limit of {} integrations", most_times_or_channels));
+          refuse(settings_, table,
+                 fmt::format("takes the scans past the limit of {} integrations", most_times_or_channels));
         }
       }
     }
@@ -98,7 +100,8 @@ class ScanReader {
     if (values.size() == 1) return std::vector<T>(fields, values.front());
     if (values.size() != fields) {
       refuse(settings_, key,
-             fmt::format("has {} values; expected one, or one for each name in the scan's field, which has {}", values.size(), fields));
+             fmt::format("has {} values; expected one, or one for each name in the scan's field, which has {}",
+                         values.size(), fields));
     }
     return values;
   }
@@ -169,7 +172,8 @@ class ScanReader {
       const double start_s = seconds_between(observation_.start, settings_.time(key));
       if (start_s < end_s_ - 100 * step_s) {
         refuse(settings_, key,
-               fmt::format("is before {}, at {}", schedule_.scans.empty() ? "the observation starts" : "the scan before it ends",
+               fmt::format("is before {}, at {}",
+                           schedule_.scans.empty() ? "the observation starts" : "the scan before it ends",
                            to_iso_8601(add_seconds(observation_.start, end_s_))));
       }
       next_s_ = std::max(end_s_, start_s);
@@ -230,7 +234,8 @@ std::vector<SpectralWindow> read_windows(const Settings& settings) {
   return windows;
 }
 
-std::vector<Scan> read_scans(const Settings& settings, const Telescope& telescope, const std::vector<Field>& fields, Observation& observation) {
+std::vector<Scan> read_scans(const Settings& settings, const Telescope& telescope, const std::vector<Field>& fields,
+                             Observation& observation) {
   observation.start = settings.time("observation.start");
   observation.integration_s = settings.number("observation.integration_s", {tiny, huge, "a time in seconds, above 0"});
   Schedule schedule{fields, {}, {}};

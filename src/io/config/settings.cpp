@@ -225,7 +225,9 @@ class Settings::Entries {
     const std::string text(trim(assignment.substr(equals + 1)));
     // A shell takes the quotes off a string.
     const toml::table& parsed = documents_.emplace_back(parse_value(text).value_or(toml::table{{"value", text}}));
-    add(key, {parsed.get("value"), std::string(command_line), {max_file_bytes + 1, static_cast<toml::source_index>(documents_.size())}});
+    add(key, {parsed.get("value"),
+              std::string(command_line),
+              {max_file_bytes + 1, static_cast<toml::source_index>(documents_.size())}});
   }
 
   const std::map<std::string, Entry>& by_key() const { return by_key_; }
@@ -287,8 +289,8 @@ class Settings::Entries {
     by_key_[key] = {nullptr, place(source), source.begin};
     for (const auto& [name, value] : members) {
       if (is_list(table_of(key)) && value.is_table()) {
-        throw InputError(fmt::format("{}: {}.{} is a table; put a name that holds a dot in quotes", place(name), key,
-                                     name.str()));
+        throw InputError(
+            fmt::format("{}: {}.{} is a table; put a name that holds a dot in quotes", place(name), key, name.str()));
       }
       add(fmt::format("{}.{}", key, name.str()), {&value, place(name)});
     }
@@ -297,7 +299,8 @@ class Settings::Entries {
   void add_members(const std::string& table, const toml::table& members) {
     for (const auto& [name, value] : members) {
       const std::string key = fmt::format("{}.{}", table, name.str());
-      if ((table == table_of_tables || is_list(table)) && value.is_table() && std::ranges::count(known_keys_, key) == 0) {
+      if ((table == table_of_tables || is_list(table)) && value.is_table() &&
+          std::ranges::count(known_keys_, key) == 0) {
         add_inner_table(key, name.source(), *value.as_table());
       } else {
         add(key, {&value, place(name)});
@@ -310,7 +313,8 @@ class Settings::Entries {
     const auto is_its_table = [&](const std::string& known) { return table_of(known) == key; };
     const bool names_table = std::ranges::any_of(known_keys_, is_its_table);
     if (names_table && !is_table && is_list(key)) {
-      throw InputError(fmt::format("{}: {} is given a value; expected tables, each {}", entry.where, key, heading_of_list(key)));
+      throw InputError(
+          fmt::format("{}: {} is given a value; expected tables, each {}", entry.where, key, heading_of_list(key)));
     }
     if (names_table && !is_table) {
       throw InputError(fmt::format("{}: {} is given a value; expected one table, [{}], with keys such as {}",
@@ -322,8 +326,9 @@ class Settings::Entries {
       throw InputError(fmt::format("{}: {}", entry.where, unknown(within_key ? key : general, is_table, known_keys_)));
     }
     if (!is_table && is_list(table_of(key)) && general == key) {
-      throw InputError(fmt::format("{}: {} belongs in a table {}, and is then {}.{}.{}", entry.where, key, heading_of_list(table_of(key)),
-                                   table_of(key), table_of(key) == array_of_tables ? "NUMBER" : "NAME", name_of(key)));
+      throw InputError(fmt::format("{}: {} belongs in a table {}, and is then {}.{}.{}", entry.where, key,
+                                   heading_of_list(table_of(key)), table_of(key),
+                                   table_of(key) == array_of_tables ? "NUMBER" : "NAME", name_of(key)));
     }
     by_key_.insert_or_assign(key, entry);
     for (const std::string& table : {table_of(key), key.substr(0, key.rfind('.'))}) {

@@ -71,7 +71,8 @@ class Output final : public OutputSink {
     require_stage(Stage::created, "begin");
     require_room(target_.path, check(header));
     if (restart_) begin_restart();
-    target_.writer->begin(restart_ ? restart_place() : WritingPlace{staged_->path(), false, {}}, header, layout_of(header, schedule_));
+    target_.writer->begin(restart_ ? restart_place() : WritingPlace{staged_->path(), false, {}}, header,
+                          layout_of(header, schedule_));
     header_ = header;
     stage_ = Stage::begun;
   }

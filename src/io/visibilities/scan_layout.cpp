@@ -40,7 +40,8 @@ ScanLayout layout_of(const VisibilityHeader& header, const std::optional<Schedul
   const auto has_channels = [](const SpectralWindow& window) { return window.channels > 0; };
   if (times == 0 || header.rows % times != 0 || count_channels(schedule->windows) != channels ||
       !std::ranges::all_of(schedule->scans, is_sound) || !std::ranges::all_of(schedule->windows, has_channels)) {
-    throw ShapeError(fmt::format("the schedule does not fit a header of {} rows and {} channels", header.rows, channels));
+    throw ShapeError(
+        fmt::format("the schedule does not fit a header of {} rows and {} channels", header.rows, channels));
   }
   ScanLayout layout{schedule->fields, {}, {}};
   std::int64_t row = 0, channel = 0;

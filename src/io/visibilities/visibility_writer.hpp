@@ -39,8 +39,8 @@ class VisibilityWriter {
   virtual void write(const VisibilityBlock<float>& block) = 0;
   virtual void write(const VisibilityBlock<double>& block) = 0;
 
-  /// Hands the samples to the system, and says which file holds the last block's. However the process then ends, a later writer can
-  /// take them up, provided that no block had weights, or flags that the header did not announce.
+  /// Hands the samples to the system, and says which file holds the last block's. However the process then ends, a
+  /// later writer can take them up, provided that no block had weights, or flags that the header did not announce.
   virtual std::filesystem::path flush() = 0;
   virtual void close() = 0;
 

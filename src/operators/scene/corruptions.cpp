@@ -45,7 +45,8 @@ class SeedMixer {
 };
 
 /// (antenna, feed).
-std::vector<std::complex<double>> drawn_gains(const Simulation& simulation, std::int64_t time, const ScanOffset& offset) {
+std::vector<std::complex<double>> drawn_gains(const Simulation& simulation, std::int64_t time,
+                                              const ScanOffset& offset) {
   std::vector<std::complex<double>> gains(2 * simulation.telescope.antennas.size(), 1);
   if (!simulation.random_gains) return gains;
   const RandomGains& random = *simulation.random_gains;
@@ -93,7 +94,8 @@ std::uint64_t noise_seed(const Simulation& simulation, std::uint64_t seed) {
   return mixer.seed();
 }
 
-std::vector<std::array<double, 2>> pointing_offsets_rad(const Simulation& simulation, std::int64_t time, const ScanOffset& offset) {
+std::vector<std::array<double, 2>> pointing_offsets_rad(const Simulation& simulation, std::int64_t time,
+                                                        const ScanOffset& offset) {
   std::vector<std::array<double, 2>> offsets(simulation.telescope.antennas.size());
   if (!simulation.pointing_errors) return offsets;
   const PointingErrors& errors = *simulation.pointing_errors;
@@ -113,7 +115,8 @@ std::vector<std::array<double, 2>> pointing_offsets_rad(const Simulation& simula
 }
 
 std::vector<std::complex<double>> antenna_gains(const Simulation& simulation, std::int64_t time,
-                                                std::int64_t first_channel, std::int64_t channels, const ScanOffset& offset) {
+                                                std::int64_t first_channel, std::int64_t channels,
+                                                const ScanOffset& offset) {
   const std::vector<std::complex<double>> drawn = drawn_gains(simulation, time, offset);
   const Index feeds = std::ssize(drawn);
   std::vector<std::complex<double>> gains;

@@ -20,13 +20,15 @@ std::uint64_t instrument_seed(const Simulation& simulation, std::uint64_t seed);
 std::uint64_t noise_seed(const Simulation& simulation, std::uint64_t seed);
 
 /// (antenna): along the l and m of each dish's own frame.
-std::vector<std::array<double, 2>> pointing_offsets_rad(const Simulation& simulation, std::int64_t time, const ScanOffset& offset = {});
+std::vector<std::array<double, 2>> pointing_offsets_rad(const Simulation& simulation, std::int64_t time,
+                                                        const ScanOffset& offset = {});
 
 inline bool has_gains(const Simulation& simulation) { return simulation.gain_table || simulation.random_gains; }
 
 /// (channel, antenna, feed).
 std::vector<std::complex<double>> antenna_gains(const Simulation& simulation, std::int64_t time,
-                                                std::int64_t first_channel, std::int64_t channels, const ScanOffset& offset = {});
+                                                std::int64_t first_channel, std::int64_t channels,
+                                                const ScanOffset& offset = {});
 
 /// A sample's sigma is the product of this for its two antennas.
 double root_sigma(const Simulation& simulation, const Noise& noise, std::int64_t antenna, std::int64_t channel);

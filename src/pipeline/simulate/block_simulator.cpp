@@ -24,7 +24,8 @@ struct ListBaselines {
 
 /// `range` is that of the block in hand, whichever that is when the gains are asked for.
 template <class Real>
-typename SceneSum<Real>::Gains gains_of(const Simulation& simulation, const ScanOffset& offset, const BlockRange& range) {
+typename SceneSum<Real>::Gains gains_of(const Simulation& simulation, const ScanOffset& offset,
+                                        const BlockRange& range) {
   if (!has_gains(simulation)) return {};
   return [&simulation, offset, &range](const Moment& moment) {
     return antenna_gains(simulation, moment.index, range.first_channel, range.channels, offset);

@@ -15,7 +15,8 @@ template <class Real>
 class BlockSimulator {
  public:
   /// Allocates all that the run needs on the device. `scene` and `drawn` outlive the simulator.
-  BlockSimulator(const RunExec& exec, const Scene& scene, const DrawnSky& drawn, const BlockPlan& plan, const ScanOffset& offset);
+  BlockSimulator(const RunExec& exec, const Scene& scene, const DrawnSky& drawn, const BlockPlan& plan,
+                 const ScanOffset& offset);
   // A run that ends in an exception may leave work queued that reads its arrays.
   ~BlockSimulator() { exec_.fence(); }
   BlockSimulator(const BlockSimulator&) = delete;

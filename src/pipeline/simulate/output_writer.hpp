@@ -22,7 +22,8 @@ class OutputWriter {
  public:
   /// It sets the summary's `times`, `blocks_kept` and `blocks_partly_kept`.
   OutputWriter(const RunExec& exec, const Scene& scene, const DrawnSky& drawn, const BlockPlan& plan,
-               VisibilityHeader header, const RunOptions& options, SimulationSummary& summary, const ScanOffset& offset = {})
+               VisibilityHeader header, const RunOptions& options, SimulationSummary& summary,
+               const ScanOffset& offset = {})
       : scene_(scene),
         plan_(plan),
         header_(std::move(header)),
@@ -56,7 +57,8 @@ class OutputWriter {
   }
 
   /// Fills `place` in an output that the first rank has begun, and has the sink of. Only that rank counts what it kept.
-  void write_within(VisibilitySink* sink, const BlockRange& place, const std::function<double(double)>& fraction_of_run) {
+  void write_within(VisibilitySink* sink, const BlockRange& place,
+                    const std::function<double(double)>& fraction_of_run) {
     place_ = place;
     write_part(OutputPart(scene_, plan_, 0, 1), sink, fraction_of_run);
   }

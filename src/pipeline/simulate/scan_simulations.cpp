@@ -84,9 +84,9 @@ VisibilityHeader ScanSimulations::header(FloatWidth precision) {
 Simulation instrument_at(const Simulation& simulation, const Schedule& schedule, std::int64_t time,
                          std::int64_t channel) {
   detail::ScanSimulations scans(simulation, schedule);
-  detail::require(time >= 0 && time < count_times(schedule.scans) && channel >= 0 &&
-                      channel < count_channels(schedule.windows),
-                  "the schedule has no time ", time, " in a channel ", channel);
+  detail::require(
+      time >= 0 && time < count_times(schedule.scans) && channel >= 0 && channel < count_channels(schedule.windows),
+      "the schedule has no time ", time, " in a channel ", channel);
   std::int64_t scan = 0, window = 0;
   for (; time >= schedule.scans[scan].times; ++scan) time -= schedule.scans[scan].times;
   for (; channel >= schedule.windows[window].channels; ++window) channel -= schedule.windows[window].channels;

@@ -90,8 +90,8 @@ class ScheduledRun {
       check();
     } catch (const InputError& error) {
       const std::string& name = schedule_.windows[window].name;
-      throw InputError(message("scan ", scan + 1, ", window ", name.empty() ? std::to_string(window) : name, ": ",
-                               error.what()));
+      throw InputError(
+          message("scan ", scan + 1, ", window ", name.empty() ? std::to_string(window) : name, ": ", error.what()));
     }
   }
 

@@ -50,8 +50,8 @@ SimulationSummary simulate_into(const Simulation& simulation, Index parts, const
     const CheckedRun run(simulation, parts, options, check_outputs);
     summary = run.plan.summary;
     with_precision(options, [&](auto real) {
-      OutputWriter<decltype(real)> writer(execution_space(options), run.scene, run.drawn, run.plan.block, run.header, options,
-                                          summary);
+      OutputWriter<decltype(real)> writer(execution_space(options), run.scene, run.drawn, run.plan.block, run.header,
+                                          options, summary);
       writer.fill_cache(cache_bytes(run, run.plan, options));
       summary.times.preparing_s = watch.seconds();
       writer.write(parts, make_sink);
@@ -67,7 +67,8 @@ SimulationSummary simulate_into(const Simulation& simulation, Index parts, const
 SimulationSummary check_simulation(const Simulation& simulation, const RunOptions& options, std::int64_t parts,
                                    const OutputCheck& check_outputs) {
   SimulationSummary summary;
-  options.ranks.collectively([&] { summary = detail::CheckedRun(simulation, parts, options, check_outputs).plan.summary; });
+  options.ranks.collectively(
+      [&] { summary = detail::CheckedRun(simulation, parts, options, check_outputs).plan.summary; });
   return summary;
 }
 

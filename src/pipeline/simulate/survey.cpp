@@ -176,13 +176,14 @@ void warn_of(const SkySurvey& survey, const Simulation& simulation, std::int64_t
     warn(message("no source is above the horizon at any time (the sky has ", sources, "), so ", result));
   }
   if (survey.times_centre_is_lost > 0) {
-    warn(message("the phase centre is below the horizon", " of one antenna or more at ", survey.times_centre_is_lost, " of ",
-                 times, " times; those rows are flagged"));
+    warn(message("the phase centre is below the horizon", " of one antenna or more at ", survey.times_centre_is_lost,
+                 " of ", times, " times; those rows are flagged"));
   }
   if (survey.ever_outside_beam > 0) {
     const auto is_cube = [](const Beam& beam) { return std::holds_alternative<TabulatedBeam>(beam); };
     warn(message("sources give no flux while they are outside the beam ",
-                 std::ranges::none_of(simulation.beams, is_cube) ? "file's zenith angles" : "cube", ": ", survey.ever_outside_beam, " of ", sources));
+                 std::ranges::none_of(simulation.beams, is_cube) ? "file's zenith angles" : "cube", ": ",
+                 survey.ever_outside_beam, " of ", sources));
   }
 }
 

@@ -227,7 +227,8 @@ void write_subtables(casacore::MeasurementSet& set, const VisibilityHeader& head
                      const TimeRange& times) {
   write_antennas(set, header);
   write_feeds(set, header, times);
-  for (const ScanLayout::Channels& window : layout.windows) write_window(set, window_header(header, window), window.name);
+  for (const ScanLayout::Channels& window : layout.windows)
+    write_window(set, window_header(header, window), window.name);
   write_polarisation(set, header);
   write_fields(set, header, layout, times);
   for (const std::string& intent : intents_of(layout)) {

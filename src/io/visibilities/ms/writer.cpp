@@ -330,7 +330,7 @@ class Writer final : public VisibilityWriter {
       for (std::int64_t k = 0; k < rows; ++k) fill(done + k, piece.data() + k * range.channels * correlations());
       const Slicer row_range = row_slicer({range.first_row + done, rows});
       range.channels == channels_of(place) ? column.putColumnRange(row_range, piece)
-                                   : column.putColumnRange(row_range, cell, piece);
+                                           : column.putColumnRange(row_range, cell, piece);
     }
   }
 
@@ -370,8 +370,9 @@ class Writer final : public VisibilityWriter {
 
   void add_spectrum(const char* column, const char* manager) {
     using Column = casacore::ArrayColumnDesc<float>;
-    set_->addColumn(has_one_shape() ? Column(column, first_shape(), casacore::ColumnDesc::FixedShape) : Column(column, 2),
-                    *sample_manager(manager));
+    set_->addColumn(
+        has_one_shape() ? Column(column, first_shape(), casacore::ColumnDesc::FixedShape) : Column(column, 2),
+        *sample_manager(manager));
     shape_cells<float>(*set_, column);
   }
 

@@ -7,7 +7,6 @@
 #include "fringekit/astro/scheduling.hpp"
 #include "fringekit/astro/time.hpp"
 #include "fringekit/core/constants.hpp"
-#include "fringekit/io/quantities.hpp"
 
 namespace fringekit::cli {
 namespace {
@@ -45,8 +44,8 @@ void print_schedule(const Telescope& telescope, const Observation& observation, 
     if (!observation.drift) {
       const LocalPlace first = local_place(telescope, observation, field.centre, scan.start_s);
       const LocalPlace last = local_place(telescope, observation, field.centre, scan.start_s + length_s);
-      fmt::print("  {:14.3f}  {:6.1f} to {:5.1f}{}{}", first.hour_angle_rad * 12 / pi, first.elevation_rad / degree,
-                 last.elevation_rad / degree, scan.intent.empty() ? "" : "  ", scan.intent);
+      fmt::print("  {:14.3f}  {:6.1f} to {:5.1f}{}{}", first.hour_angle_rad * 12 / pi, first.elevation_rad * 180 / pi,
+                 last.elevation_rad * 180 / pi, scan.intent.empty() ? "" : "  ", scan.intent);
     }
     fmt::print("\n");
   }

@@ -63,7 +63,8 @@ void add_simulate(CLI::App& program, SimulateCommand& command) {
       "UVH5 file or Measurement Set to write (default: OSKAR's ms_filename, or the configuration's name with .uvh5)");
   add_text(app, "--write-gains", "FILE.h5", command.gains_output,
            "Write the gains that were drawn as an H5parm, which DP3 can apply (default: none)");
-  app.add_flag("--dry-run", command.dry_run, "Check the inputs and estimate the size and time, without simulating");
+  app.add_flag("--dry-run", command.dry_run,
+               "Check the inputs, list any scans, and estimate the size and time, without simulating");
   app.add_flag("--resume", command.resume, "Start the run, continue it if it was stopped, or exit if it is complete");
   add_text(app, "--parts", "N", command.parts,
            "Split the output by time into N files, which MPI ranks write in parallel (default: one file)");

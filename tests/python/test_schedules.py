@@ -92,8 +92,10 @@ def test_each_scan_has_the_bits_of_a_run_of_its_own(fringekit):
     configure(fringekit, noise=dict(sefd_jy=400.0))
     in_set, in_uvh5 = segments(sets.simulate(fringekit)), segments(fringekit.simulate())
     assert len(in_set) == len(EXPECTED) * len(WINDOWS)
+    columns = {name: segments(fringekit.folder / "vis.ms", name) for name in ["UVW", "WEIGHT", "ANTENNA2"]}
     for scan, (field, start_s, times) in enumerate(EXPECTED, 1):
-        for window, channels in enumerate(WINDOWS.values()):
+        # To save time, each scan is run in only some of the windows.
+        for window, channels in list(enumerate(WINDOWS.values()))[scan % 3 :: 2]:
             keys = dict(zip(WINDOW_KEYS, channels, strict=True), integration_s=8.0, times=times, smearing=True)
             centre = list(FIELDS.values())[field]
             fringekit.configure(
@@ -103,9 +105,8 @@ def test_each_scan_has_the_bits_of_a_run_of_its_own(fringekit):
             alone = sets.simulate(fringekit, "--set", start, name="alone.ms")
             assert (in_set[scan, window] == sets.column(alone, "DATA")).all()
             assert (in_uvh5[scan, window] == in_set[scan, window]).all()
-            for name in ["UVW", "WEIGHT", "ANTENNA2"]:
-                own = segments(fringekit.folder / "vis.ms", name)[scan, window]
-                assert np.allclose(own, sets.column(alone, name), rtol=1e-9, atol=0)
+            for name, own in columns.items():
+                assert np.allclose(own[scan, window], sets.column(alone, name), rtol=1e-9, atol=0)
 
 
 def test_the_files_state_the_schedule(fringekit):

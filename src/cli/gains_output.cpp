@@ -20,15 +20,20 @@ bool holds(const std::filesystem::path& path, const Solutions& gains) {
 
 GainsOutput::GainsOutput(const std::filesystem::path& path, const Configuration& configuration,
                          const RestartOptions& restart)
-    : path_(path), simulation_(configuration.simulation), gains_(drawn_gains(simulation_)) {
+    : path_(path),
+      configuration_(configuration),
+      gains_(configuration.schedule ? drawn_gains(configuration.simulation, *configuration.schedule)
+                                    : drawn_gains(configuration.simulation)) {
   claim_output(path, ".h5", configuration.inputs);
   if (!restart.resume || !holds(path, gains_)) writer_.emplace(path, restart.overwrite);
 }
 
 void GainsOutput::write() {
   if (!writer_) return;
-  writer_->write(gains_, simulation_.telescope,
-                 {{gains_.tables.front().directions.front(), simulation_.observation.phase_centre}});
+  const std::optional<Schedule>& schedule = configuration_.schedule;
+  const Direction& centre = schedule ? schedule->fields[schedule->scans.front().field].centre
+                                     : configuration_.simulation.observation.phase_centre;
+  writer_->write(gains_, configuration_.simulation.telescope, {{gains_.tables.front().directions.front(), centre}});
   say("wrote the gains to " + path_.string());
 }
 

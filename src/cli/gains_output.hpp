@@ -19,7 +19,7 @@ class GainsOutput {
 
  private:
   std::filesystem::path path_;
-  const Simulation& simulation_;
+  const Configuration& configuration_;
   Solutions gains_;
   std::optional<SolutionsWriter> writer_;
 };

@@ -199,6 +199,27 @@ def test_dp3_removes_the_gains_that_simulate_wrote(case):
     assert not (case.folder / "other.ms").exists()
 
 
+def test_the_written_gains_follow_a_schedule_and_a_gain_table(case):
+    with h5py.File(case.folder / "table.h5", "w") as file:
+        file["gain_xpol"] = case.random.normal(size=(1, 4, ANTENNAS)) + 1j
+        file["freq (Hz)"] = [0.9e9, 0.95e9, 1e9, 1.05e9]
+    whole = dict.fromkeys(["ra_deg", "dec_deg", "times", "first_frequency_hz", "channel_width_hz", "channels"])
+    tables = {
+        "field.one": dict(ra_deg=150.0, dec_deg=-45.0),
+        "window.high": dict(first_frequency_hz=1.04e9, channel_width_hz=-3e7, channels=3),
+        "window.low": dict(first_frequency_hz=0.9e9, channel_width_hz=4e7, channels=2),
+    }
+    case.configure(observation=whole, gains=dict(file="table.h5", phase_rms_deg=60, interval_s=1000), **tables)
+    with open(case.folder / "run.toml", "a") as file:
+        file.write('[[scan]]\nfield = "one"\nduration_s = 1200\ngap_s = 700\nrepeat = 2\n')
+    path = sets.simulate(case.fringekit, "--write-gains", "g.h5", name="drawn.ms")
+    case.run("--gains", "g.h5", path=path)
+    drawn = np.concatenate(sets.cells(path, "DATA"))
+    assert_close(np.concatenate(sets.cells(path, "MODEL_DATA")), drawn)
+    again = case.simulate("--set", "gains.phase_rms_deg=0")
+    assert_close(np.concatenate(sets.cells(again, "DATA")), drawn)
+
+
 @pytest.mark.parametrize(
     "changes",
     [

@@ -23,7 +23,8 @@ class ConfigurationFile : public ObservationTest {
 };
 
 TEST_F(ConfigurationFile, ReadsTheRequiredKeysAndDefaultsTheRest) {
-  const auto [simulation, precision, inputs, output] = read(clean);
+  const auto [simulation, precision, inputs, output, schedule] = read(clean);
+  EXPECT_FALSE(schedule);
   const Observation& observation = simulation.observation;
   EXPECT_DOUBLE_EQ(observation.phase_centre.ra_rad, 150 * degree);
   EXPECT_DOUBLE_EQ(observation.phase_centre.dec_rad, -45 * degree);
@@ -42,7 +43,7 @@ TEST_F(ConfigurationFile, ReadsTheRequiredKeysAndDefaultsTheRest) {
 }
 
 TEST_F(ConfigurationFile, ReadsTheOptionalKeys) {
-  const auto [simulation, precision, inputs, output] = read(clean + R"(smearing = false
+  const auto [simulation, precision, inputs, output, schedule] = read(clean + R"(smearing = false
 autocorrelations = true
 ut1_minus_utc_s = -0.25
 polar_x_arcsec = 0.1

@@ -281,7 +281,8 @@ def test_images_and_drawn_skies_take_one_direction(case):
 
     case.fringekit.run(*shlex.split("image vis.ms --size 64 --scale 5arcsec --output i.fits --clean --model m.fits"))
     case.fringekit.run(*shlex.split("predict vis.ms --model m.fits --gains g.h5"))
-    case.fringekit.run(*shlex.split("predict vis.ms --model m.fits --gains g.h5 --method direct --column POINTS"))
+    case.configure(gains=dict(file="g.h5"), sky=dict(patches=["A"]))
+    case.fringekit.run(*shlex.split("predict vis.ms --model m.fits --beam run.toml --column POINTS"))
     case.fringekit.run(*shlex.split("predict vis.ms --model m.fits --column PLAIN"))
     degridded, points, plain = (sets.column(case.path, name) for name in ["MODEL_DATA", "POINTS", "PLAIN"])
     assert_close(degridded, points, 1e-4)

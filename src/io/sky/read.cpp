@@ -88,7 +88,8 @@ Sky read_sky_arrays(const std::vector<std::filesystem::path>& paths, const SkyOp
     sky.arrays.append(std::move(part.arrays));
   }
   if (!options.as_first_release) refuse_repeats(sky, parts);
-  select_patches(sky, options.patches);
+  // A configuration that only gives a beam to images has no sky to choose from.
+  if (!paths.empty()) select_patches(sky, options.patches);
   apply_cuts(sky, options.cuts);
   if (options.north_at_source) {
     sky.arrays.change_each([&](Source& source) { source.shape.north_at_source = *options.north_at_source; });

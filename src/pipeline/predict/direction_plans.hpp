@@ -30,6 +30,7 @@ class DirectionPlans {
   template <class Real>
   std::vector<WindowTask<Real>> tasks(const RunExec& exec) {
     std::vector<std::vector<WindowTask<Real>>> of_directions;
+    of_directions.reserve(plans_.size());
     for (SkyPlans& plans : plans_) of_directions.push_back(plans.tasks<Real>(exec));
     std::vector<WindowTask<Real>> all = of_directions.front();
     for (std::size_t k = 0; solutions_ != nullptr && k < all.size(); ++k) {

@@ -68,9 +68,8 @@ TEST(Patches, AreSelectedByListsAndWildcards) {
   }
   EXPECT_THAT(refusal([&] { select_patches(sky, {"a"}); }), HasSubstr("Patch_1, Patch_2, Patch_12, lone"));
   select_patches(sky, {"[lone, Patch_1*]"});
-  std::vector<std::string> names;
-  for (const Source& source : sky.sources) names.push_back(source.name);
-  EXPECT_THAT(names, ElementsAre("a", "c", "lone"));
+  const auto is_named = [](const char* name) { return testing::Field(&Source::name, name); };
+  EXPECT_THAT(sky.sources, ElementsAre(is_named("a"), is_named("c"), is_named("lone")));
 }
 
 }  // namespace

@@ -86,7 +86,8 @@ class ScanReader {
         schedule_.scans.push_back({fields[k], next_s_, times[k], intents[k]});
         end_s_ = next_s_ + static_cast<double>(times[k]) * observation_.integration_s;
         next_s_ = end_s_ + gaps_s[k];
-        if ((all_times_ += times[k]) > most_times_or_channels) {
+        all_times_ += times[k];
+        if (all_times_ > most_times_or_channels) {
           refuse(settings_, table,
                  fmt::format("takes the scans past the limit of {} integrations", most_times_or_channels));
         }

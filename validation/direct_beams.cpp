@@ -73,6 +73,7 @@ Matrix untapered_element(const ElementPattern& pattern, const NumericalElement* 
   return rows;
 }
 
+/// Spherical waves are normalised at the zenith itself, and so 1e-5 from where OSKAR's conventions have it.
 Matrix element_beam(const ElementPattern& pattern, const NumericalElement* waves, const StationElement& element,
                     const LocalDirection& source, double wavelength_m, bool scalar) {
   Matrix beam = untapered_element(pattern, waves, element, source, wavelength_m);

@@ -15,6 +15,7 @@ struct alignas(16) WaveTerm {
 /// A feed's pattern in a run of channels. Its terms go by |order|, and then by degree from that up.
 struct WaveSet {
   Index first_term;
+  double gain;
   int degree;
   int end_channel;
 };

@@ -135,7 +135,8 @@ struct StationTables {
         Complex<double>(angles.phi.cos, angles.phi.sin) * Complex<double>(feed.azimuth.cos, -feed.azimuth.sin);
     const FarField field = sum_waves(wave_terms + set.first_term, set.degree, angles.theta, turn);
     const auto along = [&](const Triple& v) {
-      return feed.sign * (field.theta * inner(angles.along_theta(), v) + field.phi * inner(angles.along_phi(), v));
+      return feed.sign * set.gain *
+             (field.theta * inner(angles.along_theta(), v) + field.phi * inner(angles.along_phi(), v));
     };
     return {along(line.first), along(line.second)};
   }

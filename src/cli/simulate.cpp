@@ -145,6 +145,26 @@ std::string describe_beams(const std::vector<Beam>& beams) {
   return parts.empty() ? names[0] : fmt::format("{}", fmt::join(parts, ", "));
 }
 
+bool has_patterns(const StationLayout& layout) {
+  return !layout.patterns.empty() || std::ranges::any_of(layout.tiles, has_patterns);
+}
+
+/// What the stations and the ionosphere add, which the names of the beams do not show.
+std::vector<std::string> effects_of(const Simulation& simulation) {
+  std::vector<std::string> effects;
+  const auto has_waves = [](const Beam& beam) {
+    return std::holds_alternative<ApertureArray>(beam) && has_patterns(std::get<ApertureArray>(beam).layout);
+  };
+  if (std::ranges::any_of(simulation.beams, has_waves)) effects.emplace_back("element patterns");
+  if (!simulation.steering.empty()) effects.emplace_back("a pointing file");
+  if (const auto& ionosphere = simulation.ionosphere) {
+    const bool is_cube = std::holds_alternative<TecCube>(ionosphere->screen);
+    effects.push_back(
+        fmt::format("an ionosphere at {:g} km, from {}", ionosphere->height_m / 1e3, is_cube ? "a cube" : "a seed"));
+  }
+  return effects;
+}
+
 void print_plan(const Job& job, const SimulationSummary& summary) {
   const Simulation& simulation = job.configuration.simulation;
   const Observation& observation = simulation.observation;
@@ -152,6 +172,8 @@ void print_plan(const Job& job, const SimulationSummary& summary) {
   fmt::print("telescope    {}, {}\n", simulation.telescope.name,
              counted(std::ssize(simulation.telescope.antennas), "antenna"));
   fmt::print("beam         {}\n", describe_beams(simulation.beams));
+  if (const auto effects = effects_of(simulation); !effects.empty())
+    fmt::print("effects      {}\n", fmt::join(effects, "; "));
   fmt::print("sky          {}, {} above the horizon\n", counted(simulation.sky.size(), "source"),
              summary.sources_above_horizon);
   fmt::print("method       {}\n", describe_method(summary.sky));

@@ -8,6 +8,7 @@ import mwa_hyperbeam
 import numpy as np
 import pytest
 from astropy.io import fits
+from casacore.tables import table
 from scipy.special import sph_harm_y
 
 import rays
@@ -211,6 +212,8 @@ def test_a_sky_that_is_drawn_through_spherical_waves_is_the_summed_one(fringekit
         (f"telescope/{WAVES}_te_re_0_125.txt", "1 2 3\n", "expected files for x and y, or for both feeds together"),
         (f"telescope/{WAVES}_x_te_re_0_200.txt", "1 2 3\n", "only one feed at 200 MHz"),
         (f"telescope/{WAVES}_feko_x_te_re_0_125.txt", "1 2 3\n", "FEKO's or Galileo's convention"),
+        (f"telescope/{WAVES}_x_te_re_0_125.txt", "1 2 3\n", "another number of degrees"),
+        ("pointing.txt", "# station frame ra_rad dec_rad\n", "names other angles"),
         ("pointing.txt", "99 AZEL 0 90\n", "line 1, column 1 (station): is '99'"),
         ("pointing.txt", "0 AZEL 0 100\n", "expected degrees from -90 to 90"),
         ("pointing.txt", "0 HADEC 0 10\n", "RADEC or AZEL"),
@@ -221,7 +224,7 @@ def test_a_faulty_file_is_named(fringekit, name, text, message):
     shutil.copytree(OBSERVATIONS / "spherical_wave", fringekit.folder, dirs_exist_ok=True)
     (fringekit.folder / "pointing.txt").write_text("Pointings\r\n\r\n*; azel; 0; 90\r\n")
     command = ["simulate", "settings.ini", "--dry-run", "--set", "observation/pointing_file=pointing.txt"]
-    fringekit.run(*command)
+    assert "element patterns; a pointing file" in fringekit.run(*command).stdout
     (fringekit.folder / name).write_text(text)
     assert message in fringekit.run(*command, status=2).stderr
 
@@ -255,3 +258,25 @@ def test_an_image_is_divided_by_a_beam_that_the_sky_moves_through(fringekit):
         fringekit.simulate(), "--beam", "run.toml", "--beam-cutoff", 1e-3, size=64, scale="30arcsec"
     )
     assert image.pixels[32, 32] == pytest.approx(1, abs=3e-3)
+
+
+def test_a_station_that_points_below_its_horizon_is_flagged_and_one_that_cannot_be_normalised_is_refused(fringekit):
+    shutil.copytree(OBSERVATIONS / "gaussian_beam", fringekit.folder, dirs_exist_ok=True)
+    command = ["simulate", "settings.ini", "--output", "vis.ms", "--set", "observation/pointing_file=pointing.txt"]
+    command += ["--set", "telescope/allow_station_beam_duplication=false"]
+    (fringekit.folder / "pointing.txt").write_text("1 AZEL 0 3\n")
+    assert "points so far from the phase centre" in fringekit.run(*command, status=2).stderr
+    (fringekit.folder / "pointing.txt").write_text("1 AZEL 0 -3\n")
+    assert "or the pointing is below the horizon" in fringekit.run(*command).stderr
+    first, second, flags = (sets.column(fringekit.folder / "vis.ms", name) for name in ["ANTENNA1", "ANTENNA2", "FLAG"])
+    assert np.array_equal(flags.all((1, 2)), (first == 1) | (second == 1))
+
+
+@pytest.mark.parametrize("name", ["gaussian_beam", "element_types"])
+def test_oskars_settings_give_its_data_again_in_a_file_with_its_feed_angles(fringekit, name):
+    folder = OBSERVATIONS / name
+    fringekit.run("simulate", folder / "settings.ini", "--output", "vis.ms")
+    with table(str(fringekit.folder / "vis.ms/FEED"), readonly=False, ack=False) as feeds:
+        feeds.putcol("RECEPTOR_ANGLE", np.tile([np.pi / 2, 0], (feeds.nrows(), 1)))
+    fringekit.run("predict", "vis.ms", "--sky", folder / "sky.txt", "--beam", folder / "settings.ini")
+    assert model_error(fringekit.folder / "vis.ms") < 1e-5

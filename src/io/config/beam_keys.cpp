@@ -220,6 +220,15 @@ class BeamTable {
     add_for_all(mwa_tile_beam(tile));
   }
 
+  /// A station that is named by itself is read without the folders above it.
+  void refuse_patterns_above(const fs::path& station) const {
+    const fs::path above = canonical(station).parent_path();
+    if (Folder(above).match({"element_pattern*.txt"}).empty()) return;
+    throw InputError(
+        fmt::format("{}: {} would not have the element patterns in {}; name a folder that holds them, or set {} = true",
+                    settings_.where(key("station")), key("station"), above.string(), key("skip_numerical_patterns")));
+  }
+
   void add_stations() {
     const ApertureArray common{{},
                                read_element(),
@@ -233,11 +242,12 @@ class BeamTable {
     StationOptions options{settings_.boolean(key("skip_numerical_patterns"), false) ||
                            common.element.kind == ElementKind::isotropic};
     if (has("highest_degree"))
-      options.highest_degree = static_cast<int>(settings_.integer(key("highest_degree"), 1, 1000));
+      options.highest_degree = static_cast<int>(settings_.integer(key("highest_degree"), 1, 200));
     for (Antenna* antenna : antennas_) antenna->mount = Mount::fixed;
     const bool one_for_all =
         has("station") || !settings_.has("telescope.layout") || !is_directory(settings_.path("telescope.layout"));
     const fs::path path = settings_.path(one_for_all ? key("station") : "telescope.layout");
+    if (one_for_all && !options.skip_numerical_patterns) refuse_patterns_above(path);
     std::vector<StationLayout> stations =
         one_for_all ? std::vector{read_station(path, options)} : read_stations(path, options);
     append(inputs_, station_files(path));

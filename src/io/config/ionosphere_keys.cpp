@@ -26,15 +26,16 @@ TecCube read_cube(const Settings& settings, Conventions conventions, Paths& inpu
 }
 
 Turbulence read_turbulence(const Settings& settings) {
-  if (!settings.has(key("diffractive_scale_km"))) {
-    throw InputError(fmt::format("{}: [ionosphere] needs a file, or a diffractive_scale_km to draw a screen from",
+  if (!settings.has(key("diffractive_scale_km")) && !settings.has(key("mean_tecu"))) {
+    throw InputError(fmt::format("{}: [ionosphere] needs a file, a diffractive_scale_km or a mean_tecu",
                                  settings.where("ionosphere")));
   }
-  refuse_keys(settings, "pixel_m interval_s", "diffractive_scale_km");
+  refuse_keys(settings, "pixel_m interval_s", settings.has(key("mean_tecu")) ? "mean_tecu" : "diffractive_scale_km");
   constexpr Range wind{-1e4, 1e4, "metres a second, from -10000 to 10000"};
   Turbulence turbulence;
   turbulence.diffractive_scale_m =
-      1e3 * settings.number(key("diffractive_scale_km"), {0.01, 900, "kilometres from 0.01 to 900"});
+      1e3 * settings.number(key("diffractive_scale_km"), {0.01, 900, "kilometres from 0.01 to 900"},
+                            std::numeric_limits<double>::infinity());
   turbulence.outer_scale_m =
       1e3 * settings.number(key("outer_scale_km"), {0.1, 1e7, "kilometres from 0.1 to 1e7"}, turbulence.outer_scale_m);
   turbulence.wind_m_per_s = {settings.number(key("wind_east_m_per_s"), wind, 0),

@@ -433,7 +433,8 @@ std::vector<double> Settings::frequencies_hz(const std::string& key) const {
 std::vector<std::int64_t> Settings::integers(const std::string& key, std::int64_t least, std::int64_t most) const {
   const std::string expected = fmt::format("a list of whole numbers from {} to {}", least, most);
   const toml::node& node = entries_->require(key, expected);
-  if (!node.is_array()) return {integer(key, least, most)};
+  if (node.is_integer()) return {integer(key, least, most)};
+  if (!node.is_array()) entries_->refuse(key, expected);
   std::vector<std::int64_t> list;
   for (const toml::node& item : *node.as_array()) {
     const auto value = value_of<std::int64_t>(item);

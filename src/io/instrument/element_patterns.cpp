@@ -48,7 +48,8 @@ struct PatternName {
 PatternFiles with_patterns_of(const Folder& folder, PatternFiles above) {
   folder.refuse_any({"*FEKO*.h5", "element_pattern*_feko*", "element_pattern*_galileo*"},
                     "spherical waves in FEKO's or Galileo's convention");
-  for (const fs::path& file : folder.match({"element_pattern*"})) above[lower_case(file.filename().string())] = file;
+  for (const fs::path& file : folder.match({"element_pattern*.txt", "element_pattern*.bin"}))
+    above[lower_case(file.filename().string())] = file;
   return above;
 }
 
@@ -99,11 +100,19 @@ NumericalElement PatternReader::read_element(const std::vector<fs::path>& files)
     const std::vector<double> values = read_coefficients(file);
     // As in OSKAR, a part that has no file is 0.
     SphericalWaves& waves = by_frequency[name.frequency_hz][name.feed == "y" ? 1 : 0];
-    for (auto* kind : {&waves.te, &waves.tm}) kind->resize(std::max(kind->size(), values.size()));
+    if (!waves.te.empty() && waves.te.size() != values.size()) {
+      throw InputError(fmt::format("{}: has another number of degrees than the other files of its feed and frequency",
+                                   file.string()));
+    }
+    for (auto* kind : {&waves.te, &waves.tm}) kind->resize(values.size());
     for (std::size_t k = 0; k < values.size(); ++k) {
       std::complex<double>& coefficient = (name.electric ? waves.te : waves.tm)[k];
       name.imaginary ? coefficient.imag(values[k]) : coefficient.real(values[k]);
     }
+  }
+  if (const std::size_t all = by_frequency.size() * (is_shared ? 4 : 8); files.size() < all) {
+    warn(fmt::format("{}: element type {} has {} of its {} files, and the other parts are 0, as in OSKAR",
+                     files.front().parent_path().string(), PatternName(files.front()).type, files.size(), all));
   }
   NumericalElement element;
   for (auto& [hz, feeds] : by_frequency) {

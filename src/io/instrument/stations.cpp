@@ -110,6 +110,11 @@ Elements read_elements(const Folder& folder, int feed) {
 
 void read_types(const Folder& folder, StationLayout& layout) {
   const auto file = folder.find({"element_types.txt"});
+  if (!file && !layout.patterns.empty() && !layout.patterns.front()) {
+    throw InputError(
+        fmt::format("{}: has no element_types.txt, so its elements are of type 0, which has none of the patterns",
+                    folder.path().string()));
+  }
   if (!file) return;
   const NumberTable table = read_for_each(layout.elements, *file, {{"type", {}, "type"}});
   // Without patterns, every type is the dipole.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <regex>
 
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/beam.hpp"
@@ -38,6 +39,15 @@ double read_angle_rad(const TextFile& file, const Fields& fields, std::size_t co
   return *angle_deg * degree;
 }
 
+/// OSKAR reads no heading, so one that states another unit or order would be passed over.
+void refuse_other_heading(const TextFile& file) {
+  static const std::regex other(R"(radian|[_(\[]rad\b|\bel(evation)?[ ,;\t]+az(imuth)?\b|\bdec[ ,;\t]+ra\b)");
+  if (std::regex_search(lower_case(file.line().substr(0, 256)), other)) {
+    file.fail(
+        "names other angles than those of a pointing file; expected RA and Dec, or azimuth and elevation, in degrees");
+  }
+}
+
 }  // namespace
 
 std::vector<std::vector<Steering>> read_pointing_file(const std::filesystem::path& path, std::int64_t stations) {
@@ -46,7 +56,10 @@ std::vector<std::vector<Steering>> read_pointing_file(const std::filesystem::pat
   for (TextFile file(path); file.next_line();) {
     const Fields fields = fields_of_row(file.line());
     const bool is_title = entries == 0 && !fields.empty() && fields.front() != "*" && count_numbers(file.line()) < 2;
-    if (fields.empty() || is_title) continue;
+    if (fields.empty() || is_title) {
+      refuse_other_heading(file);
+      continue;
+    }
     const std::size_t system = std::max<std::size_t>(fields.size(), 3) - 3;
     const std::string name = lower_case(fields[system]);
     const bool tracks = std::string_view("radec").starts_with(name);

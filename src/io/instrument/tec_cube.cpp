@@ -27,6 +27,14 @@ double step_of(const FitsArray& fits, int axis, const Units& units, const char* 
 
 double pixel_of(const FitsArray& fits, const std::vector<std::int64_t>& shape) {
   const Units lengths{{"", 1}, {"m", 1}, {"km", 1e3}};
+  for (const int axis : {1, 2}) {
+    const std::string type = fits.text(fmt::format("CTYPE{}", axis));
+    if (type.starts_with("ra") || type.starts_with("dec") || type.starts_with(axis == 1 ? "y" : "x") ||
+        type.starts_with(axis == 1 ? "north" : "east")) {
+      fits.refuse(fmt::format("has the CTYPE{} {}; expected distances towards the east and then the north", axis,
+                              detail::excerpt(type)));
+    }
+  }
   const double pixel_m = step_of(fits, 1, lengths, "ionosphere.pixel_m");
   if (fits.number("CDELT2") && std::abs(step_of(fits, 2, lengths, "ionosphere.pixel_m") / pixel_m - 1) > 1e-6) {
     fits.refuse("has another CDELT2 than CDELT1; expected square pixels");
@@ -44,6 +52,16 @@ double pixel_of(const FitsArray& fits, const std::vector<std::int64_t>& shape) {
     }
   }
   return pixel_m;
+}
+
+double interval_of(const FitsArray& fits) {
+  const double interval_s = step_of(fits, 3, {{"", 1}, {"s", 1}, {"min", 60}, {"h", 3600}}, "ionosphere.interval_s");
+  const double first =
+      fits.number("CRVAL3").value_or(0) + (1 - fits.number("CRPIX3").value_or(1)) * fits.number("CDELT3").value_or(0);
+  if (fits.text("CTYPE3").starts_with("freq") || first != 0) {
+    fits.refuse("needs a third axis of time that starts at 0; give ionosphere.interval_s to pass over the header");
+  }
+  return interval_s;
 }
 
 }  // namespace
@@ -67,9 +85,7 @@ TecCube read_tec_cube(const std::filesystem::path& path, const TecCubeOptions& o
       fits.refuse(fmt::format("has the BUNIT {}; expected TECU", detail::excerpt(unit)));
     }
     cube.pixel_m = options.pixel_m ? *options.pixel_m : pixel_of(fits, shape);
-    const Units times{{"", 1}, {"s", 1}, {"min", 60}, {"h", 3600}};
-    if (cube.planes > 1)
-      cube.interval_s = options.interval_s ? *options.interval_s : step_of(fits, 3, times, "ionosphere.interval_s");
+    if (cube.planes > 1) cube.interval_s = options.interval_s ? *options.interval_s : interval_of(fits);
   }
   cube.read_plane = [fits, shape](std::int64_t plane) {
     std::vector<std::int64_t> corner(shape.size()), size(shape.size(), 1);

@@ -9,6 +9,7 @@
 #include "fringekit/astro/projection.hpp"
 #include "fringekit/core/constants.hpp"
 #include "model/sky_walk.hpp"
+#include "operators/drawn/task.hpp"
 #include "operators/predictors/correlations.hpp"
 #include "operators/scene/mounted_beams.hpp"
 
@@ -112,7 +113,12 @@ std::vector<Antenna> antennas_of(const VisibilityHeader& header, const SkyPredic
     antennas[k].feed_angle_rad = settings.antennas[k].feed_angle_rad;
     if (!settings.simulation) continue;
     antennas[k].mount = settings.antennas[k].mount;
-    antennas[k].position_error_m = settings.antennas[k].position_error_m;
+    const Vector3 &listed_m = settings.antennas[k].itrf_m, &error_m = settings.antennas[k].position_error_m;
+    antennas[k].position_error_m = error_m;
+    // OSKAR's own files hold the true positions, which have the errors in them already.
+    const Vector3 true_m{listed_m[0] + error_m[0], listed_m[1] + error_m[1], listed_m[2] + error_m[2]};
+    if (distance_between(antennas[k].itrf_m, true_m) < distance_between(error_m, {}) / 100)
+      antennas[k].itrf_m = listed_m;
   }
   return antennas;
 }
@@ -151,7 +157,7 @@ Simulation simulation_of(const RowSummary& part, const SkyPredictionSettings& se
   // The file's X is the dipole that points east, which the header calls y.
   for (Beam& beam : simulation.beams) {
     auto* const station = std::get_if<ApertureArray>(&beam);
-    if (station == nullptr || !header.feeds_renamed) continue;
+    if (station == nullptr || !header.feeds_renamed || is_oskar(settings)) continue;
     if (has_dipoles(beam)) station->element.swap_xy = true;
     if (!is_scalar(settings)) exchange_feeds(station->layout);
   }

@@ -21,11 +21,13 @@
 namespace fringekit::detail {
 namespace {
 
-/// Whether the file calls the first feed of a tabulated field y, as it does once x has been made north.
+/// Whether the header calls the first feed of the Jones terms y, as it may once x has been made north.
 bool feeds_are_exchanged(const Simulation& simulation, const VisibilityHeader& header) {
   const auto* const field = std::get_if<FieldBeam>(&beam_of(simulation, simulation.telescope.antennas.front()));
+  // OSKAR writes the same feed angles for every kind of station, so its first feed is the file's X whatever they say.
+  if (field == nullptr) return simulation.observation.conventions == Conventions::oskar && header.feeds_renamed;
   const double file_angle_rad = header.telescope.antennas.front().feed_angle_rad;
-  return field != nullptr && std::abs(std::sin(field->feed_angle_rad - file_angle_rad)) > 0.9;
+  return std::abs(std::sin(field->feed_angle_rad - file_angle_rad)) > 0.9;
 }
 
 /// Whether the scene has another centre than the rows' phases.

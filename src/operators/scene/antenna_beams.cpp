@@ -157,6 +157,7 @@ void AntennaBeams<Real>::load(std::span<const Moment> moments, const IndexRun& c
   channels_ = channels;
   steered_time_.reset();
   for (const Moment& moment : moments) {
+    check_steered_dishes(scene_, moment);
     std::vector<std::int32_t> of_beam(beam_count(simulation));
     for (Index index = 0; index < scene_.antennas(); ++index) {
       const Antenna& antenna = simulation.telescope.antennas[index];

@@ -18,8 +18,8 @@ void check_screen(const TecCube& cube) {
 }
 
 void check_screen(const Turbulence& turbulence) {
-  require(turbulence.diffractive_scale_m >= 10 && std::isfinite(turbulence.diffractive_scale_m),
-          "the diffractive scale is ", turbulence.diffractive_scale_m, " m; expected 10 m or more");
+  require(turbulence.diffractive_scale_m >= 10, "the diffractive scale is ", turbulence.diffractive_scale_m,
+          " m; expected 10 m or more");
   require(turbulence.outer_scale_m >= 100, "the outer scale is ", turbulence.outer_scale_m,
           " m; expected 100 m or more");
   require(all_finite(turbulence.wind_m_per_s) && std::isfinite(turbulence.mean_tecu),

@@ -9,6 +9,7 @@
 #include "fringekit/astro/projection.hpp"
 #include "fringekit/astro/time.hpp"
 #include "fringekit/core/constants.hpp"
+#include "operators/scene/steering.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -93,6 +94,8 @@ Moment Scene::moment_at(std::int64_t index, const JulianDate& time) const {
 }
 
 bool Scene::has_lost_centre(const Moment& moment, std::int64_t antenna) const {
+  const std::optional<Vector3> steered = steered_direction(*this, moment, antenna);
+  if (steered && dot(*steered, project(moment.uvw, antenna_site_[antenna].z)) < 0) return true;
   const bool is_down = dot(moment.uvw.z, antenna_site_[antenna].z) < 0;
   if (observation().horizon_clip) return is_down || (moment.frame && !own_horizons_ && !moment.centre_is_up);
   return is_down && (!moment.frame || ends_at_horizon(beam_of(simulation_, simulation_.telescope.antennas[antenna])));

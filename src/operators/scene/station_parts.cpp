@@ -161,7 +161,11 @@ class StationBuilder {
     const auto [x_rad, y_rad] = element.own.feed_angle_rad;
     ElementFeed x{math::sincos(x_rad), 1, -1}, y{math::sincos(y_rad - pi / 2), 1, -1};
     if (element.pattern != nullptr) {
-      const std::array<Index, 2> sets = parts_.waves.add(*element.pattern, station_.element.normalise);
+      // OSKAR keeps clear of the pole, and so normalises a little way from the zenith.
+      const FeedAngles zenith =
+          oskar_ ? FeedAngles{1e-5, {-x_rad, element.pattern->y.empty() ? pi / 2 - y_rad : -x_rad}} : FeedAngles{};
+      const std::array<Index, 2> sets =
+          parts_.waves.add(*element.pattern, station_.element.normalise ? std::optional(zenith) : std::nullopt);
       // The waves go with OSKAR's dipole, which has the opposite sign to ours.
       x.sign = y.sign = -1;
       x.first_wave_set = sets[0];

@@ -4,6 +4,8 @@
 #include <map>
 
 #include "fringekit/astro/projection.hpp"
+#include "operators/scene/checks.hpp"
+#include "stream/staged_array.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -37,6 +39,20 @@ std::optional<Vector3> steered_direction(const Scene& scene, const Moment& momen
   const Steering* const rule = steering.empty() ? nullptr : steering_of(steering[antenna], {});
   if (rule == nullptr) return std::nullopt;
   return project(moment.uvw, project(transposed(scene.site(antenna)), local_direction(scene, moment, antenna, *rule)));
+}
+
+void check_steered_dishes(const Scene& scene, const Moment& moment) {
+  const Simulation& simulation = scene.simulation();
+  for (Index index = 0; index < std::ssize(simulation.steering); ++index) {
+    const Antenna& antenna = simulation.telescope.antennas[index];
+    const auto* const beam = std::get_if<OskarGaussianBeam>(&beam_of(simulation, antenna));
+    const std::optional<Vector3> target = steered_direction(scene, moment, index);
+    if (beam == nullptr || !beam->normalise_at_centre || !target || scene.has_lost_centre(moment, index)) continue;
+    const double level = oskar_gaussian_voltage({beam->voltage_fwhm_rad, beam->reference_frequency_hz},
+                                                to_triple(*target), Band(scene.observation()).highest_hz);
+    require(level > 1e-6, "antenna '", antenna.name, "' points so far from the phase centre that its beam there is ",
+            level, "; set telescope/normalise_beams_at_phase_centre, or TOML's beam.normalise_at_centre, to false");
+  }
 }
 
 void ElementSteering::set_delays(const Scene& scene, const Moment& moment, SteeredElement* elements) const {

@@ -16,6 +16,9 @@ const Steering* steering_of(const std::vector<Steering>& rules, std::span<const 
 /// Where an antenna as a whole points, along u, v and w; empty if at the phase centre.
 std::optional<Vector3> steered_direction(const Scene& scene, const Moment& moment, Index antenna);
 
+/// Throws InputError if a beam is steered so far that it has next to nothing at the phase centre to be normalised by.
+void check_steered_dishes(const Scene& scene, const Moment& moment);
+
 /// The kernels steer every element to the phase centre, so the delays that point it elsewhere go into its cable.
 struct ElementSteering {
   /// One level's share in an element's delay.

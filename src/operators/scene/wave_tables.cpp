@@ -8,11 +8,10 @@
 namespace fringekit::detail {
 namespace {
 
-std::vector<WaveTerm> terms_of(const SphericalWaves& waves, double gain) {
+void append_terms(const SphericalWaves& waves, std::vector<WaveTerm>& terms) {
   const int degree = degree_of(waves);
-  std::vector<WaveTerm> terms;
   for (int order = 0; order <= degree; ++order) {
-    const double of_order = gain * (order % 2 == 0 ? 1 : -1) * legendre_scale(order);
+    const double of_order = (order % 2 == 0 ? 1 : -1) * legendre_scale(order);
     for (int l = order; l <= degree; ++l) {
       WaveTerm& term = terms.emplace_back(WaveTerm{legendre_step(l, order), {}, {}});
       for (int sign = 0; l > 0 && sign < (order == 0 ? 1 : 2); ++sign) {
@@ -25,18 +24,6 @@ std::vector<WaveTerm> terms_of(const SphericalWaves& waves, double gain) {
       }
     }
   }
-  return terms;
-}
-
-double power_at_zenith(const SphericalWaves& waves) {
-  const FarField field = sum_waves(terms_of(waves, 1).data(), degree_of(waves), {0, 1}, {1, 0});
-  return std::pow(Kokkos::abs(field.theta), 2) + std::pow(Kokkos::abs(field.phi), 2);
-}
-
-double normalising_gain(const NumericalElement& element, std::size_t entry) {
-  const double power =
-      (power_at_zenith(element.x[entry]) + power_at_zenith((element.y.empty() ? element.x : element.y)[entry])) / 2;
-  return power > 0 ? 1 / std::sqrt(power) : 0;
 }
 
 }  // namespace
@@ -47,23 +34,40 @@ int degree_of(const SphericalWaves& waves) {
                                                                                        : -1;
 }
 
-std::array<Index, 2> WaveTables::add(const NumericalElement& element, bool normalise) {
-  const auto [place, is_new] = added_.try_emplace({&element, normalise});
+Index WaveTables::first_term_of(const SphericalWaves& waves) {
+  const auto [place, is_new] = first_terms_.try_emplace(&waves, std::ssize(terms));
+  if (is_new) append_terms(waves, terms);
+  return place->second;
+}
+
+std::array<Index, 2> WaveTables::add(const NumericalElement& element, const std::optional<FeedAngles>& unit) {
+  const FeedAngles at = unit.value_or(FeedAngles{-1});
+  const auto [place, is_new] = first_sets_.try_emplace({&element, at.theta_rad, at.phi_rad});
   if (!is_new) return place->second;
+  const std::array feeds{&element.x, element.y.empty() ? &element.x : &element.y};
+  const auto gain_of = [&](std::size_t entry) {
+    double power = 0;
+    for (const int feed : {0, 1}) {
+      const SphericalWaves& waves = (*feeds[feed])[entry];
+      const Index first = first_term_of(waves);
+      const FarField field = sum_waves(&terms[first], degree_of(waves), math::sincos(at.theta_rad),
+                                       {std::cos(at.phi_rad[feed]), std::sin(at.phi_rad[feed])});
+      power += std::pow(Kokkos::abs(field.theta), 2) + std::pow(Kokkos::abs(field.phi), 2);
+    }
+    return power > 0 ? std::sqrt(2 / power) : 0;
+  };
   const std::vector<std::size_t> entries = nearest_entries(element.frequency_hz, channel_hz_);
-  const auto add_feed = [&](const std::vector<SphericalWaves>& feed) {
-    const Index first_set = std::ssize(sets);
+  for (const int feed : {0, 1}) {
+    place->second[feed] = std::ssize(sets);
     for (std::size_t channel = 0; channel < entries.size(); ++channel) {
       const std::size_t entry = entries[channel];
       if (channel + 1 < entries.size() && entries[channel + 1] == entry) continue;
-      sets.push_back({std::ssize(terms), degree_of(feed[entry]), static_cast<int>(channel) + 1});
-      const std::vector<WaveTerm> own = terms_of(feed[entry], normalise ? normalising_gain(element, entry) : 1);
-      terms.insert(terms.end(), own.begin(), own.end());
+      const SphericalWaves& waves = (*feeds[feed])[entry];
+      sets.push_back(
+          {first_term_of(waves), unit ? gain_of(entry) : 1, degree_of(waves), static_cast<int>(channel) + 1});
     }
-    return first_set;
-  };
-  const Index of_x = add_feed(element.x);
-  return place->second = {of_x, element.y.empty() ? of_x : add_feed(element.y)};
+  }
+  return place->second;
 }
 
 }  // namespace fringekit::detail

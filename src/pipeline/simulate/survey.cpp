@@ -10,6 +10,7 @@
 #include "fringekit/core/math.hpp"
 #include "model/sky_walk.hpp"
 #include "operators/scene/ionosphere_checks.hpp"
+#include "operators/scene/steering.hpp"
 #include "pipeline/simulate/flags.hpp"
 #include "pipeline/simulate/solved_sum.hpp"
 #include "stream/ranks.hpp"
@@ -143,6 +144,7 @@ SkySurvey survey_sky(const Scene& scene, const DrawnSky& drawn, const Ranks& ran
     const Moment moment = scene.moment(time);
     bool is_lost = false;
     for (Index antenna = 0; antenna < scene.antennas(); ++antenna) is_lost |= scene.has_lost_centre(moment, antenna);
+    check_steered_dishes(scene, moment);
     if (is_lost) ++times_centre_is_lost;
     if (to_calendar(moment.time).second >= 60) ++times_in_leap_second;
     for (const std::int32_t source : moment.risen) rises[source] = true;
@@ -176,8 +178,9 @@ void warn_of(const SkySurvey& survey, const Simulation& simulation, std::int64_t
     warn(message("no source is above the horizon at any time (the sky has ", sources, "), so ", result));
   }
   if (survey.times_centre_is_lost > 0) {
-    warn(message("the phase centre is below the horizon", " of one antenna or more at ", survey.times_centre_is_lost,
-                 " of ", times, " times; those rows are flagged"));
+    warn(message(simulation.steering.empty() ? "the phase centre" : "the phase centre or the pointing",
+                 " is below the horizon of one antenna or more at ", survey.times_centre_is_lost, " of ", times,
+                 " times; those rows are flagged"));
   }
   if (survey.ever_outside_beam > 0) {
     const auto is_cube = [](const Beam& beam) { return std::holds_alternative<TabulatedBeam>(beam); };

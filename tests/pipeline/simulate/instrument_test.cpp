@@ -39,7 +39,7 @@ ApertureArray isotropic_station() {
 /// Tiles that mix dipoles over a ground plane with two kinds of numerical element, and whose feeds have other weights.
 ApertureArray mixed_station() {
   ApertureArray station{random_layout(2, 3, 8), {}};
-  station.element.normalise = station.element.swap_xy = true;
+  station.element.swap_xy = true;
   station.element.ground_height_m = 0.1;
   StationLayout& tile = station.layout.tiles.emplace_back(random_layout(4, 1, 9));
   tile.y_elements = random_layout(4, 1, 10).elements;

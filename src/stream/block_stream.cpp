@@ -73,7 +73,7 @@ MemoryUse BlockStream<Real>::bytes(const StreamShape& shape) {
 }
 
 template <class Real>
-void BlockStream<Real>::run(const Pass<Real>& pass) {
+void BlockStream<Real>::run(const StreamPass<Real>& pass) {
   leaders_ = pass.leaders;
   const auto ahead = static_cast<Index>(inputs_.size());
   thread_.drained_after([&] {
@@ -194,7 +194,7 @@ DeviceBlock<Real> BlockStream<Real>::upload(Slot& slot, const BlockPlace& place)
 
 /// A rank without a block in this round still takes part in the exchange.
 template <class Real>
-void BlockStream<Real>::download(const Pass<Real>& pass, const Round& round, const DeviceBlock<Real>& block) {
+void BlockStream<Real>::download(const StreamPass<Real>& pass, const Round& round, const DeviceBlock<Real>& block) {
   const BlockPlace& whole = block.place;
   const Index rows_at_once = shape_.written_values / std::max<Index>(whole.row_values(), 1);
   for (Index done = 0; done == 0 || done < whole.range.rows; done += rows_at_once) {
@@ -218,7 +218,7 @@ void BlockStream<Real>::download(const Pass<Real>& pass, const Round& round, con
 
 /// A leader takes its followers' blocks into its own slot, so that its memory does not grow with their number.
 template <class Real>
-void BlockStream<Real>::deliver(const Pass<Real>& pass, Slot& slot) {
+void BlockStream<Real>::deliver(const StreamPass<Real>& pass, Slot& slot) {
   const Timer timer(times_.writing_s);
   VisibilityBlock<Real>& block = slot.block;
   const auto buffers = [&](int rank) {

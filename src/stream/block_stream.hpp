@@ -30,7 +30,7 @@ using Round = std::vector<BlockPlace>;
 
 /// One pass over some blocks. The stream calls `write` on another thread, and the rest on the caller's.
 template <class Real>
-struct Pass {
+struct StreamPass {
   Index rounds = 0;  ///< The same on every rank.
   std::function<Round()> next_round;
   std::function<void(DeviceBlock<Real>&)> compute;
@@ -62,7 +62,7 @@ class BlockStream {
   static MemoryUse bytes(const StreamShape& shape);
 
   /// Returns when everything is written. If a call throws, the writes that were already queued end first.
-  void run(const Pass<Real>& pass);
+  void run(const StreamPass<Real>& pass);
 
   /// For a job's other output, which then takes turns with the reading.
   FileThread& file_thread() { return thread_; }
@@ -82,8 +82,8 @@ class BlockStream {
   void start_reading(Slot& slot, Round round);
   void read_rows(Slot& slot);
   DeviceBlock<Real> upload(Slot& slot, const BlockPlace& place);
-  void download(const Pass<Real>& pass, const Round& round, const DeviceBlock<Real>& block);
-  void deliver(const Pass<Real>& pass, Slot& slot);
+  void download(const StreamPass<Real>& pass, const Round& round, const DeviceBlock<Real>& block);
+  void deliver(const StreamPass<Real>& pass, Slot& slot);
   void wait_for(const Slot& slot) const;
 
   RunExec exec_;

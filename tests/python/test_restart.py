@@ -70,8 +70,9 @@ def test_sigterm_ends_a_run_within_a_block(fringekit, ranks):
     (said,) = launcher.finish(process, status=1)
     assert "stopped by SIGTERM" in said
     assert "--resume" in said
-    # One round may be on its way to the file, and another being computed.
-    assert blocks_in_journal(output) <= before + 2 * ranks
+    # The stream holds two rounds on their way to the file, beside the one that is being computed. The first rank may
+    # write its own block of the next before it hears from the one that was stopped.
+    assert blocks_in_journal(output) <= before + 3 * ranks + 1
     assert (fringekit.folder / "vis.uvh5.partial/journal").read_text().endswith("synced\n")
     assert not output.exists()
 

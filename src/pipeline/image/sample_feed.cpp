@@ -58,7 +58,7 @@ void SampleFeed<Real>::read(const std::vector<BlockPlace>& places,
   const auto rows_at_once = [&](const BlockPlace& place) {
     return std::min(shapes_.stream.rows, shapes_.block_samples / place.range.channels);
   };
-  Pass<Real> pass;
+  StreamPass<Real> pass;
   for (const BlockPlace& place : places) pass.rounds += ceil_div(place.range.rows, rows_at_once(place));
   pass.next_round = [&, place = places.begin(), done = Index{0}]() mutable {
     for (; done >= place->range.rows; done = 0) ++place;

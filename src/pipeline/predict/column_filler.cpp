@@ -124,7 +124,7 @@ PredictionSummary fill_column(const RunExec& exec, ModelColumn* column, std::vec
       return static_cast<double>((start_of(block) - first_row) * row_values(header));
     };
     Index next = 0;
-    Pass<Real> pass;
+    StreamPass<Real> pass;
     pass.rounds = ceil_div(blocks, ranks.count());
     pass.next_round = [&] {
       Round round;

@@ -76,7 +76,7 @@ class OutputWriter {
     Index next = 0, unfinished = 0;
     for (Index number = 0; number < part.blocks(); ++number)
       unfinished += kept[number] < part.block(number).rows ? 1 : 0;
-    Pass<Real> pass;
+    StreamPass<Real> pass;
     pass.leaders = leaders_;
     pass.rounds = ranks_.maximum(ceil_div(unfinished, team_size()));
     pass.next_round = [&] {

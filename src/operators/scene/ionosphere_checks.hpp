@@ -26,7 +26,7 @@ class ScreenCoverage {
   const Scene& scene_;
   Ionosphere ionosphere_;
   std::vector<Triple> origins_m_;
-  double spread_m_ = 0;  // Of the origins, from the first.
+  bool flat_;
   Index planes_read_ = 0;
 };
 

@@ -257,6 +257,7 @@ def test_a_bad_schedule_is_refused_with_its_cause(fringekit):
         ("scan.1.repeat=500000", "past the limit of 1000000 integrations"),
         ("scan.2.start=2019-03-01T20:01:00", "before the scan before it ends, at 2019-03-01T20:01:42"),
         ("scan.3.field=target", "scan.3.duration_s is missing"),
+        ("scan.7.duration_s=8", "scan.7 is not scan.3"),
         ("scan.gap_s=1", "belongs in a table [[scan]]"),
         ("field.target.dec=1", "did you mean 'field.dec_deg'?"),
         ("window.line.first_frequency_hz=1420", "not in MHz"),

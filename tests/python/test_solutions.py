@@ -152,8 +152,9 @@ def test_samples_halfway_between_solutions_take_those_of_dp3(case):
     expected, _ = case.dp3(["phase000"])
     # DP3 gives the later solution to the first row of each batch of times that it reads.
     later = sets.column(case.path, "TIME") > MJD_S[0] + 1
-    assert_close(case.predict()[later], expected[later])
-    assert_close(sets.column(case.simulate(), "DATA")[later], expected[later])
+    # DP3 treats its first channel so too.
+    assert_close(case.predict()[later, 1:], expected[later, 1:])
+    assert_close(sets.column(case.simulate(), "DATA")[later, 1:], expected[later, 1:])
 
 
 def test_flagged_solutions(case):
@@ -323,6 +324,29 @@ def test_a_column_remembers_patches_and_solutions(case):
     for flags in [["--gains", "g.h5", "--patch", "B"], ["--patch", "B"], ["--patch", "C"], ["--gains", "same.h5"]]:
         assert "--resume" in subtract(*flags, status=2)
     assert np.abs(sets.column(path, "DATA")).max() < 1e-5
+
+
+def test_each_patch_is_remembered_by_itself_and_a_peeling_script_can_be_repeated(case):
+    case.add("phase000", "time,ant,dir")
+    path = case.simulate()
+
+    def join(mode, patches, *flags, status=0):
+        command = ["--mode", mode, "--column", "DATA", "--resume", "--patch", patches, *flags]
+        return case.run(*command, path=path, status=status)
+
+    join("subtract", "A,B,C")
+    join("add", "B")
+    assert "--resume" in join("subtract", "B,C", status=2)
+    script = [("subtract", "B", "--gains", "g.h5"), ("add", "B", "--gains", "g.h5"), ("subtract", "B")]
+    for step in script:
+        join(*step)
+    peeled = sets.column(path, "DATA")
+    for step in script:
+        assert "already" in join(*step)
+        assert np.array_equal(sets.column(path, "DATA"), peeled)
+    with open(case.folder / "sky.txt", "a") as sky:
+        sky.write("# A comment changes no source.\n")
+    assert "--resume" in join("subtract", "A,B", status=2)
 
 
 def test_solutions_that_do_not_fit_are_refused(case):

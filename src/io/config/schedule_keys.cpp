@@ -77,6 +77,12 @@ class ScanReader {
     const std::vector<double> gaps_s = for_each_field(
         gap_key, settings_.has(gap_key) ? settings_.numbers(gap_key, length_of_gap) : std::vector{0.0}, fields.size());
     const std::vector<std::string> intents = read_intents(table + ".intent", fields);
+    if (schedule_.scans.empty() && settings_.has("observation.start_hour_angle_h") &&
+        (settings_.has(table + ".start") || settings_.has(table + ".start_hour_angle_h"))) {
+      throw InputError(
+          fmt::format("{}: the first scan has a start of its own, so leave out observation.start_hour_angle_h",
+                      settings_.where("observation.start_hour_angle_h")));
+    }
     if (schedule_.scans.empty()) wait_for_first_hour_angle(fields.front());
     wait_for_start(table, fields.front());
     const std::int64_t rounds =
@@ -241,7 +247,13 @@ std::vector<Scan> read_scans(const Settings& settings, const Telescope& telescop
   observation.integration_s = settings.number("observation.integration_s", {tiny, huge, "a time in seconds, above 0"});
   Schedule schedule{fields, {}, {}};
   ScanReader reader(settings, telescope, observation, schedule);
-  for (const std::string& table : settings.tables_as_given("scan")) {
+  const std::vector<std::string> tables = settings.tables_as_given("scan");
+  for (std::size_t k = 0; k < tables.size(); ++k) {
+    if (tables[k] == fmt::format("scan.{}", k + 1)) continue;
+    throw InputError(fmt::format("{}: {} is not scan.{}; scans are [[scan]] tables, which count from 1",
+                                 settings.where(tables[k]), tables[k], k + 1));
+  }
+  for (const std::string& table : tables) {
     refuse_replaced(settings, "times", "[[scan]] tables");
     reader.add(table);
   }

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
+#include <map>
 #include <memory>
 #include <new>
 #include <numeric>
@@ -57,11 +58,19 @@ std::string sha256_of_file(const std::filesystem::path& path) {
 /// A column's history keeps each alias for every field and window.
 constexpr std::size_t most_patches = 256;
 
-/// Unless `all` are wanted, it is empty if there are more than `most_patches`.
-std::set<std::string> patches_of(const Sky& sky, bool all) {
-  std::set<std::string> patches;
+std::uint64_t checksum_of_source(const Source& source) {
+  const std::array numbers{source.direction.ra_rad, source.direction.dec_rad, source.stokes_jy[0],
+                           source.stokes_jy[1],     source.stokes_jy[2],      source.stokes_jy[3]};
+  return detail::Checksum().add({reinterpret_cast<const char*>(numbers.data()), sizeof numbers}).value;
+}
+
+/// Each patch with the sum of its sources' checksums. Unless `all` are wanted, it is empty if there are more than
+/// `most_patches`.
+std::map<std::string, std::uint64_t> patches_of(const Sky& sky, bool all) {
+  std::map<std::string, std::uint64_t> patches;
   for (std::int64_t index = 0; index < sky.size(); ++index) {
-    patches.insert(patch_of(sky.named(index)));
+    const Source source = sky.named(index);
+    patches[patch_of(source)] += checksum_of_source(source);
     if (!all && patches.size() > most_patches) return {};
   }
   return patches;
@@ -98,17 +107,19 @@ std::vector<std::string> detail::model_aliases(const std::vector<std::string>& m
   std::vector<std::string> aliases;
   const std::string files = fmt::format("files {}", fmt::join(checksums, " "));
   if (!checksums.empty()) {
-    const std::set<std::string> patches = patches_of(sky, some_patches);
+    const std::map<std::string, std::uint64_t> patches = patches_of(sky, some_patches);
     if (!some_patches) aliases.push_back(files);
-    if (patches.size() > most_patches) aliases.push_back(fmt::format("{} patches {}", files, fmt::join(patches, ",")));
-    for (const std::string& patch : patches.size() > most_patches ? std::set<std::string>() : patches) {
+    std::string names;
+    for (const auto& [patch, sum] : patches) {
+      names += patch + ",";
+      if (patches.size() > most_patches) continue;
       aliases.push_back(fmt::format("{} patch {}", files, patch));
+      aliases.push_back(fmt::format("patch {} of sources {}", patch, sum));
     }
+    if (patches.size() > most_patches) aliases.push_back(fmt::format("{} patches {}", files, names));
   }
   const auto add = [](std::uint64_t& sum, std::int64_t /*index*/, const Source& source) {
-    const std::array numbers{source.direction.ra_rad, source.direction.dec_rad, source.stokes_jy[0],
-                             source.stokes_jy[1],     source.stokes_jy[2],      source.stokes_jy[3]};
-    sum += Checksum().add({reinterpret_cast<const char*>(numbers.data()), sizeof numbers}).value;
+    sum += checksum_of_source(source);
   };
   const std::vector<std::uint64_t> sums = summarise_sources(sky, std::uint64_t{0}, add);
   if (!sums.empty()) aliases.push_back(fmt::format("sources {}", std::reduce(sums.begin(), sums.end())));

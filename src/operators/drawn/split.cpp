@@ -224,8 +224,8 @@ DrawnSky split_sky(const Sky& sky, const std::optional<DrawingTask>& task, const
   if (!task) {
     if (forced)
       warn(
-          "the sky is summed directly: drawing needs antennas that see it alike, and evenly spaced channels if they "
-          "have a beam");
+          "the sky is summed directly: drawing needs antennas that see it alike, evenly spaced channels if they have a "
+          "beam, and in simulate solutions for one direction only");
     return drawn;
   }
   const DrawingAccuracy accuracy(drawn.tolerance, options.precision);

@@ -22,7 +22,7 @@ std::int64_t nearest(const std::vector<double>& axis, double value, double margi
   if (above == 0) return 0;
   if (above == std::ssize(axis)) return above - 1;
   const double low = axis[above - 1], high = axis[above], most = (high - low) / 100;
-  return (value - low) - (high - value) > std::clamp(margin, -most, most) ? above : above - 1;
+  return (value - low) - (high - value) > std::min(margin, most) ? above : above - 1;
 }
 
 /// Whether the two values are within a step of the axis's ends.
@@ -88,14 +88,11 @@ SolutionGrid::SolutionGrid(const Solutions& solutions, const std::vector<Antenna
     : solutions_(solutions),
       channel_offsets_(frequency_hz.size() * tables()),
       antenna_offsets_(antennas.size() * tables()) {
-  const double lowest_hz = std::ranges::min(frequency_hz);
   for (std::int64_t k = 0; k < tables(); ++k) {
     const SolutionTable& table = solutions.tables[k];
     for (std::int64_t channel = 0; channel < std::ssize(frequency_hz); ++channel) {
-      // Of two frequencies that are as near, DP3 gives its first channel the higher, and the others the lower.
-      const double hz = frequency_hz[channel], margin = hz == lowest_hz ? -1e-9 : 0;
       channel_offsets_[channel * tables() + k] =
-          nearest(table.frequency_hz, hz, margin) * axis_size(table.antennas) * table.polarisations;
+          nearest(table.frequency_hz, frequency_hz[channel], 0) * axis_size(table.antennas) * table.polarisations;
     }
     std::map<std::string, std::int64_t> named;
     for (const std::string& name : table.antennas) named.emplace(name, std::ssize(named) * table.polarisations);

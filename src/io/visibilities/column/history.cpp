@@ -109,16 +109,24 @@ std::size_t PartHistory::unbroken(std::uint64_t checksum) const {
 }
 
 const Entry* PartHistory::standing_entry(const JoinedModel& own, bool in_script) const {
-  const bool exact = std::ranges::any_of(
-      entries, [&](const Entry& entry) { return entry.model.action == own.action && entry.model.id == own.id; });
-  const auto is_alike = [&](const JoinedModel& model) {
-    if (model.id == own.id) return true;
-    return !exact && std::ranges::find_first_of(model.aliases, own.aliases) != model.aliases.end();
+  const auto last_standing = [&](const auto& is_alike, bool despite_opposite) -> const Entry* {
+    for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
+      const bool alike = is_in_place(entry->model.action) && is_alike(entry->model);
+      if (alike && entry->model.action == own.action) return &*entry;
+      if (!is_in_place(entry->action) || (alike && !despite_opposite)) break;
+    }
+    return nullptr;
   };
-  for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
-    const bool alike = is_in_place(entry->model.action) && is_alike(entry->model);
-    if (alike && entry->model.action == own.action) return &*entry;
-    if (!is_in_place(entry->action) || (alike && !in_script)) break;
+  const auto is_same = [&](const JoinedModel& model) { return model.id == own.id; };
+  if (const Entry* const same = last_standing(is_same, in_script)) return same;
+  // Each alias is followed by itself, since one patch may have been taken back while another stands.
+  for (const std::uint64_t alias : own.aliases) {
+    const auto has_alias = [&](const JoinedModel& model) { return std::ranges::count(model.aliases, alias) > 0; };
+    const Entry* const alike = last_standing(has_alias, in_script);
+    if (alike == nullptr) continue;
+    // A script that took this run back and made it with other options is past this step.
+    const Entry* const earlier = last_standing(is_same, true);
+    return earlier != nullptr ? earlier : alike;
   }
   return nullptr;
 }

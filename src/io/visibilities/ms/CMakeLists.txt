@@ -12,6 +12,7 @@ target_sources(fringekit_ms PRIVATE directions.cpp feeds.cpp tiled_column.cpp)
 target_include_directories(fringekit_ms PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fringekit_ms PRIVATE fringekit_dependency::casacore fmt::fmt)
 # Its Array::takeStorage copies an empty allocator through a null pointer, which would stop a sanitized run.
-target_compile_options(fringekit_ms PRIVATE -fno-sanitize=null)
+# Unless that copy is inlined, the linker may take it from an object that does check.
+target_compile_options(fringekit_ms PRIVATE -fno-sanitize=null $<$<CONFIG:Sanitize>:-O1>)
 fringekit_set_flags(fringekit_ms)
 target_sources(fringekit_io PRIVATE $<TARGET_OBJECTS:fringekit_ms>)

@@ -81,7 +81,8 @@ std::vector<double> PatternReader::read_coefficients(const fs::path& file) {
   }
   if (values.empty())
     throw InputError(fmt::format("{}: has no coefficients; expected a line for each degree", file.string()));
-  if ((coefficients_ += std::ssize(values)) > coefficient_limit) {
+  coefficients_ += std::ssize(values);
+  if (coefficients_ > coefficient_limit) {
     throw InputError(
         fmt::format("{}: is past the limit of {} numbers in all element patterns", file.string(), coefficient_limit));
   }

@@ -281,7 +281,7 @@ DrawnSky split_sky(const Sky& sky, const std::optional<DrawingTask>& task, const
 }
 
 const Sky& with_plain_sources(const Sky& sky, std::optional<Sky>& copy) {
-  if (sky.arrays.size() == 0) return sky;
+  if (sky.size() == std::ssize(sky.sources)) return sky;
   require_room_to_sum_directly(sky.size());
   if (!copy) copy = unpacked(sky);
   return *copy;

@@ -91,6 +91,7 @@ std::array<Index, 2> count_drawn_sources(const Scene& scene, const DrawnSky& dra
                                          const Ranks& ranks) {
   if (!drawn) return {};
   std::vector<Horizon> horizons;
+  horizons.reserve(scene.observation().times);
   for (Index time = 0; time < scene.observation().times; ++time)
     horizons.push_back(scene.horizon(scene.oriented(time)));
   const bool clips = scene.observation().horizon_clip;

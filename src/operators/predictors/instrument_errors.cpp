@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "fringekit/astro/time.hpp"
+#include "operators/drawn/task.hpp"
 #include "operators/scene/checks.hpp"
 #include "operators/scene/mounted_beams.hpp"
 #include "operators/scene/screen.hpp"
@@ -67,8 +68,7 @@ void InstrumentErrors::add_ionosphere(Simulation& file) const {
   const Telescope& configured = simulation_.telescope;
   const Vector3 &own_m = file.telescope.antennas.front().itrf_m,
                 &listed_m = configured.antennas[simulated_antenna_.front()].itrf_m;
-  const bool is_same_array =
-      std::hypot(own_m[0] - listed_m[0], own_m[1] - listed_m[1], own_m[2] - listed_m[2]) < widest_station_m;
+  const bool is_same_array = distance_between(own_m, listed_m) < widest_station_m;
   if (is_same_array && !file.observation.drift) file.telescope.centre_itrf_m = configured.centre_itrf_m;
 }
 

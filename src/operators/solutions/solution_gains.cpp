@@ -3,6 +3,7 @@
 #include <map>
 
 #include "astro/time_cache.hpp"
+#include "beam/ground.hpp"
 #include "fringekit/core/constants.hpp"
 #include "predict/device_inputs.hpp"
 
@@ -47,10 +48,6 @@ struct MakeGains {
     return Matrix2<double>{x, zero, zero, slice.polarisations == 1 ? x : feed_gain(slice.kind, values[1], hz)};
   }
 
-  KOKKOS_INLINE_FUNCTION static Complex<Real> narrowed(const Complex<double>& z) {
-    return Complex<Real>(static_cast<Real>(z.real()), static_cast<Real>(z.imag()));
-  }
-
   KOKKOS_INLINE_FUNCTION Matrix2<Real> gain_of(Index term, Index channel) const {
     Matrix2<double> gain = scalar_matrix(Complex<double>(1, 0));
     const double* amplitudes = nullptr;
@@ -74,7 +71,7 @@ struct MakeGains {
       }
     }
     if (y_first) gain = Matrix2<double>{gain.yy, gain.yx, gain.xy, gain.xx};
-    return Matrix2<Real>{narrowed(gain.xx), narrowed(gain.xy), narrowed(gain.yx), narrowed(gain.yy)};
+    return converted<Real>(gain);
   }
 
   KOKKOS_INLINE_FUNCTION void operator()(Index item) const {

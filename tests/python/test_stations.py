@@ -229,6 +229,15 @@ def test_a_faulty_file_is_named(fringekit, name, text, message):
     assert message in fringekit.run(*command, status=2).stderr
 
 
+def test_a_pattern_that_lacks_one_of_its_files_is_refused(fringekit):
+    write_station(fringekit)
+    write_waves(fringekit.folder / "station", "{}_0_150", 2, 1)
+    fringekit.configure([SOURCE], LAYOUT, observation=BAND, beam=UNSCALED)
+    fringekit.run("simulate", "run.toml", "--dry-run")
+    (fringekit.folder / f"station/{WAVES}_tm_im_0_150.txt").unlink()
+    assert "has 3 of its 4 files" in fringekit.run("simulate", "run.toml", "--dry-run", status=2).stderr
+
+
 def test_dead_dipoles_stay_with_their_feed_in_a_file_whose_x_is_east(fringekit):
     beam = dict(type="mwa_tile", delays=[0] * 16, dead_dipoles_x=list(range(8)))
     fringekit.configure([SOURCE], LAYOUT, observation=BAND, beam=beam)

@@ -99,7 +99,6 @@ NumericalElement PatternReader::read_element(const std::vector<fs::path>& files)
                                    file.string(), files.front().filename().string()));
     }
     const std::vector<double> values = read_coefficients(file);
-    // As in OSKAR, a part that has no file is 0.
     SphericalWaves& waves = by_frequency[name.frequency_hz][name.feed == "y" ? 1 : 0];
     if (!waves.te.empty() && waves.te.size() != values.size()) {
       throw InputError(fmt::format("{}: has another number of degrees than the other files of its feed and frequency",
@@ -111,10 +110,6 @@ NumericalElement PatternReader::read_element(const std::vector<fs::path>& files)
       name.imaginary ? coefficient.imag(values[k]) : coefficient.real(values[k]);
     }
   }
-  if (const std::size_t all = by_frequency.size() * (is_shared ? 4 : 8); files.size() < all) {
-    warn(fmt::format("{}: element type {} has {} of its {} files, and the other parts are 0, as in OSKAR",
-                     files.front().parent_path().string(), PatternName(files.front()).type, files.size(), all));
-  }
   NumericalElement element;
   for (auto& [hz, feeds] : by_frequency) {
     if (!is_shared && (feeds[0].te.empty() || feeds[1].te.empty())) {
@@ -124,6 +119,13 @@ NumericalElement PatternReader::read_element(const std::vector<fs::path>& files)
     element.frequency_hz.push_back(hz);
     element.x.push_back(std::move(feeds[0]));
     if (!is_shared) element.y.push_back(std::move(feeds[1]));
+  }
+  // OSKAR takes an absent part as 0, so a file that was lost in copying would give a wrong beam.
+  if (const std::size_t all = by_frequency.size() * (is_shared ? 4 : 8); files.size() < all) {
+    throw InputError(
+        fmt::format("{}: element type {} has {} of its {} files; expected te_re, te_im, tm_re and tm_im at "
+                    "each frequency, with zeros in a part that is 0",
+                    files.front().parent_path().string(), PatternName(files.front()).type, files.size(), all));
   }
   return element;
 }

@@ -1,4 +1,4 @@
-// The entry point of libFuzzer. docs/architecture.md says how to run it.
+// The entry point of libFuzzer. docs/contributing.md says how to run it.
 
 #include <unistd.h>
 

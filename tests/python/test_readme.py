@@ -41,7 +41,7 @@ def test_the_readmes_commands_run_and_their_subtraction_leaves_noise(fringekit):
 
 
 def test_the_tutorial_ends_with_the_true_fluxes_and_a_residual_of_noise(fringekit):
-    run_commands_of(fringekit, "docs/tutorial.md")
+    run_commands_of(fringekit, "docs/tutorial-imaging.md")
     clean, residual, dirty, subtracted = (
         fits.getdata(fringekit.folder / f"{name}.fits")[0, 0] for name in ["clean", "residual", "dirty", "subtracted"]
     )
@@ -59,7 +59,7 @@ def test_the_tutorial_ends_with_the_true_fluxes_and_a_residual_of_noise(fringeki
 
 
 def test_the_drift_scan_peaks_at_the_galactic_centre_with_the_flux_in_its_beam(fringekit):
-    run_commands_of(fringekit, "docs/drift-scan.md")
+    run_commands_of(fringekit, "docs/tutorial-drift-scan.md")
     assert (fringekit.folder / "drift.png").exists()
     with h5py.File(fringekit.folder / "drift.uvh5") as file:
         header = file["Header"]

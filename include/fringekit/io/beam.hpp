@@ -6,8 +6,8 @@
 
 #include "fringekit/model/beam.hpp"
 
-// docs/inputs.md describes these files. Each reader throws InputError, naming the place, for what is malformed, and for
-// what would change the beam but cannot be modelled.
+// docs/instrument-files.md describes these files. Each reader throws InputError, naming the place, for what is
+// malformed, and for what would change the beam but cannot be modelled.
 
 namespace fringekit {
 

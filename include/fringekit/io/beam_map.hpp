@@ -10,7 +10,7 @@
 
 namespace fringekit {
 
-/// Writes the result of `map_beam` as FITS and as a picture, in the forms that docs/program.md describes.
+/// Writes the result of `map_beam` as FITS and as a picture, in the forms that docs/command-beam.md describes.
 /// Make it before the map, so that a bad path fails early.
 class BeamMapWriter {
  public:

@@ -6,7 +6,7 @@
 
 namespace fringekit {
 
-/// The same facts in two forms. docs/program.md lists them for each kind of file.
+/// The same facts in two forms. docs/command-info.md lists them for each kind of file.
 struct FileDescription {
   std::string text;  ///< This has one fact on each line.
   std::string json;  ///< This is one JSON object.

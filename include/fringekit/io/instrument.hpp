@@ -5,7 +5,7 @@
 #include "fringekit/model/observation.hpp"
 #include "fringekit/model/telescope.hpp"
 
-// Tables with something for each antenna. docs/inputs.md describes them. A fault in one is an InputError.
+// Tables with something for each antenna. docs/instrument-files.md describes them. A fault in one is an InputError.
 
 namespace fringekit {
 

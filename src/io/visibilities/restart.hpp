@@ -34,7 +34,7 @@ class Coverage {
 };
 
 /// The folder of an unfinished output, with a journal of the blocks that are in it. It is locked while this lives, and
-/// removed afterwards if it holds none. docs/outputs.md has the format.
+/// removed afterwards if it holds none. docs/resuming.md has the format.
 class Restart {
  public:
   /// Throws InputError if the folder cannot be made or is in use, or holds work that `options` may not take or drop.

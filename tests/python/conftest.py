@@ -1,16 +1,19 @@
+import contextlib
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-from astropy.utils import data, iers
 
-from program import Program
+# Most tests of the Python package run without astropy.
+with contextlib.suppress(ModuleNotFoundError):
+    from astropy.utils import data, iers
 
-# The tables that come with astropy cover the tests' dates.
-iers.conf.auto_download = False
-iers.conf.auto_max_age = None
-data.conf.allow_internet = False
+    # The tables that come with astropy cover the tests' dates.
+    iers.conf.auto_download = False
+    iers.conf.auto_max_age = None
+    data.conf.allow_internet = False
 
 
 def pytest_addoption(parser):
@@ -19,8 +22,18 @@ def pytest_addoption(parser):
     parser.addoption("--every-call", action="store_true", help="interrupt a run at every write, not at a few")
 
 
+def pytest_configure(config):
+    """Lets the tests, and the interpreters that they start, import the package that was built with the program."""
+    packages = str(config.getoption("--program").resolve().parents[1] / "python")
+    sys.path.insert(0, packages)
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [packages, os.environ.get("PYTHONPATH")]))
+
+
 @pytest.fixture
 def fringekit(request, tmp_path):
+    pytest.importorskip("pyuvdata")
+    from program import Program
+
     return Program(request.config.getoption("--program").resolve(), tmp_path)
 
 

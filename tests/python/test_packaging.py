@@ -24,10 +24,11 @@ SPACK_NAMES = {
     "Threads": None,
     "fftw3": "fftw",
     "lzf": "liblzf",
+    "nanobind": "py-nanobind",
     "nlohmann_json": "nlohmann-json",
     "yaml-0.1": "libyaml",
 }
-NOT_FOUND_BY_CMAKE = {"c", "cxx", "cmake", "python", "py-matplotlib", "rocblas"}
+NOT_FOUND_BY_CMAKE = {"c", "cxx", "cmake", "py-matplotlib", "py-numpy", "rocblas"}
 
 
 def settings(spec):
@@ -61,7 +62,7 @@ class Recipe:
 
             return record
 
-        kinds = ("conflicts", "depends_on", "license", "requires", "variant", "version")
+        kinds = ("conflicts", "depends_on", "extends", "license", "requires", "variant", "version")
         spack = SimpleNamespace(
             **{kind: directive(kind) for kind in kinds},
             default_args=default_args,
@@ -153,7 +154,7 @@ def test_the_versions_are_those_of_cmake():
 
 def test_the_recipe_depends_on_what_cmake_looks_for():
     files = [ROOT / "cmake/Dependencies.cmake", ROOT / "cmake/KokkosKernels.cmake"]
-    files += [path for folder in ("src", "tests", "perf") for path in (ROOT / folder).rglob("CMakeLists.txt")]
+    files += [path for folder in ("src", "python", "tests", "perf") for path in (ROOT / folder).rglob("CMakeLists.txt")]
     finds = r"(?:find_package\(|fringekit_find_plain_library\(|IMPORTED_TARGET |set\(\w+_fft_package )([\w.-]+)"
     found = {name for path in files for name in re.findall(finds, path.read_text())} - {"fringekit"}
     needed = {SPACK_NAMES.get(name, name.lower()) for name in found} - {None}

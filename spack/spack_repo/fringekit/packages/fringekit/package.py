@@ -26,6 +26,7 @@ class Fringekit(CMakePackage, CudaPackage, ROCmPackage):
     variant("default_space_only", default=False, description="Compile for one execution space")
     variant("casacore", default=True, when="~kernels_only", description="Use Measurement Sets")
     variant("program", default=True, when="~kernels_only", description="Build the program")
+    variant("python", default=False, when="+program", description="Build the Python package")
     variant("tests", default=False, description="Build the tests, for spack install --test=root")
     variant("perf", default=False, description="Build and install the benchmarks")
 
@@ -112,6 +113,12 @@ class Fringekit(CMakePackage, CudaPackage, ROCmPackage):
     depends_on("casacore@3.5:", when="+casacore")
     depends_on("cli11@2.1:", when="+program")
 
+    with when("+python"):
+        extends("python")
+        depends_on("python@3.11:", type=("build", "link", "run"))
+        depends_on("py-nanobind@2.9:", type="build")
+        depends_on("py-numpy@2:", type="run")
+
     depends_on("googletest@1.12: +gmock", when="+tests")
     with when("+perf"):
         depends_on("benchmark@1.7:")
@@ -136,6 +143,7 @@ class Fringekit(CMakePackage, CudaPackage, ROCmPackage):
             self.define_from_variant("FRINGEKIT_MPI", "mpi"),
             self.define_from_variant("FRINGEKIT_CASACORE", "casacore"),
             self.define_from_variant("FRINGEKIT_PROGRAM", "program"),
+            self.define_from_variant("FRINGEKIT_PYTHON", "python"),
             self.define_from_variant("FRINGEKIT_TESTS", "tests"),
             self.define_from_variant("FRINGEKIT_EXAMPLES", "tests"),
             self.define_from_variant("FRINGEKIT_PERF", "perf"),

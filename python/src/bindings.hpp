@@ -1,0 +1,11 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+// The parts of the module fringekit._core.
+
+namespace fringekit::python {
+
+void bind_kernels(nanobind::module_& module);
+
+}  // namespace fringekit::python

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 
 #include "fringekit/model/image.hpp"
 
@@ -54,4 +55,10 @@ class ImageWriter : public ImageSink {
   std::unique_ptr<Files> files_;
 };
 
+namespace detail {
+
+/// Returns the cards of the primary header that an ImageWriter gives this image, without END.
+std::string fits_header(const SkyImage& image);
+
+}  // namespace detail
 }  // namespace fringekit

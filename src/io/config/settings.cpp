@@ -55,6 +55,7 @@ bool has_deep_key(std::string_view line) {
 }
 
 toml::table parse_file(const fs::path& path) {
+  if (path.empty()) return {};
   TextFile file(path);
   std::vector<std::string> lines;
   std::string text;
@@ -247,8 +248,9 @@ class Settings::Entries {
   const toml::node& require(const std::string& key, std::string_view expected) const {
     if (const auto found = by_key_.find(key); found != by_key_.end()) return *found->second.node;
     const auto table = by_key_.find(key.substr(0, key.rfind('.')));
-    throw InputError(fmt::format("{}: {} is missing; expected {}",
-                                 table == by_key_.end() ? file_.string() : table->second.where, key, expected));
+    const std::string whole = file_.empty() ? std::string(command_line) : file_.string();
+    throw InputError(fmt::format("{}: {} is missing; expected {}", table == by_key_.end() ? whole : table->second.where,
+                                 key, expected));
   }
 
   [[noreturn]] void refuse(const std::string& key, std::string_view expected) const {

@@ -46,6 +46,7 @@ inline constexpr Range frequency{tiny, huge, "a frequency in Hz, above 0"};
 class Settings {
  public:
   /// Each of `assignments` is KEY=VALUE, and replaces what the file says. Throws InputError for an unknown key.
+  /// If `file` is empty, the assignments are all that there is.
   Settings(const std::filesystem::path& file, const std::vector<std::string>& assignments,
            const std::vector<std::string>& known_keys);
   ~Settings();

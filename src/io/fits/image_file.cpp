@@ -17,6 +17,7 @@
 #include "fringekit/astro/time.hpp"
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
+#include "fringekit/io/image.hpp"
 #include "io/fits/stokes_axis.hpp"
 
 namespace fringekit::detail {
@@ -180,34 +181,6 @@ const SynthesisedBeam* first_fitted_beam(const SkyImage& image) {
   return beam == image.beams.end() ? nullptr : &*beam;
 }
 
-// Returns the cards of the primary header, without END.
-std::string compose_header(const SkyImage& image) {
-  FitsInMemory fits;
-  // A width of 0 keeps CFITSIO from making room for the pixels. The true width is put in below.
-  std::array<LONGLONG, 4> extents{0, image.height, image.channels, std::ssize(image.stokes)};
-  const int type = image.precision == FloatWidth::double_precision ? DOUBLE_IMG : FLOAT_IMG;
-  fits_create_imgll(fits.handle, type, extents.size(), extents.data(), &fits.status);
-  fits.text("BUNIT", image.pixel_unit == PixelUnit::ratio
-                         ? ""
-                         : image.unit + (image.pixel_unit == PixelUnit::per_beam ? "/beam" : "/pixel"));
-  fits.text("BTYPE", "Intensity");
-  fits.text("ORIGIN", "fringekit");
-  if (const SynthesisedBeam* beam = first_fitted_beam(image)) {
-    write_beam(fits, *beam);
-    if (image.channels > 1) {
-      fits_write_key_log(fits.handle, "CASAMBM", 1, "Each plane's beam is in the table BEAMS", &fits.status);
-    }
-  }
-  write_coordinates(fits, image);
-  write_observation(fits, image);
-  write_history(fits, image.history);
-  int count = 0;
-  fits_get_hdrspace(fits.handle, &count, nullptr, &fits.status);
-  std::string cards = fits.close().substr(0, count * card_bytes);
-  // FITS fixes NAXIS1 as the fourth card, with its value in columns 11 to 30.
-  return cards.replace(3 * card_bytes + 10, 20, fmt::format("{:20}", image.width));
-}
-
 // These convert either way between the machine's order of bytes and that of FITS.
 std::uint32_t big_endian(std::uint32_t bits) { return htobe32(bits); }
 std::uint64_t big_endian(std::uint64_t bits) { return htobe64(bits); }
@@ -246,6 +219,33 @@ std::int64_t row_count(const SkyImage& image) { return std::ssize(image.stokes) 
 
 }  // namespace
 
+std::string fits_header(const SkyImage& image) {
+  FitsInMemory fits;
+  // A width of 0 keeps CFITSIO from making room for the pixels. The true width is put in below.
+  std::array<LONGLONG, 4> extents{0, image.height, image.channels, std::ssize(image.stokes)};
+  const int type = image.precision == FloatWidth::double_precision ? DOUBLE_IMG : FLOAT_IMG;
+  fits_create_imgll(fits.handle, type, extents.size(), extents.data(), &fits.status);
+  fits.text("BUNIT", image.pixel_unit == PixelUnit::ratio
+                         ? ""
+                         : image.unit + (image.pixel_unit == PixelUnit::per_beam ? "/beam" : "/pixel"));
+  fits.text("BTYPE", "Intensity");
+  fits.text("ORIGIN", "fringekit");
+  if (const SynthesisedBeam* beam = first_fitted_beam(image)) {
+    write_beam(fits, *beam);
+    if (image.channels > 1) {
+      fits_write_key_log(fits.handle, "CASAMBM", 1, "Each plane's beam is in the table BEAMS", &fits.status);
+    }
+  }
+  write_coordinates(fits, image);
+  write_observation(fits, image);
+  write_history(fits, image.history);
+  int count = 0;
+  fits_get_hdrspace(fits.handle, &count, nullptr, &fits.status);
+  std::string cards = fits.close().substr(0, count * card_bytes);
+  // FITS fixes NAXIS1 as the fourth card, with its value in columns 11 to 30.
+  return cards.replace(3 * card_bytes + 10, 20, fmt::format("{:20}", image.width));
+}
+
 FitsImageFile::FitsImageFile(const StagedFile& file, const SkyImage& image) try
     : staged_(file),
       replaces_(exists(symlink_status(staged_.target()))),
@@ -254,7 +254,7 @@ FitsImageFile::FitsImageFile(const StagedFile& file, const SkyImage& image) try
       is_double_(image.precision == FloatWidth::double_precision),
       row_is_written_(row_count(image)) {
   constexpr std::int64_t spare_cards = 25;  // Four are for the beam, twenty for history and one for END.
-  header_bytes_ = round_up_to_block(std::ssize(compose_header(image)) + spare_cards * card_bytes);
+  header_bytes_ = round_up_to_block(std::ssize(fits_header(image)) + spare_cards * card_bytes);
 } catch (const std::system_error& error) {
   throw_unwritable(file.target(), error);
 }
@@ -285,7 +285,7 @@ void FitsImageFile::finish(const SkyImage& image) try {
     throw ShapeError(
         fmt::format("{}: {} of its rows of pixels were never written", staged_.target().string(), missing));
   }
-  std::string header = compose_header(image);
+  std::string header = fits_header(image);
   if (std::ssize(header) >= header_bytes_) {
     throw ShapeError(fmt::format("{}: its history has grown by more than 20 lines", staged_.target().string()));
   }

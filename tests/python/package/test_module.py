@@ -2,8 +2,9 @@
 
 import inspect
 
-import fringekit as fk
 import pytest
+
+import fringekit as fk
 
 
 def test_the_package_is_the_programs_build(fringekit):

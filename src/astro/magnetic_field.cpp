@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "astro/igrf14.hpp"
+#include "astro/mjd.hpp"
 #include "core/message.hpp"
 
 namespace fringekit::detail {
 namespace {
 
-double year_of(const JulianDate& date) { return 1858.87945205 + (date.day - 2400000.5 + date.fraction) / 365.25; }
+double year_of(const JulianDate& date) { return 1858.87945205 + (date.day - mjd_origin + date.fraction) / 365.25; }
 
 }  // namespace
 

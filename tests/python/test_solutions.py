@@ -349,6 +349,28 @@ def test_each_patch_is_remembered_by_itself_and_a_peeling_script_can_be_repeated
     assert "--resume" in join("subtract", "A,B", status=2)
 
 
+@pytest.mark.parametrize(
+    ("axis", "entries"),
+    [
+        ("time", MJD_S[0] + np.array([-20, -10, 0, 7200, 7210, 7220])),
+        ("freq", 1e9 + 1e6 * np.array([-2, -1, 0, 40, 41])),
+    ],
+)
+def test_a_hole_in_an_axis_is_refused_unless_the_nearest_solutions_are_asked_for(case, axis, entries):
+    case.add("phase000", **{axis: entries})
+    said = case.refusal()
+    assert "phase000 has no solutions between" in said
+    assert "--nearest-gains" in said
+    command = shlex.split("simulate run.toml --set gains.file=g.h5 --dry-run")
+    assert "has no solutions between" in case.fringekit.run(*command, status=2).stderr
+    assert_close(case.predict("--nearest-gains"), case.dp3(["phase000"])[0])
+
+
+def test_a_hole_in_which_no_sample_lies_does_not_matter(case):
+    case.add("phase000", time=np.add.outer(MJD_S, [-10, 0, 10]).ravel(), freq=np.add.outer(HZ, [-1e5, 0, 1e5]).ravel())
+    assert_close(case.predict(), case.dp3(["phase000"])[0])
+
+
 def test_solutions_that_do_not_fit_are_refused(case):
     def refusal(name="phase000", *flags, axes="time,freq,ant,dir,pol", **entries):
         (case.folder / "g.h5").unlink(missing_ok=True)

@@ -14,6 +14,7 @@
 #include <sstream>
 #include <utility>
 
+#include "astro/mjd.hpp"
 #include "fringekit/astro/time.hpp"
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
@@ -106,7 +107,7 @@ void write_observation(FitsInMemory& fits, const SkyImage& image) {
   fits.text("TELESCOP", image.telescope);
   fits.text("TIMESYS", "UTC");
   fits.text("DATE-OBS", to_iso_8601(image.start, 6));
-  fits.number("MJD-OBS", (image.start.day - 2400000.5) + image.start.fraction);
+  fits.number("MJD-OBS", (image.start.day - mjd_origin) + image.start.fraction);
 
   Vector3 site = image.telescope_itrf_m;
   if (site == Vector3{}) return;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "astro/mjd.hpp"
 #include "fringekit/astro/time.hpp"
 #include "fringekit/core/error.hpp"
 #include "io/text/fields.hpp"
@@ -25,7 +26,7 @@ std::optional<JulianDate> time_in(std::string_view text) {
   constexpr double last_mjd = 2'973'483;  // The end of the year 9999.
   if (const auto mjd = number_in(trim(text))) {
     if (*mjd < 0 || *mjd > last_mjd) return std::nullopt;
-    return JulianDate{2400000.5 + std::floor(*mjd), *mjd - std::floor(*mjd)};
+    return JulianDate{mjd_origin + std::floor(*mjd), *mjd - std::floor(*mjd)};
   }
   std::vector<double> parts = numbers_between(trim(text, "Zz"), "-/ Tt:");
   const auto is_whole = [](double part) { return part == std::floor(part) && part < 1e4; };

@@ -9,6 +9,7 @@
 #include "fringekit/astro/projection.hpp"
 #include "fringekit/core/constants.hpp"
 #include "model/sky_walk.hpp"
+#include "model/true_position.hpp"
 #include "operators/drawn/task.hpp"
 #include "operators/predictors/correlations.hpp"
 #include "operators/scene/mounted_beams.hpp"
@@ -113,12 +114,12 @@ std::vector<Antenna> antennas_of(const VisibilityHeader& header, const SkyPredic
     antennas[k].feed_angle_rad = settings.antennas[k].feed_angle_rad;
     if (!settings.simulation) continue;
     antennas[k].mount = settings.antennas[k].mount;
-    const Vector3 &listed_m = settings.antennas[k].itrf_m, &error_m = settings.antennas[k].position_error_m;
-    antennas[k].position_error_m = error_m;
+    const Antenna& listed = settings.antennas[k];
+    antennas[k].position_error_m = listed.position_error_m;
     // OSKAR's own files hold the true positions, which have the errors in them already.
-    const Vector3 true_m{listed_m[0] + error_m[0], listed_m[1] + error_m[1], listed_m[2] + error_m[2]};
-    if (distance_between(antennas[k].itrf_m, true_m) < distance_between(error_m, {}) / 100)
-      antennas[k].itrf_m = listed_m;
+    if (distance_between(antennas[k].itrf_m, true_position_m(listed)) <
+        distance_between(listed.position_error_m, {}) / 100)
+      antennas[k].itrf_m = listed.itrf_m;
   }
   return antennas;
 }

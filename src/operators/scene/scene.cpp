@@ -9,6 +9,7 @@
 #include "fringekit/astro/projection.hpp"
 #include "fringekit/astro/time.hpp"
 #include "fringekit/core/constants.hpp"
+#include "model/true_position.hpp"
 #include "operators/scene/steering.hpp"
 
 namespace fringekit::detail {
@@ -19,12 +20,6 @@ namespace {
 constexpr double clear_of_horizon = 1e-3;
 
 Vector3 difference(const Vector3& a, const Vector3& b) { return {a[0] - b[0], a[1] - b[1], a[2] - b[2]}; }
-
-Vector3 true_position_m(const Antenna& antenna) {
-  Vector3 position_m = antenna.itrf_m;
-  for (int k = 0; k < 3; ++k) position_m[k] += antenna.position_error_m[k];
-  return position_m;
-}
 
 double within_one_turn(double angle_rad) { return angle_rad - 2 * pi * std::floor(angle_rad / (2 * pi)); }
 

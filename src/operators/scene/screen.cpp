@@ -2,8 +2,10 @@
 
 #include <cmath>
 
+#include "astro/mjd.hpp"
 #include "fringekit/astro/geodetic.hpp"
 #include "fringekit/astro/time.hpp"
+#include "model/true_position.hpp"
 #include "operators/scene/corruptions.hpp"
 #include "stream/staged_array.hpp"
 
@@ -48,7 +50,7 @@ PlaneChoice choose_plane(const Ionosphere& ionosphere, const JulianDate& time, b
     const double half_way = std::floor(place) + 0.5;
     choice.is_tie = std::abs(place - half_way) < slack && place < last;
     // OSKAR subtracts two modified Julian dates, and the rounding of that settles a tie.
-    const double start_days = ionosphere.start.value().day - 2400000.5;
+    const double start_days = ionosphere.start.value().day - mjd_origin;
     const double days = (start_days + (choice.is_tie ? half_way : place) * cube.interval_s / 86400) - start_days;
     place = std::round(86400 * days / cube.interval_s);
   }
@@ -77,8 +79,7 @@ std::vector<Triple> ray_origins_m(const Simulation& simulation) {
   origins_m.reserve(antennas.size());
   for (const Antenna& own : antennas) {
     const Antenna& antenna = simulation.shared_horizon && is_flat_screen(simulation) ? antennas.front() : own;
-    Triple& origin_m = origins_m.emplace_back(to_triple(antenna.itrf_m));
-    for (int k = 0; k < 3; ++k) origin_m[k] += antenna.position_error_m[k];
+    origins_m.push_back(to_triple(true_position_m(antenna)));
   }
   return origins_m;
 }

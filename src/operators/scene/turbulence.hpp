@@ -10,11 +10,9 @@
 
 #include "core/series.hpp"
 #include "fringekit/model/ionosphere.hpp"
+#include "model/tec.hpp"
 
 namespace fringekit::detail {
-
-/// The phase of a ray is this many radians, times its TECU, over its frequency in Hz.
-inline constexpr double phase_of_tec = -8.44797245e9;
 
 inline constexpr int turbulent_waves = 512;
 

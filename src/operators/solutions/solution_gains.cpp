@@ -5,13 +5,13 @@
 #include "astro/time_cache.hpp"
 #include "beam/ground.hpp"
 #include "fringekit/core/constants.hpp"
+#include "model/tec.hpp"
 #include "predict/device_inputs.hpp"
 
 namespace fringekit::detail {
 namespace {
 
 /// The phase of one TEC unit at 1 Hz, as DP3 has it.
-constexpr double tec_phase_rad_hz = -8.44797245e9;
 
 /// Multiplies the tables out, in double, for one term and channel. A flagged gain is all NaN.
 template <class Real>
@@ -32,7 +32,7 @@ struct MakeGains {
 
   KOKKOS_INLINE_FUNCTION static Complex<double> feed_gain(SolutionKind kind, double value, double hz) {
     if (kind == SolutionKind::amplitude) return Complex<double>(value, 0);
-    if (kind == SolutionKind::tec) return polar(1, value * tec_phase_rad_hz / hz);
+    if (kind == SolutionKind::tec) return polar(1, value * phase_of_tec / hz);
     return polar(1, kind == SolutionKind::clock ? 2 * pi * hz * value : value);
   }
 

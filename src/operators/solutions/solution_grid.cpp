@@ -4,17 +4,22 @@
 #include <cmath>
 #include <iomanip>
 #include <map>
+#include <optional>
 
+#include "astro/mjd.hpp"
 #include "core/message.hpp"
 #include "fringekit/astro/time.hpp"
 
 namespace fringekit::detail {
 namespace {
 
-constexpr double mjd_origin = 2400000.5, day_s = 86400;
+constexpr double day_s = 86400;
 
 /// Two times that are this nearly as close to a row count as equally close. UVH5's times step by 40 microseconds.
 constexpr double time_tie_s = 2e-4;
+
+/// How far a row or a channel may be from its solution, in the steps of their axis.
+constexpr double most_steps = 1.001;
 
 /// The nearest entry of a rising axis. The higher of two must be nearer by more than `margin`.
 std::int64_t nearest(const std::vector<double>& axis, double value, double margin) {
@@ -28,9 +33,35 @@ std::int64_t nearest(const std::vector<double>& axis, double value, double margi
 /// Whether the two values are within a step of the axis's ends.
 bool reaches(const std::vector<double>& axis, double least, double most) {
   if (axis.size() < 2) return true;
-  constexpr double steps = 1.001;
   const double first_step = axis[1] - axis.front(), last_step = axis.back() - axis[axis.size() - 2];
-  return least >= axis.front() - steps * first_step && most <= axis.back() + steps * last_step;
+  return least >= axis.front() - most_steps * first_step && most <= axis.back() + most_steps * last_step;
+}
+
+/// A value, and the entries of an axis on either side of it.
+struct Hole {
+  double value;
+  double below;
+  double above;
+};
+
+/// Finds a value that is more than a step from both its neighbours. Solution intervals may differ in length, so the
+/// step is the largest of the gaps next to theirs and the axis's median gap.
+std::optional<Hole> first_in_hole(const std::vector<double>& axis, const std::vector<double>& values) {
+  if (axis.size() < 3) return std::nullopt;
+  std::vector<double> gaps(axis.size() - 1);
+  std::transform(axis.begin() + 1, axis.end(), axis.begin(), gaps.begin(), std::minus());
+  std::vector<double> sorted = gaps;
+  std::ranges::sort(sorted);
+  const double median = sorted[(sorted.size() - 1) / 2];
+  for (const double value : values) {
+    const std::size_t above = std::ranges::lower_bound(axis, value) - axis.begin();
+    if (above == 0 || above == axis.size()) continue;
+    const double step = std::max({median, above > 1 ? gaps[above - 2] : 0, above < gaps.size() ? gaps[above] : 0});
+    if (std::min(value - axis[above - 1], axis[above] - value) > most_steps * step) {
+      return Hole{value, axis[above - 1], axis[above]};
+    }
+  }
+  return std::nullopt;
 }
 
 bool is_flagged(double value) { return !std::isfinite(value); }
@@ -63,7 +94,9 @@ bool has_flagged_values(const Solutions& solutions) {
 
 void require_solutions_for(const Solutions& solutions, const SolutionNeeds& needs) {
   constexpr const char* advice = "; to take the nearest solutions all the same, give --nearest-gains or gains.nearest";
-  const double first_s = mjd_seconds(needs.first_time), last_s = mjd_seconds(needs.last_time);
+  std::vector<double> times_s(needs.times.size());
+  std::ranges::transform(needs.times, times_s.begin(), mjd_seconds);
+  const double first_s = times_s.front(), last_s = times_s.back();
   const auto [lowest_hz, highest_hz] = std::ranges::minmax(needs.frequency_hz);
   for (const SolutionTable& table : solutions.tables) {
     require_antennas(solutions, table, needs.antennas);
@@ -79,6 +112,15 @@ void require_solutions_for(const Solutions& solutions, const SolutionNeeds& need
       throw InputError(message(solutions.name, ": ", table.name, " runs from ", table.frequency_hz.front(), " to ",
                                table.frequency_hz.back(), " Hz, but the channels from ", lowest_hz, " to ", highest_hz,
                                advice));
+    }
+    if (const auto hole = first_in_hole(table.time_mjd_s, times_s)) {
+      throw InputError(message(solutions.name, ": ", table.name, " has no solutions between ", std::fixed,
+                               std::setprecision(1), hole->below, " and ", hole->above,
+                               " in MJD seconds, but there are rows at ", hole->value, advice));
+    }
+    if (const auto hole = first_in_hole(table.frequency_hz, needs.frequency_hz)) {
+      throw InputError(message(solutions.name, ": ", table.name, " has no solutions between ", hole->below, " and ",
+                               hole->above, " Hz, but there is a channel at ", hole->value, advice));
     }
   }
 }

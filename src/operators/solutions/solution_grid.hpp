@@ -20,8 +20,7 @@ bool has_flagged_values(const Solutions& solutions);
 /// What a run asks of its solutions in one field and window.
 struct SolutionNeeds {
   std::vector<std::string> antennas;  ///< Those that have rows.
-  JulianDate first_time;
-  JulianDate last_time;
+  std::vector<JulianDate> times;      ///< In order.
   std::vector<double> frequency_hz;
   bool circular = false;
 };

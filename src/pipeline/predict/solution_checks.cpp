@@ -14,7 +14,7 @@ namespace {
 SolutionNeeds needs_of(const RowSummary& window) {
   const VisibilityHeader& header = *window.header;
   require(!header.telescope.antennas.empty(), "solutions are matched by antenna, but the header lists no antenna");
-  SolutionNeeds needs{{}, window.times.front(), window.times.back(), header.frequency_hz, has_circular_feeds(header)};
+  SolutionNeeds needs{{}, window.times, header.frequency_hz, has_circular_feeds(header)};
   for (std::size_t k = 0; k < header.telescope.antennas.size(); ++k) {
     if (window.has_rows[k] != 0) needs.antennas.push_back(header.telescope.antennas[k].name);
   }

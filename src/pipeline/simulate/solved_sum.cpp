@@ -24,11 +24,8 @@ bool check_scene_solutions(const Scene& scene) {
   const Solutions& solutions = solutions_of(scene);
   const Observation& observation = scene.observation();
   check_solutions(solutions);
-  SolutionNeeds needs{{},
-                      scene.oriented(0).time,
-                      scene.oriented(observation.times - 1).time,
-                      channel_frequencies_hz(observation),
-                      observation.polarisation == Polarisation::circular};
+  SolutionNeeds needs{{}, {}, channel_frequencies_hz(observation), observation.polarisation == Polarisation::circular};
+  for (Index time = 0; time < observation.times; ++time) needs.times.push_back(scene.oriented(time).time);
   for (const Antenna& antenna : scene.simulation().telescope.antennas) needs.antennas.push_back(antenna.name);
   require_solutions_for(solutions, needs);
   scene_directions(scene);

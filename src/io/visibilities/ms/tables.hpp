@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <string>
 
+#include "astro/mjd.hpp"
 #include "fringekit/core/error.hpp"
 #include "io/visibilities/headers.hpp"
 #include "io/visibilities/visibility_file.hpp"
@@ -40,7 +41,6 @@ inline constexpr std::array<std::pair<const char*, const char*>, 9> spectral_fra
                                                                                      {"GALACTO", "GALACTOC"},
                                                                                      {"LGROUP", "LOCALGRP"},
                                                                                      {"CMB", "CMBDIPOL"}}};
-inline constexpr double mjd_origin = 2400000.5;
 inline constexpr double day_s = 86400;
 inline constexpr const char* frame_keyword = "FRINGEKIT_POLARISATION_FRAME";
 

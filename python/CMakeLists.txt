@@ -17,7 +17,8 @@ if(NOT BUILD_SHARED_LIBS)
 endif()
 
 # The files that include Kokkos are kept apart, so that only they pass through a device compiler.
-add_library(fringekit_python_kernels STATIC src/kernels.cpp)
+add_library(fringekit_python_kernels STATIC src/arrays.cpp src/beam_cube.cpp src/correlator.cpp src/gridder.cpp
+            src/kernels.cpp src/random.cpp src/sources.cpp src/streams.cpp)
 set_target_properties(fringekit_python_kernels PROPERTIES CXX_VISIBILITY_PRESET hidden)
 target_include_directories(fringekit_python_kernels PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fringekit_python_kernels PRIVATE fringekit::kernels fringekit::pipeline nanobind-static)

@@ -1,1 +1,1 @@
-target_sources(fringekit_kernels PRIVATE checks.cpp large_pages.cpp)
+target_sources(fringekit_kernels PRIVATE checks.cpp interrupt.cpp large_pages.cpp)

@@ -8,6 +8,7 @@
 #include "correlate/algorithms.hpp"
 #include "correlate/tensor_cores.hpp"
 #include "fringekit/core/detail/checks.hpp"
+#include "fringekit/core/interrupt.hpp"
 
 namespace fringekit {
 namespace detail {
@@ -158,6 +159,7 @@ struct CorrelatorState {
     if (sources == 0 || pairs == 0) return;
     const Index step = source_grain * ceil_div(sources, source_grain * ceil_div(sources, sizes.pass_sources));
     for (Index first = 0; first < sources; first += step) {
+      check_interrupt();
       Pass<Real> pass{};
       pass.jones = jones + first * sizes.order * sizes.order;
       pass.stokes = stokes.data() + 4 * first;

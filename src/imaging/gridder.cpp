@@ -1,5 +1,6 @@
 #include "fringekit/imaging/gridder.hpp"
 
+#include "fringekit/core/interrupt.hpp"
 #include "imaging/plane_transform.hpp"
 #include "imaging/sum_checks.hpp"
 
@@ -88,6 +89,7 @@ class GridderState {
   template <class Body>
   void for_each_plane(const PlaneStack& stack, const Body& body) const {
     for (int plane = 0; plane < stack.planes(); ++plane) {
+      check_interrupt();
       const RowSpan rows = samples_.rows_of(plane);
       if (rows.count > 0) body(plane, rows);
     }

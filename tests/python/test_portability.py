@@ -15,7 +15,7 @@ VENDORS = re.compile(
 
 
 def test_vendors_code_is_in_the_seams_that_the_manual_names():
-    table = (ROOT / "docs/architecture.md").read_text().split("## Seams")[1].split("\n## ")[0]
+    table = (ROOT / "docs/architecture.md").read_text().split("## Vendor-specific code")[1].split("\n## ")[0]
     seams = set(re.findall(r"`((?:src|include)/\S+pp)`", table))
     sources = [path for folder in ["src", "include"] for path in (ROOT / folder).rglob("*pp")]
     assert {str(path.relative_to(ROOT)) for path in sources if VENDORS.search(path.read_text())} == seams

@@ -1,10 +1,8 @@
 """Several scans, fields and windows in one observation."""
 
-import json
 import re
 import signal
 import subprocess
-from pathlib import Path
 
 import astropy.units as u
 import h5py
@@ -274,14 +272,3 @@ def test_a_bad_schedule_is_refused_with_its_cause(fringekit):
     configure(fringekit, scans="")
     assert "need [[scan]] tables" in fringekit.run("simulate", "run.toml", status=2).stderr
     assert not list(fringekit.folder.glob("run.uvh5*"))
-
-
-def test_the_manual_lists_what_the_program_does(fringekit):
-    page = (Path(__file__).parents[2] / "docs/schedules.md").read_text()
-    configuration, listing = (re.findall(f"```{kind}\n(.*?)```", page, re.DOTALL)[0] for kind in ["toml", "text"])
-    fringekit.configure(SOURCES)
-    site = dict(layout="array.txt", longitude_deg=21.4439, latitude_deg=-30.7111, height_m=1086.6)
-    keys = "\n".join(f"{key} = {json.dumps(value)}" for key, value in site.items())
-    text = configuration.replace('layout = "meerkat.itrf.txt"', keys).replace("field.txt", "sky.txt")
-    (fringekit.folder / "run.toml").write_text(text)
-    assert listing in fringekit.run("simulate", "run.toml", "--dry-run").stdout

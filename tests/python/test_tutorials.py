@@ -1,9 +1,4 @@
-import importlib.util
-import re
-import shlex
-import subprocess
-import sys
-from pathlib import Path
+"""The tutorials end with the results that they promise."""
 
 import h5py
 import healpy
@@ -16,22 +11,11 @@ from astropy.time import Time
 from astropy.wcs import WCS
 from scipy.special import j1
 
-ROOT = Path(__file__).parents[2]
-
-
-def run_commands_of(fringekit, page):
-    (fringekit.folder / "examples").symlink_to(ROOT / "examples")
-    text = (ROOT / page).read_text().replace("\\\n", " ")
-    steps = r"^fringekit (?=simulate |image |predict |info )(.*)$|^```python\n([^`]*)"
-    for command, script in re.findall(steps, text, re.MULTILINE):
-        if command:
-            fringekit.run(*shlex.split(command))
-        else:
-            subprocess.run([sys.executable, "-c", script], cwd=fringekit.folder, check=True)
+from manual import run_examples
 
 
 def test_the_readmes_commands_run_and_their_subtraction_leaves_noise(fringekit):
-    run_commands_of(fringekit, "README.md")
+    run_examples(fringekit, "README.md")
     field, residual = (fits.getdata(fringekit.folder / name) for name in ["field.fits", "residual.fits"])
     # The example has 40 dishes with an SEFD of 450 Jy, 64 MHz and four hours.
     thermal_jy = 450 / np.sqrt(2 * 40 * 39 * 64e6 * 4 * 3600)
@@ -40,8 +24,16 @@ def test_the_readmes_commands_run_and_their_subtraction_leaves_noise(fringekit):
     assert np.abs(residual).max() < 6 * thermal_jy
 
 
+def test_getting_started_finds_the_bright_source_and_its_gain_errors_raise_the_residual(fringekit):
+    run_examples(fringekit, "docs/getting-started.md")
+    first, errors = (fits.getdata(fringekit.folder / f"{name}.fits")[0, 0] for name in ["first", "errors"])
+    assert first[128, 128] == pytest.approx(1, rel=0.02)
+    # The sky has no source in this corner.
+    assert errors[:64, :64].std() > 5 * first[:64, :64].std()
+
+
 def test_the_tutorial_ends_with_the_true_fluxes_and_a_residual_of_noise(fringekit):
-    run_commands_of(fringekit, "docs/tutorial-imaging.md")
+    run_examples(fringekit, "docs/tutorial-imaging.md")
     clean, residual, dirty, subtracted = (
         fits.getdata(fringekit.folder / f"{name}.fits")[0, 0] for name in ["clean", "residual", "dirty", "subtracted"]
     )
@@ -59,7 +51,7 @@ def test_the_tutorial_ends_with_the_true_fluxes_and_a_residual_of_noise(fringeki
 
 
 def test_the_drift_scan_peaks_at_the_galactic_centre_with_the_flux_in_its_beam(fringekit):
-    run_commands_of(fringekit, "docs/tutorial-drift-scan.md")
+    run_examples(fringekit, "docs/tutorial-drift-scan.md")
     assert (fringekit.folder / "drift.png").exists()
     with h5py.File(fringekit.folder / "drift.uvh5") as file:
         header = file["Header"]
@@ -77,9 +69,8 @@ def test_the_drift_scan_peaks_at_the_galactic_centre_with_the_flux_in_its_beam(f
     assert xx_jy.max() == pytest.approx(in_beam_jy, rel=1e-4)
 
 
-@pytest.mark.skipif(not importlib.util.find_spec("dp3"), reason="dp3 is not installed")
 def test_subtracting_the_calibrated_patch_leaves_the_target_and_noise(fringekit):
-    run_commands_of(fringekit, "docs/solutions.md")
+    run_examples(fringekit, "docs/tutorial-subtraction.md")
     after, residual, uncalibrated = (
         fits.getdata(fringekit.folder / f"{name}.fits")[0, 0] for name in ["after", "residual", "uncalibrated"]
     )

@@ -3,7 +3,7 @@ target_include_directories(fringekit_predict_runners PRIVATE ${PROJECT_SOURCE_DI
 target_link_libraries(fringekit_predict_runners PRIVATE fringekit::kernels GTest::gmock)
 fringekit_set_flags(fringekit_predict_runners)
 
-fringekit_add_test(predict_tests SOURCES contract_test.cpp sum_test.cpp LIBRARIES fringekit_predict_runners)
+fringekit_add_test(predict_tests SOURCES contract_test.cpp gradient_test.cpp sum_test.cpp LIBRARIES fringekit_predict_runners)
 if(TARGET reference_tests)
   target_sources(reference_tests PRIVATE reference.cpp)
   target_link_libraries(reference_tests PRIVATE fringekit_predict_runners)

@@ -1,6 +1,7 @@
 import os
 
 import pytest
+
 from kinds import KINDS, make_kind
 
 # JAX would take most of a GPU's memory for itself.

@@ -8,9 +8,9 @@ import time
 
 import numpy as np
 import pytest
-from kinds import Samples, error, only
 
 import fringekit as fk
+from kinds import Samples, error, only
 
 
 def read_only(array):

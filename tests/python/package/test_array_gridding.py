@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from kinds import Samples, error
 
 import fringekit as fk
+from kinds import Samples, error
 
 PRECISIONS = pytest.mark.parametrize(
     ("real", "complex_", "tolerance"), [("float32", "complex64", 1e-5), ("float64", "complex128", 1e-10)]

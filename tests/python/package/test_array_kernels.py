@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from kinds import LIGHT_SPEED, SKIES, Sky, brightness, complex_noise, envelopes, error, phasors
 
 import fringekit as fk
+from kinds import LIGHT_SPEED, SKIES, Sky, brightness, complex_noise, envelopes, error, phasors
 
 PRECISIONS = pytest.mark.parametrize(
     ("precision", "real", "complex_", "bound"),

@@ -4,9 +4,9 @@ import importlib
 
 import numpy as np
 import pytest
-from kinds import SKIES, Samples, Sky, differences, error, only
 
 import fringekit as fk
+from kinds import SKIES, Samples, Sky, differences, error, only
 
 pytestmark = only("jax")
 MODES = pytest.mark.parametrize("compiled", [False, True])

@@ -5,6 +5,7 @@ import importlib
 
 import numpy as np
 import pytest
+
 from kinds import SKIES, Samples, Sky, differences, error, only
 
 pytestmark = only("torch")

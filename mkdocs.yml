@@ -73,6 +73,8 @@ nav:
       - predict-models.md
       - solutions.md
   - Python:
+      - python-arrays.md
+      - gradients.md
       - python-api.md
   - C++:
       - cpp.md

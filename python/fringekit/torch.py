@@ -30,6 +30,9 @@ _OPTIONS: dict[str, Any] = {"mutates_args": (), "tags": (torch.Tag.cudagraph_uns
 def _tensor(value: Array, name: str, dtype: str, unit: str | None = None) -> Tensor:
     """A tensor stays as it is, and anything else becomes one on the host."""
     if isinstance(value, Tensor):
+        # PyTorch would drop the tangent of an operator's argument without a word.
+        if torch.autograd.forward_ad.unpack_dual(value).tangent is not None:
+            raise TypeError(f"{name} has a forward-mode derivative; fringekit.torch has only reverse mode")
         return value
     if torch.compiler.is_compiling():
         return torch.as_tensor(value, dtype=getattr(torch, dtype))
@@ -37,7 +40,7 @@ def _tensor(value: Array, name: str, dtype: str, unit: str | None = None) -> Ten
     if host.library != "NumPy":
         raise TypeError(f"{name} is an array of {host.library}; expected a tensor or a NumPy array")
     array = host.take(value, name, dtype, unit)
-    return torch.from_numpy(array if array.flags.writeable else array.copy())
+    return torch.from_numpy(array if array.flags.writeable and min(array.strides, default=0) >= 0 else array.copy())
 
 
 def _constant(value: Array, name: str, unit: str | None = None) -> Tensor:

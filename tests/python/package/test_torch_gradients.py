@@ -2,6 +2,8 @@
 
 import gc
 import importlib
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -108,11 +110,22 @@ def test_a_plan_lasts_until_the_backward_pass_and_no_longer(kind, torch, fkt, co
     assert set(fkt._plans) <= before
 
 
-def test_a_gradient_that_is_not_offered_is_refused(kind, fkt):
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # Forward mode loads parts of PyTorch that it has deprecated.
+def test_a_gradient_that_is_not_offered_is_refused(kind, torch, fkt):
     s = Sky(gaussian=True)
+    with pytest.raises(TypeError, match="flux_jy has a forward-mode derivative"):
+        torch.func.jvp(lambda flux_jy: fkt.predict(*s.rows, s.lm, flux_jy), *[(kind.put(s.flux_jy),)] * 2)
     with pytest.raises(TypeError, match="uvw_m requires a gradient"):
         fkt.degrid(kind.put(s.uvw_m).requires_grad_(), s.frequency_hz, kind.put(s.image), pixel_rad=s.pixel_rad)
     with pytest.raises(TypeError, match="shape_rad requires a gradient"):
         fkt.predict(*s.rows, s.lm, kind.put(s.flux_jy), shape_rad=kind.put(s.shape_rad).requires_grad_())
     with pytest.raises(ValueError, match="vis has shape"):
         fkt.grid(*s.rows, kind.put(s.vis[1:]), size=8, pixel_rad=s.pixel_rad)
+
+
+def test_the_manuals_example_fits_its_sources(kind, torch):
+    page = (Path(__file__).parents[3] / "docs/gradients.md").read_text()
+    data, fit, *_ = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    names = {}
+    exec(data + fit, names)
+    np.testing.assert_allclose(names["offsets"].tolist(), names["true_lm"] / names["unit_rad"], atol=1e-3)

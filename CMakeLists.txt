@@ -2,6 +2,9 @@ cmake_minimum_required(VERSION 3.25)
 project(fringekit VERSION 0.1.0 LANGUAGES C CXX # FindHDF5 needs C.
         DESCRIPTION "Simulates, predicts and images radio-interferometer data")
 
+if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
+  include(cmake/Wheel.cmake)
+endif()
 option(FRINGEKIT_KERNELS_ONLY "Build only fringekit::kernels: needs Kokkos and an FFT" OFF)
 set(unless_kernels_only ON)
 if(FRINGEKIT_KERNELS_ONLY)

@@ -58,7 +58,7 @@ def main() -> int:
     inputs = files_read(build)
     sources: dict[str, Path] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        if not Path(entry["file"]).is_relative_to(build):
+        if Path(entry["file"]).is_relative_to(ROOT) and not Path(entry["file"]).is_relative_to(ROOT / "build"):
             output = entry["command"].split(" -o ")[-1].split()[0]
             sources[entry["file"]] = stamps / stamp_name(settings, entry["command"], inputs[output])
     affected = {source: stamp for source, stamp in sources.items() if not stamp.exists()}

@@ -25,6 +25,12 @@ function(fringekit_precompile target)
   endif()
 endfunction()
 
+# For a folder that the sanitizers' build compiles, for the warnings and clang-tidy, but never runs.
+macro(fringekit_compile_only_when_sanitizing)
+  set(fringekit_never_sanitized ON)
+  add_compile_options($<$<CONFIG:Sanitize>:-fno-sanitize=all>)
+endmacro()
+
 # A processor that Kokkos or the user has named is respected, since it may be that of other nodes.
 set(fringekit_is_native OFF)
 set(fringekit_vector_flags "")
@@ -62,8 +68,10 @@ function(fringekit_compiles_kernels target)
   elseif(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     target_compile_options(${target} PRIVATE ${for_cpu})
   endif()
-  # Unoptimised and sanitized, they would take too long to test.
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Sanitize>:-O1>)
+  if(NOT fringekit_never_sanitized)
+    # Unoptimised and sanitized, they would take too long to test.
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Sanitize>:-O1>)
+  endif()
   # The compilers for GPUs take no precompiled header.
   if(NOT fringekit_device_fft)
     fringekit_precompile(${target} <Kokkos_Core.hpp>)

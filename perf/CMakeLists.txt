@@ -1,4 +1,5 @@
 find_package(benchmark REQUIRED)
+fringekit_compile_only_when_sanitizing()
 
 # What needs no Kokkos, and so no device compiler.
 add_library(fringekit_perf_host OBJECT cases.cpp process.cpp workloads.cpp wproj_table.cpp)

@@ -3,6 +3,7 @@
 import contextlib
 import re
 import sys
+import tomllib
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
@@ -148,6 +149,7 @@ def test_a_variant_reaches_cmake(variant):
 
 def test_the_versions_are_those_of_cmake():
     assert [RECIPE.all("version")[0].first] == re.findall(r"project\(fringekit VERSION (\S+)", TOP_LEVEL)
+    assert tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"] == RECIPE.all("version")[0].first
     (least_cmake,) = re.findall(r"cmake_minimum_required\(VERSION ([\d.]+)", TOP_LEVEL)
     assert (f"cmake@{least_cmake}:", "") in [(entry.first, entry.when) for entry in RECIPE.all("depends_on")]
 

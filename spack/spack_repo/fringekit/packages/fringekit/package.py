@@ -116,7 +116,7 @@ class Fringekit(CMakePackage, CudaPackage, ROCmPackage):
     with when("+python"):
         extends("python")
         depends_on("python@3.11:", type=("build", "link", "run"))
-        depends_on("py-nanobind@2.9:", type="build")
+        depends_on("py-nanobind@3.1:3", type="build")
         depends_on("py-numpy@2:", type="run")
 
     depends_on("googletest@1.12: +gmock", when="+tests")

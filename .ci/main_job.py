@@ -1,0 +1,11 @@
+"""Simulates and images an observation with the installed Python package, and prints the last pixels."""
+
+import sys
+from pathlib import Path
+
+import fringekit as fk
+
+if not Path(fk.__file__).is_relative_to(sys.prefix):
+    sys.exit(f"fringekit comes from {fk.__file__}, and not from this environment")
+result = fk.image(fk.simulate(sys.argv[1]), size=256, scale="12arcsec")
+print(*result.image.ravel()[-int(sys.argv[2]) :], sep="\n")

@@ -8,6 +8,7 @@
 #include <set>
 #include <utility>
 
+#include "cli/host.hpp"
 #include "fringekit/core/error.hpp"
 #include "fringekit/pipeline/runtime.hpp"
 
@@ -29,6 +30,7 @@ bool silent = false;
 void fall_silent() { silent = true; }
 
 void say(const std::string& message) {
+  if (host() != nullptr) return host()->say(message);
   if (silent) return;
   std::fprintf(stderr, "%sfringekit: %s\n", is_terminal() ? erase_line : "", message.c_str());
 }
@@ -89,8 +91,12 @@ std::optional<std::string> ProgressText::at(double fraction, double elapsed_s) {
 }
 
 std::function<void(double)> show_progress(const std::string& activity) {
-  std::function<void(double)> show = [text = ProgressText(activity, is_terminal()),
+  std::function<void(double)> show = [activity, text = ProgressText(activity, is_terminal()),
                                       watch = Stopwatch()](double fraction) mutable {
+    if (host() != nullptr) {
+      host()->throw_if_stopping();
+      return host()->show_progress(activity, fraction);
+    }
     if (silent) return;
     if (const auto shown = text.at(fraction, watch.seconds())) std::fputs(shown->c_str(), stderr);
   };

@@ -14,6 +14,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/image_settings.hpp"
+#include "cli/in_memory.hpp"
 #include "cli/outputs.hpp"
 #include "cli/shared_flags.hpp"
 #include "cli/signals.hpp"
@@ -69,6 +70,10 @@ void check_parts(const std::vector<std::string>& paths) {
 
 /// The files that are imaged together.
 struct Inputs {
+  /// Stands for arrays, whose samples may be on a device and so get no checksum.
+  explicit Inputs(std::vector<VisibilitySource*> given)
+      : windows(std::move(given)), history("From arrays in memory\n") {}
+
   Inputs(const ImageCommand& command, PolarisationFrame frame) {
     ReadOptions reading = parse_read_flags(command.reading);
     reading.polarisation_frame = frame;
@@ -133,6 +138,33 @@ ImagePaths paths_of(const ImageCommand& command) {
           clean.model,    clean.residual, command.beam_image, clean.source_list};
 }
 
+/// Of a Host's outputs, keeps those that are files.
+std::optional<ImagePaths> named_only(ImagePaths paths) {
+  if (paths.image.empty()) return std::nullopt;
+  for (auto* path : {&paths.psf, &paths.dirty, &paths.model, &paths.residual, &paths.primary_beam}) {
+    if (*path && (*path)->empty()) path->reset();
+  }
+  return paths;
+}
+
+/// Passes each call on to all of some sinks.
+struct Sinks final : ImageSink {
+  void begin(const ImageSet& images) override {
+    for (ImageSink* sink : all) sink->begin(images);
+  }
+  void write(const PixelRows& place, std::span<const float> pixels) override {
+    for (ImageSink* sink : all) sink->write(place, pixels);
+  }
+  void write(const PixelRows& place, std::span<const double> pixels) override {
+    for (ImageSink* sink : all) sink->write(place, pixels);
+  }
+  void finish(const ImageSet& images) override {
+    for (ImageSink* sink : all) sink->finish(images);
+  }
+
+  std::vector<ImageSink*> all;
+};
+
 std::vector<std::string> claim_outputs(const ImagePaths& paths, const std::vector<std::filesystem::path>& inputs) {
   std::vector<std::string> outputs;
   for (const auto& path :
@@ -165,8 +197,10 @@ std::string plane_name(const ImageSettings& settings, std::int64_t stokes, std::
                      settings.stokes.size() > 1 ? fmt::format("Stokes {}, ", "IQUV"[letter]) : "");
 }
 
-void announce(const ImageCommand& command, const VisibilitySet& set, const ImagePlan& plan) {
-  if (set.columns.size() > 1) say(fmt::format("imaging the column {}", set.column));
+void announce(const ImageCommand& command, const Inputs& inputs, const ImagePlan& plan) {
+  if (!inputs.sets.empty() && inputs.sets.front().columns.size() > 1) {
+    say(fmt::format("imaging the column {}", inputs.sets.front().column));
+  }
   std::vector<std::string> proposed;
   if (!command.size) proposed.push_back(fmt::format("--size {}", plan.size));
   if (!command.scale) proposed.push_back(fmt::format("--scale {:.10g}arcsec", plan.pixel_rad / arcsecond));
@@ -192,25 +226,26 @@ std::string describe(const ImageResult& result) {
   return text;
 }
 
-}  // namespace
-
-void run(const ImageCommand& command) {
+/// Images `windows`, or else the command's files. The images go to `paths` and to `memory`, where those are given.
+ImageResult make(const ImageCommand& command, const std::vector<VisibilitySource*>& windows,
+                 const std::optional<ImagePaths>& paths, ImageSink* memory) {
   const Stopwatch watch;
   RunOptions options = parse_run_flags(command.flags, FloatWidth::single_precision);
   options.ranks = launched_ranks();
-  const bool writes = options.ranks.rank() == 0;
+  const bool writes = paths && options.ranks.rank() == 0;
   ImageSettings settings = parse_image_settings(command, options.precision);
   const Runtime runtime(Runtime::Start::when_needed);
-  const ImagePaths paths = paths_of(command);
   const std::vector<std::string> outputs =
-      writes ? claim_outputs(paths, {command.visibilities.begin(), command.visibilities.end()})
+      writes ? claim_outputs(*paths, {command.visibilities.begin(), command.visibilities.end()})
              : std::vector<std::string>();
-  const Inputs inputs(command, settings.polarisation_frame);
+  const Inputs inputs = windows.empty() ? Inputs(command, settings.polarisation_frame) : Inputs(windows);
   const VisibilityHeader& header = inputs.windows.front()->header();
   const std::vector<std::filesystem::path> other_inputs = read_mask_and_beam(command, header, settings);
   for (const std::string& output : outputs) require_no_input(output, other_inputs);
   std::optional<ImageWriter> writer;
-  if (writes) writer.emplace(paths, command.flags.overwrite);
+  Sinks sinks;
+  if (writes) sinks.all.push_back(&writer.emplace(*paths, command.flags.overwrite));
+  if (memory != nullptr) sinks.all.push_back(memory);
   // The picture shows the residual beside the restored image.
   settings.residual = settings.residual || (settings.clean && command.png);
   const std::string typed = typed_options(command, options.precision);
@@ -232,21 +267,31 @@ void run(const ImageCommand& command) {
     options.progress = [&](double fraction) { progress(fraction); };
   }
   const auto check_plan = [&](const ImagePlan& plan) {
-    if (writes) require_room_for(paths, settings, plan, options.precision);
+    if (writes) require_room_for(*paths, settings, plan, options.precision);
     options.ranks.throw_if_any_failed();
-    announce(command, inputs.sets.front(), plan);
+    announce(command, inputs, plan);
     if (settings.clean) has_signal = noting_signals();
     if (!settings.clean) progress = show_progress("imaging");
   };
-  const ImageResult result = naming_the_files(command.visibilities, outputs, [&] {
-    return stream_image(inputs.windows, settings, writer ? &*writer : nullptr, options, check_plan);
+  ImageResult result = naming_the_files(command.visibilities, outputs, [&] {
+    return stream_image(inputs.windows, settings, sinks.all.empty() ? nullptr : &sinks, options, check_plan);
   });
-  if (!writer) return;
+  if (sinks.all.empty()) return result;
   warn_of_dropped_samples(result);
-  if (settings.clean) conclude_cleaning(result, fmt::to_string(fmt::join(outputs, ", ")));
-  say(fmt::format("wrote {}: {}, from {}", fmt::join(outputs, ", "), describe(result),
+  const std::string files = fmt::to_string(fmt::join(outputs, ", "));
+  if (settings.clean) conclude_cleaning(result, writes ? files : "files from --output and --residual would");
+  say(fmt::format("{}: {}, from {}", writes ? "wrote " + files : "made the image", describe(result),
                   counted(result.samples_used, "sample")));
   say_times(result.times, watch);
+  return result;
+}
+
+}  // namespace
+
+void run(const ImageCommand& command) { make(command, {}, paths_of(command), nullptr); }
+
+ImageResult run(const ImageCommand& command, const std::vector<VisibilitySource*>& windows, ImageSink& sink) {
+  return make(command, windows, named_only(paths_of(command)), &sink);
 }
 
 }  // namespace fringekit::cli

@@ -11,6 +11,7 @@
 #include <csignal>
 #include <string>
 
+#include "cli/host.hpp"
 #include "fringekit/core/error.hpp"
 #include "fringekit/io/outputs.hpp"
 
@@ -69,7 +70,7 @@ void claim_output(const fs::path& output, std::string_view ending, const std::ve
     throw InputError(
         fmt::format("the output '{}' must end in {}, the format that is written", output.string(), ending));
   }
-  remove_on_signal(detail::staged_path(output));
+  if (host() == nullptr) remove_on_signal(detail::staged_path(output));
 }
 
 void remove_unfinished_outputs() {

@@ -8,6 +8,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/in_memory.hpp"
 #include "cli/shared_flags.hpp"
 #include "cli/signals.hpp"
 #include "fringekit/core/error.hpp"
@@ -207,30 +208,62 @@ void apply_gain_flags(const GainFlags& flags, std::shared_ptr<Solutions> solutio
   settings.solutions = std::move(solutions);
 }
 
+/// The model and the instrument that a command names.
+struct Prediction {
+  /// Makes the checks that need no visibilities.
+  explicit Prediction(const PredictCommand& command)
+      : options(parse_run_flags(command.flags, FloatWidth::single_precision)),
+        model_files(command.models.begin(), command.models.end()) {
+    options.ranks = launched_ranks();
+    parse_sum_flags(command.sum, options);
+    require_distinct(command.models);
+    model = open_image_model(model_files);
+  }
+
+  void read_for(const PredictCommand& command, const ColumnTarget& target) {
+    degridding = parse_degridding(command, target);
+    std::shared_ptr<Solutions> solutions = read_gains(command.gains);
+    inputs = read_sky_inputs(command, target);
+    apply_gain_flags(command.gains, std::move(solutions), inputs);
+    degridding.solutions = inputs.settings.solutions;
+    inputs.files.insert(inputs.files.begin(), model_files.begin(), model_files.end());
+    const bool as_points = command.beam || command.smearing || options.sky_method != SkyMethod::automatic;
+    if (!model_files.empty() && as_points) degridding.instrument = inputs.settings;
+    if (!command.flags.precision) options.precision = inputs.precision.value_or(options.precision);
+  }
+
+  PredictionSummary fill(ModelColumn* column) const {
+    return model_files.empty() ? predict(inputs.sky, column, inputs.settings, options)
+                               : predict(model, column, degridding, options);
+  }
+
+  /// As in "9 rows from 2 sources; all summed directly".
+  std::string describe(const PredictionSummary& summary) const {
+    return fmt::format(
+        "{} from {}{}", counted(summary.rows, "row"),
+        model_files.empty() ? counted(inputs.sky.size(), "source") : counted(std::ssize(model.planes), "image"),
+        summary.sky.direct + summary.sky.drawn > 0 ? fmt::format("; {}", describe_method(summary.sky)) : "");
+  }
+
+  RunOptions options;
+  std::vector<std::filesystem::path> model_files;
+  ImageModel model;
+  ImagePredictionSettings degridding;
+  PredictionInputs inputs;
+};
+
 }  // namespace
 
 void run(const PredictCommand& command) {
   const Stopwatch watch;
   require_one_model(command);
   const Runtime runtime(Runtime::Start::when_needed);
-  RunOptions options = parse_run_flags(command.flags, FloatWidth::single_precision);
-  options.ranks = launched_ranks();
-  parse_sum_flags(command.sum, options);
   ColumnUpdate update = parse_update(command);
-
-  const std::vector<std::filesystem::path> model_files(command.models.begin(), command.models.end());
-  require_distinct(command.models);
-  const ImageModel model = open_image_model(model_files);
+  Prediction prediction(command);
+  RunOptions& options = prediction.options;
   const ColumnTarget file = inspect_on_first_rank(command.visibilities, update, options.ranks);
-  ImagePredictionSettings degridding = parse_degridding(command, file);
-  std::shared_ptr<Solutions> solutions = read_gains(command.gains);
-  PredictionInputs inputs = read_sky_inputs(command, file);
-  apply_gain_flags(command.gains, std::move(solutions), inputs);
-  degridding.solutions = inputs.settings.solutions;
-  inputs.files.insert(inputs.files.begin(), model_files.begin(), model_files.end());
-  const bool as_points = command.beam || command.smearing || options.sky_method != SkyMethod::automatic;
-  if (!model_files.empty() && as_points) degridding.instrument = inputs.settings;
-  if (!command.flags.precision) options.precision = inputs.precision.value_or(options.precision);
+  prediction.read_for(command, file);
+  const PredictionInputs& inputs = prediction.inputs;
   const std::string typed = typed_options(command, options.precision);
   const Provenance provenance = provenance_of(typed, inputs.files);
   require_same_inputs(options.ranks, provenance);
@@ -238,7 +271,7 @@ void run(const PredictCommand& command) {
 
   update.identity = detail::sha256(provenance.identity + file.checksum);
   if (update.mode != ColumnMode::write) {
-    update.model_aliases = detail::model_aliases(model_files.empty() ? command.skies : command.models, provenance,
+    update.model_aliases = detail::model_aliases(command.models.empty() ? command.skies : command.models, provenance,
                                                  inputs.sky, inputs.some_patches);
   }
   update.provenance =
@@ -249,18 +282,30 @@ void run(const PredictCommand& command) {
   options.ranks.throw_if_any_failed();
 
   options.progress = stopping_on_signal(show_progress("predicting"), "to finish, repeat the command with --resume");
-  const PredictionSummary summary = model_files.empty() ? predict(inputs.sky, column.get(), inputs.settings, options)
-                                                        : predict(model, column.get(), degridding, options);
+  const PredictionSummary summary = prediction.fill(column.get());
   if (!column) return;
   const std::string target = fmt::format("{} of {}", column->visibilities().column, command.visibilities);
   if (summary.rows == 0)
     return say(fmt::format("{} has this prediction already; there were no rows left to do", target));
   const std::string verb = std::array{"wrote", "added to", "subtracted from"}[static_cast<int>(update.mode)];
-  say(fmt::format(
-      "{} {}: {}{} from {}{}", command.from ? fmt::format("{} {} and wrote", verb, *command.from) : verb, target,
-      rows_before > 0 ? "the last " : "", counted(summary.rows, "row"),
-      model_files.empty() ? counted(inputs.sky.size(), "source") : counted(std::ssize(model.planes), "image"),
-      summary.sky.direct + summary.sky.drawn > 0 ? fmt::format("; {}", describe_method(summary.sky)) : ""));
+  say(fmt::format("{} {}: {}{}", command.from ? fmt::format("{} {} and wrote", verb, *command.from) : verb, target,
+                  rows_before > 0 ? "the last " : "", prediction.describe(summary)));
+  say_times(summary.times, watch);
+}
+
+void run(const PredictCommand& command, const std::function<ModelColumn&(ColumnMode, PolarisationFrame)>& make_column) {
+  const Stopwatch watch;
+  require_one_model(command);
+  const ColumnUpdate update = parse_update(command);
+  Prediction prediction(command);
+  ModelColumn& column = make_column(update.mode, update.reading.polarisation_frame);
+  ColumnTarget target;
+  target.header = column.visibilities().parts.front()->header();
+  target.one_field = true;
+  prediction.read_for(command, target);
+  prediction.options.progress = show_progress("predicting");
+  const PredictionSummary summary = prediction.fill(&column);
+  say("predicted " + prediction.describe(summary));
   say_times(summary.times, watch);
 }
 

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <utility>
 
+#include "cli/host.hpp"
 #include "fringekit/core/error.hpp"
 
 namespace fringekit::cli {
@@ -32,6 +33,12 @@ void take_note(int signal) {
 }  // namespace
 
 std::function<bool()> noting_signals() {
+  if (host() != nullptr) {
+    return [] {
+      host()->throw_if_stopping();
+      return false;
+    };
+  }
   for (const Signal& signal : stopping) {
     // What nohup ignores stays ignored.
     if (std::signal(signal.number, take_note) == SIG_IGN) std::signal(signal.number, SIG_IGN);

@@ -10,6 +10,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/gains_output.hpp"
+#include "cli/in_memory.hpp"
 #include "cli/outputs.hpp"
 #include "cli/schedule_list.hpp"
 #include "cli/shared_flags.hpp"
@@ -193,6 +194,11 @@ void print_plan(const Job& job, const SimulationSummary& summary) {
   if (schedule) print_schedule(simulation.telescope, observation, *schedule);
 }
 
+void announce_conventions(const Simulation& simulation) {
+  if (simulation.observation.conventions != Conventions::oskar) return;
+  say("following OSKAR's astrometry (no precession, nutation or aberration), Earth rate and polarisation basis");
+}
+
 void report(const Job& job, const SimulationSummary& summary, const Stopwatch& watch) {
   if (summary.blocks_kept == summary.blocks)
     return say(job.describe_outputs() + ": whole; nothing was left to compute");
@@ -228,9 +234,7 @@ void run(const SimulateCommand& command) {
   Outputs outputs(job);
   const OutputCheck check_outputs = std::bind_front(&Outputs::check, &outputs);
   const Simulation& simulation = job.configuration.simulation;
-  if (simulation.observation.conventions == Conventions::oskar) {
-    say("following OSKAR's astrometry (no precession, nutation or aberration), Earth rate and polarisation basis");
-  }
+  announce_conventions(simulation);
   const std::optional<Schedule>& schedule = job.configuration.schedule;
   if (command.dry_run) {
     const SimulationSummary summary = schedule ? check_simulation(simulation, *schedule, job.options, check_outputs)
@@ -246,6 +250,30 @@ void run(const SimulateCommand& command) {
                : simulate_in_parts(simulation, job.parts, make_sink, job.options, check_outputs);
   if (gains) gains->write();
   report(job, summary, watch);
+}
+
+void run(const SimulateCommand& command, const std::function<VisibilitySink&(FloatWidth)>& make_sink) {
+  const Stopwatch watch;
+  if (command.parts || command.resume) throw InputError("--parts and --resume need --output");
+  Job job(command);
+  Simulation& simulation = job.configuration.simulation;
+  const std::optional<Schedule>& schedule = job.configuration.schedule;
+  if (schedule && schedule->fields.size() > 1) {
+    throw InputError(fmt::format("the observation has {} fields, which only a file keeps apart; give an --output",
+                                 schedule->fields.size()));
+  }
+  simulation.history = job.history();
+  std::optional<GainsOutput> gains;
+  if (command.gains_output) gains.emplace(*command.gains_output, job.configuration, job.restart);
+  announce_conventions(simulation);
+  job.options.progress = show_progress("simulating");
+  VisibilitySink& sink = make_sink(job.options.precision);
+  const SimulationSummary summary =
+      schedule ? simulate(simulation, *schedule, sink, job.options) : simulate(simulation, sink, job.options);
+  if (gains) gains->write();
+  say(fmt::format("simulated {} of {} from {}; {}", counted(summary.rows, "row"), counted(summary.channels, "channel"),
+                  counted(summary.sources_above_horizon, "source"), describe_method(summary.sky)));
+  say_times(summary.times, watch);
 }
 
 }  // namespace fringekit::cli

@@ -1,6 +1,7 @@
 """Turns the library's warnings into Python's."""
 
 import inspect
+import re
 import warnings
 
 
@@ -10,9 +11,15 @@ class FringekitWarning(UserWarning):
     __module__ = "fringekit"
 
 
+def with_keywords(message: str) -> str:
+    """Rewrites a flag that a message names, such as --auto-mask, as the keyword that stands for it."""
+    message = message.replace("--set: ", "").replace("--from", "--from-")
+    return re.sub(r"(?<![\w/.-])--([a-z][a-z-]*)", lambda flag: f"`{flag[1].replace('-', '_')}`", message)
+
+
 def warn(message: bytes) -> None:
     """Issues a warning from the line of the caller's own code that called fringekit."""
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_globals.get("__package__") == __package__:
         frame, level = frame.f_back, level + 1
-    warnings.warn(message.decode(errors="backslashreplace"), FringekitWarning, stacklevel=level)
+    warnings.warn(with_keywords(message.decode(errors="backslashreplace")), FringekitWarning, stacklevel=level)

@@ -6,6 +6,8 @@
 
 namespace fringekit::python {
 
+void bind_jobs(nanobind::module_& module);
+void bind_visibilities(nanobind::module_& module);
 void bind_kernels(nanobind::module_& module);
 
 }  // namespace fringekit::python

@@ -51,5 +51,7 @@ NB_MODULE(_core, module) {
   nanobind::set_leak_warnings(false);
   nanobind::register_exception_translator(translate);
   module.def("build_info", describe_build);
+  bind_jobs(module);
+  bind_visibilities(module);
   bind_kernels(module);
 }

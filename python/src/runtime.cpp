@@ -17,6 +17,7 @@
 #include <thread>
 #include <vector>
 
+#include "fringekit/core/interrupt.hpp"
 #include "fringekit/pipeline/runtime.hpp"
 #include "runtime.hpp"
 
@@ -99,6 +100,7 @@ class Worker {
 
   void serve() {
     set_warning_handler([this](const std::string& message) { keep_warning(message); });
+    const InterruptCheck interrupts(throw_if_stopping);
     std::optional<Runtime> runtime;
     const std::exception_ptr failed_start = failure_of([&] { runtime.emplace(); });
     std::unique_lock lock(mutex_);

@@ -1,0 +1,172 @@
+#include "visibilities.hpp"
+
+#include <fmt/format.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+#include "bindings.hpp"
+#include "cli/shared_flags.hpp"
+#include "command_line.hpp"
+#include "fringekit/astro/frame.hpp"
+#include "fringekit/core/error.hpp"
+#include "fringekit/io/selection.hpp"
+#include "headers.hpp"
+#include "host_array.hpp"
+#include "runtime.hpp"
+
+namespace fringekit::python {
+namespace {
+
+namespace nb = nanobind;
+
+/// `Centres` as plain numbers.
+using CentreTable = std::map<std::pair<double, double>, std::array<double, 4>>;
+
+/// Calls `visit(range)` for whole rows of a few megabytes at a time, and stops on Ctrl-C.
+template <class Visit>
+void each_block(const VisibilityHeader& header, const Visit& visit) {
+  const std::int64_t channels = std::ssize(header.frequency_hz), step = (1 << 18) / (channels + 1) + 1;
+  for (std::int64_t row = 0; row < header.rows; row += step) {
+    throw_if_stopping();
+    visit(BlockRange{row, std::min(step, header.rows - row), 0, channels});
+  }
+}
+
+ApparentCentre centre_at(const VisibilityHeader& header, const JulianDate& time) {
+  const ObserverFrame frame(time, header.earth, header.telescope.centre_itrf_m);
+  if (header.phase_centre) return frame.apparent_centre(*header.phase_centre);
+  return {frame.lst_rad(), {frame.lst_rad(), to_geodetic(header.telescope.centre_itrf_m).latitude_rad}, 0};
+}
+
+template <class Real>
+void copy_to(VisibilitySink& sink, VisibilitySource& source, Centres centres) {
+  VisibilityHeader header = source.header();
+  header.has_flags = true;
+  sink.begin(header);
+  VisibilityBlock<Real> block;
+  each_block(header, [&](const BlockRange& range) {
+    source.read(range, block);
+    for (VisibilityRow& row : block.rows) {
+      const auto [entry, is_new] = centres.try_emplace({row.time.day, row.time.fraction});
+      if (is_new) entry->second = centre_at(header, row.time);
+      row.centre = entry->second;
+    }
+    sink.write(block);
+  });
+  sink.finish();
+}
+
+nb::dict read_file(const Arguments& arguments) {
+  OwnVisibilities data;
+  run([&] {
+    const auto command = parse<cli::ImageCommand>(arguments);
+    ReadOptions reading = cli::parse_read_flags(command.reading);
+    if (command.polarisation_frame) reading.polarisation_frame = cli::parse_frame(*command.polarisation_frame);
+    reading.separate_windows = command.window.has_value();
+    const std::string& path = command.visibilities.front();
+    const VisibilitySet set = open_visibilities(path, command.column, reading);
+    const std::vector<VisibilitySource*> windows = choose_windows(set, command.field, command.window);
+    if (windows.size() > 1) {
+      throw InputError(fmt::format("{}: has {} spectral windows; choose one with --window", path, windows.size()));
+    }
+    data.read(*windows.front());
+    VisibilityHeader& header = data.values->arrays().header;
+    if (command.polarisation_frame) header.polarisation_frame = reading.polarisation_frame;
+    // A drift scan's sidereal times say where its sky was.
+    if (!header.phase_centre) data.keep_centres();
+  });
+  return data.to_python();
+}
+
+void write_file(const nb::dict& fields, const nb::bytes& path, bool overwrite) {
+  const CallerVisibilities given = from_python(fields);
+  const std::string name(path.c_str(), path.size());
+  Centres centres;
+  for (const auto& [time, of] : nb::cast<CentreTable>(fields["centres"])) centres[time] = {of[0], {of[1], of[2]}, of[3]};
+  run([&] {
+    const std::shared_ptr<VisibilitySource> source = borrow_arrays(given, given.header);
+    const std::unique_ptr<VisibilitySink> file = create_visibilities(name, overwrite);
+    const bool single = source->header().precision == FloatWidth::single_precision;
+    (single ? copy_to<float> : copy_to<double>)(*file, *source, centres);
+  });
+}
+
+}  // namespace
+
+VisibilitySink& OwnVisibilities::start(FloatWidth precision) {
+  if (precision == FloatWidth::single_precision) {
+    values = std::make_shared<MemoryVisibilities<float>>();
+  } else {
+    values = std::make_shared<MemoryVisibilities<double>>();
+  }
+  return *values;
+}
+
+void OwnVisibilities::read(VisibilitySource& source) {
+  if (source.header().precision == FloatWidth::single_precision) {
+    values = std::make_shared<MemoryVisibilities<float>>(source);
+  } else {
+    values = std::make_shared<MemoryVisibilities<double>>(source);
+  }
+}
+
+void OwnVisibilities::keep_centres() {
+  std::vector<VisibilityRow> rows;
+  each_block(values->header(), [&](const BlockRange& range) {
+    values->read_rows(range.first_row, range.rows, rows);
+    for (const VisibilityRow& row : rows) {
+      if (row.centre.lst_rad != 0) centres.try_emplace({row.time.day, row.time.fraction}, row.centre);
+    }
+  });
+}
+
+nb::dict OwnVisibilities::to_python() const {
+  const VisibilityArrays& arrays = values->arrays();
+  const VisibilityHeader& header = arrays.header;
+  const auto rows = static_cast<std::size_t>(header.rows);
+  const std::vector samples{rows, header.frequency_hz.size(), header.correlations.size()};
+  nb::dict fields = to_dict(header);
+  fields["uvw_m"] = host_array(values, arrays.uvw_m, {rows, 3});
+  fields["time_jd"] = host_array(values, arrays.time, {rows, 2});
+  fields["integration_s"] = host_array(values, arrays.integration_s, {rows});
+  fields["antenna1"] = host_array(values, arrays.antenna1, {rows});
+  fields["antenna2"] = host_array(values, arrays.antenna2, {rows});
+  fields["vis"] = std::visit([&](auto* first) { return host_array(values, first, samples); }, arrays.vis);
+  fields["weight"] = host_array(values, arrays.weight, samples);
+  fields["flagged"] = host_array(values, reinterpret_cast<bool*>(arrays.flagged), samples);
+  fields["has_noise_weights"] = !header.antenna_sigma_jy.empty();
+  CentreTable table;
+  for (const auto& [time, centre] : centres) {
+    table[time] = {centre.lst_rad, centre.direction.ra_rad, centre.direction.dec_rad, centre.frame_angle_rad};
+  }
+  fields["centres"] = table;
+  return fields;
+}
+
+CallerVisibilities from_python(const nb::dict& fields) {
+  const auto tensor = [&](const char* name) { return nb::cast<std::optional<Tensor>>(fields[name], false); };
+  CallerVisibilities given{to_header(fields),
+                           nb::cast<Stream>(fields["stream"]),
+                           tensor("uvw_m").value(),
+                           tensor("time_jd").value(),
+                           tensor("integration_s").value(),
+                           tensor("antenna1").value(),
+                           tensor("antenna2").value(),
+                           tensor("vis").value(),
+                           tensor("weight"),
+                           tensor("flagged")};
+  given.header.rows = static_cast<std::int64_t>(given.antenna1.size());
+  return given;
+}
+
+void bind_visibilities(nb::module_& module) {
+  module.def("read_visibilities", read_file);
+  module.def("write_visibilities", write_file);
+}
+
+}  // namespace fringekit::python

@@ -111,7 +111,9 @@ class ImageResult:
 
     def __repr__(self) -> str:
         pixel_arcsec = np.degrees(self.pixel_rad) * 3600
-        return f"<ImageResult: {', '.join(self._headers)}; {tuple(self.image.shape)} pixels of {pixel_arcsec:.4g} arcsec>"
+        return (
+            f"<ImageResult: {', '.join(self._headers)}; {tuple(self.image.shape)} pixels of {pixel_arcsec:.4g} arcsec>"
+        )
 
     def to_hdu(self, name: Literal["image", "psf", "dirty", "model", "residual", "primary_beam"] = "image") -> Any:
         """Converts one of the images to an astropy HDU, with the header that the program gives its FITS file.

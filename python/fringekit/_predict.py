@@ -197,7 +197,9 @@ def _predict_in_memory(data: Visibilities, keywords: dict[str, Any], report: Rep
         keywords["precision"] = "double"
     fields = to_fields(dataclasses.replace(data, vis=vis, weight=None, flagged=None))
     model = place_of(vis=vis).empty(tuple(vis.shape), COMPLEX[precision_of(vis)])
-    header = _core.predict_in_memory(command_line("predict", ["data"], keywords), fields | {"vis": export(model)}, report)
+    header = _core.predict_in_memory(
+        command_line("predict", ["data"], keywords), fields | {"vis": export(model)}, report
+    )
     return dataclasses.replace(
         data,
         vis=model if keywords["mode"].lower() == "write" else vis + model,

@@ -112,11 +112,13 @@ class Visibilities:
             raise ValueError("telescope has no antennas, but a file must list them")
         if self.unit != "Jy":
             raise ValueError(f"unit is '{self.unit}', but fringekit writes only visibilities in Jy")
-        vis, weight, flagged = (each if each is None else to_numpy(each) for each in (self.vis, self.weight, self.flagged))
+        samples = {"vis": dense_vis(self), "weight": self.weight, "flagged": self.flagged}
+        on_host = {name: to_numpy(array) for name, array in samples.items() if array is not None}
+        fields = to_fields(dataclasses.replace(self, **on_host))
         # UVH5 holds the share of the integration that went into a sample, which is at most 1.
-        if self.metadata.get("has_noise_weights") and os.fspath(path).lower().endswith(".uvh5") and np.any(weight):
-            weight = np.divide(weight, np.max(weight))
-        fields = to_fields(dataclasses.replace(self, vis=vis, weight=weight, flagged=flagged))
+        is_uvh5 = os.fspath(path).lower().endswith(".uvh5")
+        if is_uvh5 and self.metadata.get("has_noise_weights") and np.any(fields["weight"]):
+            fields["weight"] = fields["weight"] / fields["weight"].max()
         fields["centres"] = self.metadata.get("centres", {}).get(_centre_key(fields["phase_centre_rad"]), {})
         with Report():
             _core.write_visibilities(fields, os.fsencode(path), overwrite)

@@ -72,7 +72,9 @@ void each_field(VisibilityHeader& header, const auto& visit) {
 }
 
 template <class T>
-concept Optional = requires(T value) { value.has_value(); };
+concept Optional = requires(T value) {
+  value.has_value();
+};
 
 template <class T>
 nb::object from_value(T& value) {

@@ -87,7 +87,8 @@ void write_file(const nb::dict& fields, const nb::bytes& path, bool overwrite) {
   const CallerVisibilities given = from_python(fields);
   const std::string name(path.c_str(), path.size());
   Centres centres;
-  for (const auto& [time, of] : nb::cast<CentreTable>(fields["centres"])) centres[time] = {of[0], {of[1], of[2]}, of[3]};
+  for (const auto& [time, of] : nb::cast<CentreTable>(fields["centres"]))
+    centres[time] = {of[0], {of[1], of[2]}, of[3]};
   run([&] {
     const std::shared_ptr<VisibilitySource> source = borrow_arrays(given, given.header);
     const std::unique_ptr<VisibilitySink> file = create_visibilities(name, overwrite);

@@ -78,7 +78,9 @@ def test_an_hdu_is_the_programs(fringekit, flags):
 def test_an_hdus_coordinates_find_the_source():
     hdu = fk.image(fk.simulate(configuration()), size=256, scale="3arcsec").to_hdu()
     *_, y, x = np.unravel_index(hdu.data.argmax(), hdu.data.shape)
-    assert WCS(hdu.header).celestial.pixel_to_world(x, y).separation(SkyCoord(*SOURCES[0][:2], unit="deg")) < 3 * u.arcsec
+    assert (
+        WCS(hdu.header).celestial.pixel_to_world(x, y).separation(SkyCoord(*SOURCES[0][:2], unit="deg")) < 3 * u.arcsec
+    )
 
 
 def test_quantities_mean_what_numbers_and_text_do():

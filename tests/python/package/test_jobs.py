@@ -215,7 +215,9 @@ def test_what_is_written_is_read_back(data, name):
         np.testing.assert_array_equal(getattr(copy, array), getattr(data, array), array)
     np.testing.assert_allclose(copy.time_jd, data.time_jd, rtol=0, atol=1e-9)
     assert copy.phase_centre_rad == pytest.approx(data.phase_centre_rad)
-    assert [each["name"] for each in copy.telescope["antennas"]] == [each["name"] for each in data.telescope["antennas"]]
+    assert [each["name"] for each in copy.telescope["antennas"]] == [
+        each["name"] for each in data.telescope["antennas"]
+    ]
     with pytest.raises(ValueError, match="`overwrite`"):
         data.write(name)
 

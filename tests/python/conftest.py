@@ -24,7 +24,8 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     """Lets the tests, and the interpreters that they start, import the package that was built with the program."""
-    packages = str(config.getoption("--program").resolve().parents[1] / "python")
+    config.option.program = config.option.program.resolve()  # Some tests change folder.
+    packages = str(config.option.program.parents[1] / "python")
     sys.path.insert(0, packages)
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [packages, os.environ.get("PYTHONPATH")]))
 

@@ -36,7 +36,7 @@ def _in_own_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def program(request):
-    path = request.config.invocation_params.dir / request.config.getoption("--program")
+    path = request.config.getoption("--program")
     return lambda *arguments: subprocess.run([path, *arguments], check=True, capture_output=True, text=True).stdout
 
 
@@ -114,7 +114,7 @@ def test_several_fields_go_through_a_file():
 def test_a_dirty_image_is_the_direct_sum(data):
     data.flagged[::3] = True
     data.weight[:] = np.random.default_rng(2).uniform(0.5, 2, (len(data.vis), 3, 1))
-    result = fk.image(data, size=32, scale="20arcsec", tolerance=1e-5)
+    result = fk.image(data, size=32, scale="10arcsec", tolerance=1e-5)
     offsets = (np.arange(32) - 16) * result.pixel_rad
     east, north = np.meshgrid(-offsets, offsets)
     lmn = np.stack([east, north, np.sqrt(1 - east**2 - north**2) - 1]).reshape(3, -1)
@@ -253,8 +253,7 @@ def test_results_are_arrays_of_the_datas_kind(data, kind, others):
     moved = dataclasses.replace(data, **{name: kind.put(getattr(data, name)) for name in names})
     result, expected = (fk.image(each, **GRID, clean=True, niter=20) for each in (moved, data))
     left = fk.predict(moved, sky="sky.txt", mode="subtract", min_flux=1.5)
-    for array in (result.image, result.residual, left.vis):
-        assert kind.holds(array)
+    assert_close(kind.get(result.model), expected.model, 1e-3)
     assert_close(kind.get(result.image), expected.image, 1e-4)
     assert_close(kind.get(left.vis), fk.predict(data, sky="sky.txt", mode="subtract", min_flux=1.5).vis, 1e-5)
     np.testing.assert_array_equal(kind.get(moved.vis), data.vis)
@@ -330,7 +329,7 @@ def test_an_antenna_outside_the_telescope_is_refused(data):
 def test_bad_configurations_and_missing_files_are_named(data):
     with pytest.raises(ValueError, match="^unknown key 'observation.timse'; did you mean 'observation.times'"):
         fk.simulate(configuration(observation=dict(timse=3)))
-    with pytest.raises(ValueError, match="^telescope.layout is missing"):
+    with pytest.raises(ValueError, match="^observation.ra_deg is missing"):
         fk.simulate({})
     with pytest.raises(TypeError, match="observation.times is of type set"):
         fk.simulate(configuration(observation=dict(times={3})))

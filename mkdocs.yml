@@ -75,6 +75,7 @@ nav:
   - Python:
       - python-arrays.md
       - gradients.md
+      - python.md
       - python-api.md
   - C++:
       - cpp.md

@@ -7,6 +7,7 @@
 #include "core/message.hpp"
 #include "fringekit/astro/time.hpp"
 #include "fringekit/beam/cube.hpp"
+#include "fringekit/core/interrupt.hpp"
 #include "fringekit/core/math.hpp"
 #include "model/sky_walk.hpp"
 #include "operators/scene/ionosphere_checks.hpp"
@@ -142,6 +143,7 @@ SkySurvey survey_sky(const Scene& scene, const DrawnSky& drawn, const Ranks& ran
   std::array<Index, 2> counts{};
   auto& [times_centre_is_lost, times_in_leap_second] = counts;
   for (Index time = ranks.rank(); time < times; time += ranks.count()) {
+    check_interrupt();
     const Moment moment = scene.moment(time);
     bool is_lost = false;
     for (Index antenna = 0; antenna < scene.antennas(); ++antenna) is_lost |= scene.has_lost_centre(moment, antenna);

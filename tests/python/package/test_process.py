@@ -18,12 +18,11 @@ import dataclasses, os, signal, sys, threading, time
 import numpy as np
 from observations import GRID, assert_close, configuration
 
-def endless_simulation(**keywords):
-    tables = configuration(observation=dict(times=100000, integration_s=0.01, channels=500, channel_width_hz=1e5))
-    tables["observation"] |= dict(smearing=True, scalar=True, max_uv_m=250.0)
+def endless_simulation(times=200, **keywords):
+    tables = configuration(observation=dict(times=times, integration_s=0.01, channels=500, channel_width_hz=1e5))
     sources = np.random.default_rng(1).normal([150, -45], 0.3, (2000, 2))
     np.savetxt("sky.txt", sources, "%fdeg, %fdeg, 1", header="Format = Ra, Dec, I", comments="")
-    fk.simulate(tables, method="direct", output="endless.uvh5", **keywords)
+    fk.simulate(tables, method="direct", output="endless.uvh5", max_memory="16MiB", **keywords)
 """
 
 
@@ -85,6 +84,19 @@ def test_ctrl_c_stops_a_simulation_while_other_threads_run(python):
             sys.exit("it was not stopped")
         assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
         assert len(fk.simulate(configuration()).vis) == 540
+        """)
+
+
+def test_ctrl_c_stops_the_checks_before_a_long_simulation(python):
+    python("""
+        threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
+        start_s = time.process_time()
+        try:
+            endless_simulation(times=1000000, set={"observation.channels": 1})
+        except KeyboardInterrupt:
+            assert time.process_time() - start_s < 10
+        else:
+            sys.exit("it was not stopped")
         """)
 
 

@@ -69,8 +69,9 @@ def test_an_hdu_is_the_programs(fringekit, flags):
         hdu, (pixels, header) = result.to_hdu(name), fits.getdata(f"{name}.fits", header=True, memmap=False)
         hdu.verify("exception")
         assert_close(hdu.data, pixels, 1e-5)
-        keys = set(header) - {"", "COMMENT", "HISTORY", "CASAMBM", "EXTEND"}
-        assert {key: hdu.header[key] for key in keys} == pytest.approx({key: header[key] for key in keys}, rel=1e-3)
+        for key in set(header) - {"", "COMMENT", "HISTORY", "CASAMBM", "EXTEND"}:
+            is_fitted = key in ("BMAJ", "BMIN", "BPA")
+            assert hdu.header[key] == (pytest.approx(header[key], rel=1e-3) if is_fitted else header[key]), key
     with pytest.raises(ValueError, match="name is 'model'"):
         result.to_hdu("model")
 

@@ -73,9 +73,9 @@ nav:
       - predict-models.md
       - solutions.md
   - Python:
+      - python.md
       - python-arrays.md
       - gradients.md
-      - python.md
       - python-api.md
   - C++:
       - cpp.md

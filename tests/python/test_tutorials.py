@@ -16,7 +16,7 @@ from manual import run_examples
 
 def test_the_readmes_commands_run_and_their_subtraction_leaves_noise(fringekit):
     run_examples(fringekit, "README.md")
-    field, residual = (fits.getdata(fringekit.folder / name) for name in ["field.fits", "residual.fits"])
+    field, residual = (fits.getdata(fringekit.folder / name) for name in ["field.fits", "noise.fits"])
     # The example has 40 dishes with an SEFD of 450 Jy, 64 MHz and four hours.
     thermal_jy = 450 / np.sqrt(2 * 40 * 39 * 64e6 * 4 * 3600)
     assert field.max() > 0.5
@@ -72,7 +72,7 @@ def test_the_drift_scan_peaks_at_the_galactic_centre_with_the_flux_in_its_beam(f
 def test_subtracting_the_calibrated_patch_leaves_the_target_and_noise(fringekit):
     run_examples(fringekit, "docs/tutorial-subtraction.md")
     after, residual, uncalibrated = (
-        fits.getdata(fringekit.folder / f"{name}.fits")[0, 0] for name in ["after", "residual", "uncalibrated"]
+        fits.getdata(fringekit.folder / f"{name}.fits")[0, 0] for name in ["after", "peeled", "uncalibrated"]
     )
     # The example has 24 stations with an SEFD of 3000 Jy, 12 MHz and two hours.
     thermal_jy = 3000 / np.sqrt(2 * 24 * 23 * 12e6 * 2 * 3600)

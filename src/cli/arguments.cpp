@@ -109,8 +109,10 @@ void add_clean_flags(CLI::App& app, CleanFlags& flags) {
   add_text(app, "--niter", "N", flags.niter,
            "Subtract at most this many components from each plane (default: 1000000)");
   add_text(app, "--nmiter", "N", flags.nmiter, "Run at most this many major cycles; 0 sets no limit (default: 50)");
-  add_text(app, "--gain", "FRACTION", flags.gain, "Part of the peak that each component takes (default: 0.1)");
-  add_text(app, "--mgain", "FRACTION", flags.mgain, "Part of the peak that each major cycle removes (default: 0.8)");
+  add_text(app, "--gain", "FRACTION", flags.gain,
+           "Loop gain: fraction of the peak that each component removes (default: 0.1)");
+  add_text(app, "--mgain", "FRACTION", flags.mgain,
+           "Fraction of the peak that each major cycle removes (default: 0.8)");
   add_text(app, "--subbands", "N", flags.subbands,
            "Cut the band into N parts that are cleaned together, so that sources may have spectra (default: 1)");
   add_text(app, "--spectral-terms", "K", flags.spectral_terms,

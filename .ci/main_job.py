@@ -1,4 +1,4 @@
-"""Simulates and images an observation with the installed Python package, and prints the last pixels."""
+"""Simulates and images an observation with the installed Python package, into the FITS file that is named second."""
 
 import sys
 from pathlib import Path
@@ -7,5 +7,4 @@ import fringekit as fk
 
 if not Path(fk.__file__).is_relative_to(sys.prefix):
     sys.exit(f"fringekit comes from {fk.__file__}, and not from this environment")
-result = fk.image(fk.simulate(sys.argv[1]), size=256, scale="12arcsec")
-print(*result.image.ravel()[-int(sys.argv[2]) :], sep="\n")
+fk.image(fk.simulate(sys.argv[1]), size=256, scale="12arcsec", output=sys.argv[2])

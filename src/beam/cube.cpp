@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "beam/sample_cube.hpp"
+#include "beam/sample_cube_device.hpp"
+#include "beam/sample_cube_host.hpp"
 #include "fringekit/core/detail/checks.hpp"
 
 namespace fringekit {
@@ -35,14 +36,6 @@ BeamCubeAxes checked(BeamCubeAxes axes) {
   return axes;
 }
 
-/// Calls `body` with the most correlations, of 4, 2 and 1, that a thread can take at a time.
-template <class Body>
-void with_block_of(Index correlations, const Body& body) {
-  if (correlations % 4 == 0) return body(std::integral_constant<int, 4>{});
-  if (correlations % 2 == 0) return body(std::integral_constant<int, 2>{});
-  body(std::integral_constant<int, 1>{});
-}
-
 }  // namespace
 
 template <Precision Real, ExecutionSpace Exec>
@@ -50,7 +43,8 @@ BeamInterpolator<Real, Exec>::BeamInterpolator(const Exec& exec, BeamCubeAxes ax
     : exec_(exec),
       axes_(checked(std::move(axes))),
       plane_hz_(detail::allocate<double*>(exec, "fringekit::BeamInterpolator::plane_hz", axes_.frequency_hz.size())),
-      cells_(detail::allocate<Real*>(exec, "fringekit::BeamInterpolator::cells", detail::cell_numbers<Exec>(axes_))) {
+      cells_(detail::allocate<Real*>(exec, "fringekit::BeamInterpolator::cells",
+                                     detail::cell_numbers<Real, Exec>(axes_))) {
   const Kokkos::View<const double*, Kokkos::HostSpace> planes(axes_.frequency_hz.data(), axes_.frequency_hz.size());
   Kokkos::deep_copy(exec_, plane_hz_, planes);
   exec_.fence();
@@ -58,7 +52,7 @@ BeamInterpolator<Real, Exec>::BeamInterpolator(const Exec& exec, BeamCubeAxes ax
 
 template <Precision Real, ExecutionSpace Exec>
 Index BeamInterpolator<Real, Exec>::scratch_bytes(const BeamCubeAxes& axes) {
-  return detail::cell_numbers<Exec>(axes) * sizeof(Real) + axes.frequency_hz.size() * sizeof(double);
+  return detail::cell_numbers<Real, Exec>(axes) * sizeof(Real) + axes.frequency_hz.size() * sizeof(double);
 }
 
 template <Precision Real, ExecutionSpace Exec>
@@ -66,9 +60,8 @@ void BeamInterpolator<Real, Exec>::set_cube(const BeamCube<const Real, Exec>& cu
   const detail::Region region("fringekit::BeamInterpolator::set_cube");
   detail::require_shape("cube", cube,
                         {axes_.l_samples, axes_.m_samples, static_cast<Index>(plane_hz_.size()), axes_.correlations});
-  with_block_of(axes_.correlations, [&](auto block) {
-    using Cells = detail::BeamCells<Real, decltype(block)::value, Exec>;
-    detail::PackCube<Cells, Exec>::launch(exec_, Cells(cells_.data(), axes_), cube.data());
+  detail::with_cells<Exec>(cells_.data(), axes_, [&](auto cells) {
+    detail::PackCube<decltype(cells), Exec>::launch(exec_, cells, cube.data());
   });
   has_cube_ = true;
 }
@@ -95,10 +88,12 @@ void BeamInterpolator<Real, Exec>::sample(const Array<const double**, Exec>& sou
   }
   require_shape("samples", samples, {sources, times, antennas, channels, axes_.correlations});
   if (samples.size() == 0) return;
-  with_block_of(axes_.correlations, [&](auto block) {
-    using Cells = detail::BeamCells<Real, decltype(block)::value, Exec>;
-    detail::SampleCube<Cells, Exec>::launch(exec_, Cells(cells_.data(), axes_), axes_, plane_hz_.data(), source_lm,
-                                            pointing, samples.data());
+  const detail::CubeAims aims(axes_, plane_hz_.data(), source_lm, pointing);
+  detail::with_cells<Exec>(cells_.data(), axes_, [&](auto cells) {
+    using Cells = decltype(cells);
+    using Sample = std::conditional_t<detail::is_host<Exec>, detail::SampleCubeOnHost<Cells, Exec>,
+                                      detail::SampleCubeOnDevice<Cells, Exec>>;
+    Sample::launch("fringekit::BeamInterpolator::sample", exec_, cells, aims, samples.data());
   });
 }
 

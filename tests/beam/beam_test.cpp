@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <numeric>
 #include <random>
 
 #include "fringekit/beam/gaussian.hpp"
@@ -20,6 +21,7 @@ struct BeamShape {
   Index times = 2;
   Index antennas = 3;
   Index channels = 4;
+  double scatter = 1;  ///< Of the antennas' angles, pointing errors and scales.
 };
 
 /// A rough cube with no nulls, sampled inside and beyond its extents and planes.
@@ -31,21 +33,24 @@ BeamProblem random_problem(const BeamShape& shape) {
     return values;
   };
   const Index aims = shape.times * shape.antennas;
-  BeamProblem problem{{7, 10, shape.correlations, 0.05, -0.04, -0.03, 0.05, draw(shape.planes, 1e9, 2e8)},
+  BeamProblem problem{{17, 20, shape.correlations, 0.05, -0.04, -0.03, 0.05, draw(shape.planes, 1e9, 2e8)},
                       shape.times,
                       shape.antennas,
                       {},
                       draw(2 * shape.sources, 0, 0.06),
                       draw(shape.channels, 1e9, 3e8),
-                      draw(aims, 0, 4),
-                      draw(2 * aims * shape.channels, 0, 0.01),
-                      draw(2 * shape.antennas * shape.channels, 1, 0.1)};
+                      draw(aims, 0.7, 4 * std::pow(shape.scatter, 4)),
+                      draw(2 * aims * shape.channels, 0, 0.01 * shape.scatter),
+                      draw(2 * shape.antennas * shape.channels, 1, 0.1 * shape.scatter)};
   std::sort(problem.axes.frequency_hz.begin(), problem.axes.frequency_hz.end());
-  for (const double angle : draw(7 * 10 * shape.planes * shape.correlations, 0, 1.2)) {
+  for (const double angle : draw(17 * 20 * shape.planes * shape.correlations, 0, 1.2)) {
     problem.cube.emplace_back(std::polar<float>(draw(1, 1, 0.9)[0], angle));
   }
   return problem;
 }
+
+/// Antennas that land within a few cells of each other, which a GPU samples by another route.
+constexpr BeamShape alike_antennas{4, 3, 40, 2, 35, 5, 0.3};
 
 template <class Backend>
 class BeamTest : public testing::Test {
@@ -70,15 +75,51 @@ TYPED_TEST(BeamTest, TakesAnyNumberOfCorrelations) {
   for (Index correlations = 1; correlations <= 12; ++correlations) {
     SCOPED_TRACE(correlations);
     this->expect_direct_samples(random_problem({correlations}));
+    this->expect_direct_samples(random_problem({correlations, 3, 20, 1, 30, 5, alike_antennas.scatter}));
   }
 }
 
 TYPED_TEST(BeamTest, TakesAnyShape) {
-  for (const BeamShape shape :
+  for (BeamShape shape :
        {BeamShape{4, 2, 1, 1, 1, 1}, BeamShape{4, 300, 3, 1, 2, 1100}, BeamShape{2, 3, 70, 3, 23, 9},
-        BeamShape{1, 3, 2000, 1, 1, 1}, BeamShape{4, 3, 2, 9, 65, 2}, BeamShape{4, 5, 333, 1, 3, 5}}) {
+        BeamShape{1, 3, 2000, 1, 1, 1}, BeamShape{4, 3, 2, 9, 65, 2}, BeamShape{4, 5, 333, 1, 3, 5},
+        BeamShape{4, 2, 300, 1, 27, 1}, BeamShape{1, 2, 300, 1, 9, 1}, BeamShape{4, 4, 5, 1, 40, 43}}) {
+    this->expect_direct_samples(random_problem(shape));
+    shape.scatter = alike_antennas.scatter;
     this->expect_direct_samples(random_problem(shape));
   }
+}
+
+TYPED_TEST(BeamTest, GivesAnAntennaTheSameBitsWhateverTheOthersDo) {
+  const BeamProblem alike = random_problem(alike_antennas);
+  const auto first_antennas_samples = [](const BeamProblem& problem) {
+    const auto all = interpolate<typename TypeParam::Real, typename TypeParam::Exec>(problem);
+    std::vector<std::complex<double>> kept;
+    for (auto source = all.begin(); source != all.end(); source += std::ssize(all) / problem.sources()) {
+      kept.insert(kept.end(), source, source + problem.channels() * problem.axes.correlations);
+    }
+    return kept;
+  };
+  BeamProblem turned = alike, alone = alike;
+  std::iota(turned.parallactic_angle_rad.begin() + 1, turned.parallactic_angle_rad.end(), 1.0);
+  alone.times = alone.antennas = 1;
+  alone.parallactic_angle_rad.resize(1);
+  alone.pointing_error.resize(2 * alone.channels());
+  alone.antenna_scaling.resize(2 * alone.channels());
+  EXPECT_TRUE(first_antennas_samples(turned) == first_antennas_samples(alike));
+  EXPECT_TRUE(first_antennas_samples(alone) == first_antennas_samples(alike));
+}
+
+TYPED_TEST(BeamTest, WritesToSamplesAtAnyAddress) {
+  using Real = typename TypeParam::Real;
+  using Exec = typename TypeParam::Exec;
+  const auto problem = random_problem(alike_antennas);
+  typename TestFixture::Plan plan({}, problem.axes);
+  typename TestFixture::Arrays arrays(problem);
+  const Array<Complex<Real>*, Exec> storage("storage", arrays.samples.size() + 1);
+  arrays.samples = BeamSamples<Real, Exec>(storage.data() + 1, arrays.samples.layout());
+  arrays.interpolate(plan);
+  EXPECT_TRUE(to_host<std::complex<double>>(arrays.samples) == (interpolate<Real, Exec>(problem)));
 }
 
 TYPED_TEST(BeamTest, NeedsNoPointingErrorOrScaling) {
@@ -91,17 +132,27 @@ TYPED_TEST(BeamTest, NeedsNoPointingErrorOrScaling) {
 TYPED_TEST(BeamTest, KeepsModuliWhoseSquaresLeaveThePrecisionsRange) {
   const auto bits = static_cast<int>(by_precision<typename TypeParam::Real>(90, 700));
   for (const int exponent : {-bits, bits}) {
-    auto problem = random_problem({});
-    for (auto& value : problem.cube) value *= std::ldexp(1.0, exponent);
-    this->expect_direct_samples(problem);
+    for (const BeamShape& shape : {BeamShape{}, alike_antennas}) {
+      auto problem = random_problem(shape);
+      for (auto& value : problem.cube) value *= std::ldexp(1.0, exponent);
+      this->expect_direct_samples(problem);
+    }
   }
 }
 
+TYPED_TEST(BeamTest, KeepsACorrelationOfZeros) {
+  auto problem = random_problem(alike_antennas);
+  for (std::size_t k = 1; k < problem.cube.size(); k += 4) problem.cube[k] = 0;
+  const auto got = interpolate<typename TypeParam::Real, typename TypeParam::Exec>(problem);
+  for (std::size_t k = 0; k < got.size(); ++k) ASSERT_EQ(got[k] == 0.0, k % 4 == 1) << k;
+}
+
 TYPED_TEST(BeamTest, ADirectionThatIsNotANumberSpoilsOnlyItsOwnSamples) {
-  auto problem = random_problem({});
+  auto problem = random_problem(alike_antennas);
   problem.source_lm[0] = std::nan("");
   const auto got = interpolate<typename TypeParam::Real, typename TypeParam::Exec>(problem);
-  for (std::size_t k = 0; k < got.size(); ++k) ASSERT_EQ(std::isnan(got[k].real()), k < got.size() / 5) << k;
+  for (std::size_t k = 0; k < got.size(); ++k)
+    ASSERT_EQ(std::isnan(got[k].real()), k < got.size() / problem.sources()) << k;
 }
 
 TYPED_TEST(BeamTest, BadAxesAndShapesAreNamed) {

@@ -50,19 +50,8 @@ struct SortedTiles {
     return starts(ticket.tile) + ticket.rank;
   }
 
-  /// Calls `body(piece)` on all of this thread's vector lanes, until no piece is left. Low tiles go first.
-  template <class Team, class Body>
-  KOKKOS_FORCEINLINE_FUNCTION void take_pieces(const Team& team, const Body& body) const {
-    const int count = tally().pieces;
-    while (true) {
-      int piece = 0;
-      Kokkos::single(
-          Kokkos::PerThread(team), [&](int& next) { next = Kokkos::atomic_fetch_add(&tally().pieces_taken, 1); },
-          piece);
-      if (piece >= count) return;
-      body(pieces(piece));
-    }
-  }
+  /// The index of a piece that no other worker has, or one past the last. Low tiles go first.
+  KOKKOS_INLINE_FUNCTION int take_piece() const { return Kokkos::atomic_fetch_add(&tally().pieces_taken, 1); }
 };
 
 /// Gives each item its ticket. A team first counts in a small cache, so that a tile in the array's dense core costs
@@ -127,17 +116,37 @@ struct CountByTile {
 
 // Two scans of 32 bits rather than one of 64, in which Kokkos 4.7's CUDA threads race to write the same word.
 
-/// Turns counts into first slots.
+/// The tiles that one item of a scan takes. An item costs a GPU far more than a tile does, but there must be enough
+/// items to keep it busy.
+struct ScanRuns {
+  int tiles;
+  int length = std::clamp(tiles >> 18, 1, 8);
+
+  Index count() const { return ceil_div(tiles, length); }
+  KOKKOS_INLINE_FUNCTION int begin(Index run) const { return static_cast<int>(run * length); }
+  KOKKOS_INLINE_FUNCTION int end(Index run) const { return begin(run) + math::min(length, tiles - begin(run)); }
+};
+
 template <class Exec>
 struct ScanCounts {
   Array<int*, Exec> starts;
+  ScanRuns runs;
 
-  KOKKOS_INLINE_FUNCTION void operator()(Index tile, int& before, bool is_final) const {
-    const int count = starts(tile);
-    if (is_final) starts(tile) = before;
-    before += count;
+  KOKKOS_INLINE_FUNCTION void operator()(Index run, int& before, bool is_final) const {
+    for (int tile = runs.begin(run); tile < runs.end(run); ++tile) {
+      const int count = starts(tile);
+      if (is_final) starts(tile) = before;
+      before += count;
+    }
   }
 };
+
+/// Queues the turning of the first `tiles` counts into first slots.
+template <class Exec>
+void scan_counts(const char* label, const Exec& exec, const Array<int*, Exec>& starts, Index tiles) {
+  const ScanRuns runs{static_cast<int>(tiles)};
+  Kokkos::parallel_scan(label, Range<Exec>(exec, 0, runs.count()), ScanCounts<Exec>{starts, runs});
+}
 
 /// The slots of each tile, where a tile is what was sorted by.
 template <class Exec>
@@ -147,12 +156,12 @@ struct WholeTiles {
   KOKKOS_INLINE_FUNCTION TilePiece operator()(int tile) const { return {tile, starts(tile), starts(tile + 1)}; }
 };
 
-/// Cuts the slots that `slots_of` gives for each of `tiles` tiles into pieces.
+/// Cuts the slots that `slots_of` gives for each tile into pieces.
 template <class Exec, class SlotsOf>
 struct ListPieces {
   SortedTiles<Exec> sorted;
   SlotsOf slots_of;
-  int tiles;
+  ScanRuns runs;
   int piece_items;
 
   /// Pieces are uneven so that equal items give unequal sums, whose rounding errors do not pile up in a grid.
@@ -161,14 +170,16 @@ struct ListPieces {
     return math::min(all.begin + k * piece_items + jitter, all.end);
   }
 
-  KOKKOS_INLINE_FUNCTION void operator()(Index tile, int& before, bool is_final) const {
-    const TilePiece all = slots_of(static_cast<int>(tile));
-    const int pieces = all.end == all.begin ? 0 : (all.end - all.begin - 1) / piece_items + 1;
-    if (is_final) {
-      for (int k = 0; k < pieces; ++k) sorted.pieces(before + k) = {all.tile, cut(all, k), cut(all, k + 1)};
-      if (tile + 1 == tiles) sorted.tally() = {all.end, before + pieces, 0};
+  KOKKOS_INLINE_FUNCTION void operator()(Index run, int& before, bool is_final) const {
+    for (int tile = runs.begin(run); tile < runs.end(run); ++tile) {
+      const TilePiece all = slots_of(tile);
+      const int pieces = all.end == all.begin ? 0 : (all.end - all.begin - 1) / piece_items + 1;
+      if (is_final) {
+        for (int k = 0; k < pieces; ++k) sorted.pieces(before + k) = {all.tile, cut(all, k), cut(all, k + 1)};
+        if (tile + 1 == runs.tiles) sorted.tally() = {all.end, before + pieces, 0};
+      }
+      before += pieces;
     }
-    before += pieces;
   }
 };
 
@@ -204,16 +215,15 @@ class TileIndex {
                                    is_host<Exec> ? 1 : 256);
     teams.set_scratch_size(0, Kokkos::PerTeam(scratch_bytes<typename Count::Cache>()));
     Kokkos::parallel_for("fringekit::TileIndex::count", teams, Count{sorted_, bin_of, items});
-    Kokkos::parallel_scan("fringekit::TileIndex::scan", Range<Exec>(exec_, 0, bins + 1),
-                          ScanCounts<Exec>{sorted_.starts});
+    scan_counts("fringekit::TileIndex::scan", exec_, sorted_.starts, bins + 1);
   }
 
   /// Queues the listing of pieces of about `piece_items`, which is raised to `min_piece_items`. A piece may be empty.
   template <class SlotsOf>
   void list_pieces(Index tiles, const SlotsOf& slots_of, int piece_items) {
-    Kokkos::parallel_scan(
-        "fringekit::TileIndex::list_pieces", Range<Exec>(exec_, 0, tiles),
-        ListPieces<Exec, SlotsOf>{sorted_, slots_of, static_cast<int>(tiles), std::max(piece_items, min_piece_items)});
+    const ScanRuns runs{static_cast<int>(tiles)};
+    Kokkos::parallel_scan("fringekit::TileIndex::list_pieces", Range<Exec>(exec_, 0, runs.count()),
+                          ListPieces<Exec, SlotsOf>{sorted_, slots_of, runs, std::max(piece_items, min_piece_items)});
   }
 
  private:

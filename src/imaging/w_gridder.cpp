@@ -55,12 +55,9 @@ template <class Real, class Exec>
 void add_batch(WGridderState<Real, Exec>& state, const Coordinates<Exec>& uvw,
                const ScalarVisibilities<const Real, Exec>& vis, const Array<const Real*, Exec>& weight,
                const Grid<Real, Exec>& grid) {
-  using Convolve = ConvolveTiles<Real, Exec>;
   const Exec& exec = state.exec;
   const auto items = static_cast<Index>(vis.extent(0));
-  constexpr int team_size = is_host<Exec> ? 1 : 4;
-  const int lanes = wave_lanes<Exec>;
-  const int workers = std::max(exec.concurrency() / lanes, team_size);
+  const int workers = exec.concurrency() / wave_lanes<Exec>;
 
   const Locator<Exec> locator{uvw,
                               state.table.planes,
@@ -76,10 +73,13 @@ void add_batch(WGridderState<Real, Exec>& state, const Coordinates<Exec>& uvw,
                           PlaceEntries<Real, Exec>{locator, sorted, vis, weight, state.table.block_sums, state.entries},
                           state.batch_norm);
 
-  const Convolve convolve{sorted, state.entries, state.groups, state.table.values, grid, workers == 1};
-  using Bounds = TeamBounds<team_size * Convolve::lanes, std::is_same_v<Real, float> ? 8 : 6>;
-  Kokkos::parallel_for("fringekit::WGridder::convolve",
-                       Kokkos::TeamPolicy<Exec, Bounds>(exec, workers / team_size, team_size, lanes), convolve);
+  constexpr const char* label = "fringekit::WGridder::convolve";
+  const WConvolution<Real, Exec> work{sorted, state.entries, state.groups, state.table.values, grid, workers == 1};
+  if constexpr (is_host<Exec>) {
+    Kokkos::parallel_for(label, Kokkos::TeamPolicy<Exec>(exec, workers, 1), ConvolveOnHost<Real, Exec>{work});
+  } else {
+    launch_early(label, exec, workers, ConvolveOnDevice<Real, Exec>{work});
+  }
 
   const auto totals = state.totals;
   const auto norm = state.batch_norm;
@@ -118,7 +118,7 @@ WGridderState<Real, Exec>::WGridderState(const Exec& instance, const WTable<Real
       groups(upload(exec, "fringekit::WGridder::groups", tilings.groups)),
       plane_tilings(upload(exec, "fringekit::WGridder::plane_tilings", tilings.by_plane)),
       index(exec, tilings.tiles, tilings.tiles, batch),
-      entries(allocate<WEntry<Real>*>(exec, "fringekit::WGridder::entries", batch + spare_entries)),
+      entries(allocate<WEntry<Real>*>(exec, "fringekit::WGridder::entries", batch)),
       batch_norm(allocate<double>(exec, "fringekit::WGridder::batch_norm")),
       totals(allocate<GridTotals>(exec, "fringekit::WGridder::totals")) {
   Kokkos::deep_copy(exec, totals, GridTotals{});
@@ -167,8 +167,7 @@ Index WGridder<Real, Exec>::scratch_bytes(const WGridShape& shape, const WGridde
   detail::require_gridder_arguments(shape, options);
   const Index tiles = detail::most_tiles<Exec>(shape.size);
   return detail::TileIndex<Exec>::bytes(tiles, tiles, options.batch) +
-         (options.batch + detail::spare_entries) * Index{sizeof(detail::WEntry<Real>)} +
-         Index{sizeof(double) + sizeof(GridTotals)};
+         options.batch * Index{sizeof(detail::WEntry<Real>)} + Index{sizeof(double) + sizeof(GridTotals)};
 }
 
 template <Precision Real, ExecutionSpace Exec>

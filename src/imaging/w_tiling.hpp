@@ -103,9 +103,12 @@ struct alignas(16) WEntry {
   static constexpr int place_bits = 0x7F;
   static constexpr int flag_bit = 0x80;
 
-  Complex<Real> value;        ///< Weighted.
-  std::uint32_t first_value;  ///< In the table, for the footprint's first cell.
-  std::uint32_t packed;
+  /// Holds 32 bits, but leaves no padding. A GPU must read a scattered entry's memory first if it writes only part.
+  using Field = std::make_unsigned_t<typename NumberTraits<Real>::Integer>;
+
+  Complex<Real> value;  ///< Weighted.
+  Field first_value;    ///< In the table, for the footprint's first cell.
+  Field packed;
 
   KOKKOS_INLINE_FUNCTION void pack(int column, int row, int row_step, bool backwards, bool conjugate) {
     packed = static_cast<std::uint32_t>(row_step) << 16 | (row | (conjugate ? flag_bit : 0)) << 8 | column |

@@ -69,8 +69,7 @@ class StableSort {
     const Range<Exec> each_segment(exec_, 0, segments);
     for (int shift = 0; shift < key_bits; shift += bits) {
       Kokkos::parallel_for("fringekit::StableSort::count", each_segment, pass<false>(count, shift, bits));
-      Kokkos::parallel_scan("fringekit::StableSort::scan", Range<Exec>(exec_, 0, segments << bits),
-                            ScanCounts<Exec>{places_});
+      scan_counts("fringekit::StableSort::scan", exec_, places_, segments << bits);
       Kokkos::parallel_for("fringekit::StableSort::move", each_segment, pass<true>(count, shift, bits));
       std::swap(items_, spare_);
     }

@@ -52,9 +52,9 @@ class BeamCubePlan {
 }  // namespace
 
 template <class Real>
-void bind_beam_cube(nb::module_& module) {
+void bind_beam_cube(nb::module_& kernels) {
   using Plan = BeamCubePlan<Real>;
-  nb::class_<Plan>(module, "BeamCube")
+  nb::class_<Plan>(kernels, "BeamCube")
       .def(nb::init<Stream, const Tensor&, double, double, double, double, const std::vector<double>&>())
       .def("sample", &Plan::sample);
 }

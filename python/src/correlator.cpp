@@ -69,9 +69,9 @@ class CorrelatorPlan {
 }  // namespace
 
 template <class Real>
-void bind_correlator(nb::module_& module) {
+void bind_correlator(nb::module_& kernels) {
   using Plan = CorrelatorPlan<Real>;
-  nb::class_<Plan>(module, "Correlator")
+  nb::class_<Plan>(kernels, "Correlator")
       .def(nb::init<Index, bool>())
       .def("cross_correlate", &Plan::cross_correlate)
       .def("auto_correlate", &Plan::auto_correlate);

@@ -93,9 +93,9 @@ class GridderPlan {
 }  // namespace
 
 template <class Real>
-void bind_gridder(nb::module_& module) {
+void bind_gridder(nb::module_& kernels) {
   using Plan = GridderPlan<Real>;
-  nb::class_<Plan>(module, "Gridder")
+  nb::class_<Plan>(kernels, "Gridder")
       .def(nb::init<Stream, const Tensor&, const Tensor&, const OptionalTensor&, Index, Index, double, double, Index>())
       .def("grid", &Plan::grid)
       .def("degrid", &Plan::degrid);

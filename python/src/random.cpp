@@ -57,10 +57,10 @@ void seed_states(Stream stream, std::uint64_t seed, std::uint64_t first_sequence
 }  // namespace
 
 template <class Real>
-void bind_random(nb::module_& module) {
-  module.def("seed_states", seed_states);
-  module.def("draw_uniform", draw<Real>);
-  module.def("draw_normal_pairs", draw<Complex<Real>>);
+void bind_random(nb::module_& kernels) {
+  kernels.def("seed_states", seed_states);
+  kernels.def("draw_uniform", draw<Real>);
+  kernels.def("draw_normal_pairs", draw<Complex<Real>>);
 }
 
 template void bind_random<float>(nb::module_&);

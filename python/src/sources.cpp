@@ -173,22 +173,22 @@ Coordinates<> gaussian_abc_of(Call& call, const OptionalTensor& shape_rad, Index
 }
 
 template <class Real>
-void bind_sources(nb::module_& module) {
-  module.def("predict", [](Stream stream, const Tensor& uvw_m, const Tensor& frequency_hz, const Tensor& lm,
-                           const Tensor& flux_jy, const OptionalTensor& shape_rad, bool circular, const Tensor& vis) {
+void bind_sources(nb::module_& kernels) {
+  kernels.def("predict", [](Stream stream, const Tensor& uvw_m, const Tensor& frequency_hz, const Tensor& lm,
+                            const Tensor& flux_jy, const OptionalTensor& shape_rad, bool circular, const Tensor& vis) {
     run_on_arrays(stream, [&](Call& call) {
       predict(call, Problem<Real>(call, uvw_m, frequency_hz, lm, flux_jy, shape_rad, circular), vis);
     });
   });
-  module.def("predict_gradient",
-             [](Stream stream, const Tensor& uvw_m, const Tensor& frequency_hz, const Tensor& lm, const Tensor& flux_jy,
-                const OptionalTensor& shape_rad, bool circular, const Tensor& vis_gradient, const Tensor& lm_gradient,
-                const Tensor& flux_gradient) {
-               run_on_arrays(stream, [&](Call& call) {
-                 take_gradient(call, Problem<Real>(call, uvw_m, frequency_hz, lm, flux_jy, shape_rad, circular),
-                               vis_gradient, lm_gradient, flux_gradient);
-               });
-             });
+  kernels.def("predict_gradient",
+              [](Stream stream, const Tensor& uvw_m, const Tensor& frequency_hz, const Tensor& lm,
+                 const Tensor& flux_jy, const OptionalTensor& shape_rad, bool circular, const Tensor& vis_gradient,
+                 const Tensor& lm_gradient, const Tensor& flux_gradient) {
+                run_on_arrays(stream, [&](Call& call) {
+                  take_gradient(call, Problem<Real>(call, uvw_m, frequency_hz, lm, flux_jy, shape_rad, circular),
+                                vis_gradient, lm_gradient, flux_gradient);
+                });
+              });
 }
 
 template void bind_sources<float>(nb::module_&);

@@ -77,7 +77,7 @@ void run_on_files(const Arguments& arguments, bool simulates, nb::handle report)
 nb::dict simulate_in_memory(const Arguments& arguments, nb::handle report) {
   OwnVisibilities data;
   run_command(report, [&] {
-    cli::run(parse<cli::SimulateCommand>(arguments), std::bind_front(&OwnVisibilities::start, &data));
+    cli::run(parse<cli::SimulateCommand>(arguments), data);
     data.keep_centres();
   });
   return data.to_python();
@@ -108,11 +108,15 @@ class Pixels final : public ImageSink {
  public:
   void begin(const ImageSet& images) override {
     images_ = images;
+    double bytes = 0;
     for (const ImageProduct product : image_products) {
       const SkyImage* const image = images.find(product);
       if (image == nullptr) continue;
       const std::size_t count = image->stokes.size() * image->channels * image->height * image->width;
-      if (image->precision == FloatWidth::single_precision) {
+      const bool single = image->precision == FloatWidth::single_precision;
+      bytes += static_cast<double>(count) * (single ? 4 : 8);
+      require_host_memory("the images", bytes, "make fewer, or use the command, which writes them as they come");
+      if (single) {
         memory_[product] = std::make_shared_for_overwrite<float[]>(count);
       } else {
         memory_[product] = std::make_shared_for_overwrite<double[]>(count);

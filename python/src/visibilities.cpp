@@ -17,6 +17,7 @@
 #include "fringekit/io/selection.hpp"
 #include "headers.hpp"
 #include "host_array.hpp"
+#include "model/recorded_frame.hpp"
 #include "runtime.hpp"
 
 namespace fringekit::python {
@@ -43,21 +44,21 @@ ApparentCentre centre_at(const VisibilityHeader& header, const JulianDate& time)
   return {frame.lst_rad(), {frame.lst_rad(), to_geodetic(header.telescope.centre_itrf_m).latitude_rad}, 0};
 }
 
-template <class Real>
-void copy_to(VisibilitySink& sink, VisibilitySource& source, Centres centres) {
+/// Copies all the visibilities, and calls `complete(row)` for each row on its way.
+template <class Complete>
+void copy_to(VisibilitySink& sink, VisibilitySource& source, const Complete& complete) {
   VisibilityHeader header = source.header();
   header.has_flags = true;
+  const auto copy_through = [&](auto block) {
+    each_block(header, [&](const BlockRange& range) {
+      source.read(range, block);
+      std::ranges::for_each(block.rows, complete);
+      sink.write(block);
+    });
+  };
   sink.begin(header);
-  VisibilityBlock<Real> block;
-  each_block(header, [&](const BlockRange& range) {
-    source.read(range, block);
-    for (VisibilityRow& row : block.rows) {
-      const auto [entry, is_new] = centres.try_emplace({row.time.day, row.time.fraction});
-      if (is_new) entry->second = centre_at(header, row.time);
-      row.centre = entry->second;
-    }
-    sink.write(block);
-  });
+  const bool single = header.precision == FloatWidth::single_precision;
+  single ? copy_through(VisibilityBlock<float>()) : copy_through(VisibilityBlock<double>());
   sink.finish();
 }
 
@@ -74,7 +75,8 @@ nb::dict read_file(const Arguments& arguments) {
     if (windows.size() > 1) {
       throw InputError(fmt::format("{}: has {} spectral windows; choose one with --window", path, windows.size()));
     }
-    data.read(*windows.front());
+    detail::require_sure_frame(*windows.front());
+    copy_to(data, *windows.front(), [](const VisibilityRow& /*row*/) {});
     VisibilityHeader& header = data.values->arrays().header;
     if (command.polarisation_frame) header.polarisation_frame = reading.polarisation_frame;
     // A drift scan's sidereal times say where its sky was.
@@ -92,28 +94,28 @@ void write_file(const nb::dict& fields, const nb::bytes& path, bool overwrite) {
   run([&] {
     const std::shared_ptr<VisibilitySource> source = borrow_arrays(given, given.header);
     const std::unique_ptr<VisibilitySink> file = create_visibilities(name, overwrite);
-    const bool single = source->header().precision == FloatWidth::single_precision;
-    (single ? copy_to<float> : copy_to<double>)(*file, *source, centres);
+    copy_to(*file, *source, [&](VisibilityRow& row) {
+      const auto [entry, is_new] = centres.try_emplace({row.time.day, row.time.fraction});
+      if (is_new) entry->second = centre_at(given.header, row.time);
+      row.centre = entry->second;
+    });
   });
 }
 
 }  // namespace
 
-VisibilitySink& OwnVisibilities::start(FloatWidth precision) {
-  if (precision == FloatWidth::single_precision) {
+void OwnVisibilities::begin(const VisibilityHeader& header) {
+  const bool single = header.precision == FloatWidth::single_precision;
+  const auto row_samples = static_cast<double>(header.frequency_hz.size() * header.correlations.size());
+  // A sample has a weight and a flag beside its value, and a row has its coordinates.
+  require_host_memory("the visibilities", static_cast<double>(header.rows) * (row_samples * (single ? 13 : 21) + 88),
+                      "keep them in a file");
+  if (single) {
     values = std::make_shared<MemoryVisibilities<float>>();
   } else {
     values = std::make_shared<MemoryVisibilities<double>>();
   }
-  return *values;
-}
-
-void OwnVisibilities::read(VisibilitySource& source) {
-  if (source.header().precision == FloatWidth::single_precision) {
-    values = std::make_shared<MemoryVisibilities<float>>(source);
-  } else {
-    values = std::make_shared<MemoryVisibilities<double>>(source);
-  }
+  values->begin(header);
 }
 
 void OwnVisibilities::keep_centres() {

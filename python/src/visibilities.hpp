@@ -16,11 +16,12 @@ namespace fringekit::python {
 /// The apparent centre of each time, by the two parts of its Julian date.
 using Centres = std::map<std::pair<double, double>, ApparentCentre>;
 
-/// Visibilities that the library has filled.
-struct OwnVisibilities {
-  /// Makes empty ones, to serve as a sink.
-  VisibilitySink& start(FloatWidth precision);
-  void read(VisibilitySource& source);
+/// Visibilities for Python, which the library fills.
+struct OwnVisibilities final : VisibilitySink {
+  void begin(const VisibilityHeader& header) override;
+  void write(const VisibilityBlock<float>& block) override { values->write(block); }
+  void write(const VisibilityBlock<double>& block) override { values->write(block); }
+  void finish() override {}
 
   /// Takes `centres` from the rows. A file needs them, and they follow the conventions of whoever made the rows.
   void keep_centres();

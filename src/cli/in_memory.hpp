@@ -11,8 +11,8 @@
 
 namespace fringekit::cli {
 
-/// Simulates one field into the sink that `make_sink` gives for the run's precision. The command names no output.
-void run(const SimulateCommand& command, const std::function<VisibilitySink&(FloatWidth)>& make_sink);
+/// Simulates one field into `sink`. The command names no output.
+void run(const SimulateCommand& command, VisibilitySink& sink);
 
 /// Images `windows`, or the command's files if there are none, into `sink`. An output whose name is empty goes there
 /// alone, and the others are written too. With `windows`, the command's `visibilities` only name them in messages.

@@ -252,7 +252,7 @@ void run(const SimulateCommand& command) {
   report(job, summary, watch);
 }
 
-void run(const SimulateCommand& command, const std::function<VisibilitySink&(FloatWidth)>& make_sink) {
+void run(const SimulateCommand& command, VisibilitySink& sink) {
   const Stopwatch watch;
   if (command.parts || command.resume) throw InputError("--parts and --resume need --output");
   Job job(command);
@@ -267,7 +267,6 @@ void run(const SimulateCommand& command, const std::function<VisibilitySink&(Flo
   if (command.gains_output) gains.emplace(*command.gains_output, job.configuration, job.restart);
   announce_conventions(simulation);
   job.options.progress = show_progress("simulating");
-  VisibilitySink& sink = make_sink(job.options.precision);
   const SimulationSummary summary =
       schedule ? simulate(simulation, *schedule, sink, job.options) : simulate(simulation, sink, job.options);
   if (gains) gains->write();

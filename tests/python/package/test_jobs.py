@@ -282,13 +282,13 @@ def test_the_keywords_are_the_commands_flags(program, command, left_out):
         (dict(band=("2GHz", None)), ValueError, "data: .*channel"),
         (dict(column="DATA"), ValueError, "column applies only to a file"),
         (dict(field=0), ValueError, "field applies only to a file"),
-        (dict(size=2**22), (ValueError, MemoryError), ""),
+        (dict(size=2**22), ValueError, "size|memory|pixels"),
         (dict(output="missing/image.fits"), (OSError, ValueError), "missing"),
         (dict(progress="yes"), TypeError, "progress is 'yes'"),
     ],
 )
 def test_a_bad_keyword_is_named(data, keywords, error, words):
-    with pytest.raises(error, match=words or None):
+    with pytest.raises(error, match=words):
         fk.image(data, **GRID | keywords)
 
 
@@ -341,6 +341,13 @@ def test_bad_configurations_and_missing_files_are_named(data):
     Path(os.fsdecode(b"\xff.uvh5")).write_bytes(b"\xfe" * 100)
     with pytest.raises(ValueError, match=r"\\xff.uvh5"):
         fk.read(os.fsdecode(b"\xff.uvh5"))
+
+
+def test_visibilities_that_cannot_fit_in_memory_are_refused():
+    tables = configuration(observation=dict(times=1, channels=100_000, channel_width_hz=1e3))
+    np.savetxt("array.txt", np.random.default_rng(1).uniform(-1e4, 1e4, (3000, 3)) * [1, 1, 0], fmt="%.4f")
+    with pytest.raises(ValueError, match="the visibilities would take 21.3 TiB of memory.*keep them in a file"):
+        fk.simulate(tables)
 
 
 def test_a_warning_is_pythons_and_points_at_the_caller(data):

@@ -169,7 +169,8 @@ void add_quick_sweeps(Index order) {
 template <class Real>
 void add_sweeps(Index order) {
   for (const bool shaped : {false, true}) {
-    for (const Index stations : {2, 5, 11, 12, 27, 33, 64, 65, 128, 197, 307, 512, 513, 1024, 2048}) {
+    for (const Index stations :
+         {2, 5, 11, 12, 27, 32, 33, 40, 64, 65, 96, 97, 128, 197, 224, 307, 320, 512, 513, 1024, 2048}) {
       add_to_sweep<Real>("", "stations", {order, stations, 16384, shaped, shaped ? 1.0 : 0.0}, stations);
     }
     for (const Index sources : {1, 10, 100, 1000, 9999, 32768, 32769, 100000, 1000000}) {

@@ -23,6 +23,10 @@ inline constexpr bool has_tensor_cores<DeviceExec> = true;
 
 FRINGEKIT_MMA_FUNCTION void align_lanes() { __syncwarp(); }
 
+/// The compiler moves no instruction past this, which only counts an event for profilers. Products and plain arithmetic
+/// in double share a pipe that loses 12 cycles at each change between them, so they are kept in separate runs.
+FRINGEKIT_MMA_FUNCTION void end_run_of_instructions() { asm volatile("pmevent 0;"); }
+
 /// The value of the lane whose number differs from this one's in `bit`.
 template <class Real>
 FRINGEKIT_MMA_FUNCTION Real from_other_lane(Real value, int bit) {

@@ -120,7 +120,7 @@ void add_parts(const Exec& exec, const Pass<Real>& pass, const PartCounts& count
   int group_bits = 0;
   if constexpr (!is_host<Exec>) {
     const int most_parts = *std::max_element(counts.of_kind, counts.of_kind + tile_kinds);
-    while (group_bits < 5 && 8 << group_bits < most_parts && 2 * elements << group_bits < exec.concurrency()) {
+    while (group_bits < 5 && 8 << group_bits < most_parts && 4 * elements << group_bits <= exec.concurrency()) {
       ++group_bits;
     }
   }

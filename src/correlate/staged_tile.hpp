@@ -27,9 +27,16 @@ struct TileShape {
     return {thread / (8 * ThreadsQ) * 8 + thread / 4 % 8, thread / 32 % (ThreadsQ / 4) * 4 + thread % 4};
   }
 
-  /// Whether any thread has p < q there.
-  KOKKOS_FUNCTION static constexpr bool reaches_above_diagonal(int row, int column) {
-    return row * ThreadsP < (column + 1) * ThreadsQ;
+  /// Whether any thread has a baseline there.
+  KOKKOS_FUNCTION static constexpr bool has_baselines(int row, int column, bool diagonal, int used_columns) {
+    return column < used_columns && (!diagonal || row * ThreadsP < (column + 1) * ThreadsQ);
+  }
+
+  /// A tile past the last whole one is cut short by quarters, each of which has code of its own.
+  static constexpr int column_step = (columns + 3) / 4;
+
+  KOKKOS_FUNCTION static constexpr int columns_for(int stations) {
+    return (math::min(stations, Tile) + column_step * ThreadsQ - 1) / (column_step * ThreadsQ) * column_step;
   }
 };
 
@@ -82,12 +89,13 @@ struct alignas(16) StagedSource {
   char padding[(128 / Shape::chunk + 128 - (sizeof(fields) + sizeof(form)) % 128) % 128];
 };
 
-/// One thread's baselines for one source.
-template <class Terms, class Shape, bool Diagonal>
+/// One thread's baselines for one source, in the first `Columns` of its block.
+template <class Terms, class Shape, bool Diagonal, int Columns>
 struct ThreadBlock {
   using Real = typename Terms::Real;
   using Staged = StagedSource<Terms, Shape>;
   static constexpr int rows = Shape::rows;
+  static constexpr int columns = Columns;
   static constexpr int size = Shape::rows * Shape::columns;
 
   const Staged& staged;
@@ -97,7 +105,7 @@ struct ThreadBlock {
   KOKKOS_FORCEINLINE_FUNCTION static void each(const Body& body) {
     FRINGEKIT_UNROLL
     for (int k = 0; k < size; ++k) {
-      if (!Diagonal || Shape::reaches_above_diagonal(k % rows, k / rows)) body(k);
+      if (Shape::has_baselines(k % rows, k / rows, Diagonal, Columns)) body(k);
     }
   }
 

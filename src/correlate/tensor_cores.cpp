@@ -49,14 +49,18 @@ class TensorSum {
 
   using Stations = const Complex<Real> * [groups / Order];
 
+  /// A tile takes as long as its busiest warp, and copying and barriers take as long however little that has to do.
+  static double share(bool diagonal, int stations) {
+    return diagonal && stations == 1 ? 0 : stations <= block / 2 ? 0.6 : 1;
+  }
+
  public:
   static constexpr int threads = lanes * warps;
   static constexpr int resident = 2;
   using Scratch = Stage[stages];
 
   static PartCounts launch(const DeviceExec& exec, const Pass<Real>& pass) {
-    const TileSchedule schedule(pass, {2 * block, step, multiprocessors(exec) * resident, 64 / Order},
-                                [](bool /*diagonal*/, int /*columns*/) { return 1.0; });
+    const TileSchedule schedule(pass, {2 * block, step, multiprocessors(exec) * resident, 64 / Order}, share);
     launch_early("fringekit::Correlator::sum_on_tensor_cores", exec, schedule.teams(), TensorSum(pass, schedule));
     return schedule.counts();
   }
@@ -68,6 +72,7 @@ class TensorSum {
     const int warp = (team.team_rank() / lanes + job.part) % warps;
     const int first_p = job.first_p + warp / 2 * block, first_q = job.first_q + warp % 2 * block;
     const bool idle = first_p > first_q || first_q >= pass_.stations;
+    const bool narrow = first_q + block / 2 >= pass_.stations;
 
     // Places past the last station repeat it, and their sums are dropped.
     Stations stations;
@@ -79,6 +84,7 @@ class TensorSum {
     const auto fetch = [&](int first) { start_copies(stage_at(first), stations, first, job.sources.end, warp, lane); };
     await_previous_kernel();
     let_next_kernel_start();
+    if (job.first_p + 1 == pass_.stations) return;
     for (int ahead = 0; ahead + 1 < stages; ++ahead) fetch(job.sources.begin + ahead * step);
 
     // The units round their sums towards zero, which in float would shrink the result over more than a few steps.
@@ -91,7 +97,10 @@ class TensorSum {
         await_copies<stages - 2>();
         team.team_barrier();
         fetch(first + (stages - 1) * step);
-        if (!idle) add_step(is_single<Real> ? sums : total, stage_at(first), warp, lane);
+        if (idle) continue;
+        Sums& target = is_single<Real> ? sums : total;
+        narrow ? add_step<groups / 2>(target, stage_at(first), warp, lane)
+               : add_step<groups>(target, stage_at(first), warp, lane);
       }
       if (is_single<Real>) total += sums;
     }
@@ -128,7 +137,8 @@ class TensorSum {
     }
   }
 
-  /// (a + ib) (c - id) = a c + b d + i (b c - a d).
+  /// (a + ib) (c - id) = a c + b d + i (b c - a d), for the first `Columns` groups of stations q.
+  template <int Columns>
   FRINGEKIT_MMA_FUNCTION static void add_step(Sums& sums, const Stage& stage, int warp, int lane) {
     using Part = MmaOperand<Real>;
     Operand a[groups], b[groups];
@@ -138,7 +148,7 @@ class TensorSum {
     FRINGEKIT_UNROLL
     for (int group = 0; group < groups; ++group) {
       load_row(left[group], stage.blocks[warp / 2], group, lane);
-      load_row(right[group], stage.blocks[2 + warp % 2], group, lane);
+      if (group < Columns) load_row(right[group], stage.blocks[2 + warp % 2], group, lane);
     }
     align_lanes();  // Keeps the loads together here, where the compiler would wait for each among the products.
     FRINGEKIT_UNROLL
@@ -149,7 +159,7 @@ class TensorSum {
       b[group] = {{Part::left(row[1]), Part::left(row[3])}};
     }
     FRINGEKIT_UNROLL
-    for (int n = 0; n < groups; ++n) {
+    for (int n = 0; n < Columns; ++n) {
       const Real* const row = right[n];
       const Operand c{{Part::right(row[0]), Part::right(row[2])}}, d{{Part::right(row[1]), Part::right(row[3])}};
       FRINGEKIT_UNROLL

@@ -13,7 +13,7 @@ struct TensorProducts {
   template <class Real, class Factor, class Block>
   FRINGEKIT_MMA_FUNCTION static void add(Matrix<Real, 2> (&sums)[Block::size], const Factor& factor, const Block& block,
                                          int thread) {
-    constexpr int rows = Block::rows, columns = Block::size / Block::rows;
+    constexpr int rows = Block::rows, columns = Block::columns;
     // B's columns are the real and imaginary parts for four stations q. For the latter, c + id becomes -d + ic.
     const int number = thread % 4, imaginary = thread / 4 % 2;
     const int thread_q = block.place.q - number + thread / 8 % 4;
@@ -26,18 +26,32 @@ struct TensorProducts {
       for (int k = 0; k < rows; ++k) a[k][feed] = {{MmaOperand<Real>::template left<true>(p.at[k])}};
       for (int k = 0; k < columns; ++k) b[k][feed] = {{MmaOperand<Real>::right(negated_if(negated, q.at[k]))}};
     }
-    block.each([&](int k) {
-      const Real weight = factor(k);
-      FRINGEKIT_UNROLL
-      for (int feed = 0; feed < 2; ++feed) {
-        Real product[4] = {};
-        add_mma(product, a[k % rows][0], a[k % rows][1], b[k / rows][feed]);
-        for (int n = 0; n < 4; ++n) {
-          Real& sum = sums[k][n / 2 * 4 + 2 * feed + n % 2];
-          sum = multiply_add(weight, product[n], sum);
+    constexpr int run = is_single<Real> ? 1 : 4;
+    FRINGEKIT_UNROLL
+    for (int first = 0; first < rows * columns; first += run) {
+      Real weights[run], products[run][2][4] = {};
+      const auto each_in_run = [&](const auto& body) FRINGEKIT_INLINED {
+        block.each([&](int k) FRINGEKIT_INLINED {
+          if (k >= first && k < first + run) body(k, k - first);
+        });
+      };
+      each_in_run([&](int k, int nth) { weights[nth] = factor(k); });
+      if (run > 1) end_run_of_instructions();
+      each_in_run([&](int k, int nth) {
+        for (int feed = 0; feed < 2; ++feed) {
+          add_mma(products[nth][feed], a[k % rows][0], a[k % rows][1], b[k / rows][feed]);
         }
-      }
-    });
+      });
+      if (run > 1) end_run_of_instructions();
+      each_in_run([&](int k, int nth) {
+        FRINGEKIT_UNROLL
+        for (int n = 0; n < 8; ++n) {
+          const int feed = n / 4, row = n / 2 % 2;
+          Real& sum = sums[k][4 * row + 2 * feed + n % 2];
+          sum = multiply_add(weights[nth], products[nth][feed][n % 4], sum);
+        }
+      });
+    }
   }
 
  private:

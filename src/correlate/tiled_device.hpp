@@ -14,13 +14,13 @@ struct PlainProducts {
   template <int Order, class Real, class Factor, class Block>
   KOKKOS_FORCEINLINE_FUNCTION static void add(Matrix<Real, Order> (&sums)[Block::size], const Factor& factor,
                                               const Block& block, int /*thread*/) {
-    Matrix<Real, Order> left[Block::rows], right[Block::size / Block::rows];
+    Matrix<Real, Order> left[Block::rows], right[Block::columns];
     FRINGEKIT_UNROLL
     for (int field = 0; field < Matrix<Real, Order>::size; ++field) {
       const auto p = block.left(field);
       const auto q = block.right(field, block.place.q);
       for (int k = 0; k < Block::rows; ++k) left[k][field] = p.at[k];
-      for (int k = 0; k < Block::size / Block::rows; ++k) right[k][field] = q.at[k];
+      for (int k = 0; k < Block::columns; ++k) right[k][field] = q.at[k];
     }
     block.each([&](int k) { add_product<Order>(sums[k], factor(k), left[k % Block::rows], right[k / Block::rows]); });
   }
@@ -56,12 +56,13 @@ class DeviceTileSum {
     Reach reach;
   };
 
-  static double share(bool diagonal, int /*columns*/) {
+  static double share(bool diagonal, int stations) {
     constexpr int size = Shape::rows * Shape::columns;
-    constexpr double staging = 0.2;
+    constexpr double staging = 0.25;
+    if (diagonal && stations == 1) return 0;
     int blocks = 0;
     for (int k = 0; k < size; ++k) {
-      blocks += !diagonal || Shape::reaches_above_diagonal(k % Shape::rows, k / Shape::rows) ? 1 : 0;
+      blocks += Shape::has_baselines(k % Shape::rows, k / Shape::rows, diagonal, Shape::columns_for(stations)) ? 1 : 0;
     }
     return staging * (diagonal ? 0.7 : 1) + (1 - staging) * blocks / size;
   }
@@ -99,6 +100,7 @@ class DeviceTileSum {
     }
     await_previous_kernel();
     let_next_kernel_start();
+    if (job.first_p + 1 == pass_.stations) return;
 
     OwnStations own{};
     for (int slot = 0; slot < 2 * slots; ++slot) {
@@ -113,6 +115,7 @@ class DeviceTileSum {
       copy_ahead(scratch.ahead, job, own, job.sources.begin, thread);
     }
 
+    const int columns = Shape::columns_for(pass_.stations - job.first_q);
     const int run = is_single<Real> ? longest_run : pass_.sources;
     for (int start = job.sources.begin; start < job.sources.end; start += run) {
       const int end = math::min(start + run, job.sources.end);
@@ -121,10 +124,10 @@ class DeviceTileSum {
         const int count = math::min(chunk, end - first);
         if (job.first_p == job.first_q) {
           stage<true>(team, scratch, job, own, first);
-          add_sources<true>(sums, scratch, count, thread);
+          add_sources<true>(sums, scratch, count, columns, thread);
         } else {
           stage<false>(team, scratch, job, own, first);
-          add_sources<false>(sums, scratch, count, thread);
+          add_sources<false>(sums, scratch, count, columns, thread);
         }
       }
       store(sums, job, Shape::place(thread), start == job.sources.begin);
@@ -235,8 +238,14 @@ class DeviceTileSum {
     if constexpr (Shape::copies_ahead) copy_ahead(scratch.ahead, job, own, first + chunk, thread);
   }
 
-  template <bool Diagonal>
-  KOKKOS_FORCEINLINE_FUNCTION static void add_sources(Sums& sums, const Scratch& scratch, int count, int thread) {
+  template <bool Diagonal, int Columns = Shape::columns>
+  KOKKOS_FORCEINLINE_FUNCTION static void add_sources(Sums& sums, const Scratch& scratch, int count, int columns,
+                                                      int thread) {
+    if constexpr (Columns > Shape::column_step) {
+      if (columns < Columns) {
+        return add_sources<Diagonal, Columns - Shape::column_step>(sums, scratch, count, columns, thread);
+      }
+    }
     const auto halve = [&](Real x) {
       if constexpr (has_table) {
         return scratch.halve(x);
@@ -249,7 +258,7 @@ class DeviceTileSum {
     for (int source = 0; source < count; ++source) {
       const SourceForm form = next_form;
       next_form = scratch.sources[(source + 1) % chunk].form;
-      const ThreadBlock<Terms, Shape, Diagonal> block{scratch.sources[source], Shape::place(thread)};
+      const ThreadBlock<Terms, Shape, Diagonal, Columns> block{scratch.sources[source], Shape::place(thread)};
       Terms::with_factor(form, block, halve,
                          [&](const auto& factor) FRINGEKIT_INLINED { Products::add(sums, factor, block, thread); });
     }

@@ -119,9 +119,9 @@ CorrelationProblem random_problem(const CaseShape& shape, std::uint64_t seed) {
 
 const std::vector<CorrelationCase>& size_cases() {
   static const auto cases = [] {
-    constexpr std::int64_t sizes[][2] = {{2, 1},    {3, 1000}, {5, 7},    {6, 33},   {11, 257},
-                                         {12, 3},   {17, 64},  {32, 9},   {33, 515}, {63, 17},
-                                         {64, 100}, {65, 1},   {129, 31}, {307, 20}, {2, 140001}};
+    constexpr std::int64_t sizes[][2] = {{2, 1},      {3, 1000}, {5, 7},   {6, 33},   {11, 257}, {12, 3},   {17, 64},
+                                         {32, 9},     {33, 515}, {63, 17}, {64, 100}, {65, 1},   {129, 31}, {307, 20},
+                                         {2, 140001}, {40, 13},  {41, 13}, {56, 13},  {57, 13},  {80, 13},  {81, 13}};
     std::vector<CorrelationCase> list;
     for (const std::int64_t order : {1, 2}) {
       for (const auto& [stations, sources] : sizes) {

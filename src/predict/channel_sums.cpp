@@ -29,7 +29,8 @@ struct SumChannels {
   struct Group {
     ChannelGrid channels;
     double middle_per_m[2];  ///< Of the channels below and above the middle.
-    Real middle_ratio[2];    ///< The same, over the band's first.
+    double shortest_m;       ///< Of their wavelengths.
+    Real middle_ratio[2];    ///< Their frequencies over the band's first.
     Real first_ratio;        ///< Of the group's first channel...
     Real step_ratio;         ///< ...and its step.
   };
@@ -37,6 +38,31 @@ struct SumChannels {
   ChannelSumJob<Real> job;
   IndexRun groups;
   Index batches;
+
+  /// Frequency times both smearing factors is a sinusoid in frequency too. These start its oscillator.
+  struct Losses {
+    Real below;
+    Real above;
+    Real step;
+  };
+
+  KOKKOS_FORCEINLINE_FUNCTION static Losses losses_of(double band_turns, double sweep_m, const Group& group) {
+    const auto with = [&](const auto& sinc, Real half_sine) FRINGEKIT_INLINED {
+      const Real band_loss = sinc(band_turns);
+      return Losses{band_loss * group.middle_ratio[0] * sinc(sweep_m * group.middle_per_m[0]),
+                    band_loss * group.middle_ratio[1] * sinc(sweep_m * group.middle_per_m[1]), twice_cosine(half_sine)};
+    };
+    const double half_step = sweep_m * (group.channels.step / 2);
+    // Most terms lose little, and a short polynomial serves. A CPU's vectors would have to take both branches.
+    constexpr int degree = is_single<Real> ? 3 : 6;
+    constexpr double reach = sinc_reach<Real, degree>, scale = sinc_scale<Real, degree>;
+    if (!is_host<Exec> && math::abs(band_turns) <= reach && math::abs(sweep_m) <= reach * group.shortest_m) {
+      const auto sinc = [](double t) { return near_sinc<degree>(static_cast<Real>(t * scale)); };
+      return with(sinc, static_cast<Real>(pi * half_step) * sinc(half_step));
+    }
+    return with([](double t) { return far_sinc(static_cast<Real>(t)); },
+                half_angle(static_cast<Real>(part_turn(half_step))).sin);
+  }
 
   /// Calls `use(channel, real, imag)` with what multiplies a source's fluxes in each channel of the group.
   template <class Use>
@@ -48,14 +74,7 @@ struct SumChannels {
     const double path_m = along_offset(baselines.uvw_m);
     const double sweep_m = along_offset(baselines.sweep_m);
 
-    // Frequency times the time smearing's sinc is a sinusoid in frequency too.
-    const Real band_loss = far_sinc(static_cast<Real>(path_m * job.smearing_width_per_m));
-    const Real loss_below =
-        band_loss * group.middle_ratio[0] * far_sinc(static_cast<Real>(sweep_m * group.middle_per_m[0]));
-    const Real loss_above =
-        band_loss * group.middle_ratio[1] * far_sinc(static_cast<Real>(sweep_m * group.middle_per_m[1]));
-    const Real loss_step =
-        twice_cosine(half_angle(static_cast<Real>(part_turn(sweep_m * (group.channels.step / 2)))).sin);
+    const Losses losses = losses_of(path_m * job.smearing_width_per_m, sweep_m, group);
 
     const GroupPhasor<Real, size> phasor(path_m, group.channels);
     const Real cos_cos = phasor.middle.cos * phasor.half_step.cos, sin_sin = phasor.middle.sin * phasor.half_step.sin;
@@ -80,13 +99,13 @@ struct SumChannels {
         use(channel, factor * real.now, factor * imag.now);
         real.advance(phase_step);
         imag.advance(phase_step);
-        loss.advance(loss_step);
+        loss.advance(losses.step);
       });
     };
     const Real real_above = cos_cos - sin_sin, real_below = cos_cos + sin_sin;
     const Real imag_above = sin_cos + cos_sin, imag_below = sin_cos - cos_sin;
-    walk(size / 2, 1, {real_above, real_below}, {imag_above, imag_below}, {loss_above, loss_below});
-    walk(size / 2 - 1, -1, {real_below, real_above}, {imag_below, imag_above}, {loss_below, loss_above});
+    walk(size / 2, 1, {real_above, real_below}, {imag_above, imag_below}, {losses.above, losses.below});
+    walk(size / 2 - 1, -1, {real_below, real_above}, {imag_below, imag_above}, {losses.below, losses.above});
   }
 
   KOKKOS_FORCEINLINE_FUNCTION static Real flux_of(const Word* fluxes, int channel, int stokes) {
@@ -177,7 +196,12 @@ struct SumChannels {
     const ChannelGrid channels{job.band.at(static_cast<double>(first_channel)), job.band.step};
     const double below = channels.at(size / 2.0 - 1), above = channels.at(size / 2.0);
     const auto ratio = [&](double per_m) { return static_cast<Real>(per_m / job.band.first); };
-    return {channels, {below, above}, {ratio(below), ratio(above)}, ratio(channels.first), ratio(channels.step)};
+    return {channels,
+            {below, above},
+            1 / math::max(math::abs(below), math::abs(above)),
+            {ratio(below), ratio(above)},
+            ratio(channels.first),
+            ratio(channels.step)};
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void store(const Sums& sums, Index partial, Index first_channel, Index first_row) const {

@@ -40,6 +40,11 @@ NumericalElement element_of(const ObservationSize& work) {
   return {{work.frequency_hz}, {test::seeded_waves(highest_degree, 1)}, {test::seeded_waves(highest_degree, 2)}};
 }
 
+/// Each element of a station points its own way.
+double feed_angle_deg(const ObservationSize& work, int element) {
+  return work.effect == Effect::turned_dipoles ? 360.0 * (element * 37 % work.elements) / work.elements : 0;
+}
+
 void write_screen(const TecCube& cube, const std::filesystem::path& path) {
   int status = 0;
   fitsfile* file = nullptr;
@@ -85,6 +90,9 @@ void write_telescope(const ObservationSize& work, const std::filesystem::path& f
     for (const auto place : sunflower_station(station, std::max(work.elements, 1))) {
       elements.print("{} {}\n", place.real(), place.imag());
     }
+    if (work.effect != Effect::turned_dipoles) continue;
+    auto angles = fmt::output_file((own / "feed_angle.txt").string());
+    for (int element = 0; element < work.elements; ++element) angles.print("{}\n", feed_angle_deg(work, element));
   }
 }
 
@@ -113,7 +121,9 @@ Simulation simulation_of(const ObservationSize& work) {
     antenna.type = station;
     ApertureArray beam;
     for (const auto place : sunflower_station(station, work.elements)) {
-      beam.layout.elements.push_back({{place.real(), place.imag(), 0}});
+      const double angle_rad = feed_angle_deg(work, static_cast<int>(beam.layout.elements.size())) * degree;
+      beam.layout.elements.emplace_back(StationElement{{place.real(), place.imag(), 0}}).feed_angle_rad = {angle_rad,
+                                                                                                           angle_rad};
     }
     if (work.effect == Effect::spherical_waves) beam.layout.patterns = {element};
     simulation.beams.emplace_back(beam);

@@ -8,7 +8,7 @@
 
 namespace fringekit::perf {
 
-enum class Effect { none, screen, spherical_waves };
+enum class Effect { none, screen, spherical_waves, turned_dipoles };
 
 struct ObservationSize {
   int stations;

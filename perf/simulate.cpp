@@ -30,6 +30,8 @@ void add(const std::string& name, const ObservationSize& size) {
   add("simulate/aperture", {512, 35e3, 256, 65536, 0.1, 1.5e8, 1e5, 16, 8});
   add("simulate/screen", {512, 35e3, 256, 65536, 0.1, 1.5e8, 1e5, 16, 8, Effect::screen});
   add("simulate/waves", {512, 35e3, 256, 65536, 0.1, 1.5e8, 1e5, 16, 8, Effect::spherical_waves});
+  add("simulate/turned", {512, 35e3, 256, 65536, 0.1, 1.5e8, 1e5, 16, 8, Effect::turned_dipoles});
+  add(quick + "simulate/turned", {12, 35e3, 8, 128, 0.1, 1.5e8, 1e5, 16, 2, Effect::turned_dipoles});
   add(quick + "simulate/screen", {12, 35e3, 8, 128, 0.1, 1.5e8, 1e5, 16, 2, Effect::screen});
   add(quick + "simulate/waves", {12, 35e3, 8, 128, 0.1, 1.5e8, 1e5, 16, 2, Effect::spherical_waves});
   add(quick + "simulate/dishes", {24, 4e3, 0, 1024, 0.02, 1.4e9, 2e5, 16, 8});

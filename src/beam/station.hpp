@@ -22,9 +22,10 @@ struct ElementShape {
   double height_m;       ///< Above a ground plane; 0 if there is none.
 
   /// (cos(h c) - cos h) / (1 - c^2) for the half length h in radians, in a form that has no 0 / 0.
-  KOKKOS_FORCEINLINE_FUNCTION double dipole_gain(double cosine, double per_m) const {
-    const double wavelengths = length + length_m * per_m;
-    return pi * pi / 2 * wavelengths * wavelengths * far_sinc(wavelengths * (1 + cosine) / 2) *
+  template <class Real>
+  KOKKOS_FORCEINLINE_FUNCTION Real dipole_gain(Real cosine, double per_m) const {
+    const auto wavelengths = static_cast<Real>(length + length_m * per_m);
+    return static_cast<Real>(pi * pi / 2) * wavelengths * wavelengths * far_sinc(wavelengths * (1 + cosine) / 2) *
            far_sinc(wavelengths * (1 - cosine) / 2);
   }
 
@@ -41,10 +42,21 @@ struct ElementShape {
     return {{rows[0][0], 0}, {rows[0][1], 0}, {rows[1][0], 0}, {rows[1][1], 0}};
   }
 
-  /// The gain of a dipole that may be short, or have a ground plane, at this cosine from it and this from the zenith.
-  KOKKOS_INLINE_FUNCTION double mounted_gain(double cosine, double up, double per_m) const {
-    const double own = length > 0 || length_m > 0 ? dipole_gain(cosine, per_m) : 1;
-    return height_m > 0 ? 2 * own * series_phasor<double>(height_m * up * per_m).sin : own;
+  /// The gain of a dipole that may be short, at this cosine from it.
+  template <class Real>
+  KOKKOS_FORCEINLINE_FUNCTION Real own_gain(Real cosine, double per_m) const {
+    const Real gain = dipole_gain(cosine, per_m);
+    return length > 0 || length_m > 0 ? gain : 1;
+  }
+
+  /// What a ground plane and normalising multiply every dipole's gain by, at this cosine from the zenith.
+  KOKKOS_INLINE_FUNCTION double common_gain(double up, double per_m) const {
+    const auto ground = [&](double cosine) {
+      return height_m > 0 ? 2 * series_phasor<double>(height_m * cosine * per_m).sin : 1;
+    };
+    if (!normalise) return ground(up);
+    const double level = own_gain(0.0, per_m) * ground(1);
+    return level > 0 ? ground(up) / level : 0;
   }
 
   /// For a direction above the horizon.
@@ -89,6 +101,9 @@ struct StationShape {
   bool normalise_at_centre;
   DipolePair dipoles;  ///< Of every element, unless there are groups.
   IndexRun groups[2];  ///< For each feed. If there are any, the sum over them takes the place of the pattern.
+  /// The groups hold elements, and their patterns are dipoles of one length in wavelengths.
+  bool turned_dipoles = false;
+  bool narrow_band = false;  ///< `is_narrow_band` holds for every element and source.
 
   KOKKOS_FORCEINLINE_FUNCTION bool has_groups() const { return groups[0].count > 0; }
 };
@@ -122,11 +137,8 @@ struct StationTables {
                                           Index channel, double per_m) const {
     if (feed.first_wave_set < 0) {
       const auto along = [&](const Triple& v) { return feed.azimuth.cos * v[0] + feed.azimuth.sin * v[1]; };
-      double gain = feed.sign * element.mounted_gain(along(line.direction), line.direction[2], per_m);
-      if (element.normalise) {
-        const double level = element.mounted_gain(0, 1, per_m);
-        gain *= level > 0 ? 1 / level : 0;
-      }
+      const double gain =
+          feed.sign * element.own_gain(along(line.direction), per_m) * element.common_gain(line.direction[2], per_m);
       return {gain * along(line.first), gain * along(line.second)};
     }
     const WaveSet& set = wave_set(feed, channel);
@@ -206,7 +218,7 @@ struct StationTables {
       if (centre.direction[2] < 0) return 0;
       level = level_at(shape, centre, channel, per_m, scalar) * shape.element.taper(centre.direction);
     } else if (shape.element.dipoles && shape.element.normalise && !shape.has_groups()) {
-      level = shape.element.dipole_gain(0, per_m);
+      level = shape.element.dipole_gain(0.0, per_m);
     }
     return level > 0 ? 1 / level : 0;
   }

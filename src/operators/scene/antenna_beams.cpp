@@ -59,6 +59,10 @@ AntennaBeams<Real>::AntennaBeams(const RunExec& exec, const Scene& scene, const 
 template <class Real>
 void AntennaBeams<Real>::upload_stations() {
   StationParts parts(scene_, method_);
+  for (const StationShape& shape : parts.shapes) {
+    has_turned_dipoles_ = has_turned_dipoles_ || shape.turned_dipoles;
+    has_other_groups_ = has_other_groups_ || (shape.has_groups() && !shape.turned_dipoles);
+  }
   shapes_ = {exec_, "station_shapes", std::move(parts.shapes)};
   levels_ = {exec_, "station_levels", std::move(parts.levels)};
   groups_ = {exec_, "station_groups", std::move(parts.groups)};
@@ -240,7 +244,8 @@ BeamEvaluator<Real> AntennaBeams<Real>::start_chunk(const Moment& moment, const 
                                  window_,
                                  array_factors_.data()};
   if (method_.array_factors) queue_array_factors<Real>(exec_, job);
-  if (method_.element_groups) queue_element_groups<Real>(exec_, job, rules.oskar, rules.scalar, group_sums_.data());
+  if (has_turned_dipoles_) queue_turned_dipoles<Real>(exec_, job, rules.oskar, group_sums_.data());
+  if (has_other_groups_) queue_element_groups<Real>(exec_, job, rules.oskar, rules.scalar, group_sums_.data());
   return {rules,
           records_.device(),
           numbers_.device(),

@@ -70,6 +70,8 @@ class AntennaBeams {
   StagedArray<WaveSet> wave_sets_;
   StagedArray<WaveTerm> wave_terms_;
   std::vector<std::int32_t> shape_of_antenna_;
+  bool has_turned_dipoles_ = false;
+  bool has_other_groups_ = false;
   ElementSteering steering_;
   std::optional<Index> steered_time_;  // The moment whose delays `elements_` has.
   StagedArray<double> frequency_hz_;

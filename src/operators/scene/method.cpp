@@ -84,8 +84,10 @@ Method choose_method(const Scene& scene, FloatWidth precision, const RowGeometry
   const auto& beams = simulation.beams;
   Method method;
   bool polarised = false;
+  double least_n = observation.drift ? -1 : 1;
   for (Index index = 0; index < scene.sources(); ++index) {
     const Source& source = scene.source(index);
+    least_n = std::min(least_n, scene.position(index)[2]);
     polarised = polarised || is_polarised(source);
     if (has_plain_spectrum(source)) {
       method.spectral_terms = std::max<Index>(method.spectral_terms, std::ssize(source.spectral_terms));
@@ -94,6 +96,8 @@ Method choose_method(const Scene& scene, FloatWidth precision, const RowGeometry
     }
   }
 
+  // The margin is for the difference between apparent directions and the catalogue's.
+  method.sky_reach = std::sqrt(2 - 2 * least_n) + 0.02;
   const bool standard = observation.conventions == Conventions::standard;
   const bool scalar_mode = observation.polarisation == Polarisation::scalar;
   const bool has_horizons = std::any_of(beams.begin(), beams.end(), ends_at_horizon);

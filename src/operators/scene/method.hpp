@@ -40,6 +40,7 @@ struct Method {
   bool apparent_directions = false;  ///< The beams or the phases need each source's apparent direction.
   bool array_factors = false;
   bool element_groups = false;  ///< Some station has elements that are not all plain, parallel and alike in both feeds.
+  double sky_reach = 2;         ///< No source's unit vector is further than this from the centre's.
   std::int64_t first_beam_antenna = 0;  ///< These are the antennas whose beams are evaluated.
   std::int64_t beam_antennas = 0;
   std::int64_t chunk = 1;              ///< The most sources in a launch.

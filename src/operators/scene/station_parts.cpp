@@ -3,6 +3,7 @@
 #include <map>
 #include <tuple>
 
+#include "beam/array_factor.hpp"
 #include "operators/scene/mounted_beams.hpp"
 #include "stream/staged_array.hpp"
 
@@ -30,12 +31,15 @@ ElementShape shape_of(const ElementPattern& pattern) {
 /// Adds one station to the tables.
 class StationBuilder {
  public:
-  StationBuilder(const Simulation& simulation, Index antenna, StationParts& parts)
+  StationBuilder(const Simulation& simulation, Index antenna, double sky_reach, StationParts& parts)
       : beam_(beam_of(simulation, simulation.telescope.antennas[antenna])),
         station_(std::get<ApertureArray>(beam_)),
         rules_(simulation.steering.empty() ? nullptr : &simulation.steering[antenna]),
         oskar_(simulation.observation.conventions == Conventions::oskar),
+        scalar_(simulation.observation.polarisation == Polarisation::scalar),
         antenna_(antenna),
+        sky_reach_(sky_reach),
+        channel_width_per_m_(simulation.observation.channel_width_hz / light_speed_m_per_s),
         parts_(parts) {}
 
   StationShape build() {
@@ -68,7 +72,11 @@ class StationBuilder {
     } else {
       shape.groups[0] = add_groups(flat);
       shape.groups[1] = unlike_feeds ? add_groups(flatten(*layout, 1, true)) : shape.groups[0];
+      shape.turned_dipoles =
+          shape.element.dipoles && shape.element.length_m == 0 && !scalar_ &&
+          std::ranges::none_of(flat, [](const FlatElement& element) { return element.pattern != nullptr; });
     }
+    shape.narrow_band = is_narrow_band(longest_path_m_, channel_width_per_m_);
     return shape;
   }
 
@@ -131,6 +139,11 @@ class StationBuilder {
         element.error_m[k] = own.position_error_m[k];
       }
       parts_.elements.push_back(element);
+      double path_m = sky_reach_ * std::sqrt(inner(element.position_m, element.position_m)) +
+                      std::sqrt(inner(element.error_m, element.error_m)) + std::abs(element.cable_m);
+      // What is steered elsewhere is delayed by up to twice its distance from the middle.
+      for (const auto& [rule, position_m] : steered) path_m += 2 * std::sqrt(dot(position_m, position_m));
+      longest_path_m_ = std::max(longest_path_m_, path_m);
     }
     return run;
   }
@@ -183,9 +196,13 @@ class StationBuilder {
   const ApertureArray& station_;
   const std::vector<Steering>* rules_;
   bool oskar_;
+  bool scalar_;
   Index antenna_;
+  double sky_reach_;
+  double channel_width_per_m_;
   StationParts& parts_;
   std::vector<int> tile_;  // The rows that lead to the layout in hand.
+  double longest_path_m_ = 0;
 };
 
 StationWork work_of(const StationShape& shape, const StationParts& parts) {
@@ -199,6 +216,7 @@ StationWork work_of(const StationShape& shape, const StationParts& parts) {
     for (const ElementGroup& group : std::span(parts.groups).subspan(run.first, run.count)) {
       const Index set = group.feeds[0].first_wave_set;
       work.stepped += static_cast<double>(group.elements.count);
+      if (shape.turned_dipoles) continue;
       work.patterns += set < 0 ? 1 : std::pow(parts.waves.sets[set].degree + 1, 2) / 2 / waves_in_jones_term;
     }
   }
@@ -218,7 +236,7 @@ StationParts::StationParts(const Scene& scene, const Method& method)
     std::int32_t& shape = is_steered ? shape_of_antenna[index] : shape_of_beam[beam_index(simulation, antenna)];
     if (shape == 0) {
       shape = static_cast<std::int32_t>(shapes.size());
-      shapes.push_back(StationBuilder(simulation, index, *this).build());
+      shapes.push_back(StationBuilder(simulation, index, method.sky_reach, *this).build());
     }
     shape_of_antenna[index] = shape;
     const StationWork own = work_of(shapes[shape], *this);

@@ -30,6 +30,17 @@ ApertureArray station_with_turned_dipoles() {
   return station;
 }
 
+/// Tiles of dipoles over a ground plane, each turned its own way, whose feeds have other weights.
+ApertureArray scattered_dipoles(ElementKind kind) {
+  ApertureArray station{random_layout(2, 3, 11), {kind, 0.7}};
+  station.element.normalise = station.element.swap_xy = kind == ElementKind::dipole;
+  station.element.ground_height_m = 0.05;
+  StationLayout& tile = station.layout.tiles.emplace_back(random_layout(4, 1, 12));
+  tile.y_elements = random_layout(4, 1, 13).elements;
+  for (int k = 0; k < 4; ++k) tile.elements[k].feed_angle_rad = {1.1 * k, 0.3 - k};
+  return station;
+}
+
 ApertureArray isotropic_station() {
   ApertureArray station = plain_station(7);
   station.element.kind = ElementKind::isotropic;
@@ -135,6 +146,20 @@ TEST_F(Instrument, EveryBeamMatchesTheDirectSum) {
     for (const bool shared : {false, true}) {
       simulation.shared_horizon = shared;
       expect_direct_sums_with(every_beam());
+    }
+  }
+}
+
+TEST_F(Instrument, StationsMatchTheDirectSumAtAnyChannelWidthAndDistanceFromTheirTarget) {
+  observation.times = 1;
+  observation.smearing = false;
+  for (const double distance_deg : {0, 40}) {
+    simulation.sky.sources[0].direction.dec_rad += distance_deg * degree;
+    for (const double width_hz : {1e4, 6e4, -3e5, 1.5e6, 8e6}) {
+      SCOPED_TRACE(testing::Message() << distance_deg << " degrees, " << width_hz << " Hz");
+      observation.channel_width_hz = width_hz;
+      expect_direct_sums_with(
+          {plain_station(), scattered_dipoles(ElementKind::dipole), scattered_dipoles(ElementKind::short_dipole)});
     }
   }
 }

@@ -139,7 +139,8 @@ class Visibilities:
         with tempfile.TemporaryDirectory() as folder:
             path = os.path.join(folder, "data.uvh5")
             self.write(path)
-            return UVData.from_file(path)
+            # If the antennas are listed in the other order, its check would conjugate the data and spoil Stokes V.
+            return UVData.from_file(path, run_check=False)
 
     @classmethod
     def from_uvdata(cls, uvdata: Any, **choices: Any) -> "Visibilities":

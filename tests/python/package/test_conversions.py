@@ -52,6 +52,12 @@ def test_uvdata_is_what_pyuvdata_reads_from_the_programs_file(fringekit, changes
         np.testing.assert_allclose(getattr(again, name), getattr(expected, name), rtol=0, atol=1e-8)
 
 
+def test_antennas_in_the_other_order_leave_the_samples_as_they_are():
+    data = fk.simulate(configuration(observation=EARTH))
+    uvdata = dataclasses.replace(data, antenna1=data.antenna2, antenna2=data.antenna1).to_uvdata()
+    np.testing.assert_array_equal(fk.Visibilities.from_uvdata(uvdata).vis, data.vis)
+
+
 def test_data_that_pyuvdata_has_rephased_show_the_source_at_the_centre():
     uvdata = fk.simulate(configuration(observation=EARTH)).to_uvdata()
     uvdata.phase(ra=np.radians(SOURCES[0][0]), dec=np.radians(SOURCES[0][1]), cat_name="source")

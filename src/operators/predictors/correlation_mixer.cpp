@@ -15,7 +15,6 @@ struct MixSamples {
   const Complex<Real>* model;
   int stokes;  ///< That the model holds, or -1 if it holds matrices.
   IndexRun channels;
-  Real factor;
   bool circular;
   bool turns;
   const RowTurn* rows;            ///< Null if no row needs anything.
@@ -44,7 +43,7 @@ struct MixSamples {
     for (std::size_t k = 0; k < vis.extent(2); ++k) {
       const Complex<Real>* const weights = mixtures + 4 * k;
       vis(row, channel, k) +=
-          factor * (weights[0] * value.xx + weights[1] * value.xy + weights[2] * value.yx + weights[3] * value.yy);
+          weights[0] * value.xx + weights[1] * value.xy + weights[2] * value.yx + weights[3] * value.yy;
     }
   }
 };
@@ -93,17 +92,17 @@ void CorrelationMixer<Real>::load_rows(std::span<const VisibilityRow> rows) {
 }
 
 template <class Real>
-void CorrelationMixer<Real>::add_matrices(const Complex<Real>* matrices, Real factor,
+void CorrelationMixer<Real>::add_matrices(const Complex<Real>* matrices,
                                           const DeviceBlock<Real>& block) const {
-  add_stokes(matrices, -1, {0, block.place.range.channels}, factor, block);
+  add_stokes(matrices, -1, {0, block.place.range.channels}, block);
 }
 
 template <class Real>
-void CorrelationMixer<Real>::add_stokes(const Complex<Real>* values, int stokes, const IndexRun& channels, Real factor,
+void CorrelationMixer<Real>::add_stokes(const Complex<Real>* values, int stokes, const IndexRun& channels,
                                         const DeviceBlock<Real>& block) const {
   Kokkos::parallel_for("fringekit::predict::mix_samples",
                        Range<RunExec>(exec_, 0, block.place.range.rows * channels.count),
-                       MixSamples<Real>{values, stokes, channels, factor, circular_, turning_.turns(),
+                       MixSamples<Real>{values, stokes, channels, circular_, turning_.turns(),
                                         rows_.device_or_null(), mixtures_.device(), block.vis});
 }
 

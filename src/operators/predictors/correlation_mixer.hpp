@@ -31,10 +31,10 @@ class CorrelationMixer {
   void load_rows(std::span<const VisibilityRow> rows);
 
   /// `matrices` is (row, channel, 2, 2), for linear or circular feeds as the window has them.
-  void add_matrices(const Complex<Real>* matrices, Real factor, const DeviceBlock<Real>& block) const;
+  void add_matrices(const Complex<Real>* matrices, const DeviceBlock<Real>& block) const;
 
   /// `values` is (row, channel of the run), of I, Q, U or V as `stokes` is 0 to 3.
-  void add_stokes(const Complex<Real>* values, int stokes, const IndexRun& channels, Real factor,
+  void add_stokes(const Complex<Real>* values, int stokes, const IndexRun& channels,
                   const DeviceBlock<Real>& block) const;
 
  private:

@@ -91,7 +91,7 @@ class DirectPredictor final : public SkyPredictor<Real> {
     mixer_.emplace(exec_, part, turning, rows);
   }
 
-  void add_to(const DeviceBlock<Real>& block, Real factor) override {
+  void add_to(const DeviceBlock<Real>& block) override {
     const Index count = std::ssize(block.rows);
     const PredictionRows<> rows = load_rows(block.rows);
     mixer_->load_rows(block.rows);
@@ -110,7 +110,7 @@ class DirectPredictor final : public SkyPredictor<Real> {
                             Frequencies<>(frequency_hz_.device(), channels_), vis, terms);
       }
     }
-    mixer_->add_matrices(matrices_.data(), factor, block);
+    mixer_->add_matrices(matrices_.data(), block);
   }
 
  private:

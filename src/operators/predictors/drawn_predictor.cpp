@@ -58,8 +58,8 @@ class DrawnPredictor final : public SkyPredictor<Real> {
 
   void fill_cache(Index bytes) override { sum_.value().fill_cache(bytes); }
 
-  void add_to(const DeviceBlock<Real>& block, Real factor) override {
-    if (direct_) direct_->add_to(block, factor);
+  void add_to(const DeviceBlock<Real>& block) override {
+    if (direct_) direct_->add_to(block);
     DrawnSum& sum = sum_.value();
     const Index count = std::ssize(block.rows);
     load_rows(block.rows);
@@ -75,7 +75,7 @@ class DrawnPredictor final : public SkyPredictor<Real> {
     for (int stokes = 0; stokes < sky_.elements(); ++stokes) {
       Kokkos::parallel_for("fringekit::predict::pick_stokes", Range<RunExec>(exec_, 0, count * channels()),
                            PickStokes<Real>{sum.sums() + stokes, sky_.elements(), values_.data()});
-      mixer_->add_stokes(values_.data(), stokes, {0, channels()}, factor, block);
+      mixer_->add_stokes(values_.data(), stokes, {0, channels()}, block);
     }
   }
 

@@ -83,7 +83,7 @@ bool may_need_simulator(const VisibilityHeader& header, const SkyPredictionSetti
 
 bool needs_simulator(const Sky& sky, const RowSummary& part, const SkyPredictionSettings& settings) {
   const std::optional<Direction>& centre = part.header->phase_centre;
-  if (!centre || has_beams(settings) || has_other_effects(settings) || has_shapelets(sky)) return true;
+  if (!centre || has_beams(settings) || has_other_effects(settings)) return true;
   if (!settings.horizon || !part.has_horizon || !spans_continents(part.header->telescope)) return false;
   // The row kernel knows one horizon for each row, not two.
   return part.lowest_altitude_rad <= 0 || any_source(sky, [&](const Source& source) {

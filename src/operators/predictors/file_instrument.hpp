@@ -18,6 +18,7 @@ bool has_shapelets(const Sky& sky);
 bool may_need_simulator(const VisibilityHeader& header, const SkyPredictionSettings& settings);
 
 /// Whether the part needs the simulator's antennas and moments, because the row kernel cannot do what is asked.
+/// It does not look for shapelets, which always need them.
 bool needs_simulator(const Sky& sky, const RowSummary& part, const SkyPredictionSettings& settings);
 
 /// The header of antennas that all point at the phase centre.

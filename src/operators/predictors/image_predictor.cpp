@@ -112,7 +112,7 @@ class ImagePredictor final : public SkyPredictor<Real> {
     }
   }
 
-  void add_to(const DeviceBlock<Real>& block, Real factor) override {
+  void add_to(const DeviceBlock<Real>& block) override {
     const Index rows = std::ssize(block.rows);
     load_rows(block.rows);
     mixer_->load_rows(block.rows);
@@ -127,7 +127,7 @@ class ImagePredictor final : public SkyPredictor<Real> {
       Kokkos::parallel_for(
           "fringekit::predict::shift_phases", Range<RunExec>(exec_, 0, rows * run.channels),
           ShiftPhases<Real>{coordinates_.device(3 * rows), sampling.frequency_hz.data(), run.channels, vis_.data()});
-      mixer_->add_stokes(vis_.data(), run.plane->stokes, {run.first_channel, run.channels}, factor, block);
+      mixer_->add_stokes(vis_.data(), run.plane->stokes, {run.first_channel, run.channels}, block);
     }
   }
 

@@ -155,7 +155,7 @@ class InstrumentPredictor final : public SkyPredictor<Real> {
 
   void fill_cache(Index bytes) override { state_.value().sum.fill_cache(bytes); }
 
-  void add_to(const DeviceBlock<Real>& block, Real factor) override {
+  void add_to(const DeviceBlock<Real>& block) override {
     const std::vector<Integration> integrations = sort_by_time(block.rows);
     mixer_->load_rows(block.rows);
     clear_cells(exec_, matrices_.data(), 4 * std::ssize(block.rows) * channels());
@@ -168,7 +168,7 @@ class InstrumentPredictor final : public SkyPredictor<Real> {
                          state);
       }
     }
-    mixer_->add_matrices(matrices_.data(), factor, block);
+    mixer_->add_matrices(matrices_.data(), block);
   }
 
  private:

@@ -39,9 +39,9 @@ class SkyPredictor {
   /// May follow `start`, and keeps on the device up to `bytes` of what each block would load again. No result changes.
   virtual void fill_cache(Index /*bytes*/) {}
 
-  /// Queues the adding of the model, times `factor`, to a block with all the window's channels. A row whose uvw is not
+  /// Queues the adding of the model to a block with all the window's channels. A row whose uvw is not
   /// finite stays as it is. The instance must have been fenced since the last call.
-  virtual void add_to(const DeviceBlock<Real>& block, Real factor) = 0;
+  virtual void add_to(const DeviceBlock<Real>& block) = 0;
 };
 
 /// The direct sum for a tracked field without a beam.

@@ -62,7 +62,7 @@ class SolvedPredictor final : public SkyPredictor<Real> {
     for (const auto& predictor : predictors_) predictor->fill_cache(bytes / count());
   }
 
-  void add_to(const DeviceBlock<Real>& block, Real factor) override {
+  void add_to(const DeviceBlock<Real>& block) override {
     SolutionGains<Real>& gains = gains_.value();
     const Index rows = std::ssize(block.rows);
     gains.load(block.rows, {0, channels()});
@@ -73,10 +73,10 @@ class SolvedPredictor final : public SkyPredictor<Real> {
     clear_cells(exec_, sums_.data(), 4 * rows * channels());
     for (Index direction = 0; direction < count(); ++direction) {
       gains.clear_model();
-      predictors_[direction]->add_to(model, 1);
+      predictors_[direction]->add_to(model);
       gains.add_to(sums_.data(), direction);
     }
-    mixer_.value().add_matrices(sums_.data(), factor, block);
+    mixer_.value().add_matrices(sums_.data(), block);
   }
 
  private:

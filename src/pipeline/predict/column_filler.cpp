@@ -136,7 +136,7 @@ PredictionSummary fill_column(const RunExec& exec, ModelColumn* column, std::vec
       }
       return round;
     };
-    pass.compute = [&](const DeviceBlock<Real>& block) { task.predictor->add_to(block, 1); };
+    pass.compute = [&](const DeviceBlock<Real>& block) { task.predictor->add_to(block); };
     pass.write = [&](const VisibilityBlock<Real>& block) { column->write(index, block); };
     pass.device_output = CallerArrays::on_device(column);
     pass.progress = [&](Index rounds) {

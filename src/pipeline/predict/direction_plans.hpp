@@ -15,16 +15,19 @@ class DirectionPlans {
   /// This needs no device. `column` is null on a rank that does not read it.
   DirectionPlans(const Sky& sky, const std::vector<RowSummary>& windows, const SkyPredictionSettings& settings,
                  RunOptions options, const ModelColumn* column)
-      : solutions_(settings.solutions.get()) {
+      : solutions_(settings.solutions.get()), errors_(settings, windows) {
     if (solutions_ != nullptr) {
       check_solutions(*solutions_);
       split(sky);
       check_predicted_solutions(*solutions_, directions_, windows, column);
     }
-    if (skies_.empty()) plans_.emplace_back(sky, windows, settings, options);
+    if (std::optional<Sky> unpacked; errors_.has_ionosphere()) {
+      check_screen_coverage(with_plain_sources(sky, unpacked), windows, settings, errors_);
+    }
+    if (skies_.empty()) plans_.emplace_back(sky, windows, settings, errors_, options);
     // The directions hold their images all at once, so each takes the least memory that it can.
     options.max_memory_bytes = 1;
-    for (const Sky& part : skies_) plans_.emplace_back(part, windows, settings, options);
+    for (const Sky& part : skies_) plans_.emplace_back(part, windows, settings, errors_, options);
   }
 
   template <class Real>
@@ -65,6 +68,7 @@ class DirectionPlans {
   }
 
   const Solutions* solutions_;
+  InstrumentErrors errors_;
   std::vector<DirectionEntries> directions_;
   std::vector<Sky> skies_;  // Empty if one direction has the whole sky.
   std::deque<SkyPlans> plans_;

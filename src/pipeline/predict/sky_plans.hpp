@@ -12,15 +12,15 @@ class SkyPlans {
  public:
   /// This needs no device, and so goes on while that starts.
   SkyPlans(const Sky& sky, const std::vector<RowSummary>& windows, const SkyPredictionSettings& settings,
-           const RunOptions& options)
+           const InstrumentErrors& errors, const RunOptions& options)
       : sky_(sky),
         windows_(windows),
         settings_(settings),
-        errors_(settings, windows),
+        errors_(errors),
         none_{&sky, {}, {}, {}, sky_tolerance(options)} {
-    if (errors_.has_ionosphere()) check_screen_coverage(with_plain_sources(sky, unpacked_), windows, settings, errors_);
+    const bool shapelets = has_shapelets(sky);
     for (const RowSummary& window : windows) {
-      const bool simulated = needs_simulator(sky, window, settings);
+      const bool simulated = shapelets || needs_simulator(sky, window, settings);
       const VisibilityHeader& header = *window.header;
       std::optional<DrawingTask> task;
       if (may_draw(sky, static_cast<double>(header.rows * std::ssize(header.frequency_hz)), options)) {
@@ -68,7 +68,7 @@ class SkyPlans {
   const Sky& sky_;
   const std::vector<RowSummary>& windows_;
   const SkyPredictionSettings& settings_;
-  InstrumentErrors errors_;
+  const InstrumentErrors& errors_;
   DrawnSky none_;
   std::vector<Plan> plans_;
   std::optional<Sky> unpacked_;

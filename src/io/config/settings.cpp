@@ -3,23 +3,17 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <glob.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
-#include <cctype>
-#include <chrono>
 #include <cmath>
 #include <deque>
 #include <map>
-#include <optional>
-#include <sstream>
 
-#include "fringekit/astro/time.hpp"
 #include "fringekit/core/error.hpp"
-#include "fringekit/io/quantities.hpp"
 #include "fringekit/model/observation.hpp"
+#include "io/config/key_names.hpp"
+#include "io/config/toml_values.hpp"
 #include "io/text/fields.hpp"
-#include "io/text/text_file.hpp"
 #include "io/text/units.hpp"
 
 namespace fringekit::detail::config {
@@ -27,109 +21,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t max_file_bytes = std::size_t{1} << 20;
-constexpr int max_key_parts = 16;
 constexpr std::string_view command_line = "--set";
-constexpr std::string_view table_of_tables = "beam";
-constexpr std::string_view array_of_tables = "scan";
-
-/// toml++ limits the nesting of brackets but not that of dotted keys, and a deep one overflows the stack.
-bool has_deep_key(std::string_view line) {
-  int parts = 1;
-  char quote = 0;
-  for (std::size_t k = 0; k < line.size() && parts <= max_key_parts && (quote != 0 || line[k] != '#'); ++k) {
-    const char c = line[k];
-    if (quote == '"' && c == '\\') {
-      ++k;
-    } else if (quote != 0) {
-      if (c == quote) quote = 0;
-    } else if (c == '"' || c == '\'') {
-      quote = c;
-    } else if (c == '.') {
-      ++parts;
-    } else if (c == ',' || c == '=') {
-      parts = 1;
-    }
-  }
-  return parts > max_key_parts;
-}
-
-toml::table parse_file(const fs::path& path) {
-  if (path.empty()) return {};
-  TextFile file(path);
-  std::vector<std::string> lines;
-  std::string text;
-  while (file.next_line()) {
-    text += lines.emplace_back(file.line()) + '\n';
-    if (text.size() > max_file_bytes) file.fail("the file is past the limit of 1 MiB for a configuration");
-    if (has_deep_key(file.line())) file.fail(fmt::format("a key is past the limit of {} parts", max_key_parts));
-  }
-  try {
-    return toml::parse(text);
-  } catch (const toml::parse_error& error) {
-    const std::size_t line = std::clamp<std::size_t>(error.source().begin.line, 1, lines.size());
-    throw InputError(fmt::format("{}: {} is not valid TOML: {}", file.where(static_cast<std::int64_t>(line)),
-                                 excerpt(trim(lines[line - 1])), error.description()));
-  }
-}
-
-/// If `text` is one TOML value, returns a table that holds it under the key `value`.
-std::optional<toml::table> parse_value(std::string_view text) {
-  if (text.find('\n') != std::string_view::npos || has_deep_key(text)) return std::nullopt;
-  try {
-    return toml::parse(fmt::format("value = {}", text));
-  } catch (const toml::parse_error&) {
-    return std::nullopt;
-  }
-}
-
-/// Also takes the value from a string, since a number or a date is often put in quotes.
-template <class Value>
-std::optional<Value> value_of(const toml::node& node) {
-  if (!node.is_string()) return node.value_exact<Value>();
-  const auto parsed = parse_value(lower_case(node.as_string()->get()));
-  return parsed ? parsed->at("value").value_exact<Value>() : std::nullopt;
-}
-
-/// Returns NaN for what is not a number.
-double number_of(const toml::node& node) {
-  const auto whole = value_of<std::int64_t>(node);
-  return whole ? static_cast<double>(*whole) : value_of<double>(node).value_or(std::nan(""));
-}
-
-std::string spelling(const toml::node& node) {
-  // toml++ would print 0.1 with 17 digits.
-  if (const auto* number = node.as_floating_point()) return fmt::format("{}", number->get());
-  std::ostringstream text;
-  text << toml::toml_formatter(node, toml::format_flags::allow_unicode_strings);
-  return text.str();
-}
-
-std::string table_of(const std::string& key) { return key.substr(0, key.find('.')); }
-std::string name_of(const std::string& key) { return key.substr(key.find('.') + 1); }
-
-/// Whether the table has no keys of its own, but only tables whose order counts.
-bool is_list(const std::string& table) { return table == "field" || table == "window" || table == array_of_tables; }
-
-std::string heading_of_list(const std::string& table) {
-  return table == array_of_tables ? fmt::format("[[{}]]", table) : fmt::format("[{}.NAME]", table);
-}
-
-/// Puts the name in a key of a list in quotes, if TOML needs them, as it does for field."G21.5".ra_deg.
-std::string spelling_in_list(const std::string& key) {
-  const std::size_t first = key.find('.') + 1, end = key.rfind('.');
-  const std::string name = key.substr(first, end - first);
-  const auto is_bare = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; };
-  if (!name.empty() && std::ranges::all_of(name, is_bare)) return key;
-  return key.substr(0, first) + spelling(toml::value<std::string>(name)) + key.substr(end);
-}
-
-/// Turns beam.NAME.type into beam.type. The name of a field may hold dots.
-std::string general_key(const std::string& key) {
-  const auto dots = std::ranges::count(key, '.');
-  const bool named = is_list(table_of(key)) ? dots >= 2 : table_of(key) == table_of_tables && dots == 2;
-  return named ? table_of(key) + key.substr(key.rfind('.')) : key;
-}
 
 /// If the path does not exist, `failure` says why.
 bool is_there(const fs::path& path, std::error_code& failure) {
@@ -146,47 +38,6 @@ bool is_there(const fs::path& path, std::error_code& failure) {
   globfree(&found);
   failure = std::make_error_code(std::errc::no_such_file_or_directory);
   return any;
-}
-
-std::string text_of(const toml::node& node) {
-  return node.is_integer() ? spelling(node) : node.value_or(std::string());
-}
-
-/// Returns the message for a key or table that is not among `known_keys`.
-std::string unknown(const std::string& key, bool is_table, const std::vector<std::string>& known_keys) {
-  const std::string table = lower_case(table_of(key));
-  std::vector<std::string> tables;
-  std::vector<std::string> names;
-  for (const std::string& known : known_keys) {
-    if (tables.empty() || tables.back() != table_of(known)) tables.push_back(table_of(known));
-    if (table_of(known) == table) names.push_back(name_of(known));
-  }
-  const std::string problem = fmt::format("unknown {} {}", is_table ? "table" : "key", excerpt(key));
-  const auto suggest = [&](const std::string& meant) { return fmt::format("{}; did you mean '{}'?", problem, meant); };
-  if (is_table) {
-    if (const auto meant = closest_word(key, tables)) return suggest(*meant);
-  } else {
-    const std::string name = lower_case(name_of(key));
-    for (const std::string& known : known_keys) {
-      if (name_of(known) == name) return suggest(known);
-    }
-    if (const auto meant = closest_word(name, names)) return suggest(table + "." + *meant);
-    if (!names.empty()) return fmt::format("{}; [{}] takes {}", problem, table, fmt::join(names, ", "));
-    if (const auto meant = closest_word(key, known_keys)) return suggest(*meant);
-  }
-  return fmt::format("{}; the tables are {}", problem, fmt::join(tables, ", "));
-}
-
-JulianDate to_utc(const toml::date_time& stamp) {
-  using namespace std::chrono;
-  const sys_days date = year(stamp.date.year) / month(stamp.date.month) / day(stamp.date.day);
-  const auto utc =
-      date + minutes(60 * stamp.time.hour + stamp.time.minute - (stamp.offset ? stamp.offset->minutes : 0));
-  const year_month_day calendar(floor<days>(utc));
-  const auto minute = static_cast<int>((utc - floor<days>(utc)).count());
-  return to_julian_date({static_cast<int>(calendar.year()), static_cast<int>(static_cast<unsigned>(calendar.month())),
-                         static_cast<int>(static_cast<unsigned>(calendar.day())), minute / 60, minute % 60,
-                         stamp.time.second + 1e-9 * stamp.time.nanosecond});
 }
 
 }  // namespace

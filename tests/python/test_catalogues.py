@@ -74,6 +74,16 @@ def test_aegeans_sizes_lose_the_restoring_beam(fringekit, error_of):
     assert facts(fringekit, DATA / "aegean_comp.fits")["gaussians"] == 2
 
 
+@pytest.mark.parametrize("flux_column", ["NORM_COMP_PL", "S_200"])
+def test_a_fits_list_of_hyperdrive_is_refused_and_not_read_without_its_shapelets(fringekit, flux_column):
+    place = dict(UNQ_SOURCE_ID="a", NAME="a_C000", RA=10.0, DEC=-27.0, MAJOR_DC=0.1, MINOR_DC=0.1, PA_DC=0.0)
+    components = Table([place | {"COMP_TYPE": "S", "MOD_TYPE": "pl", flux_column: 1.0, "ALPHA_PL": -0.8}])
+    coefficients = Table([dict(NAME="a_C000", N1=0, N2=0, COEFF=1.0)])
+    tables = map(fits.table_to_hdu, [components, coefficients])
+    fits.HDUList([fits.PrimaryHDU(), *tables]).writeto(fringekit.folder / "list.fits")
+    assert "hyperdrive srclist-convert" in fringekit.run("info", "list.fits", status=2).stderr
+
+
 def test_a_catalogue_without_true_sizes_is_refused(fringekit):
     assert "table of islands" in fringekit.run("info", DATA / "aegean_isle.csv", status=2).stderr
     assert "line 8" in (message := fringekit.run("info", DATA / "aegean_printout.txt", status=2).stderr)

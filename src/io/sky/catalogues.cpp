@@ -100,7 +100,7 @@ void check_catalogue(const ComponentColumns& columns) {
   if (has_key(columns.all(), "maxangularsize") && has_key(columns.all(), "components")) {
     throw BadText("this is Aegean's table of islands, which have no shapes; give its table of components, NAME_comp");
   }
-  if (has_key(columns.all(), "normcomppl")) {
+  if (has_key(columns.all(), "normcomppl unqsourceid")) {
     throw BadText(
         "this is a FITS source list of hyperdrive or WODEN; save it as YAML with 'hyperdrive srclist-convert'");
   }

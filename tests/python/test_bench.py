@@ -87,7 +87,6 @@ def test_the_quick_size_checks_every_kernel_and_reports(bench):
     work = rows["correlate/matrix/f64/64/point"]["work"]
     assert work.get("tensor/f64", work.get("multiply_add/f64")) == 2016 * 2048 * 32
     report = (bench.folder / "out/report.md").read_text()
-    assert "Above 100 %" not in report
     assert all(f"`{name}`" in report for name in rows)
     jobs = {name: row["counters"] for name, row in rows.items() if name.startswith("job/")}
     assert jobs.keys() >= {"job/image_10x/uvh5", "job/predict_10x/uvh5"}
@@ -101,6 +100,14 @@ def test_the_quick_size_checks_every_kernel_and_reports(bench):
         assert np.asarray(Image.open(bench.folder / "out" / plot)).std() > 10
     assert "0 are slower" in bench("compare", "out", "out/results.json")
     assert "--overwrite" in bench("run", "out", status=2)
+
+    # No count of work may need more than any machine can do. A busy machine measures its own ceilings too low, so these
+    # are fixed, and a load then only lowers the shares.
+    rate = 1e15 if results["machine"].get("device") else 2e11 * int(results["machine"]["threads"])
+    results["ceilings"] = dict.fromkeys(results["ceilings"], rate)
+    (bench.folder / "out/results.json").write_text(json.dumps(results))
+    bench("report", "out")
+    assert "Above 100 %" not in (bench.folder / "out/report.md").read_text()
 
 
 @pytest.mark.parametrize(("flag", "words"), [("--max-call-time", "a call would take"), ("--max-memory", "needs about")])

@@ -1,1 +1,1 @@
-target_sources(fringekit_kernels PRIVATE checks.cpp interrupt.cpp large_pages.cpp)
+target_sources(fringekit_kernels PRIVATE bessel.cpp checks.cpp interrupt.cpp large_pages.cpp)

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/bessel.hpp"
 #include "fringekit/core/launch.hpp"
 #include "fringekit/core/math.hpp"
 #include "support/backends.hpp"
@@ -103,6 +104,12 @@ TEST(LaunchGrids, RefuseWhatCannotBeLaunched) {
   EXPECT_THROW(launch_grid({-1}, {1}), InputError);
   EXPECT_THROW(launch_grid({1}, {1, 0}), InputError);
   EXPECT_THROW(launch_grid({1 << 20, 1 << 20, 1 << 30}, {1}), InputError);
+}
+
+TEST(Bessel, TheHostsTableAgreesWithTheCLibrary) {
+  for (int k = -100; k < 14'000; ++k) EXPECT_NEAR(detail::tabulated_bessel_j1(0.00997 * k), ::j1(0.00997 * k), 1e-15);
+  // An Airy beam divides by the argument.
+  for (const double x : {1e-8, 1e-4, 0.06, 0.07}) EXPECT_NEAR(detail::tabulated_bessel_j1(x) / x, ::j1(x) / x, 1e-15);
 }
 
 }  // namespace

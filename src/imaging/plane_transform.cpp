@@ -177,6 +177,19 @@ struct MakeScreened {
   }
 };
 
+/// MakeScreened for a plane whose phase is too small to count.
+template <class Real>
+struct MakeFlat {
+  Screen<Real> screen;
+
+  KOKKOS_FORCEINLINE_FUNCTION Parts<Real> operator()(int row, int column) const {
+    return {{screen.pixel(row, column), 0}};
+  }
+};
+
+/// Whether the phase of this w stays within a double's rounding over the image, as it does for a drawn hemisphere.
+bool is_flat(const ImageField& field, double w) { return std::abs(w) * field.max_depth < 2e-16; }
+
 template <class Real>
 struct Zero {
   KOKKOS_FORCEINLINE_FUNCTION Parts<Real> operator()(int /*row*/, int /*column*/) const { return {}; }
@@ -199,6 +212,19 @@ struct Corrected {
     const double value = source[pixel] * scales[row] * scales[field.rows + column] * over_n *
                          w_gain.inverse(slab_w * field.depth(down, across));
     return static_cast<Real>(Adds ? base[pixel] + value : value);
+  }
+};
+
+/// The same where neither n nor the kernel in w changes anything.
+template <class Real>
+struct CorrectedFlat {
+  int rows;
+  int columns;
+  const double* scales;
+  const Real* source;
+
+  KOKKOS_FORCEINLINE_FUNCTION Real operator()(int row, int column) const {
+    return static_cast<Real>(source[Index{row} * columns + column] * scales[row] * scales[rows + column]);
   }
 };
 
@@ -319,8 +345,11 @@ void PlaneTransform<Real, Exec>::fill_from_bands(const RowSpan& rows, double w) 
     fill_rows("fringekit::Gridder::pad", exec_, band, cells_v, count, margin, Zero<Real>{});
     fill_rows("fringekit::Gridder::pad", exec_, band + margin + field.columns, cells_v, count,
               cells_v - margin - field.columns, Zero<Real>{});
-    fill_rows("fringekit::Gridder::make_screened", exec_, band + margin, cells_v, count, field.columns,
-              MakeScreened<Real>{{field, w, first_down, sum_.data() + Index{first} * field.columns}});
+    const Screen<Real> screen{field, w, first_down, sum_.data() + Index{first} * field.columns};
+    const auto fill = [&](const auto& value) {
+      fill_rows("fringekit::Gridder::make_screened", exec_, band + margin, cells_v, count, field.columns, value);
+    };
+    is_flat(field, w) ? fill(MakeFlat<Real>{screen}) : fill(MakeScreened<Real>{screen});
     band_fft_->transform(0, count, FftSign::minus);
 
     // Rows above the image's centre go to the far end of the grid's rows.
@@ -346,6 +375,10 @@ void PlaneTransform<Real, Exec>::add_to_image(const PlaneStack& stack, const Arr
 template <class Real, class Exec>
 void PlaneTransform<Real, Exec>::take_image(const PlaneStack& stack, const Array<const Real**, Exec>& image) {
   const ImageField& field = design_.field;
+  if (!field.divide_by_n && is_flat(field, stack.slab_w)) {
+    return fill_rows("fringekit::Gridder::correct", exec_, sum_.data(), field.columns, field.rows, field.columns,
+                     CorrectedFlat<Real>{field.rows, field.columns, scales_.data(), image.data()});
+  }
   fill_rows("fringekit::Gridder::correct", exec_, sum_.data(), field.columns, field.rows, field.columns,
             Corrected<Real, false>{field, design_.kernels[stack.kernel].gain, stack.slab_w, scales_.data(),
                                    image.data(), nullptr});

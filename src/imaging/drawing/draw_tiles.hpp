@@ -142,10 +142,12 @@ struct DrawOnDevice {
 /// double, since it has no short runs.
 template <class Real, int Taps>
 struct DrawOnHost {
-  static constexpr int height = 2 * bin_side, width = 6 * bin_side, pitch = width + 2 * Taps;
-  using Sums = double[images_per_launch][height][pitch];
+  static constexpr int least_height = 2 * bin_side, width = 6 * bin_side, pitch = width + 2 * Taps;
+  using Sums = double[images_per_launch * least_height][pitch];
 
   DrawingWork<Real> work;
+  /// A point that reaches two tiles has its taps worked out twice, so fewer images take taller tiles if enough remain.
+  int height = least_height * (work.rows < 1024 ? 1 : images_per_launch / work.image_count);
 
   Index tiles_across() const { return ceil_div(work.columns, width); }
   Index tiles() const { return tiles_across() * ceil_div(work.rows, height); }
@@ -162,8 +164,8 @@ struct DrawOnHost {
     const int first_row = point.first_tap(0, Taps) - top, first_column = point.first_tap(1, Taps) - left + Taps;
     for (int image = 0; image < work.image_count; ++image) {
       const double flux = work.flux[point.item * work.flux_stride + image];
-      for (int row = std::max(first_row, 0); row < std::min(first_row + Taps, int{height}); ++row) {
-        double* const line = sums[image][row] + first_column;
+      for (int row = std::max(first_row, 0); row < std::min(first_row + Taps, height); ++row) {
+        double* const line = sums[image * height + row] + first_column;
         const double share = flux * taps[0][row - first_row];
         FRINGEKIT_SIMD
         for (int k = 0; k < Taps; ++k) line[k] = multiply_add(share, taps[1][k], line[k]);
@@ -180,7 +182,8 @@ struct DrawOnHost {
     for (int bin_row = work.first_bin(top); bin_row <= (bottom - 1) / bin_side; ++bin_row) {
       const int* const starts = work.starts + Index{bin_row} * work.bins_across();
       const int first = starts[work.first_bin(left)], end = starts[(right - 1) / bin_side + 1];
-      if (first < end && !std::exchange(has_points, true)) std::memset(sums, 0, work.image_count * sizeof(sums[0]));
+      if (first < end && !std::exchange(has_points, true))
+        std::memset(sums, 0, sizeof(sums[0]) * work.image_count * height);
       for (int index = first; index < end; ++index) {
         constexpr int ahead = 4;
         if (index + ahead < end) __builtin_prefetch(work.flux + work.points[index + ahead].item * work.flux_stride);
@@ -190,7 +193,7 @@ struct DrawOnHost {
     for (int image = 0; has_points && image < work.image_count; ++image) {
       for (int row = top; row < bottom; ++row) {
         Real* const line = &work.pixel(image, row, left);
-        const double* const drawn = sums[image][row - top] + Taps;
+        const double* const drawn = sums[image * height + row - top] + Taps;
         FRINGEKIT_SIMD
         for (int k = 0; k < right - left; ++k) line[k] = static_cast<Real>(line[k] + drawn[k]);
       }

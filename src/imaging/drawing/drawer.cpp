@@ -68,9 +68,16 @@ struct GatherPoints {
   PointLocator<Real> locator;
   std::uint32_t bins;
   const KeyedItem* items;
+  Index count;
   SortedPoint<Real>* points;
 
   KOKKOS_INLINE_FUNCTION void operator()(Index index) const {
+#ifndef FRINGEKIT_DEVICE_CODE
+    // A CPU would wait for each of these scattered reads in turn.
+    constexpr Index ahead = 24;
+    if (index + ahead < count && items[index].key < bins)
+      __builtin_prefetch(locator.lm + items[index + ahead].item * locator.stride);
+#endif
     SortedPoint<Real> point{};
     if (items[index].key < bins && locator.locate(items[index].item, point)) points[index] = point;
   }
@@ -124,7 +131,7 @@ class DrawerState {
     Kokkos::parallel_for("fringekit::Drawer::key_points", each_point, KeyPoints<Real>{locator_, bins, sort_.items()});
     sort_.sort(count, bins + 1);
     Kokkos::parallel_for("fringekit::Drawer::gather_points", each_point,
-                         GatherPoints<Real>{locator_, bins, sort_.items(), points_.data()});
+                         GatherPoints<Real>{locator_, bins, sort_.items(), count, points_.data()});
     Kokkos::parallel_for("fringekit::Drawer::find_bins", Range<Exec>(exec_, 0, bins + 2),
                          FindBinStarts{sort_.items(), static_cast<int>(count), starts_.data()});
     const Index outside = count - download(exec_, starts_.data() + bins + 1, 1).front();

@@ -19,17 +19,21 @@ namespace {
 class EndSamples final : public VisibilitySink {
  public:
   void begin(const VisibilityHeader& /*header*/) override { largest = 0; }
-  void write(const VisibilityBlock<double>& /*block*/) override {}
-  void write(const VisibilityBlock<float>& block) override {
+  void write(const VisibilityBlock<double>& block) override { keep(block); }
+  void write(const VisibilityBlock<float>& block) override { keep(block); }
+  void finish() override {}
+
+  std::array<test::Sample, 2> ends;
+  double largest = 0;
+
+ private:
+  template <class Real>
+  void keep(const VisibilityBlock<Real>& block) {
     if (block.range.first_row == 0 && block.range.first_channel == 0) ends[0] = block.vis.front();
     ends[1] = block.vis.back();
     for (std::size_t k = 0; k < block.vis.size(); k += std::size_t{4} * 1009)
       largest = std::max<double>(largest, std::abs(block.vis[k]));
   }
-  void finish() override {}
-
-  std::array<test::Sample, 2> ends;
-  double largest = 0;
 };
 
 /// Over the sphere in a drift scan, and otherwise over the field's disc.

@@ -33,11 +33,14 @@ struct SkyShares {
   std::int64_t pixels = 0;  ///< On a side of the largest.
   double tolerance = 0;
   bool at_each_time = false;
+  /// Whether the fringes nearly cancel, as a smooth sky's do, so that the run took a finer tolerance or precision.
+  bool refined = false;
 };
 
 /// What every run of the pipeline takes.
 struct RunOptions {
-  /// Of the arithmetic, whatever the precision in which the samples are stored.
+  /// Of the arithmetic, whatever the precision in which the samples are stored. A sky whose fringes nearly cancel is
+  /// summed in double if that is needed to keep `sky_tolerance`.
   FloatWidth precision = FloatWidth::single_precision;
   /// Bounds the working memory of each rank, host and device together. With 0, a run uses what a GPU has free, and on
   /// the host 2 GiB, or 1 GiB more than the least that it needs.

@@ -81,6 +81,7 @@ SkyCensus::SkyCensus(const Sky& sky, const DrawingTask& task, const GaussianSize
     sample[k] = task.position_of(sky.at(k * sky.size() / std::ssize(sample), one).direction);
   }
   middle = middle_of(sample);
+  const Vector3 middle_in_icrs = project(transposed(task.axes()), middle);
 
   const Index stride = std::clamp<Index>(sky.size() / sampled_sources, 1, sources_in_range);
   std::vector<double> squares(ceil_div(sky.size(), sources_in_range));
@@ -95,7 +96,7 @@ SkyCensus::SkyCensus(const Sky& sky, const DrawingTask& task, const GaussianSize
       if (!source.shapelet.empty()) continue;
       const int number = SourceClass::of(source).number();
       ClassCensus& part = parts[number];
-      const double chord = distance_between(task.position_of(source.direction), middle);
+      const double chord = distance_between(rough_unit_vector(source.direction), middle_in_icrs);
       const int ring = ring_at(chord);
       ring_of[index] = static_cast<std::uint8_t>(ring);
       ++part.sources;

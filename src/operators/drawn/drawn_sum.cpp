@@ -101,8 +101,10 @@ class LayerSumIn final : public LayerSum {
         smearing_points_(exec, "smearing_points", smearing_points_of(layer_)),
         one_per_metre_hz_(exec, "unit_frequency", std::vector{light_speed_m_per_s}),
         sources_(exec, sky, index),
-        placed_(allocate<PlacedSource*>(exec, "fringekit::drawn::placed_sources", layer_.drawing.points)),
-        coordinates_(allocate<double*>(exec, "fringekit::drawn::source_coordinates", 6 * layer_.drawing.points)),
+        placed_(allocate<PlacedSource*>(exec, "fringekit::drawn::placed_sources",
+                                        layer_.plain ? 0 : layer_.drawing.points)),
+        coordinates_(allocate<double*>(exec, "fringekit::drawn::source_coordinates",
+                                       (layer_.plain ? 3 : 6) * layer_.drawing.points)),
         factors_(allocate<Work*>(exec, "fringekit::drawn::source_factors", terms_at_once * layer_.drawing.points)),
         drawer_(exec, {layer_.pixel, layer_.pixel}, {layer_.size, layer_.size}, layer_.drawing),
         images_(allocate<Work*>(exec, "fringekit::drawn::images", layer_.images_held * pixels())),
@@ -175,12 +177,23 @@ class LayerSumIn final : public LayerSum {
     const ObserverMotion motion = view.motion.value_or(ObserverMotion{});
     const Aberration aberration{to_triple(motion.from_sun), to_triple(motion.velocity), motion.sun_distance_au,
                                 motion.inverse_lorentz_factor};
-    Kokkos::parallel_for("fringekit::drawn::place_sources", Range<RunExec>(exec_, 0, chunk.count),
-                         PlaceDrawnSources{chunk.catalogue, to_triad(view.uvw_in_catalogue),
-                                           to_triad(view.motion ? view.unaberrated_uvw : view.uvw_in_catalogue),
-                                           uvw_to_layer, view.motion.has_value(), aberration, !task_.centre,
-                                           view.zenith.has_value(), to_triple(view.zenith.value_or(Vector3{})),
-                                           placed_.data(), coordinates_.data(), gaussian_abc()});
+    const DrawnSightlines sight{to_triad(view.uvw_in_catalogue),
+                                to_triad(view.motion ? view.unaberrated_uvw : view.uvw_in_catalogue),
+                                uvw_to_layer,
+                                view.motion.has_value(),
+                                aberration,
+                                !task_.centre,
+                                view.zenith.has_value(),
+                                to_triple(view.zenith.value_or(Vector3{}))};
+    const char* const label = "fringekit::drawn::place_sources";
+    const Range<RunExec> each_source(exec_, 0, chunk.count);
+    if (layer_.plain) {
+      Kokkos::parallel_for(label, each_source, PlacePlainSources{chunk.plain, sight, coordinates_.data()});
+    } else {
+      Kokkos::parallel_for(
+          label, each_source,
+          PlaceDrawnSources{chunk.catalogue, sight, placed_.data(), coordinates_.data(), gaussian_abc()});
+    }
     drawer_.set_points(Array<const double**>(coordinates_.data(), chunk.count, 3));
   }
 
@@ -196,6 +209,25 @@ class LayerSumIn final : public LayerSum {
     return evaluator;
   }
 
+  void find_factors(const SkyView& view, const SourceChunk<Work>& chunk, const BeamEvaluator<Work>& beams,
+                    const IndexRun& run) {
+    const char* const label = "fringekit::drawn::source_factors";
+    const LargeKernelRange<RunExec> each_source(exec_, 0, chunk.count);
+    const DrawnTerm* const terms = device_terms_.device(run.first);
+    const auto count = static_cast<int>(run.count);
+    if (layer_.plain) {
+      Kokkos::parallel_for(
+          label, each_source,
+          PlainFactors<Work>{chunk, coordinates_.data(), to_triad(transposed(layer_axes(view))), beams.antennas,
+                             beams.beams, node_hz_.device(), layer_.depth, terms, count, factors_.data()});
+    } else {
+      Kokkos::parallel_for(label, each_source,
+                           SourceFactors<Work>{chunk, placed_.data(), coordinates_.data(), gaussian_abc(),
+                                               beams_.has_value(), beams, node_hz_.device(), layer_.elements,
+                                               layer_.depth, layer_.shape, terms, count, factors_.data()});
+    }
+  }
+
   void draw(const SkyView& view, const Moment& moment, const Triad& uvw_to_layer, const IndexRun& run) {
     const Region region("fringekit::drawn::draw");
     held_ = run;
@@ -206,12 +238,7 @@ class LayerSumIn final : public LayerSum {
       if (std::exchange(sorted_chunk_, index) != index) place(view, uvw_to_layer, chunk);
       for (Index first = run.first; first < run.first + run.count; first += terms_at_once) {
         const Index count = std::min(terms_at_once, run.first + run.count - first);
-        Kokkos::parallel_for(
-            "fringekit::drawn::source_factors", LargeKernelRange<RunExec>(exec_, 0, chunk.count),
-            SourceFactors<Work>{chunk, placed_.data(), coordinates_.data(), gaussian_abc(), beams_.has_value(),
-                                evaluator_for(moment, chunk.count, nodes_from(first, count)), node_hz_.device(),
-                                layer_.elements, layer_.depth, layer_.shape, device_terms_.device(first),
-                                static_cast<int>(count), factors_.data()});
+        find_factors(view, chunk, evaluator_for(moment, chunk.count, nodes_from(first, count)), {first, count});
         drawer_.add(Array<const Work**>(factors_.data(), chunk.count, count),
                     Array<Work***>(image_of(first), count, layer_.size, layer_.size));
       }

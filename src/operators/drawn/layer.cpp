@@ -54,6 +54,7 @@ bool find_motion(const DrawingTask& task, DrawnLayer& layer) {
   const bool may_set = task.has_horizon && reach_rad + 10 * aberration_rad > task.lowest_altitude_rad;
   layer.moves = !task.centre || !task.beams.fixed_on_sky || may_set || layer.projection == Projection::ground;
   if (!task.centre) layer.radius_rad += aberration_rad;
+  layer.repeats = layer.moves && task.times > 1;
   if (!layer.moves) layer.risen_share = 1;
   return !layer.moves || task.times > 0;
 }
@@ -149,8 +150,8 @@ void count_memory(const DrawingTask& task, DrawnLayer& layer) {
   constexpr Index real = sizeof(Work), coordinates = 3 * sizeof(double);
   const ImageShape shape{layer.size, layer.size};
   const Index catalogue = layer.drawing.points * layer.source_bytes(layer.nodes_held());
-  const Index placed =
-      Index{sizeof(PlacedSource)} + 2 * coordinates + (4 + 8 * task.beams.method.station_terms()) * real;
+  const Index placed = (layer.plain ? coordinates : Index{sizeof(PlacedSource)} + 2 * coordinates) +
+                       (4 + 8 * task.beams.method.station_terms()) * real;
   // The second term covers the lists of terms and of weights.
   const Index lists = layer.sources * Index{sizeof(std::int32_t)} + 64 * (layer.images + std::ssize(task.frequency_hz));
   layer.memory.host = (on_host ? 0 : catalogue) + lists;
@@ -209,7 +210,7 @@ DrawingAccuracy::DrawingAccuracy(double tolerance, FloatWidth precision)
 
 Index DrawnLayer::source_bytes(Index nodes) const {
   const Index spectrum = kind.tabulated ? nodes * (kind.polarised ? 4 : 1) * (single ? 4 : 8) : 8 * spectral_terms;
-  return Index{sizeof(CatalogueSource)} + spectrum;
+  return (plain ? Index{sizeof(PlainSource)} : Index{sizeof(CatalogueSource)}) + spectrum;
 }
 
 double longest_wavelengths(const DrawingTask& task) {
@@ -224,6 +225,7 @@ std::optional<DrawnLayer> lay_out(const DrawingTask& task, const DrawingAccuracy
     return std::nullopt;
   }
   layer.elements = task.beams.scalar || (task.beams.feeds_commute && !layer.kind.polarised) ? 1 : 4;
+  layer.plain = layer.elements == 1 && !layer.kind.gaussian && !task.beams.round.empty();
   layer.images = std::ssize(layer.spectra->node_hz) * images_per_node(task, layer);
   if (layer.images > most_images) return std::nullopt;
   size_buffers(task, accuracy, layer);

@@ -8,6 +8,7 @@
 
 #include "fringekit/core/launch.hpp"
 #include "fringekit/imaging/drawer.hpp"
+#include "fringekit/predict/terms.hpp"
 #include "operators/drawn/interpolation.hpp"
 #include "operators/drawn/spectra.hpp"
 #include "stream/memory_budget.hpp"
@@ -54,10 +55,20 @@ class DrawingAccuracy {
   std::array<double, tap_counts.size()> bands_{};
 };
 
+/// All that a `DrawnLayer::plain` layer keeps of a source. Any other keeps a `CatalogueSource`.
+struct PlainSource {
+  Triple position;
+  double intensity_jy;
+  double reference_hz;
+  SpectralModel model;
+};
+
 struct DrawnLayer : LayerChoice {
-  bool moves = false;  ///< Whether it is drawn again at each time.
-  bool single = true;  ///< The precision of its images.
-  Index elements = 1;  ///< The Stokes parameters that it has after the beams: 1 or 4.
+  bool plain = false;    ///< Whether it has points whose intensity alone counts, through round beams or none.
+  bool repeats = false;  ///< Whether it moves, and there are several times.
+  bool moves = false;    ///< Whether it is drawn again at each time.
+  bool single = true;    ///< The precision of its images.
+  Index elements = 1;    ///< The Stokes parameters that it has after the beams: 1 or 4.
 
   // The longest sample and the largest component out of the images' plane, in wavelengths and with smearing.
   double longest = 0;
@@ -97,7 +108,7 @@ struct DrawnLayer : LayerChoice {
   Index kept_chunk_bytes() const { return drawing.points * source_bytes(std::ssize(spectra->node_hz)); }
 
   /// The device's memory that would save it from loading any source twice.
-  Index best_cache_bytes() const { return moves || images_held < images ? chunks() * kept_chunk_bytes() : 0; }
+  Index best_cache_bytes() const { return repeats || images_held < images ? chunks() * kept_chunk_bytes() : 0; }
 };
 
 /// The longest sample of the task in wavelengths, with smearing.

@@ -36,7 +36,8 @@ template <class Work>
 typename LayerSources<Work>::Slot LayerSources<Work>::make_slot(Index nodes) const {
   const Index count = layer_.drawing.points;
   return {
-      allocate<CatalogueSource*>(exec_, "fringekit::drawn::catalogue", count),
+      allocate<CatalogueSource*>(exec_, "fringekit::drawn::catalogue", layer_.plain ? 0 : count),
+      allocate<PlainSource*>(exec_, "fringekit::drawn::plain_catalogue", layer_.plain ? count : 0),
       allocate<double*>(exec_, "fringekit::drawn::spectral_terms", count * layer_.spectral_terms),
       allocate<Work*>(exec_, "fringekit::drawn::fluxes", layer_.kind.tabulated ? count * nodes * stokes_count() : 0)};
 }
@@ -71,6 +72,7 @@ SourceChunk<Work> LayerSources<Work>::load(Index chunk, const IndexRun& nodes) {
   }
   return {count,
           slot.catalogue.data(),
+          slot.plain.data(),
           slot.spectral_terms.data(),
           layer_.spectral_terms,
           layer_.kind.tabulated ? slot.table_jy.data() : nullptr,
@@ -92,23 +94,40 @@ void LayerSources<Work>::upload(const T* from, Index count, T* target) const {
 }
 
 template <class Work>
-void LayerSources<Work>::load_catalogue(std::span<const std::int32_t> members, const Slot& slot) {
-  const DrawingTask& task = sky_.task;
-  const Axes axes = task.centre ? tangent_axes(task.centre->ra_rad, task.centre->dec_rad) : Axes{};
+template <class Entry, class MakeEntry>
+void LayerSources<Work>::load_entries(std::span<const std::int32_t> members, const MakeEntry& entry_of, Entry* entries,
+                                      double* spectral_terms) {
   const Index count = std::ssize(members), term_count = layer_.spectral_terms;
-  CatalogueSource* const catalogue = staged(slot.catalogue.data());
-  double* const terms = staged(slot.spectral_terms.data(), count * Index{sizeof(CatalogueSource)});
+  Entry* const catalogue = staged(entries);
+  double* const terms = staged(spectral_terms, count * Index{sizeof(Entry)});
   visit_sources(*sky_.whole, members, [&] {
     return [&](Index item, const Source& source) {
-      catalogue[item] =
-          catalogue_entry(source, task.position_of(source.direction), axes, task.centre, task.frequency_hz.front());
+      catalogue[item] = entry_of(source, sky_.task.position_of(source.direction));
       for (Index k = 0; k < term_count; ++k) {
         terms[item * term_count + k] = k < std::ssize(source.spectral_terms) ? source.spectral_terms[k] : 0;
       }
     };
   });
-  upload(catalogue, count, slot.catalogue.data());
-  upload(terms, count * term_count, slot.spectral_terms.data());
+  upload(catalogue, count, entries);
+  upload(terms, count * term_count, spectral_terms);
+}
+
+template <class Work>
+void LayerSources<Work>::load_catalogue(std::span<const std::int32_t> members, const Slot& slot) {
+  const DrawingTask& task = sky_.task;
+  const double any_hz = task.frequency_hz.front();
+  if (layer_.plain) {
+    const auto entry_of = [&](const Source& source, const Vector3& position) {
+      return PlainSource{to_triple(position), source.stokes_jy[0],
+                         source.spectral_terms.empty() ? any_hz : source.reference_frequency_hz,
+                         source.spectrum == SpectrumKind::ordinary ? SpectralModel::polynomial : SpectralModel::log10};
+    };
+    return load_entries(members, entry_of, slot.plain.data(), slot.spectral_terms.data());
+  }
+  const auto entry_of = [&, axes = task.axes()](const Source& source, const Vector3& position) {
+    return catalogue_entry(source, position, axes, task.centre, any_hz);
+  };
+  load_entries(members, entry_of, slot.catalogue.data(), slot.spectral_terms.data());
 }
 
 template <class Work>

@@ -9,7 +9,8 @@ namespace fringekit::detail {
 template <class Work>
 struct SourceChunk {
   Index count;
-  const CatalogueSource* catalogue;
+  const CatalogueSource* catalogue;  ///< A plain layer has the next in its place.
+  const PlainSource* plain;
   const double* spectral_terms;
   Index term_count;
   const Work* table_jy;  ///< (node, source, Stokes), or null if the spectra are formulae.
@@ -23,6 +24,14 @@ struct SourceChunk {
     const Work* const flux = table_jy + ((node - first_node) * count + item) * stokes_count;
     if (stokes_count == 1) return {{flux[0], 0, 0, 0}};
     return {{flux[0], flux[1], flux[2], flux[3]}};
+  }
+
+  /// For a plain layer.
+  KOKKOS_INLINE_FUNCTION double intensity_jy(Index item, Index node, double frequency_hz) const {
+    if (table_jy != nullptr) return table_jy[((node - first_node) * count + item) * stokes_count];
+    const PlainSource& source = plain[item];
+    return spectral_flux(source.model, source.intensity_jy, frequency_hz / source.reference_hz,
+                         spectral_terms + item * term_count, term_count);
   }
 };
 
@@ -42,6 +51,7 @@ class LayerSources {
  private:
   struct Slot {
     Array<CatalogueSource*> catalogue;
+    Array<PlainSource*> plain;
     Array<double*> spectral_terms;
     Array<Work*> table_jy;
     Index chunk = -1;
@@ -51,6 +61,9 @@ class LayerSources {
   Slot make_slot(Index nodes) const;
   Index stokes_count() const { return layer_.kind.polarised ? 4 : 1; }
   void load_catalogue(std::span<const std::int32_t> members, const Slot& slot);
+  template <class Entry, class MakeEntry>
+  void load_entries(std::span<const std::int32_t> members, const MakeEntry& entry_of, Entry* entries,
+                    double* spectral_terms);
   void load_table(std::span<const std::int32_t> members, const IndexRun& nodes, Work* table_jy);
 
   /// Where the host puts what is meant for `target`, and the call that then takes it there.

@@ -32,10 +32,8 @@ bool follows(const SpectralFit& fit, const Source& source, double tolerance) {
   return fit.follows(values, tolerance);
 }
 
-double round_voltage(const BeamRecord& beam, double angle_rad, double frequency_hz) {
-  const Triple lmn{{std::sin(angle_rad), 0, std::cos(angle_rad)}};
-  if (beam.kind == BeamKind::gaussian) return gaussian_voltage<double>(beam.gaussian, lmn[0], 0, lmn[2], frequency_hz);
-  return beam.kind == BeamKind::airy ? airy_voltage(beam.airy, lmn, frequency_hz) : 1;
+double voltage_at(const BeamRecord& beam, double angle_rad, double frequency_hz) {
+  return round_voltage(beam, {{std::sin(angle_rad), 0, std::cos(angle_rad)}}, frequency_hz);
 }
 
 /// Tries round beams at every angle that the sources reach.
@@ -56,7 +54,7 @@ class BeamProbes {
       for (const Vector3& position : census.sample) nearest = std::max(nearest, dot(axis, position));
     }
     for (const BeamRecord& beam : beams_) {
-      const double voltage = round_voltage(beam, std::acos(std::min(nearest, 1.0)), task.frequency_hz.front());
+      const double voltage = voltage_at(beam, std::acos(std::min(nearest, 1.0)), task.frequency_hz.front());
       floor_ = std::min(floor_, 1e-3 * voltage * voltage);
     }
   }
@@ -65,8 +63,8 @@ class BeamProbes {
     std::vector<StokesFlux> values(fit.frequency_hz().size());
     const auto is_followed = [&](const BeamRecord& first, const BeamRecord& second, double angle_rad) {
       std::ranges::transform(fit.frequency_hz(), values.begin(), [&](double hz) {
-        const double voltage = round_voltage(first, angle_rad, hz);
-        return StokesFlux{voltage * (&first == &second ? voltage : round_voltage(second, angle_rad, hz))};
+        const double voltage = voltage_at(first, angle_rad, hz);
+        return StokesFlux{voltage * (&first == &second ? voltage : voltage_at(second, angle_rad, hz))};
       });
       return fit.follows(values, tolerance, floor_);
     };

@@ -203,7 +203,8 @@ std::string DrawnSky::memory_advice() const {
 
 double sky_tolerance(const RunOptions& options) {
   const bool single = options.precision == FloatWidth::single_precision;
-  const double tolerance = options.sky_tolerance.value_or(single ? 1e-5 : 1e-10), finest = single ? 1e-6 : 1e-11;
+  const double tolerance = options.sky_tolerance.value_or(single ? usual_single_tolerance : 1e-10);
+  const double finest = single ? 1e-6 : finest_sky_tolerance;
   require(tolerance >= finest && tolerance <= 0.01, "the tolerance is ", tolerance, "; expected ", finest,
           " to 0.01 in ", single ? "single" : "double", " precision");
   return tolerance;

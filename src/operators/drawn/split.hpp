@@ -36,6 +36,8 @@ struct DrawnSky {
   std::string memory_advice() const;
 };
 
+inline constexpr double usual_single_tolerance = 1e-5, finest_sky_tolerance = 1e-11;
+
 /// Throws InputError for a tolerance outside its range.
 double sky_tolerance(const RunOptions& options);
 

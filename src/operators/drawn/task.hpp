@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/series.hpp"
 #include "fringekit/astro/projection.hpp"
 #include "operators/scene/beam_evaluator.hpp"
 #include "operators/scene/method.hpp"
@@ -24,6 +25,20 @@ struct SharedBeams {
 
   Index kinds() const { return std::ssize(antenna_of_kind); }
 };
+
+/// The response of one of `SharedBeams::round`, towards (l, m, n) about its axis.
+KOKKOS_INLINE_FUNCTION double round_voltage(const BeamRecord& beam, const Triple& lmn, double frequency_hz) {
+  if (beam.kind == BeamKind::gaussian)
+    return gaussian_voltage<double>(beam.gaussian, lmn[0], lmn[1], lmn[2], frequency_hz);
+  return beam.kind == BeamKind::airy ? airy_voltage(beam.airy, lmn, frequency_hz) : 1;
+}
+
+/// `unit_vector` to about 1e-15, in a third of the time. It serves to count and sort sources.
+inline Vector3 rough_unit_vector(const Direction& direction) {
+  const math::SinCos<double> ra = series_phasor<double>(direction.ra_rad * (0.5 / pi));
+  const math::SinCos<double> dec = series_phasor<double>(direction.dec_rad * (0.5 / pi));
+  return {dec.cos * ra.cos, dec.cos * ra.sin, dec.sin};
+}
 
 /// What must be known of an observation to choose how its sky is drawn. It is all of the whole observation, so neither
 /// the choice nor a sample's bits depend on the blocks, ranks or threads.
@@ -53,6 +68,9 @@ struct DrawingTask {
   /// Roughly, to sum one source directly while it is up, as (polarised, Gaussian). It is of one core on a CPU.
   std::array<std::array<double, 2>, 2> direct_s{};
   bool direct_skips_set_sources = false;
+
+  /// The catalogue's, in ICRS.
+  Axes axes() const { return centre ? tangent_axes(centre->ra_rad, centre->dec_rad) : Axes{}; }
 
   Vector3 position_of(const Direction& direction) const {
     return centre ? direction_cosines(direction, *centre) : unit_vector(direction);

@@ -44,8 +44,8 @@ struct Aberration {
   }
 };
 
-struct PlaceDrawnSources {
-  const CatalogueSource* catalogue;
+/// Takes the catalogue's directions to those of one time.
+struct DrawnSightlines {
   Triad to_uvw;
   Triad unaberrated_to_uvw;
   Triad uvw_to_layer;
@@ -54,23 +54,100 @@ struct PlaceDrawnSources {
   bool drift;
   bool has_horizon;
   Triple zenith;
+
+  /// Sets the direction along u, v and w, as it is listed and as it is seen. Returns false if it has set.
+  KOKKOS_FORCEINLINE_FUNCTION bool find(const Triple& in_catalogue, Triple& position, Triple& seen) const {
+    position = to_uvw(in_catalogue);
+    // Aberration and deflection cannot raise a source from so far down.
+    constexpr double clear_of_horizon = 0.01;
+    if (has_horizon && inner(position, zenith) < -clear_of_horizon) return false;
+    seen = aberrates ? unaberrated_to_uvw(aberration(in_catalogue)) : position;
+    return !has_horizon || inner(seen, zenith) > 0;
+  }
+};
+
+struct PlacePlainSources {
+  const PlainSource* catalogue;
+  DrawnSightlines sight;
+  double* layer_lmn;  ///< (source, 3); NaN for one that has set.
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(Index item) const {
+    Triple position{}, seen{};
+    const bool is_up = sight.find(catalogue[item].position, position, seen);
+    store_triple(layer_lmn, item, is_up ? sight.uvw_to_layer(sight.drift ? seen : position) : Triple{{NAN, 0, 0}});
+  }
+};
+
+struct PlaceDrawnSources {
+  const CatalogueSource* catalogue;
+  DrawnSightlines sight;
   PlacedSource* placed;
-  double* layer_lmn;     ///< (source, 3); NaN for one that has set.
+  double* layer_lmn;     ///< As above.
   double* gaussian_abc;  ///< (source, 3) along u and v, or null for points.
 
   KOKKOS_INLINE_FUNCTION void operator()(Index item) const {
     const CatalogueSource& source = catalogue[item];
-    const Triple position = to_uvw(source.position);
-    const Triple seen = aberrates ? unaberrated_to_uvw(aberration(source.position)) : position;
-    const PlacedSource own = place_source(position, seen, unaberrated_to_uvw(source.north), drift);
+    Triple position{}, seen{};
+    if (!sight.find(source.position, position, seen)) {
+      // A station's array factors read every source, so the centre stands in for it.
+      placed[item] = PlacedSource{Triple{{0, 0, 0}}, Triple{{0, 0, 1}}, Triple{{0, 0, 1}}, Triple{{0, 1, 0}}};
+      store_triple(layer_lmn, item, Triple{{NAN, 0, 0}});
+      return;
+    }
+    const PlacedSource own = place_source(position, seen, sight.unaberrated_to_uvw(source.north), sight.drift);
     placed[item] = own;
-    const bool is_up = !has_horizon || inner(seen, zenith) > 0;
-    store_triple(layer_lmn, item, is_up ? uvw_to_layer(own.lmn) : Triple{{NAN, 0, 0}});
-    if (gaussian_abc != nullptr) store_triple(gaussian_abc, item, ellipse_on_uv(source.gaussian_abc, own, drift));
+    store_triple(layer_lmn, item, sight.uvw_to_layer(own.lmn));
+    if (gaussian_abc != nullptr) store_triple(gaussian_abc, item, ellipse_on_uv(source.gaussian_abc, own, sight.drift));
   }
 };
 
-/// Each source's flux on a few images.
+/// Whether two terms see a source at the same frequency through the same beams.
+KOKKOS_FORCEINLINE_FUNCTION bool see_alike(const DrawnTerm& a, const DrawnTerm& b) {
+  return a.node == b.node && a.kinds[0] == b.kinds[0] && a.kinds[1] == b.kinds[1];
+}
+
+/// The flux of each source of a plain layer on a few images.
+template <class Work>
+struct PlainFactors {
+  SourceChunk<Work> chunk;
+  const double* layer_lmn;
+  Triad layer_to_uvw;
+  const PlacedAntenna* antennas;  ///< Null without beams.
+  const BeamRecord* beams;
+  const double* node_hz;
+  NodeAxis depth;
+  const DrawnTerm* terms;
+  int term_count;
+  Work* factors;  ///< (source, term).
+
+  KOKKOS_FORCEINLINE_FUNCTION double power(const DrawnTerm& term, const Triple& lmn) const {
+    if (antennas == nullptr) return 1;
+    const int sides = term.kinds[0] == term.kinds[1] ? 1 : 2;
+    double product = 1;
+    FRINGEKIT_NO_UNROLL
+    for (int side = 0; side < sides; ++side) {
+      const PlacedAntenna& antenna = antennas[side == 0 ? term.antennas[0] : term.antennas[1]];
+      product *= antenna.blind ? 0 : round_voltage(beams[antenna.beam], antenna.dish(lmn), node_hz[term.node]);
+    }
+    return sides == 1 ? product * product : product;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(Index item) const {
+    if (std::isnan(layer_lmn[3 * item])) return;
+    const Triple in_layer = load_triple(layer_lmn, item), lmn = layer_to_uvw(in_layer);
+    double seen = 0;
+    FRINGEKIT_NO_UNROLL
+    for (int k = 0; k < term_count; ++k) {
+      const DrawnTerm& term = terms[k];
+      if (k == 0 || !see_alike(term, terms[k - 1])) {
+        seen = chunk.intensity_jy(item, term.node, node_hz[term.node]) * power(term, lmn);
+      }
+      factors[item * term_count + k] = static_cast<Work>(seen * depth.weight(term.depth, in_layer[2]));
+    }
+  }
+};
+
+/// The same for any other layer.
 template <class Work>
 struct SourceFactors {
   static constexpr int most_terms = 4;
@@ -119,10 +196,7 @@ struct SourceFactors {
     FRINGEKIT_NO_UNROLL
     for (int k = 0; k < term_count; ++k) {
       const DrawnTerm& term = terms[k];
-      if (k == 0 || term.node != terms[k - 1].node || term.kinds[0] != terms[k - 1].kinds[0] ||
-          term.kinds[1] != terms[k - 1].kinds[1]) {
-        seen = through_beams(item, term);
-      }
+      if (k == 0 || !see_alike(term, terms[k - 1])) seen = through_beams(item, term);
       double factor = stokes_part(seen, term) * depth.weight(term.depth, layer_lmn[3 * item + 2]);
       if (gaussian_abc != nullptr) {
         factor *= Kokkos::exp(-envelope_exponent(load_triple(gaussian_abc, item), shape.value_at(term.shape[0]),

@@ -92,8 +92,7 @@ void CorrelationMixer<Real>::load_rows(std::span<const VisibilityRow> rows) {
 }
 
 template <class Real>
-void CorrelationMixer<Real>::add_matrices(const Complex<Real>* matrices,
-                                          const DeviceBlock<Real>& block) const {
+void CorrelationMixer<Real>::add_matrices(const Complex<Real>* matrices, const DeviceBlock<Real>& block) const {
   add_stokes(matrices, -1, {0, block.place.range.channels}, block);
 }
 
@@ -102,8 +101,8 @@ void CorrelationMixer<Real>::add_stokes(const Complex<Real>* values, int stokes,
                                         const DeviceBlock<Real>& block) const {
   Kokkos::parallel_for("fringekit::predict::mix_samples",
                        Range<RunExec>(exec_, 0, block.place.range.rows * channels.count),
-                       MixSamples<Real>{values, stokes, channels, circular_, turning_.turns(),
-                                        rows_.device_or_null(), mixtures_.device(), block.vis});
+                       MixSamples<Real>{values, stokes, channels, circular_, turning_.turns(), rows_.device_or_null(),
+                                        mixtures_.device(), block.vis});
 }
 
 template class CorrelationMixer<float>;

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <deque>
 #include <functional>
+#include <limits>
 #include <utility>
 
 #include "fringekit/core/detail/checks.hpp"
 #include "model/recorded_frame.hpp"
 #include "model/sky_walk.hpp"
 #include "model/stored_column.hpp"
+#include "operators/drawn/cancellation.hpp"
 #include "operators/predictors/file_instrument.hpp"
 #include "operators/scene/checks.hpp"
 #include "pipeline/execution.hpp"
@@ -87,8 +89,23 @@ void match_frames(ModelColumn* column, const SkyPredictionSettings& settings, bo
   }
 }
 
+Outlook outlook_of(const RowSummary& window, const SkyPredictionSettings& settings) {
+  const VisibilityHeader& header = *window.header;
+  Outlook outlook{{},
+                  settings.beams.empty() ? nullptr : &settings.beams.front(),
+                  header.telescope.centre_itrf_m,
+                  looks_at_zenith(header, settings) ? std::nullopt : pointing_of(header),
+                  settings.horizon && window.has_horizon,
+                  window.has_autocorrelations,
+                  thinned(window.times, 3),
+                  header.frequency_hz};
+  for (std::size_t k = 0; k < header.telescope.antennas.size(); ++k) {
+    if (window.has_rows[k] != 0) outlook.antennas.push_back(header.telescope.antennas[k]);
+  }
+  return outlook;
+}
+
 /// `check_origin` checks the images that the sky was made from, if it was.
-template <class Real>
 PredictionSummary predict_model(const Sky& sky, ModelColumn* column, const SkyPredictionSettings& settings,
                                 const RunOptions& options,
                                 const std::function<void(const std::vector<RowSummary>&)>& check_origin = {}) {
@@ -99,18 +116,27 @@ PredictionSummary predict_model(const Sky& sky, ModelColumn* column, const SkyPr
                           require_same_feed_angles(summaries, settings);
                           check_predicted_sky(sky, summaries, settings, largest_number(options.precision));
                         });
-  DirectionPlans plans(sky, windows.summaries, settings, options, options.ranks.rank() == 0 ? column : nullptr);
+  double coherence = std::numeric_limits<double>::infinity();
+  for (const RowSummary& window : windows.summaries) {
+    coherence = std::min(coherence, coherence_of(sky, outlook_of(window, settings)));
+  }
+  const std::optional<RunOptions> refined = refined_for(coherence, options);
+  DirectionPlans plans(sky, windows.summaries, settings, refined.value_or(options),
+                       options.ranks.rank() == 0 ? column : nullptr);
   const RunExec exec = execution_space(options);
-  std::vector<WindowTask<Real>> tasks = plans.tasks<Real>(exec);
-  match_frames(column, settings, any_source(sky, is_polarised), options.ranks, tasks);
-  PredictionSummary summary = fill_column(exec, column, std::move(tasks), options, watch);
+  PredictionSummary summary = with_precision(refined.value_or(options), [&](auto real) {
+    auto tasks = plans.tasks<decltype(real)>(exec);
+    match_frames(column, settings, any_source(sky, is_polarised), options.ranks, tasks);
+    return fill_column(exec, column, std::move(tasks), options, watch);
+  });
   summary.sky = plans.shares();
+  summary.sky.refined = refined.has_value();
   return summary;
 }
 
 template <class Real>
-PredictionSummary predict_model(const ImageModel& model, ModelColumn* column, const ImagePredictionSettings& settings,
-                                const RunOptions& options) {
+PredictionSummary predict_images(const ImageModel& model, ModelColumn* column, const ImagePredictionSettings& settings,
+                                 const RunOptions& options) {
   const Stopwatch watch;
   const double tolerance = settings.tolerance.value_or(std::is_same_v<Real, float> ? 1e-5 : 1e-10);
   const auto solutions =
@@ -125,9 +151,8 @@ PredictionSummary predict_model(const ImageModel& model, ModelColumn* column, co
     instrument.solutions = solutions;
     RunOptions for_points = options;
     if (settings.tolerance) for_points.sky_tolerance = settings.tolerance;
-    return predict_model<Real>(points_of(model), column, instrument, for_points, [&](const auto& summaries) {
-      check_predicted_images(model, summaries, settings, tolerance);
-    });
+    return predict_model(points_of(model), column, instrument, for_points,
+                         [&](const auto& summaries) { check_predicted_images(model, summaries, settings, tolerance); });
   }
   const Windows windows(column, {}, false, options.ranks, [](const std::vector<RowSummary>& /*summaries*/) {});
   const RunExec exec = execution_space(options);
@@ -150,15 +175,18 @@ PredictionSummary predict_model(const ImageModel& model, ModelColumn* column, co
   return fill_column(exec, column, std::move(tasks), options, watch);
 }
 
+PredictionSummary predict_model(const ImageModel& model, ModelColumn* column, const ImagePredictionSettings& settings,
+                                const RunOptions& options) {
+  return with_precision(options,
+                        [&](auto real) { return predict_images<decltype(real)>(model, column, settings, options); });
+}
+
 template <class Model, class Settings>
 PredictionSummary predict_column(const Model& model, ModelColumn* column, const Settings& settings,
                                  const RunOptions& options) {
   const Region region("fringekit::predict");
   PredictionSummary summary;
-  options.ranks.collectively([&] {
-    summary = with_precision(
-        options, [&](auto real) { return predict_model<decltype(real)>(model, column, settings, options); });
-  });
+  options.ranks.collectively([&] { summary = predict_model(model, column, settings, options); });
   return summary;
 }
 

@@ -1,5 +1,6 @@
 #include "pipeline/simulate/prepared_run.hpp"
 
+#include "operators/drawn/cancellation.hpp"
 #include "operators/drawn/scene_task.hpp"
 #include "operators/scene/checks.hpp"
 #include "pipeline/execution.hpp"
@@ -16,12 +17,20 @@ void check_run(const Simulation& simulation, Index parts, const RunOptions& opti
 }
 
 PreparedRun::PreparedRun(const Simulation& simulation, const RunOptions& options)
-    : drawn(split_sky(simulation.sky, drawing_task_of(simulation, options), options)),
+    : refined(refined_for(coherence_of(simulation.sky, outlook_of(simulation)), options)),
+      drawn(
+          split_sky(simulation.sky, drawing_task_of(simulation, refined.value_or(options)), refined.value_or(options))),
       scene(simulation, drawn ? drawn.parts->direct : with_plain_sources(simulation.sky, unpacked_sky)) {}
+
+RunOptions PreparedRun::for_blocks(RunOptions options) const {
+  // The images have a precision of their own, and their sums are rounded only once they have cancelled.
+  if (refined && scene.sources() > 0) options.precision = refined->precision;
+  return options;
+}
 
 RunPlan plan_run(const PreparedRun& run, const SkySurvey& survey, Index parts, const RunOptions& options) {
   const Observation& observation = run.scene.observation();
-  const SimulationPlan planned = plan_blocks(run.scene, run.drawn, survey, parts, options);
+  const SimulationPlan planned = plan_blocks(run.scene, run.drawn, survey, parts, run.for_blocks(options));
   BlockPlan plan = planned.block;
   // Ranks that were given different limits still cut the work alike.
   plan.times = -options.ranks.maximum(-plan.times);
@@ -36,9 +45,10 @@ RunPlan plan_run(const PreparedRun& run, const SkySurvey& survey, Index parts, c
   summary.output_bytes = summary.rows * summary.channels * correlation_count(observation) * sample_bytes;
   summary.memory_bytes = planned.memory_bytes;
   summary.estimated_s =
-      estimate_seconds(run.scene, plan, options.precision, survey.risen_over_times / options.ranks.count(),
-                       run.drawn.seconds() / options.ranks.count());
+      estimate_seconds(run.scene, plan, run.for_blocks(options).precision,
+                       survey.risen_over_times / options.ranks.count(), run.drawn.seconds() / options.ranks.count());
   summary.sky = run.drawn.shares();
+  summary.sky.refined = run.refined.has_value();
   return {plan, summary};
 }
 

@@ -20,6 +20,10 @@ struct PreparedRun {
   PreparedRun(const PreparedRun&) = delete;
   PreparedRun& operator=(const PreparedRun&) = delete;
 
+  /// `options` with the precision in which the blocks are computed.
+  RunOptions for_blocks(RunOptions options) const;
+
+  std::optional<RunOptions> refined;  ///< For a sky whose fringes nearly cancel.
   DrawnSky drawn;
   std::optional<Sky> unpacked_sky;
   Scene scene;

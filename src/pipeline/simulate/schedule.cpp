@@ -28,7 +28,9 @@ void add_to_summary(const SimulationSummary& own, SimulationSummary& summary) {
   summary.output_bytes += own.output_bytes;
   summary.estimated_s += own.estimated_s - starting_s;
   summary.memory_bytes = std::max(summary.memory_bytes, own.memory_bytes);
+  const bool refined = summary.sky.refined || own.sky.refined;
   if (own.sky.drawn >= summary.sky.drawn) summary.sky = own.sky;
+  summary.sky.refined = refined;
 }
 
 class ScheduledRun {
@@ -130,7 +132,7 @@ class ScheduledRun {
   void write_segment(const Segment& segment, VisibilitySink* sink, const std::function<double(double)>& fraction) {
     const Stopwatch watch;
     const PreparedRun run(simulations_.at(segment.scan, segment.window), options_);
-    with_precision(options_, [&](auto real) {
+    with_precision(run.for_blocks(options_), [&](auto real) {
       OutputWriter<decltype(real)> writer(execution_space(options_), run.scene, run.drawn, segment.plan.block, header_,
                                           options_, summary_, simulations_.offset(segment.scan));
       writer.fill_cache(cache_bytes(run, segment.plan, options_));

@@ -49,7 +49,7 @@ SimulationSummary simulate_into(const Simulation& simulation, Index parts, const
   options.ranks.collectively([&] {
     const CheckedRun run(simulation, parts, options, check_outputs);
     summary = run.plan.summary;
-    with_precision(options, [&](auto real) {
+    with_precision(run.for_blocks(options), [&](auto real) {
       OutputWriter<decltype(real)> writer(execution_space(options), run.scene, run.drawn, run.plan.block, run.header,
                                           options, summary);
       writer.fill_cache(cache_bytes(run, run.plan, options));

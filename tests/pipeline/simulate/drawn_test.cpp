@@ -300,6 +300,75 @@ TEST(DrawnSky, ADriftScanThatMixesDishesWithBareFeedsIsSummedAsMatrices) {
   expect_drawn(simulation, 30);
 }
 
+/// Equal points on a spiral that covers the sphere evenly, under dishes of 6 m that are further apart than that.
+Simulation uniform_sky() {
+  Simulation simulation = compact_observation(8, 0);
+  const Geodetic site = to_geodetic(simulation.telescope.centre_itrf_m);
+  simulation.telescope.antennas.resize(4);
+  for (double k = 0; Antenna & antenna : simulation.telescope.antennas) {
+    antenna.itrf_m = enu_to_itrf(site, {8 * std::sin(1.5 * k), 8 * std::cos(1.5 * k), 0});
+    ++k;
+  }
+  Observation& observation = simulation.observation;
+  observation.drift = true;
+  observation.first_frequency_hz = 1.5e8;
+  observation.channel_width_hz = 1e6;
+  observation.channels = 2;
+  simulation.beams = {GaussianBeam{20 * degree, 1.5e8}};
+  constexpr int sources = 20'000;
+  for (int k = 0; k < sources; ++k) {
+    Source& source = simulation.sky.sources.emplace_back();
+    source.direction = {std::fmod(k * pi * (3 - std::sqrt(5.0)), 2 * pi), std::asin((2.0 * k + 1) / sources - 1)};
+    source.stokes_jy[0] = 1;
+  }
+  return simulation;
+}
+
+TEST(SmoothSky, KeepsTheToleranceInSinglePrecisionThoughItsFringesCancel) {
+  Simulation simulation = uniform_sky();
+  for (const bool drift : {true, false}) {
+    simulation.observation.drift = drift;
+    const std::vector<Sample> exact = direct_sum(simulation);
+    // About 200 Jy are in the beam.
+    ASSERT_LT(std::abs(std::ranges::max(exact, {}, [](const Sample& value) { return std::abs(value); })), 0.5);
+    for (const SkyMethod method : {SkyMethod::automatic, SkyMethod::direct, SkyMethod::drawn}) {
+      SCOPED_TRACE(static_cast<int>(method));
+      RunOptions options;
+      options.sky_method = method;
+      MemoryVisibilities<float> data;
+      const auto error = [&] { return relative_max_error({data.vis().begin(), data.vis().end()}, exact); };
+      EXPECT_TRUE(simulate(simulation, data, options).sky.refined);
+      EXPECT_LE(error(), 1e-5);
+      MemoryVisibilities<double> column;
+      simulate(simulation, column, run_options(FloatWidth::double_precision));
+      EXPECT_TRUE(predict(simulation.sky, column, instrument_of(simulation), options).sky.refined);
+      EXPECT_LE(relative_max_error(column.vis(), exact), 1e-5);
+    }
+  }
+}
+
+TEST(SmoothSky, IsStoredInThePrecisionThatWasAskedForAndHasTheSameBitsInAnyBlocks) {
+  const Simulation simulation = uniform_sky();
+  RunOptions options;
+  options.sky_method = SkyMethod::direct;
+  const Recording whole = record(simulation, options);
+  EXPECT_EQ(whole.header.precision, FloatWidth::single_precision);
+  options.max_memory_bytes = check_simulation(simulation, options).memory_bytes - 1;
+  const Recording pieces = record(simulation, options);
+  EXPECT_GT(pieces.blocks.size(), whole.blocks.size());
+  EXPECT_TRUE(pieces.vis == whole.vis);
+}
+
+TEST(SmoothSky, NeedsNothingMoreBesideAutocorrelationsOrABrightSource) {
+  Simulation simulation = uniform_sky();
+  simulation.observation.autocorrelations = true;
+  EXPECT_FALSE(check_simulation(simulation).sky.refined);
+  simulation.observation.autocorrelations = simulation.observation.drift = false;
+  simulation.sky.sources.push_back(source_at(simulation.observation.phase_centre, 0.01, 0));
+  simulation.sky.sources.back().stokes_jy[0] = 30;
+  EXPECT_FALSE(check_simulation(simulation).sky.refined);
+}
+
 TEST(DrawnSky, KeepsTheToleranceThatItIsGiven) {
   const Simulation simulation = field(30, false);
   RunOptions options = drawing(FloatWidth::single_precision);

@@ -1,0 +1,36 @@
+#pragma once
+
+// Rounding and drawing leave errors that go with the root of the sum of the squares of the sources' terms. The largest
+// visibility of a sky of scattered sources is greater than that root, but that of a smooth sky can be far smaller.
+
+#include <optional>
+#include <vector>
+
+#include "fringekit/model/simulation.hpp"
+#include "fringekit/stream/run_options.hpp"
+
+namespace fringekit::detail {
+
+/// What is needed of a whole observation, or of a whole window, to estimate how far its fringes cancel.
+struct Outlook {
+  std::vector<Antenna> antennas;  ///< Those that have rows.
+  const Beam* beam = nullptr;     ///< Of the first of them, or null if there is none.
+  Vector3 centre_itrf_m{};
+  std::optional<Direction> pointing;  ///< Empty for the zenith.
+  bool has_horizon = false;
+  bool has_autocorrelations = false;
+  std::vector<JulianDate> times;  ///< Some, in order.
+  std::vector<double> frequency_hz;
+};
+
+Outlook outlook_of(const Simulation& simulation);
+
+/// Estimates the largest visibility over the root of the sum of the squares of the terms, from a few baselines. The
+/// result does not depend on the threads. It is infinite if no flux is seen.
+double coherence_of(const Sky& sky, const Outlook& outlook);
+
+/// The options that keep the tolerance of `options`, as a part of the largest visibility, for a sky of that coherence.
+/// Empty if they need no change.
+std::optional<RunOptions> refined_for(double coherence, RunOptions options);
+
+}  // namespace fringekit::detail

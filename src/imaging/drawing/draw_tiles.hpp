@@ -152,23 +152,42 @@ struct DrawOnHost {
   Index tiles_across() const { return ceil_div(work.columns, width); }
   Index tiles() const { return tiles_across() * ceil_div(work.rows, height); }
 
-  void add_point(const SortedPoint<Real>& point, int top, int left, Sums& sums) const {
+  static constexpr int batch = 8;
+  using Weights = Real[batch * 2 * Taps];  ///< (point, axis, tap).
+
+  /// Each step is a loop of its own over several points, since one point's long chain would leave a core mostly idle.
+  void find_taps(const SortedPoint<Real>* points, int count, Weights& weights) const {
     const DrawingKernel<Real> kernel = work.kernel;
-    alignas(64) double taps[2][Taps];
-    for (int axis = 0; axis < 2; ++axis) {
-      const Real offset = point.offset[axis], sine = kernel.shared_sine(offset);
-      const int first_step = point.first_tap(axis, Taps) - point.pixel[axis];
+    alignas(64) Real offsets[2 * batch] = {}, sines[2 * batch];
+    alignas(64) Weights exponents;
+    for (int line = 0; line < 2 * count; ++line) offsets[line] = points[line / 2].offset[line % 2];
+    FRINGEKIT_SIMD
+    for (int line = 0; line < 2 * batch; ++line) sines[line] = kernel.shared_sine(offsets[line]);
+    for (int line = 0; line < 2 * count; ++line) {
+      const int first_step = points[line / 2].first_tap(line % 2, Taps) - points[line / 2].pixel[line % 2];
       FRINGEKIT_SIMD
-      for (int k = 0; k < Taps; ++k) taps[axis][k] = kernel.tap(first_step + k, offset, sine);
+      for (int k = 0; k < Taps; ++k) {
+        const auto [scale, exponent] = kernel.factors(first_step + k, offsets[line], sines[line]);
+        weights[line * Taps + k] = scale;
+        exponents[line * Taps + k] = exponent;
+      }
     }
+    FRINGEKIT_SIMD
+    for (int k = 0; k < 2 * count * Taps; ++k) weights[k] *= halvings(exponents[k]);
+  }
+
+  void add_point(const SortedPoint<Real>& point, const Real* weights, int top, int left, Sums& sums) const {
+    alignas(64) double across[Taps];
+    FRINGEKIT_SIMD
+    for (int k = 0; k < Taps; ++k) across[k] = weights[Taps + k];
     const int first_row = point.first_tap(0, Taps) - top, first_column = point.first_tap(1, Taps) - left + Taps;
     for (int image = 0; image < work.image_count; ++image) {
       const double flux = work.flux[point.item * work.flux_stride + image];
       for (int row = std::max(first_row, 0); row < std::min(first_row + Taps, height); ++row) {
         double* const line = sums[image * height + row] + first_column;
-        const double share = flux * taps[0][row - first_row];
+        const double share = flux * weights[row - first_row];
         FRINGEKIT_SIMD
-        for (int k = 0; k < Taps; ++k) line[k] = multiply_add(share, taps[1][k], line[k]);
+        for (int k = 0; k < Taps; ++k) line[k] = multiply_add(share, across[k], line[k]);
       }
     }
   }
@@ -184,10 +203,13 @@ struct DrawOnHost {
       const int first = starts[work.first_bin(left)], end = starts[(right - 1) / bin_side + 1];
       if (first < end && !std::exchange(has_points, true))
         std::memset(sums, 0, sizeof(sums[0]) * work.image_count * height);
-      for (int index = first; index < end; ++index) {
-        constexpr int ahead = 4;
-        if (index + ahead < end) __builtin_prefetch(work.flux + work.points[index + ahead].item * work.flux_stride);
-        add_point(work.points[index], top, left, sums);
+      for (int index = first; index < end; index += batch) {
+        const SortedPoint<Real>* const points = work.points + index;
+        const int count = std::min(end - index, int{batch});
+        for (int k = 0; k < count; ++k) __builtin_prefetch(work.flux + points[k].item * work.flux_stride);
+        alignas(64) Weights weights;
+        find_taps(points, count, weights);
+        for (int k = 0; k < count; ++k) add_point(points[k], weights + 2 * Taps * k, top, left, sums);
       }
     }
     for (int image = 0; has_points && image < work.image_count; ++image) {

@@ -20,15 +20,26 @@ class DrawingKernel {
     return offset * power_series < HalfTurnSeries<2>, is_single<Real> ? 7 : 11 > (offset * offset);
   }
 
-  /// The weight of the pixel that is `step` past the nearest, or 0 beyond the taps. `offset` is not 0.
-  KOKKOS_FORCEINLINE_FUNCTION Real tap(int step, Real offset, Real sine) const {
+  /// A weight is `scale` times 2 to the power of minus `halvings`.
+  struct Factors {
+    Real scale;
+    Real halvings;
+  };
+
+  /// Of the pixel that is `step` past the nearest. The scale is 0 beyond the taps. `offset` is not 0.
+  KOKKOS_FORCEINLINE_FUNCTION Factors factors(int step, Real offset, Real sine) const {
     const Real distance = offset - static_cast<Real>(step), along = distance * inverse_reach_;
     const Real square = along * along, inside = square < 1 ? 1 - square : 1;
     // The window is exp(-steepness (1 - root)). One division serves both the sinc and a form of that which does not
     // cancel.
     const Real sum = 1 + quick_sqrt(inside), inverse = reciprocal(sum * distance);
-    const Real value = sine * inverse * sum * halvings(steepness_ * square * (inverse * distance));
-    return square < 1 ? value * static_cast<Real>(1 - 2 * (step & 1)) : 0;
+    const Real scale = sine * inverse * sum * static_cast<Real>(1 - 2 * (step & 1));
+    return {square < 1 ? scale : 0, steepness_ * square * (inverse * distance)};
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION Real tap(int step, Real offset, Real sine) const {
+    const Factors own = factors(step, offset, sine);
+    return own.scale * halvings(own.halvings);
   }
 
  private:

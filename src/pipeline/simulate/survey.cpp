@@ -96,6 +96,7 @@ std::array<Index, 2> count_drawn_sources(const Scene& scene, const DrawnSky& dra
   for (Index time = 0; time < scene.observation().times; ++time)
     horizons.push_back(scene.horizon(scene.oriented(time)));
   const bool clips = scene.observation().horizon_clip;
+  const Axes axes = drawn.task.axes();
   std::atomic<Index> risen = 0, low = 0;
   for (const std::vector<std::int32_t>& members : drawn.parts->drawn) {
     for_each_range(std::ssize(members), sources_in_range, [&](Index first, Index end) {
@@ -104,7 +105,7 @@ std::array<Index, 2> count_drawn_sources(const Scene& scene, const DrawnSky& dra
       std::array<Index, 2> own{};
       for (Index k = first; k < end; ++k) {
         const Direction& direction = drawn.whole->at(members[k], scratch).direction;
-        const Vector3 position = drawn.task.position_of(direction);
+        const Vector3 position = project(axes, rough_unit_vector(direction));
         const auto is_up = [&](const Horizon& horizon) { return !clips || horizon.is_up(position, direction); };
         const auto is_low = [&](const Horizon& horizon) {
           return dot(position, horizon.zenith) < field_height && is_up(horizon);

@@ -92,7 +92,8 @@ void take_up_first_revision(Job& job, bool can_compute) {
   std::string fault = detail::fault_of_first_revision(simulation, job.options);
   if (fault.empty() && can_compute && job.options.ranks.rank() == 0) {
     const auto read_kept = std::bind_front(detail::first_samples_of, job.path_of(0), identity);
-    if (detail::starts_otherwise(simulation, job.parts, job.options, read_kept)) fault = "read its inputs otherwise";
+    if (detail::starts_otherwise(simulation, job.parts, job.options, read_kept))
+      fault = "read its inputs otherwise, or lost too much to rounding";
   }
   job.options.ranks.broadcast(fault);
   if (!fault.empty()) {

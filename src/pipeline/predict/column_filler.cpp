@@ -5,6 +5,7 @@
 #include "core/message.hpp"
 #include "fringekit/core/launch.hpp"
 #include "pipeline/execution.hpp"
+#include "pipeline/narrowed.hpp"
 #include "stream/block_stream.hpp"
 
 namespace fringekit::detail {
@@ -26,21 +27,23 @@ StreamShape stream_shape(const VisibilityHeader& header, Index rows, const Ranks
 }
 
 template <class Real>
-MemoryUse memory_use(const WindowTask<Real>& task, const PredictorCosts& costs, Index rows, const Ranks& ranks) {
-  const StreamShape shape = stream_shape<Real>(*task.window->header, rows, ranks);
+MemoryUse memory_use(const WindowTask<Real>& task, const PredictorCosts& costs, Index rows, const RunOptions& options) {
+  const StreamShape shape = stream_shape<Real>(*task.window->header, rows, options.ranks);
   const MemoryUse columns_copy{shape.written_values * Index{sizeof(Complex<double>)}, 0};
-  return costs.fixed + costs.per_row * rows + BlockStream<Real>::bytes(shape) + columns_copy;
+  const bool narrows = std::is_same_v<Real, double> && options.precision == FloatWidth::single_precision;
+  const MemoryUse narrowed{narrows ? narrowed_bytes(rows, shape.written_values) : 0, 0};
+  return costs.fixed + costs.per_row * rows + BlockStream<Real>::bytes(shape) + columns_copy + narrowed;
 }
 
 /// The limit that is enough for every window. The predictors' tables grow with the limit, so it is raised from
 /// `limit_bytes` until it holds them too.
 template <class Real>
-Index mebibytes_needed(const std::vector<WindowTask<Real>>& tasks, Index limit_bytes, const Ranks& ranks) {
+Index mebibytes_needed(const std::vector<WindowTask<Real>>& tasks, Index limit_bytes, const RunOptions& options) {
   for (;;) {
     Index bytes = 0;
     for (const WindowTask<Real>& task : tasks) {
       const PredictorCosts costs = task.predictor->costs(*task.window, limit_bytes);
-      bytes = std::max(bytes, memory_use(task, costs, costs.least_rows, ranks).total());
+      bytes = std::max(bytes, memory_use(task, costs, costs.least_rows, options).total());
     }
     const Index mebibytes = ceil_div(bytes, Index{1} << 20);
     if (bytes <= limit_bytes) return mebibytes;
@@ -55,11 +58,12 @@ struct WindowPlan {
 
 template <class Real>
 WindowPlan plan_window(const std::vector<WindowTask<Real>>& tasks, const WindowTask<Real>& task,
-                       const MemoryBudget& budget, const Ranks& ranks) {
+                       const MemoryBudget& budget, const RunOptions& options) {
+  const Ranks& ranks = options.ranks;
   const PredictorCosts costs = task.predictor->costs(*task.window, budget.nominal_bytes());
-  const auto use_of = [&](Index rows) { return memory_use(task, costs, rows, ranks); };
+  const auto use_of = [&](Index rows) { return memory_use(task, costs, rows, options); };
   if (const std::string limit = budget.passed_limit(use_of(costs.least_rows)); !limit.empty()) {
-    throw InputError(message("this prediction needs ", mebibytes_needed(tasks, budget.nominal_bytes(), ranks),
+    throw InputError(message("this prediction needs ", mebibytes_needed(tasks, budget.nominal_bytes(), options),
                              " MiB or more of memory, but ", limit, costs.memory_advice));
   }
   const Index share = ceil_div(task.window->header->rows, ranks.count()), time_rows = task.window->rows_per_time;
@@ -89,7 +93,7 @@ PredictionSummary fill_column(const RunExec& exec, ModelColumn* column, std::vec
   double values_to_do = 0, values_done = 0;
   for (const WindowTask<Real>& task : tasks) {
     const VisibilityHeader& header = *task.window->header;
-    plans.push_back(plan_window(tasks, task, budget, ranks));
+    plans.push_back(plan_window(tasks, task, budget, options));
     rows_done -= first_rows.emplace_back(std::min(rows_done, header.rows));
     values_to_do += static_cast<double>((header.rows - first_rows.back()) * row_values(header));
   }
@@ -137,7 +141,9 @@ PredictionSummary fill_column(const RunExec& exec, ModelColumn* column, std::vec
       return round;
     };
     pass.compute = [&](const DeviceBlock<Real>& block) { task.predictor->add_to(block); };
-    pass.write = [&](const VisibilityBlock<Real>& block) { column->write(index, block); };
+    pass.write = [&](const VisibilityBlock<Real>& block) {
+      in_precision(options.precision, block, [&](const auto& stored) { column->write(index, stored); });
+    };
     pass.device_output = CallerArrays::on_device(column);
     pass.progress = [&](Index rounds) {
       if (options.progress) options.progress((values_done + values_until(rounds * ranks.count())) / values_to_do);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "fringekit/pipeline/simulate.hpp"
+#include "pipeline/narrowed.hpp"
 #include "pipeline/simulate/block_simulator.hpp"
 #include "pipeline/simulate/flags.hpp"
 #include "pipeline/simulate/output_part.hpp"
@@ -150,7 +151,7 @@ class OutputWriter {
   void write_block(const OutputPart& part, VisibilitySink& sink, VisibilityBlock<Real>& block) const {
     if (header_.has_flags) flag_samples(scene_, part.in_observation(block.range), block.flagged);
     const BlockRange own = std::exchange(block.range, in_output(block.range));
-    sink.write(block);
+    in_precision(header_.precision, block, [&](const auto& stored) { sink.write(stored); });
     block.range = own;
   }
 

@@ -5,6 +5,7 @@
 #include "fringekit/random/xorwow.hpp"
 #include "operators/drawn/sky_sum.hpp"
 #include "pipeline/execution.hpp"
+#include "pipeline/narrowed.hpp"
 #include "pipeline/simulate/solved_sum.hpp"
 #include "pipeline/threads.hpp"
 
@@ -75,11 +76,14 @@ StreamShape stream_shape(const Scene& scene, const BlockPlan& plan) {
 }
 
 SimulationPlan plan_blocks(const Scene& scene, const DrawnSky& drawn, const SkySurvey& survey, std::int64_t parts,
-                           const RunOptions& options) {
+                           const RunOptions& options, FloatWidth stored) {
   const Method method = choose_method(scene, options.precision);
   const SumBytes sum(scene, method, options.precision);
   const auto use_of = [&](Index times, Index channels) {
-    return run_bytes(scene, drawn, {method, times, channels}, sum, options.precision, survey.has_flags);
+    const BlockPlan plan{method, times, channels};
+    const StreamShape shape = stream_shape(scene, plan);
+    const MemoryUse narrowed{stored == options.precision ? 0 : narrowed_bytes(shape.rows, shape.values), 0};
+    return run_bytes(scene, drawn, plan, sum, options.precision, survey.has_flags) + narrowed;
   };
   const Observation& observation = scene.observation();
   const Index rows = rows_per_time(scene.simulation()), terms = std::max<Index>(scene.sources(), 1) * rows;

@@ -11,9 +11,10 @@ struct SimulationPlan {
   std::int64_t memory_bytes = 0;  ///< The run's peak, host and device together.
 };
 
-/// Throws InputError, with the amount needed, if one time and one channel do not fit in memory.
+/// Throws InputError, with the amount needed, if one time and one channel do not fit in memory. `stored` is the
+/// precision of the output, and the options have that of the arithmetic.
 SimulationPlan plan_blocks(const Scene& scene, const DrawnSky& drawn, const SkySurvey& survey, std::int64_t parts,
-                           const RunOptions& options);
+                           const RunOptions& options, FloatWidth stored);
 
 StreamShape stream_shape(const Scene& scene, const BlockPlan& plan);
 

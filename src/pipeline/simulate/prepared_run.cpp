@@ -30,7 +30,8 @@ RunOptions PreparedRun::for_blocks(RunOptions options) const {
 
 RunPlan plan_run(const PreparedRun& run, const SkySurvey& survey, Index parts, const RunOptions& options) {
   const Observation& observation = run.scene.observation();
-  const SimulationPlan planned = plan_blocks(run.scene, run.drawn, survey, parts, run.for_blocks(options));
+  const SimulationPlan planned =
+      plan_blocks(run.scene, run.drawn, survey, parts, run.for_blocks(options), options.precision);
   BlockPlan plan = planned.block;
   // Ranks that were given different limits still cut the work alike.
   plan.times = -options.ranks.maximum(-plan.times);

@@ -172,12 +172,17 @@ void count_seconds(const DrawingTask& task, DrawnLayer& layer) {
   const double calls = real(ceil_div(task.rows, layer.best_rows));
   const double pairs = real(task.beams.kinds() * (task.beams.kinds() + 1) / 2);
 
+  // A CPU saves the screen of an image that has no curvature, and the details of a plain source.
+  const double flatness = on_host && layer.projection != Projection::field ? 0.75 : 1;
+  const double transform_s = flatness * (pixels_s + stack.planes() * design.plane_seconds);
+  const double place_s = on_host && layer.plain ? rates.place / 2 : rates.place;
+
   double degridding_s = 0;
   for (const SpectralBand& band : layer.spectra->bands) {
     const double samples = real(layer.best_rows * band.channels.count * layer.smearing_points());
     const double batches = std::ceil(samples / real(layer.gridding.samples));
-    const double image_s = batches * (rates.call + pixels_s + stack.planes() * design.plane_seconds) +
-                           samples * (rates.finish + stack.taps * design.sample_seconds / pairs);
+    const double image_s =
+        batches * (rates.call + transform_s) + samples * (rates.finish + stack.taps * design.sample_seconds / pairs);
     degridding_s += pairs * (batches * rates.call + samples * rates.sort) +
                     real(band.nodes.count * images_per_node(task, layer)) * image_s;
   }
@@ -189,7 +194,7 @@ void count_seconds(const DrawingTask& task, DrawnLayer& layer) {
   const double source_s =
       rates.value + task.beams.seconds + (on_host ? 1 : width) * crowding * taps_factor * rates.draw;
   const double drawing_s =
-      sheaves * (real(layer.sources) * rates.place + real(layer.chunks()) * 4 * rates.call) +
+      sheaves * (real(layer.sources) * place_s + real(layer.chunks()) * 4 * rates.call) +
       real(layer.images) * (real(layer.sources) * layer.risen_share * source_s + real(layer.chunks() + 1) * pixels_s);
   const double drawings = layer.moves || sheaves > 1 ? calls : 1;
   layer.seconds = rates.start + real(layer.sources) * rates.load + drawings * drawing_s + calls * degridding_s;

@@ -81,7 +81,7 @@ def test_the_configuration_that_made_the_data_gives_them_again(fringekit, case):
 
 
 def test_oskars_settings_give_oskars_data_again(fringekit, pytestconfig):
-    folder = pytestconfig.rootpath.parent / "reference/data/observations/aperture_dipoles"
+    folder = pytestconfig.rootpath / "tests/reference/data/observations/aperture_dipoles"
     fringekit.run("simulate", folder / "settings.ini", "--output", "vis.ms")
     fringekit.run("predict", "vis.ms", "--sky", folder / "sky.txt", "--beam", folder / "settings.ini")
     assert model_error(fringekit.folder / "vis.ms") < 1e-5

@@ -3,8 +3,6 @@
 #include <array>
 #include <vector>
 
-#include "core/series.hpp"
-
 namespace fringekit::detail {
 namespace {
 
@@ -36,7 +34,10 @@ double tabulated_bessel_j1(double x) {
   if (!(x >= 0 && x <= reach)) return ::j1(x);
   const double nearest = std::floor(x * steps_per_unit + 0.5);
   const TaylorSeries& series = table[static_cast<std::size_t>(nearest)];
-  return horner<degree>(x - nearest / steps_per_unit, [&](auto power) { return series[decltype(power)::value]; });
+  const double rest = x - nearest / steps_per_unit;
+  double sum = series[degree];
+  for (int power = degree - 1; power >= 0; --power) sum = multiply_add(sum, rest, series[power]);
+  return sum;
 }
 
 }  // namespace fringekit::detail

@@ -1,5 +1,8 @@
 """Simulates, predicts and images radio-interferometer data, on a GPU or a CPU."""
 
+# Python may bring a newer OpenSSL than the system's, and the two halves of that must be loaded together and first.
+import ssl as _ssl  # noqa: F401
+
 from ._beam_cube import BeamCube
 from ._build import BuildInfo, build_info
 from ._correlator import Correlator

@@ -73,6 +73,8 @@ def command_line(command: str, files: Sequence[str], keywords: Mapping[str, Any]
             words += [flag] if value else []
         elif value is not None:
             values = value if name in _REPEATED and isinstance(value, list | tuple) else [value]
+            if not values and name != "set":
+                raise ValueError(f"{name} is empty, so it selects nothing; leave it out to select everything")
             for text in (_flag_text(name, each) for each in values):
                 if "\0" in text:
                     raise ValueError(f"{name} holds a null character")

@@ -117,8 +117,9 @@ class Visibilities:
         fields = to_fields(dataclasses.replace(self, **on_host))
         # UVH5 holds the share of the integration that went into a sample, which is at most 1.
         is_uvh5 = os.fspath(path).lower().endswith(".uvh5")
-        if is_uvh5 and self.metadata.get("has_noise_weights") and np.any(fields["weight"]):
-            fields["weight"] = fields["weight"] / fields["weight"].max()
+        if is_uvh5 and self.metadata.get("has_noise_weights") and fields["weight"] is not None:
+            weight = fields["weight"]
+            fields["weight"] = weight / (weight.max(where=np.isfinite(weight), initial=0) or 1)
         fields["centres"] = self.metadata.get("centres", {}).get(_centre_key(fields["phase_centre_rad"]), {})
         with Report():
             _core.write_visibilities(fields, os.fsencode(path), overwrite)

@@ -40,7 +40,9 @@ def _tensor(value: Array, name: str, dtype: str, unit: str | None = None) -> Ten
     if host.library != "NumPy":
         raise TypeError(f"{name} is an array of {host.library}; expected a tensor or a NumPy array")
     array = host.take(value, name, dtype, unit)
-    return torch.from_numpy(array if array.flags.writeable and min(array.strides, default=0) >= 0 else array.copy())
+    # Autograd would not see a change to a NumPy array before the backward pass.
+    is_shared = not torch.is_grad_enabled() and array.flags.writeable and min(array.strides, default=0) >= 0
+    return torch.from_numpy(array if is_shared else array.copy())
 
 
 def _constant(value: Array, name: str, unit: str | None = None) -> Tensor:

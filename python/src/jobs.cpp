@@ -51,7 +51,7 @@ class PythonHost final : public cli::Host {
   News& news_;
 };
 
-/// `report` is a `Report` of _progress.py.
+/// `report` is a `Report` of _report.py.
 void run_command(nb::handle report, const std::function<void()>& work) {
   News news;
   const auto hosted = [&] {

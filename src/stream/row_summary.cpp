@@ -110,7 +110,7 @@ RowSummary summarise_rows(VisibilitySource& source, const VisibilityHeader& head
   std::vector<Vector3> own_zeniths;
   for (std::size_t k = 0; far_apart && k < antennas.size(); ++k) own_zeniths.push_back(site_axes(antennas[k].itrf_m).z);
 
-  double lowest_sine = 1, longest_squared = 0;
+  double lowest_sine = 1, shortest_squared = std::numeric_limits<double>::infinity(), longest_squared = 0;
   const auto look_from = [&](const Vector3& up) {
     lowest_sine = std::min(lowest_sine, up[2]);
     (dot(up, pointing) > 0 ? summary.pointing_rises : summary.pointing_sets) = true;
@@ -133,12 +133,15 @@ RowSummary summarise_rows(VisibilitySource& source, const VisibilityHeader& head
     summary.shortest_integration_s = std::min(summary.shortest_integration_s, row.integration_s);
     summary.longest_integration_s = std::max(summary.longest_integration_s, row.integration_s);
     const Vector3 uvw_m = usable_uvw_m(row);
-    longest_squared = std::max(longest_squared, dot(uvw_m, uvw_m));
+    const double squared = dot(uvw_m, uvw_m);
+    if (squared > 0) shortest_squared = std::min(shortest_squared, squared);
+    longest_squared = std::max(longest_squared, squared);
     summary.largest_w_m = std::max(summary.largest_w_m, std::abs(uvw_m[2]));
     summary.largest_height_m = std::max(summary.largest_height_m, std::abs(dot(uvw_m, zenith)));
     if (!is_placed(row)) ++summary.unplaced_rows;
   });
   times.finish(summary);
+  summary.shortest_baseline_m = std::sqrt(std::min(shortest_squared, longest_squared));
   summary.longest_baseline_m = std::sqrt(longest_squared);
   summary.lowest_altitude_rad = std::asin(std::max(lowest_sine, -1.0));
   return summary;

@@ -66,6 +66,7 @@ void for_each_row(VisibilitySource& source, std::int64_t first, std::int64_t cou
 struct RowSummary {
   const VisibilityHeader* header = nullptr;
   std::int64_t unplaced_rows = 0;  ///< Whose uvw is not finite.
+  double shortest_baseline_m = 0;  ///< Of those that have a length; 0 if none has.
   double longest_baseline_m = 0;
   double largest_w_m = 0;
   double largest_height_m = 0;  ///< Of a baseline, along the zenith of the array's centre.

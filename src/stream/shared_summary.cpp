@@ -84,7 +84,8 @@ std::vector<VisibilityHeader> broadcast_summaries(const Ranks& ranks, std::vecto
       parcel.carry(header, part.unplaced_rows, part.longest_baseline_m, part.shortest_integration_s,
                    part.longest_integration_s, part.times, part.in_time_order, part.has_rows, part.lowest_altitude_rad,
                    part.pointing_rises, part.pointing_sets, part.has_horizon, part.has_autocorrelations,
-                   part.rows_per_time, part.regular_times, part.antenna_uvw_m, part.largest_w_m, part.largest_height_m);
+                   part.rows_per_time, part.regular_times, part.antenna_uvw_m, part.largest_w_m, part.largest_height_m,
+                   part.shortest_baseline_m);
       if (!first) part.header = &headers.emplace_back(std::move(header));
     }
   });

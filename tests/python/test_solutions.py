@@ -353,6 +353,7 @@ def test_each_patch_is_remembered_by_itself_and_a_peeling_script_can_be_repeated
     ("axis", "entries"),
     [
         ("time", MJD_S[0] + np.array([-20, -10, 0, 7200, 7210, 7220])),
+        ("time", MJD_S[0] + np.array([-20, -10, 0, 1200, 2400, 2410, 2420])),
         ("freq", 1e9 + 1e6 * np.array([-2, -1, 0, 40, 41])),
     ],
 )

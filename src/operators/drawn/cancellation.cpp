@@ -11,6 +11,7 @@
 #include "fringekit/core/detail/checks.hpp"
 #include "model/sky_walk.hpp"
 #include "operators/drawn/split.hpp"
+#include "operators/scene/checks.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -27,14 +28,25 @@ Vector3 baseline_between(const Antenna& a, const Antenna& b) {
 
 double square_of(const Vector3& vector) { return dot(vector, vector); }
 
-/// Up to `probes` different baselines in ITRF. Most are short, since those see most of a smooth sky.
-std::vector<Vector3> probed_baselines(const Outlook& outlook) {
+/// Up to `probes` different baselines in ITRF that have samples at `hz` when the antennas point along `axis`. Most are
+/// short, since those see most of a smooth sky.
+std::vector<Vector3> probed_baselines(const Outlook& outlook, const Vector3& axis, double hz) {
+  const auto has_samples = [&](const Vector3& baseline_m) {
+    const double square = square_of(baseline_m), w_m = dot(baseline_m, axis);
+    const BaselineFilter& filter = outlook.filter;
+    const double uv = std::sqrt(std::max(square - w_m * w_m, 0.0)) * (filter.in_metres ? 1 : hz / light_speed_m_per_s);
+    return std::sqrt(square) >= outlook.shortest_m && uv >= filter.shortest && uv <= filter.longest;
+  };
   const std::vector<Antenna>& antennas = outlook.antennas;
   std::vector<Vector3> shortest, others, chosen(outlook.has_autocorrelations ? 1 : 0);
   for (auto one = antennas.begin() + 1; one != antennas.end(); ++one) {
-    const auto square_to = [&](const Antenna& other) { return square_of(baseline_between(*one, other)); };
-    shortest.push_back(baseline_between(*one, *std::ranges::min_element(antennas.begin(), one, {}, square_to)));
-    others.push_back(baseline_between(*one, antennas.front()));
+    std::vector<Vector3> own;
+    for (auto other = antennas.begin(); other != one; ++other) {
+      if (const Vector3 baseline_m = baseline_between(*one, *other); has_samples(baseline_m)) own.push_back(baseline_m);
+    }
+    if (own.empty()) continue;
+    shortest.push_back(std::ranges::min(own, {}, square_of));
+    others.push_back(own.front());
   }
   std::ranges::stable_sort(shortest, {}, square_of);
   const auto choose = [&](const std::vector<Vector3>& candidates, std::size_t most) {
@@ -86,12 +98,14 @@ struct Sums {
 /// One time and channel, in ICRS. It leaves out precession and aberration, which do not change how smooth a sky is.
 class Glance {
  public:
-  Glance(const Outlook& outlook, const std::vector<Vector3>& baselines_m, const JulianDate& time, double hz)
-      : hz_(hz), has_horizon_(outlook.has_horizon) {
+  Glance(const Outlook& outlook, const JulianDate& time, double hz) : hz_(hz), has_horizon_(outlook.has_horizon) {
     const double angle_rad = oskar_sidereal_time_rad(time), sine = std::sin(angle_rad), cosine = std::cos(angle_rad);
     const Axes to_sky{{cosine, -sine, 0}, {sine, cosine, 0}, {0, 0, 1}};
     zenith_ = project(to_sky, site_axes(outlook.centre_itrf_m).z);
     axis_ = outlook.pointing ? unit_vector(*outlook.pointing) : zenith_;
+    const std::vector<Vector3> baselines_m = probed_baselines(outlook, project(transposed(to_sky), axis_), hz);
+    has_baselines_ = !baselines_m.empty();
+    if (!has_baselines_) return;
     for (int k = 0; k < probes; ++k) {
       const Vector3 baseline_m = project(to_sky, baselines_m[k % baselines_m.size()]);
       for (int axis = 0; axis < 3; ++axis) wavelengths_[axis][k] = baseline_m[axis] * hz / light_speed_m_per_s;
@@ -100,6 +114,8 @@ class Glance {
         baselines_m[std::min<std::size_t>(outlook.has_autocorrelations, baselines_m.size() - 1)];
     beam_ = stand_in_for(outlook, std::sqrt(square_of(shortest_m)));
   }
+
+  bool has_baselines() const { return has_baselines_; }
 
   void add(const Source& source, Sums& sums) const {
     const Vector3 position = rough_unit_vector(source.direction);
@@ -131,6 +147,7 @@ class Glance {
  private:
   double hz_;
   bool has_horizon_;
+  bool has_baselines_ = false;
   Vector3 zenith_{};
   Vector3 axis_{};
   BeamRecord beam_{};
@@ -139,6 +156,7 @@ class Glance {
 
 /// NaN if no flux is seen.
 double coherence_at(const Sky& sky, const Glance& glance) {
+  if (!glance.has_baselines()) return std::numeric_limits<double>::quiet_NaN();
   const std::vector<Sums> ranges =
       summarise_sources(sky, Sums{}, [&](Sums& sums, Index /*index*/, const Source& one) { glance.add(one, sums); });
   double largest = 0, most_squares = 0;
@@ -168,6 +186,7 @@ Outlook outlook_of(const Simulation& simulation) {
                   observation.autocorrelations,
                   {},
                   channel_frequencies_hz(observation)};
+  outlook.filter = observation.filter;
   if (!observation.cross_correlations) outlook.antennas.resize(1);
   for (const Index time : {Index{0}, observation.times / 2, observation.times - 1}) {
     outlook.times.push_back(
@@ -180,15 +199,13 @@ double coherence_of(const Sky& sky, const Outlook& outlook) {
   const Region region("fringekit::estimate_cancellation");
   constexpr double none = std::numeric_limits<double>::infinity();
   if (outlook.antennas.empty() || sky.size() < 2) return none;
-  const std::vector<Vector3> baselines_m = probed_baselines(outlook);
-  if (baselines_m.empty()) return none;
   const std::vector<JulianDate>& times = outlook.times;
   const auto [lowest_hz, highest_hz] = std::ranges::minmax(outlook.frequency_hz);
   // A smooth sky's visibilities are largest at the lowest frequency. The others serve a sky that is not seen there.
   for (const auto& [time, hz] : {std::pair(times[times.size() / 2], lowest_hz),
                                  {times.front(), outlook.frequency_hz[outlook.frequency_hz.size() / 2]},
                                  {times.back(), highest_hz}}) {
-    const double coherence = coherence_at(sky, Glance(outlook, baselines_m, time, hz));
+    const double coherence = coherence_at(sky, Glance(outlook, time, hz));
     if (!std::isnan(coherence)) return coherence;
   }
   return none;
@@ -197,8 +214,15 @@ double coherence_of(const Sky& sky, const Outlook& outlook) {
 std::optional<RunOptions> refined_for(double coherence, RunOptions options) {
   const double asked = sky_tolerance(options);
   if (!(coherence < least_coherence)) return std::nullopt;
+  const double needed = asked * coherence / least_coherence;
+  if (needed < finest_sky_tolerance) {
+    require(options.sky_method != SkyMethod::drawn, "the sky's fringes cancel so nearly that drawing it cannot keep ",
+            "the tolerance of ", asked, "; give a larger --tolerance, or --method direct");
+    options.sky_method = SkyMethod::direct;
+    options.precision = FloatWidth::double_precision;
+    return options;
+  }
   // It is rounded down to one digit, since the run reports it.
-  const double needed = std::max(asked * coherence / least_coherence, finest_sky_tolerance);
   const double scale = std::pow(10, -std::floor(std::log10(needed)));
   options.sky_tolerance = std::max(std::floor(needed * scale) / scale, finest_sky_tolerance);
   if (needed < usual_single_tolerance) options.precision = FloatWidth::double_precision;

@@ -21,6 +21,8 @@ struct Outlook {
   bool has_autocorrelations = false;
   std::vector<JulianDate> times;  ///< Some, in order.
   std::vector<double> frequency_hz;
+  double shortest_m = 0;  ///< Pairs of antennas that are closer than this have no rows.
+  BaselineFilter filter{};
 };
 
 Outlook outlook_of(const Simulation& simulation);
@@ -30,7 +32,7 @@ Outlook outlook_of(const Simulation& simulation);
 double coherence_of(const Sky& sky, const Outlook& outlook);
 
 /// The options that keep the tolerance of `options`, as a part of the largest visibility, for a sky of that coherence.
-/// Empty if they need no change.
+/// Empty if they need no change. Throws if they insist on drawing a sky that no drawing is fine enough for.
 std::optional<RunOptions> refined_for(double coherence, RunOptions options);
 
 }  // namespace fringekit::detail

@@ -11,8 +11,6 @@
 namespace fringekit::detail {
 namespace {
 
-/// The phase of one TEC unit at 1 Hz, as DP3 has it.
-
 /// Multiplies the tables out, in double, for one term and channel. A flagged gain is all NaN.
 template <class Real>
 struct MakeGains {

@@ -45,7 +45,8 @@ struct Hole {
 };
 
 /// Finds a value that is more than a step from both its neighbours. Solution intervals may differ in length, so the
-/// step is the largest of the gaps next to theirs and the axis's median gap.
+/// step is the axis's median gap, or the lesser of the gaps next to theirs if that is more. One of those may be a hole
+/// too.
 std::optional<Hole> first_in_hole(const std::vector<double>& axis, const std::vector<double>& values) {
   if (axis.size() < 3) return std::nullopt;
   std::vector<double> gaps(axis.size() - 1);
@@ -56,7 +57,8 @@ std::optional<Hole> first_in_hole(const std::vector<double>& axis, const std::ve
   for (const double value : values) {
     const std::size_t above = std::ranges::lower_bound(axis, value) - axis.begin();
     if (above == 0 || above == axis.size()) continue;
-    const double step = std::max({median, above > 1 ? gaps[above - 2] : 0, above < gaps.size() ? gaps[above] : 0});
+    const double step =
+        std::max(median, std::min(gaps[above > 1 ? above - 2 : above], gaps[above < gaps.size() ? above : above - 2]));
     if (std::min(value - axis[above - 1], axis[above] - value) > most_steps * step) {
       return Hole{value, axis[above - 1], axis[above]};
     }

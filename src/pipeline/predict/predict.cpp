@@ -99,6 +99,8 @@ Outlook outlook_of(const RowSummary& window, const SkyPredictionSettings& settin
                   window.has_autocorrelations,
                   thinned(window.times, 3),
                   header.frequency_hz};
+  // A file's uvw need not be quite those of its antennas' positions.
+  outlook.shortest_m = 0.98 * window.shortest_baseline_m;
   for (std::size_t k = 0; k < header.telescope.antennas.size(); ++k) {
     if (window.has_rows[k] != 0) outlook.antennas.push_back(header.telescope.antennas[k]);
   }

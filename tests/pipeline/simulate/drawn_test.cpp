@@ -347,6 +347,41 @@ TEST(SmoothSky, KeepsTheToleranceInSinglePrecisionThoughItsFringesCancel) {
   }
 }
 
+TEST(SmoothSky, IsNotTakenForCoherentByAShortBaselineThatHasNoSamples) {
+  Simulation simulation = uniform_sky();
+  std::vector<Antenna>& antennas = simulation.telescope.antennas;
+  antennas.push_back(antennas.front());
+  antennas.back().name = "close";
+  antennas.back().itrf_m[0] += 1;
+  EXPECT_FALSE(check_simulation(simulation).sky.refined);
+  simulation.observation.filter = {.shortest = 3, .in_metres = true};
+  const std::vector<Sample> exact = direct_sum(simulation);
+  MemoryVisibilities<float> data;
+  simulate(simulation, data);
+  EXPECT_LE(relative_max_error({data.vis().begin(), data.vis().end()}, exact), 1e-5);
+
+  // The short baseline's rows become copies of the first.
+  VisibilityArrays& arrays = data.arrays();
+  for (std::int64_t row = 0; row < arrays.header.rows; ++row) {
+    if (arrays.antenna1[row] != 0 || arrays.antenna2[row] != 4) continue;
+    arrays.antenna2[row] = 1;
+    std::copy_n(arrays.uvw_m, 3, arrays.uvw_m + 3 * row);
+  }
+  simulation.observation.filter = {};
+  EXPECT_TRUE(predict(simulation.sky, data, instrument_of(simulation)).sky.refined);
+}
+
+TEST(SmoothSky, IsSummedDirectlyIfNoDrawingIsFineEnough) {
+  const Simulation simulation = uniform_sky();
+  RunOptions options = run_options(FloatWidth::double_precision);
+  options.sky_method = SkyMethod::automatic;
+  EXPECT_EQ(check_simulation(simulation, options).sky.pixels, 0);
+  options.sky_method = SkyMethod::drawn;
+  EXPECT_THAT([&] { check_simulation(simulation, options); }, ThrowsMessage<InputError>(HasSubstr("--tolerance")));
+  options.sky_tolerance = 1e-6;
+  EXPECT_LE(relative_max_error(record(simulation, options).vis, direct_sum(simulation)), 1e-6);
+}
+
 TEST(SmoothSky, IsStoredInThePrecisionThatWasAskedForAndHasTheSameBitsInAnyBlocks) {
   const Simulation simulation = uniform_sky();
   RunOptions options;

@@ -222,6 +222,22 @@ def test_what_is_written_is_read_back(data, name):
         data.write(name)
 
 
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_a_weight_that_is_not_finite_spoils_no_other(data, bad):
+    data.metadata["has_noise_weights"] = True
+    data.weight[:] = 50
+    data.weight[0, 0, 0] = bad
+    data.write("copy.uvh5")
+    assert (fk.read("copy.uvh5").weight[1:] == 1).all()
+
+
+@pytest.mark.parametrize("name", ["patch", "soltab"])
+def test_an_empty_selection_is_not_taken_for_everything(data, tmp_path, name):
+    (tmp_path / "sky.txt").write_text("150 -45 1\n")
+    with pytest.raises(ValueError, match=f"{name} is empty"):
+        fk.predict(data, sky=tmp_path / "sky.txt", **{name: []})
+
+
 def test_visibilities_can_be_made_from_plain_arrays(data):
     own = fk.Visibilities(
         uvw_m=np.asfortranarray(data.uvw_m),

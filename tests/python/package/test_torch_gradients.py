@@ -129,3 +129,17 @@ def test_the_manuals_example_fits_its_sources(kind, torch):
     names = {}
     exec(data + fit, names)
     np.testing.assert_allclose(names["offsets"].tolist(), names["true_lm"] / names["unit_rad"], atol=1e-3)
+
+
+def test_a_later_change_to_a_numpy_array_does_not_reach_the_gradient(kind, torch, fkt):
+    s = Samples(rows=8, channels=2, shape=(4, 5))
+
+    def gradient(scale_afterwards):
+        uvw_m = s.uvw_m.copy()
+        image = kind.put(np.ones(s.shape)).requires_grad_()
+        loss = fkt.degrid(uvw_m, s.frequency_hz, image, pixel_rad=s.pixel_rad).real.sum()
+        uvw_m *= scale_afterwards
+        loss.backward()
+        return kind.get(image.grad)
+
+    assert error(gradient(2), gradient(1)) < 1e-12

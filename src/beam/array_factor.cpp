@@ -9,24 +9,28 @@ namespace {
 
 using Exec = Kokkos::DefaultExecutionSpace;
 
-template <class Real>
+/// A CPU takes `Lanes` sources side by side, in its vectors. On a GPU they share the loading of an element.
+template <class Real, template <class, int, int> class Sums, int Lanes>
 struct SumElements {
-  /// A CPU takes sources side by side, in its vectors. On a GPU they share the loading of an element.
-  using View = StationView<Real, is_host<Exec> ? 8 : is_single<Real> ? 2 : 1>;
+  using View = StationView<Real, Lanes>;
 
   ArrayFactorJob<Real> job;
+
+  void queue(const Exec& exec) const {
+    Kokkos::parallel_for("fringekit::simulate::array_factors", LargeKernelRange<Exec>(exec, 0, View::items(job)),
+                         *this);
+  }
 
   KOKKOS_FUNCTION void operator()(Index item) const {
     const View view(job, item);
     if (view.placed.blind) return;
     for (Index level = 0; level < view.shape.levels.count; ++level) {
-      view.template with_sums<1>([&](auto sums) FRINGEKIT_INLINED {
-        view.add_elements(sums, job.stations, job.stations.levels[view.shape.levels.first + level],
-                          [](int /*lane*/, Real(&gains)[1]) { gains[0] = 1; });
-        view.each_result(job, [&](int channel, int lane, Index place) FRINGEKIT_INLINED {
-          const Complex<Real> sum = sums.in_channel(channel, 0, lane);
-          job.factors[place] = level == 0 ? sum : job.factors[place] * sum;
-        });
+      Sums<Real, Lanes, 1> sums{view.channels};
+      view.add_elements(sums, job.stations, job.stations.levels[view.shape.levels.first + level],
+                        [](int /*lane*/, Real(&gains)[1]) { gains[0] = 1; });
+      view.each_result(job, [&](int channel, int lane, Index place) FRINGEKIT_INLINED {
+        const Complex<Real> sum = sums.in_channel(channel, 0, lane);
+        job.factors[place] = level == 0 ? sum : job.factors[place] * sum;
       });
     }
   }
@@ -36,8 +40,8 @@ struct SumElements {
 
 template <class Real>
 void queue_array_factors(const Exec& exec, const ArrayFactorJob<Real>& job) {
-  Kokkos::parallel_for("fringekit::simulate::array_factors",
-                       LargeKernelRange<Exec>(exec, 0, SumElements<Real>::View::items(job)), SumElements<Real>{job});
+  if (job.narrow_band) return SumElements<Real, SeriesSums, (is_host<Exec> ? 8 : 2)>{job}.queue(exec);
+  SumElements<Real, SteppedSums, (is_host<Exec> ? 8 : 1)>{job}.queue(exec);
 }
 
 template void queue_array_factors(const Exec&, const ArrayFactorJob<float>&);

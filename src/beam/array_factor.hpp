@@ -23,6 +23,7 @@ struct ArrayFactorJob {
   ChannelGrid band;
   IndexRun channels;
   Complex<Real>* factors;  ///< (channel, antenna, source). Those of antennas without an array factor are not written.
+  bool narrow_band;        ///< `is_narrow_band` holds for every element and source.
 };
 
 template <class Real>

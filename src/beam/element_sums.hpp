@@ -118,16 +118,6 @@ struct StationView {
     return {{from_target[0][lane], from_target[1][lane], from_target[2][lane]}};
   }
 
-  /// Calls `use(sums)` with the quickest empty sums that are accurate for this station.
-  template <int Count, class Use>
-  KOKKOS_FORCEINLINE_FUNCTION void with_sums(const Use& use) const {
-    if (shape.narrow_band) {
-      use(SeriesSums<Real, Lanes, Count>{channels});
-    } else {
-      use(SteppedSums<Real, Lanes, Count>{channels});
-    }
-  }
-
   /// `gains(lane, values)` sets an element's gains towards one source.
   template <template <class, int, int> class Sums, int Count, class Gains>
   KOKKOS_FORCEINLINE_FUNCTION void add_elements(Sums<Real, Lanes, Count>& sums, const StationTables& stations,

@@ -103,7 +103,6 @@ struct StationShape {
   IndexRun groups[2];  ///< For each feed. If there are any, the sum over them takes the place of the pattern.
   /// The groups hold elements, and their patterns are dipoles of one length in wavelengths.
   bool turned_dipoles = false;
-  bool narrow_band = false;  ///< `is_narrow_band` holds for every element and source.
 
   KOKKOS_FORCEINLINE_FUNCTION bool has_groups() const { return groups[0].count > 0; }
 };

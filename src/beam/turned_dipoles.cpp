@@ -10,17 +10,22 @@ namespace {
 
 using Exec = Kokkos::DefaultExecutionSpace;
 
-template <class Real>
+template <class Real, template <class, int, int> class SumsOf, int Lanes>
 struct SumDipoles {
-  static constexpr int lanes = is_host<Exec> ? 8 : 1;
+  static constexpr int lanes = Lanes;
+  using Sums = SumsOf<Real, lanes, 2>;
   using View = StationView<Real, lanes>;
 
   ArrayFactorJob<Real> job;
-  Index items_of_feed;
   bool oskar;
   Complex<Real>* matrices;
+  Index items_of_feed = View::items(job);
 
-  template <class Sums>
+  void queue(const Exec& exec) const {
+    Kokkos::parallel_for("fringekit::simulate::turned_dipoles", LargeKernelRange<Exec>(exec, 0, 2 * items_of_feed),
+                         *this);
+  }
+
   KOKKOS_FORCEINLINE_FUNCTION void add_groups(Sums& sums, const View& view, int feed) const {
     const ElementShape element = view.shape.element;
     Real towards[2][lanes];
@@ -49,24 +54,23 @@ struct SumDipoles {
     const int feed = item < items_of_feed ? 0 : 1;
     const View view(job, item - feed * items_of_feed);
     if (view.placed.blind || !view.shape.turned_dipoles) return;
+    Sums sums{view.channels};
+    add_groups(sums, view, feed);
     const ElementShape& element = view.shape.element;
     Sightline lines[lanes];
     for (int lane = 0; lane < lanes; ++lane) {
       const PlacedSource& source = job.sources[math::min(view.first_source + lane, job.source_count - 1)];
       lines[lane] = sightline(view.placed.horizon, source, oskar);
     }
-    view.template with_sums<2>([&](auto sums) FRINGEKIT_INLINED {
-      add_groups(sums, view, feed);
-      view.each_result(job, [&](int channel, int lane, Index place) FRINGEKIT_INLINED {
-        const Sightline& line = lines[lane];
-        const double gain = element.common_gain(line.direction[2], view.channels.at(channel));
-        const Complex<Real> east = sums.in_channel(channel, 0, lane), north = sums.in_channel(channel, 1, lane);
-        const auto along = [&](const Triple& axis) {
-          return static_cast<Real>(gain * axis[0]) * east + static_cast<Real>(gain * axis[1]) * north;
-        };
-        matrices[4 * place + 2 * Index{feed}] = along(line.first);
-        matrices[4 * place + 2 * Index{feed} + 1] = along(line.second);
-      });
+    view.each_result(job, [&](int channel, int lane, Index place) FRINGEKIT_INLINED {
+      const Sightline& line = lines[lane];
+      const double gain = element.common_gain(line.direction[2], view.channels.at(channel));
+      const Complex<Real> east = sums.in_channel(channel, 0, lane), north = sums.in_channel(channel, 1, lane);
+      const auto along = [&](const Triple& axis) {
+        return static_cast<Real>(gain * axis[0]) * east + static_cast<Real>(gain * axis[1]) * north;
+      };
+      matrices[4 * place + 2 * Index{feed}] = along(line.first);
+      matrices[4 * place + 2 * Index{feed} + 1] = along(line.second);
     });
   }
 };
@@ -75,9 +79,9 @@ struct SumDipoles {
 
 template <class Real>
 void queue_turned_dipoles(const Exec& exec, const ArrayFactorJob<Real>& job, bool oskar, Complex<Real>* matrices) {
-  const Index items = SumDipoles<Real>::View::items(job);
-  Kokkos::parallel_for("fringekit::simulate::turned_dipoles", LargeKernelRange<Exec>(exec, 0, 2 * items),
-                       SumDipoles<Real>{job, items, oskar, matrices});
+  constexpr int lanes = is_host<Exec> ? 8 : 1, series_lanes = lanes == 1 && is_single<Real> ? 2 : lanes;
+  if (job.narrow_band) return SumDipoles<Real, SeriesSums, series_lanes>{job, oskar, matrices}.queue(exec);
+  SumDipoles<Real, SteppedSums, lanes>{job, oskar, matrices}.queue(exec);
 }
 
 template void queue_turned_dipoles(const Exec&, const ArrayFactorJob<float>&, bool, Complex<float>*);

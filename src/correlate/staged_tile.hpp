@@ -101,11 +101,15 @@ struct ThreadBlock {
   const Staged& staged;
   StationPair place;
 
+  KOKKOS_FUNCTION static constexpr bool has(int k) {
+    return Shape::has_baselines(k % rows, k / rows, Diagonal, Columns);
+  }
+
   template <class Body>
   KOKKOS_FORCEINLINE_FUNCTION static void each(const Body& body) {
     FRINGEKIT_UNROLL
     for (int k = 0; k < size; ++k) {
-      if (Shape::has_baselines(k % rows, k / rows, Diagonal, Columns)) body(k);
+      if (has(k)) body(k);
     }
   }
 

@@ -49,18 +49,14 @@ class TensorSum {
 
   using Stations = const Complex<Real> * [groups / Order];
 
-  /// A tile takes as long as its busiest warp, and copying and barriers take as long however little that has to do.
-  static double share(bool diagonal, int stations) {
-    return diagonal && stations == 1 ? 0 : stations <= block / 2 ? 0.6 : 1;
-  }
-
  public:
   static constexpr int threads = lanes * warps;
   static constexpr int resident = 2;
   using Scratch = Stage[stages];
 
   static PartCounts launch(const DeviceExec& exec, const Pass<Real>& pass) {
-    const TileSchedule schedule(pass, {2 * block, step, multiprocessors(exec) * resident, 64 / Order}, share);
+    const TileSchedule schedule(pass, {2 * block, step, multiprocessors(exec) * resident, 64 / Order},
+                                [](bool diagonal, int stations) { return diagonal && stations == 1 ? 0.0 : 1.0; });
     launch_early("fringekit::Correlator::sum_on_tensor_cores", exec, schedule.teams(), TensorSum(pass, schedule));
     return schedule.counts();
   }
@@ -72,7 +68,6 @@ class TensorSum {
     const int warp = (team.team_rank() / lanes + job.part) % warps;
     const int first_p = job.first_p + warp / 2 * block, first_q = job.first_q + warp % 2 * block;
     const bool idle = first_p > first_q || first_q >= pass_.stations;
-    const bool narrow = first_q + block / 2 >= pass_.stations;
 
     // Places past the last station repeat it, and their sums are dropped.
     Stations stations;
@@ -97,10 +92,7 @@ class TensorSum {
         await_copies<stages - 2>();
         team.team_barrier();
         fetch(first + (stages - 1) * step);
-        if (idle) continue;
-        Sums& target = is_single<Real> ? sums : total;
-        narrow ? add_step<groups / 2>(target, stage_at(first), warp, lane)
-               : add_step<groups>(target, stage_at(first), warp, lane);
+        if (!idle) add_step(is_single<Real> ? sums : total, stage_at(first), warp, lane);
       }
       if (is_single<Real>) total += sums;
     }
@@ -137,8 +129,7 @@ class TensorSum {
     }
   }
 
-  /// (a + ib) (c - id) = a c + b d + i (b c - a d), for the first `Columns` groups of stations q.
-  template <int Columns>
+  /// (a + ib) (c - id) = a c + b d + i (b c - a d).
   FRINGEKIT_MMA_FUNCTION static void add_step(Sums& sums, const Stage& stage, int warp, int lane) {
     using Part = MmaOperand<Real>;
     Operand a[groups], b[groups];
@@ -148,7 +139,7 @@ class TensorSum {
     FRINGEKIT_UNROLL
     for (int group = 0; group < groups; ++group) {
       load_row(left[group], stage.blocks[warp / 2], group, lane);
-      if (group < Columns) load_row(right[group], stage.blocks[2 + warp % 2], group, lane);
+      load_row(right[group], stage.blocks[2 + warp % 2], group, lane);
     }
     align_lanes();  // Keeps the loads together here, where the compiler would wait for each among the products.
     FRINGEKIT_UNROLL
@@ -159,7 +150,7 @@ class TensorSum {
       b[group] = {{Part::left(row[1]), Part::left(row[3])}};
     }
     FRINGEKIT_UNROLL
-    for (int n = 0; n < Columns; ++n) {
+    for (int n = 0; n < groups; ++n) {
       const Real* const row = right[n];
       const Operand c{{Part::right(row[0]), Part::right(row[2])}}, d{{Part::right(row[1]), Part::right(row[3])}};
       FRINGEKIT_UNROLL

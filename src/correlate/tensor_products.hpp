@@ -26,29 +26,29 @@ struct TensorProducts {
       for (int k = 0; k < rows; ++k) a[k][feed] = {{MmaOperand<Real>::template left<true>(p.at[k])}};
       for (int k = 0; k < columns; ++k) b[k][feed] = {{MmaOperand<Real>::right(negated_if(negated, q.at[k]))}};
     }
-    constexpr int run = is_single<Real> ? 1 : 4;
+    // Product 2 k + feed is that column of baseline k's result.
+    constexpr int run = is_single<Real> ? 1 : 8;
+    Real weights[Block::size];
     FRINGEKIT_UNROLL
-    for (int first = 0; first < rows * columns; first += run) {
-      Real weights[run], products[run][2][4] = {};
+    for (int first = 0; first < 2 * rows * columns; first += run) {
+      Real products[run][4] = {};
       const auto each_in_run = [&](const auto& body) FRINGEKIT_INLINED {
-        block.each([&](int k) FRINGEKIT_INLINED {
-          if (k >= first && k < first + run) body(k, k - first);
-        });
-      };
-      each_in_run([&](int k, int nth) { weights[nth] = factor(k); });
-      if (run > 1) end_run_of_instructions();
-      each_in_run([&](int k, int nth) {
-        for (int feed = 0; feed < 2; ++feed) {
-          add_mma(products[nth][feed], a[k % rows][0], a[k % rows][1], b[k / rows][feed]);
+        FRINGEKIT_UNROLL
+        for (int n = first; n < first + run; ++n) {
+          if (Block::has(n / 2)) body(n / 2, n % 2, products[n - first]);
         }
+      };
+      each_in_run([&](int k, int feed, const auto& /*product*/) {
+        if (feed == 0) weights[k] = factor(k);
       });
       if (run > 1) end_run_of_instructions();
-      each_in_run([&](int k, int nth) {
-        FRINGEKIT_UNROLL
-        for (int n = 0; n < 8; ++n) {
-          const int feed = n / 4, row = n / 2 % 2;
-          Real& sum = sums[k][4 * row + 2 * feed + n % 2];
-          sum = multiply_add(weights[nth], products[nth][feed][n % 4], sum);
+      each_in_run(
+          [&](int k, int feed, auto& product) { add_mma(product, a[k % rows][0], a[k % rows][1], b[k / rows][feed]); });
+      if (run > 1) end_run_of_instructions();
+      each_in_run([&](int k, int feed, const auto& product) {
+        for (int n = 0; n < 4; ++n) {
+          Real& sum = sums[k][n / 2 * 4 + 2 * feed + n % 2];
+          sum = multiply_add(weights[k], product[n], sum);
         }
       });
     }

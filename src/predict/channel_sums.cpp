@@ -53,10 +53,12 @@ struct SumChannels {
                     band_loss * group.middle_ratio[1] * sinc(sweep_m * group.middle_per_m[1]), twice_cosine(half_sine)};
     };
     const double half_step = sweep_m * (group.channels.step / 2);
-    // Most terms lose little, and a short polynomial serves. A CPU's vectors would have to take both branches.
-    constexpr int degree = is_single<Real> ? 3 : 6;
+    // Most terms lose little, and a short polynomial serves. A CPU's vectors would have to take both branches, and in
+    // single precision the branch costs what it saves.
+    constexpr int degree = 6;
     constexpr double reach = sinc_reach<Real, degree>, scale = sinc_scale<Real, degree>;
-    if (!is_host<Exec> && math::abs(band_turns) <= reach && math::abs(sweep_m) <= reach * group.shortest_m) {
+    if (!is_host<Exec> && !is_single<Real> && math::abs(band_turns) <= reach &&
+        math::abs(sweep_m) <= reach * group.shortest_m) {
       const auto sinc = [](double t) { return near_sinc<degree>(static_cast<Real>(t * scale)); };
       return with(sinc, static_cast<Real>(pi * half_step) * sinc(half_step));
     }
@@ -109,7 +111,8 @@ struct SumChannels {
   }
 
   KOKKOS_FORCEINLINE_FUNCTION static Real flux_of(const Word* fluxes, int channel, int stokes) {
-    return fluxes[(channel * Stokes + stokes) / word_size].at[(channel * Stokes + stokes) % word_size];
+    // A GPU's compiler would otherwise load each number by itself.
+    return load_constant(fluxes + (channel * Stokes + stokes) / word_size).at[(channel * Stokes + stokes) % word_size];
   }
 
   KOKKOS_FORCEINLINE_FUNCTION Triple abc_of(int source) const {
@@ -121,13 +124,15 @@ struct SumChannels {
   /// A GPU's thread has all its sums in registers.
   KOKKOS_FORCEINLINE_FUNCTION void add_one_by_one(Sums& sums, const Baselines& baselines, const Group& group,
                                                   const Word* table, int begin, int end) const {
+    Triple next_offset = job.sources[math::min(begin, job.source_count - 1)].offset;
     FRINGEKIT_NO_UNROLL
     for (int source = begin; source < end; ++source) {
       const int ahead = math::min(source + 2, end - 1);
       prefetch(job.sources + ahead);
       for (int word = 0; word < words; word += 8) prefetch(table + ahead * words + word);
 
-      const Triple offset = job.sources[source].offset;
+      const Triple offset = next_offset;
+      next_offset = job.sources[math::min(source + 1, end - 1)].offset;
       walk_channels(0, baselines, group, offset, abc_of(source),
                     [&](int channel, Real real, Real imag) FRINGEKIT_INLINED {
                       repeat(std::make_integer_sequence<int, Stokes>{}, [&](int k) FRINGEKIT_INLINED {

@@ -63,6 +63,7 @@ void AntennaBeams<Real>::upload_stations() {
     has_turned_dipoles_ = has_turned_dipoles_ || shape.turned_dipoles;
     has_other_groups_ = has_other_groups_ || (shape.has_groups() && !shape.turned_dipoles);
   }
+  narrow_band_ = is_narrow_band(parts.longest_path_m, channel_grid(scene_.observation()).step);
   shapes_ = {exec_, "station_shapes", std::move(parts.shapes)};
   levels_ = {exec_, "station_levels", std::move(parts.levels)};
   groups_ = {exec_, "station_groups", std::move(parts.groups)};
@@ -242,7 +243,8 @@ BeamEvaluator<Real> AntennaBeams<Real>::start_chunk(const Moment& moment, const 
                                  chunk.count,
                                  channel_grid(observation),
                                  window_,
-                                 array_factors_.data()};
+                                 array_factors_.data(),
+                                 narrow_band_};
   if (method_.array_factors) queue_array_factors<Real>(exec_, job);
   if (has_turned_dipoles_) queue_turned_dipoles<Real>(exec_, job, rules.oskar, group_sums_.data());
   if (has_other_groups_) queue_element_groups<Real>(exec_, job, rules.oskar, rules.scalar, group_sums_.data());

@@ -70,6 +70,7 @@ class AntennaBeams {
   StagedArray<WaveSet> wave_sets_;
   StagedArray<WaveTerm> wave_terms_;
   std::vector<std::int32_t> shape_of_antenna_;
+  bool narrow_band_ = false;
   bool has_turned_dipoles_ = false;
   bool has_other_groups_ = false;
   ElementSteering steering_;

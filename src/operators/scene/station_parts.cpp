@@ -3,7 +3,6 @@
 #include <map>
 #include <tuple>
 
-#include "beam/array_factor.hpp"
 #include "operators/scene/mounted_beams.hpp"
 #include "stream/staged_array.hpp"
 
@@ -39,7 +38,6 @@ class StationBuilder {
         scalar_(simulation.observation.polarisation == Polarisation::scalar),
         antenna_(antenna),
         sky_reach_(sky_reach),
-        channel_width_per_m_(simulation.observation.channel_width_hz / light_speed_m_per_s),
         parts_(parts) {}
 
   StationShape build() {
@@ -76,7 +74,6 @@ class StationBuilder {
           shape.element.dipoles && shape.element.length_m == 0 && !scalar_ &&
           std::ranges::none_of(flat, [](const FlatElement& element) { return element.pattern != nullptr; });
     }
-    shape.narrow_band = is_narrow_band(longest_path_m_, channel_width_per_m_);
     return shape;
   }
 
@@ -143,7 +140,7 @@ class StationBuilder {
                       std::sqrt(inner(element.error_m, element.error_m)) + std::abs(element.cable_m);
       // What is steered elsewhere is delayed by up to twice its distance from the middle.
       for (const auto& [rule, position_m] : steered) path_m += 2 * std::sqrt(dot(position_m, position_m));
-      longest_path_m_ = std::max(longest_path_m_, path_m);
+      parts_.longest_path_m = std::max(parts_.longest_path_m, path_m);
     }
     return run;
   }
@@ -199,10 +196,8 @@ class StationBuilder {
   bool scalar_;
   Index antenna_;
   double sky_reach_;
-  double channel_width_per_m_;
   StationParts& parts_;
   std::vector<int> tile_;  // The rows that lead to the layout in hand.
-  double longest_path_m_ = 0;
 };
 
 StationWork work_of(const StationShape& shape, const StationParts& parts) {

@@ -29,6 +29,7 @@ struct StationParts {
   WaveTables waves;
   ElementSteering steering;
   StationWork work;
+  double longest_path_m = 0;  ///< A bound on any element's, towards any source.
 };
 
 }  // namespace fringekit::detail

@@ -13,12 +13,12 @@ using Exec = Kokkos::DefaultExecutionSpace;
 template <class Real, template <class, int, int> class Sums, int Lanes>
 struct SumElements {
   using View = StationView<Real, Lanes>;
+  using Policy = Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>, typename Sums<Real, Lanes, 1>::Bounds>;
 
   ArrayFactorJob<Real> job;
 
   void queue(const Exec& exec) const {
-    Kokkos::parallel_for("fringekit::simulate::array_factors", LargeKernelRange<Exec>(exec, 0, View::items(job)),
-                         *this);
+    Kokkos::parallel_for("fringekit::simulate::array_factors", Policy(exec, 0, View::items(job)), *this);
   }
 
   KOKKOS_FUNCTION void operator()(Index item) const {

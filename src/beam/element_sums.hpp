@@ -4,6 +4,7 @@
 // and keeps `Count` sums, in which an element has different real gains.
 
 #include "beam/array_factor.hpp"
+#include "core/device.hpp"
 
 namespace fringekit::detail {
 
@@ -11,6 +12,7 @@ namespace fringekit::detail {
 /// z cos x and z sin x serve both, and an element costs three multiply-adds for each channel.
 template <class Real, int Lanes, int Count>
 struct SteppedSums {
+  using Bounds = ManyRegisters;
   static constexpr int pairs = array_factor_group / 2;
 
   ChannelGrid channels;
@@ -46,6 +48,8 @@ struct SteppedSums {
 /// Where `is_narrow_band`, the sums of z x^n give every channel as a power series.
 template <class Real, int Lanes, int Count>
 struct SeriesSums {
+  /// An element is one long chain of dependent steps, so a GPU needs many threads at once.
+  using Bounds = TeamBounds<128, (is_single<Real> ? 7 - Count : 4)>;
   static constexpr int terms = is_single<Real> ? 5 : 9;
   static constexpr double middle = (array_factor_group - 1) / 2.0;
 

@@ -15,6 +15,7 @@ struct SumDipoles {
   static constexpr int lanes = Lanes;
   using Sums = SumsOf<Real, lanes, 2>;
   using View = StationView<Real, lanes>;
+  using Policy = Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>, typename Sums::Bounds>;
 
   ArrayFactorJob<Real> job;
   bool oskar;
@@ -22,8 +23,7 @@ struct SumDipoles {
   Index items_of_feed = View::items(job);
 
   void queue(const Exec& exec) const {
-    Kokkos::parallel_for("fringekit::simulate::turned_dipoles", LargeKernelRange<Exec>(exec, 0, 2 * items_of_feed),
-                         *this);
+    Kokkos::parallel_for("fringekit::simulate::turned_dipoles", Policy(exec, 0, 2 * items_of_feed), *this);
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void add_groups(Sums& sums, const View& view, int feed) const {

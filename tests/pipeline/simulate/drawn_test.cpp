@@ -300,7 +300,7 @@ TEST(DrawnSky, ADriftScanThatMixesDishesWithBareFeedsIsSummedAsMatrices) {
   expect_drawn(simulation, 30);
 }
 
-/// Equal points on a spiral that covers the sphere evenly, under dishes of 6 m that are further apart than that.
+/// Nearly equal points on a spiral that covers the sphere evenly, under dishes of 6 m that are further apart than that.
 Simulation uniform_sky() {
   Simulation simulation = compact_observation(8, 0);
   const Geodetic site = to_geodetic(simulation.telescope.centre_itrf_m);
@@ -319,7 +319,7 @@ Simulation uniform_sky() {
   for (int k = 0; k < sources; ++k) {
     Source& source = simulation.sky.sources.emplace_back();
     source.direction = {std::fmod(k * pi * (3 - std::sqrt(5.0)), 2 * pi), std::asin((2.0 * k + 1) / sources - 1)};
-    source.stokes_jy[0] = 1;
+    source.stokes_jy[0] = 1 + 1e-4 * std::sin(1.0 * k * k);
   }
   return simulation;
 }
@@ -375,7 +375,7 @@ TEST(SmoothSky, IsSummedDirectlyIfNoDrawingIsFineEnough) {
   const Simulation simulation = uniform_sky();
   RunOptions options = run_options(FloatWidth::double_precision);
   options.sky_method = SkyMethod::automatic;
-  EXPECT_EQ(check_simulation(simulation, options).sky.pixels, 0);
+  EXPECT_LE(relative_max_error(record(simulation, options).vis, direct_sum(simulation)), 1e-9);
   options.sky_method = SkyMethod::drawn;
   EXPECT_THAT([&] { check_simulation(simulation, options); }, ThrowsMessage<InputError>(HasSubstr("--tolerance")));
   options.sky_tolerance = 1e-6;

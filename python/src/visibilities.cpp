@@ -79,8 +79,14 @@ nb::dict read_file(const Arguments& arguments) {
     copy_to(data, *windows.front(), [](const VisibilityRow& /*row*/) {});
     VisibilityHeader& header = data.values->arrays().header;
     if (command.polarisation_frame) header.polarisation_frame = reading.polarisation_frame;
-    // A drift scan's sidereal times say where its sky was.
-    if (!header.phase_centre) data.keep_centres();
+    // A file's sidereal times hold a UT1 that it may not state, and its baselines were made with them.
+    data.keep_centres();
+    for (auto& [time, centre] : data.centres) {
+      // The reader puts the catalogue's direction where a file has no apparent one.
+      if (!header.phase_centre || centre.direction.dec_rad != header.phase_centre->dec_rad) continue;
+      const ApparentCentre own = centre_at(header, {time.first, time.second});
+      centre = {centre.lst_rad, own.direction, own.frame_angle_rad};
+    }
   });
   return data.to_python();
 }

@@ -380,6 +380,10 @@ std::vector<std::string> beam_keys() {
 
 std::vector<Beam> read_beams(const Settings& settings, Polarisation polarisation, Telescope& telescope, Paths& inputs) {
   if (!settings.has("beam")) return {};
+  if (telescope.antennas.empty()) {
+    throw InputError(
+        fmt::format("{}: a beam needs antennas, but the telescope of the data lists none", settings.where("beam")));
+  }
   for (const char* key : {"beam.antennas", "beam.antenna_diameter_m", "beam.beam_id"}) {
     if (!settings.has(key)) continue;
     throw InputError(fmt::format("{}: {} belongs in a table such as [beam.small]; [beam] serves all the others",

@@ -169,6 +169,8 @@ void Uvh5File::correct_rows(std::size_t part, std::vector<VisibilityRow>& rows) 
     // The angle that made the baselines is better than the frame's true one, from which pyuvdata's can be 1e-3 away.
     const double north_rad = frame_angle_ ? row.centre.frame_angle_rad - centre.frame_angle_rad : parts[part].north_rad;
     row.uvw_m = turned_to_icrs(row.uvw_m, north_rad);
+    // The file's sidereal time made the baselines, and holds a UT1 that the file may not state.
+    if (lst_) centre.lst_rad = row.centre.lst_rad;
     row.centre = centre;
   }
 }

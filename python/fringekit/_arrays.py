@@ -3,13 +3,14 @@
 No library but NumPy is imported here until one of its arrays has been seen.
 """
 
+import copy
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from ._quantities import in_unit
+from ._quantities import Units, in_unit
 
 Array: TypeAlias = Any
 """An array of NumPy, CuPy, PyTorch or JAX. As an argument, it may also be a list or an astropy quantity."""
@@ -71,13 +72,12 @@ class Place:
     def __init__(self, name: str, array: Array) -> None:
         self.name = name
 
-    def take(self, value: Array, name: str, dtype: str, unit: str | None = None) -> Array:
+    def take(self, value: Array, name: str, dtype: str, unit: Units = "") -> Array:
         """Returns an argument as a dense array of `dtype`, which is the same memory if it was one already.
 
         It keeps its own library. An array on the host is taken anywhere, and one on a GPU only by its own place.
         """
-        if unit is not None:
-            value = in_unit(value, unit, name)
+        value = in_unit(value, unit, name)
         own = _place_of_one(name, value)
         if own.on_gpu and not self.on_gpu:
             raise ValueError(f"{name} is on a GPU, but {self.name} is on the host; expected both on one device")
@@ -119,8 +119,6 @@ class Place:
             raise TypeError(f"{self.name} has dtype {found}; expected {'complex' if is_complex else 'real'} numbers")
 
     def _dense(self, value: Array, dtype: str) -> Array:
-        if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):  # type: ignore[no-untyped-call, unused-ignore]
-            raise TypeError(f"{self.name} has masked values; expected a plain array, such as its .filled(0)")
         try:
             array = self._to_numpy(value)
         except (TypeError, ValueError, BufferError, RuntimeError) as error:
@@ -304,6 +302,27 @@ def export(value: Any) -> Any:
     if _is_from(value, "jax", "Array"):
         return value.block_until_ready().__dlpack__()
     return value
+
+
+def copy_of(value: Any) -> Any:
+    """Returns an array of any kind, or a plain value, that a later change to the original does not reach."""
+    if _is_from(value, "cupy", "ndarray"):
+        with value.device:
+            return value.copy()
+    if _is_from(value, "torch", "Tensor"):
+        return value.clone()
+    return value if _is_from(value, "jax", "Array") else copy.deepcopy(value)
+
+
+def take_frequencies(place: Place, axes: Axes, frequency_hz: Array, axis: str = "channel") -> Array:
+    """Their values are checked only if that needs no wait for a GPU."""
+    frequency_hz = place.take(frequency_hz, "frequency_hz", "float64", "Hz")
+    axes.check("frequency_hz", frequency_hz, axis)
+    if not (is_traced(frequency_hz) or place_of(frequency_hz=frequency_hz).on_gpu):
+        values = to_numpy(frequency_hz)
+        if (wrong := values[~(np.isfinite(values) & (values > 0))]).size:
+            raise ValueError(f"frequency_hz holds {wrong[0]}; expected finite frequencies above 0")
+    return frequency_hz
 
 
 def to_numpy(array: Array) -> Array:

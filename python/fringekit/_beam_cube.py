@@ -3,11 +3,13 @@
 from typing import Any
 
 from ._arguments import finite_number, kernels_in, pair
-from ._arrays import COMPLEX, Array, Axes, place_of, precision_of, to_numpy
+from ._arrays import COMPLEX, Array, Axes, place_of, precision_of, take_frequencies, to_numpy
+from ._quantities import COSINES, Units, in_unit
 
 
 def _ends(value: Any, name: str) -> list[float]:
-    return [finite_number(end, name, "rad") for end in pair(value, name, "the first and last samples' coordinates")]
+    ends = pair(in_unit(value, COSINES, name), name, "the first and last samples' coordinates")
+    return [finite_number(end, name, "") for end in ends]
 
 
 class BeamCube:
@@ -39,8 +41,7 @@ class BeamCube:
         self._precision = precision_of(voltage)
         voltage = place.take(voltage, "voltage", COMPLEX[self._precision])
         axes.check("voltage", voltage, "l", "m", "plane", "correlation")
-        frequency_hz = place.take(frequency_hz, "frequency_hz", "float64", "Hz")
-        axes.check("frequency_hz", frequency_hz, "plane")
+        frequency_hz = take_frequencies(place, axes, frequency_hz, "plane")
         ends = _ends(l_range, "l_range") + _ends(m_range, "m_range")
         self._correlations = axes["correlation"]
         self._plan = place.call(kernels_in(self._precision).BeamCube, voltage, *ends, to_numpy(frequency_hz).tolist())
@@ -77,16 +78,16 @@ class BeamCube:
         place, axes = place_of(lm=lm), Axes()
         place.require_precision(self._precision)
 
-        def take(value: Array, name: str, unit: str, *shape: str | int) -> Array:
+        def take(value: Array, name: str, unit: Units, *shape: str | int) -> Array:
             array = place.take(value, name, "float64", unit)
             axes.check(name, array, *shape)
             return array
 
-        lm = take(lm, "lm", "rad", "source", 2)
-        frequency_hz = take(frequency_hz, "frequency_hz", "Hz", "channel")
+        lm = take(lm, "lm", COSINES, "source", 2)
+        frequency_hz = take_frequencies(place, axes, frequency_hz)
         angles = take(parallactic_angle_rad, "parallactic_angle_rad", "rad", "time", "antenna")
         if pointing_error is not None:
-            pointing_error = take(pointing_error, "pointing_error", "rad", "time", "antenna", "channel", 2)
+            pointing_error = take(pointing_error, "pointing_error", COSINES, "time", "antenna", "channel", 2)
         if antenna_scaling is not None:
             antenna_scaling = take(antenna_scaling, "antenna_scaling", "", "antenna", "channel", 2)
         shape = (axes["source"], axes["time"], axes["antenna"], axes["channel"], self._correlations)

@@ -4,6 +4,7 @@ from typing import Literal
 
 from ._arguments import finite_number, kernels_in, whole_number
 from ._arrays import COMPLEX, REAL, Array, Axes, Place, place_of
+from ._quantities import COSINES, Units
 from ._sources import take_shapes
 
 
@@ -97,7 +98,7 @@ class Correlator:
         if frequency_hz is not None and finite_number(frequency_hz, "frequency_hz", "Hz") <= 0:
             raise ValueError(f"frequency_hz is {frequency_hz}; expected more than 0")
 
-        def coordinates(value: Array | None, name: str, unit: str, *shape: str | int) -> Array | None:
+        def coordinates(value: Array | None, name: str, unit: Units, *shape: str | int) -> Array | None:
             if value is not None:
                 value = place.take(value, name, "float64", unit)
                 axes.check(name, value, *shape)
@@ -113,7 +114,7 @@ class Correlator:
             *terms,
             coordinates(station_uvw_m, "station_uvw_m", "m", "station", 3),
             coordinates(station_xyz_m, "station_xyz_m", "m", "station", 3),
-            coordinates(lm, "lm", "rad", "source", 2),
+            coordinates(lm, "lm", COSINES, "source", 2),
             take_shapes(place, axes, shape_rad),
             number(frequency_hz, "frequency_hz", "Hz"),
             width_hz,

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ._quantities import in_unit, is_quantity
+from ._quantities import Units, in_unit, is_quantity
 
 Path: TypeAlias = str | os.PathLike[str]
 
@@ -23,12 +23,18 @@ _SWITCHES = frozenset(
         *("nearest_gains", "nearest_plane", "overwrite", "resume", "smearing", "w_projection"),
     ]
 )
+_PATHS = frozenset(
+    [
+        *("beam", "beam_image", "dirty", "gains", "mask", "model", "output", "png", "psf", "residual", "sky"),
+        *("source_list", "write_gains"),
+    ]
+)
 _REPEATED = frozenset(["model", "patch", "set", "sky", "soltab"])
 _RANGES = frozenset(["band", "uv_range"])
 _LISTS = frozenset(["map_frequency", "phase_centre"])
 
 # The unit in which a flag is given a quantity, and whether the flag wants that unit written.
-_FLAG_UNITS = {
+_FLAG_UNITS: dict[str, tuple[Units, bool]] = {
     "band": ("Hz", True),
     "map_frequency": ("Hz", True),
     "min_flux": ("Jy", False),
@@ -36,7 +42,7 @@ _FLAG_UNITS = {
     "radius": ("rad", True),
     "scale": ("rad", True),
     "taper": ("rad", True),
-    "threshold": ("Jy", False),
+    "threshold": (("Jy", "Jy/beam"), False),
     "max_memory": ("byte", False),
 }
 _KEY_UNITS = {
@@ -83,6 +89,13 @@ def command_line(command: str, files: Sequence[str], keywords: Mapping[str, Any]
 
 
 def _flag_text(name: str, value: Any) -> str:
+    if name in _PATHS and not is_path(value):
+        raise TypeError(f"{name} is of type {type(value).__name__}; expected the path of a file")
+    if is_quantity(value):
+        # The items of a table's column have no unit.
+        value = getattr(value, "quantity", value)
+        if name == "uv_range" and not value.unit.is_equivalent(""):
+            raise ValueError(f"uv_range: expected plain numbers of wavelengths, but its unit is '{value.unit}'")
     if name == "phase_centre" and hasattr(value, "icrs"):
         value = value.icrs.ra, value.icrs.dec
     if name in _RANGES | _LISTS and (isinstance(value, list | tuple) or getattr(value, "ndim", 0) == 1):
@@ -91,7 +104,7 @@ def _flag_text(name: str, value: Any) -> str:
         unit, is_written = _FLAG_UNITS.get(name, ("", False))
         if value.ndim != 0:
             raise ValueError(f"{name} has the shape {value.shape}; expected one value")
-        return repr(float(in_unit(value, unit, name))) + (unit if is_written else "")
+        return repr(float(in_unit(value, unit, name))) + (str(unit) if is_written else "")
     if is_path(value):
         return os.fsdecode(value)
     if isinstance(value, numbers.Real) and not isinstance(value, bool):

@@ -4,10 +4,11 @@ import math
 from typing import Any, Literal, NamedTuple
 
 from ._arguments import finite_number, kernels_in, pair, whole_number
-from ._arrays import COMPLEX, REAL, Array, Axes, Place, place_of, precision_of
+from ._arrays import COMPLEX, REAL, Array, Axes, Place, place_of, precision_of, take_frequencies
 
 _MOST_PIXELS = 2**17
 BATCH_SAMPLES = 2**26
+IMAGE_UNITS = ("Jy", "Jy/pix")
 _FINEST_TOLERANCE = {"single": 1e-5, "double": 1e-12}
 
 
@@ -48,9 +49,7 @@ def take_rows(place: Place, axes: Axes, uvw_m: Array, frequency_hz: Array) -> tu
     """Takes the two arrays that say where the samples lie, and so sets the axes "row" and "channel"."""
     uvw_m = place.take(uvw_m, "uvw_m", "float64", "m")
     axes.check("uvw_m", uvw_m, "row", 3)
-    frequency_hz = place.take(frequency_hz, "frequency_hz", "float64", "Hz")
-    axes.check("frequency_hz", frequency_hz, "channel")
-    return uvw_m, frequency_hz
+    return uvw_m, take_frequencies(place, axes, frequency_hz)
 
 
 def _take_sampling(
@@ -147,7 +146,7 @@ class Gridder:
         """
         place = place_of(vis=vis)
         place.require_precision(self.precision)
-        vis = place.take(vis, "vis", COMPLEX[self.precision])
+        vis = place.take(vis, "vis", COMPLEX[self.precision], "Jy")
         Axes(row=self.vis_shape[0], channel=self.vis_shape[1]).check("vis", vis, "row", "channel")
         return place.compute(self._plan.grid, [(self.image_shape, REAL[self.precision])], vis)[0]
 
@@ -166,7 +165,7 @@ class Gridder:
         """
         place = place_of(image=image)
         place.require_precision(self.precision)
-        image = place.take(image, "image", REAL[self.precision])
+        image = place.take(image, "image", REAL[self.precision], IMAGE_UNITS)
         Axes(y=self.image_shape[0], x=self.image_shape[1]).check("image", image, "y", "x")
         return place.compute(self._plan.degrid, [(self.vis_shape, COMPLEX[self.precision])], image)[0]
 
@@ -197,7 +196,7 @@ def grid(
     frequency_hz
         The channels' frequencies, as (channel,).
     vis
-        The visibilities, as (row, channel). complex64 is gridded in single precision, and complex128 in double.
+        The visibilities in Jy, as (row, channel). complex64 is gridded in single precision, and complex128 in double.
     size
         The image's pixels on a side, or its shape (y, x).
     pixel_rad
@@ -221,7 +220,7 @@ def grid(
     place, axes, precision = place_of(vis=vis), Axes(), precision_of(vis)
     settings = _settings(size, pixel_rad, tolerance, precision, BATCH_SAMPLES)
     sampling = _take_sampling(place, axes, precision, uvw_m, frequency_hz, weight)
-    vis = place.take(vis, "vis", COMPLEX[precision])
+    vis = place.take(vis, "vis", COMPLEX[precision], "Jy")
     axes.check("vis", vis, "row", "channel")
 
     def plan_and_grid(stream: int | None, *arrays: Any) -> None:
@@ -272,7 +271,7 @@ def degrid(
         If an argument has the wrong type, shape, device or value. The message names it.
     """
     place, axes, precision = place_of(image=image), Axes(), precision_of(image)
-    image = place.take(image, "image", REAL[precision])
+    image = place.take(image, "image", REAL[precision], IMAGE_UNITS)
     axes.check("image", image, "y", "x")
     if not all(1 <= pixels <= _MOST_PIXELS for pixels in image.shape):
         raise ValueError(f"image has shape {tuple(image.shape)}; expected 1 to {_MOST_PIXELS} pixels on a side")

@@ -61,7 +61,7 @@ class Cleaning:
     stopped_because: str
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+@dataclass(slots=True, kw_only=True, eq=False, repr=False)
 class ImageResult:
     """The images that `image` made.
 
@@ -258,9 +258,9 @@ def image(
     auto_threshold
         Stops at this many times the noise. The default is 1, unless `threshold` is given.
     threshold
-        Stops at this peak, in Jy or with a unit.
+        Stops at this peak, in Jy/beam or with a unit.
     mask
-        A FITS image. Components are put only where it is not 0.
+        The path of a FITS image. Components are put only where it is not 0.
     niter
         The most components to subtract from each plane. The default is a million.
     nmiter
@@ -324,7 +324,7 @@ def image(
     with contextlib.ExitStack() as stack:
         if output is None:
             # The other files are written only beside an image.
-            writes = any(keywords[name] for name in (*_EXTRA_IMAGES, "source_list", "png"))
+            writes = any(is_path(keywords[name]) and keywords[name] for name in (*_EXTRA_IMAGES, "source_list", "png"))
             folder = stack.enter_context(tempfile.TemporaryDirectory()) if writes else None
             keywords["output"] = os.path.join(folder, "image.fits") if folder else ""
         report = stack.enter_context(Report(progress))

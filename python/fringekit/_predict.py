@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from . import _core
-from ._arrays import COMPLEX, export, place_of, precision_of
+from ._arrays import COMPLEX, copy_of, export, place_of, precision_of
 from ._flags import Path, Quantity, command_line, existing, is_path, refuse_for_arrays
 from ._report import Progress, Report
 from ._sources import predict_arrays
@@ -100,7 +100,7 @@ def predict(
     smearing
         Applies bandwidth and time smearing over each channel and integration.
     ignore_horizon
-        Keeps sources that are below the horizon.
+        Keeps sources that are below the horizon. `Visibilities` without a `telescope` have no horizon.
     patch, min_flux, radius
         Keep only the sources of these patches, those brighter than this many Jy, and those within this angle of the
         phase centre. The angle is text such as "2deg", or an astropy quantity.
@@ -151,7 +151,7 @@ def predict(
     Returns
     -------
     Visibilities, None or an array
-        For `Visibilities`, new ones that share every array but `vis`, which has the kind and type of the old one.
+        For `Visibilities`, new ones that share no memory with them. Each array has the kind of the old one.
         For a file, None. For arrays, what `predict_arrays` returns.
 
     Raises
@@ -196,13 +196,12 @@ def _predict_in_memory(data: Visibilities, keywords: dict[str, Any], report: Rep
     if precision_of(vis) == "double" and keywords["precision"] is None:
         keywords["precision"] = "double"
     fields = to_fields(dataclasses.replace(data, vis=vis, weight=None, flagged=None))
+    if not fields["telescope"] and keywords["ignore_horizon"] is False:
+        keywords["ignore_horizon"] = True
     model = place_of(vis=vis).empty(tuple(vis.shape), COMPLEX[precision_of(vis)])
     header = _core.predict_in_memory(
         command_line("predict", ["data"], keywords), fields | {"vis": export(model)}, report
     )
-    return dataclasses.replace(
-        data,
-        vis=model if keywords["mode"].lower() == "write" else vis + model,
-        polarisation_frame=header["polarisation_frame"],
-        unit=header["unit"],
-    )
+    kept = {each.name: copy_of(getattr(data, each.name)) for each in dataclasses.fields(data) if each.name != "vis"}
+    kept.update(polarisation_frame=header["polarisation_frame"], unit=header["unit"])
+    return dataclasses.replace(data, vis=model if keywords["mode"].lower() == "write" else vis + model, **kept)

@@ -44,6 +44,11 @@ class Report:
             self._write("")
         if type(error) in (ValueError, RuntimeError, OSError) and error is not None and len(error.args) == 1:
             error.args = (with_keywords(str(error)),)
+            # The program takes an output that is in the way for a fault in its arguments.
+            if re.search(": (already exists|exists and is not)", str(error)):
+                raise FileExistsError(*error.args) from None
+            if ": is write-protected" in str(error):
+                raise PermissionError(*error.args) from None
 
     def advance(self, activity: str, fraction: float) -> None:
         if self._callback:

@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 from ._arguments import kernels_in
 from ._arrays import COMPLEX, REAL, Array, Axes, Place, place_of, precision_of
 from ._gridding import take_rows
+from ._quantities import COSINES
 
 Feeds: TypeAlias = Literal["linear", "circular"] | None
 
@@ -36,7 +37,7 @@ class _Problem:
         if not place.holds_doubles:
             self.precision = "single"
         rows = take_rows(place, self.axes, uvw_m, frequency_hz)
-        lm = place.take(lm, "lm", "float64", "rad")
+        lm = place.take(lm, "lm", "float64", COSINES)
         self.axes.check("lm", lm, "source", 2)
 
         flux_jy = place.take(flux_jy, "flux_jy", REAL[self.precision], "Jy")

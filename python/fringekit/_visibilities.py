@@ -1,5 +1,6 @@
 """Visibilities in memory, and their way to and from files and pyuvdata."""
 
+import copy
 import dataclasses
 import os
 import tempfile
@@ -15,14 +16,27 @@ from ._flags import Path, command_line, existing, is_path
 from ._quantities import in_unit
 from ._report import Report
 
+_LOWEST_FREQUENCY_HZ = 1e6
+# The keys of a telescope and of an antenna, with the units of those that have one.
+_TELESCOPE_KEYS = {"name": None, "centre_itrf_m": "m", "antennas": None}
+_ANTENNA_KEYS = {
+    "name": None,
+    "itrf_m": "m",
+    "diameter_m": "m",
+    "mount": None,
+    "feed_angle_rad": "rad",
+    "number": None,
+    "beam_offset_rad": "rad",
+}
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+
+@dataclass(slots=True, kw_only=True, eq=False, repr=False)
 class Visibilities:
     """The visibilities of one field, in arrays that you may read, change or replace.
 
     `simulate` and `read` give one, and `image` and `predict` take it. To swap an array, for instance for one on the
-    GPU, use `dataclasses.replace(data, vis=cupy.asarray(data.vis))`. The arrays may be NumPy's, CuPy's, PyTorch's or
-    JAX's, and they are checked when they are used.
+    GPU, assign it: `data.vis = cupy.asarray(data.vis)`. The arrays may be NumPy's, CuPy's, PyTorch's or JAX's, and they
+    are checked when they are used.
 
     The signs are those of a Measurement Set: `uvw_m` is the position of `antenna1` minus that of `antenna2`, and a
     point source of 1 Jy gives exp(+2 pi i (u l + v m + w (n - 1))).
@@ -32,7 +46,7 @@ class Visibilities:
     uvw_m
         The baselines in metres, as (row, 3).
     frequency_hz
-        The middle of each channel, as (channel).
+        The middle of each channel, as (channel). It must be at least 1 MHz.
     vis
         The samples, as (row, channel, correlation), in complex64 or complex128.
     correlations
@@ -40,7 +54,8 @@ class Visibilities:
         The x feed points north.
     time_jd
         The middle of each row's integration, as a UTC Julian date. The shape is (row, 2), with the midnight before and
-        the fraction of the day, because one float64 alone steps by 40 microseconds. The shape (row) is accepted too.
+        the fraction of the day, because one float64 alone steps by 40 microseconds. The shape (row) is accepted too,
+        and so is an astropy `Time`.
     integration_s
         The length of each row's integration, as (row), or one number for all rows.
     antenna1, antenna2
@@ -61,7 +76,7 @@ class Visibilities:
         "sky" if the correlations refer to north and east, "feeds" if they turn with the feeds, "feed_angles" if they
         are at the feeds' angles but do not turn, or "unknown", which is taken as "sky".
     unit
-        The unit of `vis`.
+        The unit of `vis`. If `vis` is an astropy quantity, it is converted to this unit.
     history
         What made the data.
     metadata
@@ -106,14 +121,13 @@ class Visibilities:
         ValueError
             If the arrays do not fit together, the telescope has no antennas, or the unit is not Jy.
         OSError
-            If the file cannot be written.
+            If the file exists or cannot be written.
         """
         if not self.telescope.get("antennas"):
             raise ValueError("telescope has no antennas, but a file must list them")
         if self.unit != "Jy":
             raise ValueError(f"unit is '{self.unit}', but fringekit writes only visibilities in Jy")
-        samples = {"vis": dense_vis(self), "weight": self.weight, "flagged": self.flagged}
-        on_host = {name: to_numpy(array) for name, array in samples.items() if array is not None}
+        on_host = {name: to_numpy(array) for name, array in _samples(self).items()}
         fields = to_fields(dataclasses.replace(self, **on_host))
         # UVH5 holds the share of the integration that went into a sample, which is at most 1.
         is_uvh5 = os.fspath(path).lower().endswith(".uvh5")
@@ -128,7 +142,9 @@ class Visibilities:
         """Converts the visibilities to a `pyuvdata.UVData`, which is what pyuvdata reads from the file of `write`.
 
         pyuvdata's baselines run the other way, so its `uvw_array` is `-uvw_m`, and its `data_array` is the complex
-        conjugate of `vis`. The data pass through a temporary file, in the folder that `TMPDIR` names.
+        conjugate of `vis`. The data pass through a temporary file, in the folder that `TMPDIR` names. Data that came
+        from `from_uvdata` get back their `pol_convention`, `dut1`, `instrument` and `extra_keywords`. `unit` must be
+        "Jy" or "uncalib".
 
         Returns
         -------
@@ -137,11 +153,23 @@ class Visibilities:
         """
         from pyuvdata import UVData
 
+        is_uncalibrated = self.unit.lower() == "uncalib"
         with tempfile.TemporaryDirectory() as folder:
             path = os.path.join(folder, "data.uvh5")
-            self.write(path)
+            (dataclasses.replace(self, vis=dense_vis(self), unit="Jy") if is_uncalibrated else self).write(path)
             # If the antennas are listed in the other order, its check would conjugate the data and spoil Stokes V.
-            return UVData.from_file(path, run_check=False)
+            uvdata = UVData.from_file(path, run_check=False)
+        if original := self.metadata.get("uvdata"):
+            uvdata.dut1 = original["dut1"]
+            uvdata.telescope.instrument = original["instrument"] or uvdata.telescope.instrument
+            uvdata.extra_keywords = copy.deepcopy(original["extra_keywords"]) | uvdata.extra_keywords
+            if original["pol_convention"] == "sum":
+                uvdata.pol_convention = "sum"
+                # Stokes parameters are numbered from 1, and products of feeds from -1 down.
+                uvdata.data_array[..., uvdata.polarization_array < 0] /= 2
+        if is_uncalibrated:
+            uvdata.vis_units, uvdata.pol_convention = "uncalib", None
+        return uvdata
 
     @classmethod
     def from_uvdata(cls, uvdata: Any, **choices: Any) -> "Visibilities":
@@ -166,7 +194,15 @@ class Visibilities:
         with tempfile.TemporaryDirectory() as folder:
             path = os.path.join(folder, "uvdata.uvh5")
             uvdata.write_uvh5(path, run_check=False, flags_compression=None, nsample_compression=None)
-            return read(path, **choices)
+            data = read(path, **choices)
+        original = {
+            "dut1": uvdata.dut1,
+            "instrument": uvdata.telescope.instrument,
+            "extra_keywords": copy.deepcopy(uvdata.extra_keywords),
+            "pol_convention": uvdata.pol_convention,
+        }
+        data.metadata = {**data.metadata, "uvdata": original}
+        return data
 
 
 def read(
@@ -244,29 +280,71 @@ def _direction(centre: Any) -> dict[str, float] | None:
         centre = centre.icrs.ra, centre.icrs.dec
     if not hasattr(centre, "__len__") or len(centre) != 2:
         raise TypeError(f"phase_centre_rad is {centre!r}; expected a right ascension and a declination, or None")
-    ra_rad, dec_rad = (float(in_unit(angle, "rad", "phase_centre_rad")) for angle in centre)
+    ra_rad, dec_rad = map(float, in_unit(centre, "rad", "phase_centre_rad"))
     if not (abs(ra_rad) <= 2 * np.pi and abs(dec_rad) <= np.pi / 2):
         raise ValueError(f"phase_centre_rad is ({ra_rad}, {dec_rad}); expected a direction in radians")
     return {"ra_rad": ra_rad, "dec_rad": dec_rad}
 
 
 def dense_vis(data: Visibilities) -> Array:
-    return place_of(vis=data.vis).take(data.vis, "vis", COMPLEX[precision_of(data.vis)], "Jy")
+    return place_of(vis=data.vis).take(data.vis, "vis", COMPLEX[precision_of(data.vis)], data.unit)
+
+
+def _samples(data: Visibilities) -> dict[str, Array]:
+    """Those of `vis`, `weight` and `flagged` that there are, as dense arrays."""
+    place, samples = place_of(vis=data.vis), {"vis": dense_vis(data)}
+    if data.weight is not None:
+        samples["weight"] = place.take(data.weight, "weight", "float32", ("", "Jy-2"))
+    if data.flagged is not None:
+        samples["flagged"] = place.take(data.flagged, "flagged", "bool")
+    return samples
+
+
+def _entries(given: Any, name: str, units: Mapping[str, str | None], *needed: str) -> dict[str, Any]:
+    """Checks the keys of a dict, and converts its quantities."""
+    if not isinstance(given, Mapping):
+        raise TypeError(f"{name} is of type {type(given).__name__}; expected a dict")
+    if unknown := [key for key in given if key not in units]:
+        raise ValueError(f"{name} has the key {unknown[0]!r}; expected only {', '.join(units)}")
+    if missing := [key for key in needed if key not in given]:
+        raise ValueError(f"{name} has no {missing[0]}")
+    return {
+        key: in_unit(value, unit, f"{key} of {name}") if (unit := units[key]) else value for key, value in given.items()
+    }
+
+
+def _telescope(given: Any) -> dict[str, Any]:
+    if isinstance(given, Mapping) and not given:
+        return {}
+    telescope = _entries(given, "telescope", _TELESCOPE_KEYS, "centre_itrf_m")
+    telescope["antennas"] = [
+        _entries(antenna, f"antenna {number} of telescope", _ANTENNA_KEYS, "name", "itrf_m")
+        for number, antenna in enumerate(telescope.get("antennas", ()))
+    ]
+    return telescope
 
 
 def to_fields(data: Visibilities) -> dict[str, Any]:
     """Checks the arrays, and gives what the compiled module takes. Only the samples stay on a GPU."""
     place, axes = place_of(vis=data.vis), Axes()
-    vis = dense_vis(data)
-    axes.check("vis", vis, "row", "channel", "correlation")
+    arrays = _samples(data)
+    for name, array in arrays.items():
+        axes.check(name, array, "row", "channel", "correlation")
+    vis = arrays["vis"]
     rows, channels, correlations = vis.shape
     if 0 in vis.shape:
         raise ValueError(f"vis has the shape {tuple(vis.shape)}; expected at least one row, channel and correlation")
-    if len(data.correlations) != correlations or len(set(data.correlations)) != correlations:
+    if len(data.correlations) != correlations:
         raise ValueError(f"correlations is {data.correlations!r}; expected {correlations} names, one for each in vis")
+    if len(set(data.correlations)) != correlations:
+        raise ValueError(f"correlations is {data.correlations!r}; expected no name to be there twice")
 
-    def on_host(name: str, dtype: str, unit: str | None, *shape: str | int) -> Any:
+    def on_host(name: str, dtype: str, unit: str, *shape: str | int) -> Any:
         value = getattr(data, name)
+        if name == "time_jd" and hasattr(value, "jd2"):
+            utc = value.utc
+            midnight = np.floor(utc.jd - 0.5) + 0.5
+            value = np.column_stack([midnight, utc.jd1 - midnight + utc.jd2])
         value = to_numpy(place_of(**{name: value}).take(value, name, "float64", unit))
         if value.ndim == 0 and name in ("integration_s", "channel_width_hz"):
             value = np.full(rows if shape == ("row",) else channels, value)
@@ -279,23 +357,18 @@ def to_fields(data: Visibilities) -> dict[str, Any]:
         axes.check(name, value, *shape)
         return value
 
-    arrays = {
-        "vis": vis,
+    arrays |= {
         "uvw_m": on_host("uvw_m", "float64", "m", "row", 3),
-        "time_jd": on_host("time_jd", "float64", None, "row", 2),
+        "time_jd": on_host("time_jd", "float64", "d", "row", 2),
         "integration_s": on_host("integration_s", "float64", "s", "row"),
-        "antenna1": on_host("antenna1", "int32", None, "row"),
-        "antenna2": on_host("antenna2", "int32", None, "row"),
+        "antenna1": on_host("antenna1", "int32", "", "row"),
+        "antenna2": on_host("antenna2", "int32", "", "row"),
     }
     if not np.all(np.abs(arrays["time_jd"].sum(axis=1) - 2.4e6) < 1e6):
         raise ValueError("time_jd holds a value that is no Julian date; expected ones near 2460000, and not MJDs")
-    for name, dtype in (("weight", "float32"), ("flagged", "bool")):
-        if (value := getattr(data, name)) is not None:
-            arrays[name] = place.take(value, name, dtype)
-            axes.check(name, arrays[name], "row", "channel", "correlation")
     frequency_hz = on_host("frequency_hz", "float64", "Hz", "channel")
-    if not np.all((frequency_hz > 0) & np.isfinite(frequency_hz)):
-        raise ValueError("frequency_hz holds a value that is not a frequency above 0")
+    if (wrong := frequency_hz[~(np.isfinite(frequency_hz) & (frequency_hz >= _LOWEST_FREQUENCY_HZ))]).size:
+        raise ValueError(f"frequency_hz holds {wrong[0]}; expected frequencies in Hz, of at least 1 MHz")
     return {
         **data.metadata,
         "weight": None,
@@ -306,7 +379,7 @@ def to_fields(data: Visibilities) -> dict[str, Any]:
         "channel_width_hz": on_host("channel_width_hz", "float64", "Hz", "channel").tolist(),
         "correlations": list(data.correlations),
         "phase_centre_rad": _direction(data.phase_centre_rad),
-        "telescope": dict(data.telescope),
+        "telescope": _telescope(data.telescope),
         "polarisation_frame": data.polarisation_frame,
         "unit": data.unit,
         "history": data.history,

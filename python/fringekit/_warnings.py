@@ -14,6 +14,8 @@ class FringekitWarning(UserWarning):
 def with_keywords(message: str) -> str:
     """Rewrites a flag that a message names, such as --auto-mask, as the keyword that stands for it."""
     message = message.replace("--set: ", "").replace("--from", "--from-")
+    # `read` chooses a field as the image command does.
+    message = message.replace("imaging field ", "using field ")
     return re.sub(r"(?<![\w/.-])--([a-z][a-z-]*)", lambda flag: f"`{flag[1].replace('-', '_')}`", message)
 
 

@@ -15,18 +15,21 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from . import _gridding, _sources
-from ._arrays import COMPLEX, REAL, Array, place_of, precision_of, split_jax_arrays
+from ._arrays import COMPLEX, REAL, Array, copy_of, place_of, precision_of, split_jax_arrays
+from ._gridding import IMAGE_UNITS
+from ._quantities import Units
 from ._sources import Feeds
 
 __all__ = ["Gridder", "degrid", "grid", "predict"]
 
 
-def _jax_array(value: Array, name: str, dtype: str, unit: str | None = None) -> Array:
+def _jax_array(value: Array, name: str, dtype: str, unit: Units = "") -> Array:
     """The conversion is done here, where JAX sees it, so that a derivative has its argument's type."""
     place = place_of(**{name: value})
     if place.library not in ("JAX", "NumPy"):
         raise TypeError(f"{name} is an array of {place.library}; expected one of JAX or NumPy")
-    return jnp.asarray(place.take(value, name, dtype, unit))
+    # On a CPU, JAX may share the memory of a NumPy array.
+    return jnp.asarray(copy_of(place.take(value, name, dtype, unit)))
 
 
 def _no_derivative(name: str) -> TypeError:
@@ -84,7 +87,8 @@ batching.primitive_batchers[_linear] = _map_over_batch
 
 def _split(**values: Any) -> tuple[list[str], list[Array], Callable[[Sequence[Any]], dict[str, Any]]]:
     """The names and values of the JAX arrays, and a function that gives all the values with others in their places."""
-    arrays, with_arrays = split_jax_arrays(list(values.values()))
+    # The backward pass may come after the caller has changed a NumPy array.
+    arrays, with_arrays = split_jax_arrays([copy_of(value) for value in values.values()])
     names = list(values)
     traced = [name for name in names if isinstance(values[name], jax.Array)]
     return traced, arrays, lambda others: dict(zip(names, with_arrays(others), strict=True))
@@ -125,7 +129,7 @@ def grid(
     Array
         The real (y, x) image.
     """
-    vis = _jax_array(vis, "vis", COMPLEX[precision_of(vis)])
+    vis = _jax_array(vis, "vis", COMPLEX[precision_of(vis)], "Jy")
     return _transform_once(
         vis, True, size, uvw_m=uvw_m, frequency_hz=frequency_hz, weight=weight, pixel_rad=pixel_rad, tolerance=tolerance
     )
@@ -152,7 +156,7 @@ def degrid(
     Array
         The (row, channel) visibilities.
     """
-    image = _jax_array(image, "image", REAL[precision_of(image)])
+    image = _jax_array(image, "image", REAL[precision_of(image)], IMAGE_UNITS)
     sampling = {"uvw_m": uvw_m, "frequency_hz": frequency_hz, "weight": weight}
     return _transform_once(image, False, image.shape, **sampling, pixel_rad=pixel_rad, tolerance=tolerance)
 
@@ -165,11 +169,11 @@ class Gridder(_gridding.Gridder):
 
     def grid(self, vis: Array) -> Array:
         """Returns the real (y, x) image of (row, channel) visibilities."""
-        return _LinearMap(super().grid, super().degrid)(_jax_array(vis, "vis", COMPLEX[self.precision]))
+        return _LinearMap(super().grid, super().degrid)(_jax_array(vis, "vis", COMPLEX[self.precision], "Jy"))
 
     def degrid(self, image: Array) -> Array:
         """Returns the weighted (row, channel) visibilities of a real (y, x) image."""
-        return _LinearMap(super().degrid, super().grid)(_jax_array(image, "image", REAL[self.precision]))
+        return _LinearMap(super().degrid, super().grid)(_jax_array(image, "image", REAL[self.precision], IMAGE_UNITS))
 
 
 def predict(

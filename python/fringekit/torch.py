@@ -10,12 +10,15 @@ import itertools
 import weakref
 from typing import Any, Literal
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from . import _gridding, _sources
 from ._arguments import finite_number
 from ._arrays import COMPLEX, REAL, Array, place_of, precision_of
+from ._gridding import IMAGE_UNITS
+from ._quantities import COSINES, Units, in_unit
 from ._sources import Feeds
 
 __all__ = ["Gridder", "degrid", "grid", "predict"]
@@ -27,7 +30,13 @@ __all__ = ["Gridder", "degrid", "grid", "predict"]
 _OPTIONS: dict[str, Any] = {"mutates_args": (), "tags": (torch.Tag.cudagraph_unsafe,)}
 
 
-def _tensor(value: Array, name: str, dtype: str, unit: str | None = None) -> Tensor:
+def _is_plain(value: Array) -> bool:
+    if isinstance(value, list | tuple):
+        return all(_is_plain(each) for each in value)
+    return type(value) is np.ndarray or isinstance(value, int | float | complex)
+
+
+def _tensor(value: Array, name: str, dtype: str, unit: Units = "") -> Tensor:
     """A tensor stays as it is, and anything else becomes one on the host."""
     if isinstance(value, Tensor):
         # PyTorch would drop the tangent of an operator's argument without a word.
@@ -35,6 +44,9 @@ def _tensor(value: Array, name: str, dtype: str, unit: str | None = None) -> Ten
             raise TypeError(f"{name} has a forward-mode derivative; fringekit.torch has only reverse mode")
         return value
     if torch.compiler.is_compiling():
+        if not _is_plain(value):
+            # torch.compile cannot follow astropy's code.
+            value = torch.compiler.disable(in_unit)(value, unit, name)
         return torch.as_tensor(value, dtype=getattr(torch, dtype))
     host = place_of(**{name: value})
     if host.library != "NumPy":
@@ -45,7 +57,13 @@ def _tensor(value: Array, name: str, dtype: str, unit: str | None = None) -> Ten
     return torch.from_numpy(array if is_shared else array.copy())
 
 
-def _constant(value: Array, name: str, unit: str | None = None) -> Tensor:
+def _precision(value: Array) -> str:
+    """torch.compile cannot read the type of a NumPy array."""
+    is_hidden = torch.compiler.is_compiling() and type(value) is np.ndarray
+    return precision_of(torch.as_tensor(value) if is_hidden else value)
+
+
+def _constant(value: Array, name: str, unit: Units = "") -> Tensor:
     tensor = _tensor(value, name, "float64", unit)
     if tensor.requires_grad and torch.is_grad_enabled():
         raise TypeError(f"{name} requires a gradient, but fringekit has none for it; detach() it")
@@ -54,8 +72,8 @@ def _constant(value: Array, name: str, unit: str | None = None) -> Tensor:
 
 def _visibilities(vis: Array) -> Tensor:
     """The conversion is done here, where autograd sees it, so that a real tensor gets a real gradient."""
-    dtype = COMPLEX[precision_of(vis)]
-    return _tensor(vis, "vis", dtype).to(getattr(torch, dtype))
+    dtype = COMPLEX[_precision(vis)]
+    return _tensor(vis, "vis", dtype, "Jy").to(getattr(torch, dtype))
 
 
 def _empty(like: Tensor, shape: Any, dtype: str) -> Tensor:
@@ -178,7 +196,7 @@ def degrid(
         The (row, channel) visibilities, on the device of `image`.
     """
     sampling = _sampling(uvw_m, frequency_hz, weight, pixel_rad, tolerance)
-    vis: Tensor = _degrid(_tensor(image, "image", REAL[precision_of(image)]), *sampling)
+    vis: Tensor = _degrid(_tensor(image, "image", REAL[_precision(image)], IMAGE_UNITS), *sampling)
     return vis
 
 
@@ -259,7 +277,7 @@ class Gridder(_gridding.Gridder):
 
     def degrid(self, image: Tensor) -> Tensor:
         """Returns the weighted (row, channel) visibilities of a real (y, x) image, on its device."""
-        image = _tensor(image, "image", REAL[self.precision])
+        image = _tensor(image, "image", REAL[self.precision], IMAGE_UNITS)
         vis: Tensor = _apply_plan(image, self._key, False, list(self.vis_shape), self.precision)
         return vis
 
@@ -344,8 +362,8 @@ def predict(
     vis: Tensor = _predict(
         _constant(uvw_m, "uvw_m", "m"),
         _constant(frequency_hz, "frequency_hz", "Hz"),
-        _tensor(lm, "lm", "float64", "rad"),
-        _tensor(flux_jy, "flux_jy", REAL[precision_of(flux_jy)], "Jy"),
+        _tensor(lm, "lm", "float64", COSINES),
+        _tensor(flux_jy, "flux_jy", REAL[_precision(flux_jy)], "Jy"),
         None if shape_rad is None else _constant(shape_rad, "shape_rad", "rad"),
         feeds,
     )

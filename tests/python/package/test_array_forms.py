@@ -200,3 +200,20 @@ def test_ctrl_c_stops_a_long_call(prepare):
     s = Samples()
     assert error(fk.grid(*s.rows, s.vis, **s.options), s.dirty(s.vis)) < 1e-5
     assert time.monotonic() - start < 10
+
+
+@only("numpy", "torch", "jax")
+@pytest.mark.parametrize("bad", [0, -1e9, np.nan, np.inf])
+def test_a_frequency_on_the_host_must_be_positive(kind, bad):
+    s = Samples(rows=4)
+    cube = fk.BeamCube(np.ones((2, 2, 2, 1)), l_range=(0, 1), m_range=(0, 1), frequency_hz=[1e9, 2e9])
+    frequency_hz = np.array([1e9, bad, 2e9])
+    for call in (
+        lambda: fk.grid(s.uvw_m, frequency_hz, kind.put(s.vis), **s.options),
+        lambda: fk.degrid(s.uvw_m, frequency_hz, kind.put(s.image), pixel_rad=s.pixel_rad),
+        lambda: fk.Gridder(kind.put(s.uvw_m), frequency_hz, **s.options),
+        lambda: fk.predict_arrays(s.uvw_m, frequency_hz, [[0, 0]], kind.put([1.0])),
+        lambda: cube.sample(kind.put([[0.0, 0.0]]), frequency_hz, [[0]]),
+    ):
+        with pytest.raises(ValueError, match="frequency_hz holds"):
+            call()

@@ -117,7 +117,7 @@ def test_no_samples_give_an_empty_sky(kind, rows, channels):
         ({"uvw_m": None}, TypeError, "uvw_m has dtype object"),
         ({"uvw_m": [[1, 2, 3], [4]]}, TypeError, "uvw_m cannot be read as an array"),
         ({"frequency_hz": 1e9}, ValueError, r"frequency_hz has shape \(\); expected \(channel,\)"),
-        ({"frequency_hz": [1e9, np.inf, 2e9]}, ValueError, "frequency that is not finite"),
+        ({"frequency_hz": [1e9, np.inf, 2e9]}, ValueError, "frequency_hz holds inf"),
         ({"vis": np.zeros((60, 3, 4))}, ValueError, r"vis has .*; expected \(row, channel\) = \(60, 3\)"),
         ({"vis": "data.ms"}, TypeError, "vis has dtype"),
         ({"vis": np.ma.masked_equal(np.zeros((60, 3)), 0)}, TypeError, "vis has masked values"),

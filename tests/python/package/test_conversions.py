@@ -111,5 +111,74 @@ def test_quantities_mean_what_numbers_and_text_do():
     assert_close(fk.image(same, size=128, **quantities).image, fk.image(data, **GRID, **typed).image, 1e-5)
     with pytest.raises(ValueError, match="scale: expected a quantity that converts to rad"):
         fk.image(data, scale=3 * u.Hz)
-    with pytest.raises(ValueError, match="observation.times: expected a quantity"):
+    with pytest.raises(ValueError, match="observation.times: expected plain numbers"):
         fk.simulate(configuration(observation=dict(times=3 * u.s)))
+
+
+def test_visibilities_take_quantities_and_times():
+    data = fk.simulate(configuration())
+    expected = fk.image(data, **GRID).image
+    in_mjy = data.vis * 1e3 * u.mJy
+    assert_close(fk.image(dataclasses.replace(data, vis=in_mjy), **GRID).image, expected, 1e-5)
+    result = fk.image(dataclasses.replace(data, vis=in_mjy, unit="mJy"), **GRID)
+    assert result.to_hdu().header["BUNIT"] == "mJy/beam"
+    assert_close(result.image, 1e3 * expected, 1e-5)
+    with pytest.raises(ValueError, match="vis: expected a quantity that converts to K"):
+        fk.image(dataclasses.replace(data, vis=in_mjy, unit="K"), **GRID)
+
+    telescope = data.telescope | {"centre_itrf_m": np.array(data.telescope["centre_itrf_m"]) / 1e3 * u.km}
+    time = Time(*data.time_jd.T, format="jd").tai
+    dataclasses.replace(data, time_jd=time, weight=data.weight * 5e-7 / u.mJy**2, telescope=telescope).write("a.ms")
+    back = fk.read("a.ms")
+    np.testing.assert_allclose(back.time_jd, data.time_jd, rtol=0, atol=1e-10)
+    np.testing.assert_allclose(back.weight, 0.5, rtol=1e-6)
+    assert back.telescope["centre_itrf_m"] == pytest.approx(data.telescope["centre_itrf_m"])
+
+    cleaned = fk.image(data, **GRID, clean=True, threshold=500 * u.mJy / u.beam)
+    assert cleaned.cleaning[0].threshold_jy == pytest.approx(0.5)
+    with pytest.raises(ValueError, match="uv_range: expected plain numbers of wavelengths"):
+        fk.image(data, **GRID, uv_range=(10 * u.m, 900 * u.m))
+
+
+def made_by_pyuvdata(frame="icrs", epoch=2000.0):
+    """Its sidereal times hold a UT1 that it does not state. The first source is alone in it, away from the centre."""
+    uvdata = fk.simulate(configuration(observation=EARTH)).to_uvdata()
+    uvdata.dut1, uvdata.extra_keywords = None, {}
+    uvdata.set_lsts_from_time_array()
+    to_source(uvdata).data_array[:] = 1
+    uvdata.phase(ra=np.radians(149.9), dec=np.radians(-45.1), phase_frame=frame, epoch=epoch, cat_name="off")
+    return uvdata
+
+
+def to_source(uvdata):
+    uvdata.phase(ra=np.radians(SOURCES[0][0]), dec=np.radians(SOURCES[0][1]), cat_name="source")
+    return uvdata
+
+
+@pytest.mark.parametrize("frame", [("icrs", 2000.0), ("fk5", 2010.0)])
+def test_a_round_trip_keeps_the_sidereal_times(frame):
+    uvdata = made_by_pyuvdata(*frame)
+    uvdata.write_uvh5("theirs.uvh5")
+    for data in (fk.Visibilities.from_uvdata(uvdata), fk.read("theirs.uvh5")):
+        back = data.to_uvdata()
+        np.testing.assert_array_equal(back.lst_array, uvdata.lst_array)
+        assert_close(to_source(back).data_array, np.ones(back.data_array.shape), 1e-5)
+
+
+@pytest.mark.parametrize("labels", [("uncalib", None), ("Jy", "sum")])
+def test_a_round_trip_keeps_the_labels(labels):
+    uvdata = made_by_pyuvdata()
+    uvdata.vis_units, uvdata.pol_convention = labels
+    uvdata.telescope.instrument, uvdata.extra_keywords = "receiver", {"obsid": 5}
+    back = fk.Visibilities.from_uvdata(uvdata).to_uvdata()
+    back.check()
+    np.testing.assert_array_equal(back.data_array, uvdata.data_array)
+    assert (back.vis_units, back.pol_convention) == labels
+    assert (back.telescope.instrument, back.extra_keywords["obsid"], back.dut1) == ("receiver", 5, None)
+
+
+def test_the_field_that_is_converted_is_named():
+    uvdata = made_by_pyuvdata()
+    uvdata.phase(ra=2.6, dec=-0.78, cat_name="later", select_mask=uvdata.time_array > uvdata.time_array.mean())
+    with pytest.warns(fk.FringekitWarning, match="using field .*`field` chooses"):
+        fk.Visibilities.from_uvdata(uvdata)

@@ -126,3 +126,19 @@ def test_what_cannot_be_traced_is_refused(kind, jax, fkj):
         jax.jit(lambda uvw_m: fkj.Gridder(uvw_m, s.frequency_hz, size=8, pixel_rad=s.pixel_rad).vis_shape)(uvw_m)
     with pytest.raises(ValueError, match="vis has shape"):
         jax.jit(lambda vis: fkj.grid(*s.rows, vis, size=8, pixel_rad=s.pixel_rad))(kind.put(s.vis[1:]))
+
+
+@pytest.mark.parametrize("name", ["grid", "degrid", "predict"])
+def test_a_later_change_to_a_numpy_array_does_not_reach_the_gradient(kind, jax, fkj, name):
+    s = Sky(gaussian=True)
+    options = {"pixel_rad": s.pixel_rad, "weight": s.weight}
+    function, at = {
+        "grid": (lambda vis: fkj.grid(*s.rows, vis, size=s.shape, **options), s.vis),
+        "degrid": (lambda image: fkj.degrid(*s.rows, image, **options), s.image),
+        "predict": (lambda lm: fkj.predict(*s.rows, lm, s.flux_jy, shape_rad=s.shape_rad), s.lm),
+    }[name]
+    result, backward = jax.vjp(function, kind.put(at))
+    expected = kind.get(backward(result)[0])
+    for array in (*s.rows, s.weight, s.flux_jy, s.shape_rad):
+        array *= 2
+    assert error(kind.get(backward(result)[0]), expected) < 1e-10

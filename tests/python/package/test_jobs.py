@@ -8,6 +8,7 @@ import os
 import pickle
 import re
 import subprocess
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -158,7 +159,7 @@ def test_only_the_files_that_are_named_are_written(data):
     assert set(os.listdir()) - before == {"psf.fits", "a.png"}
     np.testing.assert_array_equal(result.psf, pixels_of("psf.fits", (128, 128)))
     assert result.model is None
-    with pytest.raises(ValueError, match="psf.fits.*`overwrite`"):
+    with pytest.raises(FileExistsError, match="psf.fits.*`overwrite`"):
         fk.image(data, **GRID, psf="psf.fits")
 
 
@@ -218,7 +219,7 @@ def test_what_is_written_is_read_back(data, name):
     assert [each["name"] for each in copy.telescope["antennas"]] == [
         each["name"] for each in data.telescope["antennas"]
     ]
-    with pytest.raises(ValueError, match="`overwrite`"):
+    with pytest.raises(FileExistsError, match="`overwrite`"):
         data.write(name)
 
 
@@ -252,7 +253,8 @@ def test_visibilities_can_be_made_from_plain_arrays(data):
         phase_centre_rad=np.radians(CENTRE_DEG),
     )
     assert_close(fk.image(own, **GRID).image, fk.image(data, **GRID).image, 1e-5)
-    assert_close(fk.predict(own, sky="sky.txt", ignore_horizon=True).vis, own.vis, 1e-5)
+    with warnings.catch_warnings(action="error"):
+        assert_close(fk.predict(own, sky="sky.txt").vis, own.vis, 1e-5)
     with pytest.raises(ValueError, match="telescope has no antennas"):
         own.write("own.ms")
 
@@ -326,6 +328,9 @@ def test_a_bad_keyword_is_named(data, keywords, error, words):
         ("correlations", lambda names: ["xx", "xy", "yx", "zz"], ValueError),
         ("phase_centre_rad", lambda centre: CENTRE_DEG, ValueError),
         ("polarisation_frame", lambda frame: 3, TypeError),
+        ("frequency_hz", lambda hz: hz / 1e6, ValueError),
+        ("telescope", lambda telescope: {"antennas": telescope["antennas"]}, ValueError),
+        ("telescope", lambda telescope: telescope | {"antennas": [{"name": "a", "xyz_m": [1, 2, 3]}]}, ValueError),
     ],
 )
 def test_a_bad_array_is_named(data, name, change, error):
@@ -385,3 +390,54 @@ def test_a_job_is_silent_in_a_script_but_logs_and_calls_back(capfd, caplog):
     assert "simulated 540 rows of 3 channels from 2 sources" in caplog.text
     assert "proposed from the data: `scale`" in caplog.text
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_beam_needs_a_telescope(data):
+    Path("beam.toml").write_text('[beam]\ntype = "gaussian"\nfwhm_deg = 0.5\nreference_frequency_hz = 1e9\n')
+    expected = fk.predict(data, sky="sky.txt", beam="beam.toml").vis
+    known, data.telescope = data.telescope, {}
+    for call in (lambda: fk.predict(data, sky="sky.txt", beam="beam.toml"), lambda: fk.image(data, beam="beam.toml")):
+        with warnings.catch_warnings(action="error"), pytest.raises(ValueError, match="a beam needs antennas"):
+            call()
+    antennas = [{key: each[key] for key in ("name", "itrf_m", "mount")} for each in known["antennas"]]
+    data.telescope = {"centre_itrf_m": known["centre_itrf_m"], "antennas": antennas}
+    assert_close(fk.predict(data, sky="sky.txt", beam="beam.toml").vis, expected, 1e-6)
+
+
+def test_results_can_be_scaled_in_place(data):
+    result = fk.image(data, **GRID)
+    data.vis *= 2
+    result.image *= 2
+    assert_close(fk.image(data, **GRID).image, result.image, 1e-5)
+    with pytest.raises(AttributeError, match="flags"):
+        data.flags = data.flagged
+
+
+def test_a_prediction_shares_nothing_with_its_data(data, kind):
+    data.vis, data.weight = kind.put(data.vis), kind.put(data.weight)
+    model = fk.predict(data, sky="sky.txt")
+    if kind.library != "jax":
+        model.weight[:] = 7
+    assert (kind.get(data.weight) == 1).all()
+    for name in set(ARRAYS) - {"vis"} | {"time_jd", "channel_width_hz"}:
+        np.testing.assert_array_equal(getattr(model, name), getattr(data, name))
+        assert not np.shares_memory(getattr(model, name), getattr(data, name)), name
+    model.telescope["antennas"][0]["name"] = "changed"
+    assert data.telescope["antennas"][0]["name"] != "changed"
+
+
+def test_mistakes_are_told_as_what_they_are(data):
+    pixels = np.ones((128, 128))
+    for name in ("mask", "model"):
+        with pytest.raises(TypeError, match=f"{name} is of type ndarray; expected the path of a file"):
+            fk.image(data, **GRID, clean=True, **{name: pixels})
+    with pytest.raises(TypeError, match="model is of type ndarray; expected the path of a file"):
+        fk.predict(data, model=pixels)
+    with pytest.raises(ValueError, match="no name to be there twice"):
+        fk.image(dataclasses.replace(data, correlations=["xx", "xx", "yx", "yy"]), **GRID)
+    for name in ("there.fits", "there.uvh5"):
+        Path(name).write_text("mine")
+    with pytest.raises(FileExistsError, match="there.fits"):
+        fk.image(data, **GRID, output="there.fits")
+    with pytest.raises(FileExistsError, match="there.uvh5"):
+        fk.simulate(configuration(), output="there.uvh5")

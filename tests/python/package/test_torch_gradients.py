@@ -143,3 +143,30 @@ def test_a_later_change_to_a_numpy_array_does_not_reach_the_gradient(kind, torch
         return kind.get(image.grad)
 
     assert error(gradient(2), gradient(1)) < 1e-12
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_compiled_functions_take_numpy_arrays(kind, torch, fkt, dtype):
+    s = Sky()
+    flux_jy, image, vis = s.flux_jy.astype(dtype), s.image.astype(dtype), s.vis.real.astype(dtype)
+    frequencies = s.frequency_hz.tolist()
+
+    def transforms(lm):
+        return (
+            fkt.predict(s.uvw_m, frequencies, lm, flux_jy),
+            fkt.degrid(*s.rows, image, pixel_rad=s.pixel_rad),
+            fkt.grid(*s.rows, vis, size=s.shape, pixel_rad=s.pixel_rad),
+        )
+
+    results = prepared(torch, transforms, True)(kind.put(s.lm))
+    for got, expected in zip(results, (s.exact(s.lm, flux_jy), s.model(image), s.dirty(vis)), strict=True):
+        assert got.real.dtype == getattr(torch, dtype)
+        assert error(got.numpy(force=True), expected) < 1e-5
+
+
+def test_a_compiled_function_converts_a_quantity(kind, torch, fkt):
+    s = Sky()
+    flux = s.flux_jy * 1e3 * pytest.importorskip("astropy.units").mJy
+    torch.compiler.reset()
+    predict = torch.compile(lambda lm: fkt.predict(*s.rows, lm, flux), backend="aot_eager")
+    assert error(kind.get(predict(kind.put(s.lm))), s.exact(s.lm, s.flux_jy)) < 1e-9

@@ -93,6 +93,7 @@ nav:
       - other-tools.md
   - The project:
       - performance.md
+      - benchmarks.md
       - Changelog: source/CHANGELOG.md
       - contributing.md
       - architecture.md

@@ -131,7 +131,10 @@ TEST(DrawnSky, TakesSampledSpectraAndRotationMeasures) {
   stepped.spectrum = SpectrumKind::nearest;
   stepped.spectral_terms.clear();
   stepped.samples = {{8.1e8, {1, 0.1, 0, 0}}, {8.3e8, {3, 0, 0.5, 0}}};
-  EXPECT_EQ(expect_drawn(simulation).images, 4 * 20);
+  // There are several for each if the costs favour interpolating in depth.
+  const std::int64_t images = expect_drawn(simulation).images;
+  EXPECT_GT(images, 0);
+  EXPECT_EQ(images % (std::int64_t{4} * 20), 0);
 }
 
 TEST(DrawnSky, DrawsCompactGaussiansWithSmearingAndLeavesWideOnesDirect) {

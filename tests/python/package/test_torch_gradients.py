@@ -10,7 +10,8 @@ import pytest
 
 from kinds import SKIES, Samples, Sky, differences, error, only
 
-pytestmark = only("torch")
+# PyTorch 2.11 warns of its own code when its compiler is imported.
+pytestmark = [only("torch"), pytest.mark.filterwarnings("ignore:`torch.jit.script_method` is deprecated")]
 MODES = pytest.mark.parametrize("compiled", [False, True])
 
 

@@ -65,16 +65,27 @@ auto image_at(const Kokkos::View<Real***, Properties...>& stack, Index index) {
                                              stack.extent(2));
 }
 
+/// This is no lambda because two files use it: nvcc then keeps a pointer for each, and the linker may pick one unset.
+template <class Real>
+struct AddPixel {
+  const Real* image;
+  Real factor;
+  bool is_first;
+  Real* sum;
+  int columns;
+
+  KOKKOS_INLINE_FUNCTION void operator()(int row, int column) const {
+    const Index at = Index{row} * columns + column;
+    sum[at] = (is_first ? 0 : sum[at]) + factor * image[at];
+  }
+};
+
 /// Queues `sum += factor * image`, or with `is_first` sets `sum` to that product. The two may be one image.
 template <class Exec, class Real>
 void add_image(const Exec& exec, const Real* image, Real factor, bool is_first, const Array<Real**, Exec>& sum) {
-  Real* const out = sum.data();
   const int columns = sum.extent_int(1);
-  for_each_pixel(
-      "fringekit::add_image", exec, sum.extent_int(0), columns, KOKKOS_LAMBDA(int row, int column) {
-        const Index at = Index{row} * columns + column;
-        out[at] = (is_first ? 0 : out[at]) + factor * image[at];
-      });
+  for_each_pixel("fringekit::add_image", exec, sum.extent_int(0), columns,
+                 AddPixel<Real>{image, factor, is_first, sum.data(), columns});
 }
 
 }  // namespace fringekit::detail

@@ -19,6 +19,16 @@ if(NOT BUILD_SHARED_LIBS)
   target_link_options(fringekit_python PRIVATE LINKER:--exclude-libs,ALL)
 endif()
 
+if(FRINGEKIT_CASACORE)
+  # The headers of casacore 3.5 use parts of std::allocator that C++20 removed.
+  add_library(fringekit_python_casacore OBJECT src/casacore_tables.cpp)
+  set_target_properties(fringekit_python_casacore PROPERTIES CXX_STANDARD 17 POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(fringekit_python_casacore PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+  target_link_libraries(fringekit_python_casacore PUBLIC fringekit_dependency::casacore)
+  fringekit_set_flags(fringekit_python_casacore)
+  target_link_libraries(fringekit_python PRIVATE fringekit_python_casacore)
+endif()
+
 # The files that include Kokkos are kept apart, so that only they pass through a device compiler.
 add_library(fringekit_python_kernels STATIC src/arrays.cpp src/beam_cube.cpp src/correlator.cpp src/gridder.cpp
             src/job_arrays.cpp src/kernels.cpp src/random.cpp src/sources.cpp src/streams.cpp)

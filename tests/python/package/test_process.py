@@ -204,9 +204,10 @@ BESIDE = {
         """,
     ),
     "casacore": (
-        "from casacore.tables import table",
+        "from casacore.tables import default_ms, required_ms_desc, table; default_ms('empty.ms').close()",
         "run.ms",
         """
+        assert "UVW" in required_ms_desc("MAIN")
         with table("run.ms", readonly=False, ack=False) as main:
             assert_close(main.getcol("MODEL_DATA"), data.vis, 1e-5)
             main.putcol("DATA", 2 * main.getcol("DATA"))

@@ -40,9 +40,9 @@ NumericalElement element_of(const ObservationSize& work) {
   return {{work.frequency_hz}, {test::seeded_waves(highest_degree, 1)}, {test::seeded_waves(highest_degree, 2)}};
 }
 
-/// Each element of a station points its own way.
+/// Each element of a station points its own way, within a quarter turn so that they do not cancel.
 double feed_angle_deg(const ObservationSize& work, int element) {
-  return work.effect == Effect::turned_dipoles ? 360.0 * (element * 37 % work.elements) / work.elements : 0;
+  return work.effect == Effect::turned_dipoles ? 90.0 * (element * 37 % work.elements) / work.elements : 0;
 }
 
 void write_screen(const TecCube& cube, const std::filesystem::path& path) {

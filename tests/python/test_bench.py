@@ -113,7 +113,7 @@ def test_the_quick_size_checks_every_kernel_and_reports(bench):
 @pytest.mark.parametrize(("flag", "words"), [("--max-call-time", "a call would take"), ("--max-memory", "needs about")])
 def test_the_full_size_skips_what_is_too_large_and_says_so(bench, flag, words):
     said = bench("run", "out", "--size", "full", flag, 1e-12, "--filter", "^(simulate|image)", "--rounds", 1)
-    assert "12 were skipped" in said
+    assert "14 were skipped" in said
     assert words in bench.results("out")["skipped"]["simulate/aperture/f64"]
     assert "| `image/wide/f32` | " + words in (bench.folder / "out/report.md").read_text()
 

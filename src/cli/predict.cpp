@@ -242,7 +242,9 @@ struct Prediction {
     return fmt::format(
         "{} from {}{}", counted(summary.rows, "row"),
         model_files.empty() ? counted(inputs.sky.size(), "source") : counted(std::ssize(model.planes), "image"),
-        summary.sky.direct + summary.sky.drawn > 0 ? fmt::format("; {}", describe_method(summary.sky)) : "");
+        summary.sky.direct + summary.sky.drawn > 0 || summary.sky.refined
+            ? fmt::format("; {}", describe_method(summary.sky))
+            : "");
   }
 
   RunOptions options;

@@ -53,6 +53,8 @@ std::string typed_options(const SumFlags& flags) {
 
 std::string describe_method(const SkyShares& shares) {
   const std::string why = shares.refined ? ", with more precision because the sky's fringes nearly cancel" : "";
+  if (shares.drawn + shares.direct == 0 && shares.refined)
+    return fmt::format("degridded to {:g}", shares.tolerance) + why;
   if (shares.drawn == 0) return "all summed directly" + why;
   return fmt::format("{0} drawn to {1:g} on {2} of {3} x {3} pixels{4}, and {5} summed directly", shares.drawn,
                      shares.tolerance, counted(shares.images, "image"), shares.pixels,

@@ -44,7 +44,7 @@ SkyPredictionSettings instrument_of(const Simulation& simulation);
 SkyPredictionSettings instrument_of(const Simulation& simulation, const Schedule& schedule);
 
 struct ImagePredictionSettings {
-  /// Of the relative L2 error against the direct sum. The default is 1e-5 in single precision and 1e-10 in double.
+  /// The error, as a part of the largest visibility. The default is 1e-5 in single precision and 1e-10 in double.
   std::optional<double> tolerance;
   bool nearest_plane = false;  ///< Gives each channel its nearest plane, even where the model does not cover it.
   bool distant_model = false;  ///< Accepts a model that lies more than 5 degrees outside a field.

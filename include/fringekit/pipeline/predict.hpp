@@ -17,7 +17,7 @@ namespace fringekit {
 struct PredictionSummary {
   std::int64_t rows = 0;  ///< That this run did, on all ranks.
   RunTimes times;
-  SkyShares sky{};  ///< Zeros for a model of images.
+  SkyShares sky{};  ///< For images that are degridded, only `tolerance` and `refined` are set.
 };
 
 /// Gives `column` the visibilities of the rows that it has yet to take, in every field and window, from `begin` to

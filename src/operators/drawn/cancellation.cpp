@@ -19,9 +19,6 @@ namespace {
 constexpr int probes = 8;
 using ProbeValues = std::array<double, probes>;
 
-/// Errors in single precision reach 3e-6 of the root of the sum of the squares, so a less coherent sky needs more.
-constexpr double least_coherence = 0.5;
-
 Vector3 baseline_between(const Antenna& a, const Antenna& b) {
   return {a.itrf_m[0] - b.itrf_m[0], a.itrf_m[1] - b.itrf_m[1], a.itrf_m[2] - b.itrf_m[2]};
 }
@@ -211,6 +208,11 @@ double coherence_of(const Sky& sky, const Outlook& outlook) {
   return none;
 }
 
+double to_one_digit(double tolerance) {
+  const double scale = std::pow(10, -std::floor(std::log10(tolerance)));
+  return std::floor(tolerance * scale) / scale;
+}
+
 std::optional<RunOptions> refined_for(double coherence, RunOptions options) {
   const double asked = sky_tolerance(options);
   if (!(coherence < least_coherence)) return std::nullopt;
@@ -222,9 +224,7 @@ std::optional<RunOptions> refined_for(double coherence, RunOptions options) {
     options.precision = FloatWidth::double_precision;
     return options;
   }
-  // It is rounded down to one digit, since the run reports it.
-  const double scale = std::pow(10, -std::floor(std::log10(needed)));
-  options.sky_tolerance = std::max(std::floor(needed * scale) / scale, finest_sky_tolerance);
+  options.sky_tolerance = std::max(to_one_digit(needed), finest_sky_tolerance);
   if (needed < usual_single_tolerance) options.precision = FloatWidth::double_precision;
   return options;
 }

@@ -38,6 +38,11 @@ Mixture matrix_mixture(Correlation correlation, bool circular) {
   return mixture;
 }
 
+bool has_stokes(const VisibilityHeader& header, int stokes) {
+  return std::ranges::any_of(header.correlations,
+                             [&](Correlation each) { return stokes_mixture(each)[stokes] != 0.0; });
+}
+
 bool has_circular_feeds(const VisibilityHeader& header) {
   return std::any_of(header.correlations.begin(), header.correlations.end(),
                      [](Correlation each) { return each >= Correlation::rr && each <= Correlation::ll; });

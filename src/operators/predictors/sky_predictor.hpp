@@ -2,7 +2,6 @@
 
 #include <memory>
 
-#include "fringekit/model/image_model.hpp"
 #include "operators/drawn/split.hpp"
 #include "operators/predictors/frames.hpp"
 #include "operators/predictors/instrument_errors.hpp"
@@ -67,11 +66,6 @@ std::unique_ptr<SkyPredictor<Real>> make_instrument_predictor(const RunExec& exe
                                                               const DrawnSky& drawn,
                                                               const SkyPredictionSettings& settings,
                                                               InstrumentErrors errors);
-
-/// Degridding.
-template <class Real>
-std::unique_ptr<SkyPredictor<Real>> make_image_predictor(const RunExec& exec, const ImageModel& model,
-                                                         double tolerance);
 
 /// The rows of a block that keep the device busy, and that a stopped run does not mind doing again.
 inline Index best_block_rows(Index channels, Index sources, Index terms_per_block, Index samples_on_gpu) {

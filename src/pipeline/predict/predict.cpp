@@ -17,6 +17,7 @@
 #include "pipeline/predict/column_filler.hpp"
 #include "pipeline/predict/direction_plans.hpp"
 #include "pipeline/predict/image_points.hpp"
+#include "pipeline/predict/image_survey.hpp"
 #include "pipeline/predict/model_checks.hpp"
 #include "stream/caller_arrays.hpp"
 #include "stream/shared_summary.hpp"
@@ -27,13 +28,13 @@ namespace {
 
 /// What every rank knows of the column's fields and windows.
 struct Windows {
-  /// The first rank reads the rows, and calls `check` on what it has found.
+  /// The first rank reads the rows, and calls `check` on what it has found. With a `grid`, it also probes them.
   template <class Check>
   Windows(const ModelColumn* column, const SkyPredictionSettings& settings, bool shapelets, const Ranks& ranks,
-          const Check& check) {
+          const Check& check, const PixelGrid* grid = nullptr) {
     const Region region("fringekit::predict::summarise_rows");
     if (ranks.rank() == 0) {
-      summarise(column, settings, shapelets);
+      summarise(column, settings, shapelets, grid);
       settle_horizon(summaries, settings.simulation ? &settings.simulation->observation : nullptr);
       check(summaries);
     }
@@ -41,9 +42,11 @@ struct Windows {
   }
 
   std::vector<RowSummary> summaries;
+  std::deque<ProbedRows> probed;
 
  private:
-  void summarise(const ModelColumn* column, const SkyPredictionSettings& settings, bool shapelets) {
+  void summarise(const ModelColumn* column, const SkyPredictionSettings& settings, bool shapelets,
+                 const PixelGrid* grid) {
     require(column != nullptr, "the column is null; expected one on the first rank");
     std::int64_t unplaced = 0;
     for (const auto& source : column->visibilities().parts) {
@@ -51,8 +54,9 @@ struct Windows {
       require(own.rows > 0 && !own.frequency_hz.empty() && !own.correlations.empty(),
               "the file has no rows to predict");
       const VisibilityHeader& header = settings.beam_at_phase_centre ? centred_.emplace_back(centred_header(own)) : own;
+      VisibilitySource& rows = grid != nullptr ? probed.emplace_back(*source, *grid) : *source;
       unplaced +=
-          summaries.emplace_back(summarise_rows(*source, header, shapelets || may_need_simulator(header, settings)))
+          summaries.emplace_back(summarise_rows(rows, header, shapelets || may_need_simulator(header, settings)))
               .unplaced_rows;
     }
     if (unplaced > 0) warn(message("rows whose uvw is not finite get a model of 0: ", unplaced));
@@ -136,11 +140,28 @@ PredictionSummary predict_model(const Sky& sky, ModelColumn* column, const SkyPr
   return summary;
 }
 
+/// `solutions` may be null.
 template <class Real>
-PredictionSummary predict_images(const ImageModel& model, ModelColumn* column, const ImagePredictionSettings& settings,
-                                 const RunOptions& options) {
+std::vector<WindowTask<Real>> degridding_tasks(const RunExec& exec, const ImageModel& model,
+                                               const Degridding& degridding, const std::vector<RowSummary>& windows,
+                                               const Solutions* solutions,
+                                               const std::vector<DirectionEntries>& one_direction) {
+  const std::shared_ptr<SkyPredictor<Real>> degridder = make_image_predictor<Real>(exec, model, degridding);
+  std::vector<WindowTask<Real>> tasks;
+  tasks.reserve(windows.size());
+  for (const RowSummary& window : windows) {
+    tasks.push_back({&window, degridder});
+    if (solutions == nullptr) continue;
+    tasks.back().predictor = make_solved_predictor<Real>(exec, *solutions, one_direction, window, {degridder});
+  }
+  return tasks;
+}
+
+PredictionSummary predict_model(const ImageModel& model, ModelColumn* column, const ImagePredictionSettings& settings,
+                                const RunOptions& options) {
   const Stopwatch watch;
-  const double tolerance = settings.tolerance.value_or(std::is_same_v<Real, float> ? 1e-5 : 1e-10);
+  const double tolerance =
+      settings.tolerance.value_or(options.precision == FloatWidth::single_precision ? 1e-5 : 1e-10);
   const auto solutions =
       settings.solutions || !settings.instrument ? settings.solutions : settings.instrument->solutions;
   if (solutions) {
@@ -156,31 +177,28 @@ PredictionSummary predict_images(const ImageModel& model, ModelColumn* column, c
     return predict_model(points_of(model), column, instrument, for_points,
                          [&](const auto& summaries) { check_predicted_images(model, summaries, settings, tolerance); });
   }
-  const Windows windows(column, {}, false, options.ranks, [](const std::vector<RowSummary>& /*summaries*/) {});
-  const RunExec exec = execution_space(options);
-  const std::shared_ptr<SkyPredictor<Real>> degridder = make_image_predictor<Real>(exec, model, tolerance);
+  const Windows windows(
+      column, {}, false, options.ranks, [](const std::vector<RowSummary>& /*summaries*/) {}, &model.grid);
+  const Degridding degridding = survey_image(model, windows.summaries, windows.probed, tolerance, options);
   check_predicted_images(model, windows.summaries, settings, tolerance);
-  std::vector<WindowTask<Real>> tasks;
-  tasks.reserve(windows.summaries.size());
   const std::vector<DirectionEntries> one_direction{DirectionEntries(solutions ? solutions->tables.size() : 0)};
   if (solutions) {
     check_predicted_solutions(*solutions, one_direction, windows.summaries,
                               options.ranks.rank() == 0 ? column : nullptr);
   }
-  for (const RowSummary& window : windows.summaries) {
-    tasks.push_back({&window, degridder});
-    if (!solutions) continue;
-    tasks.back().predictor = make_solved_predictor<Real>(exec, *solutions, one_direction, window, {degridder});
-  }
-  const auto is_q_or_u = [](const ModelPlane& plane) { return plane.stokes == 1 || plane.stokes == 2; };
-  match_frames(column, {}, std::ranges::any_of(model.planes, is_q_or_u), options.ranks, tasks);
-  return fill_column(exec, column, std::move(tasks), options, watch);
-}
-
-PredictionSummary predict_model(const ImageModel& model, ModelColumn* column, const ImagePredictionSettings& settings,
-                                const RunOptions& options) {
-  return with_precision(options,
-                        [&](auto real) { return predict_images<decltype(real)>(model, column, settings, options); });
+  const RunExec exec = execution_space(options);
+  RunOptions refined = options;
+  refined.precision = degridding.precision;
+  PredictionSummary summary = with_precision(refined, [&](auto real) {
+    auto tasks =
+        degridding_tasks<decltype(real)>(exec, model, degridding, windows.summaries, solutions.get(), one_direction);
+    const auto is_q_or_u = [](const ModelPlane& plane) { return plane.stokes == 1 || plane.stokes == 2; };
+    match_frames(column, {}, std::ranges::any_of(model.planes, is_q_or_u), options.ranks, tasks);
+    return fill_column(exec, column, std::move(tasks), options, watch);
+  });
+  summary.sky.tolerance = degridding.tolerance;
+  summary.sky.refined = degridding.refined;
+  return summary;
 }
 
 template <class Model, class Settings>

@@ -114,6 +114,26 @@ TEST(OwnColumn, ModelPlanesAreNotReadAgainForEachBlock) {
   EXPECT_EQ(count_reads(rows), for_one_block);
 }
 
+TEST(OwnColumn, ASmoothImageKeepsTheToleranceThoughTheAntennasHaveNoPlaces) {
+  constexpr int side = 64;
+  constexpr double step = 8e-4, first = -step * side / 2, sigma = 4 * step;
+  std::vector<double> pixels;
+  std::complex<double> expected;
+  for (int y = 0; y < side; ++y) {
+    for (int x = 0; x < side; ++x) {
+      const double l = first + x * step, m = first + y * step;
+      pixels.push_back(std::exp(-(l * l + m * m) / (2 * sigma * sigma)));
+      expected += std::polar(pixels.back(), 2 * pi * v_wavelengths * m);
+    }
+  }
+  // The image has 100 Jy.
+  ASSERT_LT(std::abs(expected), 1e-3);
+  const ImageModel model{{{0, 0.3}, side, side, first, first, step, step}, {{"plane", 0, 0, [&] { return pixels; }}}};
+  OwnColumn column({0.3});
+  EXPECT_TRUE(predict(model, column).sky.refined);
+  EXPECT_LE(std::abs(column.values.at(0) / expected - 1.0), 1e-5);
+}
+
 TEST(OwnColumn, WhatIsMissingIsRefusedBeforeTheFirstWrite) {
   OwnColumn column({0.3});
   const SkyPredictionSettings smeared{true, false, {}, {}};

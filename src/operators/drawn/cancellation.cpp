@@ -87,6 +87,16 @@ BeamRecord stand_in_for(const Outlook& outlook, double shortest_m) {
 
 /// The sums of the probes' terms and of their squares.
 struct Sums {
+  void add(const ProbeValues& terms, const ProbeValues& turns) {
+    FRINGEKIT_SIMD
+    for (int k = 0; k < probes; ++k) {
+      const math::SinCos<double> phasor = series_phasor<double>(turns[k]);
+      real[k] += terms[k] * phasor.cos;
+      imaginary[k] += terms[k] * phasor.sin;
+      squares[k] += terms[k] * terms[k];
+    }
+  }
+
   ProbeValues real{};
   ProbeValues imaginary{};
   ProbeValues squares{};
@@ -114,14 +124,47 @@ class Glance {
 
   bool has_baselines() const { return has_baselines_; }
 
-  void add(const Source& source, Sums& sums) const {
-    const Vector3 position = rough_unit_vector(source.direction);
-    if (has_horizon_ && dot(position, zenith_) <= 0) return;
+  /// Each step goes through a batch of sources, so that a core can work on several long series at once.
+  Sums sums_of(const Sky& sky, Index first, Index end) const {
+    constexpr Index batch = 32;
+    std::array<Source, batch> scratch;
+    std::array<const Source*, batch> sources{};
+    std::array<Direction, batch> directions{};
+    std::array<Vector3, batch> positions{};
+    std::array<Triple, batch> lmn{};
+    std::array<double, batch> voltages{};
+    std::array<ProbeValues, batch> terms{}, turns{};
+    Sums sums;
+    for (; first < end; first += batch) {
+      const Index count = std::min(batch, end - first);
+      for (Index k = 0; k < count; ++k) {
+        sources[k] = &sky.at(first + k, scratch[k]);
+        directions[k] = sources[k]->direction;
+      }
+      for (Index k = 0; k < batch; ++k) positions[k] = rough_unit_vector(directions[k]);
+      Index risen = 0;
+      for (Index k = 0; k < count; ++k) {
+        sources[risen] = sources[k];
+        positions[risen] = positions[k];
+        risen += has_horizon_ && dot(positions[k], zenith_) <= 0 ? 0 : 1;
+      }
+      for (Index k = 0; k < risen; ++k) lmn[k] = about_axis(positions[k]);
+      for (Index k = 0; k < risen; ++k) voltages[k] = round_voltage(beam_, lmn[k], hz_);
+      for (Index k = 0; k < risen; ++k) find_terms(*sources[k], positions[k], voltages[k], terms[k], turns[k]);
+      for (Index k = 0; k < risen; ++k) sums.add(terms[k], turns[k]);
+    }
+    return sums;
+  }
+
+ private:
+  Triple about_axis(const Vector3& position) const {
     const double chord = distance_between(position, axis_);
-    const Triple lmn{{chord * std::sqrt(std::max(1 - chord * chord / 4, 0.0)), 0, 1 - chord * chord / 2}};
-    const double voltage = round_voltage(beam_, lmn, hz_);
+    return Triple{{chord * std::sqrt(std::max(1 - chord * chord / 4, 0.0)), 0, 1 - chord * chord / 2}};
+  }
+
+  void find_terms(const Source& source, const Vector3& position, double voltage, ProbeValues& terms,
+                  ProbeValues& turns) const {
     const auto [i, q, u, v] = flux_at(source, hz_);
-    ProbeValues terms{}, turns{};
     terms.fill(voltage * voltage * (i + (q + u + v) / 2));
     for (int k = 0; k < probes; ++k) {
       turns[k] = wavelengths_[0][k] * position[0] + wavelengths_[1][k] * position[1] + wavelengths_[2][k] * position[2];
@@ -132,16 +175,8 @@ class Glance {
       const double square = square_of({wavelengths_[0][k], wavelengths_[1][k], wavelengths_[2][k]});
       terms[k] *= std::exp(-spread * std::max(square - turns[k] * turns[k], 0.0));
     }
-    FRINGEKIT_SIMD
-    for (int k = 0; k < probes; ++k) {
-      const math::SinCos<double> phasor = series_phasor<double>(turns[k]);
-      sums.real[k] += terms[k] * phasor.cos;
-      sums.imaginary[k] += terms[k] * phasor.sin;
-      sums.squares[k] += terms[k] * terms[k];
-    }
   }
 
- private:
   double hz_;
   bool has_horizon_;
   bool has_baselines_ = false;
@@ -154,8 +189,9 @@ class Glance {
 /// NaN if no flux is seen.
 double coherence_at(const Sky& sky, const Glance& glance) {
   if (!glance.has_baselines()) return std::numeric_limits<double>::quiet_NaN();
-  const std::vector<Sums> ranges =
-      summarise_sources(sky, Sums{}, [&](Sums& sums, Index /*index*/, const Source& one) { glance.add(one, sums); });
+  std::vector<Sums> ranges(ceil_div(sky.size(), sources_in_range));
+  for_each_range(sky.size(), sources_in_range,
+                 [&](Index first, Index end) { ranges[first / sources_in_range] = glance.sums_of(sky, first, end); });
   double largest = 0, most_squares = 0;
   for (int k = 0; k < probes; ++k) {
     double real = 0, imaginary = 0, squares = 0;

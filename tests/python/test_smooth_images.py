@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from astropy.coordinates import SkyCoord
+from astropy.coordinates import AltAz, EarthLocation, SkyCoord
 
 import direct_sum
 import sets
-from program import CENTRE, FIRST_HZ, Program, Source, offset
+from program import CENTRE, FIRST_HZ, START, Program, Source, offset
 from test_model_images import write_model
-from test_predict import error
+from test_predict import error, samples
 from test_ranks_predict import predicted
 
 pytestmark = pytest.mark.filterwarnings("ignore::astropy.utils.exceptions.AstropyWarning")
@@ -19,6 +19,7 @@ HEIGHT, WIDTH, STEP_DEG = 130, 141, 30 / 3600
 Y, X = np.mgrid[:HEIGHT, :WIDTH] - np.array([HEIGHT // 2, WIDTH // 2])[:, None, None]
 NOISE = np.random.default_rng(3).normal(size=X.shape)
 POINT = 1.0 * ((X == 20) & (Y == -31))
+RING = np.array([[np.cos(k * np.pi / 3), np.sin(k * np.pi / 3), 0] for k in range(6)])
 REFINED = "fringes nearly cancel"
 
 
@@ -28,9 +29,7 @@ def gaussian(sigma: float, x: float = 0, y: float = 0) -> np.ndarray:
 
 def observe(fringekit: Program, radius_m: float = 300, **observation: object) -> Path:
     """A ring of six antennas. At 300 m, its shortest baseline has about 15 fringes across the image."""
-    angles = np.arange(6) * np.pi / 3
-    ring = radius_m * np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
-    fringekit.configure([Source(CENTRE)], ring, observation=observation)
+    fringekit.configure([Source(CENTRE)], radius_m * RING, observation=observation)
     return sets.simulate(fringekit)
 
 
@@ -107,6 +106,19 @@ def test_a_bright_plane_that_the_file_does_not_hold_hides_nothing(fringekit: Pro
     cube = np.array([gaussian(9), 0 * POINT, 0 * POINT, 100 * POINT], "f4")
     fringekit.run("predict", path, *write(fringekit, cube, CTYPE3="STOKES", CRVAL3=1, CDELT3=1, CRPIX3=1))
     assert error(sets.cells(path, "MODEL_DATA"), summed(path, cube[:, None], [FIRST_HZ])) < 1e-5
+
+
+def test_a_drift_scan_with_gains_is_refined_too(fringekit: Program) -> None:
+    site = EarthLocation.from_geodetic(21, -31, 1000)
+    zenith = SkyCoord(az=0, alt=90, unit="deg", frame=AltAz(obstime=START, location=site)).icrs
+    drift = dict(mode="drift", ra_deg=None, dec_deg=None, times=2)
+    fringekit.configure([Source(zenith)], 300 * RING, observation=drift, gains=dict(phase_rms_deg=20.0))
+    path = fringekit.simulate("--write-gains", "gains.h5")
+    command = ["predict", path, *write(fringekit, gaussian(9) + 1e-5 * NOISE, zenith), "--gains", "gains.h5"]
+    fringekit.run(*command, "--precision", "double", "--tolerance", 1e-12)
+    finest = samples(path, "MODEL_DATA")
+    assert REFINED in fringekit.run(*command).stderr
+    assert error(samples(path, "MODEL_DATA"), finest) < 1e-5
 
 
 def test_ordinary_models_need_nothing_more(fringekit: Program) -> None:

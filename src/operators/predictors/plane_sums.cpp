@@ -25,15 +25,20 @@ using Fringes = std::array<double, std::size_t{2} * baselines>;
 /// For each pixel along one axis. `across` is the other cosine at the image's middle.
 std::vector<Fringes> fringes_along(int axis, double first, double step, Index count, double across,
                                    std::span<const Probe> probes) {
+  std::array<double, baselines> along{}, w{}, chirp{};
+  for (std::size_t k = 0; k < probes.size(); ++k) {
+    along[k] = probes[k].uvw[axis];
+    w[k] = probes[k].uvw[2];
+    chirp[k] = probes[k].chirp[axis];
+  }
   std::vector<Fringes> all(count);
   for (Index pixel = 0; pixel < count; ++pixel) {
     const double cosine = first + static_cast<double>(pixel) * step;
     const double n = std::sqrt(std::max(1 - cosine * cosine - across * across, 0.0));
     const double s = static_cast<double>(2 * pixel + 1 - count) / static_cast<double>(count), bend = std::asin(s) - s;
-    for (std::size_t k = 0; k < probes.size(); ++k) {
-      const auto& [uvw, chirp] = probes[k];
-      const math::SinCos<double> phasor =
-          series_phasor<double>(uvw[axis] * cosine + uvw[2] * (n - 1) + chirp[axis] * bend);
+    FRINGEKIT_SIMD
+    for (int k = 0; k < baselines; ++k) {
+      const math::SinCos<double> phasor = series_phasor<double>(along[k] * cosine + w[k] * (n - 1) + chirp[k] * bend);
       all[pixel][k] = phasor.cos;
       all[pixel][baselines + k] = phasor.sin;
     }
@@ -61,13 +66,11 @@ using Lanes = std::array<double, 8>;
 
 double sum_of(const Lanes& lanes) { return std::accumulate(lanes.begin(), lanes.end(), 0.0); }
 
-/// A tile's sums, with a lane for every eighth column.
-struct ColumnSums {
-  /// Returns whether any of the pixels is not 0.
-  bool add(const double* jy, Index count) {
-    if (std::all_of(jy, jy + count, [](double one) { return one == 0; })) return false;
+/// A tile's sums, in lanes that suit a core's vectors.
+struct TileSums {
+  void add(const double* jy, Index count) {
     constexpr Index lanes = std::tuple_size_v<Lanes>;
-    ColumnSums sums = *this;
+    TileSums sums = *this;
     const auto add_one = [&sums](Index lane, double one) {
       sums.flux[lane] += one;
       sums.absolute[lane] += std::abs(one);
@@ -80,7 +83,6 @@ struct ColumnSums {
     }
     for (; x < count; ++x) add_one(0, jy[x]);
     *this = sums;
-    return true;
   }
 
   Lanes flux{};
@@ -93,19 +95,24 @@ struct ColumnSums {
 PlaneSums::PlaneSums(const ModelPlane& plane, const PixelGrid& grid, double largest_jy)
     : grid_(grid), pixels_(plane.read()), tiles_across_(ceil_div(grid.width, tile)) {
   require(std::ssize(pixels_) == grid.width * grid.height, plane.name, ": does not have the grid's size");
-  shines_.resize(grid.height * tiles_across_);
+  stretches_.resize(grid.height * tiles_across_);
   std::vector<Totals> strips(ceil_div(grid.height, tile));
   for_each_range(grid.height, tile, [&](Index first, Index end) {
     Totals strip;
-    std::vector<ColumnSums> tiles(tiles_across_);
+    std::vector<TileSums> tiles(tiles_across_);
     for (Index y = first; y < end; ++y) {
       for (Index across = 0; across < tiles_across_; ++across) {
-        const Index x = across * tile;
-        shines_[y * tiles_across_ + across] =
-            tiles[across].add(&pixels_[y * grid.width + x], std::min(tile, grid.width - x)) ? 1 : 0;
+        const double* const start = &pixels_[y * grid.width + across * tile];
+        const double* stop = start + std::min(tile, grid.width - across * tile);
+        const double* const jy = std::find_if(start, stop, [](double one) { return one != 0; });
+        if (jy == stop) continue;
+        while (stop[-1] == 0) --stop;
+        stretches_[across * grid.height + y] = {static_cast<std::uint8_t>(jy - start),
+                                                static_cast<std::uint8_t>(stop - jy)};
+        tiles[across].add(jy, stop - jy);
       }
     }
-    for (const ColumnSums& sums : tiles) {
+    for (const TileSums& sums : tiles) {
       strip.absolute_jy += sum_of(sums.absolute);
       strip.squares_jy2 += sum_of(sums.squares);
       strip.smooth_jy += std::abs(sum_of(sums.flux));
@@ -129,15 +136,15 @@ std::array<double, baselines> PlaneSums::amplitudes_jy(std::span<const Probe> pr
   std::vector<Fringes> row_sums(grid_.height);
   for_each_range(grid_.height, tile, [&](Index first, Index end) {
     for (Index across = 0; across < tiles_across_; ++across) {
-      const Index x = across * tile;
       for (Index y = first; y < end; ++y) {
-        if (shines_[y * tiles_across_ + across] == 0) continue;
-        add_pixels(&pixels_[y * grid_.width + x], &of_columns[x], std::min(tile, grid_.width - x), row_sums[y]);
+        const Stretch stretch = stretches_[across * grid_.height + y];
+        const Index x = across * tile + stretch.first;
+        if (stretch.count > 0) add_pixels(&pixels_[y * grid_.width + x], &of_columns[x], stretch.count, row_sums[y]);
       }
     }
   });
   std::array<double, baselines> amplitudes{};
-  for (int k = 0; k < baselines; ++k) {
+  for (std::size_t k = 0; k < probes.size(); ++k) {
     const auto value = [k](const Fringes& parts) { return std::complex(parts[k], parts[baselines + k]); };
     std::complex<double> sum;
     for (Index y = 0; y < grid_.height; ++y) sum += value(row_sums[y]) * value(of_rows[y]);

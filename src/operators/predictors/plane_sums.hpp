@@ -36,11 +36,17 @@ class PlaneSums {
   std::array<double, baselines> amplitudes_jy(std::span<const Probe> probes) const;
 
  private:
+  /// The pixels of one row of a tile, without the zeros at either end. A CLEAN model has little else.
+  struct Stretch {
+    std::uint8_t first = 0;
+    std::uint8_t count = 0;
+  };
+
   const PixelGrid& grid_;
   std::vector<double> pixels_;
   Totals totals_;
   std::int64_t tiles_across_;
-  std::vector<std::uint8_t> shines_;  // (row, tile).
+  std::vector<Stretch> stretches_;  // (tile across, row).
 };
 
 }  // namespace fringekit::detail

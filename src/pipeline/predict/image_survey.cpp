@@ -17,11 +17,11 @@ namespace {
 // The errors of degridding go with the root of the sum of the squares of the pixels, as a sky's do. For a smooth image
 // two others can be larger, and these weights put them on the same scale. They were measured against direct sums.
 
-/// The kernel lets in a little of the visibilities of shorter baselines.
-constexpr double leak_weight = 0.4;
-
-/// How many fewer fringes across the image those have. A finer tolerance takes a wider kernel.
+/// The kernel lets in a little of the visibilities that have up to this many fewer fringes across the image. A finer
+/// tolerance takes a wider kernel.
 double kernel_reach(double tolerance) { return 1 - 0.4 * std::log10(tolerance); }
+
+double leak_weight(double reach) { return 0.4 * std::max(reach / 3, 1.0); }
 
 /// The transforms scatter the rounding of their largest values over the grid.
 constexpr double smooth_weight = 0.006;
@@ -64,14 +64,16 @@ class WindowEstimate {
       return Vector3{rows_m_[k][0] * per_m, rows_m_[k][1] * per_m, rows_m_[k][2] * per_m};
     };
     std::vector<Probe> probes;
+    probes.reserve(leaks + rows_m_.size());
     for (Index k = 0; k < leaks; ++k) probes.push_back(rows_.worst_leak_into(uvw_of(k % rows_m_.size()), reach_));
     for (std::size_t k = 0; k < rows_m_.size(); ++k) probes.push_back({uvw_of(k)});
     const auto amplitudes_from = [&](Index first) {
       return sums.amplitudes_jy(std::span(probes).subspan(first, std::min(together, std::ssize(probes) - first)));
     };
     const auto jy = amplitudes_from(0);
-    double leak_jy = std::ranges::max(std::span(jy).first(leaks));
-    const auto leaks_too_much = [&] { return largest_jy_ < least_coherence * leak_weight * leak_jy; };
+    // The two shortest rows stand for all, with a margin, unless that is too much.
+    double leak_jy = 2 * std::ranges::max(std::span(jy).first(leaks));
+    const auto leaks_too_much = [&] { return largest_jy_ < least_coherence * leak_weight(reach_) * leak_jy; };
 
     // That one pass settles most models. The rest of the rows keep an ordinary one from looking smooth by chance.
     if (is_stored) largest_jy_ = std::max(largest_jy_, std::ranges::max(std::span(jy).subspan(leaks)));
@@ -86,7 +88,7 @@ class WindowEstimate {
         leak_jy = std::max(leak_jy, std::ranges::max(amplitudes_from(k)));
       }
     }
-    errors_jy_ = std::max(errors_jy_, leak_weight * leak_jy);
+    errors_jy_ = std::max(errors_jy_, leak_weight(reach_) * leak_jy);
   }
 
   bool cancels() const { return largest_jy_ < least_coherence * errors_jy_; }

@@ -127,5 +127,11 @@ def test_ordinary_models_need_nothing_more(fringekit: Program) -> None:
     for pixels in [POINT, components, NOISE, gaussian(9) + 30 * POINT]:
         assert REFINED not in fringekit.run("predict", path, *write(fringekit, pixels)).stderr
         assert error(sets.cells(path, "MODEL_DATA"), summed(path, pixels[None, None], [FIRST_HZ])) < 1e-5
+
+
+def test_autocorrelations_do_not_hide_that_the_other_rows_cancel(fringekit):
     path = observe(fringekit, autocorrelations=True)
-    assert REFINED not in fringekit.run("predict", path, *write(fringekit, gaussian(9))).stderr
+    assert REFINED in fringekit.run("predict", path, *write(fringekit, gaussian(9))).stderr
+    crossed = np.not_equal(sets.cells(path, "ANTENNA1"), sets.cells(path, "ANTENNA2"))
+    expected = np.array(summed(path, gaussian(9)[None, None], [FIRST_HZ]))
+    assert error(np.array(sets.cells(path, "MODEL_DATA"))[crossed], expected[crossed]) < 1e-5

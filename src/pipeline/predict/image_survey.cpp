@@ -163,7 +163,7 @@ Degridding survey_image(const ImageModel& model, const std::vector<RowSummary>& 
   for (const RowSummary& window : windows) needed = std::max(needed, 2 * finest_for_phases(model.grid, window));
   degridding.tolerance = std::min(std::max(to_one_digit(needed), finest_tolerance<double>), tolerance);
   if (degridding.tolerance < finest_tolerance<float>) degridding.precision = FloatWidth::double_precision;
-  degridding.refined = true;
+  degridding.refined = degridding.tolerance < tolerance || degridding.precision != options.precision;
   return degridding;
 }
 

@@ -16,7 +16,8 @@ ProbedRows::ProbedRows(VisibilitySource& source, const PixelGrid& grid)
 void ProbedRows::read_rows(std::int64_t first_row, std::int64_t count, std::vector<VisibilityRow>& rows) {
   source_.read_rows(first_row, count, rows);
   for (const VisibilityRow& row : rows) {
-    if (!is_placed(row)) continue;
+    // A row of no length holds the whole flux, which would hide how far the cross-correlations cancel.
+    if (!is_placed(row) || row.uvw_m == Vector3{}) continue;
     const Vector3 uvw_m = frame_.uvw_m(row);
     const auto keep = [&](Kept& kept, double score) {
       if (score < kept.score) kept = {score, uvw_m};

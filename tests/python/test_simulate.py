@@ -122,3 +122,10 @@ def test_a_malformed_sky_leaves_the_earlier_output_alone(fringekit):
     assert "sky.txt, line 5" in result.stderr
     assert (fringekit.folder / "vis.uvh5").read_bytes() == earlier
     assert set(fringekit.folder.iterdir()) == files
+
+
+@pytest.mark.parametrize(("output", "size"), [("a.UVH5", "64 KiB"), ("a.ms", "32 KiB")])
+def test_a_dry_run_gives_the_size_and_precision_that_are_stored(fringekit, output, size):
+    fringekit.configure(SKY, scattered(2, 100), observation=dict(autocorrelations=False, times=64, channels=16))
+    plan = fringekit.run("simulate", "run.toml", "--dry-run", "--precision", "double", "--output", output).stdout
+    assert f"{size} of visibilities in {'single' if output == 'a.ms' else 'double'} precision" in plan

@@ -87,6 +87,7 @@ void BlockStream<Real>::run(const StreamPass<Real>& pass) {
         const Phase phase("fringekit::stream::compute", times_.computing_s);
         pass.compute(block);
         if (pass.device_output != nullptr) pass.device_output->store(block);
+        if (pass.write && pass.device_output == nullptr) prepare_first_use(block.place);
         exec_.fence();
       }
       if (pass.write) download(pass, slot.round, block);
@@ -190,6 +191,15 @@ DeviceBlock<Real> BlockStream<Real>::upload(Slot& slot, const BlockPlace& place)
   }
   if (shape_.input != BlockInput::nothing) block.rows = host.rows;
   return block;
+}
+
+/// Faulting in and locking a slot's pages takes far longer than a copy, so the host does it while the device computes.
+template <class Real>
+void BlockStream<Real>::prepare_first_use(const BlockPlace& place) {
+  if (writes_ >= outputs_.size()) return;
+  Slot& slot = outputs_[writes_];
+  slot.block.vis.resize(std::min(shape_.written_values, place.values()));
+  slot.pinned[0].pin_once(slot.block.vis);
 }
 
 /// A rank without a block in this round still takes part in the exchange.

@@ -82,6 +82,7 @@ class BlockStream {
   void start_reading(Slot& slot, Round round);
   void read_rows(Slot& slot);
   DeviceBlock<Real> upload(Slot& slot, const BlockPlace& place);
+  void prepare_first_use(const BlockPlace& place);
   void download(const StreamPass<Real>& pass, const Round& round, const DeviceBlock<Real>& block);
   void deliver(const StreamPass<Real>& pass, Slot& slot);
   void wait_for(const Slot& slot) const;

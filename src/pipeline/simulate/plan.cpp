@@ -21,6 +21,9 @@ constexpr Index preferred_block_bytes = 32 * mebibyte;
 /// A file takes part of a row more slowly than a whole one, so the band is split only past this.
 constexpr Index largest_block_bytes = 256 * mebibyte;
 
+/// A group of channels that two blocks share is computed twice, so a run takes up to this much to keep one whole.
+constexpr Index most_bytes_for_group = 4096 * mebibyte;
+
 /// Progress is reported, and a run can be stopped, between blocks. This many terms take a core a few seconds.
 constexpr Index preferred_block_terms = Index{1} << 30;
 
@@ -103,8 +106,12 @@ SimulationPlan plan_blocks(const Scene& scene, const DrawnSky& drawn, const SkyS
   require(limit.empty(), limit, drawn ? ", but the smallest blocks need " : ", but one time and one channel need ",
           least.total(), " B; allow at least ", ceil_div(least.total(), mebibyte), "MiB", drawn.memory_advice());
 
+  const Index group = std::min(method.group, widest);
+  const MemoryUse for_group = use_of(1, group);
+  const bool holds_group = for_group.total() <= most_bytes_for_group && budget.passed_limit(for_group).empty();
   BlockPlan plan{method, 1,
-                 budget.largest(least_channels, widest, [&](Index channels) { return use_of(1, channels); })};
+                 budget.largest(std::max(least_channels, holds_group ? group : 1), widest,
+                                [&](Index channels) { return use_of(1, channels); })};
   plan.channels = band_for_all(observation.channels, plan.channels, method.group, times, team_size);
   if (plan.channels == observation.channels) {
     // The device has one copy of a block, and the host two.

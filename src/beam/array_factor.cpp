@@ -27,7 +27,7 @@ struct SumElements {
     for (Index level = 0; level < view.shape.levels.count; ++level) {
       Sums<Real, Lanes, 1> sums{view.channels};
       view.add_elements(sums, job.stations, job.stations.levels[view.shape.levels.first + level],
-                        [](int /*lane*/, Real(&gains)[1]) { gains[0] = 1; });
+                        [](Index /*nth*/) { return [](int /*lane*/, Real(&gains)[1]) { gains[0] = 1; }; });
       view.each_result(job, [&](int channel, int lane, Index place) FRINGEKIT_INLINED {
         const Complex<Real> sum = sums.in_channel(channel, 0, lane);
         job.factors[place] = level == 0 ? sum : job.factors[place] * sum;
@@ -40,7 +40,8 @@ struct SumElements {
 
 template <class Real>
 void queue_array_factors(const Exec& exec, const ArrayFactorJob<Real>& job) {
-  if (job.narrow_band) return SumElements<Real, SeriesSums, (is_host<Exec> ? 8 : 2)>{job}.queue(exec);
+  if (job.narrow_band)
+    return SumElements<Real, SeriesSums, (is_host<Exec> ? 8 : is_single<Real> ? 4 : 2)>{job}.queue(exec);
   SumElements<Real, SteppedSums, (is_host<Exec> ? 8 : 1)>{job}.queue(exec);
 }
 

@@ -29,7 +29,7 @@ struct ArrayFactorJob {
 template <class Real>
 void queue_array_factors(const Kokkos::DefaultExecutionSpace& exec, const ArrayFactorJob<Real>& job);
 
-/// For stations with `turned_dipoles`, writes the sum over their groups of elements to `matrices`, as (channel,
+/// For stations with `TurnedDipoles`, writes the sum over their groups of elements to `matrices`, as (channel,
 /// antenna, source, feed, component).
 template <class Real>
 void queue_turned_dipoles(const Kokkos::DefaultExecutionSpace& exec, const ArrayFactorJob<Real>& job, bool oskar,

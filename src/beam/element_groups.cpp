@@ -51,7 +51,7 @@ struct SumGroups {
     const PlacedAntenna& placed = job.antennas[antenna];
     const StationShape& shape = job.stations.shapes[placed.station];
     const Sightline line = sightline(placed.horizon, job.sources[source], oskar);
-    if (placed.blind || !shape.has_groups() || shape.turned_dipoles || line.direction[2] < 0) return;
+    if (placed.blind || !shape.has_groups() || shape.has_turned_dipoles() || line.direction[2] < 0) return;
 
     const Index first = math::max(base, job.channels.first);
     const Index end = math::min(base + size, job.channels.first + job.channels.count);

@@ -5,6 +5,7 @@
 
 #include "beam/array_factor.hpp"
 #include "core/device.hpp"
+#include "core/quick_terms.hpp"
 
 namespace fringekit::detail {
 
@@ -49,7 +50,7 @@ struct SteppedSums {
 template <class Real, int Lanes, int Count>
 struct SeriesSums {
   /// An element is one long chain of dependent steps, so a GPU needs many threads at once.
-  using Bounds = TeamBounds<128, (is_single<Real> ? 7 - Count : 4)>;
+  using Bounds = TeamBounds<128, (Count <= 2 ? 4 : is_single<Real> ? 3 : 2)>;
   static constexpr int terms = is_single<Real> ? 5 : 9;
   static constexpr double middle = (array_factor_group - 1) / 2.0;
 
@@ -58,9 +59,9 @@ struct SeriesSums {
 
   KOKKOS_FORCEINLINE_FUNCTION void add(int lane, Real weight_real, Real weight_imag, const Real (&gains)[Count],
                                        double path_m) {
-    const auto half = half_angle(static_cast<Real>(part_turn(path_m * channels.at(middle))));
-    const Real sine = 2 * half.sin * half.cos, cosine = 1 - 2 * half.sin * half.sin;
-    const Real real = weight_real * cosine - weight_imag * sine, imag = weight_real * sine + weight_imag * cosine;
+    const math::SinCos<Real> phase = quick_phasor<Real>(path_m, channels.at(middle));
+    const Real real = weight_real * phase.cos - weight_imag * phase.sin;
+    const Real imag = weight_real * phase.sin + weight_imag * phase.cos;
     const auto step_rad = static_cast<Real>(path_m * (2 * pi * channels.step));
     Real power = 1;
     repeat(std::make_integer_sequence<int, terms>{}, [&](int term) FRINGEKIT_INLINED {
@@ -122,13 +123,26 @@ struct StationView {
     return {{from_target[0][lane], from_target[1][lane], from_target[2][lane]}};
   }
 
-  /// `gains(lane, values)` sets an element's gains towards one source.
+  /// A GPU's threads would all wait for each element in turn. So each asks for a share of them beforehand.
+  template <class T>
+  KOKKOS_FORCEINLINE_FUNCTION void prefetch_together(const T* values, Index count) const {
+    constexpr Index piece = 32, threads = 128, most = 1 << 15;
+    const Index bytes = math::min<Index>(count * sizeof(T), most);
+    for (Index at = first_source / Lanes % threads * piece; at < bytes; at += threads * piece) {
+      prefetch(reinterpret_cast<const char*>(values) + at);
+    }
+  }
+
+  /// `gains_of(nth)(lane, values)` sets the gains of the run's nth element towards one source.
   template <template <class, int, int> class Sums, int Count, class Gains>
   KOKKOS_FORCEINLINE_FUNCTION void add_elements(Sums<Real, Lanes, Count>& sums, const StationTables& stations,
-                                                const IndexRun& run, const Gains& gains) const {
+                                                const IndexRun& run, const Gains& gains_of) const {
+    prefetch_together(stations.elements + run.first, run.count);
+    FRINGEKIT_NO_UNROLL
     for (Index k = run.first; k < run.first + run.count; ++k) {
       const SteeredElement element = load_constant(stations.elements + k);
       const auto weight_real = static_cast<Real>(element.weight[0]), weight_imag = static_cast<Real>(element.weight[1]);
+      const auto gains = gains_of(k - run.first);
       const auto add = [&](int lane) FRINGEKIT_INLINED {
         Real own[Count];
         gains(lane, own);

@@ -45,17 +45,17 @@ struct ElementShape {
   /// The gain of a dipole that may be short, at this cosine from it.
   template <class Real>
   KOKKOS_FORCEINLINE_FUNCTION Real own_gain(Real cosine, double per_m) const {
-    const Real gain = dipole_gain(cosine, per_m);
-    return length > 0 || length_m > 0 ? gain : 1;
+    return length > 0 || length_m > 0 ? dipole_gain(cosine, per_m) : 1;
   }
 
   /// What a ground plane and normalising multiply every dipole's gain by, at this cosine from the zenith.
-  KOKKOS_INLINE_FUNCTION double common_gain(double up, double per_m) const {
+  /// `broadside` is `own_gain` at right angles to the dipole.
+  KOKKOS_INLINE_FUNCTION double common_gain(double up, double per_m, double broadside) const {
     const auto ground = [&](double cosine) {
       return height_m > 0 ? 2 * series_phasor<double>(height_m * cosine * per_m).sin : 1;
     };
     if (!normalise) return ground(up);
-    const double level = own_gain(0.0, per_m) * ground(1);
+    const double level = broadside * ground(1);
     return level > 0 ? ground(up) / level : 0;
   }
 
@@ -93,6 +93,15 @@ struct ElementGroup {
   ElementFeed feeds[2];
 };
 
+/// The eastern and northern parts of a dipole's current; both are 0 where an element does not serve the feed.
+using DipoleCurrent = Packed<double, 2>;
+
+/// The elements of a station's groups, if their patterns are all dipoles of one length in wavelengths.
+struct TurnedDipoles {
+  IndexRun elements[2];  ///< Of each feed: the same ones, or the second run follows the first.
+  Index first_pair;      ///< Of their currents, which come in pairs for the two feeds.
+};
+
 /// A station's beam is the product of its levels' array factors, so that tiles which are all alike are summed once,
 /// and of its elements' pattern.
 struct StationShape {
@@ -101,10 +110,10 @@ struct StationShape {
   bool normalise_at_centre;
   DipolePair dipoles;  ///< Of every element, unless there are groups.
   IndexRun groups[2];  ///< For each feed. If there are any, the sum over them takes the place of the pattern.
-  /// The groups hold elements, and their patterns are dipoles of one length in wavelengths.
-  bool turned_dipoles = false;
+  TurnedDipoles turned{};
 
   KOKKOS_FORCEINLINE_FUNCTION bool has_groups() const { return groups[0].count > 0; }
+  KOKKOS_FORCEINLINE_FUNCTION bool has_turned_dipoles() const { return turned.elements[0].count > 0; }
 };
 
 /// What a feed makes of the two components of the sky.
@@ -123,6 +132,7 @@ struct StationTables {
   const IndexRun* levels;  ///< Runs of elements.
   const SteeredElement* elements;
   const ElementGroup* groups;
+  const DipoleCurrent* currents;
   const WaveSet* wave_sets;
   const WaveTerm* wave_terms;
 
@@ -137,7 +147,8 @@ struct StationTables {
     if (feed.first_wave_set < 0) {
       const auto along = [&](const Triple& v) { return feed.azimuth.cos * v[0] + feed.azimuth.sin * v[1]; };
       const double gain =
-          feed.sign * element.own_gain(along(line.direction), per_m) * element.common_gain(line.direction[2], per_m);
+          feed.sign * element.own_gain(along(line.direction), per_m) *
+          element.common_gain(line.direction[2], per_m, element.normalise ? element.own_gain(0.0, per_m) : 1);
       return {gain * along(line.first), gain * along(line.second)};
     }
     const WaveSet& set = wave_set(feed, channel);

@@ -3,15 +3,30 @@
 // The sum over sources where every antenna has the same beam, so that it is part of the brightness. No Jones term is
 // made: a baseline steps its phase and its time smearing from channel to channel.
 
+#include "core/backends.hpp"
 #include "core/phasors.hpp"
 #include "core/placed.hpp"
 #include "fringekit/predict/terms.hpp"
 
 namespace fringekit::detail {
 
-/// The channels whose sums a thread keeps in registers.
+/// The channels that share a source's sines and cosines.
 template <class Real>
-inline constexpr int channel_group = is_single<Real> ? 16 : 8;
+inline constexpr int channel_group = is_single<Real> || !is_host<Kokkos::DefaultExecutionSpace> ? 16 : 8;
+
+/// A sum that is kept in registers joins the one in memory after this many sources. In float, the rounding of equal
+/// terms adds up to 4e-6 of such a sum.
+template <class Real>
+inline constexpr int sources_in_run = is_single<Real> ? 256 : 1 << 20;
+
+/// Calls `sum(first, end)` for each run of some sources, and once even if there are none.
+template <class Real, class Sum>
+KOKKOS_FORCEINLINE_FUNCTION void each_run(int first, int end, const Sum& sum) {
+  do {
+    sum(first, math::min(first + sources_in_run<Real>, end));
+    first += sources_in_run<Real>;
+  } while (first < end);
+}
 
 template <class Real>
 struct ChannelSumJob {
@@ -23,8 +38,8 @@ struct ChannelSumJob {
   int source_count;
   int stokes_count;  ///< 1 or 4.
 
-  /// (group, source, channel of the group, Stokes), over the groups that hold `channels`. Each flux is multiplied by
-  /// the band's first frequency over its own, which completes the time smearing's sinc.
+  /// (group, source, channel in the order of channel_losses.hpp, Stokes), over the groups that hold `channels`. Each
+  /// flux is multiplied by the band's first frequency over its own, which completes the time smearing's sinc.
   const Real* brightness;
 
   ChannelGrid band;

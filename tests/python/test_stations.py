@@ -4,7 +4,6 @@ import shutil
 from pathlib import Path
 
 import h5py
-import mwa_hyperbeam
 import numpy as np
 import pytest
 from astropy.io import fits
@@ -152,7 +151,7 @@ def test_the_mwas_tile_is_hyperbeams(fringekit, precision):
     for k in (1, 2):
         keys = dict(type="mwa_tile", antennas=f"ant00{k}", dead_dipoles_x=dead[k][0], dead_dipoles_y=dead[k][1])
         beam |= {f"tile{k}.{key}": value for key, value in keys.items()}
-    peer = mwa_hyperbeam.AnalyticBeam()
+    peer = pytest.importorskip("mwa_hyperbeam").AnalyticBeam()
 
     def feed_row(east, north, up, hz, antenna, feed):
         gains = [float(k not in dead[antenna][feed] and delays[k] != 32) for k in range(16)]

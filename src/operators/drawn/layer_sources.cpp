@@ -120,7 +120,7 @@ void LayerSources<Work>::load_catalogue(std::span<const std::int32_t> members, c
     const auto entry_of = [&](const Source& source, const Vector3& position) {
       return PlainSource{to_triple(position), source.stokes_jy[0],
                          source.spectral_terms.empty() ? any_hz : source.reference_frequency_hz,
-                         source.spectrum == SpectrumKind::ordinary ? SpectralModel::polynomial : SpectralModel::log10};
+                         spectral_model(source)};
     };
     return load_entries(members, entry_of, slot.plain.data(), slot.spectral_terms.data());
   }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "operators/drawn/scene_task.hpp"
+#include "predict/channel_losses.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -17,8 +18,7 @@ struct ListDrawnRows {
 
   KOKKOS_INLINE_FUNCTION void operator()(Index item) const {
     const Baseline& row = baselines[item];
-    const Triple turn{{0, row.turn_rad * frame.declination.cos, row.turn_rad * frame.declination.sin}};
-    const Triple sweep_m = cross_product(turn, row.uvw_m);
+    const Triple sweep_m = sweep_of(row.uvw_m, frame.declination, row.turn_rad);
     const PolarFrame back{{-frame.bearing.sin, frame.bearing.cos}, frame.declination};
     rows[item] = {back.vector(row.uvw_m),
                   back.vector(sweep_m),

@@ -8,6 +8,7 @@
 #include "operators/predictors/correlation_mixer.hpp"
 #include "operators/predictors/correlations.hpp"
 #include "operators/predictors/sky_predictor.hpp"
+#include "operators/scene/placed_sky.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -145,7 +146,7 @@ class DirectPredictor final : public SkyPredictor<Real> {
         stokes.push_back(batch.tabulated ? 1 : static_cast<Real>(source->stokes_jy[k]));
       if (batch.terms == 0) continue;
       std::copy(source->spectral_terms.begin(), source->spectral_terms.end(), &terms[models.size() * batch.terms]);
-      models.push_back(source->spectrum == SpectrumKind::ordinary ? SpectralModel::polynomial : SpectralModel::log10);
+      models.push_back(spectral_model(*source));
       // A flat source need have no reference frequency, but its padding of zeros is evaluated all the same.
       reference_hz.push_back(source->spectral_terms.empty() ? part_->header->frequency_hz[0]
                                                             : source->reference_frequency_hz);

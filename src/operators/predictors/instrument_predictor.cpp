@@ -2,6 +2,7 @@
 // the feeds and the horizon; the phases come from the rows' own uvw.
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <optional>
 #include <set>
@@ -206,10 +207,14 @@ class InstrumentPredictor final : public SkyPredictor<Real> {
     BlockPlan plan{choose_method(scene, precision, geometry_of(window, scene.simulation())), 1, 1};
     const SumBytes bytes(scene, plan.method, precision);
     const Index room = memory_bytes / 4, channel_bytes = bytes.per_channel + bytes.per_slice;
-    plan.channels =
-        std::clamp<Index>(room / (channel_bytes + bytes.per_window_channel), 1, scene.observation().channels);
+    plan.channels = std::clamp<Index>(room / (channel_bytes + bytes.per_window_channel + bytes.per_span_channel), 1,
+                                      scene.observation().channels);
     if (plan.channels >= plan.method.window) {
       plan.channels = std::clamp<Index>(room / channel_bytes, 1, scene.observation().channels);
+    }
+    if (plan.channels < scene.observation().channels) {
+      // A group of channels that two blocks share is computed twice. Its size is a power of 2.
+      plan.channels -= plan.channels % std::min<Index>(plan.method.group, std::bit_floor<std::uint64_t>(plan.channels));
     }
     plan.times = std::clamp<Index>(room / 4 / (bytes.per_time + plan.channels * bytes.per_slice), 1,
                                    std::min<Index>(most_times, std::ssize(window.times)));

@@ -35,7 +35,12 @@ struct AddSums {
     if (layout == SumLayout::antenna_pairs) {
       const Index baselines = baseline_count(antennas);
       const Index at = channel * (baselines + antennas) + (p == q ? baselines + p : baseline_index(p, q, antennas));
-      return elements == 1 ? scalar_matrix(sums[at]) : load_matrix(sums, at);
+      if (elements == 1) return scalar_matrix(sums[at]);
+      Matrix2<Real> sum = load_matrix(sums, at);
+      for (Index partial = 1; partial < partial_sums; ++partial) {
+        sum = sum + load_matrix(sums, partial * window.count * (baselines + antennas) + at);
+      }
+      return sum;
     }
     const auto total = [&](Index k) {
       Complex<double> sum;

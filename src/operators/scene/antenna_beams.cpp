@@ -60,13 +60,14 @@ template <class Real>
 void AntennaBeams<Real>::upload_stations() {
   StationParts parts(scene_, method_);
   for (const StationShape& shape : parts.shapes) {
-    has_turned_dipoles_ = has_turned_dipoles_ || shape.turned_dipoles;
-    has_other_groups_ = has_other_groups_ || (shape.has_groups() && !shape.turned_dipoles);
+    has_turned_dipoles_ = has_turned_dipoles_ || shape.has_turned_dipoles();
+    has_other_groups_ = has_other_groups_ || (shape.has_groups() && !shape.has_turned_dipoles());
   }
   narrow_band_ = is_narrow_band(parts.longest_path_m, channel_grid(scene_.observation()).step);
   shapes_ = {exec_, "station_shapes", std::move(parts.shapes)};
   levels_ = {exec_, "station_levels", std::move(parts.levels)};
   groups_ = {exec_, "station_groups", std::move(parts.groups)};
+  currents_ = {exec_, "dipole_currents", std::move(parts.currents)};
   wave_sets_ = {exec_, "wave_sets", std::move(parts.waves.sets)};
   wave_terms_ = {exec_, "wave_terms", std::move(parts.waves.terms)};
   shape_of_antenna_ = std::move(parts.shape_of_antenna);

@@ -54,8 +54,8 @@ class AntennaBeams {
   void upload_stations();
   void steer_elements(const Moment& moment);
   StationTables stations() const {
-    return {shapes_.device(), levels_.device(),    elements_.device(),
-            groups_.device(), wave_sets_.device(), wave_terms_.device()};
+    return {shapes_.device(),   levels_.device(),    elements_.device(),  groups_.device(),
+            currents_.device(), wave_sets_.device(), wave_terms_.device()};
   }
 
   RunExec exec_;
@@ -67,6 +67,7 @@ class AntennaBeams {
   StagedArray<IndexRun> levels_;
   StagedArray<SteeredElement> elements_;
   StagedArray<ElementGroup> groups_;
+  StagedArray<DipoleCurrent> currents_;
   StagedArray<WaveSet> wave_sets_;
   StagedArray<WaveTerm> wave_terms_;
   std::vector<std::int32_t> shape_of_antenna_;

@@ -62,17 +62,23 @@ struct BeamEvaluator {
   const Complex<Real>* group_sums;     ///< The same with a matrix for each, for stations that have groups.
   const Complex<Real>* cube_samples;   ///< Of one channel: (source, antenna, correlation) for each cube.
 
+  KOKKOS_FORCEINLINE_FUNCTION bool sees(const PlacedAntenna& placed, const PlacedSource& source) const {
+    const BeamRecord& beam = beams[placed.beam];
+    const double height = inner(placed.horizon.z, source.seen);
+    const bool on_ground = beam.kind == BeamKind::station || beam.kind == BeamKind::field;
+    return !(placed.blind || (rules.own_horizons && height < 0) || (on_ground && height < beam.lowest_height));
+  }
+
   /// The matrix is 1 for scalar polarisation.
   KOKKOS_FORCEINLINE_FUNCTION Response operator()(Index antenna, const PlacedSource& source, Index item,
                                                   Index channel) const {
     const PlacedAntenna& placed = antennas[antenna];
-    if (placed.blind || (rules.own_horizons && inner(placed.horizon.z, source.seen) < 0)) return {};
+    if (!sees(placed, source)) return {};
     const BeamRecord& beam = beams[placed.beam];
     Response response{{1, 0}};
     bool has_matrix = false;
     bool on_mount = true;
     if (beam.kind == BeamKind::station || beam.kind == BeamKind::field) {
-      if (inner(placed.horizon.z, source.seen) < beam.lowest_height) return {};
       const Sightline line = sightline(placed.horizon, source, rules.oskar);
       if (beam.kind == BeamKind::field) {
         response.matrix = beam.field.sample(field_values + beam.first_value, planes_at(beam, channel), line);
@@ -98,13 +104,24 @@ struct BeamEvaluator {
     return blend_at(numbers + beam.planes.first, beam.planes.count, frequency_hz[channel]);
   }
 
+  KOKKOS_FORCEINLINE_FUNCTION Index slot_of(Index antenna, Index channel) const {
+    return (channel - first_channel) * antenna_count + antenna;
+  }
+
+  /// The normalised array factor. With the taper, it is the whole scale of a station that has no groups.
+  KOKKOS_FORCEINLINE_FUNCTION Complex<double> station_factor(const StationShape& shape, Index antenna, Index item,
+                                                             Index channel) const {
+    const Index slot = slot_of(antenna, channel);
+    return normalisations[slot] * (shape.levels.count > 0 ? converted<double>(array_factors[slot * source_count + item])
+                                                          : Complex<double>(1, 0));
+  }
+
   KOKKOS_FORCEINLINE_FUNCTION Response station(Index antenna, const Sightline& line, Index item, Index channel) const {
     const PlacedAntenna& placed = antennas[antenna];
     const StationShape& shape = stations.shapes[placed.station];
     const double per_m = frequency_hz[channel] * (1 / light_speed_m_per_s);
-    const Index slot = (channel - first_channel) * antenna_count + antenna;
-    const Index term = slot * source_count + item;
-    Response response{shape.levels.count > 0 ? converted<double>(array_factors[term]) : Complex<double>(1, 0)};
+    const Index term = slot_of(antenna, channel) * source_count + item;
+    Response response{station_factor(shape, antenna, item, channel) * shape.element.taper(line.direction)};
     if (shape.has_groups() && rules.scalar) {
       response.scale *= converted<double>(group_sums[4 * term]);
     } else if (shape.has_groups()) {
@@ -112,7 +129,6 @@ struct BeamEvaluator {
     } else if (shape.element.dipoles) {
       response.matrix = shape.element.dipole_matrix(shape.dipoles, line, per_m);
     }
-    response.scale *= normalisations[slot] * shape.element.taper(line.direction);
     return response;
   }
 

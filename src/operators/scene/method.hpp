@@ -10,15 +10,16 @@
 namespace fringekit::detail {
 
 enum class SumKind {
-  matrix_terms,  ///< A 2 x 2 Jones term is made for each antenna and source.
-  scalar_terms,  ///< The same with scalars.
-  shared_beam    ///< One beam is folded into the brightness, and each baseline steps along the channels.
+  matrix_terms,    ///< A 2 x 2 Jones term is made for each antenna and source.
+  scalar_terms,    ///< The same with scalars.
+  factored_terms,  ///< Each is a scalar for each channel, times a matrix that a group of channels shares.
+  shared_beam      ///< One beam is folded into the brightness, and each baseline steps along the channels.
 };
 
 /// How a window's sums over sources lie in memory.
 enum class SumLayout {
   stokes_of_rows,    ///< (partial sum, channel, Stokes, row), from a shared beam.
-  antenna_pairs,     ///< (channel, baselines and then antennas, element), from the correlator.
+  antenna_pairs,     ///< (partial sum, channel, baselines and then antennas, element), from Jones terms.
   matrices_of_rows,  ///< (channel, row, element).
   drawn_stokes       ///< (row, channel, Stokes) in double, from the drawn sum.
 };
@@ -38,6 +39,7 @@ struct Method {
   std::int64_t elements = 4;         ///< Of a row's sum: 1 or 4.
   bool feeds_after_sum = false;      ///< The feeds' rotation is the same for all sources, and left out of the beams.
   bool apparent_directions = false;  ///< The beams or the phases need each source's apparent direction.
+  bool has_stokes_v = false;         ///< In some source's catalogued flux.
   bool array_factors = false;
   bool element_groups = false;  ///< Some station has elements that are not all plain, parallel and alike in both feeds.
   double sky_reach = 2;         ///< No source's unit vector is further than this from the centre's.

@@ -82,7 +82,7 @@ CatalogueSource catalogue_entry(const Source& source, const Vector3& position, c
           {i, q, u, v},
           source.spectral_terms.empty() ? any_hz : source.reference_frequency_hz,
           -1,
-          source.spectrum == SpectrumKind::ordinary ? SpectralModel::polynomial : SpectralModel::log10};
+          spectral_model(source)};
 }
 
 template <class Real>

@@ -9,6 +9,11 @@
 
 namespace fringekit::detail {
 
+/// Of a source whose spectrum is plain.
+inline SpectralModel spectral_model(const Source& source) {
+  return source.spectrum == SpectrumKind::ordinary ? SpectralModel::polynomial : SpectralModel::log10;
+}
+
 /// What does not change during a run. Vectors are along the axes of `Scene::catalogue`.
 struct CatalogueSource {
   Triple position;

@@ -24,6 +24,11 @@ SceneSum<Real>::SceneSum(const RunExec& exec, const Scene& scene, const BlockPla
   if (method.kind == SumKind::shared_beam) {
     fluxes_ =
         allocate<Real*>(exec, "fringekit::scene::brightness", plan.window_span() * method.chunk * method.elements);
+  } else if (method.kind == SumKind::factored_terms) {
+    using Terms = FactoredTerms<Real>;
+    fluxes_ = allocate<Real*>(exec, "fringekit::scene::spectra", plan.window_span() * method.chunk);
+    factored_ = allocate<Terms*>(exec, "fringekit::scene::factored_terms",
+                                 plan.window_span() / Terms::channels * Terms::tiles(antennas) * method.chunk);
   } else {
     if (method.correlates) {
       correlator_.emplace(exec, method.elements == 1 ? JonesKind::scalar : JonesKind::matrix, antennas,
@@ -85,9 +90,10 @@ const double* SceneSum<Real>::antenna_uvw_m(const Moment& moment) const {
 template <class Real>
 void SceneSum<Real>::add(const Moment& moment, const MomentRows<Real>& rows) {
   if (moment.risen.empty()) return;
-  const SumLayout layout = plan_.method.kind == SumKind::shared_beam      ? SumLayout::stokes_of_rows
-                           : correlator_ && !moment.antenna_uvw_m.empty() ? SumLayout::antenna_pairs
-                                                                          : SumLayout::matrices_of_rows;
+  const Method& method = plan_.method;
+  const SumLayout layout = method.kind == SumKind::shared_beam                  ? SumLayout::stokes_of_rows
+                           : method.correlates && !moment.antenna_uvw_m.empty() ? SumLayout::antenna_pairs
+                                                                                : SumLayout::matrices_of_rows;
   // A file may repeat baselines, and so have more rows at one time than the sums have room for.
   const Index most_rows = layout == SumLayout::antenna_pairs ? rows.count : rows_per_time(scene_.simulation());
   const Index span = plan_.window_span(), end = channels_.first + channels_.count;
@@ -145,35 +151,46 @@ void SceneSum<Real>::add_window(const Moment& moment, const MomentRows<Real>& ro
   for (Index done = 0; shapelets_ && done < rows.count; done += most_rows) {
     add_shapelets(moment, rows.part(done, most_rows), window);
   }
-  const std::vector<IndexRun> runs = sky_.chunks(moment);
-  if (runs.empty()) return;
-  if (layout != SumLayout::stokes_of_rows) clear_cells(exec_, sums_.data(), window.count * channel_stride);
-  for (const IndexRun& run : runs) {
+  // Rounding grows with the number of additions to a sum, so after this many it goes into the samples.
+  constexpr Index most_additions = 128;
+  Index additions = 0;
+  const auto add_to_samples = [&] {
+    Kokkos::parallel_for("fringekit::scene::add_sums", Range<RunExec>(exec_, 0, rows.count * window.count),
+                         adder(moment, rows, layout, elements, window));
+    additions = 0;
+  };
+  for (const IndexRun& run : sky_.chunks(moment)) {
+    if (additions >= most_additions) add_to_samples();
     const SkyChunk<Real> chunk = sky_.place(moment, run);
     const BeamEvaluator<Real> evaluator = start_chunk(moment, chunk);
-    if (layout == SumLayout::stokes_of_rows) {
-      sum_channels(moment, rows, chunk, evaluator, window, run.first > 0);
-      continue;
-    }
-    for (Index channel = window.first; channel < window.first + window.count; ++channel) {
-      const JonesJob<Real> job{evaluator,     chunk,    correlates ? antenna_uvw_m(moment) : nullptr,
-                               channel,       elements, jones_.data(),
-                               fluxes_.data()};
-      make_jones_terms(moment, job);
-      Complex<Real>* const sums = sums_.data() + (channel - window.first) * channel_stride;
-      if (correlates) {
-        correlate(moment, rows.smearing_s, chunk, channel, sums);
-      } else {
-        using Kernel = SumEachRow<Real>;
-        Kokkos::parallel_for("fringekit::scene::sum_each_row",
-                             typename Kernel::Policy(exec_, static_cast<int>(rows.count), Kernel::lanes),
-                             row_sum(moment, rows, job, sums));
+    if (method.kind == SumKind::shared_beam) {
+      sum_channels(moment, rows, chunk, evaluator, window, additions > 0);
+    } else if (method.kind == SumKind::factored_terms) {
+      sum_factored(moment, rows.smearing_s, chunk, evaluator, window, additions > 0);
+    } else {
+      if (additions == 0) clear_cells(exec_, sums_.data(), window.count * channel_stride);
+      for (Index k = 0; k < window.count; ++k) {
+        const JonesJob<Real> job{evaluator,        chunk,    correlates ? antenna_uvw_m(moment) : nullptr,
+                                 window.first + k, elements, jones_.data(),
+                                 fluxes_.data()};
+        sum_jones_terms(moment, rows, job, sums_.data() + k * channel_stride);
       }
     }
+    const bool in_runs = method.kind == SumKind::shared_beam || method.kind == SumKind::factored_terms;
+    additions += in_runs ? ceil_div(run.count, method.partial_sums * sources_in_run<Real>) : 1;
   }
+  if (additions > 0) add_to_samples();
+}
 
-  Kokkos::parallel_for("fringekit::scene::add_sums", Range<RunExec>(exec_, 0, rows.count * window.count),
-                       adder(moment, rows, layout, elements, window));
+template <class Real>
+void SceneSum<Real>::sum_jones_terms(const Moment& moment, const MomentRows<Real>& rows, const JonesJob<Real>& job,
+                                     Complex<Real>* sums) {
+  make_jones_terms(moment, job);
+  if (job.antenna_uvw_m != nullptr) return correlate(moment, rows.smearing_s, job.chunk, job.channel, sums);
+  using Kernel = SumEachRow<Real>;
+  Kokkos::parallel_for("fringekit::scene::sum_each_row",
+                       typename Kernel::Policy(exec_, static_cast<int>(rows.count), Kernel::lanes),
+                       row_sum(moment, rows, job, sums));
 }
 
 template <class Real>
@@ -221,6 +238,19 @@ void SceneSum<Real>::sum_channels(const Moment& moment, const MomentRows<Real>& 
                             static_cast<int>(method.elements), fluxes_.data(), channel_grid(observation), window,
                             smearing_width_hz(observation) / light_speed_m_per_s, polar_frame_of(moment).declination,
                             static_cast<int>(method.partial_sums), adds, sums_.data()});
+}
+
+template <class Real>
+void SceneSum<Real>::sum_factored(const Moment& moment, double smearing_s, const SkyChunk<Real>& chunk,
+                                  const BeamEvaluator<Real>& evaluator, const IndexRun& window, bool adds) {
+  const Observation& observation = scene_.observation();
+  queue_factored_terms<Real>(exec_,
+                             {evaluator, chunk, antenna_uvw_m(moment), window, fluxes_.data(), factored_.data()});
+  queue_factored_sums<Real>(
+      exec_, {factored_.data(), antenna_uvw_m(moment), static_cast<int>(scene_.antennas()), chunk.placed,
+              chunk.gaussian_abc, static_cast<int>(chunk.count), plan_.method.has_stokes_v, channel_grid(observation),
+              window, smearing_width_hz(observation) / light_speed_m_per_s, smearing_s * earth_rate_of(observation),
+              polar_frame_of(moment).declination, static_cast<int>(plan_.method.partial_sums), adds, sums_.data()});
 }
 
 template <class Real>

@@ -81,6 +81,10 @@ class SceneSum {
                       const IndexRun& window) const;
   void sum_channels(const Moment& moment, const MomentRows<Real>& rows, const SkyChunk<Real>& chunk,
                     const BeamEvaluator<Real>& evaluator, const IndexRun& window, bool adds);
+  void sum_factored(const Moment& moment, double smearing_s, const SkyChunk<Real>& chunk,
+                    const BeamEvaluator<Real>& evaluator, const IndexRun& window, bool adds);
+  void sum_jones_terms(const Moment& moment, const MomentRows<Real>& rows, const JonesJob<Real>& job,
+                       Complex<Real>* sums);
   void correlate(const Moment& moment, double smearing_s, const SkyChunk<Real>& chunk, Index channel,
                  Complex<Real>* sums);
   void add_shapelets(const Moment& moment, const MomentRows<Real>& rows, const IndexRun& window);
@@ -102,6 +106,7 @@ class SceneSum {
   StagedArray<Complex<Real>> gains_;
   Array<Real*> fluxes_;
   Array<Complex<Real>*> jones_;
+  Array<FactoredTerms<Real>*> factored_;
   Array<Complex<Real>*> sums_;
   std::vector<MomentKey> loaded_;
   Index first_moment_ = 0;

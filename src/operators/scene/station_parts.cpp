@@ -70,9 +70,10 @@ class StationBuilder {
     } else {
       shape.groups[0] = add_groups(flat);
       shape.groups[1] = unlike_feeds ? add_groups(flatten(*layout, 1, true)) : shape.groups[0];
-      shape.turned_dipoles =
-          shape.element.dipoles && shape.element.length_m == 0 && !scalar_ &&
-          std::ranges::none_of(flat, [](const FlatElement& element) { return element.pattern != nullptr; });
+      if (shape.element.dipoles && shape.element.length_m == 0 && !scalar_ &&
+          std::ranges::none_of(flat, [](const FlatElement& element) { return element.pattern != nullptr; })) {
+        shape.turned = add_currents(shape);
+      }
     }
     return shape;
   }
@@ -166,6 +167,26 @@ class StationBuilder {
     return {first, std::ssize(parts_.groups) - first};
   }
 
+  /// The station's groups are the last ones, and so are their elements.
+  TurnedDipoles add_currents(const StationShape& shape) {
+    const Index first = parts_.groups[shape.groups[0].first].elements.first;
+    TurnedDipoles turned{{}, std::ssize(parts_.currents) / 2};
+    parts_.currents.resize(2 * (turned.first_pair + std::ssize(parts_.elements) - first));
+    for (int feed = 0; feed < 2; ++feed) {
+      const IndexRun& run = shape.groups[feed];
+      turned.elements[feed].first = parts_.groups[run.first].elements.first;
+      for (const ElementGroup& group : std::span(parts_.groups).subspan(run.first, run.count)) {
+        turned.elements[feed].count += group.elements.count;
+        const ElementFeed& own = group.feeds[feed];
+        for (Index k = 0; k < group.elements.count; ++k) {
+          const Index pair = turned.first_pair + group.elements.first + k - first;
+          parts_.currents[2 * pair + feed] = {{own.sign * own.azimuth.cos, own.sign * own.azimuth.sin}};
+        }
+      }
+    }
+    return turned;
+  }
+
   ElementGroup group_of(const FlatElement& element) {
     // y is a quarter turn from x as on a dish, and so points south.
     const auto [x_rad, y_rad] = element.own.feed_angle_rad;
@@ -211,7 +232,7 @@ StationWork work_of(const StationShape& shape, const StationParts& parts) {
     for (const ElementGroup& group : std::span(parts.groups).subspan(run.first, run.count)) {
       const Index set = group.feeds[0].first_wave_set;
       work.stepped += static_cast<double>(group.elements.count);
-      if (shape.turned_dipoles) continue;
+      if (shape.has_turned_dipoles()) continue;
       work.patterns += set < 0 ? 1 : std::pow(parts.waves.sets[set].degree + 1, 2) / 2 / waves_in_jones_term;
     }
   }
@@ -241,7 +262,8 @@ StationParts::StationParts(const Scene& scene, const Method& method)
 
 Index StationParts::bytes() const {
   // Steered elements stay on the host too.
-  return bytes_in(shapes, shape_of_antenna, levels, elements, groups, waves.sets, waves.terms, steering.delays) +
+  return bytes_in(shapes, shape_of_antenna, levels, elements, groups, currents, waves.sets, waves.terms,
+                  steering.delays) +
          (steering.empty() ? 0 : bytes_in(elements));
 }
 

@@ -26,6 +26,7 @@ struct StationParts {
   std::vector<IndexRun> levels;
   std::vector<SteeredElement> elements;
   std::vector<ElementGroup> groups;
+  std::vector<DipoleCurrent> currents;
   WaveTables waves;
   ElementSteering steering;
   StationWork work;

@@ -2,6 +2,7 @@
 
 #include "core/device.hpp"
 #include "fringekit/core/launch.hpp"
+#include "predict/channel_losses.hpp"
 #include "predict/channel_sums.hpp"
 
 namespace fringekit::detail {
@@ -68,7 +69,8 @@ struct MakeBrightness {
 
   KOKKOS_FUNCTION void operator()(Index item) const {
     const Index index = item / size % job.chunk.count;
-    const Index channel = (groups.first + item / size / job.chunk.count) * size + item % size;
+    const Index channel =
+        (groups.first + item / size / job.chunk.count) * size + walked_channel<size>(static_cast<int>(item % size));
     Real* const result = job.brightness + item * job.stokes_count;
     if (channel < job.channels.first || channel >= job.channels.first + job.channels.count) {
       for (int k = 0; k < job.stokes_count; ++k) result[k] = 0;

@@ -1,8 +1,9 @@
 #pragma once
 
-// The two ways in which the beams enter the sum over sources.
+// The ways in which the beams enter the sum over sources.
 
 #include "operators/scene/beam_evaluator.hpp"
+#include "operators/scene/factored_sums.hpp"
 #include "operators/scene/placed_sky.hpp"
 
 namespace fringekit::detail {
@@ -21,6 +22,20 @@ struct JonesJob {
 
 template <class Real>
 void queue_jones_terms(const RunExec& exec, const JonesJob<Real>& job);
+
+/// The Jones terms and fluxes of several channels, laid out as `FactoredSumJob::terms`.
+template <class Real>
+struct FactoredTermsJob {
+  BeamEvaluator<Real> evaluator;
+  SkyChunk<Real> chunk;
+  const double* antenna_uvw_m;  ///< (antenna, 3) in the polar frame.
+  IndexRun channels;
+  Real* spectra;  ///< Scratch for one number for each of those and each source.
+  FactoredTerms<Real>* terms;
+};
+
+template <class Real>
+void queue_factored_terms(const RunExec& exec, const FactoredTermsJob<Real>& job);
 
 /// The sky as the one beam passes it, laid out as `ChannelSumJob::brightness`.
 template <class Real>

@@ -5,9 +5,9 @@ fringekit_set_flags(fringekit_simulation_fixtures)
 
 fringekit_add_test(simulate_tests HOST LIBRARIES fringekit::pipeline fringekit_simulation_fixtures
                    SOURCES blocks_test.cpp checks_test.cpp conventions_test.cpp instrument_test.cpp schedule_test.cpp
-                           seeds_test.cpp
-                           values_test.cpp)
+                           seeds_test.cpp values_test.cpp)
 target_compile_definitions(simulate_tests PRIVATE FRINGEKIT_CONVENTIONS_PAGE="${PROJECT_SOURCE_DIR}/docs/conventions.md")
+fringekit_add_test(factored_tests LIBRARIES fringekit::pipeline fringekit_simulation_fixtures SOURCES factored_test.cpp)
 fringekit_add_test(drawn_sky_tests HOST LIBRARIES fringekit::pipeline fringekit_simulation_fixtures
                    SOURCES drawn_test.cpp)
 

@@ -78,6 +78,21 @@ TEST(Blocks, NoBitDependsOnTheMemoryLimit) {
   }
 }
 
+void expect_same_bits_in_any_bands(const Simulation& simulation) {
+  for (const FloatWidth precision : precisions) {
+    const Recording whole = record(simulation, run_options(precision));
+    const std::int64_t least = least_memory(simulation, precision);
+    const std::int64_t most = check_simulation(simulation, run_options(precision)).memory_bytes;
+    std::set<std::size_t> block_counts{whole.blocks.size()};
+    for (const std::int64_t tenths : {0, 2, 4, 7, 9}) {
+      const Recording pieces = record(simulation, run_options(precision, least + tenths * (most - least) / 10));
+      EXPECT_EQ(std::memcmp(pieces.vis.data(), whole.vis.data(), whole.vis.size() * sizeof(Sample)), 0) << tenths;
+      block_counts.insert(pieces.blocks.size());
+    }
+    EXPECT_GE(block_counts.size(), 4U);
+  }
+}
+
 TEST(Blocks, NoBitDependsOnWhereTheBandIsCut) {
   const CapturedWarnings warnings;
   Simulation simulation = busy_observation(6, 150);
@@ -92,19 +107,15 @@ TEST(Blocks, NoBitDependsOnWhereTheBandIsCut) {
     simulation.beams = {beam};
     simulation.observation.drift = std::holds_alternative<FieldBeam>(beam);
     if (std::holds_alternative<TabulatedBeam>(beam)) simulation.pointing_errors = PointingErrors{{}, 1e-3, 1e-3, 2};
-    for (const FloatWidth precision : precisions) {
-      const Recording whole = record(simulation, run_options(precision));
-      const std::int64_t least = least_memory(simulation, precision);
-      const std::int64_t most = check_simulation(simulation, run_options(precision)).memory_bytes;
-      std::set<std::size_t> block_counts{whole.blocks.size()};
-      for (const std::int64_t tenths : {0, 2, 4, 7, 9}) {
-        const Recording pieces = record(simulation, run_options(precision, least + tenths * (most - least) / 10));
-        EXPECT_EQ(std::memcmp(pieces.vis.data(), whole.vis.data(), whole.vis.size() * sizeof(Sample)), 0) << tenths;
-        block_counts.insert(pieces.blocks.size());
-      }
-      EXPECT_GE(block_counts.size(), 4U);
-    }
+    expect_same_bits_in_any_bands(simulation);
   }
+
+  // Here groups of channels share the matrices of their Jones terms.
+  simulation.telescope = small_observation(17).telescope;
+  simulation.sky.sources[2].rotation_measure_rad_per_m2 = 0;
+  simulation.pointing_errors.reset();
+  simulation.beams = {station};
+  expect_same_bits_in_any_bands(simulation);
 }
 
 TEST(Blocks, SixtyFourAntennasRunIn32MiB) {

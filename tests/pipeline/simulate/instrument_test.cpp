@@ -31,8 +31,8 @@ ApertureArray station_with_turned_dipoles() {
 }
 
 /// Tiles of dipoles over a ground plane, each turned its own way, whose feeds have other weights.
-ApertureArray scattered_dipoles(ElementKind kind) {
-  ApertureArray station{random_layout(2, 3, 11), {kind, 0.7}};
+ApertureArray scattered_dipoles(ElementKind kind, double wavelengths = 0.7) {
+  ApertureArray station{random_layout(2, 3, 11), {kind, wavelengths}};
   station.element.normalise = station.element.swap_xy = kind == ElementKind::dipole;
   station.element.ground_height_m = 0.05;
   StationLayout& tile = station.layout.tiles.emplace_back(random_layout(4, 1, 12));
@@ -158,8 +158,9 @@ TEST_F(Instrument, StationsMatchTheDirectSumAtAnyChannelWidthAndDistanceFromThei
     for (const double width_hz : {1e4, 6e4, -3e5, 1.5e6, 8e6}) {
       SCOPED_TRACE(testing::Message() << distance_deg << " degrees, " << width_hz << " Hz");
       observation.channel_width_hz = width_hz;
-      expect_direct_sums_with(
-          {plain_station(), scattered_dipoles(ElementKind::dipole), scattered_dipoles(ElementKind::short_dipole)});
+      expect_direct_sums_with({plain_station(), scattered_dipoles(ElementKind::dipole),
+                               scattered_dipoles(ElementKind::dipole, 0.5),
+                               scattered_dipoles(ElementKind::short_dipole)});
     }
   }
 }

@@ -20,7 +20,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 install_packages() {
   if [[ -n ${FRINGEKIT_NO_INSTALL:-} ]] || ! command -v apt-get >/dev/null; then
-    echo "Installing nothing. On Debian 12 this step needs: $*" >&2
+    echo "Leaving the system packages as they are. If this step fails, check for these, as Debian 12 names them: $*" >&2
     return
   fi
   local package missing=() as_root=()

@@ -116,7 +116,8 @@ class Fringekit(CMakePackage, CudaPackage, ROCmPackage):
     with when("+python"):
         extends("python")
         depends_on("python@3.11:", type=("build", "link", "run"))
-        depends_on("py-nanobind@3.1:3", type="build")
+        # pip takes nanobind 3, but Spack may have nothing later than 2.13.
+        depends_on("py-nanobind@2.13:3", type="build")
         depends_on("py-numpy@2:", type="run")
 
     depends_on("googletest@1.12: +gmock", when="+tests")

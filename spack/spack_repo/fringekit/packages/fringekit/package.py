@@ -205,3 +205,14 @@ class Fringekit(CMakePackage, CudaPackage, ROCmPackage):
         folder = self.prefix.share.doc.fringekit.examples.observation
         fringekit("simulate", join_path(folder, "observation.toml"), "--output=field.uvh5")
         fringekit("image", "field.uvh5", "--size=256", "--scale=12arcsec", "--output=field.fits")
+
+    def test_python(self) -> None:
+        """import the Python package, and simulate and image the example observation"""
+        if not self.spec.satisfies("+python"):
+            raise SkipTest("the Python package was not built")
+        folder = self.prefix.share.doc.fringekit.examples.observation
+        script = (
+            "import sys, fringekit as fk; "
+            "assert fk.image(fk.simulate(sys.argv[1]), size=256, scale='12arcsec').image.max() > 0"
+        )
+        self.spec["python"].command("-c", script, join_path(folder, "observation.toml"))

@@ -192,9 +192,9 @@ void print_plan(const Job& job, const SimulationSummary& summary) {
   // A Measurement Set holds single precision, whatever the run computes in.
   const bool is_uvh5 = strcasecmp(job.output.extension().c_str(), ".uvh5") == 0;
   const FloatWidth stored = is_uvh5 ? job.options.precision : FloatWidth::single_precision;
+  const std::int64_t stored_bytes = summary.output_bytes / (stored == job.options.precision ? 1 : 2);
   fmt::print("output       {}: {}, {} of visibilities in {} precision\n", job.describe_outputs(),
-             counted(summary.rows, "row"),
-             format_bytes(summary.output_bytes / (stored == job.options.precision ? 1 : 2)), precision_name(stored));
+             counted(summary.rows, "row"), format_bytes(stored_bytes), precision_name(stored));
   fmt::print("memory       {}, in {}\n", format_bytes(summary.memory_bytes), counted(summary.blocks, "block"));
   fmt::print("time         roughly {} on {}\n", format_duration(summary.estimated_s), describe_machine());
   if (schedule) print_schedule(simulation.telescope, observation, *schedule);

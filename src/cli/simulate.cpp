@@ -205,6 +205,13 @@ void announce_conventions(const Simulation& simulation) {
   say("following OSKAR's astrometry (no precession, nutation or aberration), Earth rate and polarisation basis");
 }
 
+/// As in "9 rows of 3 channels from 2 sources".
+std::string describe_result(const Job& job, const SimulationSummary& summary) {
+  const std::int64_t sources = job.configuration.simulation.sky.size(), risen = summary.sources_above_horizon;
+  return fmt::format("{} of {} from {}{}", counted(summary.rows, "row"), counted(summary.channels, "channel"),
+                     counted(sources, "source"), risen < sources ? fmt::format(" ({} above the horizon)", risen) : "");
+}
+
 void report(const Job& job, const SimulationSummary& summary, const Stopwatch& watch) {
   if (summary.blocks_kept == summary.blocks)
     return say(job.describe_outputs() + ": whole; nothing was left to compute");
@@ -216,10 +223,9 @@ void report(const Job& job, const SimulationSummary& summary, const Stopwatch& w
         fmt::format("{} part of {}", kept.empty() ? ", keeping" : " and", counted(summary.blocks_partly_kept, "block"));
   }
   const std::optional<Schedule>& schedule = job.configuration.schedule;
-  say(fmt::format("wrote {}: {}{} of {} from {}{}; {}", job.describe_outputs(),
-                  schedule ? counted(std::ssize(schedule->scans), "scan") + " with " : "", counted(summary.rows, "row"),
-                  counted(summary.channels, "channel"), counted(summary.sources_above_horizon, "source"), kept,
-                  describe_method(summary.sky)));
+  say(fmt::format("wrote {}: {}{}{}; {}", job.describe_outputs(),
+                  schedule ? counted(std::ssize(schedule->scans), "scan") + " with " : "",
+                  describe_result(job, summary), kept, describe_method(summary.sky)));
   say_times(summary.times, watch);
 }
 
@@ -276,8 +282,7 @@ void run(const SimulateCommand& command, VisibilitySink& sink) {
   const SimulationSummary summary =
       schedule ? simulate(simulation, *schedule, sink, job.options) : simulate(simulation, sink, job.options);
   if (gains) gains->write();
-  say(fmt::format("simulated {} of {} from {}; {}", counted(summary.rows, "row"), counted(summary.channels, "channel"),
-                  counted(summary.sources_above_horizon, "source"), describe_method(summary.sky)));
+  say(fmt::format("simulated {}; {}", describe_result(job, summary), describe_method(summary.sky)));
   say_times(summary.times, watch);
 }
 

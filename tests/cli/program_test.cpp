@@ -104,6 +104,7 @@ TEST_F(Program, SaysOnceThatNothingIsAboveTheHorizon) {
   const std::string warning = "warning: no source is above the horizon";
   EXPECT_THAT(err, HasSubstr(warning));
   EXPECT_EQ(err.find(warning), err.rfind(warning));
+  EXPECT_THAT(err, HasSubstr("from 1 source (0 above the horizon)"));
 }
 
 TEST_F(Program, RefusesASimulationThatCannotFinish) {

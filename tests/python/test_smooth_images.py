@@ -130,8 +130,8 @@ def test_ordinary_models_need_nothing_more(fringekit: Program) -> None:
 
 
 def test_autocorrelations_do_not_hide_that_the_other_rows_cancel(fringekit):
-    path = observe(fringekit, autocorrelations=True)
-    assert REFINED in fringekit.run("predict", path, *write(fringekit, gaussian(9))).stderr
+    path, pixels = observe(fringekit, autocorrelations=True), gaussian(9).astype("f4")
+    assert REFINED in fringekit.run("predict", path, *write(fringekit, pixels)).stderr
     crossed = np.not_equal(sets.cells(path, "ANTENNA1"), sets.cells(path, "ANTENNA2"))
-    expected = np.array(summed(path, gaussian(9)[None, None], [FIRST_HZ]))
+    expected = np.array(summed(path, pixels[None, None], [FIRST_HZ]))
     assert error(np.array(sets.cells(path, "MODEL_DATA"))[crossed], expected[crossed]) < 1e-5

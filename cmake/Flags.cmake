@@ -3,10 +3,11 @@
 # For every target.
 function(fringekit_set_flags target)
   target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${FRINGEKIT_WERROR}>:-Werror>)
-  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
-    # It finds them inside GCC's own library.
+  if(CMAKE_CXX_COMPILER_ID MATCHES "Clang|IntelLLVM")
+    # They find them inside GCC's own library.
     target_compile_options(${target} PRIVATE -Wno-deprecated-declarations)
-  elseif(CMAKE_CXX_COMPILER_ID STREQUAL IntelLLVM)
+  endif()
+  if(CMAKE_CXX_COMPILER_ID STREQUAL IntelLLVM)
     # Its default reorders sums and takes every number for finite.
     target_compile_options(${target} PRIVATE -fp-model=precise)
   endif()

@@ -40,10 +40,7 @@ template <>
 struct MmaOperand<double> {
   double value;
 
-  template <bool Rounded = false>
-  __device__ static MmaOperand left(double value) {
-    return {value};
-  }
+  __device__ static MmaOperand left(double value) { return {value}; }
   __device__ static MmaOperand right(double value) { return {value}; }
   __device__ MmaOperand operator-() const { return {-value}; }
 };
@@ -55,10 +52,8 @@ struct MmaOperand<float> {
   unsigned leading;
   unsigned correction;
 
-  /// Rounding the lead takes an instruction, but frees the operand from the register that its value was loaded to.
-  template <bool Rounded = false>
   __device__ static MmaOperand left(float value) {
-    const float first = lead(__float_as_uint(value) + (Rounded ? 0x1000 : 0));
+    const float first = lead(__float_as_uint(value));
     return pack(first, first, value - first);
   }
 
@@ -82,6 +77,28 @@ struct MmaOperand<float> {
 template <class Real, int N>
 struct MmaOperands {
   MmaOperand<Real> at[N];
+};
+
+/// A lane's part of A for N = 1, in the order of the registers that a product reads. One load then brings it.
+template <class Real>
+struct alignas(16) MmaRows {
+  double values[2];
+
+  __device__ static MmaRows of(MmaOperand<double> upper, MmaOperand<double> lower) {
+    return {{upper.value, lower.value}};
+  }
+  __device__ MmaOperands<double, 1> row(int k) const { return {{{values[k]}}}; }
+};
+
+template <>
+struct alignas(16) MmaRows<float> {
+  unsigned leading[2];
+  unsigned corrections[2];
+
+  __device__ static MmaRows of(MmaOperand<float> upper, MmaOperand<float> lower) {
+    return {{upper.leading, lower.leading}, {upper.correction, lower.correction}};
+  }
+  __device__ MmaOperands<float, 1> row(int k) const { return {{{leading[k], corrections[k]}}}; }
 };
 
 /// sum += A B, where `upper` and `lower` are A's rows g and g + 8.

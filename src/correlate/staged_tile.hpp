@@ -8,11 +8,9 @@
 namespace fringekit::detail {
 
 /// `ThreadsP` x `ThreadsQ` threads share `Tile` x `Tile` baselines and take `Chunk` sources at a time. `Resident` teams
-/// must fit one multiprocessor. `CopiesAhead` hides the loads where few do, for more scratch and Jones terms that are
-/// aligned to 16 bytes.
-template <int Tile, int ThreadsP, int ThreadsQ, int Chunk, int Resident, bool CopiesAhead = false>
+/// must fit one multiprocessor.
+template <int Tile, int ThreadsP, int ThreadsQ, int Chunk, int Resident>
 struct TileShape {
-  static constexpr bool copies_ahead = CopiesAhead;
   static constexpr int tile = Tile;
   static constexpr int threads_p = ThreadsP;
   static constexpr int threads_q = ThreadsQ;
@@ -39,9 +37,6 @@ struct TileShape {
     return (math::min(stations, Tile) + column_step * ThreadsQ - 1) / (column_step * ThreadsQ) * column_step;
   }
 };
-
-template <class Real, bool CopiesAhead = false>
-using MatrixTileShape = TileShape<32, 16, 8, is_single<Real> ? 8 : 4, is_single<Real> ? 3 : 2, CopiesAhead>;
 
 template <class Real, int Count>
 struct Values {
@@ -75,25 +70,41 @@ struct TileSide {
   }
 };
 
-/// One source's station terms in scratch: for each field the stations p, with the brightness applied, and then q.
-/// The padding puts the fields, and the sources that neighbouring threads write, in different banks.
-template <class Terms, class Shape>
+/// One source's station terms in scratch, from `FirstField` on. Each field has a line with the stations p, whose Jones
+/// terms hold the brightness, and then q. The padding puts the sources that neighbours write in different banks.
+template <class TermsType, class ShapeType, int FirstField = 0>
 struct alignas(16) StagedSource {
+  using Terms = TermsType;
+  using Shape = ShapeType;
   using Real = typename Terms::Real;
   using Left = TileSide<Real, Shape::threads_p, Shape::rows>;
   using Right = TileSide<Real, Shape::threads_q, Shape::columns>;
-  static constexpr int line = 2 * Shape::tile + 32 / sizeof(Real);
 
-  Real fields[Terms::size][line];
-  SourceForm form;
-  char padding[(128 / Shape::chunk + 128 - (sizeof(fields) + sizeof(form)) % 128) % 128];
+  Real lines[Terms::size - FirstField][2 * Shape::tile];
+  char padding[128 / Shape::chunk];
+  static_assert(sizeof(lines) % 128 == 0);
+
+  KOKKOS_FORCEINLINE_FUNCTION const Real* line(int field) const { return lines[field - FirstField]; }
+
+  /// One station's terms, to be indexed by their fields.
+  struct Station {
+    StagedSource& staged;
+    int position;
+
+    KOKKOS_FORCEINLINE_FUNCTION Real& operator[](int field) const { return staged.lines[field - FirstField][position]; }
+  };
+
+  KOKKOS_FORCEINLINE_FUNCTION Station station(int position) { return {*this, position}; }
+
+  KOKKOS_FORCEINLINE_FUNCTION void put(int position, const Real (&terms)[Terms::plain_size]) {
+    for (int field = FirstField; field < Terms::plain_size; ++field) station(position)[field] = terms[field];
+  }
 };
 
 /// One thread's baselines for one source, in the first `Columns` of its block.
-template <class Terms, class Shape, bool Diagonal, int Columns>
+template <class Staged, bool Diagonal, int Columns>
 struct ThreadBlock {
-  using Real = typename Terms::Real;
-  using Staged = StagedSource<Terms, Shape>;
+  using Shape = typename Staged::Shape;
   static constexpr int rows = Shape::rows;
   static constexpr int columns = Columns;
   static constexpr int size = Shape::rows * Shape::columns;
@@ -113,14 +124,14 @@ struct ThreadBlock {
     }
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION auto left(int field) const { return Staged::Left::load(staged.fields[field], place.p); }
+  KOKKOS_FORCEINLINE_FUNCTION auto left(int field) const { return Staged::Left::load(staged.line(field), place.p); }
 
-  KOKKOS_FORCEINLINE_FUNCTION auto right(int field, int thread_q) const {
-    return Staged::Right::load(staged.fields[field] + Shape::tile, thread_q);
+  KOKKOS_FORCEINLINE_FUNCTION auto right(int field) const {
+    return Staged::Right::load(staged.line(field) + Shape::tile, place.q);
   }
 
   KOKKOS_FORCEINLINE_FUNCTION auto differences(int field) const {
-    return [p = left(field), q = right(field, place.q)](int k) { return p.at[k % rows] - q.at[k / rows]; };
+    return [p = left(field), q = right(field)](int k) { return p.at[k % rows] - q.at[k / rows]; };
   }
 };
 

@@ -12,14 +12,6 @@ KOKKOS_FORCEINLINE_FUNCTION double dot(const double (&a)[3], const double (&b)[3
   return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
 
-/// One station's numbers among those of a tile, where each field has a line of its own.
-template <class T, int Line>
-struct Strided {
-  T* first;
-
-  KOKKOS_FORCEINLINE_FUNCTION T& operator[](int field) const { return first[field * Line]; }
-};
-
 /// The formulae that one source needs in one tile. Above 0 are the quick ones, and with smearing the number is the
 /// `sinc_scale` of a polynomial, which also names it. The other two hold for arguments of any size.
 using SourceForm = float;

@@ -56,7 +56,7 @@ class TensorSum {
 
   static PartCounts launch(const DeviceExec& exec, const Pass<Real>& pass) {
     const TileSchedule schedule(pass, {2 * block, step, multiprocessors(exec) * resident, 64 / Order},
-                                [](bool diagonal, int stations) { return diagonal && stations == 1 ? 0.0 : 1.0; });
+                                [](bool /*diagonal*/, int /*stations*/) { return 1.0; });
     launch_early("fringekit::Correlator::sum_on_tensor_cores", exec, schedule.teams(), TensorSum(pass, schedule));
     return schedule.counts();
   }
@@ -79,7 +79,6 @@ class TensorSum {
     const auto fetch = [&](int first) { start_copies(stage_at(first), stations, first, job.sources.end, warp, lane); };
     await_previous_kernel();
     let_next_kernel_start();
-    if (job.first_p + 1 == pass_.stations) return;
     for (int ahead = 0; ahead + 1 < stages; ++ahead) fetch(job.sources.begin + ahead * step);
 
     // The units round their sums towards zero, which in float would shrink the result over more than a few steps.

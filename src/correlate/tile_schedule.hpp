@@ -15,14 +15,16 @@ struct TileJob {
   SourceRange sources;
 };
 
-/// Cuts each tile's sources into as many parts as fill the device with teams of equal work.
+/// Cuts each tile's sources into as many parts as fill the device with teams of equal work. Where the teams make
+/// several waves, some parts are made smaller and left until late, so that the device does not wait long for the last.
 class TileSchedule {
  public:
   struct Costs {
-    int tile;            ///< Stations on a side.
-    int grain;           ///< Sources taken at a time.
-    int resident_teams;  ///< That run at once.
-    int team_overhead;   ///< Starting a team and adding its part, in sources.
+    int tile;             ///< Stations on a side.
+    int grain;            ///< Sources taken at a time.
+    int resident_teams;   ///< That run at once.
+    int team_overhead;    ///< Starting a team and adding its part, in sources.
+    bool tapers = false;  ///< Whether smaller parts at the end pay for the teams' different sizes.
   };
 
   /// `share(diagonal, columns)` is the work of a tile with that many stations q, over that of a whole one.
@@ -36,16 +38,19 @@ class TileSchedule {
     double total = 0;
     for (int kind = 0; kind < tile_kinds; ++kind) {
       const int columns = (kind & in_last_column) != 0 ? pass.stations - last_ * costs.tile : costs.tile;
-      shares[kind] = tiles_of(kind) > 0 ? share((kind & on_diagonal) != 0, columns) : 0;
+      const bool diagonal = (kind & on_diagonal) != 0;
+      // A last tile of one station has no baselines with itself.
+      shares[kind] = tiles_of(kind) > 0 && !(diagonal && columns == 1) ? share(diagonal, columns) : 0;
       total += shares[kind] * tiles_of(kind);
     }
     const auto first_waves = static_cast<int>(total / costs.resident_teams) + 1;
+    const int most = std::min<int>(pass.most_parts, ceil_div(sources_, std::max(grain_, costs.team_overhead)));
     double shortest = std::numeric_limits<double>::infinity();
     for (int waves = first_waves; waves <= 8 * first_waves; waves += first_waves) {
-      PartCounts counts{{}, costs.tile};
+      PartCounts counts{{0, 0, 0, 0}, costs.tile};
       double longest = 0;
       for (int kind = 0; kind < tile_kinds; ++kind) {
-        const int most = std::min<int>(pass.most_parts, ceil_div(sources_, std::max(grain_, costs.team_overhead)));
+        if (shares[kind] == 0) continue;
         counts.of_kind[kind] =
             std::clamp(static_cast<int>(shares[kind] / total * waves * costs.resident_teams), 1, most);
         longest = std::max(longest, shares[kind] * sources_ / counts.of_kind[kind]);
@@ -58,42 +63,74 @@ class TileSchedule {
         counts_ = counts;
       }
     }
+    tapers_ = costs.tapers && 2 * teams() > 5 * costs.resident_teams;
+    for (int kind = 0; kind < tile_kinds; ++kind) {
+      early_teams_ += tiles_of(kind) * parts_in_turn(counts_.of_kind[kind], false);
+    }
   }
 
   const PartCounts& counts() const { return counts_; }
   int teams() const { return teams(counts_); }
 
-  KOKKOS_FORCEINLINE_FUNCTION TileJob job(int rank) const { return smeared_ ? job_by_column(rank) : job_by_part(rank); }
+  KOKKOS_FORCEINLINE_FUNCTION TileJob job(int rank) const {
+    const bool late = rank >= early_teams_;
+    const int own_rank = late ? rank - early_teams_ : rank;
+    const Place place = smeared_ ? place_by_column(own_rank, late) : place_by_part(own_rank, late);
+    const int early_parts = parts_in_turn(place.parts, false);
+    const int first_unit = late ? units_in_early_part * early_parts + place.nth : units_in_early_part * place.nth;
+    const int units = units_in_early_part * early_parts + parts_in_turn(place.parts, true);
+    return {place.tile.p * counts_.tile,
+            place.tile.q * counts_.tile,
+            late ? early_parts + place.nth : place.nth,
+            {part_range(sources_, first_unit, units, grain_).begin,
+             part_range(sources_, late ? first_unit : first_unit + units_in_early_part - 1, units, grain_).end}};
+  }
 
  private:
+  /// A late part has one unit of its tile's sources.
+  static constexpr int units_in_early_part = 3;
+
+  struct Place {
+    StationPair tile;
+    int parts;  ///< That the tile has.
+    int nth;    ///< Among its early parts, or its late ones.
+  };
+
+  /// How many of a tile's parts are late, or how many are early.
+  KOKKOS_FORCEINLINE_FUNCTION int parts_in_turn(int parts, bool late) const {
+    const int late_parts = tapers_ ? 2 * parts / 5 : 0;
+    return late ? late_parts : parts - late_parts;
+  }
+
   /// From the last column of tiles, whose stations are the farthest out and so the most work. Teams that run together
   /// then take the same formulae, which keeps those in the instruction cache.
-  KOKKOS_FORCEINLINE_FUNCTION TileJob job_by_column(int rank) const {
+  KOKKOS_FORCEINLINE_FUNCTION Place place_by_column(int rank, bool late) const {
     int column = last_, above = counts_.of_kind[in_last_column], on = counts_.of_kind[in_last_column | on_diagonal];
-    while (rank >= column * above + on) {
-      rank -= column-- * above + on;
+    while (rank >= column * parts_in_turn(above, late) + parts_in_turn(on, late)) {
+      rank -= column-- * parts_in_turn(above, late) + parts_in_turn(on, late);
       above = counts_.of_kind[0];
       on = counts_.of_kind[on_diagonal];
     }
-    const bool diagonal = rank >= column * above;
-    const int row = diagonal ? column : rank % column, part = diagonal ? rank - column * above : rank / column;
-    return {row * counts_.tile, column * counts_.tile, part, part_range(sources_, part, diagonal ? on : above, grain_)};
+    const int teams_above = column * parts_in_turn(above, late);
+    if (rank >= teams_above) return {{column, column}, on, rank - teams_above};
+    return {{rank % column, column}, above, rank / column};
   }
 
   /// Teams that run together read the same sources, which keeps those in the cache.
-  KOKKOS_FORCEINLINE_FUNCTION TileJob job_by_part(int rank) const {
+  KOKKOS_FORCEINLINE_FUNCTION Place place_by_part(int rank, bool late) const {
     int kind = 0, parts = counts_.of_kind[0];
     FRINGEKIT_UNROLL
     for (int next = 1; next < tile_kinds; ++next) {
-      if (kind + 1 < next || rank < tiles_of(kind) * parts) continue;
-      rank -= tiles_of(kind) * parts;
+      const int teams_of_kind = tiles_of(kind) * parts_in_turn(parts, late);
+      if (kind + 1 < next || rank < teams_of_kind) continue;
+      rank -= teams_of_kind;
       kind = next;
       parts = counts_.of_kind[next];
     }
-    const int index = rank % tiles_of(kind), part = rank / tiles_of(kind);
+    const int index = rank % tiles_of(kind);
     StationPair tile{kind == tile_kinds - 1 ? last_ : index, kind == on_diagonal ? index : last_};
     if (kind == 0) tile = baseline_stations(index, last_);
-    return {tile.p * counts_.tile, tile.q * counts_.tile, part, part_range(sources_, part, parts, grain_)};
+    return {tile, parts, rank / tiles_of(kind)};
   }
 
   KOKKOS_FUNCTION int tiles_of(int kind) const {
@@ -110,6 +147,8 @@ class TileSchedule {
   int grain_;
   int last_;  // The index of the last tile on a side.
   bool smeared_;
+  bool tapers_ = false;
+  int early_teams_ = 0;
   PartCounts counts_;
 };
 

@@ -13,7 +13,7 @@ constexpr auto device_tile_shape() {
     // AMD's compiler spills with the block that suits an H100.
     return TileShape<16, 8, 8, 4, 1>{};
   } else if constexpr (Terms::order == 2) {
-    return MatrixTileShape<typename Terms::Real>{};
+    return TileShape < 32, 16, 8, is_single<typename Terms::Real> ? 8 : 4, is_single<typename Terms::Real> ? 3 : 2 > {};
   } else if constexpr (is_single<typename Terms::Real>) {
     return TileShape<32, 8, 8, 8, 6>{};
   } else if constexpr (Terms::smeared) {
@@ -32,11 +32,10 @@ PartCounts sum_by_tile(const Exec& exec, const Pass<Real>& pass) {
       if constexpr (Order == 1 && is_single<Real> && decltype(terms)::shaped && launches_early<Exec>) {
         // Tiles twice as wide stage half as much, in more scratch than a TeamPolicy has. They pay where few are ragged.
         if (pass.stations > 256 && (pass.stations - 1) % 64 >= 32) {
-          return DeviceTileSum<decltype(terms), TileShape<64, 16, 16, 8, 2>, PlainProducts, Exec>::launch(exec, pass);
+          return DeviceTileSum<decltype(terms), TileShape<64, 16, 16, 8, 2>, Exec>::launch(exec, pass);
         }
       }
-      return DeviceTileSum<decltype(terms), decltype(device_tile_shape<decltype(terms)>()), PlainProducts,
-                           Exec>::launch(exec, pass);
+      return DeviceTileSum<decltype(terms), decltype(device_tile_shape<decltype(terms)>()), Exec>::launch(exec, pass);
     }
   };
   if (pass.shaped()) return with_shaped_terms<Order>(pass, launch);

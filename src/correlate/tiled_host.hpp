@@ -10,6 +10,14 @@
 
 namespace fringekit::detail {
 
+/// One station's numbers among those of a tile, where each field has a line of its own.
+template <class T, int Line>
+struct Strided {
+  T* first;
+
+  KOKKOS_FORCEINLINE_FUNCTION T& operator[](int field) const { return first[field * Line]; }
+};
+
 template <class Terms, class Exec>
 class HostTileSum {
   using Real = typename Terms::Real;

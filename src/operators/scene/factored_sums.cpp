@@ -60,7 +60,7 @@ struct Share {
     return {{first[0] - second[0], first[1] - second[1], first[2] - second[2]}};
   }
 
-  /// `sum(channel, k)` refers to a run's matrices, as `Matrix` lays them out. They are left holding the totals.
+  /// `sum(channel, k)` refers to a run's matrices, as `Matrix` lays them out. They may be changed.
   template <class Sum>
   KOKKOS_FORCEINLINE_FUNCTION void store(const FactoredSumJob<Real>& job, int p, int q, int run_begin,
                                          const Sum& sum) const {
@@ -79,17 +79,24 @@ struct Share {
         body(reinterpret_cast<Word*>(job.sums + 4 * matrix)[k % words], k / words, k % words * word_size);
       }
     };
-    // All the loads come first, since a GPU would otherwise wait for each in turn.
-    if (job.adds || run_begin > sources.begin) {
+    const auto word_at = [&](int channel, int first) FRINGEKIT_INLINED {
+      Word word;
+      for (int k = 0; k < word_size; ++k) word.at[k] = sum(channel, first + k);
+      return word;
+    };
+    const bool adds = job.adds || run_begin > sources.begin;
+    if constexpr (memory_adds<Word>) {
+      if (adds) {
+        return each_word([&](Word& stored, int channel, int first)
+                             FRINGEKIT_INLINED { start_adding(stored, word_at(channel, first)); });
+      }
+    } else if (adds) {
+      // All the loads come first, since a GPU would otherwise wait for each in turn.
       each_word([&](Word stored, int channel, int first) FRINGEKIT_INLINED {
         for (int k = 0; k < word_size; ++k) sum(channel, first + k) += stored.at[k];
       });
     }
-    each_word([&](Word& stored, int channel, int first) FRINGEKIT_INLINED {
-      Word word;
-      for (int k = 0; k < word_size; ++k) word.at[k] = sum(channel, first + k);
-      stored = word;
-    });
+    each_word([&](Word& stored, int channel, int first) FRINGEKIT_INLINED { stored = word_at(channel, first); });
   }
 };
 
@@ -150,7 +157,9 @@ template <class Real, bool Gaussian, bool HasStokesV>
 struct SumOnDevice {
   using Terms = FactoredTerms<Real>;
   using Word = typename Terms::Word;
-  static constexpr int tile = Terms::antennas, batch = 4;
+  static constexpr int tile = Terms::antennas;
+  /// The sources between barriers. More than 4 take more scratch than a TeamPolicy has.
+  static constexpr int batch = launches_early<Exec> ? 16 : 4;
   static constexpr int threads = tile * tile, resident = 1;
 
   struct Source {

@@ -139,22 +139,23 @@ KOKKOS_FORCEINLINE_FUNCTION void await_copies() {
 #endif
 }
 
-/// Whether `start_adding` takes a `Word`. It saves a GPU's thread from waiting for the old values.
+/// Whether `start_atomic_add` takes a `Word`. It saves a GPU's thread from waiting for the old values.
 template <class Word>
-inline constexpr bool memory_adds = false;
+inline constexpr bool has_atomic_add = false;
 
 template <class Word>
-KOKKOS_FORCEINLINE_FUNCTION void start_adding(Word& target, const Word& word);
+KOKKOS_FORCEINLINE_FUNCTION void start_atomic_add(Word& target, const Word& word);
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1201
 template <>
-inline constexpr bool memory_adds<Packed<float, 4>> = true;
+inline constexpr bool has_atomic_add<Packed<float, 4>> = true;
 
-/// Has the device's memory add to `target`, in the order of this thread's calls. Subnormal numbers count as 0.
+/// One thread's additions are made in the order of its calls. Subnormal numbers count as 0.
 template <>
-KOKKOS_FORCEINLINE_FUNCTION void start_adding(Packed<float, 4>& target, const Packed<float, 4>& word) {
+KOKKOS_FORCEINLINE_FUNCTION void start_atomic_add(Packed<float, 4>& target, const Packed<float, 4>& word) {
   asm volatile("red.global.add.v4.f32 [%0], {%1,%2,%3,%4};" ::"l"(__cvta_generic_to_global(&target)), "f"(word.at[0]),
-               "f"(word.at[1]), "f"(word.at[2]), "f"(word.at[3]));
+               "f"(word.at[1]), "f"(word.at[2]), "f"(word.at[3])
+               : "memory");
 }
 #endif
 

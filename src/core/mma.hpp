@@ -81,7 +81,10 @@ struct MmaOperands {
 
 /// A lane's part of A for N = 1, in the order of the registers that a product reads. One load then brings it.
 template <class Real>
-struct alignas(16) MmaRows {
+struct MmaRows;
+
+template <>
+struct alignas(16) MmaRows<double> {
   double values[2];
 
   __device__ static MmaRows of(MmaOperand<double> upper, MmaOperand<double> lower) {

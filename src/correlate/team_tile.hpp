@@ -48,7 +48,8 @@ class TeamTile {
       }
       return staging * (diagonal ? diagonal_staging : 1) + (1 - staging) * blocks / size;
     };
-    return {pass, {tile, 2, multiprocessors(exec) * Shape::resident, 8, true}, share};
+    const int resident = multiprocessors(exec) * Shape::resident;
+    return {pass, {.tile = tile, .grain = 2, .resident_teams = resident, .team_overhead = 8, .tapers = true}, share};
   }
 
   /// Waits for the pass's records. The team must meet at a barrier before it stages anything.
@@ -95,7 +96,7 @@ class TeamTile {
     for (int slot = 0; slot < Slots; ++slot) {
       if constexpr (Terms::shaped) set_geometry(std::false_type{}, terms[slot], slot);
     }
-    if (thread_ <= chunk) scratch_.forms[thread_] = form;
+    if (thread_ < chunk + 1) scratch_.forms[thread_] = form;
     put(staged);
     if (Terms::needs_remainders(form)) {
       FRINGEKIT_NO_UNROLL

@@ -24,7 +24,7 @@ class TileSchedule {
     int grain;            ///< Sources taken at a time.
     int resident_teams;   ///< That run at once.
     int team_overhead;    ///< Starting a team and adding its part, in sources.
-    bool tapers = false;  ///< Whether smaller parts at the end pay for the teams' different sizes.
+    bool tapers = false;  ///< Whether to end with some smaller parts.
   };
 
   /// `share(diagonal, columns)` is the work of a tile with that many stations q, over that of a whole one.
@@ -44,7 +44,9 @@ class TileSchedule {
       total += shares[kind] * tiles_of(kind);
     }
     const auto first_waves = static_cast<int>(total / costs.resident_teams) + 1;
-    const int most = std::min<int>(pass.most_parts, ceil_div(sources_, std::max(grain_, costs.team_overhead)));
+    // Even a late part must have a source, or it would not be written.
+    const int fewest_sources = std::max(costs.tapers ? units_in_early_part * grain_ : grain_, costs.team_overhead);
+    const int most = std::min<int>(pass.most_parts, ceil_div(sources_, fewest_sources));
     double shortest = std::numeric_limits<double>::infinity();
     for (int waves = first_waves; waves <= 8 * first_waves; waves += first_waves) {
       PartCounts counts{{0, 0, 0, 0}, costs.tile};
@@ -63,9 +65,9 @@ class TileSchedule {
         counts_ = counts;
       }
     }
-    tapers_ = costs.tapers && 2 * teams() > 5 * costs.resident_teams;
+    tapers_ = costs.tapers && teams() > fewest_waves_to_taper * costs.resident_teams;
     for (int kind = 0; kind < tile_kinds; ++kind) {
-      early_teams_ += tiles_of(kind) * parts_in_turn(counts_.of_kind[kind], false);
+      early_teams_ += tiles_of(kind) * count_of(counts_.of_kind[kind], false);
     }
   }
 
@@ -76,9 +78,9 @@ class TileSchedule {
     const bool late = rank >= early_teams_;
     const int own_rank = late ? rank - early_teams_ : rank;
     const Place place = smeared_ ? place_by_column(own_rank, late) : place_by_part(own_rank, late);
-    const int early_parts = parts_in_turn(place.parts, false);
+    const int early_parts = count_of(place.parts, false);
     const int first_unit = late ? units_in_early_part * early_parts + place.nth : units_in_early_part * place.nth;
-    const int units = units_in_early_part * early_parts + parts_in_turn(place.parts, true);
+    const int units = units_in_early_part * early_parts + count_of(place.parts, true);
     return {place.tile.p * counts_.tile,
             place.tile.q * counts_.tile,
             late ? early_parts + place.nth : place.nth,
@@ -90,14 +92,17 @@ class TileSchedule {
   /// A late part has one unit of its tile's sources.
   static constexpr int units_in_early_part = 3;
 
+  /// With fewer, the early parts would be so long that they ended last.
+  static constexpr double fewest_waves_to_taper = 2.5;
+
   struct Place {
     StationPair tile;
     int parts;  ///< That the tile has.
     int nth;    ///< Among its early parts, or its late ones.
   };
 
-  /// How many of a tile's parts are late, or how many are early.
-  KOKKOS_FORCEINLINE_FUNCTION int parts_in_turn(int parts, bool late) const {
+  /// How many of a tile's parts are late, or how many are early. Two in five are late, and hold 2/11 of the sources.
+  KOKKOS_FORCEINLINE_FUNCTION int count_of(int parts, bool late) const {
     const int late_parts = tapers_ ? 2 * parts / 5 : 0;
     return late ? late_parts : parts - late_parts;
   }
@@ -106,12 +111,12 @@ class TileSchedule {
   /// then take the same formulae, which keeps those in the instruction cache.
   KOKKOS_FORCEINLINE_FUNCTION Place place_by_column(int rank, bool late) const {
     int column = last_, above = counts_.of_kind[in_last_column], on = counts_.of_kind[in_last_column | on_diagonal];
-    while (rank >= column * parts_in_turn(above, late) + parts_in_turn(on, late)) {
-      rank -= column-- * parts_in_turn(above, late) + parts_in_turn(on, late);
+    while (rank >= column * count_of(above, late) + count_of(on, late)) {
+      rank -= column-- * count_of(above, late) + count_of(on, late);
       above = counts_.of_kind[0];
       on = counts_.of_kind[on_diagonal];
     }
-    const int teams_above = column * parts_in_turn(above, late);
+    const int teams_above = column * count_of(above, late);
     if (rank >= teams_above) return {{column, column}, on, rank - teams_above};
     return {{rank % column, column}, above, rank / column};
   }
@@ -121,7 +126,7 @@ class TileSchedule {
     int kind = 0, parts = counts_.of_kind[0];
     FRINGEKIT_UNROLL
     for (int next = 1; next < tile_kinds; ++next) {
-      const int teams_of_kind = tiles_of(kind) * parts_in_turn(parts, late);
+      const int teams_of_kind = tiles_of(kind) * count_of(parts, late);
       if (kind + 1 < next || rank < teams_of_kind) continue;
       rank -= teams_of_kind;
       kind = next;

@@ -12,8 +12,10 @@ constexpr auto device_tile_shape() {
   if constexpr (Terms::order == 2 && !is_single<typename Terms::Real> && device_wave_lanes == 64) {
     // AMD's compiler spills with the block that suits an H100.
     return TileShape<16, 8, 8, 4, 1>{};
+  } else if constexpr (Terms::order == 2 && is_single<typename Terms::Real>) {
+    return TileShape<32, 16, 8, 8, 3>{};
   } else if constexpr (Terms::order == 2) {
-    return TileShape < 32, 16, 8, is_single<typename Terms::Real> ? 8 : 4, is_single<typename Terms::Real> ? 3 : 2 > {};
+    return TileShape<32, 16, 8, 4, 2>{};
   } else if constexpr (is_single<typename Terms::Real>) {
     return TileShape<32, 8, 8, 8, 6>{};
   } else if constexpr (Terms::smeared) {

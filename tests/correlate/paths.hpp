@@ -17,10 +17,12 @@ struct CorrelatorPath {
 inline std::vector<CorrelatorPath> correlator_paths(const CorrelationProblem& problem) {
   std::vector<CorrelatorPath> paths{
       {"automatic", {}}, {"warp", {CorrelatorAlgorithm::warp}}, {"tiled", {CorrelatorAlgorithm::tiled}}};
-  if (problem.gaussian_abc.empty() && problem.fractional_bandwidth == 0 && problem.integration_s == 0) {
+  if constexpr (!std::is_same_v<Kokkos::DefaultExecutionSpace, Kokkos::DefaultHostExecutionSpace>) {
     paths.push_back({"tiled without tensor cores", {CorrelatorAlgorithm::tiled, false}});
-    if (has_gemm_correlator()) paths.push_back({"gemm", {CorrelatorAlgorithm::gemm}});
   }
+  const bool is_product =
+      problem.gaussian_abc.empty() && problem.fractional_bandwidth == 0 && problem.integration_s == 0;
+  if (is_product && has_gemm_correlator()) paths.push_back({"gemm", {CorrelatorAlgorithm::gemm}});
   return paths;
 }
 

@@ -85,10 +85,11 @@ struct Share {
       return word;
     };
     const bool adds = job.adds || run_begin > sources.begin;
-    if constexpr (memory_adds<Word>) {
+    if constexpr (has_atomic_add<Word>) {
+      // No other thread has this pair, so the order of the additions is fixed.
       if (adds) {
         return each_word([&](Word& stored, int channel, int first)
-                             FRINGEKIT_INLINED { start_adding(stored, word_at(channel, first)); });
+                             FRINGEKIT_INLINED { start_atomic_add(stored, word_at(channel, first)); });
       }
     } else if (adds) {
       // All the loads come first, since a GPU would otherwise wait for each in turn.
@@ -160,6 +161,7 @@ struct SumOnDevice {
   static constexpr int tile = Terms::antennas;
   /// The sources between barriers. More than 4 take more scratch than a TeamPolicy has.
   static constexpr int batch = launches_early<Exec> ? 16 : 4;
+  static_assert(sources_in_run<Real> % batch == 0);
   static constexpr int threads = tile * tile, resident = 1;
 
   struct Source {

@@ -1,6 +1,7 @@
 // Preloaded into the program, this numbers the calls that change files, and ends it before the one that KILL_AT names.
 // A write that spans pages counts twice, since a kill can also fall between them.
-// With FULL_AT instead, the disk is full from that call on. With neither, the count is printed at the end.
+// With FULL_AT instead, the disk is full from that call on, and with SLOW_AT each call from there on takes 2 ms more.
+// With none of them, the count is printed at the end.
 // Only files under the working folder count, since a GPU's driver writes to others at any moment.
 
 #define _GNU_SOURCE
@@ -35,13 +36,14 @@ static int file_counts(int file) {
 static int fails(int takes_room) {
   const long call = calls++;
   if (reached("KILL_AT", call)) raise(SIGKILL);
+  if (reached("SLOW_AT", call)) usleep(2000);
   if (!takes_room || !reached("FULL_AT", call)) return 0;
   errno = ENOSPC;
   return 1;
 }
 
 __attribute__((destructor)) static void report(void) {
-  if (!getenv("KILL_AT") && !getenv("FULL_AT")) printf("%ld\n", (long)calls);
+  if (!getenv("KILL_AT") && !getenv("FULL_AT") && !getenv("SLOW_AT")) printf("%ld\n", (long)calls);
 }
 
 #define REAL(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))

@@ -19,7 +19,7 @@ ENVIRONMENT = {
 }
 
 
-def start(fringekit, ranks, *arguments):
+def start(fringekit, ranks, *arguments, environment=None):
     """`ranks` is a count, or a folder for each."""
     if not shutil.which("mpirun"):
         pytest.skip("mpirun is not installed")
@@ -31,7 +31,7 @@ def start(fringekit, ranks, *arguments):
         command += ["-n", 1, "-wdir", folder, fringekit.path, *arguments, ":"]
     return subprocess.Popen(
         list(map(str, command[:-1])),
-        env=os.environ | ENVIRONMENT,
+        env=os.environ | ENVIRONMENT | (environment or {}),
         stdin=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         text=True,

@@ -112,16 +112,18 @@ def test_a_fault_on_one_rank_ends_all_before_the_first_write(fringekit):
     assert error(samples(path, "MODEL_DATA"), samples(path, "DATA")) < 1e-5
 
 
-def start_part_way(fringekit, ranks, arguments, column="DATA"):
+def start_part_way(fringekit, interrupter, ranks, arguments, column="DATA"):
     """Returns the launcher once the journal has moved on."""
-    process = launcher.start(fringekit, ranks, *arguments)
+    # A GPU could otherwise finish before the test has seen it start.
+    slow_disk = {"LD_PRELOAD": str(interrupter), "SLOW_AT": "0"}
+    process = launcher.start(fringekit, ranks, *arguments, environment=slow_disk)
     wait_for_blocks(process, fringekit.folder / arguments[1], column)
     return process
 
 
-def stop_part_way(fringekit, ranks, arguments, how, rank, delay_s):
+def stop_part_way(fringekit, interrupter, ranks, arguments, how, rank, delay_s):
     """Signals one rank, and returns what was said."""
-    process = start_part_way(fringekit, ranks, arguments)
+    process = start_part_way(fringekit, interrupter, ranks, arguments)
     time.sleep(delay_s)
     if process.poll() is None:
         os.kill(launcher.rank_ids(process)[rank], how)
@@ -129,7 +131,7 @@ def stop_part_way(fringekit, ranks, arguments, how, rank, delay_s):
 
 
 @pytest.mark.parametrize("name", ["vis.ms", "vis.uvh5"])
-def test_a_stopped_subtraction_is_finished_by_any_number_of_ranks(fringekit, name):
+def test_a_stopped_subtraction_is_finished_by_any_number_of_ranks(fringekit, interrupter, name):
     observation = dict(times=300, integration_s=8.0, channels=32, channel_width_hz=1e6)
     fringekit.configure(FIELD, observation=observation)
     path = sets.simulate(fringekit, name=name)
@@ -142,17 +144,17 @@ def test_a_stopped_subtraction_is_finished_by_any_number_of_ranks(fringekit, nam
     fringekit.run("predict", whole, *flags)
 
     arguments = ["predict", name, *flags, "--resume", "--max-memory", limit]
-    (said,) = stop_part_way(fringekit, 2, arguments, signal.SIGTERM, 1, 0)
+    (said,) = stop_part_way(fringekit, interrupter, 2, arguments, signal.SIGTERM, 1, 0)
     assert "stopped by SIGTERM" in said
     assert "--resume" in said
     for (ranks, rank), delay_s in zip([(3, 0), (2, 1)], np.random.default_rng(6).uniform(0, 0.01, 2), strict=True):
-        stop_part_way(fringekit, ranks, arguments, signal.SIGKILL, rank, delay_s)
+        stop_part_way(fringekit, interrupter, ranks, arguments, signal.SIGKILL, rank, delay_s)
     assert json.loads(fringekit.run("info", path, "--json").stdout)["unfinished_columns"] == ["DATA"]
     assert "the last" in launcher.run(fringekit, 3, "predict", name, *flags, "--resume")[-1]
     np.testing.assert_array_equal(samples(path, "DATA"), samples(whole, "DATA"))
 
 
-def test_a_model_that_one_rank_loses_midway_ends_all_and_is_resumed(fringekit):
+def test_a_model_that_one_rank_loses_midway_ends_all_and_is_resumed(fringekit, interrupter):
     fringekit.configure(FIELD, layout=scattered(12, 100), observation=dict(times=300, integration_s=8.0))
     path, there = fringekit.simulate(), fringekit.folder / "there"
     there.mkdir()
@@ -160,7 +162,9 @@ def test_a_model_that_one_rank_loses_midway_ends_all_and_is_resumed(fringekit):
     shutil.copy(fringekit.folder / "cube.fits", there)
     arguments = ["predict", "vis.uvh5", "--model", "cube.fits", "--mode", "add", "--resume"]
     least = fringekit.least_memory(*arguments)
-    process = start_part_way(fringekit, [fringekit.folder, there], [*arguments, "--max-memory", least], "MODEL_DATA")
+    process = start_part_way(
+        fringekit, interrupter, [fringekit.folder, there], [*arguments, "--max-memory", least], "MODEL_DATA"
+    )
     (there / "cube.fits").unlink()
     (said,) = launcher.finish(process, 2)
     assert "cube.fits" in said

@@ -112,7 +112,8 @@ class TensorTileSum {
   };
 
   static PartCounts launch(const DeviceExec& exec, const Pass<Real>& pass) {
-    const TileSchedule schedule = Tile::schedule(exec, pass, 1);
+    // A nearly empty tile waits for its copies and barriers as long as a quarter of a tile does.
+    const TileSchedule schedule = Tile::schedule(exec, pass, 1, 0.43);
     launch_early("fringekit::Correlator::sum_by_tile", exec, schedule.teams(), TensorTileSum(pass, schedule));
     return schedule.counts();
   }

@@ -35,10 +35,9 @@ class TeamTile {
     std::conditional_t<has_table, HalvingTable, char> halve;
   };
 
-  /// A tile on the diagonal takes `diagonal_staging` times as long to stage as another. However few baselines a tile
-  /// has, it takes `least_share` of a whole one's time.
+  /// A tile on the diagonal takes `diagonal_staging` times as long to stage as another.
   template <class Exec>
-  static TileSchedule schedule(const Exec& exec, const Pass<Real>& pass, double diagonal_staging, double least_share) {
+  static TileSchedule schedule(const Exec& exec, const Pass<Real>& pass, double diagonal_staging) {
     const auto share = [&](bool diagonal, int stations) {
       constexpr int size = Shape::rows * Shape::columns;
       constexpr double staging = 0.25;
@@ -47,7 +46,7 @@ class TeamTile {
         blocks +=
             Shape::has_baselines(k % Shape::rows, k / Shape::rows, diagonal, Shape::columns_for(stations)) ? 1 : 0;
       }
-      return std::max(least_share, staging * (diagonal ? diagonal_staging : 1) + (1 - staging) * blocks / size);
+      return staging * (diagonal ? diagonal_staging : 1) + (1 - staging) * blocks / size;
     };
     const int resident = multiprocessors(exec) * Shape::resident;
     return {pass, {.tile = tile, .grain = 2, .resident_teams = resident, .team_overhead = 8, .tapers = true}, share};

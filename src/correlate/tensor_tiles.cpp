@@ -112,8 +112,7 @@ class TensorTileSum {
   };
 
   static PartCounts launch(const DeviceExec& exec, const Pass<Real>& pass) {
-    // A nearly empty tile waits for its copies and barriers as long as a quarter of a tile does.
-    const TileSchedule schedule = Tile::schedule(exec, pass, 1, 0.43);
+    const TileSchedule schedule = Tile::schedule(exec, pass, 1);
     launch_early("fringekit::Correlator::sum_by_tile", exec, schedule.teams(), TensorTileSum(pass, schedule));
     return schedule.counts();
   }

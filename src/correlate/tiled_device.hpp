@@ -21,7 +21,7 @@ class DeviceTileSum {
   using Scratch = typename Tile::Scratch;
 
   static PartCounts launch(const Exec& exec, const Pass<Real>& pass) {
-    const TileSchedule schedule = Tile::schedule(exec, pass, 0.7, 0);
+    const TileSchedule schedule = Tile::schedule(exec, pass, 0.7);
     const char* const label = "fringekit::Correlator::sum_by_tile";
     // Plain 2 x 2 products are the portable path that the vendor's is tested against, launch included.
     if constexpr (Terms::order == 2) {

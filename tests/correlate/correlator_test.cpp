@@ -81,7 +81,7 @@ TYPED_TEST(CorrelatorTest, MatchesDirectSumsForAnyEnvelopeAndSmearing) { this->e
 
 TYPED_TEST(CorrelatorTest, EveryBaselineOfALargeArrayAgreesBetweenPaths) {
   // This many make several waves of teams on a GPU, whose last parts are then shorter.
-  const Index many = Kokkos::SpaceAccessibility<typename TestFixture::Exec, Kokkos::HostSpace>::accessible ? 2 : 600;
+  const Index many = detail::is_host<typename TestFixture::Exec> ? 2 : 600;
   for (const CaseShape shape : {CaseShape{1, 307, 70}, CaseShape{2, 131, 70}, CaseShape{1, 307, 40, 2, 2},
                                 CaseShape{2, 131, 40, 2, 0}, CaseShape{2, 131, 40, 0, 2}, CaseShape{1, 513, many, 0, 2},
                                 CaseShape{2, 513, many, 2, 0}, CaseShape{2, 513, many, 2, 2}}) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "core/backends.hpp"
 #include "fringekit/correlate/correlator.hpp"
 #include "validation/correlation_problem.hpp"
 
@@ -17,7 +18,7 @@ struct CorrelatorPath {
 inline std::vector<CorrelatorPath> correlator_paths(const CorrelationProblem& problem) {
   std::vector<CorrelatorPath> paths{
       {"automatic", {}}, {"warp", {CorrelatorAlgorithm::warp}}, {"tiled", {CorrelatorAlgorithm::tiled}}};
-  if constexpr (!std::is_same_v<Kokkos::DefaultExecutionSpace, Kokkos::DefaultHostExecutionSpace>) {
+  if constexpr (!detail::is_host<Kokkos::DefaultExecutionSpace>) {
     paths.push_back({"tiled without tensor cores", {CorrelatorAlgorithm::tiled, false}});
   }
   const bool is_product =

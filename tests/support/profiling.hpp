@@ -20,6 +20,7 @@ class ProfilingLog {
     Kokkos::Tools::Experimental::set_deallocate_data_callback(freed);
     Kokkos::Tools::Experimental::set_begin_parallel_for_callback(launched);
     Kokkos::Tools::Experimental::set_begin_deep_copy_callback(copied);
+    record_ = Record{.header_bytes = reported_header_bytes()};
   }
 
   ~ProfilingLog() {
@@ -41,13 +42,25 @@ class ProfilingLog {
 
  private:
   struct Record {
-    std::map<const void*, std::int64_t> live;
+    std::intptr_t header_bytes = 0;
+    std::map<const void*, std::int64_t> live{};
     std::int64_t total = 0;
     std::int64_t held = 0;
     std::int64_t peak = 0;
     std::int64_t copied_out = 0;
-    std::vector<std::string> kernels;
+    std::vector<std::string> kernels{};
   };
+
+  /// Some versions of Kokkos report an allocation from its header, and others from its first value.
+  std::intptr_t reported_header_bytes() const {
+    const Kokkos::View<char*, Kokkos::HostSpace> probe(
+        Kokkos::view_alloc(Kokkos::WithoutInitializing, "fringekit::probe"), 1);
+    return bytes_between(record_.live.begin()->first, probe.data());
+  }
+
+  static std::intptr_t bytes_between(const void* from, const void* to) {
+    return reinterpret_cast<std::intptr_t>(to) - reinterpret_cast<std::intptr_t>(from);
+  }
 
   static void allocated(Kokkos::Tools::SpaceHandle, const char* label, const void* address, std::uint64_t bytes) {
     if (!std::string_view(label).starts_with("fringekit::")) return;
@@ -65,11 +78,10 @@ class ProfilingLog {
 
   static void copied(Kokkos::Tools::SpaceHandle, const char*, const void* to, Kokkos::Tools::SpaceHandle, const char*,
                      const void*, std::uint64_t bytes) {
+    // The bounds are exact, since the heap may put a host array right beside a View.
     const auto holds = [&](const auto& view) {
-      // Some versions report an allocation from its header, and others from its first value.
-      constexpr std::int64_t header_bytes = 256;
-      const std::int64_t offset = reinterpret_cast<std::intptr_t>(to) - reinterpret_cast<std::intptr_t>(view.first);
-      return offset >= 0 && offset < view.second + header_bytes;
+      const std::intptr_t offset = bytes_between(view.first, to) - current->header_bytes;
+      return offset >= 0 && offset < view.second;
     };
     if (std::ranges::none_of(current->live, holds)) current->copied_out += static_cast<std::int64_t>(bytes);
   }

@@ -10,6 +10,23 @@ namespace {
 
 using namespace detail;
 
+TEST(ProfilingLog, CountsACopyThatLandsRightBesideAView) {
+  constexpr Index size = 128;
+  const ProfilingLog log;
+  const Kokkos::View<char*, Kokkos::HostSpace> view("fringekit::view", size);
+  const auto counted = [&](const char* to) {
+    const Index before = log.bytes_copied_out();
+    const auto host = Kokkos::Tools::make_space_handle("Host");
+    Kokkos::Tools::beginDeepCopy(host, "to", to, host, "from", view.data(), 1);
+    Kokkos::Tools::endDeepCopy();
+    return log.bytes_copied_out() > before;
+  };
+  EXPECT_TRUE(counted(view.data() - 1));
+  EXPECT_FALSE(counted(view.data()));
+  EXPECT_FALSE(counted(view.data() + size - 1));
+  EXPECT_TRUE(counted(view.data() + size));
+}
+
 template <class Real>
 class MajorCycle : public testing::Test {};
 

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(fringekit VERSION 0.1.0 LANGUAGES C CXX # FindHDF5 needs C.
+project(fringekit VERSION 0.2.0 LANGUAGES C CXX # FindHDF5 needs C.
         DESCRIPTION "Simulates, predicts and images radio-interferometer data")
 
 if(SKBUILD AND PROJECT_IS_TOP_LEVEL)

@@ -30,7 +30,7 @@ std::string counted(std::int64_t count, std::string_view noun);
 /// Returns text such as "Cuda" or "OpenMP (8 threads)".
 std::string back_end();
 
-/// Returns the version and the back end for an output's history, as in "fringekit 0.1.0 on Cuda".
+/// Returns the version and the back end for an output's history, as in "fringekit 0.2.0 on Cuda".
 std::string made_by();
 
 /// Decides what to show of a run's progress, and when.

@@ -211,6 +211,9 @@ def test_what_version_1_of_the_format_stored_is_resumed(fringekit, ending):
     tight = simulated.least_memory(fringekit, "--output", "whole.ms")
     said = fringekit.run("simulate", "run.toml", "--output", f"vis.{ending}", "--resume", "--max-memory", tight).stderr
     assert "keeping 3 of 6 blocks" in said
+    assert "was begun by fringekit 0.1.0 on Serial" in said
+    # Without another version, a build on that back end could not tell the old run from its own.
+    assert fringekit.run("--version").stdout.splitlines()[0] != "fringekit 0.1.0"
     fringekit.run("simulate", "run.toml", "--output", f"whole.{ending}")
     resumed, whole = (simulated.arrays(fringekit.folder / f"{name}.{ending}") for name in ["vis", "whole"])
     for got, expected in zip(resumed, whole, strict=True):

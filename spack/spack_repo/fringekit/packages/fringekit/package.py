@@ -17,7 +17,7 @@ class Fringekit(CMakePackage, CudaPackage, ROCmPackage):
 
     license("BSD-3-Clause")
 
-    version("0.1.0", branch="main")
+    version("0.2.0", branch="main")
 
     variant("shared", default=True, description="Build shared libraries")
     variant("sycl", default=False, sticky=True, description="Run on Intel GPUs, through SYCL")

@@ -137,6 +137,13 @@ def assignments(tables: Mapping[str, Any], within: str = "") -> Iterator[str]:
             yield f"{key}={_toml(key, value)}"
 
 
+def overrides(keys: Mapping[str, Any] | None) -> list[str]:
+    """The values of --set for the keyword `set`."""
+    if not isinstance(keys, Mapping | None):
+        raise TypeError(f"set is of type {type(keys).__name__}; expected a dict")
+    return list(assignments(keys or {}))
+
+
 def _toml(key: str, value: Any) -> str:
     if is_quantity(value):
         value = in_unit(value, next((unit for end, unit in _KEY_UNITS.items() if key.endswith(end)), ""), key)

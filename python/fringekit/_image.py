@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._arrays import Array, Place, place_of, to_numpy
-from ._flags import Path, Quantity, command_line, existing, is_path, refuse_for_arrays
+from ._flags import Path, Quantity, command_line, existing, is_path, overrides, refuse_for_arrays
 from ._report import Progress, Report
 from ._visibilities import Visibilities, to_fields
 
@@ -163,6 +163,7 @@ def image(
     end: str | datetime.datetime | Quantity | None = None,
     phase_centre: str | tuple[Quantity, Quantity] | Quantity | None = None,
     beam: Path | None = None,
+    set: Mapping[str, Any] | None = None,
     beam_cutoff: float | None = None,
     beam_at_phase_centre: bool = False,
     tolerance: float | None = None,
@@ -236,6 +237,8 @@ def image(
         Centres the image here: text such as "19h39m25s,-63d42m45s", two angles, or an astropy `SkyCoord`.
     beam
         A configuration file. The image is divided by its primary beam, averaged over the data.
+    set
+        Keys that override those of `beam`, such as `{"beam.diameter_m": 15}`.
     beam_cutoff
         The image is NaN where that beam is weaker than this. The default is 0.1.
     beam_at_phase_centre
@@ -308,6 +311,7 @@ def image(
     """
     keywords = dict(locals())
     del keywords["data"], keywords["progress"]
+    keywords["set"] = overrides(set)
     inputs: list[Any] = list(data) if isinstance(data, list | tuple) else [data]
     in_memory = bool(inputs) and all(isinstance(each, Visibilities) for each in inputs)
     if in_memory:

@@ -1,12 +1,12 @@
 """The predict command."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from . import _core
 from ._arrays import COMPLEX, copy_of, export, place_of, precision_of
-from ._flags import Path, Quantity, command_line, existing, is_path, refuse_for_arrays
+from ._flags import Path, Quantity, command_line, existing, is_path, overrides, refuse_for_arrays
 from ._report import Progress, Report
 from ._sources import predict_arrays
 from ._visibilities import Visibilities, dense_vis, to_fields
@@ -24,6 +24,7 @@ def predict(
     mode: Literal["write", "add", "subtract"] = "write",
     polarisation_frame: Literal["sky", "feeds"] | None = None,
     beam: Path | None = None,
+    set: Mapping[str, Any] | None = None,
     beam_at_phase_centre: bool = False,
     gains: Path | None = None,
     solset: str | None = None,
@@ -86,6 +87,8 @@ def predict(
         that the model joins, and otherwise "sky", or "feeds" with `beam`.
     beam
         A configuration file, whose primary beams, gains, pointing errors and smearing are applied.
+    set
+        Keys that override those of `beam`, such as `{"gains.seed": 4}`.
     beam_at_phase_centre
         Points the beams at the phase centre, instead of where the data say that the antennas pointed.
     gains
@@ -175,6 +178,7 @@ def predict(
     if arrays:
         raise TypeError("predict() takes the sky of Visibilities or a file by keyword: sky=... or model=...")
     del keywords["progress"]
+    keywords["set"] = overrides(set)
     for name in ("sky", "model"):
         paths = keywords[name] if isinstance(keywords[name], list | tuple) else [keywords[name]]
         for path in filter(is_path, paths):

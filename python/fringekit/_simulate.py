@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, overload
 
 from . import _core
-from ._flags import Path, Quantity, assignments, command_line, existing, is_path
+from ._flags import Path, Quantity, assignments, command_line, existing, is_path, overrides
 from ._report import Progress, Report
 from ._visibilities import Visibilities, from_fields
 
@@ -109,10 +109,8 @@ def simulate(
     del keywords["configuration"], keywords["progress"]
     if not (is_path(configuration) or isinstance(configuration, Mapping)):
         raise TypeError(f"configuration is of type {type(configuration).__name__}; expected a path or a dict")
-    if not isinstance(set, Mapping | None):
-        raise TypeError(f"set is of type {type(set).__name__}; expected a dict")
     file, tables = ("", configuration) if isinstance(configuration, Mapping) else (existing(configuration), {})
-    keywords["set"] = [*assignments(tables), *assignments(set or {})]
+    keywords["set"] = [*assignments(tables), *overrides(set)]
     arguments = command_line("simulate", [file], keywords)
     with Report(progress) as report:
         if output is None:

@@ -46,12 +46,14 @@ void add_read_flags(CLI::App& app, ReadFlags& flags) {
   app.add_flag("--assume-jy", flags.assume_jy, "Treat the visibilities as Jy even if the file calls them uncalibrated");
 }
 
+void add_assignments(CLI::App& app, std::vector<std::string>& assignments, const std::string& help) {
+  app.add_option("--set", assignments, help)->type_name("KEY=VALUE")->allow_extra_args(false);
+}
+
 void add_configuration(CLI::App& app, std::string& configuration, std::vector<std::string>& assignments) {
   add_text(app, "config", "FILE", configuration, "TOML file, or OSKAR .ini file, that describes the observation")
       ->required();
-  app.add_option("--set", assignments, "Override a key of that file, such as observation.times=10; may be repeated")
-      ->type_name("KEY=VALUE")
-      ->allow_extra_args(false);
+  add_assignments(app, assignments, "Override a key of that file, such as observation.times=10; may be repeated");
 }
 
 void add_simulate(CLI::App& program, SimulateCommand& command) {
@@ -165,6 +167,7 @@ void add_image(CLI::App& program, ImageCommand& command) {
   add_text(
       app, "--beam", "CONFIG", command.beam,
       "Divide the image by the primary beam of this configuration, averaged over the data (default: no correction)");
+  add_assignments(app, command.assignments, "Override a key of --beam, such as beam.diameter_m=15; may be repeated");
   add_text(app, "--beam-cutoff", "POWER", command.beam_cutoff,
            "Blank the image where that beam is weaker than this (default: 0.1)");
   add_text(app, "--beam-image", "FILE.fits", command.beam_image, "Also write that average beam to this file");
@@ -246,6 +249,7 @@ void add_predict(CLI::App& program, PredictCommand& command) {
            "that the model joins; otherwise sky, or feeds with --beam)");
   add_text(app, "--beam", "CONFIG", command.beam,
            "Apply the primary beams, gains, pointing errors and smearing of this configuration (default: none)");
+  add_assignments(app, command.assignments, "Override a key of --beam, such as gains.seed=4; may be repeated");
   app.add_flag("--beam-at-phase-centre", command.beam_at_phase_centre,
                "Point the beams at the phase centre, instead of where the file says the antennas pointed");
   add_gain_flags(app, command.gains);

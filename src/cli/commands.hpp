@@ -67,6 +67,7 @@ struct ImageCommand {
   std::optional<std::string> beam{}, beam_cutoff{}, beam_image{};
   bool beam_at_phase_centre = false;
   CleanFlags clean{};
+  std::vector<std::string> assignments{};
 };
 
 struct BeamCommand {
@@ -119,6 +120,7 @@ struct PredictCommand {
   ReadFlags reading{};
   GainFlags gains{};
   std::vector<std::string> patches{};
+  std::vector<std::string> assignments{};
 };
 
 struct InfoCommand {

@@ -124,7 +124,7 @@ std::vector<std::filesystem::path> read_mask_and_beam(const ImageCommand& comman
   if (command.beam) {
     SkyPredictionSettings pointing;
     pointing.beam_at_phase_centre = command.beam_at_phase_centre;
-    PredictionInputs inputs = read_beam_configuration(*command.beam, header, {}, {}, pointing);
+    PredictionInputs inputs = read_beam_configuration(*command.beam, header, {}, {}, pointing, command.assignments);
     settings.instrument = std::move(inputs.settings);
     files = std::move(inputs.files);
   }

@@ -85,6 +85,7 @@ ImageSettings parse_image_settings(const ImageCommand& command, FloatWidth preci
   if (!command.beam && (command.beam_cutoff || command.beam_image || command.beam_at_phase_centre)) {
     throw InputError("--beam-cutoff, --beam-image and --beam-at-phase-centre need --beam");
   }
+  if (!command.beam && !command.assignments.empty()) throw InputError("--set needs --beam");
   if (command.beam_cutoff) settings.beam_cutoff = parse_finite("--beam-cutoff", *command.beam_cutoff);
   if (!(settings.beam_cutoff > 0)) refuse_value("--beam-cutoff", *command.beam_cutoff, "a power above 0, such as 0.1");
   settings.primary_beam = command.beam_image.has_value();
@@ -116,6 +117,7 @@ std::string typed_options(const ImageCommand& command, FloatWidth precision) {
   for (const auto& [flag, value] : flags) {
     if (value) text += fmt::format(" --{} {}", flag, *value);
   }
+  for (const std::string& assignment : command.assignments) text += " --set " + assignment;
   return text + (command.cube ? " --cube" : "") + (command.w_projection ? " --w-projection" : "") +
          (command.beam_at_phase_centre ? " --beam-at-phase-centre" : "") + typed_options(command.clean) +
          typed_options(command.reading);

@@ -61,7 +61,11 @@ MapOptions parse_map_flags(const MapFlags& flags) {
 }
 
 void require_one_model(const PredictCommand& command) {
-  if (command.skies.empty() == command.models.empty()) throw InputError("expected either --sky or --model");
+  if (command.skies.empty() && command.models.empty()) throw InputError("expected either --sky or --model");
+  if (!command.skies.empty() && !command.models.empty()) {
+    throw InputError("expected either --sky or --model, but not both; add the second in another run, with --mode add");
+  }
+  if (!command.assignments.empty() && !command.beam) throw InputError("--set needs --beam");
   if ((command.nearest_plane || command.distant_model) && command.models.empty()) {
     throw InputError("--nearest-plane and --distant-model need --model");
   }
@@ -88,6 +92,7 @@ std::string typed_options(const PredictCommand& command, FloatWidth precision) {
   add("--position-angle-from", command.position_angle_from);
   add("--sky-dialect", command.sky_dialect);
   if (!command.patches.empty()) text += fmt::format(" --patch {}", fmt::join(command.patches, " --patch "));
+  for (const std::string& assignment : command.assignments) add("--set", assignment);
   add("--solset", command.gains.solset);
   if (!command.gains.soltabs.empty()) text += fmt::format(" --soltab {}", fmt::join(command.gains.soltabs, ","));
   add("--flagged-gains", command.gains.flagged);
@@ -178,7 +183,8 @@ PredictionInputs read_sky_inputs(const PredictCommand& command, const ColumnTarg
     options.band_hz = {std::ranges::min(header.frequency_hz), std::ranges::max(header.frequency_hz)};
   }
   options.as_first_release = target.resumes_first_release;
-  if (command.beam) return read_beam_configuration(*command.beam, header, skies, options, settings);
+  if (command.beam)
+    return read_beam_configuration(*command.beam, header, skies, options, settings, command.assignments);
   return {read_sky_arrays(skies, options), settings, skies, std::nullopt, !command.patches.empty()};
 }
 

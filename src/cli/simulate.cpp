@@ -214,7 +214,7 @@ std::string describe_result(const Job& job, const SimulationSummary& summary) {
 
 void report(const Job& job, const SimulationSummary& summary, const Stopwatch& watch) {
   if (summary.blocks_kept == summary.blocks)
-    return say(job.describe_outputs() + ": whole; nothing was left to compute");
+    return say(job.describe_outputs() + ": already complete; nothing was left to compute");
   std::string kept;
   if (summary.blocks_kept > 0)
     kept = fmt::format(", keeping {} of {}", summary.blocks_kept, counted(summary.blocks, "block"));

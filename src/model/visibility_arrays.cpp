@@ -13,6 +13,9 @@ namespace fringekit {
 namespace detail {
 namespace {
 
+/// The MJDs of 1900 and 2132. As Julian dates they would put the sky over another part of the Earth.
+constexpr double first_modified_date = 15020, last_modified_date = 1e5;
+
 /// A column's set owns its sources, so this one stands in for the arrays.
 class BorrowedSource final : public VisibilitySource {
  public:
@@ -109,6 +112,9 @@ void ArrayVisibilities::read_rows(std::int64_t first_row, std::int64_t count, st
             row.antenna2, ", but the header has ", antennas);
     require(std::isfinite(row.time.day + row.time.fraction + row.integration_s), "row ", k,
             " has a time or an integration that is not finite");
+    const double days = row.time.day + row.time.fraction;
+    require(days < first_modified_date || days > last_modified_date, "row ", k, " has the time ", days,
+            ", which looks like an MJD; expected a Julian date, which is 2400000.5 more");
   }
 }
 
@@ -131,7 +137,7 @@ void ArrayVisibilities::begin(const VisibilityHeader& header) {
   };
   if (shape_of(header) != shape_of(arrays_.header)) {
     throw ShapeError("the arrays' header gives them the shape " + shape_of(arrays_.header) + "; expected " +
-                     shape_of(header));
+                     shape_of(header) + ", as simulation_header gives");
   }
   require(!header.has_flags || arrays_.flagged != nullptr, "some samples will be flagged; expected an array for flags");
   require(!NoiseWeights(header).varies() || arrays_.weight != nullptr,

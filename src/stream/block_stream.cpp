@@ -5,6 +5,7 @@
 
 #include "core/message.hpp"
 #include "model/compact_source.hpp"
+#include "stream/caller_arrays.hpp"
 #include "stream/ranks.hpp"
 
 namespace fringekit::detail {
@@ -86,8 +87,8 @@ void BlockStream<Real>::run(const StreamPass<Real>& pass) {
         block = upload(slot, *place);
         const Phase phase("fringekit::stream::compute", times_.computing_s);
         pass.compute(block);
-        if (pass.device_output != nullptr) pass.device_output->store(block);
-        if (pass.write && pass.device_output == nullptr) prepare_first_use(block.place);
+        if (pass.store_on_device) pass.store_on_device(block);
+        if (pass.write && !pass.store_on_device) prepare_first_use(block.place);
         exec_.fence();
       }
       if (pass.write) download(pass, slot.round, block);
@@ -216,7 +217,7 @@ void BlockStream<Real>::download(const StreamPass<Real>& pass, const Round& roun
     host.range.first_row += done;
     host.range.rows = std::min(rows_at_once, whole.range.rows - done);
     host.rows.assign(block.rows.begin() + done, block.rows.begin() + done + host.range.rows);
-    host.vis.resize(pass.device_output != nullptr ? 0 : host.range.rows * whole.row_values());
+    host.vis.resize(pass.store_on_device ? 0 : host.range.rows * whole.row_values());
     slot.pinned[0].pin_once(host.vis);
     copy_to_host(exec_, reinterpret_cast<const Real*>(block.vis.data() + done * whole.row_values()),
                  2 * std::ssize(host.vis), reinterpret_cast<Real*>(host.vis.data()));

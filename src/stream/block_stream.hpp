@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "stream/caller_arrays.hpp"
+#include "stream/device_block.hpp"
 #include "stream/file_thread.hpp"
 #include "stream/memory_budget.hpp"
 #include "stream/phase.hpp"
@@ -37,8 +37,8 @@ struct StreamPass {
 
   /// Takes each block on its leader, in the order of the rounds.
   std::function<void(VisibilityBlock<Real>&)> write{};
-  /// If this is set, the samples go there without leaving the device, and `write` gets only the rows.
-  const CallerArrays* device_output = nullptr;
+  /// If this is set, it takes the samples without their leaving the device, and `write` gets only the rows.
+  std::function<void(const DeviceBlock<Real>&)> store_on_device{};
 
   /// Told how many rounds have been computed.
   std::function<void(Index)> progress{};

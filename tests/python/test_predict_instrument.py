@@ -139,6 +139,38 @@ def test_a_phase_shift_leaves_the_beam_at_the_pointing(fringekit, beam):
     assert model_error(path) > 1e-3
 
 
+def test_a_configurations_smearing_is_refused_after_a_phase_shift(fringekit):
+    fringekit.configure(FIELD, beam=GAUSSIAN, observation=SMEARED)
+    path = sets.simulate(fringekit)
+    shift_phases(path, offset(0.3, -0.2))
+    assert "has been shifted" in predict(fringekit, path, status=2).stderr
+    with sets.table(path) as main:
+        assert "MODEL_DATA" not in main.colnames()
+    fringekit.image(path, "--beam", "run.toml", size=32)
+    # These data keep the smearing about the old centre, which is what the refusal is for.
+    predict(fringekit, path, "--smearing")
+    assert model_error(path) > 1e-3
+    predict(fringekit, path, "--set", "observation.smearing=false")
+
+
+def test_set_overrides_the_configuration_as_it_does_for_simulate(fringekit):
+    fringekit.configure(FIELD, beam=GAUSSIAN, **RANDOM)
+    changes = "--set", "gains.seed=4", "--set", "beam.fwhm_deg=0.5"
+    path = sets.simulate(fringekit, *changes)
+    predict(fringekit, path)
+    assert model_error(path) > 0.1
+    predict(fringekit, path, *changes, "--resume")
+    assert model_error(path) < 1e-5
+    assert "--set needs --beam" in predict(fringekit, path, *changes, beam=None, status=2).stderr
+    assert "gains.sed" in predict(fringekit, path, "--set", "gains.sed=4", status=2).stderr
+
+    with_set = fringekit.image(path, "--beam", "run.toml", *changes, size=64, scale="20arcsec").pixels
+    narrow = write_beam(fringekit, GAUSSIAN | dict(fwhm_deg=0.5))
+    np.testing.assert_allclose(
+        with_set, fringekit.image(path, "--beam", narrow, size=64, scale="20arcsec").pixels, atol=1e-5
+    )
+
+
 def test_shapes_and_smearing_keep_to_the_phase_centre(fringekit):
     """An isotropic beam on an equatorial mount changes Stokes I nowhere, wherever it points."""
     fringekit.configure(FIELD, telescope=dict(mount="equatorial"), observation=SMEARED)

@@ -19,7 +19,7 @@ namespace fringekit {
 struct Configuration {
   /// This is ready for `simulate`. Its history lists the keys and their values, and its sources are in `sky.arrays`.
   Simulation simulation;
-  FloatWidth precision = FloatWidth::single_precision;
+  FloatWidth precision = FloatWidth::single_precision;  ///< Copy this to the job's `RunOptions`.
   /// These are all the files that were read, including the configuration and the files inside folders.
   std::vector<std::filesystem::path> inputs;
   /// Only OSKAR's settings can name an output.
@@ -51,10 +51,10 @@ struct PredictionInputs {
 /// layout, the direction, the times and the channels. Its own sky files are not read.
 ///
 /// Whatever the caller has changed from the defaults in `sky_options` and `settings` overrides the configuration.
-/// With `sky_options.as_first_release`, only the [beam] tables are read.
+/// `assignments` are as for `read_configuration`. With `sky_options.as_first_release`, only the [beam] tables are read.
 PredictionInputs read_beam_configuration(const std::filesystem::path& path, const VisibilityHeader& header,
                                          const std::vector<std::filesystem::path>& skies,
-                                         const SkyOptions& sky_options = {},
-                                         const SkyPredictionSettings& settings = {});
+                                         const SkyOptions& sky_options = {}, const SkyPredictionSettings& settings = {},
+                                         const std::vector<std::string>& assignments = {});
 
 }  // namespace fringekit

@@ -36,10 +36,13 @@ struct SkyPredictionSettings {
 
   /// If `simulation` has a schedule, these are its scans. Errors that change with time then follow their integrations.
   std::vector<Scan> scans{};
+  /// The phase centres about which `simulation` smears. Smearing is refused for a field that has been shifted from one
+  /// of them. Clear this to smear about the new centre, as suits data that were averaged after the shift.
+  std::vector<Direction> smearing_centres{};
 };
 
 /// The settings with which `predict` gives the simulation's own visibilities, without their noise, for a file or arrays
-/// that have its antennas in its order.
+/// that have its antennas in its order. The first throws InputError if the observation's times are in a schedule.
 SkyPredictionSettings instrument_of(const Simulation& simulation);
 SkyPredictionSettings instrument_of(const Simulation& simulation, const Schedule& schedule);
 

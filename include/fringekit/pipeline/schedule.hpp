@@ -22,6 +22,13 @@ SimulationSummary simulate(const Simulation& simulation, const Schedule& schedul
 SimulationSummary simulate(const Simulation& simulation, const Schedule& schedule, const SinkMaker& make_sink,
                            const RunOptions& options = {}, const OutputCheck& check_outputs = {});
 
+/// The header of all the scans and windows, by which a caller can allocate arrays for them.
+VisibilityHeader simulation_header(const Simulation& simulation, const Schedule& schedule);
+
+/// Fills arrays on the host or the device with the scans of one field. The windows' channels follow one another.
+SimulationSummary simulate(const Simulation& simulation, const Schedule& schedule, VisibilityArrays& arrays,
+                           const RunOptions& options = {});
+
 /// One integration in one channel, with the pointing errors that it has in the schedule, for `map_beam`. Both are
 /// counted from 0, through all the scans and all the windows. It has no sky, gains or noise.
 Simulation instrument_at(const Simulation& simulation, const Schedule& schedule, std::int64_t time,

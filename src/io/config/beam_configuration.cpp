@@ -125,6 +125,10 @@ std::vector<Scan> read_times(const Settings& settings, Simulation& simulation) {
   return has_schedule(settings) ? scans : std::vector<Scan>{};
 }
 
+bool names_fields(const Settings& settings) {
+  return settings.has("field") || (settings.has("observation.ra_deg") && settings.has("observation.dec_deg"));
+}
+
 SkyOptions with_overrides(SkyOptions keys, const SkyOptions& overrides) {
   if (std::isfinite(overrides.cuts.min_flux_jy)) keys.cuts.min_flux_jy = overrides.cuts.min_flux_jy;
   if (std::isfinite(overrides.cuts.max_radius_rad)) {
@@ -147,8 +151,9 @@ SkyOptions with_overrides(SkyOptions keys, const SkyOptions& overrides) {
 }
 
 /// Replaces `settings` by the simulation's instrument, except for what the caller has chosen.
-void apply(const Simulation& simulation, Places places, SkyPredictionSettings& settings) {
-  const SkyPredictionSettings chosen = std::exchange(settings, instrument_of(simulation));
+void apply(const Simulation& simulation, const Schedule& schedule, Places places, SkyPredictionSettings& settings) {
+  const SkyPredictionSettings chosen = std::exchange(settings, instrument_of(simulation, schedule));
+  if (chosen.smearing) settings.smearing_centres.clear();
   settings.smearing = settings.smearing || chosen.smearing;
   settings.horizon = settings.horizon && chosen.horizon;
   settings.beam_at_phase_centre = chosen.beam_at_phase_centre;
@@ -158,10 +163,10 @@ void apply(const Simulation& simulation, Places places, SkyPredictionSettings& s
   settings.simulated_antennas = std::move(places);
 }
 
-void read_toml(const fs::path& path, const VisibilityHeader& header, const SkyOptions& overrides,
-               PredictionInputs& inputs) {
+void read_toml(const fs::path& path, const std::vector<std::string>& assignments, const VisibilityHeader& header,
+               const SkyOptions& overrides, PredictionInputs& inputs) {
   const Paths skies = inputs.files;
-  const Settings settings(inputs.files.emplace_back(path), {}, known_keys());
+  const Settings settings(inputs.files.emplace_back(path), assignments, known_keys());
   if (overrides.as_first_release) {
     Telescope telescope = header.telescope;
     inputs.settings.beams = read_beams(settings, feeds_of(header), telescope, inputs.files);
@@ -179,18 +184,19 @@ void read_toml(const fs::path& path, const VisibilityHeader& header, const SkyOp
   simulation.observation = read_observation(settings, header);
   Places places = read_antennas(settings, header.telescope, simulation.telescope, inputs.files);
   read_mounts(settings, simulation.telescope);
-  std::vector<Scan> scans = read_times(settings, simulation);
+  Schedule schedule;
+  schedule.scans = read_times(settings, simulation);
+  if (!simulation.observation.drift && names_fields(settings)) schedule.fields = read_fields(settings, false);
   read_instrument(settings, simulation, inputs.files);
   const SkyOptions options = with_overrides(read_sky_options(settings, simulation.observation), overrides);
   inputs.sky = read_sky_arrays(skies, options);
   inputs.some_patches = !options.patches.empty();
-  apply(simulation, std::move(places), inputs.settings);
-  inputs.settings.scans = std::move(scans);
+  apply(simulation, schedule, std::move(places), inputs.settings);
 }
 
 /// The skies take the place of those that the settings name, and so pass through the same filters.
-void read_oskar(const fs::path& path, const VisibilityHeader& header, const SkyOptions& overrides,
-                PredictionInputs& inputs) {
+void read_oskar(const fs::path& path, const std::vector<std::string>& given, const VisibilityHeader& header,
+                const SkyOptions& overrides, PredictionInputs& inputs) {
   if (overrides.north_at_source == false || overrides.dialect == SkyDialect::makesourcedb) {
     throw InputError("OSKAR's settings read a sky as OSKAR does; leave out --position-angle-from and --sky-dialect");
   }
@@ -205,7 +211,8 @@ void read_oskar(const fs::path& path, const VisibilityHeader& header, const SkyO
     const bool is_map = sky::is_map(file);
     by_group[!is_map ? "oskar_sky_model" : sky::is_healpix_map(file) ? "healpix_fits" : "fits_image"].push_back(file);
   }
-  std::vector<std::string> assignments{"sky/generator/grid/side_length=0", "sky/generator/healpix/nside=0"};
+  std::vector<std::string> assignments = given;
+  assignments.insert(assignments.end(), {"sky/generator/grid/side_length=0", "sky/generator/healpix/nside=0"});
   for (const auto& [group, files] : by_group) {
     assignments.push_back(fmt::format("sky/{}/file={}", group, fmt::join(files, ",")));
   }
@@ -223,20 +230,18 @@ void read_oskar(const fs::path& path, const VisibilityHeader& header, const SkyO
     refuse_antennas(path.string(), "telescope/input_directory", stations, header.telescope);
   }
   if (places.empty()) places = in_order(stations);
-  apply(configuration.simulation, std::move(places), inputs.settings);
+  apply(configuration.simulation, {}, std::move(places), inputs.settings);
 }
 
 }  // namespace
 
 }  // namespace fringekit::detail::config
 
-fringekit::PredictionInputs fringekit::read_beam_configuration(const std::filesystem::path& path,
-                                                               const VisibilityHeader& header,
-                                                               const std::vector<std::filesystem::path>& skies,
-                                                               const SkyOptions& sky_options,
-                                                               const SkyPredictionSettings& settings) {
+fringekit::PredictionInputs fringekit::read_beam_configuration(
+    const std::filesystem::path& path, const VisibilityHeader& header, const std::vector<std::filesystem::path>& skies,
+    const SkyOptions& sky_options, const SkyPredictionSettings& settings, const std::vector<std::string>& assignments) {
   using namespace detail::config;
   PredictionInputs inputs{{}, settings, skies, std::nullopt, !sky_options.patches.empty()};
-  (is_oskar_settings(path) ? read_oskar : read_toml)(path, header, sky_options, inputs);
+  (is_oskar_settings(path) ? read_oskar : read_toml)(path, assignments, header, sky_options, inputs);
   return inputs;
 }

@@ -24,6 +24,8 @@ InstrumentErrors::InstrumentErrors(const SkyPredictionSettings& settings, const 
   const Telescope& in_file = parts.front().header->telescope;
   simulation_.telescope = settings.simulation->telescope.antennas.empty() ? in_file : settings.simulation->telescope;
   if (simulated_antenna_.empty()) {
+    require(simulation_.telescope.antennas.size() >= in_file.antennas.size(), "the simulation has ",
+            simulation_.telescope.antennas.size(), " antennas, but the visibilities have ", in_file.antennas.size());
     simulated_antenna_.resize(in_file.antennas.size());
     std::iota(simulated_antenna_.begin(), simulated_antenna_.end(), 0);
   }

@@ -44,10 +44,11 @@ void check_telescope(const Telescope& telescope, const Observation& observation)
 }
 
 void check_observation(const Observation& observation) {
-  require(observation.drift || is_on_sphere(observation.phase_centre),
-          "the phase centre needs a finite right ascension, and a declination from -90 to 90 degrees");
+  require(observation.drift || is_on_sphere(observation.phase_centre), "the phase centre has a right ascension of ",
+          observation.phase_centre.ra_rad, " and a declination of ", observation.phase_centre.dec_rad,
+          " radians; expected finite angles, the second within 90 degrees");
   require(observation.times >= 1 && observation.times <= most_times, "times is ", observation.times, "; expected 1 to ",
-          most_times);
+          most_times, observation.times == 0 ? ", or a schedule beside the simulation" : "");
   require(observation.channels >= 1 && observation.channels <= most_channels, "channels is ", observation.channels,
           "; expected 1 to ", most_channels);
   require(is_positive(observation.integration_s), "integration_s is ", observation.integration_s,
@@ -197,7 +198,8 @@ void check_source(const Source& source, const std::vector<double>& channel_hz, d
   const auto require_of_source = [&](bool holds, const char* expected) {
     require(holds, "source '", source.name, "' needs ", expected);
   };
-  require_of_source(is_on_sphere(source.direction), "a finite right ascension, and a declination within 90 degrees");
+  require_of_source(is_on_sphere(source.direction),
+                    "a finite right ascension, and a declination within 90 degrees (pi / 2 in dec_rad)");
   require_of_source(all_finite(source.stokes_jy) && all_finite(source.spectral_terms),
                     "finite fluxes and spectral terms");
   require_of_source(source.spectral_terms.empty() || is_positive(source.reference_frequency_hz),
@@ -250,7 +252,9 @@ void check_sources(const Sky& sky, const std::vector<double>& channel_hz, double
       check_source(source, channel_hz, largest_jy);
     } catch (const InputError&) {
       // The source may lack its name, so it is refused again with it.
-      check_source(sky.named(index), channel_hz, largest_jy);
+      Source named = sky.named(index);
+      if (named.name.empty()) named.name = message("number ", index);
+      check_source(named, channel_hz, largest_jy);
       throw;
     }
   });

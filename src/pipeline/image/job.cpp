@@ -83,7 +83,8 @@ void require_consistent(const ImageSettings& settings, const Planes& planes) {
     require(
         settings.subbands == 1 && !settings.mask && !settings.dirty && !settings.model && !settings.residual &&
             !settings.sources,
-        "sub-bands, a mask, and the dirty image, model, residual and sources are only for an image that is cleaned");
+        "sub-bands, a mask, and the dirty image, model, residual and sources are only for an image that is cleaned; "
+        "set ImageSettings::clean");
     return;
   }
   require(!settings.w_projection, "W-projection is not accurate enough for CLEAN; leave it out");

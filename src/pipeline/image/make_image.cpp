@@ -7,6 +7,7 @@
 #include "pipeline/execution.hpp"
 #include "pipeline/image/image_run.hpp"
 #include "pipeline/image/memory.hpp"
+#include "stream/caller_arrays.hpp"
 
 namespace fringekit {
 namespace detail {

@@ -7,6 +7,7 @@
 #include "pipeline/execution.hpp"
 #include "pipeline/narrowed.hpp"
 #include "stream/block_stream.hpp"
+#include "stream/caller_arrays.hpp"
 
 namespace fringekit::detail {
 namespace {
@@ -144,7 +145,9 @@ PredictionSummary fill_column(const RunExec& exec, ModelColumn* column, std::vec
     pass.write = [&](const VisibilityBlock<Real>& block) {
       in_precision(options.precision, block, [&](const auto& stored) { column->write(index, stored); });
     };
-    pass.device_output = CallerArrays::on_device(column);
+    if (const CallerArrays* const arrays = CallerArrays::on_device(column)) {
+      pass.store_on_device = [arrays](const DeviceBlock<Real>& block) { arrays->store(block); };
+    }
     pass.progress = [&](Index rounds) {
       if (options.progress) options.progress((values_done + values_until(rounds * ranks.count())) / values_to_do);
     };

@@ -9,6 +9,7 @@
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
 #include "model/sky_walk.hpp"
+#include "operators/drawn/task.hpp"
 #include "operators/predictors/file_instrument.hpp"
 #include "operators/scene/checks.hpp"
 #include "operators/scene/scene.hpp"
@@ -154,6 +155,19 @@ void warn_of_sources_below_fields(const Sky& sky, const std::vector<RowSummary>&
                sky.size()));
 }
 
+/// A phase shift leaves the smearing about the old centre, until the data are averaged. The model's is about the new.
+void require_unshifted(const VisibilityHeader& header, const std::vector<Direction>& smearing_centres) {
+  if (!header.pointing || !header.phase_centre) return;
+  const auto is_listed = [&](const Direction& direction) {
+    return std::ranges::any_of(smearing_centres, [&](const Direction& centre) {
+      return distance_between(unit_vector(centre), unit_vector(direction)) < 1e-6;
+    });
+  };
+  require(is_listed(*header.phase_centre) || !is_listed(*header.pointing), "field ", header.field,
+          " has been shifted from the phase centre about which the configuration smears; predict before the shift, or "
+          "give --smearing to smear about the new centre if the data were averaged after the shift");
+}
+
 }  // namespace
 
 void check_predicted_sky(const Sky& sky, const std::vector<RowSummary>& parts, const SkyPredictionSettings& settings,
@@ -163,6 +177,7 @@ void check_predicted_sky(const Sky& sky, const std::vector<RowSummary>& parts, c
     const VisibilityHeader& header = *part.header;
     require(!settings.smearing || header.channel_width_hz.size() == header.frequency_hz.size(),
             "smearing needs the width of every channel");
+    if (settings.smearing) require_unshifted(header, settings.smearing_centres);
     all_hz.insert(header.frequency_hz.begin(), header.frequency_hz.end());
   }
   const std::vector<double> channel_hz(all_hz.begin(), all_hz.end());

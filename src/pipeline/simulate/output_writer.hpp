@@ -10,6 +10,7 @@
 #include "pipeline/simulate/flags.hpp"
 #include "pipeline/simulate/output_part.hpp"
 #include "stream/block_stream.hpp"
+#include "stream/caller_arrays.hpp"
 #include "stream/ranks.hpp"
 
 namespace fringekit::detail {
@@ -92,7 +93,12 @@ class OutputWriter {
     };
     pass.compute = [&](DeviceBlock<Real>& block) { simulator_.fill(part.in_observation(block.place.range), block); };
     pass.write = [&](VisibilityBlock<Real>& block) { write_block(part, *sink, block); };
-    pass.device_output = CallerArrays::on_device(sink);
+    if (const CallerArrays* const arrays = CallerArrays::on_device(sink)) {
+      pass.store_on_device = [this, arrays](DeviceBlock<Real> block) {
+        block.place.range = in_output(block.place.range);
+        arrays->store(block);
+      };
+    }
     pass.progress = [&](Index rounds) {
       if (options_.progress)
         options_.progress(fraction_of_run(static_cast<double>(rounds) / static_cast<double>(pass.rounds)));

@@ -8,6 +8,7 @@
 #include "pipeline/simulate/output_writer.hpp"
 #include "pipeline/simulate/prepared_run.hpp"
 #include "pipeline/simulate/scan_simulations.hpp"
+#include "stream/caller_arrays.hpp"
 
 namespace fringekit {
 namespace detail {
@@ -182,6 +183,22 @@ SimulationSummary simulate(const Simulation& simulation, const Schedule& schedul
                            const RunOptions& options) {
   const auto borrow = [&](Index /*part*/) { return std::shared_ptr<VisibilitySink>(&sink, [](VisibilitySink*) {}); };
   return detail::simulate_into(simulation, schedule, borrow, options, {});
+}
+
+VisibilityHeader simulation_header(const Simulation& simulation, const Schedule& schedule) {
+  detail::ScanSimulations scans(simulation, schedule);
+  for (std::int64_t window = 0; window < std::ssize(schedule.windows); ++window) {
+    detail::check_instrument(scans.at(0, window), FloatWidth::double_precision);
+  }
+  return scans.header(FloatWidth::single_precision);
+}
+
+SimulationSummary simulate(const Simulation& simulation, const Schedule& schedule, VisibilityArrays& arrays,
+                           const RunOptions& options) {
+  detail::CallerArrays sink(detail::execution_space(options), arrays, ColumnMode::write, options.ranks);
+  const SimulationSummary summary = simulate(simulation, schedule, sink, options);
+  arrays.header = sink.header();
+  return summary;
 }
 
 SimulationSummary simulate(const Simulation& simulation, const Schedule& schedule, const SinkMaker& make_sink,

@@ -6,6 +6,7 @@
 #include "pipeline/simulate/header.hpp"
 #include "pipeline/simulate/output_writer.hpp"
 #include "pipeline/simulate/prepared_run.hpp"
+#include "stream/caller_arrays.hpp"
 
 namespace fringekit {
 namespace detail {

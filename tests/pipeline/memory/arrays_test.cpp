@@ -125,6 +125,25 @@ TYPED_TEST(Arrays, HoldTheBitsWeightsAndFlagsThatASinkGets) {
   EXPECT_EQ(arrays.uvw_m[4], expected.rows[1].uvw_m[1]);
 }
 
+TYPED_TEST(Arrays, HoldAScheduleThatPredictionRepeats) {
+  Simulation simulation = instruments()["errors"];
+  simulation.observation.times = 0;
+  const Schedule schedule{{{"field", simulation.observation.phase_centre}},
+                          {{"low", 1e9, 1e6, 3}, {"high", 1.4e9, 1e6, 5}},
+                          {{0, 0, 2}, {0, 5 * simulation.observation.integration_s, 3}}};
+  Recording expected;
+  simulate(simulation, schedule, expected, this->options);
+  DeviceVisibilities<TypeParam> device(Exec(), simulation_header(simulation, schedule));
+  simulate(simulation, schedule, device.arrays, this->options);
+  EXPECT_EQ(samples_of(device), expected.vis);
+
+  predict(simulation.sky, device.arrays, ColumnMode::subtract, instrument_of(simulation, schedule), this->options);
+  EXPECT_LT(largest(samples_of(device)), this->tolerance * largest(expected.vis));
+  const auto names_the_schedule = testing::ThrowsMessage<InputError>(HasSubstr("schedule"));
+  EXPECT_THAT([&] { instrument_of(simulation); }, names_the_schedule);
+  EXPECT_THAT([&] { simulation_header(simulation); }, names_the_schedule);
+}
+
 TYPED_TEST(Arrays, PredictionGivesTheSimulationWithEverythingItsInstrumentHolds) {
   for (const auto& [name, simulation] : instruments()) {
     SCOPED_TRACE(name);
@@ -332,6 +351,9 @@ TEST(FaultyArrays, AreRefusedByName) {
       "lists no antenna", [](VisibilityArrays& arrays) { arrays.header.telescope.antennas.clear(); }, subtracting);
   expect_refused(
       "'uncalib'", [](VisibilityArrays& arrays) { arrays.header.unit = "uncalib"; }, subtracting);
+  // This changes the data themselves, so it comes last.
+  expect_refused(
+      "looks like an MJD", [](VisibilityArrays& arrays) { arrays.time[0] -= 2400000.5; }, subtracting);
 }
 
 TEST(RuntimeOnRunningKokkos, LeavesItRunning) {

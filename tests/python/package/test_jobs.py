@@ -183,6 +183,13 @@ def test_predicting_repeats_a_simulation_through_its_beam(precision):
     np.testing.assert_array_equal(data.vis, kept)
 
 
+def test_set_overrides_the_keys_of_a_beam():
+    keys = {"gains.phase_rms_deg": 20, "beam.type": "isotropic"}
+    data = fk.simulate(write_configuration(), set=keys)
+    assert_close(fk.predict(data, sky="sky.txt", beam="run.toml", set=keys).vis, data.vis, 1e-5)
+    np.testing.assert_allclose(fk.image(data, **GRID, beam="run.toml", set=keys, beam_image=True).primary_beam, 1, 1e-5)
+
+
 @pytest.mark.parametrize("keywords", [{}, dict(polarisation_frame="feeds"), dict(min_flux=1.5, smearing=True)])
 def test_predicting_into_a_file_gives_what_predicting_in_memory_does(data, keywords):
     data.write("run.ms")

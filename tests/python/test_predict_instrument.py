@@ -143,7 +143,8 @@ def test_a_configurations_smearing_is_refused_after_a_phase_shift(fringekit):
     fringekit.configure(FIELD, beam=GAUSSIAN, observation=SMEARED)
     path = sets.simulate(fringekit)
     shift_phases(path, offset(0.3, -0.2))
-    assert "has been shifted" in predict(fringekit, path, status=2).stderr
+    for flags in [[], ["--beam-at-phase-centre"]]:
+        assert "has been shifted" in predict(fringekit, path, *flags, status=2).stderr
     with sets.table(path) as main:
         assert "MODEL_DATA" not in main.colnames()
     fringekit.image(path, "--beam", "run.toml", size=32)
@@ -151,6 +152,25 @@ def test_a_configurations_smearing_is_refused_after_a_phase_shift(fringekit):
     predict(fringekit, path, "--smearing")
     assert model_error(path) > 1e-3
     predict(fringekit, path, "--set", "observation.smearing=false")
+
+
+def test_a_configuration_that_smears_over_nothing_survives_a_phase_shift(fringekit):
+    """OSKAR's settings do so by default."""
+    fringekit.configure([FIELD[0], FIELD[2]], observation=SMEARED | dict(smearing_width_hz=0.0, smearing_time_s=0.0))
+    path = sets.simulate(fringekit, "--precision", "double")
+    shift_phases(path, offset(0.3, -0.2))
+    predict(fringekit, path)
+    assert model_error(path) < 1e-5
+
+
+def test_the_smearing_option_replaces_the_configurations_widths(fringekit):
+    fringekit.configure(FIELD, observation=SMEARED)
+    path = sets.simulate(fringekit, "--precision", "double")
+    widths = "--set", "observation.smearing_width_hz=0", "--set", "observation.smearing_time_s=0"
+    predict(fringekit, path, *widths)
+    assert model_error(path) > 1e-3
+    predict(fringekit, path, *widths, "--smearing")
+    assert model_error(path) < 1e-5
 
 
 def test_set_overrides_the_configuration_as_it_does_for_simulate(fringekit):

@@ -153,7 +153,12 @@ SkyOptions with_overrides(SkyOptions keys, const SkyOptions& overrides) {
 /// Replaces `settings` by the simulation's instrument, except for what the caller has chosen.
 void apply(const Simulation& simulation, const Schedule& schedule, Places places, SkyPredictionSettings& settings) {
   const SkyPredictionSettings chosen = std::exchange(settings, instrument_of(simulation, schedule));
-  if (chosen.smearing) settings.smearing_centres.clear();
+  if (chosen.smearing) {
+    // The caller asks for the file's own channels, integrations and phase centre.
+    Observation& observation = settings.simulation.value().observation;
+    observation.smearing_width_hz = observation.smearing_time_s = std::nullopt;
+    settings.smearing_centres.clear();
+  }
   settings.smearing = settings.smearing || chosen.smearing;
   settings.horizon = settings.horizon && chosen.horizon;
   settings.beam_at_phase_centre = chosen.beam_at_phase_centre;

@@ -53,6 +53,7 @@ struct Windows {
       const VisibilityHeader& own = source->header();
       require(own.rows > 0 && !own.frequency_hz.empty() && !own.correlations.empty(),
               "the file has no rows to predict");
+      check_smearing_centre(own, settings);
       const VisibilityHeader& header = settings.beam_at_phase_centre ? centred_.emplace_back(centred_header(own)) : own;
       VisibilitySource& rows = grid != nullptr ? probed.emplace_back(*source, *grid) : *source;
       unplaced +=

@@ -9,7 +9,6 @@
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
 #include "model/sky_walk.hpp"
-#include "operators/drawn/task.hpp"
 #include "operators/predictors/file_instrument.hpp"
 #include "operators/scene/checks.hpp"
 #include "operators/scene/scene.hpp"
@@ -155,20 +154,23 @@ void warn_of_sources_below_fields(const Sky& sky, const std::vector<RowSummary>&
                sky.size()));
 }
 
-/// A phase shift leaves the smearing about the old centre, until the data are averaged. The model's is about the new.
-void require_unshifted(const VisibilityHeader& header, const std::vector<Direction>& smearing_centres) {
-  if (!header.pointing || !header.phase_centre) return;
-  const auto is_listed = [&](const Direction& direction) {
-    return std::ranges::any_of(smearing_centres, [&](const Direction& centre) {
-      return distance_between(unit_vector(centre), unit_vector(direction)) < 1e-6;
-    });
+}  // namespace
+
+void check_smearing_centre(const VisibilityHeader& header, const SkyPredictionSettings& settings) {
+  if (!settings.smearing || !settings.simulation || !header.pointing || !header.phase_centre) return;
+  const Observation& configured = settings.simulation->observation;
+  if (configured.smearing_width_hz == 0.0 && configured.smearing_time_s == 0.0) return;
+  const auto is_at_pointing = [&](const Direction& direction) {
+    // This allows for a centre that was typed to four decimals of a degree.
+    constexpr double same_rad = 2e-6;
+    const Vector3 lmn = direction_cosines(direction, *header.pointing);
+    return lmn[2] > 0 && std::hypot(lmn[0], lmn[1]) < same_rad;
   };
-  require(is_listed(*header.phase_centre) || !is_listed(*header.pointing), "field ", header.field,
+  require(is_at_pointing(*header.phase_centre) || std::ranges::none_of(settings.smearing_centres, is_at_pointing),
+          "field ", header.field,
           " has been shifted from the phase centre about which the configuration smears; predict before the shift, or "
           "give --smearing to smear about the new centre if the data were averaged after the shift");
 }
-
-}  // namespace
 
 void check_predicted_sky(const Sky& sky, const std::vector<RowSummary>& parts, const SkyPredictionSettings& settings,
                          double largest_jy) {
@@ -177,7 +179,6 @@ void check_predicted_sky(const Sky& sky, const std::vector<RowSummary>& parts, c
     const VisibilityHeader& header = *part.header;
     require(!settings.smearing || header.channel_width_hz.size() == header.frequency_hz.size(),
             "smearing needs the width of every channel");
-    if (settings.smearing) require_unshifted(header, settings.smearing_centres);
     all_hz.insert(header.frequency_hz.begin(), header.frequency_hz.end());
   }
   const std::vector<double> channel_hz(all_hz.begin(), all_hz.end());

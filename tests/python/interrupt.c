@@ -1,6 +1,7 @@
 // Preloaded into the program, this numbers the calls that change files, and ends it before the one that KILL_AT names.
 // A write that spans pages counts twice, since a kill can also fall between them.
 // With FULL_AT instead, the disk is full from that call on, and with SLOW_AT each call from there on takes 2 ms more.
+// With HOLD, each call and each message waits until the test allows it; see `held` in launcher.py.
 // With none of them, the count is printed at the end.
 // Only files under the working folder count, since a GPU's driver writes to others at any moment.
 
@@ -9,6 +10,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,7 +35,18 @@ static int file_counts(int file) {
   return readlink(link, path, sizeof path - 1) > 0 && path[0] == '/' && path_counts(path);
 }
 
+// Makes the file that HOLD names, and waits for the test to take it away. Once its folder has gone, nothing waits.
+static void hold(void) {
+  const char* const mark = getenv("HOLD");
+  if (!mark) return;
+  const int cause = errno;
+  mknod(mark, S_IFREG | S_IRUSR, 0);
+  while (access(mark, F_OK) == 0) usleep(200);
+  errno = cause;
+}
+
 static int fails(int takes_room) {
+  hold();
   const long call = calls++;
   if (reached("KILL_AT", call)) raise(SIGKILL);
   if (reached("SLOW_AT", call)) usleep(2000);
@@ -43,7 +56,7 @@ static int fails(int takes_room) {
 }
 
 __attribute__((destructor)) static void report(void) {
-  if (!getenv("KILL_AT") && !getenv("FULL_AT") && !getenv("SLOW_AT")) printf("%ld\n", (long)calls);
+  if (!getenv("KILL_AT") && !getenv("FULL_AT") && !getenv("SLOW_AT") && !getenv("HOLD")) printf("%ld\n", (long)calls);
 }
 
 #define REAL(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
@@ -78,6 +91,19 @@ COUNTED(int, ftruncate64, file_counts(file), 0, (int file, off64_t size), file, 
 COUNTED(int, rename, path_counts(to), 0, (const char* from, const char* to), from, to)
 COUNTED(int, remove, path_counts(path), 0, (const char* path), path)
 COUNTED(int, rmdir, path_counts(path), 0, (const char* path), path)
+
+#define MESSAGE(name, ...)                              \
+  int name(FILE* stream, __VA_ARGS__, ...) {            \
+    if (stream == stderr) hold();                       \
+    va_list values;                                     \
+    va_start(values, format);                           \
+    const int count = vfprintf(stream, format, values); \
+    va_end(values);                                     \
+    return count;                                       \
+  }
+
+MESSAGE(fprintf, const char* format)
+MESSAGE(__fprintf_chk, int flag, const char* format)
 
 // The tests end the process and not the machine, so they need not wait for the disk.
 int fsync(int file) { return 0; }

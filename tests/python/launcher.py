@@ -1,9 +1,11 @@
-"""Runs the program as several ranks of Open MPI, each of which may have a folder of its own."""
+"""Runs the program as several ranks of Open MPI, each of which may have a folder of its own, or holds it part-way."""
 
 import contextlib
 import os
 import shutil
 import subprocess
+import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -36,6 +38,39 @@ def start(fringekit, ranks, *arguments, environment=None):
         stderr=subprocess.PIPE,
         text=True,
     )
+
+
+def start_alone(fringekit, *arguments, environment=None, **options):
+    options = dict(cwd=fringekit.folder, env=os.environ | (environment or {}), stderr=subprocess.PIPE) | options
+    return subprocess.Popen([fringekit.path, *map(str, arguments)], text=True, **options)
+
+
+@contextlib.contextmanager
+def held(fringekit, interrupter, arguments, until, ranks=None, **options):
+    """Lets a run make one write or message at a time until `until()` holds, and no more until the block ends.
+
+    So the run cannot end before the test has acted, however fast it is. Without `ranks`, it needs no mpirun.
+    """
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        mark = Path(folder, "holding/mark")
+        mark.parent.mkdir()
+        options["environment"] = {"LD_PRELOAD": str(interrupter), "HOLD": str(mark)}
+        begin, count = (start, [ranks]) if ranks else (start_alone, [])
+        process = begin(fringekit, *count, *arguments, **options)
+        deadline = time.monotonic() + TIMEOUT_S
+        try:
+            while not ((is_waiting := mark.exists()) and until()):
+                assert process.poll() is None, process.communicate()[1]
+                assert time.monotonic() < deadline
+                mark.unlink() if is_waiting else time.sleep(0.0002)
+            yield process
+        except BaseException:
+            # A process that is left behind would fail a later test with a ResourceWarning.
+            with process:
+                process.terminate()
+                mark.parent.rename(Path(folder, "released"))
+            raise
+        mark.parent.rename(Path(folder, "released"))
 
 
 def finish(process, status=0, with_times=False):

@@ -65,6 +65,11 @@ def blocks_in_journal(output):
         return 0
 
 
+def has_blocks(output, count):
+    """A condition for `launcher.held`."""
+    return lambda: blocks_in_journal(output) >= count
+
+
 def wait_for_blocks(process, output, count):
     """Returns early if the process ends."""
     deadline = time.monotonic() + 300

@@ -2,7 +2,6 @@
 
 import re
 import signal
-import subprocess
 
 import numpy as np
 import pytest
@@ -238,18 +237,23 @@ def heed_interrupts():
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
-def test_an_interrupt_writes_what_has_been_reached(fringekit):
+def test_an_interrupt_writes_what_has_been_reached(fringekit, interrupter):
     observe(fringekit, [*POINTS, BLOB])
     path = fringekit.simulate()
     flags = ["--threshold", 0, "--niter", "1e12", "--mgain", 0.3, "--nmiter", 1000, "--model", "model.fits"]
-    command = map(str, [fringekit.path, "image", path, *SIZED, "--clean", "--output", "sky.fits", *flags])
-    with subprocess.Popen(
-        command, cwd=fringekit.folder, stderr=subprocess.PIPE, text=True, preexec_fn=heed_interrupts
-    ) as process:
-        next(line for line in process.stderr if "major cycle 8:" in line)
-        process.send_signal(signal.SIGINT)
-        assert "it was interrupted" in process.stderr.read()
-    assert process.returncode == 1
+    command = "image", path, *SIZED, "--clean", "--output", "sky.fits", *flags
+    log = fringekit.folder / "log"
+
+    def is_far_enough():
+        return "major cycle 8:" in log.read_text()
+
+    with (
+        log.open("w") as file,
+        launcher.held(fringekit, interrupter, command, is_far_enough, stderr=file, preexec_fn=heed_interrupts) as run,
+    ):
+        run.send_signal(signal.SIGINT)
+    assert run.wait(launcher.TIMEOUT_S) == 1
+    assert "it was interrupted" in log.read_text()
     assert pixels(fringekit, "model").sum() > 1
     assert point_flux(pixels(fringekit, "sky")[0, 0], header(fringekit), POINTS[0]) == pytest.approx(1, abs=0.1)
 

@@ -3,13 +3,13 @@
 import shutil
 import signal
 import stat
-import subprocess
 
 import pytest
 
+import launcher
 import sets
 import simulated
-from simulated import ENDINGS, SMALL_MEMORY, bits
+from simulated import ENDINGS, SMALL_MEMORY, bits, has_blocks
 
 
 def remove(path):
@@ -17,17 +17,15 @@ def remove(path):
 
 
 @pytest.mark.parametrize("ending", ENDINGS)
-def test_a_newcomer_is_kept_and_the_run_is_resumed_without_computing(fringekit, ending):
+def test_a_newcomer_is_kept_and_the_run_is_resumed_without_computing(fringekit, interrupter, ending):
     simulated.configure_long(fringekit, times=30)
     output, other = fringekit.folder / f"vis.{ending}", fringekit.folder / f"other.{ending}"
     fringekit.run("simulate", "run.toml", "--output", other, "--set", "observation.times=1")
     theirs = bits(other)
     command = "simulate", "run.toml", "--output", output, "--max-memory", SMALL_MEMORY
-    with subprocess.Popen([fringekit.path, *command], cwd=fringekit.folder, stderr=subprocess.PIPE, text=True) as run:
-        simulated.wait_for_blocks(run, output, 1)
+    with launcher.held(fringekit, interrupter, command, has_blocks(output, 1)) as run:
         other.rename(output)
-        said = run.communicate()[1]
-    assert (run.returncode, "appeared or changed" in said) == (2, True)
+    assert "appeared or changed" in "".join(launcher.finish(run, status=2))
     assert bits(output) == theirs
     remove(output)
     assert "nothing was left to compute" in fringekit.run(*command, "--resume").stderr
@@ -35,14 +33,14 @@ def test_a_newcomer_is_kept_and_the_run_is_resumed_without_computing(fringekit, 
     assert bits(output) == bits(other)
 
 
-def test_the_restart_folder_of_a_private_file_is_private(fringekit):
+def test_the_restart_folder_of_a_private_file_is_private(fringekit, interrupter):
     simulated.configure_long(fringekit)
     output = fringekit.simulate("--set", "observation.times=1")
     output.chmod(0o600)
-    command = [fringekit.path, "simulate", "run.toml", "--output", output, "--overwrite", "--max-memory", SMALL_MEMORY]
-    with subprocess.Popen(command, cwd=fringekit.folder, umask=0o022) as run:
-        simulated.wait_for_blocks(run, output, 1)
+    command = "simulate", "run.toml", "--output", output, "--overwrite", "--max-memory", SMALL_MEMORY
+    with launcher.held(fringekit, interrupter, command, has_blocks(output, 1), umask=0o022) as run:
         run.send_signal(signal.SIGTERM)
+    launcher.finish(run, status=1)
     assert stat.S_IMODE((fringekit.folder / "vis.uvh5.partial").stat().st_mode) == 0o700
 
 

@@ -3,6 +3,7 @@ import hashlib
 import json
 import resource
 import shutil
+import signal
 import subprocess
 import time
 
@@ -12,6 +13,7 @@ import pytest
 from astropy.coordinates import SkyCoord
 
 import direct_sum
+import launcher
 import sets
 from program import CENTRE, FIRST_HZ, MIB, Source, offset, read_strictly
 
@@ -185,16 +187,15 @@ def wait_for_blocks(process, path, column):
 
 
 def kill_part_way(fringekit, arguments, path, delay_s):
-    """Waits for new blocks of DATA, and a little longer. Returns whether the run was still going."""
+    """Waits for new blocks of DATA, and a little longer. The run may have ended by then."""
     with subprocess.Popen([fringekit.path, *arguments], cwd=fringekit.folder, stderr=subprocess.DEVNULL) as process:
         wait_for_blocks(process, path, "DATA")
         time.sleep(delay_s)
         process.kill()
-    return process.returncode != 0
 
 
 @pytest.mark.parametrize("name", ["vis.ms", "vis.uvh5"])
-def test_a_killed_subtraction_is_marked_and_resumed_once(fringekit, name):
+def test_a_killed_subtraction_is_marked_and_resumed_once(fringekit, interrupter, name):
     fringekit.configure(
         many_sources(600), observation=dict(times=300, integration_s=8.0, channels=64, channel_width_hz=1e6)
     )
@@ -202,11 +203,15 @@ def test_a_killed_subtraction_is_marked_and_resumed_once(fringekit, name):
     whole = fringekit.folder / f"whole{path.suffix}"
     (shutil.copytree if path.is_dir() else shutil.copy)(path, whole)
     flags = ["--sky", "sky.txt", "--column", "DATA", "--mode", "subtract"]
-    # Some 60 blocks make even a GPU's run long enough to be caught.
+    # This makes some 60 blocks.
     flags += ["--max-memory", str(fringekit.least_memory("predict", whole, *flags) + 4 * MIB)]
-    fringekit.run("predict", whole, *flags)
+    counting = {"LD_PRELOAD": str(interrupter)}
+    with launcher.start_alone(fringekit, "predict", whole, *flags, environment=counting, stdout=subprocess.PIPE) as run:
+        calls, said = run.communicate()
+    assert run.returncode == 0, said
 
-    assert kill_part_way(fringekit, ["predict", name, *flags], path, 0)
+    early = counting | {"KILL_AT": str(int(calls) // 10)}
+    launcher.finish(launcher.start_alone(fringekit, "predict", name, *flags, environment=early), -signal.SIGKILL)
     assert json.loads(fringekit.run("info", path, "--json").stdout)["unfinished_columns"] == ["DATA"]
     image = ["image", path, "--size", 64, "--scale", "5arcsec", "--output", "sky.fits"]
     for refused in [image, ["predict", path, *flags], ["predict", path, *flags, "--overwrite"]]:

@@ -2,8 +2,7 @@
 
 import re
 import shutil
-import subprocess
-import time
+import signal
 
 import h5py
 import numpy as np
@@ -175,14 +174,13 @@ def test_each_rank_reads_only_its_share_and_a_fault_on_one_ends_all(fringekit):
     assert l2_error(fits.getdata(damaged / "sky.fits"), fits.getdata(good / "sky.fits")) < 2e-4
 
 
-def test_a_killed_run_leaves_nothing_and_is_simply_repeated(fringekit):
+def test_a_killed_run_leaves_nothing_and_is_simply_repeated(fringekit, interrupter):
     fringekit.configure(FIELD)
     flags = "image", fringekit.simulate(), "--scale", "1arcsec", "--output", "sky.fits", "--png", "sky.png"
     before = set(fringekit.folder.iterdir())
-    command = [fringekit.path, *flags, "--size", "2048", "--cube"]
-    with subprocess.Popen(command, cwd=fringekit.folder, stderr=subprocess.PIPE, text=True) as process:
-        assert "parallactic" in process.stderr.readline()
-        time.sleep(0.02)
-        process.kill()
+    # This call writes part of the first plane.
+    at_a_write = {"LD_PRELOAD": str(interrupter), "KILL_AT": "20"}
+    process = launcher.start_alone(fringekit, *flags, "--size", 2048, "--cube", environment=at_a_write)
+    assert "parallactic" in launcher.finish(process, -signal.SIGKILL)[0]
     assert set(fringekit.folder.iterdir()) == before
     fringekit.run(*flags, "--size", 32)

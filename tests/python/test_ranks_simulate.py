@@ -77,14 +77,14 @@ def test_a_fault_on_one_rank_ends_all_with_its_message(fringekit, fault):
 
 
 @pytest.mark.parametrize("ending", ENDINGS)
-def test_a_writer_that_fails_midway_ends_all_and_loses_nothing(fringekit, ending):
+def test_a_writer_that_fails_midway_ends_all_and_loses_nothing(fringekit, interrupter, ending):
     simulated.configure_long(fringekit)
     fringekit.run("simulate", "run.toml", "--output", f"whole.{ending}")
     command = "simulate", "run.toml", "--output", f"vis.{ending}", "--max-memory", simulated.SMALL_MEMORY
-    process = launcher.start(fringekit, 3, *command)
-    simulated.wait_for_blocks(process, fringekit.folder / f"vis.{ending}", 2)
-    for rank in launcher.rank_ids(process):
-        resource.prlimit(rank, resource.RLIMIT_FSIZE, (100_000, 100_000))
+    has_begun = simulated.has_blocks(fringekit.folder / f"vis.{ending}", 2)
+    with launcher.held(fringekit, interrupter, command, has_begun, ranks=3) as process:
+        for rank in launcher.rank_ids(process):
+            resource.prlimit(rank, resource.RLIMIT_FSIZE, (100_000, 100_000))
     (said,) = launcher.finish(process, status=1)
     assert f"vis.{ending}" in said
     assert "keeping" in fringekit.run(*command, "--resume").stderr

@@ -15,21 +15,17 @@ import pytest
 
 import launcher
 import simulated
-from simulated import ENDINGS, bits, blocks_in_journal, configure_long, wait_for_blocks
+from launcher import held, start_alone
+from simulated import ENDINGS, bits, blocks_in_journal, configure_long, has_blocks, wait_for_blocks
 
 
 def command(output, *flags):
     return "simulate", "run.toml", "--output", output.name, "--max-memory", simulated.SMALL_MEMORY, *flags
 
 
-def start_alone(fringekit, *arguments):
-    return subprocess.Popen([fringekit.path, *arguments], cwd=fringekit.folder, stderr=subprocess.PIPE, text=True)
-
-
-def stopped_run(fringekit, output, *flags):
-    process = start_alone(fringekit, *command(output, *flags))
-    wait_for_blocks(process, output, 2)
-    process.terminate()
+def stopped_run(fringekit, interrupter, output):
+    with held(fringekit, interrupter, command(output), has_blocks(output, 2)) as process:
+        process.terminate()
     return launcher.finish(process, status=1)
 
 
@@ -78,10 +74,10 @@ def test_sigterm_ends_a_run_within_a_block(fringekit, ranks):
 
 
 @pytest.mark.parametrize("ending", ENDINGS)
-def test_only_the_same_run_is_resumed(fringekit, ending):
+def test_only_the_same_run_is_resumed(fringekit, interrupter, ending):
     configure_long(fringekit)
     output = fringekit.folder / f"vis.{ending}"
-    stopped_run(fringekit, output)
+    stopped_run(fringekit, interrupter, output)
     blocks = blocks_in_journal(output)
     for unfinished in [output.name, f"{output.name}.partial", f"{output.name}.partial/unfinished"]:
         fringekit.run("info", unfinished, status=2)
@@ -102,11 +98,11 @@ def test_only_the_same_run_is_resumed(fringekit, ending):
 
 
 @pytest.mark.parametrize(("ending", "ranks"), [("uvh5", 1), ("ms", 1), ("uvh5", 2)])
-def test_larger_blocks_keep_the_times_of_smaller_ones(fringekit, ending, ranks):
+def test_larger_blocks_keep_the_times_of_smaller_ones(fringekit, interrupter, ending, ranks):
     configure_long(fringekit)
     whole, output = fringekit.folder / f"whole.{ending}", fringekit.folder / f"vis.{ending}"
     fringekit.run("simulate", "run.toml", "--output", whole.name)
-    stopped_run(fringekit, output)
+    stopped_run(fringekit, interrupter, output)
     journal = fringekit.folder / f"{output.name}.partial/journal"
     # A second name for the journal outlasts its folder.
     os.link(journal, record := fringekit.folder / "journal")
@@ -126,9 +122,9 @@ def test_the_least_memory_is_exact(fringekit):
 
 
 @pytest.mark.parametrize("ending", ENDINGS)
-def test_the_first_block_does_not_wait_for_the_whole_file_to_be_filled(fringekit, ending):
+def test_the_first_block_does_not_wait_for_the_whole_file_to_be_filled(fringekit, interrupter, ending):
     simulated.configure(fringekit, antennas=20, times=200, channels=1000, integration_s=1.0, channel_width_hz=1e4)
-    stopped_run(fringekit, fringekit.folder / f"vis.{ending}")
+    stopped_run(fringekit, interrupter, fringekit.folder / f"vis.{ending}")
     largest = max((path.stat() for path in fringekit.folder.glob("vis*/*")), key=lambda file: file.st_size)
     assert largest.st_size > 1e9
     assert 512 * largest.st_blocks < largest.st_size / 4
@@ -168,29 +164,25 @@ def test_a_kill_or_a_full_disk_at_any_write(fringekit, interrupter, request, end
         assert bits(output) == whole
 
 
-def test_parts_are_resumed_by_another_number_of_ranks(fringekit):
+def test_parts_are_resumed_by_another_number_of_ranks(fringekit, interrupter):
     configure_long(fringekit)
     output = fringekit.folder / "vis.uvh5"
-    process = start_alone(fringekit, *command(output, "--parts", "3"))
-    wait_for_blocks(process, fringekit.folder / "vis.part2of3.uvh5", 1)
-    process.kill()
+    second = fringekit.folder / "vis.part2of3.uvh5"
+    with held(fringekit, interrupter, command(output, "--parts", 3), has_blocks(second, 1)) as process:
+        process.kill()
     launcher.finish(process, status=None)
     assert "keeping" in launcher.run(fringekit, 2, *command(output, "--parts", 3, "--resume"))[0]
     parts = sorted(fringekit.folder.glob("vis.*"))
     assert bits(*parts) == bits(fringekit.simulate())
 
 
-def test_a_second_run_on_one_output_is_refused(fringekit):
-    configure_long(fringekit, times=2000)
+def test_a_second_run_on_one_output_is_refused(fringekit, interrupter):
+    configure_long(fringekit)
     output = fringekit.folder / "vis.uvh5"
-    process = start_alone(fringekit, *command(output))
-    wait_for_blocks(process, output, 1)
-    process.send_signal(signal.SIGSTOP)
-    try:
+    with held(fringekit, interrupter, command(output), has_blocks(output, 1)) as process:
         assert "by another run" in fringekit.run(*command(output, "--overwrite"), status=2).stderr
-    finally:
         process.kill()
-        launcher.finish(process, status=None)
+    launcher.finish(process, status=None)
     assert blocks_in_journal(output) > 0
 
 

@@ -2,7 +2,6 @@
 
 import re
 import signal
-import subprocess
 
 import astropy.units as u
 import h5py
@@ -223,7 +222,7 @@ def test_one_scan_can_start_by_hour_angle_and_be_split_by_elevation(fringekit):
 
 
 @pytest.mark.parametrize("ending", ENDINGS)
-def test_the_bits_outlast_ranks_small_blocks_and_kills(fringekit, ending):
+def test_the_bits_outlast_ranks_small_blocks_and_kills(fringekit, interrupter, ending):
     windows = dict(a=(1e9, 1e6, 40), b=(1.2e9, 1e6, 9), c=(1.4e9, 1e6, 40))
     scans = '[[scan]]\nfield = ["target", "J1003.5-44"]\nduration_s = 48\ngap_s = 3\nrepeat = 3\n'
     sources = [Source(offset(*place)) for place in np.random.default_rng(5).uniform(-1, 1, (60, 2))]
@@ -232,11 +231,9 @@ def test_the_bits_outlast_ranks_small_blocks_and_kills(fringekit, ending):
     command = "simulate", "run.toml", "--output", output.name, "--resume", "--max-memory"
     least = simulated.least_memory(fringekit)
     for memory, stop in [(least + 300_000, signal.SIGKILL), (least + 900_000, signal.SIGTERM)]:
-        before = simulated.blocks_in_journal(output)
-        arguments = [fringekit.path, *command, str(memory)]
-        process = subprocess.Popen(arguments, cwd=fringekit.folder, stderr=subprocess.PIPE, text=True)
-        simulated.wait_for_blocks(process, output, before + 20)
-        process.send_signal(stop)
+        has_more = simulated.has_blocks(output, simulated.blocks_in_journal(output) + 20)
+        with launcher.held(fringekit, interrupter, [*command, memory], has_more) as process:
+            process.send_signal(stop)
         launcher.finish(process, status=None)
         assert not output.exists()
     (said,) = launcher.run(fringekit, 3 if fringekit.has_mpi else 1, *command, "1GiB")

@@ -1,9 +1,9 @@
 """How many threads a CPU build takes, and that their number changes no sample."""
 
+import contextlib
 import os
 import re
 import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -72,14 +72,14 @@ def test_ranks_share_the_cores_of_their_node(fringekit, two_cores, ranks, each):
     assert threads_in(said[-1]) == each
 
 
-def test_ranks_that_share_cores_are_not_all_bound_to_the_first(fringekit, two_cores, monkeypatch):
-    simulated.configure_long(fringekit, times=600)
+def test_ranks_that_share_cores_are_not_all_bound_to_the_first(fringekit, interrupter, two_cores, monkeypatch):
+    simulated.configure_long(fringekit)
     monkeypatch.setenv("OMP_PROC_BIND", "spread")
     monkeypatch.setenv("OMP_PLACES", "threads")
     flags = "--output", "vis.uvh5", "--max-memory", simulated.SMALL_MEMORY
-    process = launcher.start(fringekit, 2, "simulate", "run.toml", *flags)
-    simulated.wait_for_blocks(process, fringekit.folder / "vis.uvh5", 1)
-    cores = [os.sched_getaffinity(rank) for rank in launcher.rank_ids(process)]
+    has_begun = simulated.has_blocks(fringekit.folder / "vis.uvh5", 1)
+    with launcher.held(fringekit, interrupter, ["simulate", "run.toml", *flags], has_begun, ranks=2) as process:
+        cores = [os.sched_getaffinity(rank) for rank in launcher.rank_ids(process)]
     launcher.finish(process)
     assert cores == [set(CORES)] * 2
 
@@ -134,22 +134,21 @@ def test_no_work_is_left_out_where_openmp_may_withhold_threads(fringekit, monkey
     assert simulated.bits(fringekit.simulate()) == expected
 
 
-def test_a_busy_neighbour_does_not_set_the_threads_spinning(fringekit, two_cores):
-    simulated.configure(fringekit, times=12)
-    path = fringekit.simulate()
+def is_asleep(process):
+    with contextlib.suppress(OSError):  # A thread has ended.
+        return all("State:\tS" in path.read_text() for path in Path(f"/proc/{process.pid}/task").glob("*/status"))
+    return False
 
-    def processor_seconds(**variables):
-        command = [fringekit.path, "predict", path, "--sky", "sky.txt", "--beam", "run.toml", "--overwrite"]
-        process = subprocess.Popen(
-            command, cwd=fringekit.folder, env=os.environ | variables, preexec_fn=on_cores(two_cores)
-        )
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        assert process.returncode == 0
-        return usage.ru_utime + usage.ru_stime
 
-    with subprocess.Popen([sys.executable, "-c", "while True: pass"], preexec_fn=on_cores(two_cores[:1])) as neighbour:
-        try:
-            time.sleep(0.1)
-            assert processor_seconds() < 1 + 3 * processor_seconds(OMP_NUM_THREADS="1")
-        finally:
-            neighbour.kill()
+def test_threads_that_wait_leave_their_cores_to_a_busy_neighbour(fringekit, interrupter, two_cores, monkeypatch):
+    # With this, a thread that waits spins for ever, unless the program has made GCC's OpenMP keep its spins short.
+    monkeypatch.setenv("GOMP_SPINCOUNT", "infinite")
+    simulated.configure_long(fringekit)
+    command = "simulate", "run.toml", "--output", "vis.uvh5", "--max-memory", simulated.SMALL_MEMORY
+    has_begun = simulated.has_blocks(fringekit.folder / "vis.uvh5", 10)
+    with launcher.held(fringekit, interrupter, command, has_begun, preexec_fn=on_cores(two_cores)) as process:
+        deadline = time.monotonic() + 60
+        while not is_asleep(process):
+            assert time.monotonic() < deadline, "a thread spins while the run waits for its file"
+            time.sleep(0.01)
+    assert threads_in(launcher.finish(process, with_times=True)[-1]) == 2

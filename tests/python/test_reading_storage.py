@@ -5,6 +5,7 @@ import os
 import resource
 import shutil
 import subprocess
+from unittest import mock
 
 import h5py
 import numpy as np
@@ -36,9 +37,10 @@ def pixels(fringekit, path, *flags):
 
 def assert_same_samples(fringekit, first, second):
     """Each is a file and the flags that choose from its samples, which are of 1 Jy or less."""
-    # A GPU adds to the grid in no fixed order, so the last bits of its images differ from run to run.
+    # A GPU or several threads add to the grid in no fixed order, so the last bits of an image differ from run to run.
     if not fringekit.on_gpu:
-        np.testing.assert_array_equal(pixels(fringekit, *first), pixels(fringekit, *second))
+        with mock.patch.dict(os.environ, OMP_NUM_THREADS="1", KOKKOS_NUM_THREADS="1"):
+            np.testing.assert_array_equal(pixels(fringekit, *first), pixels(fringekit, *second))
     # Each of these images is within the tolerance of the direct sum. The last bit of one float of 1 Jy, among the few
     # hundred that are imaged, would move a pixel by 1e-10.
     tolerance = 1e-12

@@ -18,6 +18,9 @@ import dataclasses, os, signal, sys, threading, time
 import numpy as np
 from observations import GRID, assert_close, configuration
 
+# A script starts its background jobs with SIGINT ignored, and Python leaves it so.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 def endless_simulation(times=200, **keywords):
     tables = configuration(observation=dict(times=times, integration_s=0.01, channels=500, channel_width_hz=1e5))
     sources = np.random.default_rng(1).normal([150, -45], 0.3, (2000, 2))

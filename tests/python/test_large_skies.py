@@ -57,8 +57,9 @@ def test_the_beam_stays_at_the_pointing_of_shifted_data(fringekit, smearing):
     sources = configure(fringekit, beam=BEAM, observation=dict(smearing=smearing, integration_s=60.0))
     path = sets.simulate(fringekit)
     shift_phases(path, offset(0.6, -0.4))
-    assert predict(fringekit, path, "--beam", "run.toml", *DRAWN) == len(sources)
-    predict(fringekit, path, "--beam", "run.toml", "--method", "direct", "--precision", "double", "--column", "EXACT")
+    flags = "--beam", "run.toml", *["--smearing"] * smearing
+    assert predict(fringekit, path, *flags, *DRAWN) == len(sources)
+    predict(fringekit, path, *flags, "--method", "direct", "--precision", "double", "--column", "EXACT")
     assert error(samples(path, "MODEL_DATA"), samples(path, "EXACT")) < 1e-5
 
 

@@ -1,8 +1,11 @@
 #include "fringekit/astro/projection.hpp"
 
+#include <erfa.h>
+
 #include <cmath>
 #include <numbers>
 
+#include "astro/separation.hpp"
 #include "fringekit/astro/axes.hpp"
 #include "fringekit/core/constants.hpp"
 
@@ -16,6 +19,10 @@ Axes detail::tangent_axes(double longitude_rad, double latitude_rad) {
   return {{-sin_lon, cos_lon, 0},
           {-sin_lat * cos_lon, -sin_lat * sin_lon, cos_lat},
           {cos_lat * cos_lon, cos_lat * sin_lon, sin_lat}};
+}
+
+double detail::separation_rad(const Direction& a, const Direction& b) {
+  return eraSeps(a.ra_rad, a.dec_rad, b.ra_rad, b.dec_rad);
 }
 
 Vector3 unit_vector(const Direction& direction) { return detail::tangent_axes(direction.ra_rad, direction.dec_rad).z; }

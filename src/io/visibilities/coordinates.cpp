@@ -54,10 +54,6 @@ bool is_direction(const Direction& direction) {
   return std::isfinite(direction.ra_rad) && std::abs(direction.dec_rad) <= pi / 2 + 1e-12;
 }
 
-double separation_rad(const Direction& a, const Direction& b) {
-  return eraSeps(a.ra_rad, a.dec_rad, b.ra_rad, b.dec_rad);
-}
-
 Vector3 turned_to_icrs(const Vector3& uvw_m, double north_rad) {
   const double cos = std::cos(north_rad), sin = std::sin(north_rad);
   return {uvw_m[0] * cos + uvw_m[1] * sin, uvw_m[1] * cos - uvw_m[0] * sin, uvw_m[2]};

@@ -25,7 +25,6 @@ ConvertedDirection from_galactic(const Direction& direction);
 ConvertedDirection from_equinox(const Direction& direction, double year);
 
 bool is_direction(const Direction& direction);
-double separation_rad(const Direction& a, const Direction& b);
 
 /// Brings to ICRS north a baseline whose v axis has this bearing from it.
 Vector3 turned_to_icrs(const Vector3& uvw_m, double north_rad);

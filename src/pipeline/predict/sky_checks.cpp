@@ -5,6 +5,7 @@
 #include <set>
 
 #include "astro/mount.hpp"
+#include "astro/separation.hpp"
 #include "fringekit/astro/projection.hpp"
 #include "fringekit/core/constants.hpp"
 #include "fringekit/core/error.hpp"
@@ -163,8 +164,7 @@ void check_smearing_centre(const VisibilityHeader& header, const SkyPredictionSe
   const auto is_at_pointing = [&](const Direction& direction) {
     // This allows for a centre that was typed to four decimals of a degree.
     constexpr double same_rad = 2e-6;
-    const Vector3 lmn = direction_cosines(direction, *header.pointing);
-    return lmn[2] > 0 && std::hypot(lmn[0], lmn[1]) < same_rad;
+    return separation_rad(direction, *header.pointing) < same_rad;
   };
   require(is_at_pointing(*header.phase_centre) || std::ranges::none_of(settings.smearing_centres, is_at_pointing),
           "field ", header.field,

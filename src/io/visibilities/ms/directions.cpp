@@ -6,6 +6,7 @@
 #include <limits>
 #include <map>
 
+#include "astro/separation.hpp"
 #include "fringekit/astro/axes.hpp"
 #include "fringekit/core/constants.hpp"
 #include "io/visibilities/coordinates.hpp"

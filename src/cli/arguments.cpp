@@ -21,6 +21,12 @@ CLI::Option* add_text(CLI::App& app, const char* name, const char* placeholder, 
       ->type_name(placeholder);
 }
 
+/// Each use takes one value, so that a file's name may follow it.
+void add_repeated(CLI::App& app, const char* name, const char* placeholder, std::vector<std::string>& values,
+                  const std::string& help) {
+  app.add_option(name, values, help)->type_name(placeholder)->allow_extra_args(false);
+}
+
 void add_run_flags(CLI::App& app, RunFlags& flags, const char* precision_help, const char* overwrite_help) {
   add_text(app, "--precision", "single|double", flags.precision, precision_help);
   add_text(app, "--max-memory", "SIZE", flags.max_memory,
@@ -46,14 +52,11 @@ void add_read_flags(CLI::App& app, ReadFlags& flags) {
   app.add_flag("--assume-jy", flags.assume_jy, "Treat the visibilities as Jy even if the file calls them uncalibrated");
 }
 
-void add_assignments(CLI::App& app, std::vector<std::string>& assignments, const std::string& help) {
-  app.add_option("--set", assignments, help)->type_name("KEY=VALUE")->allow_extra_args(false);
-}
-
 void add_configuration(CLI::App& app, std::string& configuration, std::vector<std::string>& assignments) {
   add_text(app, "config", "FILE", configuration, "TOML file, or OSKAR .ini file, that describes the observation")
       ->required();
-  add_assignments(app, assignments, "Override a key of that file, such as observation.times=10; may be repeated");
+  add_repeated(app, "--set", "KEY=VALUE", assignments,
+               "Override a key of that file, such as observation.times=10; may be repeated");
 }
 
 void add_simulate(CLI::App& program, SimulateCommand& command) {
@@ -167,7 +170,8 @@ void add_image(CLI::App& program, ImageCommand& command) {
   add_text(
       app, "--beam", "CONFIG", command.beam,
       "Divide the image by the primary beam of this configuration, averaged over the data (default: no correction)");
-  add_assignments(app, command.assignments, "Override a key of --beam, such as beam.diameter_m=15; may be repeated");
+  add_repeated(app, "--set", "KEY=VALUE", command.assignments,
+               "Override a key of --beam, such as beam.diameter_m=15; may be repeated");
   add_text(app, "--beam-cutoff", "POWER", command.beam_cutoff,
            "Blank the image where that beam is weaker than this (default: 0.1)");
   add_text(app, "--beam-image", "FILE.fits", command.beam_image, "Also write that average beam to this file");
@@ -207,10 +211,8 @@ void add_gain_flags(CLI::App& app, GainFlags& flags) {
   add_text(app, "--gains", "FILE.h5", flags.file,
            "Corrupt the model with the solutions of this H5parm, in place of the gains of --beam (default: none)");
   add_text(app, "--solset", "NAME", flags.solset, "Set of solutions to take from --gains (default: its only one)");
-  app.add_option("--soltab", flags.soltabs,
-                 "Tables of --gains to apply, in order, such as phase000,amplitude000 (default: all)")
-      ->type_name("NAMES")
-      ->allow_extra_args(false);
+  add_repeated(app, "--soltab", "NAMES", flags.soltabs,
+               "Tables of --gains to apply, in order, such as phase000,amplitude000 (default: all)");
   add_text(app, "--flagged-gains", "zero|unit|nan", flags.flagged,
            "Where a solution is flagged, make the model 0, leave it without gains, or make it NaN (default: refuse, "
            "unless those samples are flagged too)");
@@ -225,11 +227,9 @@ void add_predict(CLI::App& program, PredictCommand& command) {
   add_text(app, "vis", "FILE.ms|FILE.uvh5", command.visibilities,
            "Measurement Set or UVH5 file, which is changed in place")
       ->required();
-  app.add_option(
-         "--sky", command.skies,
-         "Source list, catalogue, FITS image or HEALPix map to predict; may be repeated. Give either this or --model")
-      ->type_name("FILE")
-      ->allow_extra_args(false);
+  add_repeated(
+      app, "--sky", "FILE", command.skies,
+      "Source list, catalogue, FITS image or HEALPix map to predict; may be repeated. Give either this or --model");
   app.add_option("--model", command.models,
                  "Model images or cubes to predict, in Jy/pixel; each holds different channels or Stokes parameters")
       ->type_name("FILE.fits");
@@ -249,17 +249,16 @@ void add_predict(CLI::App& program, PredictCommand& command) {
            "that the model joins; otherwise sky, or feeds with --beam)");
   add_text(app, "--beam", "CONFIG", command.beam,
            "Apply the primary beams, gains, pointing errors and smearing of this configuration (default: none)");
-  add_assignments(app, command.assignments, "Override a key of --beam, such as gains.seed=4; may be repeated");
+  add_repeated(app, "--set", "KEY=VALUE", command.assignments,
+               "Override a key of --beam, such as gains.seed=4; may be repeated");
   app.add_flag("--beam-at-phase-centre", command.beam_at_phase_centre,
                "Point the beams at the phase centre, instead of where the file says the antennas pointed");
   add_gain_flags(app, command.gains);
   app.add_flag("--smearing", command.smearing, "Apply bandwidth and time smearing over each channel and integration");
   app.add_flag("--ignore-horizon", command.ignore_horizon,
                "Keep sources that are below the horizon, instead of leaving them out");
-  app.add_option("--patch", command.patches,
-                 "Keep only the sources of these patches, such as CasA,CygA; may be repeated (default: all)")
-      ->type_name("NAMES")
-      ->allow_extra_args(false);
+  add_repeated(app, "--patch", "NAMES", command.patches,
+               "Keep only the sources of these patches, such as CasA,CygA; may be repeated (default: all)");
   add_text(app, "--min-flux", "JY", command.min_flux, "Keep only sources brighter than this (default: all)");
   add_text(app, "--radius", "ANGLE", command.radius,
            "Keep only sources within this angle of the phase centre, such as 2deg (default: all)");

@@ -10,8 +10,8 @@ import launcher
 import sets
 import simulated
 from program import FIRST_HZ, Source, offset, scattered
+from test_phase_shifts import shift_phases
 from test_predict import error, samples
-from test_predict_instrument import shift_phases
 
 BEAM = dict(type="gaussian", fwhm_deg=2.0, reference_frequency_hz=1e9)
 DRAWN = ("--method", "drawn")

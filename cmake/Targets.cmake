@@ -15,6 +15,28 @@ function(fringekit_add_library name)
   fringekit_set_flags(fringekit_${name})
 endfunction()
 
+# Adds a source that can use Hopper's warp-group products. Those need code for sm_90a beside Kokkos's for sm_90, and
+# nvcc_wrapper refuses a second architecture. So nvcc gets it from the environment, which takes a target of its own.
+function(fringekit_add_hopper_source target source)
+  if(NOT HOPPER90 IN_LIST Kokkos_ARCH OR NOT Kokkos_CXX_COMPILER_ID STREQUAL NVIDIA OR CUDAToolkit_VERSION VERSION_LESS 12
+     OR Kokkos_ENABLE_CUDA_RELOCATABLE_DEVICE_CODE)
+    target_sources(${target} PRIVATE ${source})
+    return()
+  endif()
+  set(objects ${target}_hopper)
+  add_library(${objects} OBJECT ${source})
+  foreach(property IN ITEMS INCLUDE_DIRECTORIES COMPILE_DEFINITIONS COMPILE_OPTIONS COMPILE_FEATURES)
+    set_property(TARGET ${objects} PROPERTY ${property} $<TARGET_PROPERTY:${target},${property}>)
+  endforeach()
+  target_link_libraries(${objects} PRIVATE Kokkos::kokkos)
+  target_compile_definitions(${objects} PRIVATE FRINGEKIT_GROUP_PRODUCTS)
+  get_property(launcher GLOBAL PROPERTY RULE_LAUNCH_COMPILE)
+  set(change "NVCC_APPEND_FLAGS=string_append: -gencode=arch=compute_90a,code=sm_90a")
+  set_property(TARGET ${objects} PROPERTY RULE_LAUNCH_COMPILE
+               "\"${CMAKE_COMMAND}\" -E env --modify \"${change}\" ${launcher}")
+  target_sources(${target} PRIVATE $<TARGET_OBJECTS:${objects}>)
+endfunction()
+
 # Lets a target that is installed in `folder` find fringekit's libraries wherever the installation is moved, and the
 # others where the build found them.
 function(fringekit_install_rpath target folder)

@@ -14,8 +14,9 @@ if(NOT FRINGEKIT_KERNELS_ONLY)
   target_compile_definitions(fringekit_perf_host PRIVATE FRINGEKIT_CASACORE=$<BOOL:${FRINGEKIT_CASACORE}>)
 endif()
 
-add_executable(fringekit_perf main.cpp ceilings.cpp beam_cube.cpp correlate.cpp drawer.cpp predict.cpp gridder.cpp
-                              random_states.cpp wproj.cpp)
+add_executable(fringekit_perf main.cpp beam_cube.cpp correlate.cpp drawer.cpp predict.cpp gridder.cpp random_states.cpp
+                              wproj.cpp)
+fringekit_add_hopper_source(fringekit_perf ceilings.cpp)
 target_include_directories(fringekit_perf PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fringekit_perf PRIVATE fringekit_perf_host fringekit::kernels)
 fringekit_set_flags(fringekit_perf)

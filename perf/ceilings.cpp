@@ -3,7 +3,8 @@
 
 #include <chrono>
 
-#include "core/mma.hpp"
+#include "core/group_mma.hpp"
+#include "core/teams.hpp"
 #include "harness.hpp"
 #include "validation/arrays.hpp"
 
@@ -118,32 +119,55 @@ struct SpecialFunctions {
 };
 
 #ifdef FRINGEKIT_TENSOR_CORES
-/// The kernels' own products, at full accuracy: a warp's 16 x 8 x 8 is 32 multiply-adds for each lane.
+/// The quickest of the kernels' products, at full accuracy. A block of 16 x 8 x 8 is 32 multiply-adds for each lane.
 template <class Real>
 struct TensorProducts {
-  static constexpr int blocks = 8;
-  static constexpr double work = 32 * blocks;
+  static constexpr int threads = 128, resident = 2;
+  static constexpr int blocks = 16;
   static constexpr double expected = 8 * steps + (blocks - 1) / 2.0;
+  using Scratch = detail::GroupColumns[blocks];
+
+  double* results;
   Real one = 1;
 
-  KOKKOS_INLINE_FUNCTION double operator()() const {
-    double total = 0;
-#ifdef FRINGEKIT_DEVICE_CODE
+  FRINGEKIT_MMA_FUNCTION void operator()(const detail::BlockTeam& team, Scratch& columns) const {
     using Part = detail::MmaOperand<Real>;
     const detail::MmaOperands<Real, 2> left{{Part::left(one), Part::left(one)}};
     const detail::MmaOperands<Real, 2> right{{Part::right(one), Part::right(one)}};
     Real sums[blocks][4];
     for (int k = 0; k < 4 * blocks; ++k) sums[k / 4][k % 4] = one * static_cast<Real>(k / 4);
-    FRINGEKIT_UNROLL_BY_8
-    for (int step = 0; step < steps; ++step) {
-      FRINGEKIT_UNROLL
-      for (int k = 0; k < blocks; ++k) detail::add_mma(sums[k], left, left, right);
+    if constexpr (detail::has_group_products && std::is_same_v<Real, float>) {
+      for (int k = team.team_rank(); k < 32 * blocks; k += threads) columns[k / 32].put(k % 32, right);
+      detail::publish_to_matrix_units();
+      team.team_barrier();
+      for (int step = 0; step < steps; step += 8) {
+        detail::begin_group_products();
+        for (int k = 0; k < 8; ++k) detail::start_group_product(sums, left, left, columns[0], sizeof(columns[0]));
+        detail::end_group_products();
+        detail::await_group_products<0>(sums);
+      }
+    } else {
+      FRINGEKIT_UNROLL_BY_8
+      for (int step = 0; step < steps; ++step) {
+        FRINGEKIT_UNROLL
+        for (int k = 0; k < blocks; ++k) detail::add_mma(sums[k], left, left, right);
+      }
     }
+    double total = 0;
     for (int k = 0; k < 4 * blocks; ++k) total += sums[k / 4][k % 4];
-#endif
-    return total / (4 * blocks);
+    results[team.league_rank() * threads + team.team_rank()] = total / (4 * blocks);
   }
 };
+
+template <class Real>
+void time_tensor_products(benchmark::State& state) {
+  using Kernel = TensorProducts<Real>;
+  const int teams = 24 * detail::multiprocessors(Exec());
+  const Array<double*, Exec> results("results", teams * Kernel::threads);
+  report_best_rate(state, 32.0 * Kernel::blocks * steps * static_cast<double>(results.size()),
+                   [&] { detail::launch_early("products", Exec(), teams, Kernel{results.data()}); });
+  report_error(state, std::abs(last_of(results) / Kernel::expected - 1), 1e-6);
+}
 #endif
 
 template <class Loop>
@@ -172,8 +196,8 @@ void time_arithmetic(benchmark::State& state) {
   add_benchmark("ceiling/multiply_add/f64", {}, time_arithmetic<MultiplyAdds<double>>);
   if (has_special_functions) add_benchmark("ceiling/special", {}, time_arithmetic<SpecialFunctions>);
 #ifdef FRINGEKIT_TENSOR_CORES
-  add_benchmark("ceiling/tensor/f32", {}, time_arithmetic<TensorProducts<float>>);
-  add_benchmark("ceiling/tensor/f64", {}, time_arithmetic<TensorProducts<double>>);
+  add_benchmark("ceiling/tensor/f32", {}, time_tensor_products<float>);
+  add_benchmark("ceiling/tensor/f64", {}, time_tensor_products<double>);
 #endif
   add_benchmark("ceiling/copy", {}, time_copy);
   add_benchmark("ceiling/fill", {}, time_fill);

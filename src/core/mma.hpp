@@ -33,6 +33,24 @@ FRINGEKIT_MMA_FUNCTION Real from_other_lane(Real value, int bit) {
   return __shfl_xor_sync(~0U, value, bit);
 }
 
+/// The compiler knows that the result is the same in every lane.
+template <class T>
+FRINGEKIT_MMA_FUNCTION T from_lane(T value, int lane) {
+  return __shfl_sync(~0U, value, lane);
+}
+
+/// Asks for 64 bytes in the cache that all multiprocessors share.
+FRINGEKIT_MMA_FUNCTION void prefetch_to_shared_cache(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+/// For an address that was itself read from memory, whose loads would otherwise take the slower generic route.
+template <class T>
+FRINGEKIT_MMA_FUNCTION T* in_device_memory(T* address) {
+  __builtin_assume(__isGlobal(address));
+  return address;
+}
+
 template <class Real>
 struct MmaOperand;
 
@@ -102,6 +120,19 @@ struct alignas(16) MmaRows<float> {
     return {{upper.leading, lower.leading}, {upper.correction, lower.correction}};
   }
   __device__ MmaOperands<float, 1> row(int k) const { return {{{leading[k], corrections[k]}}}; }
+};
+
+/// B for N = 2, in scratch.
+template <class Real>
+struct MmaColumns {
+  MmaRows<Real> of_lane[32];
+
+  __device__ void put(int lane, const MmaOperands<Real, 2>& b) { of_lane[lane] = MmaRows<Real>::of(b.at[0], b.at[1]); }
+
+  __device__ MmaOperands<Real, 2> get(int lane) const {
+    const MmaRows<Real> pair = of_lane[lane];
+    return {{pair.row(0).at[0], pair.row(1).at[0]}};
+  }
 };
 
 /// sum += A B, where `upper` and `lower` are A's rows g and g + 8.

@@ -81,7 +81,8 @@ KOKKOS_FORCEINLINE_FUNCTION math::SinCos<Real> series_phasor(double turns) {
 }
 
 /// Halves the work of `halvings` in double where a look-up is cheap, to 2e-14 for 0 <= x < 2^22. Results stop at
-/// 2^-800.
+/// 2^-800. Lanes that read different `Copies` of it do not wait for each other.
+template <int Copies = 1>
 struct HalvingTable {
   static constexpr int bits = 9;
   static constexpr int size = 1 << bits;
@@ -100,19 +101,19 @@ struct HalvingTable {
   static constexpr double constant = 1 / lead + (centre * centre + linear) * centre;
 
   /// Entry k has k added below its exponent, where the look-up takes it off again with the whole part of x.
-  double entries[size];
+  double entries[size][Copies];
 
   KOKKOS_FORCEINLINE_FUNCTION void fill(int k) {
     auto words = bits_as<Words>(lead * halvings(static_cast<double>(k) / size));
     words.at[1] += k << to_exponent;
-    entries[k] = bits_as<double>(words);
+    for (int copy = 0; copy < Copies; ++copy) entries[k][(k + copy) % Copies] = bits_as<double>(words);
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION double operator()(double x) const {
+  KOKKOS_FORCEINLINE_FUNCTION double operator()(double x, unsigned lane = 0) const {
     constexpr double fine_rounder = rounder<double> / size;
     const double shifted = x + fine_rounder;
     const auto steps = math::min(static_cast<std::uint32_t>(bits_as<std::uint64_t>(shifted)), 800U * size);
-    auto words = bits_as<Words>(entries[steps % size]);
+    auto words = bits_as<Words>(entries[steps % size][lane % Copies]);
     words.at[1] -= steps << to_exponent;
     const double y = x - (shifted - (fine_rounder - centre));
     return bits_as<double>(words) * ((y * y + linear) * y + constant);

@@ -74,12 +74,16 @@ __global__ __launch_bounds__(Kernel::threads, Kernel::resident) void run_teams(c
 template <class Kernel>
 void launch_early(const char* label, const Kokkos::Cuda& exec, int teams, const Kernel& kernel) {
   constexpr std::size_t bytes = sizeof(typename Kernel::Scratch);
+  static_assert(bytes <= 227 * 1024, "Hopper gives a team no more");
   const bool profiled = Kokkos::Tools::profileLibraryLoaded();
   std::uint64_t launch = 0;
   if (profiled) Kokkos::Tools::beginParallelFor(label, Kokkos::Tools::Experimental::device_id(exec), &launch);
   select_device(exec);
-  if (bytes > 48 * 1024)
+  static thread_local int allowed_on_device = -1;
+  if (bytes > 48 * 1024 && allowed_on_device != exec.cuda_device()) {
     check_device(cudaFuncSetAttribute(run_teams<Kernel>, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes), label);
+    allowed_on_device = exec.cuda_device();
+  }
   cudaLaunchAttribute early{};
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;

@@ -54,6 +54,21 @@ struct AddParts {
     return length < destination.uv_min_wavelengths || length > destination.uv_max_wavelengths;
   }
 
+  template <class Load>
+  KOKKOS_FORCEINLINE_FUNCTION static Complex<double> sum_of(int begin, int step, int end, const Load& load) {
+    Complex<double> sum;
+    for (int first = begin; first < end; first += loads_at_once * step) {
+      Complex<Real> loaded[loads_at_once];
+      FRINGEKIT_UNROLL
+      for (int k = 0; k < loads_at_once; ++k) {
+        if (first + k * step < end) loaded[k] = load(first + k * step);
+      }
+      FRINGEKIT_UNROLL
+      for (int k = 0; k < loads_at_once; ++k) sum += Complex<double>(loaded[k]);
+    }
+    return sum;
+  }
+
   /// Sums every `groups`-th part of one element. The first group starts from the visibility.
   KOKKOS_FORCEINLINE_FUNCTION void add_group(Scratch& scratch, int slot, Index element, int group, int groups) const {
     const Element at = element_at(element);
@@ -69,7 +84,7 @@ struct AddParts {
     const bool mirrored = destination.conjugate_first != (p > q);
     Complex<double> before;
     if (group == 0) {
-      const int corner = mirrored && at.corner % 3 != 0 ? 3 - at.corner : at.corner;
+      const int corner = mirrored ? transposed(at.corner) : at.corner;
       const Index pair = pass.autos ? p : baseline_index(math::min(p, q), math::max(p, q), pass.stations);
       Complex<Real>* const target = destination.vis + pair * pass.order * pass.order + corner;
       scratch.targets[slot] = is_filtered_out(p, q) ? nullptr : target;
@@ -77,14 +92,15 @@ struct AddParts {
     }
 
     Complex<double> sum;
-    for (int first = group; first < parts; first += loads_at_once * groups) {
-      Complex<Real> loaded[loads_at_once];
-      FRINGEKIT_UNROLL
-      for (int k = 0; k < loads_at_once; ++k) {
-        if (first + k * groups < parts) loaded[k] = values[(first + k * groups) * elements];
-      }
-      FRINGEKIT_UNROLL
-      for (int k = 0; k < loads_at_once; ++k) sum += Complex<double>(loaded[k]);
+    if (counts.real_squares) {
+      const Real* const one_way = reinterpret_cast<const Real*>(pass.parts) + element;
+      const Real* const other_way = one_way + elements + transposed(at.corner) - at.corner;
+      sum = sum_of(group, groups, parts, [&](int part) {
+        return Complex<Real>(one_way[2 * part * elements], other_way[2 * part * elements]);
+      });
+      sum = Complex<double>(sum.real() + sum.imag(), sum.real() - sum.imag()) * 0.5;
+    } else {
+      sum = sum_of(group, groups, parts, [&](int part) { return values[part * elements]; });
     }
     if (mirrored || from_xy) sum.imag() = -sum.imag();
     if (pass.autos && at.corner % 3 == 0) sum.imag() = 0;

@@ -2,14 +2,12 @@
 
 // The steps of a pass. Each queues its work on `exec` and is compiled in a file of its own.
 
-#include "correlate/pass.hpp"
+#include "correlate/geometry.hpp"
 
 namespace fringekit::detail {
 
-/// Fills the records of all stations, and of `sources` sources from `first_source`.
 template <class Exec>
-void prepare_records(const Exec& exec, const CorrelationGeometry<Exec>& geometry, int stations, Index first_source,
-                     int sources, const Records& records);
+void prepare_records(const Exec& exec, const PassGeometry& geometry, int stations, int sources, const Records& records);
 
 /// Also sums auto-correlations.
 template <class Real, class Exec>

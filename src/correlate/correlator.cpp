@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "correlate/algorithms.hpp"
+#include "correlate/small_array.hpp"
 #include "correlate/tensor_cores.hpp"
 #include "fringekit/core/detail/checks.hpp"
 #include "fringekit/core/interrupt.hpp"
@@ -38,33 +39,39 @@ struct CorrelatorSizes {
   CorrelatorAlgorithm requested;
   int order;
   int stations;
+  bool single;
   int pass_sources;
-  int most_parts;
   Index part_elements;
   Index gemm_elements;
 
-  CorrelatorSizes(JonesKind kind, Index station_count, const CorrelatorOptions& options, bool single)
+  CorrelatorSizes(JonesKind kind, Index station_count, const CorrelatorOptions& options, bool is_single)
       : requested(options.algorithm == CorrelatorAlgorithm::automatic ? algorithm_from_environment()
                                                                       : options.algorithm),
         order(kind == JonesKind::scalar ? 1 : 2),
-        stations(static_cast<int>(station_count)) {
+        stations(static_cast<int>(station_count)),
+        single(is_single) {
     if (station_count < 0 || station_count > most_stations) {
       throw InputError("Correlator: " + std::to_string(station_count) + " stations; expected 0 to " +
                        std::to_string(most_stations));
     }
     Index sources = std::clamp((1 << 21) / std::max(stations, 1), 1 << 15, 1 << 17);
     if (options.most_sources > 0) sources = std::min(sources, options.most_sources);
-    const Index grains = ceil_div(sources, source_grain);
-    pass_sources = static_cast<int>(grains * source_grain);
+    pass_sources = static_cast<int>(ceil_div(sources, source_grain) * source_grain);
     part_elements = std::max({baseline_count(stations), station_count, Index{1}}) * order * order;
-    // A small array needs hundreds of parts to fill a GPU, and a large one a few to even out its last teams.
-    // In double fewer teams fit a GPU, and more parts would keep 64 antennas from being simulated in 32 MiB.
-    const Index for_small_arrays = (Index{single ? 40 : 33} << 15) / part_elements;
-    const Index for_large_arrays = std::min<Index>(32, (Index{1} << 24) / part_elements);
-    most_parts = static_cast<int>(
-        std::clamp<Index>(std::max(for_small_arrays, for_large_arrays), 1, std::min<Index>(grains, 2048)));
     gemm_elements = has_gemm && requested == CorrelatorAlgorithm::gemm ? gemm_scratch(stations, order) : 0;
   }
+
+  /// A small array needs hundreds of parts to fill a GPU, and a large one dozens to even out its last teams.
+  /// In double fewer teams fit a GPU, and more parts would keep 64 antennas from being simulated in 32 MiB.
+  int most_parts(int sources) const {
+    const Index for_small_arrays = (Index{single ? 40 : 33} << 15) / part_elements;
+    const Index for_large_arrays =
+        std::min<Index>(std::clamp(sources / 128, 32, 128), (Index{1} << 24) / part_elements);
+    const Index most = std::min<Index>(ceil_div(sources, source_grain), 2048);
+    return static_cast<int>(std::clamp<Index>(std::max(for_small_arrays, for_large_arrays), 1, most));
+  }
+
+  Index all_part_elements() const { return most_parts(pass_sources) * part_elements; }
 };
 
 template <class Exec>
@@ -114,7 +121,7 @@ struct CorrelatorState {
       : exec(instance),
         sizes(kind, stations, options, is_single<Real>),
         tensor_cores(options.tensor_cores),
-        parts(allocate<Complex<Real>*>(exec, "fringekit::Correlator::parts", sizes.most_parts * sizes.part_elements)),
+        parts(allocate<Complex<Real>*>(exec, "fringekit::Correlator::parts", sizes.all_part_elements())),
         gemm_factors(allocate<Complex<Real>*>(exec, "fringekit::Correlator::gemm_factors", sizes.gemm_elements)),
         station_records(allocate<StationRecord*>(exec, "fringekit::Correlator::station_records", stations)),
         ranks(allocate<RankedStation*>(exec, "fringekit::Correlator::ranks", stations)),
@@ -163,32 +170,50 @@ struct CorrelatorState {
       Pass<Real> pass{};
       pass.jones = jones + first * sizes.order * sizes.order;
       pass.stokes = stokes.data() + 4 * first;
-      pass.records = {station_records.data(), ranks.data(), source_records.data()};
       pass.parts = parts.data();
       pass.jones_stride = sources;
       pass.pairs = pairs;
       pass.stations = sizes.stations;
       pass.sources = static_cast<int>(std::min(step, sources - first));
       pass.order = sizes.order;
-      pass.most_parts = sizes.most_parts;
+      pass.most_parts = sizes.most_parts(pass.sources);
       const PartCounts counts = sum(pass, first);
       add_parts(exec, pass, counts, destination);
     }
   }
 
+  /// Whether the kernels that are made for this device may take a pass.
+  bool may_use_own_kernels(CorrelatorAlgorithm chosen, const Pass<Real>& pass) const {
+    const auto load_bytes = std::min<std::size_t>(16, pass.order * sizeof(Complex<Real>));
+    return chosen == CorrelatorAlgorithm::tiled && tensor_cores &&
+           reinterpret_cast<std::uintptr_t>(pass.jones) % load_bytes == 0;
+  }
+
   template <int Order>
-  PartCounts sum_pass(CorrelatorAlgorithm chosen, const Pass<Real>& pass) const {
-    if (chosen == CorrelatorAlgorithm::warp) return sum_by_warp(exec, pass);
+  PartCounts sum_points(CorrelatorAlgorithm chosen, const Pass<Real>& pass) const {
     if constexpr (has_gemm) {
       if (chosen == CorrelatorAlgorithm::gemm) return sum_by_gemm(exec, pass, gemm_factors.data());
     }
     if constexpr (has_tensor_cores<Exec>) {
-      const auto load_bytes = std::min<std::size_t>(16, Order * sizeof(Complex<Real>));
-      const bool aligned = reinterpret_cast<std::uintptr_t>(pass.jones) % load_bytes == 0;
-      if (tensor_cores && !pass.shaped() && aligned) return sum_on_tensor_cores(exec, pass);
-      if (tensor_cores && pass.shaped() && Order == 2 && aligned) return sum_by_tile_on_tensor_cores(exec, pass);
+      if (may_use_own_kernels(chosen, pass)) return sum_on_tensor_cores(exec, pass);
     }
-    return sum_by_tile<Order>(exec, pass);
+    return chosen == CorrelatorAlgorithm::warp ? sum_by_warp(exec, pass) : sum_by_tile<Order>(exec, pass);
+  }
+
+  /// Gives the pass its records, if it needs them.
+  template <int Order>
+  PartCounts sum_shaped(CorrelatorAlgorithm chosen, Pass<Real>& pass, const PassGeometry& geometry) const {
+    if constexpr (has_tensor_cores<Exec>) {
+      if (may_use_own_kernels(chosen, pass) && is_small_array(pass)) {
+        return Order == 1 ? sum_small_scalar_array(exec, pass, geometry) : sum_small_matrix_array(exec, pass, geometry);
+      }
+    }
+    pass.records = {station_records.data(), ranks.data(), source_records.data()};
+    prepare_records(exec, geometry, pass.stations, pass.sources, pass.records);
+    if constexpr (has_tensor_cores<Exec> && Order == 2) {
+      if (may_use_own_kernels(chosen, pass)) return sum_by_tile_on_tensor_cores(exec, pass);
+    }
+    return chosen == CorrelatorAlgorithm::warp ? sum_by_warp(exec, pass) : sum_by_tile<Order>(exec, pass);
   }
 
   template <int Order, class Jones, class Vis>
@@ -213,8 +238,7 @@ struct CorrelatorState {
       pass.gaussian = geometry.gaussian_abc.size() > 0;
       pass.smeared = is_smeared(geometry);
       pass.fractional_bandwidth = geometry.fractional_bandwidth;
-      if (pass.shaped()) prepare_records(exec, geometry, pass.stations, first, pass.sources, pass.records);
-      return sum_pass<Order>(chosen, pass);
+      return pass.shaped() ? sum_shaped<Order>(chosen, pass, {geometry, first}) : sum_points<Order>(chosen, pass);
     });
   }
 
@@ -250,7 +274,7 @@ Correlator<Real, Exec>& Correlator<Real, Exec>::operator=(Correlator&&) noexcept
 template <Precision Real, ExecutionSpace Exec>
 Index Correlator<Real, Exec>::scratch_bytes(JonesKind kind, Index stations, const CorrelatorOptions& options) {
   const detail::CorrelatorSizes sizes(kind, stations, options, detail::is_single<Real>);
-  return (sizes.most_parts * sizes.part_elements + sizes.gemm_elements) * sizeof(Complex<Real>) +
+  return (sizes.all_part_elements() + sizes.gemm_elements) * sizeof(Complex<Real>) +
          stations * (sizeof(detail::StationRecord) + sizeof(detail::RankedStation)) +
          sizes.pass_sources * sizeof(detail::SourceRecord);
 }

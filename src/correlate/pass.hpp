@@ -39,6 +39,7 @@ struct alignas(16) SourceRecord {
 };
 
 /// For Gaussians and smearing. Stations are then summed in the order of their ranks, and `add_parts` undoes that.
+/// All are null in a pass that has no use for them.
 struct Records {
   StationRecord* stations;
   RankedStation* ranks;
@@ -70,7 +71,7 @@ struct Pass {
 
   KOKKOS_FORCEINLINE_FUNCTION bool shaped() const { return gaussian || smeared; }
   KOKKOS_FORCEINLINE_FUNCTION int station_of_rank(int rank) const {
-    return shaped() ? records.ranks[rank].index : rank;
+    return records.ranks != nullptr ? records.ranks[rank].index : rank;
   }
 };
 
@@ -81,6 +82,11 @@ inline constexpr int on_diagonal = 1, in_last_column = 2, tile_kinds = 4;
 struct PartCounts {
   int of_kind[tile_kinds] = {1, 1, 1, 1};
   int tile = 0;  ///< Stations on a side, or 0 if there are no tiles and the counts are equal.
+
+  /// Whether a part holds Re + Im of V[p, q] for every p < q, and then of V[q, p], in place of complex numbers.
+  bool real_squares = false;
+
+  static PartCounts all(int parts) { return {{parts, parts, parts, parts}}; }
 };
 
 /// In single precision, no more terms than this are added one after another before they join a partial sum.
@@ -90,6 +96,12 @@ struct StationPair {
   int p;
   int q;
 };
+
+/// Adding q to it gives `baseline_index`, in the 32 bits that a plan's stations need.
+KOKKOS_FORCEINLINE_FUNCTION int baselines_before(int p, int stations) { return p * (2 * stations - 3 - p) / 2 - 1; }
+
+/// Where an element of a 2 x 2 matrix is in its transpose.
+KOKKOS_FORCEINLINE_FUNCTION int transposed(int corner) { return corner % 3 == 0 ? corner : 3 - corner; }
 
 /// The inverse of `baseline_index`.
 KOKKOS_INLINE_FUNCTION StationPair baseline_stations(Index baseline, Index stations) {

@@ -9,7 +9,7 @@ namespace fringekit::detail {
 
 /// `ThreadsP` x `ThreadsQ` threads share `Tile` x `Tile` baselines and take `Chunk` sources at a time. `Resident` teams
 /// must fit one multiprocessor.
-template <int Tile, int ThreadsP, int ThreadsQ, int Chunk, int Resident>
+template <int Tile, int ThreadsP, int ThreadsQ, int Chunk, int Resident, bool OnMatrixUnits = false>
 struct TileShape {
   static constexpr int tile = Tile;
   static constexpr int threads_p = ThreadsP;
@@ -20,9 +20,12 @@ struct TileShape {
   static constexpr int chunk = Chunk;
   static constexpr int resident = Resident;
 
-  /// Runs of 32 threads are 8 x 4, as a matrix unit's results are.
+  /// Runs of 32 threads are 8 x 4, by rows where they hold a matrix unit's results. Otherwise they are in squares of
+  /// 2 x 2, since a wide load from scratch takes half the time if neighbours share it.
   KOKKOS_FUNCTION static constexpr StationPair place(int thread) {
-    return {thread / (8 * ThreadsQ) * 8 + thread / 4 % 8, thread / 32 % (ThreadsQ / 4) * 4 + thread % 4};
+    const int row = OnMatrixUnits ? thread / 4 % 8 : thread / 8 % 4 * 2 + thread / 2 % 2;
+    const int column = OnMatrixUnits ? thread % 4 : thread / 4 % 2 * 2 + thread % 2;
+    return {thread / (8 * ThreadsQ) * 8 + row, thread / 32 % (ThreadsQ / 4) * 4 + column};
   }
 
   /// Whether any thread has a baseline there.

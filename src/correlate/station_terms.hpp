@@ -4,13 +4,9 @@
 // those out once for each station and source, and a baseline then costs two short polynomials and a power of 2.
 
 #include "core/sinc_polynomials.hpp"
-#include "correlate/pass.hpp"
+#include "correlate/geometry.hpp"
 
 namespace fringekit::detail {
-
-KOKKOS_FORCEINLINE_FUNCTION double dot(const double (&a)[3], const double (&b)[3]) {
-  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-}
 
 /// The formulae that one source needs in one tile. Above 0 are the quick ones, and with smearing the number is the
 /// `sinc_scale` of a polynomial, which also names it. The other two hold for arguments of any size.
@@ -76,7 +72,8 @@ struct StationTerms {
 
   /// Calls `use(factor)`, where factor(k) is the envelope times both smearing factors for baseline k of `block`.
   /// `block.each(f)` calls f(k) for each of its baselines, and `block.differences(field)` gives a function from k to
-  /// that field of the first station less that of the second. `halve(x)` gives 2^-x for a quick form.
+  /// that field of the first station less that of the second. `halve(x)` gives 2^-x for a quick form. A block
+  /// that `fills_registers` takes one sinc at a time.
   template <class Block, class Halve, class Use>
   KOKKOS_FORCEINLINE_FUNCTION static void with_factor(SourceForm form, const Block& block, const Halve& halve,
                                                       const Use& use) {
@@ -87,7 +84,12 @@ struct StationTerms {
         block.each([&](int k) { factors[k] = envelope_of(k); });
       });
       const auto smear = [&](const auto& bandwidth, const auto& time, const auto& sinc) FRINGEKIT_INLINED {
-        block.each([&](int k) { factors[k] *= sinc(bandwidth(k)) * sinc(time(k)); });
+        if constexpr (requires { Block::fills_registers; }) {
+          block.each([&](int k) { factors[k] *= sinc(bandwidth(k)); });
+          block.each([&](int k) { factors[k] *= sinc(time(k)); });
+        } else {
+          block.each([&](int k) { factors[k] *= sinc(bandwidth(k)) * sinc(time(k)); });
+        }
       };
       if (form <= general_form) {
         smear(exact_differences(block, smearing), exact_differences(block, smearing + 1),

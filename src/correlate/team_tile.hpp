@@ -18,7 +18,7 @@ class TeamTile {
 
   static constexpr int tile = Shape::tile, chunk = Shape::chunk;
   static constexpr bool has_table = Terms::gaussian && !is_single<Real>;
-  static_assert(HalvingTable::size % Shape::threads == 0 && Shape::threads >= 2 * tile);
+  static_assert(HalvingTable<>::size % Shape::threads == 0 && Shape::threads >= 2 * tile);
 
  public:
   using Sums = Matrix<Real, Terms::order>[Shape::rows * Shape::columns];
@@ -32,7 +32,7 @@ class TeamTile {
     StationRecord places[Terms::shaped ? 2 * tile : 1];  ///< By their positions in a line of `Staged`.
     SourceForm forms[chunk + 1];                         ///< Each is loaded a source early, so there is one to spare.
     TileJob job;
-    std::conditional_t<has_table, HalvingTable, char> halve;
+    std::conditional_t<has_table, HalvingTable<>, char> halve;
   };
 
   /// A tile on the diagonal takes `diagonal_staging` times as long to stage as another.
@@ -40,13 +40,14 @@ class TeamTile {
   static TileSchedule schedule(const Exec& exec, const Pass<Real>& pass, double diagonal_staging) {
     const auto share = [&](bool diagonal, int stations) {
       constexpr int size = Shape::rows * Shape::columns;
-      constexpr double staging = 0.25;
+      // However few baselines a tile has, its team waits as long for loads and barriers.
+      constexpr double staging = 0.3, least_share = 0.43;
       int blocks = 0;
       for (int k = 0; k < size; ++k) {
         blocks +=
             Shape::has_baselines(k % Shape::rows, k / Shape::rows, diagonal, Shape::columns_for(stations)) ? 1 : 0;
       }
-      return staging * (diagonal ? diagonal_staging : 1) + (1 - staging) * blocks / size;
+      return std::max(least_share, staging * (diagonal ? diagonal_staging : 1) + (1 - staging) * blocks / size);
     };
     const int resident = multiprocessors(exec) * Shape::resident;
     return {pass, {.tile = tile, .grain = 2, .resident_teams = resident, .team_overhead = 8, .tapers = true}, share};
@@ -58,7 +59,7 @@ class TeamTile {
     if (thread == 0) scratch.job = job;
     if constexpr (has_table) {
       FRINGEKIT_UNROLL
-      for (int k = 0; k < HalvingTable::size; k += Shape::threads) scratch.halve.fill(k + thread);
+      for (int k = 0; k < HalvingTable<>::size; k += Shape::threads) scratch.halve.fill(k + thread);
     }
     await_previous_kernel();
     let_next_kernel_start();

@@ -1,194 +1,306 @@
-// Points without smearing are the Hermitian product (J B) J^H. A team of 2 x 2 warps sums a tile of it on the matrix
-// units. Rows come in groups of 8, one to each quad of lanes: 8 stations' scalars, or one row of their matrices. In a
-// step a lane holds two values of each of its rows: both columns of one source's matrix, or two sources' scalars.
-// Those are copied to scratch some steps ahead, already in the order of the lanes.
+// Points without smearing are the Hermitian product V = (J B) J^H, with a row for each station and feed. Its real part
+// is symmetric and its imaginary part antisymmetric, so their sum holds both, and that is one real product:
+//
+//     (a + ib) (c - id) has Re + Im = (a + b) c + (b - a) d.
+//
+// Its whole square is the work of V's triangle, with no diagonal to treat apart. `add_parts` separates the two again.
+//
+// Rows come in panels of 16. In a step a lane holds four numbers of each of two rows: one source's row of a matrix, or
+// two sources' scalars. A warp keeps its own left panels in registers, and the team shares the right ones in scratch.
 
 #include "correlate/tensor_cores.hpp"
 
 #ifdef FRINGEKIT_TENSOR_CORES
 
-#include "core/mma.hpp"
+#include "core/group_mma.hpp"
 #include "core/teams.hpp"
-#include "correlate/tile_schedule.hpp"
+#include "correlate/square_cut.hpp"
 
 namespace fringekit::detail {
 namespace {
 
-template <class Real, int Order>
+template <class Real, int Order, bool WholeSquare, int RightPanels = SquareCut<Real>::most_right_panels>
 class TensorSum {
-  static constexpr int lanes = 32;
-  static constexpr int warps = 4;
-  static constexpr int groups = 4;  // On a side of a warp's block.
-  static constexpr int block = 8 * groups / Order;
+  using Cut = SquareCut<Real>;
+  static constexpr int lanes = 32, warps = Cut::warps, panel_rows = Cut::panel_rows, left = Cut::left_panels;
   static constexpr int step = 8 / Order;
-  static constexpr int stages = is_single<Real> ? 4 : 2;
-  using Operand = MmaOperands<Real, 2>;
+  static constexpr int team_rows = warps * left * panel_rows;
 
-  /// A lane's two complex values move as one piece if they are adjacent and fit 16 bytes.
+  /// A lane's four numbers move as one piece if they are adjacent and fit 16 bytes.
   static constexpr int pieces = Order == 2 && is_single<Real> ? 1 : 2;
+  using Operand = MmaOperand<Real>;
   using Piece = Packed<Real, 4 / pieces>;
-  using Block = Piece[groups][pieces][lanes];
 
-  struct Stage {
-    Block blocks[warps];  // Two of stations p, and two of q. Each warp copies one.
-    Packed<Real, 4> stokes[step];
+  struct Row {
+    Real at[4];
   };
 
-  /// Real and imaginary parts of the 16 x 8 results.
-  struct Sums {
-    Real at[groups / 2][groups][2][4] = {};
-
-    FRINGEKIT_MMA_FUNCTION void operator+=(const Sums& other) {
-      FRINGEKIT_UNROLL
-      for (int k = 0; k < groups / 2 * groups * 8; ++k) {
-        at[k / 8 / groups][k / 8 % groups][k / 4 % 2][k % 4] +=
-            other.at[k / 8 / groups][k / 8 % groups][k / 4 % 2][k % 4];
-      }
-    }
+  /// A lane's share of a step, as it lies in memory.
+  struct Loaded {
+    Row left_rows[2 * left];
+    Row right_rows[2];
+    Real stokes[2 / Order][Order * Order];
   };
 
-  using Stations = const Complex<Real> * [groups / Order];
+  /// Hopper's warp-group products are the faster in single precision, but have a fixed width.
+  static constexpr bool by_groups = has_group_products && is_single<Real> && RightPanels == Cut::most_right_panels;
+
+  // Both go by the half of the panel, and then of the step.
+  using StagedPanel = std::conditional_t<by_groups, GroupColumns, MmaColumns<Real>>[2][2];
+  struct LeftPanel {
+    MmaOperands<Real, 2> rows[2][2];
+  };
+
+  /// A lane's results for 16 x 8 rows are the columns 2t and 2t + 1 of its two rows.
+  using Sums = Real[left][2 * RightPanels][4];
+
+  /// The extra places put neighbouring rows in different banks.
+  using ResultRow = Real[RightPanels * panel_rows + 8];
 
  public:
   static constexpr int threads = lanes * warps;
-  static constexpr int resident = 2;
-  using Scratch = Stage[stages];
+  static constexpr int resident = 1;
 
-  static PartCounts launch(const DeviceExec& exec, const Pass<Real>& pass) {
-    const TileSchedule schedule(pass, {2 * block, step, multiprocessors(exec) * resident, 64 / Order},
-                                [](bool /*diagonal*/, int /*stations*/) { return 1.0; });
-    launch_early("fringekit::Correlator::sum_on_tensor_cores", exec, schedule.teams(), TensorSum(pass, schedule));
-    return schedule.counts();
+  struct Scratch {
+    StagedPanel staged[2][WholeSquare ? warps * left : warps];
+    ResultRow results[team_rows];
+    const Complex<Real>* left_rows[team_rows];
+    const Complex<Real>* right_rows[RightPanels * panel_rows];
+  };
+
+  static PartCounts launch(const DeviceExec& exec, const Pass<Real>& pass, const Cut& cut) {
+    if constexpr (RightPanels > Cut::fewest_right_panels(WholeSquare)) {
+      using Narrower = TensorSum<Real, Order, WholeSquare, RightPanels - 1>;
+      if (cut.right_panels < RightPanels) return Narrower::launch(exec, pass, cut);
+    }
+    launch_early("fringekit::Correlator::sum_on_tensor_cores", exec, cut.tiles * cut.parts, TensorSum(pass, cut));
+    PartCounts counts = PartCounts::all(cut.parts);
+    counts.real_squares = true;
+    return counts;
   }
 
-  FRINGEKIT_MMA_FUNCTION void operator()(const BlockTeam& team, Scratch& ring) const {
-    const TileJob job = schedule_.job(team.league_rank());
-    const int lane = team.team_rank() % lanes;
-    // Turning the warps with the team spreads the idle ones over the multiprocessor's four units.
-    const int warp = (team.team_rank() / lanes + job.part) % warps;
-    const int first_p = job.first_p + warp / 2 * block, first_q = job.first_q + warp % 2 * block;
-    const bool idle = first_p > first_q || first_q >= pass_.stations;
-
-    // Places past the last station repeat it, and their sums are dropped.
-    Stations stations;
-    for (int k = 0; k < groups / Order; ++k) {
-      const int station = (warp < 2 ? job.first_p : job.first_q) + warp % 2 * block + 8 * k + lane / 4;
-      stations[k] = jones_address<Order>(pass_, math::min(station, pass_.stations - 1), 0);
-    }
-    const auto stage_at = [&](unsigned source) -> Stage& { return ring[source / step % stages]; };
-    const auto fetch = [&](int first) { start_copies(stage_at(first), stations, first, job.sources.end, warp, lane); };
+  FRINGEKIT_MMA_FUNCTION void operator()(const BlockTeam& team, Scratch& scratch) const {
+    const int thread = team.team_rank(), lane = thread % lanes, warp = from_lane(thread / lanes, 0);
+    const int tile = team.league_rank() % cut_.tiles, part = team.league_rank() / cut_.tiles;
+    const int crew_warps = warps / cut_.crews, crew = warp / crew_warps;
+    const int first_left = tile / cut_.tiles_across * crew_warps * left * panel_rows;
+    const int first_right = tile % cut_.tiles_across * RightPanels * panel_rows;
+    const int own_left = warp % crew_warps * left * panel_rows;
+    if (thread < team_rows) scratch.left_rows[thread] = row_address(first_left + thread);
+    if (thread < RightPanels * panel_rows) scratch.right_rows[thread] = row_address(first_right + thread);
+    const SourceRange sources = part_range(pass_.sources, part, cut_.parts, step);
+    const int stride = step * cut_.crews;
+    // The units round their sums towards zero, which in float would shrink the result over more than a few steps.
+    const int stretch = is_single<Real> ? 8 * stride : pass_.sources;
     await_previous_kernel();
     let_next_kernel_start();
-    for (int ahead = 0; ahead + 1 < stages; ++ahead) fetch(job.sources.begin + ahead * step);
+    team.team_barrier();
 
-    // The units round their sums towards zero, which in float would shrink the result over more than a few steps.
-    const int stretch = is_single<Real> ? 8 * step : pass_.sources;
-    Sums total;
-    for (int begin = job.sources.begin; begin < job.sources.end; begin += stretch) {
-      Sums sums;
+    Loaded next = load(scratch, sources, own_left, crew, warp, lane);
+    int buffer = 0;
+    for (int start = sources.begin; start < sources.end; start += stretch) {
+      Sums sums = {};
       FRINGEKIT_NO_UNROLL
-      for (int first = begin; first < math::min(begin + stretch, job.sources.end); first += step) {
-        await_copies<stages - 2>();
-        team.team_barrier();
-        fetch(first + (stages - 1) * step);
-        if (!idle) add_step(is_single<Real> ? sums : total, stage_at(first), warp, lane);
+      for (int first = start; first < math::min(start + stretch, sources.end); first += stride, buffer ^= 1) {
+        const Loaded loaded = next;
+        stage_right(loaded, scratch.staged[buffer], warp, lane);
+        const auto load_next = [&]() FRINGEKIT_INLINED {
+          next = load(scratch, {first + stride, sources.end}, own_left, crew, warp, lane);
+          if (is_single<Real>) prefetch_right(scratch, {first + 4 * stride, sources.end}, thread);
+        };
+        add_step(team, sums, loaded, scratch.staged[buffer] + crew * (WholeSquare ? crew_warps * left : RightPanels),
+                 load_next);
       }
-      if (is_single<Real>) total += sums;
+      if constexpr (by_groups) await_group_products<0>(sums);
+      ResultRow* const results = scratch.results + warp * left * panel_rows;
+      !is_single<Real> || start == sources.begin ? put<false>(sums, results, lane) : put<true>(sums, results, lane);
+      if (!is_single<Real>) break;  // Tells the compiler that there is one stretch.
     }
-    await_copies<0>();
-    store(total, job.part, first_p + lane / 4, first_q + 2 * (lane % 4));
+    team.team_barrier();
+    store(scratch, part, {first_left / Order, first_right / Order}, warp, lane);
   }
 
  private:
-  TensorSum(const Pass<Real>& pass, const TileSchedule& schedule) : pass_(pass), schedule_(schedule) {}
+  TensorSum(const Pass<Real>& pass, const Cut& cut) : pass_(pass), cut_(cut) {}
 
-  FRINGEKIT_MMA_FUNCTION void start_copies(Stage& stage, const Stations& stations, int first, int end, int warp,
-                                           int lane) const {
+  /// Places past the last station repeat it, and their sums are dropped.
+  FRINGEKIT_MMA_FUNCTION const Complex<Real>* row_address(int row) const {
+    return jones_address<Order>(pass_, math::min(row / Order, pass_.stations - 1), 0) + row % Order * Order;
+  }
+
+  /// The lane's `nth` source in a crew's step.
+  FRINGEKIT_MMA_FUNCTION static int own_source(SourceRange sources, int crew, int lane, int nth) {
+    return sources.begin + crew * step + lane % 4 + 4 * nth;
+  }
+
+  FRINGEKIT_MMA_FUNCTION static Row load_row(const Complex<Real>* row, SourceRange sources, int crew, int lane) {
+    Row values;
     FRINGEKIT_UNROLL
     for (int piece = 0; piece < pieces; ++piece) {
-      const int source = first + lane % 4 + (Order == 1 ? 4 * piece : 0);
-      FRINGEKIT_UNROLL
-      for (int group = 0; group < groups; ++group) {
-        const Complex<Real>* const jones = stations[group / Order] + math::min(source, end - 1) * Order * Order;
-        start_copy(stage.blocks[warp][group][piece][lane], jones + (Order == 1 ? 0 : 2 * (group % 2) + piece),
-                   source < end);
-      }
+      const int source = math::min(own_source(sources, crew, lane, Order == 1 ? piece : 0), sources.end - 1);
+      const Piece loaded =
+          *in_device_memory(reinterpret_cast<const Piece*>(row + source * Order * Order + (Order == 1 ? 0 : piece)));
+      for (int k = 0; k < 4 / pieces; ++k) values.at[2 * piece + k] = loaded.at[k];
     }
-    if (const int source = first + lane / 4; warp == 2 && lane < 4 * step) {
-      start_copy(stage.stokes[lane / 4].at[lane % 4], pass_.stokes + 4 * math::min(source, end - 1) + lane % 4,
-                 source < end);
-    }
-    end_batch_of_copies();
+    return values;
   }
 
-  FRINGEKIT_MMA_FUNCTION static void load_row(Real (&row)[4], const Block& block, int group, int lane) {
-    for (int piece = 0; piece < pieces; ++piece) {
-      const Piece values = block[group][piece][lane];
-      for (int k = 0; k < 4 / pieces; ++k) row[2 * piece + k] = values.at[k];
+  /// Of the first step that each crew has in `sources`. Places past the last source repeat it, without its flux.
+  FRINGEKIT_MMA_FUNCTION Loaded load(const Scratch& scratch, SourceRange sources, int own_left, int crew, int warp,
+                                     int lane) const {
+    Loaded next;
+    FRINGEKIT_UNROLL
+    for (int k = 0; k < 2 * left; ++k) {
+      next.left_rows[k] = load_row(scratch.left_rows[own_left + 8 * k + lane / 4], sources, crew, lane);
     }
+    FRINGEKIT_UNROLL
+    for (int k = 0; !WholeSquare && k < 2; ++k) {
+      next.right_rows[k] = load_row(scratch.right_rows[warp % RightPanels * panel_rows + 8 * k + lane / 4], sources,
+                                    math::min(warp / RightPanels, cut_.crews - 1), lane);
+    }
+    FRINGEKIT_UNROLL
+    for (int nth = 0; nth < 2 / Order; ++nth) {
+      const int source = own_source(sources, crew, lane, nth);
+      for (int k = 0; k < Order * Order; ++k) {
+        next.stokes[nth][k] = source < sources.end ? pass_.stokes[4 * source + k] : 0;
+      }
+    }
+    return next;
   }
 
-  /// (a + ib) (c - id) = a c + b d + i (b c - a d).
-  FRINGEKIT_MMA_FUNCTION static void add_step(Sums& sums, const Stage& stage, int warp, int lane) {
-    using Part = MmaOperand<Real>;
-    Operand a[groups], b[groups];
-    Brightness<Real, Order> brightness[2 / Order];
-    for (int k = 0; k < 2 / Order; ++k) brightness[k] = Brightness<Real, Order>::of(stage.stokes[lane % 4 + 4 * k].at);
-    Real left[groups][4], right[groups][4];
+  /// Teams that share a step run together, so without this each would wait for the device's memory.
+  FRINGEKIT_MMA_FUNCTION void prefetch_right(const Scratch& scratch, SourceRange sources, int thread) const {
+    constexpr int rows = RightPanels * panel_rows;
+    const int source = sources.begin + thread / rows * step + thread % Order * (step / Order);
+    if (thread >= rows * cut_.crews || source >= sources.end) return;
+    prefetch_to_shared_cache(scratch.right_rows[thread % rows] + source * Order * Order);
+  }
+
+  FRINGEKIT_MMA_FUNCTION static void stage_right(const Loaded& loaded, StagedPanel* staged, int warp, int lane) {
+    constexpr int panels = WholeSquare ? left : 1;
     FRINGEKIT_UNROLL
-    for (int group = 0; group < groups; ++group) {
-      load_row(left[group], stage.blocks[warp / 2], group, lane);
-      load_row(right[group], stage.blocks[2 + warp % 2], group, lane);
-    }
-    align_lanes();  // Keeps the loads together here, where the compiler would wait for each among the products.
-    FRINGEKIT_UNROLL
-    for (int group = 0; group < groups; ++group) {
-      Real* const row = left[group];
-      for (int k = 0; k < 2 / Order; ++k) brightness[k].apply_to_row(row + 2 * k);
-      a[group] = {{Part::left(row[0]), Part::left(row[2])}};
-      b[group] = {{Part::left(row[1]), Part::left(row[3])}};
-    }
-    FRINGEKIT_UNROLL
-    for (int n = 0; n < groups; ++n) {
-      const Real* const row = right[n];
-      const Operand c{{Part::right(row[0]), Part::right(row[2])}}, d{{Part::right(row[1]), Part::right(row[3])}};
-      FRINGEKIT_UNROLL
-      for (int m = 0; m < groups / 2; ++m) {
-        auto& [real, imag] = sums.at[m][n];
-        add_mma(real, a[2 * m], a[2 * m + 1], c);
-        add_mma(imag, b[2 * m], b[2 * m + 1], c);
-        add_mma(real, b[2 * m], b[2 * m + 1], d);
-        add_mma(imag, a[2 * m], a[2 * m + 1], Operand{{-d.at[0], -d.at[1]}});
-      }
+    for (int k = 0; k < 4 * panels; ++k) {
+      const Real* const pair = (WholeSquare ? loaded.left_rows[k / 2] : loaded.right_rows[k / 2]).at + k % 2 * 2;
+      staged[warp * panels + k / 4][k / 2 % 2][k % 2].put(lane, {{Operand::right(pair[0]), Operand::right(pair[1])}});
     }
   }
 
-  /// Element 2 h + e of result (m, n) belongs to this lane's row of group 2 m + h, and to its e-th row of group n.
-  FRINGEKIT_MMA_FUNCTION void store(const Sums& sums, int part, int first_p, int first_q) const {
-    constexpr int side = groups / Order;
+  FRINGEKIT_MMA_FUNCTION static LeftPanel left_panel(const Loaded& loaded, int nth) {
+    LeftPanel panel;
     FRINGEKIT_UNROLL
-    for (int baseline = 0; baseline < side * side * 2; ++baseline) {
-      const int e = baseline % 2, nth_q = baseline / 2 % side, nth_p = baseline / 2 / side;
-      const int p = first_p + 8 * nth_p, q = first_q + 8 * nth_q + e;
-      Matrix<Real, Order> sum;
-      FRINGEKIT_UNROLL
-      for (int k = 0; k < sum.size; ++k) {
-        const int group_p = Order * nth_p + k / 2 / Order, group_q = Order * nth_q + k / 2 % Order;
-        sum[k] = sums.at[group_p / 2][group_q][k % 2][group_p % 2 * 2 + e];
+    for (int k = 0; k < 2; ++k) {
+      Row row = loaded.left_rows[2 * nth + k];
+      for (int n = 0; n < 2 / Order; ++n) Brightness<Real, Order>::of(loaded.stokes[n]).apply_to_row(row.at + 2 * n);
+      for (int half = 0; half < 2; ++half) {
+        const Real a = row.at[2 * half], b = row.at[2 * half + 1];
+        panel.rows[k][half] = {{Operand::left(a + b), Operand::left(b - a)}};
       }
-      if (p < q && q < pass_.stations) store_part<Order>(pass_, part, baseline_index(p, q, pass_.stations), sum, true);
+    }
+    return panel;
+  }
+
+  /// Waits for the team to stage the right panels.
+  template <class LoadNext>
+  FRINGEKIT_MMA_FUNCTION static void add_step(const BlockTeam& team, Sums& sums, const Loaded& loaded,
+                                              const StagedPanel* right, const LoadNext& load_next) {
+    if constexpr (by_groups) {
+      // Each panel is made ready while the units work on the other.
+      const auto start = [&](int nth, const LeftPanel& panel) FRINGEKIT_INLINED {
+        begin_group_products();
+        FRINGEKIT_UNROLL
+        for (int half = 0; half < 2; ++half) {
+          start_group_product(sums[nth], panel.rows[0][half], panel.rows[1][half], right[0][0][half],
+                              sizeof(right[0][0]));
+        }
+        end_group_products();
+      };
+      const LeftPanel first = left_panel(loaded, 0);
+      publish_to_matrix_units();
+      load_next();
+      await_group_products<0>(sums);
+      team.team_barrier();
+      start(0, first);
+      start(1, left_panel(loaded, 1));
+      await_group_products<1>(sums[0]);
+    } else {
+      LeftPanel panels[left];
+      for (int m = 0; m < left; ++m) panels[m] = left_panel(loaded, m);
+      team.team_barrier();
+      FRINGEKIT_UNROLL
+      for (int k = 0; k < 4 * RightPanels; ++k) {
+        if (k == RightPanels / 2) {
+          load_next();  // Any earlier, it would hold up the first columns.
+          // This keeps a compiler from putting the loads off. With right rows too, it would run out of registers.
+          if (WholeSquare) align_lanes();
+        }
+        const int n = k % (2 * RightPanels), half = k / (2 * RightPanels);
+        const auto columns = right[n / 2][n % 2][half].get(team.team_rank() % lanes);
+        for (int m = 0; m < left; ++m) add_mma(sums[m][n], panels[m].rows[0][half], panels[m].rows[1][half], columns);
+      }
+    }
+  }
+
+  /// Starts the results with `sums`, or adds to them.
+  template <bool Add>
+  FRINGEKIT_MMA_FUNCTION static void put(const Sums& sums, ResultRow* rows, int lane) {
+    FRINGEKIT_UNROLL
+    for (int k = 0; k < 2 * left; ++k) {
+      FRINGEKIT_UNROLL
+      for (int n = 0; n < 2 * RightPanels; ++n) {
+        auto& target = reinterpret_cast<Packed<Real, 2>*>(rows[8 * k + lane / 4])[4 * n + lane % 4];
+        const Real* const pair = sums[k / 2][n] + k % 2 * 2;
+        target = Add ? Packed<Real, 2>{{target.at[0] + pair[0], target.at[1] + pair[1]}}
+                     : Packed<Real, 2>{{pair[0], pair[1]}};
+      }
+    }
+  }
+
+  /// Adds up the crews' results. A warp takes a patch of four stations p at a time, so that its stores are in runs on
+  /// either side of the diagonal. A lane stores a pair's whole matrix if that fits 16 bytes, and otherwise a row.
+  FRINGEKIT_MMA_FUNCTION void store(const Scratch& scratch, int part, StationPair corner, int warp, int lane) const {
+    constexpr int word_rows = is_single<Real> ? Order : 1, words = Order / word_rows;
+    constexpr int patch_width = 8 / words, patches = RightPanels * panel_rows / Order / patch_width;
+    using Word = Packed<Real, word_rows * Order>;
+    Word* const targets = reinterpret_cast<Word*>(pass_.parts) + 2 * part * pass_.pairs * words + lane % words;
+    const int crew_rows = team_rows / cut_.crews, nth_q = lane % 8 / words;
+    FRINGEKIT_NO_UNROLL
+    for (int nth_p = 4 * warp + lane / 8; nth_p < crew_rows / Order; nth_p += 4 * warps) {
+      Word sums[patches] = {};
+      FRINGEKIT_NO_UNROLL
+      for (int row = nth_p * Order + lane % words; row < team_rows; row += crew_rows) {
+        FRINGEKIT_UNROLL
+        for (int k = 0; k < patches * word_rows; ++k) {
+          const auto* const line = reinterpret_cast<const Packed<Real, Order>*>(scratch.results[row + k % word_rows]);
+          const auto terms = line[k / word_rows * patch_width + nth_q];
+          for (int j = 0; j < Order; ++j) sums[k / word_rows].at[k % word_rows * Order + j] += terms.at[j];
+        }
+      }
+      const int p = corner.p + nth_p;
+      FRINGEKIT_UNROLL
+      for (int k = 0; k < patches; ++k) {
+        const int q = corner.q + patch_width * k + nth_q;
+        if (p == q || math::max(p, q) >= pass_.stations) continue;
+        const int baseline = baselines_before(math::min(p, q), pass_.stations) + math::max(p, q);
+        targets[(baseline + (p < q ? 0 : pass_.pairs)) * words] = sums[k];
+      }
     }
   }
 
   Pass<Real> pass_;
-  TileSchedule schedule_;
+  Cut cut_;
 };
 
 }  // namespace
 
 template <class Real, class Exec>
 PartCounts sum_on_tensor_cores(const Exec& exec, const Pass<Real>& pass) {
-  return pass.order == 1 ? TensorSum<Real, 1>::launch(exec, pass) : TensorSum<Real, 2>::launch(exec, pass);
+  const SquareCut<Real> cut(pass, multiprocessors(exec), builds_group_products && is_single<Real>);
+  if (cut.tiles == 1) {
+    return pass.order == 1 ? TensorSum<Real, 1, true>::launch(exec, pass, cut)
+                           : TensorSum<Real, 2, true>::launch(exec, pass, cut);
+  }
+  return pass.order == 1 ? TensorSum<Real, 1, false>::launch(exec, pass, cut)
+                         : TensorSum<Real, 2, false>::launch(exec, pass, cut);
 }
 
 template PartCounts sum_on_tensor_cores(const DeviceExec&, const Pass<float>&);

@@ -1,23 +1,19 @@
-// The tiled correlator for 2 x 2 terms with Gaussians or smearing, on matrix units. One source's products for 8 x 4
-// baselines are two real matrix products, one for each feed of the stations p. A thread is then left with 8 of its 40
-// multiplications: those by its baseline's factor.
-//
-// (a + ib) (c - id) = a c + b d + i (b c - a d). So A has the rows (a, b) and (b, -a) for each of 8 stations p, which
-// are made ready in scratch. B's columns are the feeds of 4 stations q, just as they lie in memory.
+// The tiled correlator for 2 x 2 terms with Gaussians or smearing, on matrix units.
 
 #include "correlate/tensor_cores.hpp"
 
 #ifdef FRINGEKIT_TENSOR_CORES
 
-#include "core/mma.hpp"
 #include "correlate/team_tile.hpp"
+#include "correlate/tensor_products.hpp"
 
 namespace fringekit::detail {
 namespace {
 
 /// The largest block of baselines that a thread's registers hold; chosen on an H100.
 template <class Real>
-using TensorTileShape = std::conditional_t<is_single<Real>, TileShape<32, 8, 8, 4, 4>, TileShape<32, 16, 8, 4, 2>>;
+using TensorTileShape =
+    std::conditional_t<is_single<Real>, TileShape<32, 8, 8, 4, 4, true>, TileShape<32, 16, 8, 4, 2, true>>;
 
 /// Steps through a chunk's sources in scratch, at one thread's first operands.
 template <class Real>
@@ -32,51 +28,12 @@ struct AddTensorProducts {
   const Real* right;
 
   template <class Block, class WithFactor>
-  FRINGEKIT_MMA_FUNCTION void operator()(Sums& sums, const Block& block, const WithFactor& with_factor) {
-    if constexpr (is_single<Real>) {
-      with_factor([&](const auto& factor) FRINGEKIT_INLINED { add<Block>(sums, factor); });
-    } else {
-      // The products' runs would otherwise keep the factors' look-ups from overlapping.
-      Real factors[Block::size];
-      with_factor([&](const auto& factor) FRINGEKIT_INLINED { block.each([&](int k) { factors[k] = factor(k); }); });
-      add<Block>(sums, [&](int k) { return factors[k]; });
-    }
+  FRINGEKIT_MMA_FUNCTION void operator()(Sums& sums, const Block& /*block*/, const WithFactor& with_factor) {
+    add_tensor_products<Block>(
+        sums, [&](int row, int feed) { return left[feed * left_line + row * 4 * Shape::threads_p]; },
+        [&](int column) { return MmaOperand<Real>::right(right[8 * Shape::threads_q * column]); }, with_factor);
     left += 2 * left_line;
     right += right_line;
-  }
-
-  template <class Block, class Factor>
-  FRINGEKIT_MMA_FUNCTION void add(Sums& sums, const Factor& factor) const {
-    constexpr int rows = Block::rows;
-    MmaRows<Real> a[rows][2];
-    MmaOperands<Real, 1> b[Block::columns];
-    FRINGEKIT_UNROLL
-    for (int k = 0; k < Block::columns; ++k) b[k] = {{MmaOperand<Real>::right(right[8 * Shape::threads_q * k])}};
-    FRINGEKIT_UNROLL
-    for (int k = 0; k < 2 * rows; ++k) a[k / 2][k % 2] = left[k % 2 * left_line + k / 2 * 4 * Shape::threads_p];
-
-    // Product 2 k + feed is that row of baseline k's result: two real parts, and then two imaginary ones.
-    constexpr int run = is_single<Real> ? 1 : 4;
-    FRINGEKIT_UNROLL
-    for (int first = 0; first < 2 * rows * Block::columns; first += run) {
-      Real products[run][4] = {};
-      const auto each_in_run = [&](const auto& body) FRINGEKIT_INLINED {
-        if (run > 1) end_run_of_instructions();
-        FRINGEKIT_UNROLL
-        for (int n = first; n < first + run; ++n) {
-          if (Block::has(n / 2)) body(n / 2, n % 2, products[n - first]);
-        }
-      };
-      each_in_run([&](int k, int feed, auto& product) {
-        add_mma(product, a[k % rows][feed].row(0), a[k % rows][feed].row(1), b[k / rows]);
-      });
-      each_in_run([&](int k, int feed, const auto& product) {
-        for (int n = 0; n < 4; ++n) {
-          Real& sum = sums[k][4 * feed + n % 2 * 2 + n / 2];
-          sum = multiply_add(factor(k), product[n], sum);
-        }
-      });
-    }
   }
 };
 
@@ -190,12 +147,7 @@ class TensorTileSum {
     FRINGEKIT_UNROLL
     for (int slot = 0; slot < slots; ++slot) {
       brightness.apply_to_row(rows[slot]);
-      MmaRows<Real>* const target = scratch.left[thread % feeds_in_chunk] + 4 * own_station(thread, slot);
-      for (int k = 0; k < 4; k += 2) {
-        const auto a = MmaOperand<Real>::left(rows[slot][k]), b = MmaOperand<Real>::left(rows[slot][k + 1]);
-        target[k] = MmaRows<Real>::of(a, b);
-        target[k + 1] = MmaRows<Real>::of(b, -a);
-      }
+      put_left_row(scratch.left[thread % feeds_in_chunk] + 4 * own_station(thread, slot), rows[slot]);
     }
     Real terms[2 * Tile::slots][Terms::plain_size];
     tile.stage(terms, record, [&](Staged& staged) FRINGEKIT_INLINED {

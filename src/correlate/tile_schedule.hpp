@@ -57,9 +57,9 @@ class TileSchedule {
             std::clamp(static_cast<int>(shares[kind] / total * waves * costs.resident_teams), 1, most);
         longest = std::max(longest, shares[kind] * sources_ / counts.of_kind[kind]);
       }
-      // The shares are estimates, so the last wave ends raggedly.
+      // The shares are estimates, so the last wave ends raggedly. Outer tiles have the longer formulae.
       const auto rounds = static_cast<double>(ceil_div(teams(counts), costs.resident_teams));
-      const double time = rounds * (longest + costs.team_overhead) + 0.1 * longest;
+      const double time = rounds * (longest + costs.team_overhead) + (pass.shaped() ? 0.35 : 0.1) * longest;
       if (time < shortest) {
         shortest = time;
         counts_ = counts;

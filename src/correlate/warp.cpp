@@ -85,7 +85,7 @@ PartCounts sum_by_warp(const Exec& exec, const Pass<Real>& pass) {
   } else {
     Kokkos::parallel_for(label, policy, WarpSum<Real, 2, Exec>{pass, parts, lanes});
   }
-  return {{parts, parts, parts, parts}};
+  return PartCounts::all(parts);
 }
 
 #define FRINGEKIT_INSTANTIATE(Real, Exec) template PartCounts sum_by_warp(const Exec&, const Pass<Real>&);

@@ -142,6 +142,7 @@ const std::vector<CorrelationCase>& long_cases() {
       list.push_back(solved({order, 13, 40001, 2, 2}));
       list.push_back(changed("coherent", {order, 14, 140001}, make_coherent));
       list.push_back(changed("coherent", {order, 200, 3000}, make_coherent));
+      list.push_back(changed("coherent", {order, 60, 9000}, make_coherent));
     }
     return list;
   }();
@@ -155,14 +156,17 @@ const std::vector<CorrelationCase>& factor_cases() {
       for (const double scale : {1e-9, 1e-3, 0.01, 0.04, 0.3, 1.0, 4.0, 15.0, 40.0, 1e3}) {
         list.push_back(solved({order, 20, 50, scale, 0}));
         list.push_back(solved({order, 20, 50, 0, scale}));
+        // A GPU has other kernels for these counts of stations.
+        list.push_back(solved({order, order == 1 ? 130 : 45, 9, scale, scale}));
       }
-      for (const CaseShape shape : {CaseShape{order}, CaseShape{order, 20, 50, 3, 0}, CaseShape{order, 40, 50, 3, 3}}) {
+      for (const CaseShape shape : {CaseShape{order}, CaseShape{order, 20, 50, 3, 0}, CaseShape{order, 41, 50, 3, 3}}) {
         list.push_back(changed("coincident stations", shape, put_stations_in_pairs));
         list.push_back(changed("remote first station", shape, move_first_station_away));
         list.push_back(changed("1e-9 to 1e5 Jy", shape, spread_fluxes));
         list.push_back(changed("faint", shape, make_faint));
       }
       list.push_back(changed("no minor axis", {order, 20, 50, 0, 30}, make_lines));
+      list.push_back(changed("no minor axis", {order, order == 1 ? 130 : 45, 9, 0, 30}, make_lines));
       list.push_back(changed("bandwidth alone", {order, 20, 50, 3}, [](auto& each) { each.integration_s = 0; }));
       list.push_back(changed("time alone", {order, 20, 50, 3}, [](auto& each) { each.fractional_bandwidth = 0; }));
     }

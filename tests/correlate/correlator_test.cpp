@@ -66,6 +66,15 @@ class CorrelatorTest : public testing::Test {
     }
   }
 
+  static void expect_paths_to_agree(const CaseShape& shape) {
+    const auto problem = random_problem(shape);
+    const Values expected = correlate(problem, {CorrelatorAlgorithm::warp});
+    for (const auto& path : correlator_paths(problem)) {
+      EXPECT_LE(relative_max_error(correlate(problem, path.options), expected), tolerance)
+          << path.name << "; " << shape.stations << " stations of order " << shape.order;
+    }
+  }
+
   static CorrelatorAlgorithm chosen(const CorrelationProblem& problem, const CorrelatorOptions& options = {}) {
     return Plan(Exec{}, jones_kind(problem), problem.stations, options).algorithm(Arrays(problem).geometry);
   }
@@ -85,10 +94,18 @@ TYPED_TEST(CorrelatorTest, EveryBaselineOfALargeArrayAgreesBetweenPaths) {
   for (const CaseShape shape : {CaseShape{1, 307, 70}, CaseShape{2, 131, 70}, CaseShape{1, 307, 40, 2, 2},
                                 CaseShape{2, 131, 40, 2, 0}, CaseShape{2, 131, 40, 0, 2}, CaseShape{1, 513, many, 0, 2},
                                 CaseShape{2, 513, many, 2, 0}, CaseShape{2, 513, many, 2, 2}}) {
-    const auto problem = random_problem(shape);
-    const Values expected = this->correlate(problem, {CorrelatorAlgorithm::warp});
-    for (const auto& path : correlator_paths(problem)) {
-      EXPECT_LE(relative_max_error(this->correlate(problem, path.options), expected), this->tolerance) << path.name;
+    this->expect_paths_to_agree(shape);
+  }
+}
+
+TYPED_TEST(CorrelatorTest, EveryBaselineOfASmallArrayAgreesBetweenPaths) {
+  // A GPU cuts up each count of stations in its own way. With many sources, its teams take several chunks.
+  constexpr bool on_host = detail::is_host<typename TestFixture::Exec>;
+  for (Index stations = 2; stations < 140; stations += on_host ? 45 : 5) {
+    for (const Index order : {1, 2}) {
+      const Index sources = on_host || stations % 3 != 0 ? 43 : 20011 / order / order;
+      this->expect_paths_to_agree({order, stations, sources});
+      this->expect_paths_to_agree({order, stations, sources, stations % 4 == 0 ? 0 : 0.5, stations % 4 == 1 ? 0 : 2.0});
     }
   }
 }
@@ -110,7 +127,7 @@ TYPED_TEST(CorrelatorTest, BitsDoNotDependOnEarlierCallsOrTheOffset) {
 
 TYPED_TEST(CorrelatorTest, TakesJonesTermsAtAnyAddress) {
   using Arrays = typename TestFixture::Arrays;
-  for (const CaseShape shape : {CaseShape{2, 37, 21}, CaseShape{2, 37, 21, 2, 2}}) {
+  for (const CaseShape shape : {CaseShape{2, 37, 21}, CaseShape{2, 37, 21, 2, 2}, CaseShape{2, 53, 21, 2, 2}}) {
     const auto problem = random_problem(shape);
     Values padded = problem.jones;
     padded.insert(padded.begin(), 0);
@@ -137,9 +154,10 @@ TYPED_TEST(CorrelatorTest, ReachesAnOffsetPastTwoToThe31) {
 }
 
 TYPED_TEST(CorrelatorTest, ABadStationSpoilsOnlyItsOwnBaselines) {
-  for (const CaseShape shape : {CaseShape{1, 37, 21}, CaseShape{2, 37, 21}, CaseShape{2, 37, 21, 2, 2}}) {
+  for (const CaseShape shape : {CaseShape{1, 37, 21}, CaseShape{2, 37, 21}, CaseShape{2, 37, 21, 2, 2},
+                                CaseShape{1, 37, 21, 2, 2}, CaseShape{2, 53, 21, 2, 2}}) {
     auto problem = random_problem(shape);
-    problem.jones.back() = std::nan("");
+    problem.jones.back() = problem.station_uvw_m.back() = std::nan("");
     for (const auto& path : correlator_paths(problem)) {
       const Values got = this->correlate(problem, path.options);
       for (Index p = 0; p + 1 < shape.stations; ++p) {

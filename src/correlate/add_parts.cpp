@@ -6,13 +6,15 @@
 namespace fringekit::detail {
 namespace {
 
-/// Adds partial sums in double. Where there are many, 2^`group_bits` threads share each element.
+/// Adds partial sums to a total in double. Where there are many, 2^`group_bits` threads share each element.
 template <class Real, class Exec>
 struct AddParts {
   static constexpr int team_width = is_host<Exec> ? 32 : 256;
   static constexpr int threads = is_host<Exec> ? 1 : team_width;
   static constexpr int resident = 4;
-  static constexpr int loads_at_once = is_host<Exec> ? 1 : 128 / sizeof(Complex<Real>);
+
+  /// As many as the registers hold. A GPU converts to double slowly, so these few are added as they are.
+  static constexpr int loads_at_once = is_host<Exec> ? 1 : is_single<Real> ? 9 : 5;
 
   struct Scratch {
     Complex<double> sums[team_width];
@@ -57,6 +59,7 @@ struct AddParts {
   template <class Load>
   KOKKOS_FORCEINLINE_FUNCTION static Complex<double> sum_of(int begin, int step, int end, const Load& load) {
     Complex<double> sum;
+    FRINGEKIT_NO_UNROLL
     for (int first = begin; first < end; first += loads_at_once * step) {
       Complex<Real> loaded[loads_at_once];
       FRINGEKIT_UNROLL
@@ -64,7 +67,8 @@ struct AddParts {
         if (first + k * step < end) loaded[k] = load(first + k * step);
       }
       FRINGEKIT_UNROLL
-      for (int k = 0; k < loads_at_once; ++k) sum += Complex<double>(loaded[k]);
+      for (int k = 1; k < loads_at_once; ++k) loaded[0] += loaded[k];
+      sum += Complex<double>(loaded[0]);
     }
     return sum;
   }
@@ -82,13 +86,13 @@ struct AddParts {
     const int p = pass.station_of_rank(at.ranks.p), q = pass.station_of_rank(at.ranks.q);
     // The other order of the stations, like the other convention, gives the conjugate transpose.
     const bool mirrored = destination.conjugate_first != (p > q);
-    Complex<double> before;
+    Complex<Real> before;
     if (group == 0) {
       const int corner = mirrored ? transposed(at.corner) : at.corner;
       const Index pair = pass.autos ? p : baseline_index(math::min(p, q), math::max(p, q), pass.stations);
       Complex<Real>* const target = destination.vis + pair * pass.order * pass.order + corner;
       scratch.targets[slot] = is_filtered_out(p, q) ? nullptr : target;
-      before = Complex<double>(*target);
+      before = *target;
     }
 
     Complex<double> sum;
@@ -104,7 +108,7 @@ struct AddParts {
     }
     if (mirrored || from_xy) sum.imag() = -sum.imag();
     if (pass.autos && at.corner % 3 == 0) sum.imag() = 0;
-    scratch.sums[slot] = sum + before;
+    scratch.sums[slot] = sum + Complex<double>(before);
   }
 
   template <class Team>
@@ -136,7 +140,7 @@ void add_parts(const Exec& exec, const Pass<Real>& pass, const PartCounts& count
   int group_bits = 0;
   if constexpr (!is_host<Exec>) {
     const int most_parts = *std::max_element(counts.of_kind, counts.of_kind + tile_kinds);
-    while (group_bits < 5 && 8 << group_bits < most_parts && 4 * elements << group_bits <= exec.concurrency()) {
+    while (group_bits < 5 && 9 << group_bits < most_parts && 4 * elements << group_bits <= exec.concurrency()) {
       ++group_bits;
     }
   }

@@ -43,7 +43,6 @@ struct StationFields {
 template <class Terms, int Length>
 struct StripBlock {
   static constexpr int rows = 1, size = 2 * Length, columns = size;
-  static constexpr bool fills_registers = true;
 
   const StagedGroup<Terms>* source;
   const int (&offsets)[longest_strip];  ///< In bytes.
@@ -228,7 +227,7 @@ class SmallMatrixSum {
           sums, [&](int /*row*/, int feed) { return block.group(0).left[feed][lane]; },
           [&](int k) { return block.group(k / 2).right[k % 2][lane]; },
           [&](const auto& use)
-              FRINGEKIT_INLINED { Terms::with_factor(form, block, working.records.halve(lane), use); });
+              FRINGEKIT_INLINED { Terms::template with_factor<true>(form, block, working.records.halve(lane), use); });
     }
   }
 

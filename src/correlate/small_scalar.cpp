@@ -26,7 +26,6 @@ template <class Terms>
 struct StaircaseBlock {
   using Real = typename Terms::Real;
   static constexpr int size = Staircase::size;
-  static constexpr bool fills_registers = true;
 
   const StagedHalf<Terms>* left[2];
   const StagedHalf<Terms>* right[2];
@@ -92,12 +91,12 @@ class SmallScalarSum {
     const int first_staircase = team.league_rank() % crews_.slices * crews_.size;
     const int staircases = math::min(crews_.size, groups_ * groups_ - first_staircase);
     const int crew = thread / crews_.size;
-    scratch.staircases[thread] =
-        Staircase::nth(first_staircase + math::min(thread % crews_.size, staircases - 1), groups_);
-    scratch.records.fill_table(thread, threads);
     await_previous_kernel();
     let_next_kernel_start();
     Share share = load_share(sources, thread);
+    scratch.staircases[thread] =
+        Staircase::nth(first_staircase + math::min(thread % crews_.size, staircases - 1), groups_);
+    scratch.records.fill_table(thread, threads);
     scratch.records.fill(pass_, geometry_, sources, thread, threads);
     Sums sums;
     for (int first = 0; first < count; first += chunk_) {
@@ -192,12 +191,13 @@ class SmallScalarSum {
     for (int nth = crew; nth < count; nth += crews_.count) {
       const SourceForm form = next_form;
       next_form = scratch.forms[nth + crews_.count];
-      Terms::with_factor(form, block, scratch.records.halve(thread % lanes), [&](const auto& factor) FRINGEKIT_INLINED {
-        block.each([&](int k) FRINGEKIT_INLINED {
-          const auto [p, q] = Staircase::place(k);
-          add_product<1>(sums[k], factor(k), block.left[p / 4]->left[p % 4], block.right[q / 4]->right[q % 4]);
-        });
-      });
+      Terms::template with_factor<true>(
+          form, block, scratch.records.halve(thread % lanes), [&](const auto& factor) FRINGEKIT_INLINED {
+            block.each([&](int k) FRINGEKIT_INLINED {
+              const auto [p, q] = Staircase::place(k);
+              add_product<1>(sums[k], factor(k), block.left[p / 4]->left[p % 4], block.right[q / 4]->right[q % 4]);
+            });
+          });
       for (int half = 0; half < 2; ++half) {
         block.left[half] += crews_.count * source_stride();
         block.right[half] += crews_.count * source_stride();

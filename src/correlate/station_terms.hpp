@@ -38,11 +38,16 @@ struct StationTerms {
   static constexpr int size = plain_size + to_remainder;
 
   KOKKOS_FORCEINLINE_FUNCTION static SourceForm form_of(const SourceRecord& source, const Reach& reach) {
+    return form_of(source, reach.uvw, source.distance * reach.smearing);
+  }
+
+  /// From bounds on the stations' uvw and on the arguments of both sincs.
+  KOKKOS_FORCEINLINE_FUNCTION static SourceForm form_of(const SourceRecord& source, float uvw, float half_turns) {
     // Past this, rounding x to float could move a factor by 1.4e-6, and in double x^2 could outgrow `HalvingTable`.
     constexpr float most_widths = is_single<Real> ? 32 : 500;
     if (Gaussian && source.hyperbolic()) return hyperbolic_form;
-    if (Gaussian && !(source.size * reach.uvw <= most_widths)) return general_form;
-    return Smeared ? least_sinc_scale<Real>(source.distance * reach.smearing) : 1;
+    if (Gaussian && !(source.size * uvw <= most_widths)) return general_form;
+    return Smeared ? least_sinc_scale<Real>(half_turns) : 1;
   }
 
   KOKKOS_FORCEINLINE_FUNCTION static bool needs_remainders(SourceForm form) {
@@ -72,9 +77,9 @@ struct StationTerms {
 
   /// Calls `use(factor)`, where factor(k) is the envelope times both smearing factors for baseline k of `block`.
   /// `block.each(f)` calls f(k) for each of its baselines, and `block.differences(field)` gives a function from k to
-  /// that field of the first station less that of the second. `halve(x)` gives 2^-x for a quick form. A block
-  /// that `fills_registers` takes one sinc at a time.
-  template <class Block, class Halve, class Use>
+  /// that field of the first station less that of the second. `halve(x)` gives 2^-x for a quick form.
+  /// `SincsInTurn` takes the two sincs one after the other, which needs fewer registers.
+  template <bool SincsInTurn = false, class Block, class Halve, class Use>
   KOKKOS_FORCEINLINE_FUNCTION static void with_factor(SourceForm form, const Block& block, const Halve& halve,
                                                       const Use& use) {
     if constexpr (Smeared) {
@@ -84,7 +89,7 @@ struct StationTerms {
         block.each([&](int k) { factors[k] = envelope_of(k); });
       });
       const auto smear = [&](const auto& bandwidth, const auto& time, const auto& sinc) FRINGEKIT_INLINED {
-        if constexpr (requires { Block::fills_registers; }) {
+        if constexpr (SincsInTurn) {
           block.each([&](int k) { factors[k] *= sinc(bandwidth(k)); });
           block.each([&](int k) { factors[k] *= sinc(time(k)); });
         } else {

@@ -31,7 +31,6 @@ class TeamRecords {
     Real stokes[Terms::order * Terms::order];
   };
 
-  /// Reads no input, so it can come before the wait for the previous kernel.
   FRINGEKIT_MMA_FUNCTION void fill_table(int thread, int threads) {
     if constexpr (has_table) {
       for (int k = thread; k < table_.size; k += threads) table_.fill(k);
@@ -54,7 +53,11 @@ class TeamRecords {
   FRINGEKIT_MMA_FUNCTION const StationRecord& station(int index) const { return stations_[index]; }
 
   FRINGEKIT_MMA_FUNCTION SourceForm form_of(const SourceRecord& record) const {
-    return Terms::form_of(record, {reach_.uvw, 2 * reach_.smearing});
+    // Near the phase centre, n - 1 is so small that w hardly counts.
+    const float in_space = record.distance * reach_.smearing;
+    const float by_parts =
+        record.distance * across_ + static_cast<float>(math::abs(record.offset[2])) * reach_.smearing;
+    return Terms::form_of(record, reach_.uvw, 2 * math::min(in_space, by_parts));
   }
 
   /// The `halve` of `StationTerms`.
@@ -82,21 +85,27 @@ class TeamRecords {
       for (int bit = 1; bit < lanes; bit *= 2) sum += from_other_lane(sum, bit);
       sum *= share;
     }
-    SquaredReach reach;
+    SquaredReach reach, across;
     for (int index = lane; index < stations; index += lanes) {
-      const StationRecord record = geometry.station(index, middle);
+      StationRecord record = geometry.station(index, middle);
       stations_[index] = record;
       reach.include(SquaredReach::of(record));
+      record.uvw[2] = record.sweep[2] = 0;
+      if (Terms::smeared) across.include(SquaredReach::of(record));
     }
     for (int bit = 1; bit < lanes; bit *= 2) {
       reach.include({from_other_lane(reach.uvw, bit), from_other_lane(reach.sweep, bit)});
+      if (Terms::smeared) across.include({from_other_lane(across.uvw, bit), from_other_lane(across.sweep, bit)});
     }
-    if (lane == 0) reach_ = geometry.reach(reach);
+    if (lane != 0) return;
+    reach_ = geometry.reach(reach);
+    across_ = geometry.reach(across).smearing;
   }
 
   Source sources_[most_team_sources];
   StationRecord stations_[most_stations];
   Reach reach_;
+  float across_;  // The reach of smearing in u and v alone.
   std::conditional_t<has_table, HalvingTable<TableCopies>, char> table_;
 };
 

@@ -24,6 +24,7 @@ class TensorSum {
   using Cut = SquareCut<Real>;
   static constexpr int lanes = 32, warps = Cut::warps, panel_rows = Cut::panel_rows, left = Cut::left_panels;
   static constexpr int step = 8 / Order;
+  static constexpr int steps_ahead = 4;  // That are prefetched.
   static constexpr int team_rows = warps * left * panel_rows;
 
   /// A lane's four numbers move as one piece if they are adjacent and fit 16 bytes.
@@ -52,7 +53,8 @@ class TensorSum {
   };
 
   /// A lane's results for 16 x 8 rows are the columns 2t and 2t + 1 of its two rows.
-  using Sums = Real[left][2 * RightPanels][4];
+  using PanelSums = Real[2 * RightPanels][4];
+  using Sums = PanelSums[left];
 
   /// The extra places put neighbouring rows in different banks.
   using ResultRow = Real[RightPanels * panel_rows + 8];
@@ -97,6 +99,10 @@ class TensorSum {
     team.team_barrier();
 
     Loaded next = load(scratch, sources, own_left, crew, warp, lane);
+    FRINGEKIT_UNROLL
+    for (int ahead = 1; WholeSquare && ahead < steps_ahead; ++ahead) {
+      prefetch_right(scratch, {sources.begin + ahead * stride, sources.end}, thread);
+    }
     int buffer = 0;
     for (int start = sources.begin; start < sources.end; start += stretch) {
       Sums sums = {};
@@ -106,14 +112,21 @@ class TensorSum {
         stage_right(loaded, scratch.staged[buffer], warp, lane);
         const auto load_next = [&]() FRINGEKIT_INLINED {
           next = load(scratch, {first + stride, sources.end}, own_left, crew, warp, lane);
-          if (is_single<Real>) prefetch_right(scratch, {first + 4 * stride, sources.end}, thread);
+          prefetch_right(scratch, {first + steps_ahead * stride, sources.end}, thread);
         };
         add_step(team, sums, loaded, scratch.staged[buffer] + crew * (WholeSquare ? crew_warps * left : RightPanels),
                  load_next);
       }
-      if constexpr (by_groups) await_group_products<0>(sums);
-      ResultRow* const results = scratch.results + warp * left * panel_rows;
-      !is_single<Real> || start == sources.begin ? put<false>(sums, results, lane) : put<true>(sums, results, lane);
+      FRINGEKIT_UNROLL
+      for (int m = 0; m < left; ++m) {
+        // The first panel's products have ended already.
+        if constexpr (by_groups) {
+          if (m == 1) await_group_products<0>(sums[m]);
+        }
+        ResultRow* const results = scratch.results + (warp * left + m) * panel_rows;
+        !is_single<Real> || start == sources.begin ? put<false>(sums[m], results, lane)
+                                                   : put<true>(sums[m], results, lane);
+      }
       if (!is_single<Real>) break;  // Tells the compiler that there is one stretch.
     }
     team.team_barrier();
@@ -168,11 +181,12 @@ class TensorSum {
     return next;
   }
 
-  /// Teams that share a step run together, so without this each would wait for the device's memory.
+  /// Teams that share a step run together, so without this each would wait for the device's memory. In double a step is
+  /// long enough to hide that.
   FRINGEKIT_MMA_FUNCTION void prefetch_right(const Scratch& scratch, SourceRange sources, int thread) const {
     constexpr int rows = RightPanels * panel_rows;
     const int source = sources.begin + thread / rows * step + thread % Order * (step / Order);
-    if (thread >= rows * cut_.crews || source >= sources.end) return;
+    if (!is_single<Real> || thread >= rows * cut_.crews || source >= sources.end) return;
     prefetch_to_shared_cache(scratch.right_rows[thread % rows] + source * Order * Order);
   }
 
@@ -242,13 +256,13 @@ class TensorSum {
 
   /// Starts the results with `sums`, or adds to them.
   template <bool Add>
-  FRINGEKIT_MMA_FUNCTION static void put(const Sums& sums, ResultRow* rows, int lane) {
+  FRINGEKIT_MMA_FUNCTION static void put(const PanelSums& sums, ResultRow* rows, int lane) {
     FRINGEKIT_UNROLL
-    for (int k = 0; k < 2 * left; ++k) {
+    for (int k = 0; k < 2; ++k) {
       FRINGEKIT_UNROLL
       for (int n = 0; n < 2 * RightPanels; ++n) {
         auto& target = reinterpret_cast<Packed<Real, 2>*>(rows[8 * k + lane / 4])[4 * n + lane % 4];
-        const Real* const pair = sums[k / 2][n] + k % 2 * 2;
+        const Real* const pair = sums[n] + 2 * k;
         target = Add ? Packed<Real, 2>{{target.at[0] + pair[0], target.at[1] + pair[1]}}
                      : Packed<Real, 2>{{pair[0], pair[1]}};
       }

@@ -18,7 +18,8 @@ endfunction()
 # Adds a source that can use Hopper's warp-group products. Those need code for sm_90a beside Kokkos's for sm_90, and
 # nvcc_wrapper refuses a second architecture. So nvcc gets it from the environment, which takes a target of its own.
 function(fringekit_add_hopper_source target source)
-  if(NOT HOPPER90 IN_LIST Kokkos_ARCH OR NOT Kokkos_CXX_COMPILER_ID STREQUAL NVIDIA OR CUDAToolkit_VERSION VERSION_LESS 12
+  # An installed Kokkos sets the first, and one in the same tree the second.
+  if(NOT (HOPPER90 IN_LIST Kokkos_ARCH OR Kokkos_ARCH_HOPPER90) OR NOT CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12
      OR Kokkos_ENABLE_CUDA_RELOCATABLE_DEVICE_CODE)
     target_sources(${target} PRIVATE ${source})
     return()
@@ -30,7 +31,7 @@ function(fringekit_add_hopper_source target source)
   endforeach()
   target_link_libraries(${objects} PRIVATE Kokkos::kokkos)
   target_compile_definitions(${objects} PRIVATE FRINGEKIT_GROUP_PRODUCTS)
-  get_property(launcher GLOBAL PROPERTY RULE_LAUNCH_COMPILE)
+  get_property(launcher TARGET ${objects} PROPERTY RULE_LAUNCH_COMPILE) # It is inherited.
   set(change "NVCC_APPEND_FLAGS=string_append: -gencode=arch=compute_90a,code=sm_90a")
   set_property(TARGET ${objects} PROPERTY RULE_LAUNCH_COMPILE
                "\"${CMAKE_COMMAND}\" -E env --modify \"${change}\" ${launcher}")

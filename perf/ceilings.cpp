@@ -155,6 +155,7 @@ struct TensorProducts {
     }
     double total = 0;
     for (int k = 0; k < 4 * blocks; ++k) total += sums[k / 4][k % 4];
+    detail::await_previous_kernel();
     results[team.league_rank() * threads + team.team_rank()] = total / (4 * blocks);
   }
 };

@@ -11,14 +11,14 @@
 
 namespace fringekit::detail {
 
-/// For the host's code.
-#ifdef FRINGEKIT_GROUP_PRODUCTS
+/// Whether this file gets code for sm_90a at all.
+#if defined(FRINGEKIT_GROUP_PRODUCTS) && defined(__NVCC__)
 inline constexpr bool builds_group_products = true;
 #else
 inline constexpr bool builds_group_products = false;
 #endif
 
-/// For the device's code.
+/// Whether that code is being compiled now.
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
 inline constexpr bool has_group_products = true;
 #else
@@ -37,6 +37,9 @@ struct alignas(16) GroupColumns {
     }
   }
 };
+
+// The host sizes a kernel's scratch without knowing which of the two the device will use.
+static_assert(sizeof(GroupColumns) == sizeof(MmaColumns<float>));
 
 /// Comes between a thread's stores to B and the team's barrier.
 FRINGEKIT_MMA_FUNCTION void publish_to_matrix_units() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }

@@ -39,8 +39,8 @@ FRINGEKIT_MMA_FUNCTION T from_lane(T value, int lane) {
   return __shfl_sync(~0U, value, lane);
 }
 
-/// Asks for 64 bytes in the cache that all multiprocessors share.
-FRINGEKIT_MMA_FUNCTION void prefetch_to_shared_cache(const void* address) {
+/// Asks for 64 bytes to be brought to the second-level cache.
+FRINGEKIT_MMA_FUNCTION void prefetch_to_l2(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 

@@ -140,7 +140,9 @@ void add_parts(const Exec& exec, const Pass<Real>& pass, const PartCounts& count
   int group_bits = 0;
   if constexpr (!is_host<Exec>) {
     const int most_parts = *std::max_element(counts.of_kind, counts.of_kind + tile_kinds);
-    while (group_bits < 5 && 9 << group_bits < most_parts && 4 * elements << group_bits <= exec.concurrency()) {
+    constexpr int parts_for_a_thread = 9;
+    while (group_bits < 5 && parts_for_a_thread << group_bits < most_parts &&
+           4 * elements << group_bits <= exec.concurrency()) {
       ++group_bits;
     }
   }

@@ -35,21 +35,20 @@ CorrelatorAlgorithm algorithm_from_environment() {
 }
 
 /// What a plan holds, all of which follows from its stations and options.
+template <class Real, class Exec>
 struct CorrelatorSizes {
   CorrelatorAlgorithm requested;
   int order;
   int stations;
-  bool single;
   int pass_sources;
   Index part_elements;
   Index gemm_elements;
 
-  CorrelatorSizes(JonesKind kind, Index station_count, const CorrelatorOptions& options, bool is_single)
+  CorrelatorSizes(JonesKind kind, Index station_count, const CorrelatorOptions& options)
       : requested(options.algorithm == CorrelatorAlgorithm::automatic ? algorithm_from_environment()
                                                                       : options.algorithm),
         order(kind == JonesKind::scalar ? 1 : 2),
-        stations(static_cast<int>(station_count)),
-        single(is_single) {
+        stations(static_cast<int>(station_count)) {
     if (station_count < 0 || station_count > most_stations) {
       throw InputError("Correlator: " + std::to_string(station_count) + " stations; expected 0 to " +
                        std::to_string(most_stations));
@@ -64,9 +63,9 @@ struct CorrelatorSizes {
   /// A small array needs hundreds of parts to fill a GPU, and a large one dozens to even out its last teams.
   /// In double fewer teams fit a GPU, and more parts would keep 64 antennas from being simulated in 32 MiB.
   int most_parts(int sources) const {
-    const Index for_small_arrays = (Index{single ? 40 : 33} << 15) / part_elements;
+    const Index for_small_arrays = (Index{is_single<Real> ? 40 : 33} << 15) / part_elements;
     const Index for_large_arrays =
-        std::min<Index>(std::clamp(sources / 128, 32, 128), (Index{1} << 24) / part_elements);
+        std::min<Index>(is_host<Exec> ? 32 : std::clamp(sources / 128, 32, 128), (Index{1} << 24) / part_elements);
     const Index most = std::min<Index>(ceil_div(sources, source_grain), 2048);
     return static_cast<int>(std::clamp<Index>(std::max(for_small_arrays, for_large_arrays), 1, most));
   }
@@ -108,7 +107,7 @@ void check_geometry(const CorrelationGeometry<Exec>& geometry, Index stations, I
 template <class Real, class Exec>
 struct CorrelatorState {
   Exec exec;
-  CorrelatorSizes sizes;
+  CorrelatorSizes<Real, Exec> sizes;
   bool tensor_cores;
   bool warned = false;
   Array<Complex<Real>*, Exec> parts;
@@ -119,7 +118,7 @@ struct CorrelatorState {
 
   CorrelatorState(const Exec& instance, JonesKind kind, Index stations, const CorrelatorOptions& options)
       : exec(instance),
-        sizes(kind, stations, options, is_single<Real>),
+        sizes(kind, stations, options),
         tensor_cores(options.tensor_cores),
         parts(allocate<Complex<Real>*>(exec, "fringekit::Correlator::parts", sizes.all_part_elements())),
         gemm_factors(allocate<Complex<Real>*>(exec, "fringekit::Correlator::gemm_factors", sizes.gemm_elements)),
@@ -273,7 +272,7 @@ Correlator<Real, Exec>& Correlator<Real, Exec>::operator=(Correlator&&) noexcept
 
 template <Precision Real, ExecutionSpace Exec>
 Index Correlator<Real, Exec>::scratch_bytes(JonesKind kind, Index stations, const CorrelatorOptions& options) {
-  const detail::CorrelatorSizes sizes(kind, stations, options, detail::is_single<Real>);
+  const detail::CorrelatorSizes<Real, Exec> sizes(kind, stations, options);
   return (sizes.all_part_elements() + sizes.gemm_elements) * sizeof(Complex<Real>) +
          stations * (sizeof(detail::StationRecord) + sizeof(detail::RankedStation)) +
          sizes.pass_sources * sizeof(detail::SourceRecord);

@@ -94,7 +94,8 @@ class SmallMatrixSum {
     StagedChunk staged[2];
     Piece next[slots][pieces][stagers];  ///< Of the chunk after those, being copied.
     SourceForm forms[2][chunk + 1];
-    TeamRecords<Terms, 8> records;
+    TeamRecords<Terms> records;
+    Halver<Terms, 8> halver;
   };
 
   union Scratch {
@@ -114,7 +115,7 @@ class SmallMatrixSum {
     const int stager = thread - (threads - stagers);
     const bool stages = warp >= warps - stagers / lanes;
     const SourceRange sources = part_range(pass_.sources, team.league_rank(), parts_, 1);
-    working.records.fill_table(thread, threads);
+    working.halver.template fill<threads>(thread);
     await_previous_kernel();
     let_next_kernel_start();
     if (stages) start_copies(working, sources, stager);
@@ -226,8 +227,9 @@ class SmallMatrixSum {
       add_tensor_products<Block>(
           sums, [&](int /*row*/, int feed) { return block.group(0).left[feed][lane]; },
           [&](int k) { return block.group(k / 2).right[k % 2][lane]; },
-          [&](const auto& use)
-              FRINGEKIT_INLINED { Terms::template with_factor<true>(form, block, working.records.halve(lane), use); });
+          [&](const auto& use) FRINGEKIT_INLINED {
+            Terms::template with_factor<true>(form, block, working.halver.for_lane(lane), use);
+          });
     }
   }
 

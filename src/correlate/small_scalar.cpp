@@ -74,8 +74,9 @@ class SmallScalarSum {
     };
     SourceForm forms[2 * most_chunk];
     Staircase staircases[threads];
+    TeamRecords<Terms> records;
     /// Gaussians alone would be bound by the table's bank conflicts, and leave room for a copy for each lane.
-    TeamRecords<Terms, Terms::smeared ? 4 : 16> records;
+    Halver<Terms, Terms::smeared ? 4 : 16> halver;
   };
 
   static PartCounts launch(const DeviceExec& exec, const Pass<Real>& pass, const PassGeometry& geometry) {
@@ -96,7 +97,7 @@ class SmallScalarSum {
     Share share = load_share(sources, thread);
     scratch.staircases[thread] =
         Staircase::nth(first_staircase + math::min(thread % crews_.size, staircases - 1), groups_);
-    scratch.records.fill_table(thread, threads);
+    scratch.halver.template fill<threads>(thread);
     scratch.records.fill(pass_, geometry_, sources, thread, threads);
     Sums sums;
     for (int first = 0; first < count; first += chunk_) {
@@ -192,7 +193,7 @@ class SmallScalarSum {
       const SourceForm form = next_form;
       next_form = scratch.forms[nth + crews_.count];
       Terms::template with_factor<true>(
-          form, block, scratch.records.halve(thread % lanes), [&](const auto& factor) FRINGEKIT_INLINED {
+          form, block, scratch.halver.for_lane(thread % lanes), [&](const auto& factor) FRINGEKIT_INLINED {
             block.each([&](int k) FRINGEKIT_INLINED {
               const auto [p, q] = Staircase::place(k);
               add_product<1>(sums[k], factor(k), block.left[p / 4]->left[p % 4], block.right[q / 4]->right[q % 4]);

@@ -42,9 +42,11 @@ class SquareCut {
   }
 
  private:
-  /// Over that of a warp's own products with one right panel.
+  /// The unit of time is a warp's own products with one right panel. These were measured on an H100.
+  static constexpr double staging_time = 1.5, group_step_time = 6, team_overhead = 80;
+
   double step_time(int right, int crew_count) const {
-    return (group_products_ && right == most_right_panels ? 6 : right + 1.5) / crew_count;
+    return (group_products_ && right == most_right_panels ? group_step_time : right + staging_time) / crew_count;
   }
 
   /// Each warp stages one right panel at most.
@@ -65,7 +67,6 @@ class SquareCut {
   }
 
   void choose_parts(const Pass<Real>& pass, int multiprocessors) {
-    constexpr double team_overhead = 80;
     const double all_steps = step_time(right_panels, crews) * pass.sources * pass.order / 8;
     const int most_parts = std::min(pass.most_parts, (pass.sources + 31) / 32);
     const int first_waves = tiles / multiprocessors + 1;

@@ -148,6 +148,38 @@ struct StationTerms {
   }
 };
 
+/// The `halve` of `with_factor` on a GPU. It lies in scratch, where it has a table with `Copies` in double.
+template <class Terms, int Copies = 1>
+class Halver {
+  using Real = typename Terms::Real;
+  using Table = HalvingTable<Copies>;
+  static constexpr bool has_table = Terms::gaussian && !is_single<Real>;
+
+ public:
+  /// The team must then meet at a barrier.
+  template <int Threads>
+  KOKKOS_FORCEINLINE_FUNCTION void fill([[maybe_unused]] int thread) {
+    if constexpr (has_table) {
+      static_assert(Table::size % Threads == 0);
+      FRINGEKIT_UNROLL
+      for (int k = 0; k < Table::size; k += Threads) table_.fill(k + thread);
+    }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION auto for_lane(int lane) const {
+    return [=, this](Real x) FRINGEKIT_INLINED {
+      if constexpr (has_table) {
+        return table_(x, lane);
+      } else {
+        return native_exp2(-x);
+      }
+    };
+  }
+
+ private:
+  std::conditional_t<has_table, Table, char> table_;
+};
+
 /// Calls `launch(StationTerms<...>{})` with the terms that a pass with Gaussians or smearing needs.
 template <int Order, class Real, class Launch>
 PartCounts with_shaped_terms(const Pass<Real>& pass, const Launch& launch) {

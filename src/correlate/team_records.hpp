@@ -18,24 +18,17 @@ int small_array_parts(const Pass<Real>& pass, int in_wave) {
   return static_cast<int>(std::min({waves * in_wave, Index{pass.most_parts}, ceil_div(pass.sources, 8)}));
 }
 
-/// Lies in a team's scratch. A table of powers of 2 has `TableCopies`.
-template <class Terms, int TableCopies>
+/// Lies in a team's scratch.
+template <class Terms>
 class TeamRecords {
   using Real = typename Terms::Real;
   static constexpr int lanes = 32, most_stations = most_small_stations(Terms::order);
-  static constexpr bool has_table = Terms::gaussian && !is_single<Real>;
 
  public:
   struct Source {
     SourceRecord record;
     Real stokes[Terms::order * Terms::order];
   };
-
-  FRINGEKIT_MMA_FUNCTION void fill_table(int thread, int threads) {
-    if constexpr (has_table) {
-      for (int k = thread; k < table_.size; k += threads) table_.fill(k);
-    }
-  }
 
   /// The first warp takes the stations, and the others the sources. The team must then meet at a barrier.
   FRINGEKIT_MMA_FUNCTION void fill(const Pass<Real>& pass, const PassGeometry& geometry, SourceRange sources,
@@ -58,17 +51,6 @@ class TeamRecords {
     const float by_parts =
         record.distance * across_ + static_cast<float>(math::abs(record.offset[2])) * reach_.smearing;
     return Terms::form_of(record, reach_.uvw, 2 * math::min(in_space, by_parts));
-  }
-
-  /// The `halve` of `StationTerms`.
-  FRINGEKIT_MMA_FUNCTION auto halve(int lane) const {
-    return [this, lane](Real x) FRINGEKIT_INLINED {
-      if constexpr (has_table) {
-        return table_(x, lane);
-      } else {
-        return native_exp2(-x);
-      }
-    };
   }
 
  private:
@@ -106,7 +88,6 @@ class TeamRecords {
   StationRecord stations_[most_stations];
   Reach reach_;
   float across_;  // The reach of smearing in u and v alone.
-  std::conditional_t<has_table, HalvingTable<TableCopies>, char> table_;
 };
 
 }  // namespace fringekit::detail

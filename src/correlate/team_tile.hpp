@@ -17,8 +17,7 @@ class TeamTile {
   using Real = typename Terms::Real;
 
   static constexpr int tile = Shape::tile, chunk = Shape::chunk;
-  static constexpr bool has_table = Terms::gaussian && !is_single<Real>;
-  static_assert(HalvingTable<>::size % Shape::threads == 0 && Shape::threads >= 2 * tile);
+  static_assert(Shape::threads >= 2 * tile);
 
  public:
   using Sums = Matrix<Real, Terms::order>[Shape::rows * Shape::columns];
@@ -32,7 +31,7 @@ class TeamTile {
     StationRecord places[Terms::shaped ? 2 * tile : 1];  ///< By their positions in a line of `Staged`.
     SourceForm forms[chunk + 1];                         ///< Each is loaded a source early, so there is one to spare.
     TileJob job;
-    std::conditional_t<has_table, HalvingTable<>, char> halve;
+    Halver<Terms> halver;
   };
 
   /// A tile on the diagonal takes `diagonal_staging` times as long to stage as another.
@@ -57,10 +56,7 @@ class TeamTile {
   KOKKOS_FORCEINLINE_FUNCTION TeamTile(const Pass<Real>& pass, const TileJob& job, int thread, Scratch& scratch)
       : pass_(pass), job_(job), thread_(thread), scratch_(scratch) {
     if (thread == 0) scratch.job = job;
-    if constexpr (has_table) {
-      FRINGEKIT_UNROLL
-      for (int k = 0; k < HalvingTable<>::size; k += Shape::threads) scratch.halve.fill(k + thread);
-    }
+    scratch.halver.template fill<Shape::threads>(thread);
     await_previous_kernel();
     let_next_kernel_start();
   }
@@ -133,13 +129,7 @@ class TeamTile {
     if constexpr (Columns > Shape::column_step) {
       if (columns < Columns) return add_sources<Diagonal, Columns - Shape::column_step>(sums, count, columns, add);
     }
-    const auto halve = [&](Real x) {
-      if constexpr (has_table) {
-        return scratch_.halve(x);
-      } else {
-        return native_exp2(-x);
-      }
-    };
+    const auto halve = scratch_.halver.for_lane(0);
     SourceForm next_form = scratch_.forms[0];
     FRINGEKIT_NO_UNROLL
     for (int nth = 0; nth < count; ++nth) {

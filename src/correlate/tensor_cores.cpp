@@ -24,7 +24,7 @@ class TensorSum {
   using Cut = SquareCut<Real>;
   static constexpr int lanes = 32, warps = Cut::warps, panel_rows = Cut::panel_rows, left = Cut::left_panels;
   static constexpr int step = 8 / Order;
-  static constexpr int steps_ahead = 4;  // That are prefetched.
+  static constexpr int prefetched_steps = 4;
   static constexpr int team_rows = warps * left * panel_rows;
 
   /// A lane's four numbers move as one piece if they are adjacent and fit 16 bytes.
@@ -100,7 +100,7 @@ class TensorSum {
 
     Loaded next = load(scratch, sources, own_left, crew, warp, lane);
     FRINGEKIT_UNROLL
-    for (int ahead = 1; WholeSquare && ahead < steps_ahead; ++ahead) {
+    for (int ahead = 1; WholeSquare && ahead < prefetched_steps; ++ahead) {
       prefetch_right(scratch, {sources.begin + ahead * stride, sources.end}, thread);
     }
     int buffer = 0;
@@ -112,7 +112,7 @@ class TensorSum {
         stage_right(loaded, scratch.staged[buffer], warp, lane);
         const auto load_next = [&]() FRINGEKIT_INLINED {
           next = load(scratch, {first + stride, sources.end}, own_left, crew, warp, lane);
-          prefetch_right(scratch, {first + steps_ahead * stride, sources.end}, thread);
+          prefetch_right(scratch, {first + prefetched_steps * stride, sources.end}, thread);
         };
         add_step(team, sums, loaded, scratch.staged[buffer] + crew * (WholeSquare ? crew_warps * left : RightPanels),
                  load_next);
@@ -187,7 +187,7 @@ class TensorSum {
     constexpr int rows = RightPanels * panel_rows;
     const int source = sources.begin + thread / rows * step + thread % Order * (step / Order);
     if (!is_single<Real> || thread >= rows * cut_.crews || source >= sources.end) return;
-    prefetch_to_shared_cache(scratch.right_rows[thread % rows] + source * Order * Order);
+    prefetch_to_l2(scratch.right_rows[thread % rows] + source * Order * Order);
   }
 
   FRINGEKIT_MMA_FUNCTION static void stage_right(const Loaded& loaded, StagedPanel* staged, int warp, int lane) {

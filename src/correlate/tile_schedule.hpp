@@ -59,7 +59,8 @@ class TileSchedule {
       }
       // The shares are estimates, so the last wave ends raggedly. Outer tiles have the longer formulae.
       const auto rounds = static_cast<double>(ceil_div(teams(counts), costs.resident_teams));
-      const double time = rounds * (longest + costs.team_overhead) + (pass.shaped() ? 0.35 : 0.1) * longest;
+      const double time =
+          rounds * (longest + costs.team_overhead) + (costs.tapers && pass.shaped() ? 0.35 : 0.1) * longest;
       if (time < shortest) {
         shortest = time;
         counts_ = counts;

@@ -1,5 +1,6 @@
 """Sums of Jones terms over sources, for every pair of stations."""
 
+import math
 from typing import Literal
 
 from ._arguments import finite_number, kernels_in, whole_number
@@ -34,6 +35,8 @@ class Correlator:
         self, stations: int, *, polarised: bool = True, precision: Literal["single", "double"] = "single"
     ) -> None:
         self._stations = whole_number(stations, "stations", 0, 2**15)
+        if polarised not in (True, False):
+            raise TypeError(f"polarised is {polarised!r}; expected True or False")
         self._matrix = (2, 2) if polarised else ()
         self._precision = precision
         self._plan = kernels_in(precision).Correlator(self._stations, bool(polarised))
@@ -68,7 +71,8 @@ class Correlator:
         shape_rad
             Makes the sources Gaussians, as in `predict_arrays`.
         lm
-            The sources' direction cosines, as (source, 2). Both kinds of smearing need it.
+            The sources' direction cosines, as (source, 2). Both kinds of smearing need it. A source with
+            l**2 + m**2 > 1 then makes every visibility NaN.
         channel_width_hz
             Turns on bandwidth smearing.
         integration_s
@@ -88,6 +92,11 @@ class Correlator:
         terms = self._take_terms(place, axes, jones, stokes_jy)
         width_hz = finite_number(channel_width_hz, "channel_width_hz", "Hz")
         integration_s = finite_number(integration_s, "integration_s", "s")
+        for name, width in [("channel_width_hz", width_hz), ("integration_s", integration_s)]:
+            if width < 0:
+                raise ValueError(f"{name} is {width}; expected 0 or more")
+        if declination_rad is not None and abs(finite_number(declination_rad, "declination_rad", "rad")) > math.pi / 2:
+            raise ValueError(f"declination_rad is {declination_rad}; expected radians, from -pi/2 to pi/2")
         if shape_rad is not None:
             _require("shape_rad", frequency_hz=frequency_hz, station_uvw_m=station_uvw_m)
         if width_hz != 0:

@@ -166,14 +166,12 @@ class Halver {
     }
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION auto for_lane(int lane) const {
-    return [=, this](Real x) FRINGEKIT_INLINED {
-      if constexpr (has_table) {
-        return table_(x, lane);
-      } else {
-        return native_exp2(-x);
-      }
-    };
+  KOKKOS_FORCEINLINE_FUNCTION auto for_lane([[maybe_unused]] int lane) const {
+    if constexpr (has_table) {
+      return [this, lane](Real x) FRINGEKIT_INLINED { return table_(x, lane); };
+    } else {
+      return [](Real x) FRINGEKIT_INLINED { return native_exp2(-x); };
+    }
   }
 
  private:

@@ -95,7 +95,7 @@ TileSpan tile_span(double max_cells, int cells, int taps, int tile) {
 
 void require_phases(const ImageField& field, const SampleBounds& bounds, double tolerance) {
   if (!std::isfinite(bounds.max_u + bounds.max_v + bounds.max_w)) {
-    refuse("a sample that is not masked has a uvw or a frequency that is not finite");
+    refuse("uvw_m or frequency_hz is not finite for a sample that is in use");
   }
   const double turns = bounds.max_u * farthest_pixel(field.centre_l, field.pixel_l, field.rows + 1) +
                        bounds.max_v * farthest_pixel(field.centre_m, field.pixel_m, field.columns + 1) +

@@ -138,8 +138,13 @@ def test_the_correlator_names_what_is_wrong():
         plan.auto_correlate(jones, stokes[:1])
     with pytest.raises(TypeError, match="channel_width_hz needs station_uvw_m and lm"):
         plan.cross_correlate(jones, stokes, frequency_hz=1e9, channel_width_hz=1e6)
+    for name, value in [("declination_rad", -45), ("integration_s", -8), ("channel_width_hz", -1e5)]:
+        with pytest.raises(ValueError, match=f"{name} is -"):
+            plan.cross_correlate(jones, stokes, **{name: value})
     with pytest.raises(ValueError, match="precision is 'half'"):
         fk.Correlator(3, precision="half")
+    with pytest.raises(TypeError, match="polarised is 'no'"):
+        fk.Correlator(3, polarised="no")
 
 
 @PRECISIONS

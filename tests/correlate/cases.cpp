@@ -159,7 +159,8 @@ const std::vector<CorrelationCase>& factor_cases() {
         // A GPU has other kernels for these counts of stations.
         list.push_back(solved({order, order == 1 ? 130 : 45, 9, scale, scale}));
       }
-      for (const CaseShape shape : {CaseShape{order}, CaseShape{order, 20, 50, 3, 0}, CaseShape{order, 41, 50, 3, 3}}) {
+      for (const CaseShape shape : {CaseShape{order}, CaseShape{order, 20, 50, 3, 0}, CaseShape{order, 40, 50, 3, 3},
+                                    CaseShape{order, 41, 50, 3, 3}}) {
         list.push_back(changed("coincident stations", shape, put_stations_in_pairs));
         list.push_back(changed("remote first station", shape, move_first_station_away));
         list.push_back(changed("1e-9 to 1e5 Jy", shape, spread_fluxes));

@@ -157,13 +157,17 @@ TYPED_TEST(CorrelatorTest, ABadStationSpoilsOnlyItsOwnBaselines) {
   for (const CaseShape shape : {CaseShape{1, 37, 21}, CaseShape{2, 37, 21}, CaseShape{2, 37, 21, 2, 2},
                                 CaseShape{1, 37, 21, 2, 2}, CaseShape{2, 53, 21, 2, 2}}) {
     auto problem = random_problem(shape);
-    problem.jones.back() = problem.station_uvw_m.back() = std::nan("");
-    for (const auto& path : correlator_paths(problem)) {
-      const Values got = this->correlate(problem, path.options);
-      for (Index p = 0; p + 1 < shape.stations; ++p) {
-        for (Index q = p + 1; q < shape.stations; ++q) {
-          const auto last = got[(baseline_index(p, q, shape.stations) + 1) * shape.order * shape.order - 1];
-          ASSERT_EQ(std::isnan(last.real()), q == shape.stations - 1) << path.name << " " << p << " " << q;
+    // First only its Jones term is bad, and then its place too.
+    for (const bool bad_place : {false, true}) {
+      problem.jones.back() = std::nan("");
+      if (bad_place) problem.station_uvw_m.back() = std::nan("");
+      for (const auto& path : correlator_paths(problem)) {
+        const Values got = this->correlate(problem, path.options);
+        for (Index p = 0; p + 1 < shape.stations; ++p) {
+          for (Index q = p + 1; q < shape.stations; ++q) {
+            const auto last = got[(baseline_index(p, q, shape.stations) + 1) * shape.order * shape.order - 1];
+            ASSERT_EQ(std::isnan(last.real()), q == shape.stations - 1) << path.name << " " << p << " " << q;
+          }
         }
       }
     }

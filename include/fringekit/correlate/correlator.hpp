@@ -30,8 +30,8 @@ bool has_gemm_correlator();
 
 struct CorrelatorOptions {
   CorrelatorAlgorithm algorithm = CorrelatorAlgorithm::automatic;
-  bool tensor_cores =
-      true;  ///< Lets `tiled` use the kernels that are made for a device with them, at the same accuracy.
+  /// Lets `tiled` use the kernels that are made for a device with tensor cores, at the same accuracy.
+  bool tensor_cores = true;
   /// If it is above 0, the scratch is no larger than calls with this many sources need, and their bits are unchanged.
   /// A call with more takes several passes.
   Index most_sources = 0;
